@@ -1,0 +1,49 @@
+/* The shape of the operand tables in grammar.c. */
+#pragma once
+#include <stdint.h>
+
+#include "opcodes.h"
+
+enum {
+    OPERAND_ID = 1,
+    OPERAND_RESULT,
+    OPERAND_LITERAL,
+    OPERAND_STRING,
+    OPERAND_NUMBER,   /* takes the rest of the instruction */
+    OPERAND_EXTENDED, /* an extended instruction's number; its operands follow */
+    OPERAND_OPCODE,   /* OpSpecConstantOp's opcode; its operands follow */
+    OPERAND_ID_ID,
+    OPERAND_ID_LITERAL,
+    OPERAND_LITERAL_ID,
+    OPERAND_ENUM, /* plus a position in cfg_enums */
+    OPERAND_KIND = 0xFF,
+    OPERAND_OPTIONAL = 0x100,
+    OPERAND_REPEATED = 0x200
+};
+
+enum {
+    TRAIT_KNOWN = 1,
+    TRAIT_TYPED = 2,
+    TRAIT_DEFINES = 4,
+    TRAIT_TERMINATOR = 8,
+    TRAIT_ANNOTATION = 16, /* routinely names ids ahead of their definitions */
+    TRAIT_GLOBAL = 32      /* can stand outside functions */
+};
+
+/* `operands` is where a zero-terminated list starts in cfg_operands. */
+typedef struct { uint16_t operands, traits; } cfg_form;
+typedef struct { uint32_t value; uint16_t operands; } cfg_choice;
+/* A sorted stretch of cfg_choices. */
+typedef struct { uint16_t first, count, is_mask; } cfg_enum;
+typedef struct { const char *name; cfg_enum instructions; } cfg_extended_set;
+
+extern const cfg_form cfg_forms[];
+extern const uint32_t cfg_form_count;
+extern const uint16_t cfg_operands[];
+extern const cfg_choice cfg_choices[];
+extern const cfg_enum cfg_enums[];
+extern const cfg_extended_set cfg_extended_sets[];
+
+static inline cfg_form form_of(uint32_t opcode) {
+    return opcode < cfg_form_count ? cfg_forms[opcode] : (cfg_form){0, 0};
+}

@@ -1,0 +1,141 @@
+/* What the parts of the C core share. A function that returns bool returns false when it cannot
+   go on, and has then set the module's status. */
+#pragma once
+#include <stdbool.h>
+
+#include "grammar.h"
+#include "spvcfg.h"
+
+#define NONE CFG_NONE
+enum { HEADER_WORDS = 5 };
+
+typedef struct { uint32_t offset, block; } cfg_definition;
+typedef struct cfg_allocation cfg_allocation;
+
+struct cfg_private {
+    cfg_allocation *allocations;
+    cfg_definition *definitions; /* by id, or by position in sparse_ids; slot 0 stays empty */
+    uint32_t definition_count;
+    uint32_t *sparse_ids;
+    cfg_graph structural, structural_reversed;
+    uint32_t *entries; /* the first block of each function with a body */
+    uint32_t entry_count;
+    uint32_t *ranked; /* the structurally reachable blocks, by rank */
+    uint32_t ranked_count;
+    bool *is_tangled; /* by function: a continue construct does not nest with the others */
+    bool wants_reconvergence;
+};
+
+/* memory.c: what is not released earlier goes with the module. */
+void *cfg_allocate(cfg_module *m, size_t count, size_t size);
+void *cfg_allocate_filled(cfg_module *m, size_t count, size_t size, int byte);
+void cfg_release(void *memory);
+void cfg_release_all(cfg_module *m);
+bool cfg_reserve(cfg_module *m, cfg_list *list, size_t extra);
+#define NEW(m, type, count) ((type *)cfg_allocate(m, count, sizeof(type)))
+#define NEW_ZEROS(m, type, count) ((type *)cfg_allocate_filled(m, count, sizeof(type), 0))
+#define NEW_NONES(m, type, count) ((type *)cfg_allocate_filled(m, count, sizeof(type), 0xFF))
+
+/* ids.c */
+bool cfg_prepare_ids(cfg_module *m);
+uint32_t cfg_sparse_slot(const cfg_private *own, uint32_t id);
+bool cfg_define(cfg_module *m, uint32_t offset);
+
+/* operands.c */
+typedef enum { READ_OK, READ_UNKNOWN, READ_MALFORMED } cfg_reading;
+cfg_reading cfg_read_operands(cfg_module *m, uint32_t offset);
+uint32_t cfg_case_words(const cfg_module *m, uint32_t offset);
+
+/* scan.c */
+bool cfg_scan(cfg_module *m);
+
+/* graph.c */
+bool cfg_build_graphs(cfg_module *m);
+bool cfg_reverse(cfg_module *m, const cfg_graph *graph, uint32_t size, cfg_graph *reversed);
+
+/* search.c: a depth-first search that can be resumed from further roots. */
+typedef struct {
+    const cfg_graph *graph;
+    uint8_t *state;
+    uint32_t *stack, *next_edge;
+    uint32_t *finished, finished_count; /* post-order */
+    uint8_t *is_back_edge;
+} cfg_search;
+bool cfg_search_begin(cfg_module *m, cfg_search *s, const cfg_graph *graph, uint32_t size);
+bool cfg_search_from(cfg_search *s, uint32_t root); /* whether the root was new */
+void cfg_search_end(cfg_search *s);
+
+/* dominators.c */
+cfg_tree_node *cfg_dominator_tree(cfg_module *m, const cfg_graph *graph, const cfg_graph *reversed,
+                                  const uint32_t *roots, uint32_t root_count);
+void cfg_number_tree(cfg_tree_node *tree, const uint32_t *top_down, uint32_t count);
+
+/* The stages of the analysis, in order; each is the file of its name. */
+bool cfg_find_dominance(cfg_module *m);
+bool cfg_find_constructs(cfg_module *m);
+bool cfg_find_nesting(cfg_module *m);
+bool cfg_index_instructions(cfg_module *m);
+bool cfg_index_phis(cfg_module *m);
+bool cfg_index_calls(cfg_module *m);
+bool cfg_index_blocks(cfg_module *m);
+bool cfg_index_edges(cfg_module *m);
+
+static inline void push(cfg_module *m, cfg_list *list, uint32_t item) {
+    if (list->count < list->capacity || cfg_reserve(m, list, 1)) list->items[list->count++] = item;
+}
+
+static inline void note(cfg_module *m, enum cfg_index index, uint32_t item) {
+    push(m, &m->indexes[index], item);
+}
+
+/* Offset 0 holds the magic number, whose low half is no opcode: "no instruction" matches none. */
+static inline uint32_t opcode_at(const cfg_module *m, uint32_t offset) {
+    return m->words[offset] & 0xFFFF;
+}
+
+static inline uint32_t length_at(const cfg_module *m, uint32_t offset) {
+    return m->words[offset] >> 16;
+}
+
+static inline cfg_definition *definition_of(const cfg_module *m, uint32_t id) {
+    const cfg_private *own = m->own;
+    if (own->sparse_ids) return &own->definitions[cfg_sparse_slot(own, id)];
+    return &own->definitions[id < own->definition_count ? id : 0];
+}
+
+static inline uint32_t opcode_of(const cfg_module *m, uint32_t id) {
+    return opcode_at(m, definition_of(m, id)->offset);
+}
+
+/* The id of a value's type, or 0. A function has a result type, but is no value. */
+static inline uint32_t type_of(const cfg_module *m, uint32_t id) {
+    uint32_t offset = definition_of(m, id)->offset, opcode = opcode_at(m, offset);
+    return form_of(opcode).traits & TRAIT_TYPED && opcode != OpFunction ? m->words[offset + 1] : 0;
+}
+
+/* The block that an id labels, if that block is in the given function. */
+static inline uint32_t block_labelled(const cfg_module *m, uint32_t id, uint32_t function) {
+    const cfg_definition *label = definition_of(m, id);
+    if (opcode_at(m, label->offset) != OpLabel || label->block == NONE) return NONE;
+    return m->blocks[label->block].function == function ? label->block : NONE;
+}
+
+/* Where block b's stretch of the table of targets ends. */
+static inline uint32_t end_of_targets(const cfg_module *m, uint32_t b) {
+    return b + 1 < m->block_count ? m->blocks[b + 1].first_target : m->tables.targets.count;
+}
+
+static inline bool in_tree(const cfg_tree_node *tree, uint32_t a) { return tree[a].enter != NONE; }
+
+/* A node outside the tree is related only to itself. */
+static inline bool is_ancestor(const cfg_tree_node *tree, uint32_t a, uint32_t b) {
+    return a == b || (tree[a].enter <= tree[b].enter && tree[b].enter < tree[a].leave);
+}
+
+static inline uint32_t degree(const cfg_graph *graph, uint32_t b) {
+    return graph->first[b + 1] - graph->first[b];
+}
+
+static inline bool is_loop_header(const cfg_module *m, uint32_t b) {
+    return opcode_at(m, m->blocks[b].merge) == OpLoopMerge;
+}

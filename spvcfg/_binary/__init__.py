@@ -1,0 +1,1 @@
+"""The binary format: grammar tables, the construct decoder, and instructions as text."""

@@ -1,0 +1,45 @@
+"""Words, byte order and literal strings."""
+
+import struct
+from array import array
+from collections.abc import Iterable, Sequence
+
+MAGIC = 0x07230203
+LITTLE_MAGIC = MAGIC.to_bytes(4, "little")
+BIG_MAGIC = MAGIC.to_bytes(4, "big")
+HEADER_WORDS = 5
+
+
+def swapped(data: bytes) -> bytes:
+    """Reverse the bytes of each whole word."""
+    whole = len(data) & ~3
+    words = array("I", data[:whole])
+    words.byteswap()
+    return words.tobytes() + data[whole:]
+
+
+def pack(words: Sequence[int]) -> bytes:
+    return struct.pack(f"<{len(words)}I", *words)
+
+
+def unpack(data: bytes) -> tuple[int, ...]:
+    return struct.unpack(f"<{len(data) // 4}I", data)
+
+
+def decode_string(words: Sequence[int]) -> str:
+    return pack(words).partition(b"\0")[0].decode("utf-8", "surrogateescape")
+
+
+def encode_string(text: str) -> tuple[int, ...]:
+    data = text.encode("utf-8", "surrogateescape")
+    return unpack(data + bytes(4 - len(data) % 4))
+
+
+def encode_instruction(opcode: int, operands: Iterable[int]) -> list[int]:
+    words = [opcode, *operands]
+    words[0] |= len(words) << 16
+    return words
+
+
+def encode_module(minor_version: int, bound: int, body: Iterable[int]) -> bytes:
+    return pack([MAGIC, 0x10000 | minor_version << 8, 0, bound, 0, *body])

@@ -1,0 +1,1 @@
+"""A module as objects, over the facts that the C core computes."""

@@ -1,0 +1,212 @@
+"""A module as a sequence of instructions, with ids and their names."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+from spvcfg._binary import op
+from spvcfg._binary.words import decode_string
+from spvcfg._cfg.facts import Facts, integers, items
+from spvcfg._native import lib
+
+if TYPE_CHECKING:
+    from spvcfg._binary.codec import Decoded
+
+SHADER_DEBUG_INFO = "NonSemantic.Shader.DebugInfo."
+_EXTENDED = (op.ExtInst, op.ExtInstWithForwardRefsKHR)
+
+
+class Instruction:
+    """`words[0]` holds the opcode, so `words[1]` is the first operand."""
+
+    __slots__ = ("code", "offset", "opcode", "words")
+
+    def __init__(self, code: Code, offset: int) -> None:
+        first = code.words[offset]
+        self.code = code
+        self.offset = offset
+        self.opcode = first & 0xFFFF
+        self.words = code.words[offset : offset + (first >> 16)]
+
+    @property
+    def name(self) -> str:
+        from spvcfg._binary.grammar import INSTRUCTIONS
+
+        entry = INSTRUCTIONS.get(self.opcode)
+        return entry[0] if entry else f"opcode {self.opcode}"
+
+    @property
+    def end(self) -> int:
+        return self.offset + len(self.words)
+
+    @property
+    def next(self) -> Instruction | None:
+        return Instruction(self.code, self.end) if self.end < len(self.code.words) else None
+
+    @property
+    def result_id(self) -> int | None:
+        if self.opcode not in op.DEFINES:
+            return None
+        return self.words[2 if self.opcode in op.TYPED else 1]
+
+    @property
+    def type_id(self) -> int | None:
+        """The type of the value that it defines. A function has a result type, but is no value."""
+        return self.words[1] if self.opcode in op.TYPED and self.opcode != op.Function else None
+
+    @property
+    def extended_set(self) -> str:
+        """The name of the set that an extended instruction belongs to; else empty."""
+        return self.code.import_name(self.words[3]) if self.opcode in _EXTENDED else ""
+
+    @property
+    def uses(self) -> list[Use]:
+        table = self.code.use_offsets
+        mine = table[bisect_left(table, self.offset) : bisect_left(table, self.end)]
+        return [Use(self, offset - self.offset) for offset in mine]
+
+    def string(self, position: int) -> str:
+        return decode_string(self.words[position:])
+
+    def earlier_definition(self, result: int) -> Sequence[int]:
+        definition = self.code.definition(result)
+        return definition.words if definition and definition.offset < self.offset else ()
+
+    def decode(self) -> Decoded:
+        from spvcfg._binary.codec import parse_instruction
+
+        return parse_instruction(self.words, self.offset, self.earlier_definition)
+
+    def text(self) -> str:
+        """Assembly text. Strings in it are verbatim, so make it printable before showing it."""
+        from spvcfg._binary.syntax import instruction_text
+
+        return instruction_text(self.decode(), self.earlier_definition, self.code.short)
+
+
+class Use(NamedTuple):
+    """An id operand."""
+
+    instruction: Instruction
+    position: int
+
+    @property
+    def id(self) -> int:
+        return self.instruction.words[self.position]
+
+    @property
+    def definition(self) -> Instruction | None:
+        return self.instruction.code.definition(self.id)
+
+    @property
+    def is_label_operand(self) -> bool:
+        if self.instruction.opcode in (op.BranchConditional, op.Switch):
+            return self.position > 1
+        return self.instruction.opcode in (op.Branch, op.LoopMerge, op.SelectionMerge)
+
+    def __str__(self) -> str:
+        return self.instruction.code.show(self.id)
+
+
+class Code:
+    def __init__(self, facts: Facts) -> None:
+        self.facts = facts
+        self.words = integers(facts.words, facts.word_count)
+        # What assembly text called each id; these names replace OpName's.
+        self.spelling: Mapping[int, str] | None = None
+        self._imports: dict[int, str] = {}
+
+    @cached_property
+    def offsets(self) -> Sequence[int]:
+        return items(self.facts.tables.instructions)
+
+    @cached_property
+    def use_offsets(self) -> Sequence[int]:
+        return items(self.facts.tables.uses)
+
+    def listed_in(self, index: int) -> list[Instruction]:
+        return [Instruction(self, offset) for offset in items(self.facts.indexes[index])]
+
+    def ordinal(self, offset: int) -> int:
+        """The position, among all instructions, of the one that holds a word."""
+        return bisect_right(self.offsets, offset) - 1
+
+    def around(self, offset: int) -> Instruction:
+        return Instruction(self, self.offsets[self.ordinal(offset)])
+
+    def between(self, start: int, end: int) -> Iterator[Instruction]:
+        while start < end:
+            instruction = Instruction(self, start)
+            yield instruction
+            start = instruction.end
+
+    def before(self, offset: int) -> Iterator[Instruction]:
+        """The instructions ahead of an offset, nearest first."""
+        for ordinal in reversed(range(bisect_left(self.offsets, offset))):
+            yield Instruction(self, self.offsets[ordinal])
+
+    def definition(self, result: int) -> Instruction | None:
+        offset = lib.cfg_definition_offset(self.facts, result)
+        return Instruction(self, offset) if offset else None
+
+    def type_of(self, value: int) -> Instruction | None:
+        definition = self.definition(value)
+        return self.definition(definition.type_id or 0) if definition else None
+
+    def is_obscure(self, value: int) -> bool:
+        """Whether a value, or its type, has no definition that could be read."""
+        definition = self.definition(value)
+        return definition is None or (definition.type_id is not None and not self.type_of(value))
+
+    def import_name(self, set_id: int) -> str:
+        if set_id not in self._imports:
+            found = self.definition(set_id)
+            is_import = found is not None and found.opcode == op.ExtInstImport
+            self._imports[set_id] = found.string(2) if found and is_import else ""
+        return self._imports[set_id]
+
+    @cached_property
+    def maybe_defined(self) -> set[int]:
+        """The words that may be result ids of instructions newer than the grammar."""
+        return {word for unknown in self.listed_in(lib.CFG_UNKNOWN) for word in unknown.words[1:3]}
+
+    @cached_property
+    def names(self) -> Mapping[int, str]:
+        """OpName's, and for a function without one, its entry point's."""
+        settings = self.listed_in(lib.CFG_SETTINGS)
+        entries = [i for i in settings if i.opcode == op.EntryPoint]
+        names = {entry.words[2]: entry.string(3) for entry in entries}
+        spelled = {id: name for id, name in (self.spelling or {}).items() if not name.isdigit()}
+        names = {**names, **spelled}
+        names.update((i.words[1], i.string(2)) for i in self.listed_in(lib.CFG_NAMES))
+        return {id: name for id, name in names.items() if name}
+
+    @cached_property
+    def _identifiers(self) -> Mapping[int, str]:
+        if self.spelling is not None:
+            return self.spelling
+        # glslang appends a function's parameter types to its name, after a parenthesis.
+        stems = {id: name[:60].partition("(")[0] for id, name in self.names.items()}
+        plain = {id: re.sub(r"\W", "_", stem, flags=re.ASCII) for id, stem in stems.items()}
+        counts = Counter(plain.values())
+        suffixed = {f"{name}_{id}" for id, name in plain.items()}
+        return {
+            id: f"{name}_{id}" if counts[name] > 1 or name.isdigit() or name in suffixed else name
+            for id, name in plain.items()
+            if name
+        }
+
+    def short(self, id: int) -> str:
+        """An id as a listing spells it: `%merge`, or `%41`."""
+        return f"%{self._identifiers.get(id, id)}"
+
+    def show(self, id: int) -> str:
+        """An id as a sentence names it: `%merge (%41)`, or `%41`."""
+        if self.spelling is not None or id not in self._identifiers:
+            return self.short(id)
+        return f"{self.short(id)} (%{id})"

@@ -1,0 +1,75 @@
+"""The way into the C core: bytes in, a `cfg_module` out. See native/spvcfg.h."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any, NoReturn
+
+from spvcfg._native import ffi, lib
+from spvcfg._options import Options
+
+Facts = Any  # cfg_module *
+NONE: int = lib.CFG_NONE
+
+
+def integers(pointer: Any, count: int) -> Sequence[int]:
+    """A C array as a sequence, which is several times quicker to index than cffi's own."""
+    return memoryview(ffi.buffer(pointer, 4 * count)).cast("I") if count else ()
+
+
+def items(table: Any) -> Sequence[int]:
+    return integers(table.items, table.count)
+
+
+@lru_cache(maxsize=16)
+def _limits(options: Options) -> Any:
+    depth, pairs = options.max_control_flow_nesting_depth, options.max_switch_branches
+    return ffi.new("cfg_limits *", (options.max_id_bound, depth, pairs))
+
+
+def _explain(facts: Facts, data: bytes, options: Options) -> NoReturn:
+    """Have the construct decoder say what the scanner stopped at."""
+    from spvcfg._binary import codec
+
+    header = codec.parse_header(data, options.max_id_bound)
+    words = integers(facts.words, facts.word_count)
+
+    def earlier(result: int) -> Sequence[int]:
+        offset = lib.cfg_definition_offset(facts, result)
+        return words[offset : offset + (words[offset] >> 16)] if offset else ()
+
+    next(codec.parse_instructions(data, header, facts.error_offset, earlier))
+    raise AssertionError(f"only the scanner rejects word {facts.error_offset}")
+
+
+def _owned(facts: Facts, *borrowed: object) -> Facts:
+    """Tie the C memory, and the Python memory that it points into, to the pointer's life."""
+    if facts:
+        facts = ffi.gc(facts, lambda pointer, _borrowed=borrowed: lib.cfg_close(pointer))
+    if not facts or facts.status == lib.CFG_NO_MEMORY:
+        raise MemoryError
+    return facts
+
+
+def _decode(data: bytes, options: Options) -> Facts:
+    from spvcfg._binary import codec, layout
+
+    header = codec.parse_header(data, options.max_id_bound)
+    flat = layout.lay_out(codec.parse_instructions(data, header)).flat()
+    arrays = {name: ffi.new("uint32_t[]", table) for name, table in flat.items()}
+    tables = ffi.new("cfg_tables *", {name: (a, len(a), len(a)) for name, a in arrays.items()})
+    return _owned(lib.cfg_open_decoded(data, len(data), _limits(options), tables), data, arrays)
+
+
+def open_facts(data: bytes, options: Options) -> Facts:
+    """Decode and analyse a binary module, or raise MalformedModuleError."""
+    if options.decoder == "construct":
+        return _decode(data, options)
+    facts = _owned(lib.cfg_open(data, len(data), _limits(options)), data)
+    if facts.status == lib.CFG_MALFORMED:
+        _explain(facts, data, options)
+    return facts
+
+
+def close_facts(facts: Facts) -> None:
+    """Free the C memory now; nothing made from these facts may be used afterwards."""
+    ffi.release(facts)

@@ -1,0 +1,171 @@
+"""Runs numbered modules past both validators, in batches, on any executor."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import NamedTuple
+
+from spvcfg._cfg.module import open_module
+from spvcfg._differential.compare import CRASHED, DISAGREEMENTS, TIMED_OUT, Comparison, compare
+from spvcfg._differential.reproducers import assembly, reduce_disagreement
+from spvcfg._differential.sources import Source
+from spvcfg._files import make_folder, write_new
+from spvcfg._options import Options
+from spvcfg._tools.locate import connect
+
+_BATCH_SIZE = 500
+# Reductions for each kind of disagreement that is known before reducing.
+_REDUCTIONS = 3
+
+
+class Plan(NamedTuple):
+    source: Source
+    numbers: range
+    options: Options
+    oracle: str
+    timeout: float
+    out: str | None = None
+    repeat: str = ""  # the command, without the module's number
+
+
+@dataclass(frozen=True)
+class Disagreement:
+    """A distinct disagreement, or a failure of the oracle, with a small module that shows it."""
+
+    number: int
+    outcome: str
+    rules: tuple[str, ...]
+    oracle_message: str | None
+    module: bytes
+    path: str | None
+
+
+@dataclass
+class Summary:
+    """`rules` counts the modules in which each rule fired; `valid`, those with no error."""
+
+    total: int = 0
+    valid: int = 0
+    outcomes: Counter[str] = field(default_factory=Counter)
+    rules: Counter[str] = field(default_factory=Counter)
+    known: Counter[str] = field(default_factory=Counter)
+    disagreements: list[Disagreement] = field(default_factory=list)
+    interrupted: bool = False
+
+    @property
+    def unexplained(self) -> int:
+        return sum(self.outcomes[outcome] for outcome in DISAGREEMENTS)
+
+    def _count(self, comparison: Comparison, times: int = 1) -> None:
+        self.total += times
+        self.valid += 0 if comparison.errors else times
+        self.outcomes[comparison.outcome] += times
+        self.rules.update(dict.fromkeys(comparison.errors | comparison.warnings, times))
+        self.known.update({comparison.cause: times} if comparison.cause else {})
+
+
+class _Batch(NamedTuple):
+    counts: Counter[Comparison]
+    examples: list[tuple[int, Comparison]]
+
+
+def _run_batch(plan: Plan) -> _Batch:
+    oracle, batch = connect(plan.oracle, plan.timeout), _Batch(Counter(), [])
+    for number in plan.numbers:
+        comparison = compare(plan.source.module(number), plan.options, oracle)
+        batch.counts[comparison._replace(message=None)] += 1
+        if comparison.outcome in (*DISAGREEMENTS, CRASHED, TIMED_OUT):
+            batch.examples.append((number, comparison))
+    return batch
+
+
+def _batches(plan: Plan) -> Iterator[Plan]:
+    # len() of a range is limited to a machine word.
+    total = max(0, -((plan.numbers.start - plan.numbers.stop) // plan.numbers.step))
+    size = min(_BATCH_SIZE, max(10, total // 16))
+    for start in range(0, total, size):
+        numbers = plan.numbers[start : start + size]
+        yield plan._replace(source=plan.source.for_batch(numbers), numbers=numbers)
+
+
+def _results(plan: Plan, executor: Executor, in_flight: int) -> Iterator[_Batch]:
+    """In order, so that a campaign saves the same examples however it is scheduled."""
+    batches = _batches(plan)
+    pending: list[Future[_Batch]] = []
+    try:
+        while True:
+            running = [future for future in pending if not future.done()]
+            more = islice(batches, in_flight - len(running))
+            pending += [executor.submit(_run_batch, batch) for batch in more]
+            if not pending:
+                return
+            wait([f for f in pending if not f.done()], return_when=FIRST_COMPLETED)
+            while pending and pending[0].done():
+                yield pending.pop(0).result()
+    finally:
+        for future in pending:
+            future.cancel()
+
+
+class _Collector:
+    """Reduces and saves each distinct disagreement as soon as it turns up."""
+
+    def __init__(self, plan: Plan, summary: Summary) -> None:
+        self._plan, self._summary = plan, summary
+        self._tried: Counter[object] = Counter()
+        self._saved: set[object] = set()
+
+    def add(self, number: int, comparison: Comparison) -> None:
+        plan, kind = self._plan, comparison.signature
+        self._tried[kind[:2]] += 1
+        self._tried[kind] += 1
+        if self._tried[kind] > 1 or (self._tried[kind[:2]] > _REDUCTIONS and comparison.theirs):
+            return
+        data, oracle = plan.source.module(number), connect(plan.oracle, plan.timeout)
+        try:
+            if comparison.outcome != TIMED_OUT:
+                smaller = reduce_disagreement(data, plan.options, oracle)
+                data, comparison = smaller, compare(smaller, plan.options, oracle)
+        finally:  # after Ctrl-C, the unreduced module
+            if comparison.signature not in self._saved:
+                self._saved.add(comparison.signature)
+                self._save(number, comparison, data)
+
+    def _save(self, number: int, comparison: Comparison, data: bytes) -> None:
+        plan, rules, path = self._plan, tuple(sorted(comparison.errors)), None
+        if plan.out is not None:
+            version = connect(plan.oracle, plan.timeout).version()
+            verdict = (comparison.message or "valid").partition("\n")[0]
+            comments = [
+                f"outcome: {comparison.outcome}",
+                f"spvcfg: {', '.join(rules) or 'valid'}",
+                f"spirv-val {version}: {verdict}",
+                f"repeat: {plan.repeat} --start {number} --count 1",
+            ]
+            text = assembly(open_module(data, plan.options), comments)
+            make_folder(plan.out)
+            name = os.path.join(plan.out, f"{comparison.outcome}-{number}.spvasm")
+            path = write_new(name, text.encode("utf-8", "surrogateescape"))
+        found = Disagreement(number, comparison.outcome, rules, comparison.message, data, path)
+        self._summary.disagreements.append(found)
+
+
+def run(
+    plan: Plan, executor: Executor, in_flight: int, progress: Callable[[Summary], None] | None
+) -> Summary:
+    summary = Summary()
+    collector = _Collector(plan, summary)
+    try:
+        for batch in _results(plan, executor, in_flight):
+            for comparison, times in batch.counts.items():
+                summary._count(comparison, times)
+            for example in batch.examples:
+                collector.add(*example)
+            if progress:
+                progress(summary)
+    except KeyboardInterrupt:
+        summary.interrupted = True
+    return summary

@@ -1,0 +1,76 @@
+"""Sorts one module by what spvcfg and spirv-val each make of it."""
+
+from typing import NamedTuple
+
+from spvcfg._binary.words import BIG_MAGIC, swapped
+from spvcfg._cfg.facts import close_facts
+from spvcfg._cfg.module import Module, open_module
+from spvcfg._check.engine import Fault, faults
+from spvcfg._differential.known import known_cause
+from spvcfg._errors import MalformedModuleError
+from spvcfg._options import Options
+from spvcfg._rules.spirv_val import is_about_encoding, may_be_control_flow, rules_named_by
+from spvcfg._tools.interface import CrashedError, TimedOutError, Tools
+
+REFERENCE_VERSION = "2026.4"
+
+AGREE_VALID, AGREE_INVALID = "agree-valid", "agree-invalid"
+DIFFERENT_RULE, ONLY_OURS, ONLY_THEIRS = DISAGREEMENTS = "different-rule", "only-ours", "only-theirs"
+KNOWN, NOT_COMPARABLE = "known-difference", "not-comparable"
+CRASHED, TIMED_OUT = ORACLE_FAILURES = "oracle-crashed", "oracle-timed-out"
+OUTCOMES = (AGREE_VALID, AGREE_INVALID, *DISAGREEMENTS, KNOWN, NOT_COMPARABLE, *ORACLE_FAILURES)
+
+
+class Comparison(NamedTuple):
+    outcome: str
+    errors: frozenset[str]  # the rules that spvcfg fails the module for
+    warnings: frozenset[str]
+    theirs: tuple[str, ...]  # the rules that spirv-val's message may stand for
+    message: str | None  # spirv-val's
+    cause: str | None = None  # of a known difference
+
+    @property
+    def signature(self) -> tuple[object, ...]:
+        """Equal for disagreements of one kind."""
+        return self.outcome, self.theirs, self.errors
+
+
+def _outcome(errors: frozenset[str], message: str | None, theirs: tuple[str, ...]) -> str:
+    if message is None:
+        return ONLY_OURS if errors else AGREE_VALID
+    if errors.intersection(theirs) or ("malformed-module" in errors and is_about_encoding(message)):
+        return AGREE_INVALID
+    if theirs or may_be_control_flow(message):
+        return DIFFERENT_RULE if errors else ONLY_THEIRS
+    return NOT_COMPARABLE
+
+
+def _judge(module: Module | None, found: list[Fault], message: str | None) -> Comparison:
+    errors = frozenset(f.rule.id for f in found if f.is_error) if module else {"malformed-module"}
+    warnings = frozenset(fault.rule.id for fault in found if not fault.is_error)
+    theirs = rules_named_by(message) if message is not None else ()
+    outcome, cause = _outcome(frozenset(errors), message, theirs), None
+    if module and outcome in (*DISAGREEMENTS, NOT_COMPARABLE):
+        cause = known_cause(module, [fault for fault in found if fault.is_error], message, theirs)
+    return Comparison(KNOWN if cause else outcome, frozenset(errors), warnings, theirs, message, cause)
+
+
+def judge(data: bytes, options: Options, message: str | None) -> Comparison:
+    """Compare spvcfg's findings with spirv-val's message, which is None for a valid module."""
+    try:
+        module = open_module(data, options)
+    except MalformedModuleError:
+        return _judge(None, [], message)
+    comparison = _judge(module, list(faults(module)), message)
+    close_facts(module.facts)
+    return comparison
+
+
+def compare(data: bytes, options: Options, oracle: Tools) -> Comparison:
+    try:
+        # spirv-val misreads the strings of a big-endian module.
+        message = oracle.validate(swapped(data) if data[:4] == BIG_MAGIC else data, options)
+    except (CrashedError, TimedOutError) as error:
+        outcome = CRASHED if isinstance(error, CrashedError) else TIMED_OUT
+        return judge(data, options, None)._replace(outcome=outcome, message=str(error), cause=None)
+    return judge(data, options, message)

@@ -1,0 +1,18 @@
+"""The exceptions that cross layers."""
+
+
+class Error(Exception):
+    """The job could not be done. The message names the cause."""
+
+    __module__ = "spvcfg"
+
+
+class MalformedModuleError(Error):
+    """The input cannot be decoded as a SPIR-V module. `offset` says where, in bytes."""
+
+    __module__ = "spvcfg"
+
+    def __init__(self, message: str, offset: int = 0, help: str = "") -> None:
+        super().__init__(message)
+        self.offset = offset
+        self.help = help

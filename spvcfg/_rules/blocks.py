@@ -1,0 +1,272 @@
+"""Blocks and what stands where in them"""
+
+from spvcfg._binary import op
+from spvcfg._cfg.code import SHADER_DEBUG_INFO, Instruction
+from spvcfg._cfg.graph import Block, Function
+from spvcfg._cfg.module import Module
+from spvcfg._cfg.settings import enumerant
+from spvcfg._native import lib
+from spvcfg._rules.registry import Needs, Violation, Violations, rule
+
+_VARIABLES = (op.Variable, op.UntypedVariableKHR)
+_FRAMING = (op.Function, op.FunctionParameter, op.FunctionEnd, op.Label)
+# DebugScope, DebugNoScope, DebugDeclare and DebugValue; then DebugFunctionDefinition, DebugLine
+# and DebugNoLine, which only the shader set has.
+_LOCAL_DEBUG_INFO = (23, 24, 28, 29, 101, 103, 104)
+
+
+def _is_transparent(instruction: Instruction) -> bool:
+    """Whether it may stand between blocks, and among phis and variables."""
+    if instruction.extended_set in ("OpenCL.DebugInfo.100", "DebugInfo"):
+        return instruction.words[4] in _LOCAL_DEBUG_INFO
+    return instruction.opcode in (op.Line, op.NoLine) or instruction.name.startswith("opcode")
+
+
+def _first_ordinary(block: Block) -> Instruction | None:
+    """The instruction that ends a block's opening run of phis or variables."""
+    opening = (op.Label, op.Phi, *_VARIABLES)
+    ordinary = (i for i in block.instructions if i.opcode not in opening and not _is_transparent(i))
+    return next(ordinary, None)
+
+
+def _ahead_of_entry(function: Function) -> Instruction | None:
+    """An instruction before the first label, which makes spirv-val take it for a later block."""
+    head = function.graph.code.between(function.start.end, function.entry.label.offset)
+    strays = (i for i in head if i.opcode != op.FunctionParameter and not _is_transparent(i))
+    return next(strays, None)
+
+
+@rule(lib.CFG_OPEN_BLOCKS, "2.16.1")
+def block_terminated(block: Block, module: Module) -> Violations:
+    """Each block ends in a terminator.
+
+    Control never falls from one block into the next. OpDemoteToHelperInvocation,
+    OpIgnoreIntersectionNV and OpTerminateRayNV look like terminators, but are not.
+
+    Example:
+          %entry = OpLabel
+        + OpBranch %next
+          %next = OpLabel  OpReturn
+    """
+    if not block.is_terminated and not module.is_unknown(block.last):
+        yield Violation(
+            f"block {block} has no terminator",
+            block.last,
+            "the block stops after this",
+            also=[(block.last.next, "and this follows")],
+            help="end it with a branch, OpReturn, OpReturnValue or OpUnreachable",
+        )
+
+
+@rule(lib.CFG_MISPLACED, "2.4")
+def inst_in_block(instruction: Instruction, module: Module) -> Violations:
+    """Apart from parameters and line information, a function's instructions are in its blocks.
+
+    A terminator ends its block at once, so whatever follows it needs a new label. This is easy to
+    miss after OpKill, OpTerminateInvocation and OpEmitMeshTasksEXT.
+
+    Example:
+          %entry = OpLabel  OpReturn
+        + %rest = OpLabel
+          OpUnreachable
+    """
+    graph, opcode, set_name = module.graph, instruction.opcode, instruction.extended_set
+    if opcode in _FRAMING or graph.block_of(instruction) or _is_transparent(instruction):
+        return
+    function = graph.function_of(instruction)
+    is_declaration = opcode in op.GLOBAL and opcode not in (*_VARIABLES, op.Undef) and not set_name
+    is_metadata = set_name.startswith("NonSemantic.") or "DebugInfo" in set_name
+    if not function and (is_declaration or is_metadata or module.has_graph_definitions):
+        return
+    if not function and opcode in op.GLOBAL and not set_name and not _follows_function(instruction):
+        return
+    previous = next(module.code.before(instruction.offset), None)
+    ended = graph.block_of(previous)
+    where = f"after the end of block {ended}" if ended else "outside any block"
+    yield Violation(
+        f"{instruction.name} stands {where}",
+        instruction,
+        "in no block",
+        also=[(previous, "this terminator ends the block")] if ended else [],
+        help="move it into a block, open a new one with OpLabel, or remove it",
+        tolerated=set_name.startswith(SHADER_DEBUG_INFO)
+        and instruction.words[4] in _LOCAL_DEBUG_INFO,
+    )
+
+
+def _follows_function(instruction: Instruction) -> bool:
+    facts = instruction.code.facts
+    return bool(facts.function_count and facts.functions[0].start < instruction.offset)
+
+
+def _merge_position(merge: Instruction, module: Module, branches: dict[int, str]) -> Violations:
+    following, block = merge.next, module.graph.block_of(merge)
+    if not block or not following or following.opcode in branches:
+        return
+    if module.is_unknown(following) and following.end == block.row.end:
+        return
+    allowed = " or ".join(branches.values())
+    is_separated = block.last.opcode in branches
+    yield Violation(
+        f"the {merge.name} of block {block} is followed by {following.name}, not by {allowed}",
+        merge,
+        "must be second to last in its block",
+        also=[(following, "this follows it")],
+        help=f"move the {merge.name} down, to just before the {block.last.name}"
+        if is_separated
+        else f"end the block with {allowed}, or remove the {merge.name}",
+    )
+
+
+@rule(lib.CFG_ODD_MERGES, "3.3.17")
+def selection_merge_position(merge: Instruction, module: Module) -> Violations:
+    """OpSelectionMerge is directly followed by OpBranchConditional or OpSwitch.
+
+    The pair is read as one unit. Nothing may come between them, not even OpLine.
+
+    Example:
+          %entry = OpLabel
+        + OpNop
+          OpSelectionMerge %join None
+        - OpNop
+          OpBranchConditional %p %then %join
+          %then = OpLabel  OpBranch %join
+          %join = OpLabel  OpReturn
+    """
+    if merge.opcode == op.SelectionMerge:
+        branches = {op.BranchConditional: "OpBranchConditional", op.Switch: "OpSwitch"}
+        yield from _merge_position(merge, module, branches)
+
+
+@rule(lib.CFG_ODD_MERGES, "3.3.17")
+def loop_merge_position(merge: Instruction, module: Module) -> Violations:
+    """OpLoopMerge is directly followed by OpBranch or OpBranchConditional.
+
+    The pair is read as one unit. Compute the loop's condition, and emit line information, first.
+
+    Example:
+          %entry = OpLabel  OpBranch %head
+          %head = OpLabel
+        + %go = OpLogicalNot %bool %p
+          OpLoopMerge %done %head None
+        - %go = OpLogicalNot %bool %p
+          OpBranchConditional %go %head %done
+          %done = OpLabel  OpReturn
+    """
+    if merge.opcode == op.LoopMerge:
+        branches = {op.Branch: "OpBranch", op.BranchConditional: "OpBranchConditional"}
+        yield from _merge_position(merge, module, branches)
+
+
+@rule(lib.CFG_LATE_PHIS, "2.16.1")
+def phi_position(phi: Instruction, module: Module) -> Violations:
+    """Phis open their block, and the entry block has none.
+
+    All the phis of a block take their values at once, as control arrives. OpLine may be mixed in;
+    non-semantic instructions, DebugLine among them, may not.
+
+    Example:
+          %entry = OpLabel  OpBranch %next
+          %next = OpLabel
+        - %sum = OpIAdd %int %one %one
+          %x = OpPhi %int %zero %entry
+        + %sum = OpIAdd %int %one %one
+          OpReturn
+    """
+    block, name = module.graph.block_of(phi), module.code.show(phi.words[2])
+    ordinary = block and module.once(_first_ordinary, block)
+    if ordinary and ordinary.offset < phi.offset:
+        yield Violation(
+            f"phi {name} of block {block} comes after {ordinary.name}",
+            phi,
+            "too late",
+            also=[(ordinary, "phis must come before this")],
+            help="move the phi up, to follow the label and any other phis",
+        )
+    elif block and block.is_entry:
+        yield Violation(
+            f"phi {name} is in the entry block {block}",
+            phi,
+            "the entry has no parents to choose between",
+            help="use the value itself, or start the function with a block that branches here",
+            tolerated=module.once(_ahead_of_entry, block.function) is not None,
+        )
+
+
+@rule(lib.CFG_ODD_VARIABLES, "2.4")
+def variable_position(variable: Instruction, module: Module) -> Violations:
+    """A function's variables are the first instructions of its first block.
+
+    They are allocated once a call, wherever the source declared them. An inliner must hoist them.
+
+    Example:
+          %entry = OpLabel
+        + %v = OpVariable %int_ptr Function
+          OpBranch %next
+          %next = OpLabel
+        - %v = OpVariable %int_ptr Function
+          OpReturn
+    """
+    block = module.graph.block_of(variable)
+    if not block:
+        return
+    entry = block.function.entry
+    ordinary = module.once(_ahead_of_entry, block.function) or module.once(_first_ordinary, entry)
+    if block is not entry or (ordinary and ordinary.offset < variable.offset):
+        where = f"after {ordinary.name}" if ordinary and block is entry else f"in block {block}"
+        yield Violation(
+            f"variable {module.code.show(variable.words[2])} is declared {where}, "
+            f"not at the start of the entry block {entry}",
+            variable,
+            "too late",
+            also=[(ordinary, "variables must come before this")],
+            help=f"move it to the top of {entry.short}, and store any initial value here",
+        )
+
+
+@rule(lib.CFG_ODD_VARIABLES, "2.4")
+def variable_storage(variable: Instruction, module: Module) -> Violations:
+    """A variable inside a function has the storage class Function.
+
+    Variables of all other classes outlive a call, and are declared at module level.
+
+    Example:
+          %private_ptr = OpTypePointer Private %int
+          %entry = OpLabel
+        - %v = OpVariable %private_ptr Private
+        + %v = OpVariable %int_ptr Function
+          OpReturn
+    """
+    storage = enumerant("StorageClass", variable.words[3])
+    if storage not in ("Function", "unknown") and module.graph.function_of(variable):
+        yield Violation(
+            f"variable {module.code.show(variable.words[2])} is inside a function, "
+            f"but has the storage class {storage}",
+            variable,
+            "not Function",
+            help="move it to module level, or give it and its pointer type the class Function",
+        )
+
+
+@rule(lib.CFG_EARLY_BLOCKS, "2.16.1", needs=Needs.GRAPH)
+def block_order(block: Block, module: Module) -> Violations:
+    """A reachable block is laid out after the blocks that dominate it.
+
+    That lets a consumer meet definitions before their uses in one pass. Reverse post-order always
+    satisfies it. Unreachable blocks may go anywhere after the entry.
+
+    Example:
+          %entry = OpLabel  OpBranch %first
+        - %second = OpLabel  OpReturn
+          %first = OpLabel  OpBranch %second
+        + %second = OpLabel  OpReturn
+    """
+    dominator = block.dominator
+    if dominator and dominator.number > block.number:
+        yield Violation(
+            f"block {block} is laid out before {dominator}, which dominates it",
+            block.label,
+            "comes too early",
+            also=[(dominator.label, f"every path to {block.short} passes through here")],
+            help=f"move {block.short} after {dominator.short}; reverse post-order always works",
+        )

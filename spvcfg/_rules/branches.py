@@ -1,0 +1,379 @@
+"""Operands of branches and returns"""
+
+from collections import Counter
+
+from spvcfg._binary import op
+from spvcfg._cfg.cases import pairs, selector_type
+from spvcfg._cfg.code import Instruction, Use
+from spvcfg._cfg.graph import Edge
+from spvcfg._cfg.module import Module
+from spvcfg._native import lib
+from spvcfg._rules.phrases import described, has_variable_pointers, in_block, is_pointer
+from spvcfg._rules.registry import Violation, Violations, rule
+from spvcfg._text import counted, listed
+
+
+@rule(lib.CFG_STRAY_TARGETS, "3.3.17")
+def target_is_label(use: Use, module: Module) -> Violations:
+    """Branch targets, merge blocks and continue targets are labels.
+
+    SPIR-V has no indirect branch. This usually means swapped operands, or an id used twice.
+
+    Example:
+          %entry = OpLabel
+        - OpBranch %zero
+        + OpBranch %next
+          %next = OpLabel  OpReturn
+    """
+    definition = use.definition
+    if definition and definition.opcode != op.Label:
+        yield Violation(
+            f"{in_block(use.instruction, module)} names {use}, which is not a label",
+            use.instruction,
+            "needs a label here",
+            also=[(definition, f"this is an {definition.name}")],
+            help="name the OpLabel of a block of this function",
+        )
+
+
+@rule(lib.CFG_STRAY_TARGETS, "2.16.1")
+def target_in_function(use: Use, module: Module) -> Violations:
+    """Branch targets, merge blocks and continue targets are blocks of the same function.
+
+    Only a call leaves a function. An inliner or cloner must give the copied labels new ids.
+
+    Example:
+          %main = OpFunction %void None %fn  %entry = OpLabel
+        - OpBranch %start
+        + %call = OpFunctionCall %void %f  OpReturn
+          OpFunctionEnd
+          %f = OpFunction %void None %fn  %start = OpLabel  OpReturn  OpFunctionEnd
+    """
+    target, function = module.graph.block_named(use.id), module.graph.function_of(use.instruction)
+    if target and function and target.function is not function:
+        yield Violation(
+            f"{in_block(use.instruction, module)} names {target}, a block of {target.function}",
+            use.instruction,
+            f"in {function}",
+            also=[(target.label, f"in {target.function}")],
+            help=f"name a block of {function}, or call the other function",
+        )
+
+
+@rule(lib.CFG_ENTRY_EDGES, "2.16.1")
+def entry_not_targeted(edge: Edge, module: Module) -> Violations:
+    """No branch, even from dead code, goes to a function's first block.
+
+    The entry runs once a call and holds the variables, so it cannot be a loop header.
+
+    Example:
+        + %entry = OpLabel  OpBranch %head
+          %head = OpLabel  OpLoopMerge %done %head None  OpBranchConditional %p %head %done
+          %done = OpLabel  OpReturn
+    """
+    if edge.target.is_entry:
+        yield Violation(
+            f"block {edge.source} branches to the entry block {edge.target}",
+            edge.branch,
+            "branches to the entry",
+            also=[(edge.target.label, "the function's first block")],
+            help=f"start the function with a new block that only branches to {edge.target.short}",
+            edge=edge,
+        )
+
+
+@rule(lib.CFG_ODD_CONDITIONALS, "3.3.17")
+def condition_bool(branch: Instruction, module: Module) -> Violations:
+    """The condition of OpBranchConditional is a scalar bool.
+
+    Nothing converts to bool by itself.
+
+    Example:
+          %entry = OpLabel  OpSelectionMerge %join None
+        - OpBranchConditional %one %then %join
+        + OpBranchConditional %p %then %join
+          %then = OpLabel  OpBranch %join
+          %join = OpLabel  OpReturn
+    """
+    code, condition = module.code, branch.words[1]
+    kind = code.type_of(condition)
+    if not code.is_obscure(condition) and not (kind and kind.opcode == op.TypeBool):
+        yield Violation(
+            f"the condition {code.show(condition)} of {in_block(branch, module)} is not a bool",
+            branch,
+            "needs a scalar bool",
+            also=[(code.definition(condition), described(condition, code))],
+            help="compare a number with zero (OpINotEqual), or reduce a vector (OpAny, OpAll)",
+        )
+
+
+def same_labels(branch: Instruction, module: Module, when: str) -> Violations:
+    if branch.words[2] == branch.words[3]:
+        target = branch.words[2]
+        yield Violation(
+            f"{in_block(branch, module)} names {module.code.show(target)} twice, "
+            f"which is not allowed {when}",
+            branch,
+            "both labels are the same",
+            help=f"use OpBranch {module.code.short(target)}, and drop any OpSelectionMerge",
+        )
+
+
+@rule(lib.CFG_ODD_CONDITIONALS, "3.3.17")
+def branch_labels_distinct(branch: Instruction, module: Module) -> Violations:
+    """From SPIR-V 1.6 on, the two labels of OpBranchConditional differ.
+
+    With equal labels it is unclear whether invocations diverge. They tend to be left behind when
+    an optimiser removes two empty arms.
+
+    Example:
+          %entry = OpLabel
+        - OpBranchConditional %p %next %next
+        + OpBranch %next
+          %next = OpLabel  OpReturn
+    """
+    if module.settings.version >= (1, 6):
+        yield from same_labels(branch, module, "from SPIR-V 1.6 on")
+
+
+@rule(lib.CFG_ODD_CONDITIONALS, "3.3.17")
+def weights_count(branch: Instruction, module: Module) -> Violations:
+    """OpBranchConditional has two branch weights, or none.
+
+    A weight means something only beside the other.
+
+    Example:
+          %entry = OpLabel  OpSelectionMerge %join None
+        - OpBranchConditional %p %then %join 3
+        + OpBranchConditional %p %then %join 3 1
+          %then = OpLabel  OpBranch %join
+          %join = OpLabel  OpReturn
+    """
+    weights = branch.words[4:]
+    if len(weights) not in (0, 2):
+        yield Violation(
+            f"{in_block(branch, module)} has {counted(len(weights), 'branch weight')}",
+            branch,
+            "needs two weights or none",
+            help="give one weight for each label, or remove them",
+        )
+
+
+@rule(lib.CFG_ODD_CONDITIONALS, "3.3.17")
+def weights_nonzero(branch: Instruction, module: Module) -> Violations:
+    """At least one branch weight is not zero.
+
+    A branch's probability is its weight divided by the sum. spirv-val does not check this.
+
+    Example:
+          %entry = OpLabel  OpSelectionMerge %join None
+        - OpBranchConditional %p %then %join 0 0
+        + OpBranchConditional %p %then %join 0 1
+          %then = OpLabel  OpBranch %join
+          %join = OpLabel  OpReturn
+    """
+    if tuple(branch.words[4:]) == (0, 0):
+        yield Violation(
+            f"both branch weights of {in_block(branch, module)} are zero",
+            branch,
+            "the weights add up to 0",
+            help="remove the weights if nothing is known",
+            tolerated=True,
+        )
+
+
+@rule(lib.CFG_ODD_CONDITIONALS, "3.3.17")
+def weights_sum(branch: Instruction, module: Module) -> Violations:
+    """The sum of the branch weights fits in 32 bits.
+
+    A consumer may add them as unsigned words. spirv-val does not check this.
+
+    Example:
+          %entry = OpLabel  OpSelectionMerge %join None
+        - OpBranchConditional %p %then %join 4294967295 1
+        + OpBranchConditional %p %then %join 4294967294 1
+          %then = OpLabel  OpBranch %join
+          %join = OpLabel  OpReturn
+    """
+    weights = branch.words[4:]
+    if len(weights) == 2 and sum(weights) >> 32:
+        yield Violation(
+            f"the branch weights of {in_block(branch, module)} add up to more than 32 bits hold",
+            branch,
+            f"the sum is {sum(weights):,}",
+            help="halve both; only their ratio matters",
+            tolerated=True,
+        )
+
+
+@rule(lib.CFG_ODD_SELECTORS, "3.3.17")
+def switch_selector(switch: Instruction, module: Module) -> Violations:
+    """The selector of OpSwitch is a scalar integer.
+
+    Its type also says how wide the case literals are, so without it they cannot be read.
+
+    Example:
+          %entry = OpLabel  OpSelectionMerge %join None
+        - OpSwitch %p %join
+        + OpSwitch %one %join
+          %join = OpLabel  OpReturn
+    """
+    code, selector = module.code, switch.words[1]
+    kind = code.type_of(selector)
+    if not code.is_obscure(selector) and not (kind and kind.opcode == op.TypeInt):
+        yield Violation(
+            f"the selector {code.show(selector)} of {in_block(switch, module)} is not an integer",
+            switch,
+            "needs a scalar integer",
+            also=[(code.definition(selector), described(selector, code))],
+            help="convert it to an integer first, or use OpBranchConditional for a bool",
+        )
+
+
+def _fits(literal: int, integer: Instruction) -> bool:
+    width, is_signed = integer.words[2], bool(integer.words[3])
+    padding = literal >> (width - is_signed)
+    ones = (1 << (-width % 32 + is_signed)) - 1
+    return padding == 0 or (is_signed and padding == ones)
+
+
+@rule(lib.CFG_ODD_SELECTORS, "2.2.1")
+def switch_literal_width(switch: Instruction, module: Module) -> Violations:
+    """Case literals have the width of the selector.
+
+    A 64-bit selector takes two words a literal, low word first. Under 32 bits, the rest of the
+    word is zeros for an unsigned selector and copies of the sign for a signed one.
+
+    Example:
+          OpCapability Int64
+          %long = OpTypeInt 64 0  %wide = OpConstant %long 1
+          %entry = OpLabel  OpSelectionMerge %join None
+        - OpSwitch %wide %join !7 %join
+        + OpSwitch %wide %join 7 %join
+          %join = OpLabel  OpReturn
+    """
+    integer, cases = selector_type(switch), pairs(switch)
+    if not integer:
+        return
+    misfits = [hex(literal) for literal, _ in cases or () if not _fits(literal, integer)]
+    if cases is None or misfits:
+        width, sign = integer.words[2], "the sign" if integer.words[3] else "zeros"
+        yield Violation(
+            f"the literals of {in_block(switch, module)} do not fit its {width}-bit selector",
+            switch,
+            f"wrong high bits in {listed(misfits)}" if misfits else "the last pair is incomplete",
+            also=[(integer, "the selector's type")],
+            help=f"fill the bits above the lowest {width} with {sign}"
+            if misfits
+            else f"write each case as {counted(-(-width // 32), 'word')} of literal, then a label",
+        )
+
+
+@rule(lib.CFG_ODD_SELECTORS, "3.3.17")
+def switch_literal_unique(switch: Instruction, module: Module) -> Violations:
+    """No two cases of an OpSwitch have the same literal.
+
+    Consumers would disagree on which one is taken. spirv-val does not check this.
+
+    Example:
+          %entry = OpLabel  OpSelectionMerge %join None
+        - OpSwitch %one %join 1 %a 1 %b
+        + OpSwitch %one %join 1 %a 2 %b
+          %a = OpLabel  OpBranch %join
+          %b = OpLabel  OpBranch %join
+          %join = OpLabel  OpReturn
+    """
+    counts = Counter(literal for literal, _ in pairs(switch) or ())
+    repeated = [literal for literal, count in counts.items() if count > 1]
+    if repeated:
+        yield Violation(
+            f"{in_block(switch, module)} has more than one case for {listed(repeated)}",
+            switch,
+            "a literal repeats",
+            help="keep one pair for each value",
+            tolerated=True,
+        )
+
+
+@rule(lib.CFG_ODD_RETURNS, "3.3.17")
+def return_void(terminator: Instruction, module: Module) -> Violations:
+    """OpReturn is used only in functions that return void.
+
+    A compiler that closes every function with OpReturn breaks this where the source's last
+    statement never completes.
+
+    Example:
+          %int_fn = OpTypeFunction %int
+          %f = OpFunction %int None %int_fn  %start = OpLabel
+        - OpReturn
+        + OpReturnValue %zero
+          OpFunctionEnd
+    """
+    function = module.graph.function_of(terminator)
+    kind = function and module.code.definition(function.return_type)
+    if terminator.opcode == op.Return and function and kind and kind.opcode != op.TypeVoid:
+        yield Violation(
+            f"{in_block(terminator, module)} gives no value, but {function} returns one",
+            terminator,
+            "returns nothing",
+            also=[(function.start, f"returns {module.code.short(function.return_type)}")],
+            help="use OpReturnValue, or OpUnreachable if control cannot get here",
+        )
+
+
+@rule(lib.CFG_ODD_RETURNS, "3.3.17")
+def return_value(terminator: Instruction, module: Module) -> Violations:
+    """OpReturnValue gives a value of exactly the function's return type, which is not void.
+
+    Types are compared by id: two structures with the same members are different types.
+
+    Example:
+          %int_fn = OpTypeFunction %int
+          %f = OpFunction %int None %int_fn  %start = OpLabel
+        - OpReturnValue %p
+        + OpReturnValue %one
+          OpFunctionEnd
+    """
+    code, function = module.code, module.graph.function_of(terminator)
+    if terminator.opcode != op.ReturnValue or not function or code.is_obscure(terminator.words[1]):
+        return
+    value, wanted = terminator.words[1], code.short(function.return_type)
+    kind, declared = code.type_of(value), code.definition(function.return_type)
+    is_void = declared is not None and declared.opcode == op.TypeVoid
+    if is_void or not kind or kind.result_id != function.return_type:
+        yield Violation(
+            f"{in_block(terminator, module)} gives {code.show(value)}, but {function} returns "
+            + ("nothing" if is_void else wanted),
+            terminator,
+            f"{code.short(value)} {described(value, code)}",
+            also=[(function.start, f"returns {wanted}")],
+            help="use OpReturn" if is_void else f"return a value of type {wanted}",
+        )
+
+
+@rule(lib.CFG_ODD_RETURNS, "2.16.1")
+def return_pointer(terminator: Instruction, module: Module) -> Violations:
+    """Under Logical addressing, returning a pointer needs a VariablePointers capability.
+
+    Otherwise each pointer must be traceable to one variable at compile time.
+    `--relax-logical-pointer` and `--before-hlsl-legalization` lift the rule.
+
+    Example:
+        + OpCapability VariablePointers
+          %shared_ptr = OpTypePointer Workgroup %int  %ptr_fn = OpTypeFunction %shared_ptr
+          %v = OpVariable %shared_ptr Workgroup
+          %f = OpFunction %shared_ptr None %ptr_fn  %start = OpLabel
+          OpReturnValue %v
+          OpFunctionEnd
+    """
+    if module.options.relax_logical_pointer or module.options.before_hlsl_legalization:
+        return
+    value = terminator.words[1] if terminator.opcode == op.ReturnValue else 0
+    if is_pointer(module.code.type_of(value)) and not has_variable_pointers(module):
+        yield Violation(
+            f"{in_block(terminator, module)} returns the pointer {module.code.show(value)} "
+            "under Logical addressing",
+            terminator,
+            "returns a pointer",
+            help="return the value or an index, inline the function, or declare VariablePointers",
+        )

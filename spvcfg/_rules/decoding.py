@@ -1,0 +1,63 @@
+"""Decoding"""
+
+from spvcfg._binary import grammar
+from spvcfg._cfg.code import Instruction
+from spvcfg._cfg.module import Module
+from spvcfg._native import lib
+from spvcfg._rules.registry import Violation, Violations, rule
+
+
+@rule(lib.CFG_ODD_MODULES, "2.3")
+def malformed_module(_: None, module: Module) -> Violations:
+    """The input is a whole SPIR-V module, and each instruction has the operands of its opcode.
+
+    Nothing else can be checked in a module that cannot be decoded, so this finding comes alone,
+    with the byte offset at which decoding stopped. It also covers an empty or truncated file, one
+    that is not SPIR-V at all, an id defined twice, and an id bound past `--max-id-bound`.
+
+    Example:
+          %entry = OpLabel
+        - !0x000100F9
+        + OpBranch %next
+          %next = OpLabel  OpReturn
+    """
+    # The decoder raises the other faults of this kind. A cut between instructions gets past it.
+    settings = module.settings
+    is_empty = not module.facts.function_count and not settings.entry_points
+    if settings.addressing_model is None:
+        lacking = "OpMemoryModel"
+    elif is_empty and not settings.may_have("Linkage", "GraphARM"):
+        lacking = "entry point or function"
+    else:
+        return
+    yield Violation(
+        f"the module ends at byte {4 * len(module.code.words)} with no {lacking}; is it truncated?",
+        None,
+        "",
+        help="check that the file was written, and copied, whole",
+    )
+
+
+@rule(lib.CFG_UNKNOWN, "3")
+def unknown_instruction(instruction: Instruction, module: Module) -> Violations:
+    """Each opcode, enumerant and extended instruction is one that spvcfg's grammar knows.
+
+    SPIR-V gains instructions all the time, so this stays a warning even under `--strict`. spvcfg
+    assumes the best of what it cannot read: that it may define an id, end a block or grant a
+    capability. If it may be a branch, the function's graph is not checked.
+
+    Example:
+          %entry = OpLabel
+        - !0x0001FFF0
+        + OpNop
+          OpReturn
+    """
+    name = instruction.name
+    what = name if module.is_unknown(instruction) else f"an operand of {name}"
+    yield Violation(
+        f"{what} is not in spvcfg's grammar (SPIR-V {grammar.VERSION[0]}.{grammar.VERSION[1]})",
+        instruction,
+        "only partly checked",
+        help="update spvcfg if the instruction is new; otherwise the module is corrupt",
+        tolerated=True,
+    )

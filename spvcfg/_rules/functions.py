@@ -1,0 +1,139 @@
+"""Functions"""
+
+from spvcfg._binary import op
+from spvcfg._cfg.code import Instruction
+from spvcfg._cfg.graph import Function
+from spvcfg._cfg.module import Module
+from spvcfg._native import lib
+from spvcfg._rules.registry import Violation, Violations, rule
+
+
+@rule(lib.CFG_MISPLACED, "2.4")
+def function_bounds(instruction: Instruction, module: Module) -> Violations:
+    """OpFunction and OpFunctionEnd alternate.
+
+    Functions do not nest, and each has one end. A missing last end often means a truncated file.
+
+    Example:
+          %main = OpFunction %void None %fn
+          %entry = OpLabel  OpReturn
+        + OpFunctionEnd
+    """
+    function = module.graph.function_of(instruction)
+    if instruction.opcode == op.FunctionEnd and not function:
+        message = "an OpFunctionEnd stands outside any function"
+        yield Violation(message, instruction, "ends nothing", help="remove it")
+    if instruction.opcode == op.Function and function and not function.has_end:
+        following = module.code.around(function.end - 1).next
+        cut = "" if following else f": the module is truncated at byte {4 * function.end}"
+        yield Violation(
+            f"function {function} has no OpFunctionEnd{cut}",
+            instruction,
+            "this function never ends",
+            also=[(following, "the next one begins here")],
+            help="put OpFunctionEnd after the function's last block",
+        )
+
+
+@rule(lib.CFG_MISPLACED, "2.4")
+def function_param_position(parameter: Instruction, module: Module) -> Violations:
+    """A function's parameters come between its OpFunction and its first label.
+
+    They belong to the signature, not to a block.
+
+    Example:
+          %fn_int = OpTypeFunction %void %int
+          %f = OpFunction %void None %fn_int
+        + %x = OpFunctionParameter %int
+          %start = OpLabel
+        - %x = OpFunctionParameter %int
+          OpReturn
+          OpFunctionEnd
+    """
+    if parameter.opcode != op.FunctionParameter:
+        return
+    function = module.graph.function_of(parameter)
+    first = function.entry.label if function and function.has_body else None
+    if not function or (first and first.offset < parameter.offset):
+        where = f"after the first label of {function}" if function else "outside any function"
+        yield Violation(
+            f"parameter {module.code.show(parameter.words[2])} stands {where}",
+            parameter,
+            "misplaced",
+            also=[(first, "the body begins here")],
+            help="move it up, to follow the OpFunction and any earlier parameters",
+        )
+
+
+@rule(lib.CFG_ODD_FUNCTIONS, "2.4")
+def function_order(function: Function, module: Module) -> Violations:
+    """Functions without a body come before all functions with one.
+
+    Declarations and definitions are separate sections of a module.
+
+    Example:
+          OpCapability Linkage
+          OpDecorate %f LinkageAttributes "f" Import
+        + %f = OpFunction %void None %fn  OpFunctionEnd
+          %main = OpFunction %void None %fn  %entry = OpLabel  OpReturn  OpFunctionEnd
+        - %f = OpFunction %void None %fn  OpFunctionEnd
+    """
+    if function.has_end and not function.has_body and function.block_numbers.start > 0:
+        first_defined = module.graph.block(0).function
+        yield Violation(
+            f"function {function} has no body, but follows {first_defined}, which has one",
+            function.start,
+            "a declaration",
+            also=[(first_defined.start, "the definitions begin here")],
+            help=f"move the declaration ahead of {first_defined}",
+        )
+
+
+@rule(lib.CFG_ODD_FUNCTIONS, "2.16.1")
+def function_body(function: Function, module: Module) -> Violations:
+    """A function has no body exactly when it has Import linkage.
+
+    The body comes either from this module or from the linker.
+
+    Example:
+          OpCapability Linkage
+        + OpDecorate %f LinkageAttributes "f" Import
+          %f = OpFunction %void None %fn  OpFunctionEnd
+    """
+    imported = module.settings.imports.get(function.id)
+    if function.has_body and imported:
+        yield Violation(
+            f"function {function} is imported, yet has a body",
+            function.start,
+            "defined here",
+            also=[(imported, "imported here")],
+            help="remove the body, or change the linkage to Export",
+        )
+    if function.has_end and not function.has_body and not imported:
+        yield Violation(
+            f"function {function} has no body, and is not imported",
+            function.start,
+            "no blocks follow",
+            help="give it a block, or decorate it with LinkageAttributes of type Import",
+        )
+
+
+@rule(lib.CFG_MISPLACED, "2.16.1")
+def label_in_function(label: Instruction, module: Module) -> Violations:
+    """Every OpLabel is inside a function.
+
+    A label opens a block, and only functions have blocks.
+
+    Example:
+          %main = OpFunction %void None %fn  %entry = OpLabel  OpReturn
+        - OpFunctionEnd
+          %late = OpLabel
+        + OpReturn  OpFunctionEnd
+    """
+    if label.opcode == op.Label and not module.graph.function_of(label):
+        yield Violation(
+            f"label {module.code.show(label.words[1])} stands outside any function",
+            label,
+            "belongs to no function",
+            help="move its block ahead of the OpFunctionEnd, or remove it",
+        )

@@ -1,0 +1,361 @@
+"""Headers, merge blocks and back edges"""
+
+from itertools import islice
+
+from spvcfg._binary import op
+from spvcfg._cfg.code import Instruction
+from spvcfg._cfg.graph import Block, Edge
+from spvcfg._cfg.module import Module
+from spvcfg._native import lib
+from spvcfg._rules.phrases import in_block
+from spvcfg._rules.registry import Applies, Bypass, Needs, Violation, Violations, rule
+from spvcfg._text import listed
+
+_ALLOWED = "the specification allows this, but spirv-val rejects it"
+
+
+def _first_claims(module: Module) -> dict[tuple[object, int], Instruction]:
+    merges = [Instruction(module.code, at) for at in sorted(module.index(lib.CFG_SHARED_MERGES))]
+    return {(module.graph.function_of(m), m.words[1]): m for m in reversed(merges)}
+
+
+@rule(lib.CFG_SHARED_MERGES, "2.11.1")
+def merge_unique(merge: Instruction, module: Module) -> Violations:
+    """No two headers have the same merge block.
+
+    Each construct needs a place of its own where its invocations meet again. When constructs end
+    together, give the inner one a block that only branches on.
+
+    Example:
+          %entry = OpLabel  OpSelectionMerge %join None  OpBranchConditional %p %inner %join
+          %inner = OpLabel
+        - OpSelectionMerge %join None  OpBranchConditional %p %then %join
+        - %then = OpLabel  OpBranch %join
+        + OpSelectionMerge %inner_join None  OpBranchConditional %p %then %inner_join
+        + %then = OpLabel  OpBranch %inner_join
+        + %inner_join = OpLabel  OpBranch %join
+          %join = OpLabel  OpReturn
+    """
+    graph, target = module.graph, merge.words[1]
+    first = module.once(_first_claims, module)[graph.function_of(merge), target]
+    header, rival = graph.block_of(merge), graph.block_of(first)
+    if header and rival and first.offset != merge.offset:
+        yield Violation(
+            f"headers {rival} and {header} both have {module.code.show(target)} as merge block",
+            merge,
+            "declares it again",
+            also=[(first, "declares it first")],
+            help=f"give one of them a new merge block that branches to {module.code.short(target)}",
+        )
+
+
+@rule(lib.CFG_ODD_MERGES, "2.11.1")
+def loop_merge_not_header(merge: Instruction, module: Module) -> Violations:
+    """A loop's merge block is not its header.
+
+    The merge block is where control goes after the loop. Even an endless loop has one.
+
+    Example:
+          %entry = OpLabel  OpBranch %head
+          %head = OpLabel
+        - OpLoopMerge %head %next None
+        + OpLoopMerge %done %next None
+          OpBranch %next
+          %next = OpLabel  OpBranch %head
+        + %done = OpLabel  OpUnreachable
+    """
+    header = module.graph.block_of(merge)
+    if merge.opcode == op.LoopMerge and header and merge.words[1] == header.id:
+        yield Violation(
+            f"loop header {header} is its own merge block",
+            merge,
+            "the first operand is the merge block",
+            help="name the block after the loop; if the loop never ends, one with OpUnreachable",
+        )
+
+
+@rule(lib.CFG_ODD_MERGES, "2.11.1")
+def loop_merge_not_continue(merge: Instruction, module: Module) -> Violations:
+    """A loop's merge block is not its continue target.
+
+    One leaves the loop and the other repeats it, so no block can be both.
+
+    Example:
+          %entry = OpLabel  OpBranch %head
+          %head = OpLabel
+        - OpLoopMerge %next %next None
+        + OpLoopMerge %done %next None
+          OpBranch %next
+          %next = OpLabel  OpBranch %head
+        + %done = OpLabel  OpUnreachable
+    """
+    if merge.opcode == op.LoopMerge and merge.words[1] == merge.words[2]:
+        yield Violation(
+            f"{in_block(merge, module)} names {module.code.show(merge.words[1])} as both merge "
+            "block and continue target",
+            merge,
+            "these must differ",
+            help="use one block that leads back to the header, and another for after the loop",
+        )
+
+
+@rule(lib.CFG_ODD_BACK_EDGES, "2.11.1", Applies.SHADER, Needs.GRAPH)
+def back_edge_target(edge: Edge, module: Module) -> Violations:
+    """A back edge goes to a loop header.
+
+    Every cycle is a declared loop, and the OpLoopMerge is in the very block that the back edge
+    returns to. spirv-val asks this of dead code too, where the specification does not.
+
+    Example:
+          %entry = OpLabel  OpBranch %top
+          %top = OpLabel
+        + OpLoopMerge %done %next None
+          OpBranch %next
+          %next = OpLabel  OpBranch %top
+          %done = OpLabel  OpUnreachable
+    """
+    source, target = edge
+    if edge.is_back and not target.is_loop_header:
+        loop = target.continue_of or (source.innermost and source.innermost.header)
+        meant = f"branch back to {loop.short}, or " if loop and loop.is_loop_header else ""
+        yield Violation(
+            f"block {source} branches back to {target}, which is not a loop header",
+            edge.branch,
+            "this closes a cycle",
+            also=[(target.label, "has no OpLoopMerge")],
+            help=f"{meant}declare the loop with an OpLoopMerge in {target.short}",
+            note=f"these blocks are dead: {_ALLOWED}" if source.is_dead else "",
+            edge=edge,
+        )
+
+
+@rule(lib.CFG_ODD_HEADERS, "2.11.1", Applies.DECLARED, Needs.GRAPH)
+def one_back_edge(header: Block, module: Module) -> Violations:
+    """Exactly one block branches back to a loop's header.
+
+    A `continue` goes to the continue target, not to the header. A loop that never repeats still
+    has its back edge, in a continue target that nothing branches to.
+
+    Example:
+          %entry = OpLabel  OpBranch %head
+          %head = OpLabel  OpLoopMerge %done %next None  OpBranch %done
+          %next = OpLabel
+        - OpUnreachable
+        + OpBranch %head
+          %done = OpLabel  OpReturn
+    """
+    target = header.continue_target
+    if not target or header.is_dead or header.node.latch_count == 1:
+        return
+    extra = list(islice((latch for latch in header.latches if latch is not header.latch), 5))
+    if header.latch:
+        yield Violation(
+            f"the loop at {header} has {header.node.latch_count} back edges, "
+            f"from {listed([*extra, header.latch])}",
+            extra[0].last,
+            "a surplus back edge",
+            also=[(header.declaration, "the loop"), (header.latch.last, "another back edge")],
+            help=f"to continue, branch to {target.short}; only one block then goes to the header",
+            edge=Edge(extra[0], header),
+        )
+    else:
+        yield Violation(
+            f"the loop at {header} has no back edge from its continue target {target}",
+            header.declaration,
+            "declares a loop",
+            also=[(target.last, f"never leads back to {header.short}")],
+            help=f"end the continue construct with a branch to {header.short}, even if it never runs",
+        )
+
+
+@rule(lib.CFG_ODD_HEADERS, "2.11.1", Applies.DECLARED, Needs.GRAPH)
+def header_dominates_merge(header: Block, module: Module) -> Violations:
+    """A header strictly dominates its merge block, counting merge and continue edges as paths.
+
+    The merge block is where the invocations that passed the header meet again, so nothing else may
+    arrive there. That also rules out merging at an enclosing loop's continue target.
+
+    Example:
+          %entry = OpLabel  OpSelectionMerge %join None
+        - OpBranchConditional %p %inner %inner_join
+        + OpBranchConditional %p %inner %join
+          %inner = OpLabel  OpSelectionMerge %inner_join None  OpSwitch %one %inner_join
+          %inner_join = OpLabel  OpBranch %join
+          %join = OpLabel  OpReturn
+    """
+    merge = header.merge
+    if merge is header:
+        message = f"header {header} is its own merge block"
+    elif merge and not merge.is_dead and not header.structurally_dominates(merge):
+        message = f"header {header} does not dominate its merge block {merge}"
+    else:
+        return
+    yield Violation(
+        message,
+        header.declaration,
+        f"declares {merge.short} as its merge block",
+        also=[(merge.label, f"can be reached without {header.short}")] * (merge is not header),
+        help=f"give {header.short} a merge block of its own, which only its construct branches to",
+        tolerated=header.is_dead,
+        bypass=None if merge is header else Bypass(header, merge, is_structural=True),
+    )
+
+
+@rule(lib.CFG_ODD_HEADERS, "2.11.1", Applies.DECLARED, Needs.GRAPH)
+def header_dominates_continue(header: Block, module: Module) -> Violations:
+    """A loop's header dominates its continue target, counting merge and continue edges as paths.
+
+    So two loops never share a continue target. spirv-val has no such check, but fails the loop for
+    its back edge unless there is just one and the continue target dominates it. Only then is this
+    a warning.
+
+    Example:
+          %entry = OpLabel  OpBranch %head
+          %head = OpLabel  OpLoopMerge %done %next None  OpBranch %next
+          %next = OpLabel  OpBranchConditional %p %head %done
+          %done = OpLabel  OpReturn
+        - %dead = OpLabel  OpLoopMerge %after %next None  OpBranch %after
+        - %after = OpLabel  OpReturn
+    """
+    target, latch = header.continue_target, header.latch
+    if target and not target.is_dead and not header.structurally_dominates(target):
+        is_closed = latch and header.node.latch_count == 1 and target.structurally_dominates(latch)
+        yield Violation(
+            f"loop header {header} does not dominate its continue target {target}",
+            header.declaration,
+            f"declares {target.short} as its continue target",
+            also=[(target.label, f"can be reached without {header.short}")],
+            help="give the loop a continue target of its own, which only its body branches to",
+            tolerated=bool(is_closed),
+            bypass=Bypass(header, target, is_structural=True),
+        )
+
+
+@rule(lib.CFG_ODD_HEADERS, "2.11.1", Applies.DECLARED, Needs.GRAPH)
+def continue_dominates_back_edge(header: Block, module: Module) -> Violations:
+    """A loop's continue target dominates the block that holds the back edge.
+
+    Every iteration ends by way of the continue target.
+
+    Example:
+          %entry = OpLabel  OpBranch %head
+          %head = OpLabel  OpLoopMerge %done %next None  OpBranchConditional %p %body %done
+          %body = OpLabel
+        - OpBranch %head
+        - %next = OpLabel  OpUnreachable
+        + OpBranch %next
+        + %next = OpLabel  OpBranch %head
+          %done = OpLabel  OpReturn
+    """
+    target, latch = header.continue_target, header.latch
+    if target and latch and not target.is_dead and not target.structurally_dominates(latch):
+        yield Violation(
+            f"the back edge from {latch} to {header} can be reached without passing "
+            f"the continue target {target}",
+            latch.last,
+            "the back edge",
+            also=[(target.label, "the continue target"), (header.declaration, "the loop")],
+            help=f"end each iteration at {target.short}, or make {latch.short} the continue target",
+            bypass=Bypass(target, latch, is_structural=True),
+        )
+
+
+@rule(lib.CFG_ODD_HEADERS, "2.11.1", Applies.DECLARED, Needs.GRAPH)
+def back_edge_postdominates(header: Block, module: Module) -> Violations:
+    """Every path from a loop's continue target leads to the block that holds the back edge.
+
+    So no return, kill, OpUnreachable or early break lies between them. It also means that only a
+    loop of one block can be its own continue target.
+
+    Example:
+          %entry = OpLabel  OpBranch %head
+          %head = OpLabel
+        - OpLoopMerge %done %head None
+        + OpLoopMerge %done %latch None
+          OpBranchConditional %p %latch %done
+          %latch = OpLabel  OpBranch %head
+          %done = OpLabel  OpReturn
+    """
+    target, latch = header.continue_target, header.latch
+    if not target or not latch or target.is_dead or not target.structurally_dominates(latch):
+        return
+    if not latch.post_dominates(target):
+        yield Violation(
+            f"the loop at {header} can be left between its continue target {target} "
+            f"and its back edge in {latch}",
+            target.last,
+            f"not every path from here reaches {latch.short}",
+            also=[(latch.last, "the back edge"), (header.declaration, "the loop")],
+            help=f"only a loop of one block continues at its header; make {latch.short} the target"
+            if target is header
+            else f"move breaks, returns and kills into the body; only {latch.short} may leave",
+        )
+
+
+def _first_named(block: Block) -> int:
+    """The rank of the first fork, in spirv-val's order, that names a block."""
+    forks = (parent for parent in block.predecessors if parent.last.opcode != op.Branch)
+    return min(fork.rank for fork in forks)
+
+
+def _is_known(target: Block, fork: Block, module: Module) -> bool:
+    is_declared_by_now: bool = target.node.declared_rank <= fork.rank
+    return is_declared_by_now or module.once(_first_named, target) < fork.rank
+
+
+@rule(lib.CFG_UNMERGED_FORKS, "2.16.2", Applies.SHADER, Needs.GRAPH)
+def selection_structured(fork: Block, module: Module) -> Violations:
+    """A conditional branch has an OpSelectionMerge, unless it is a break or a continue.
+
+    Without one, a target must be a merge block or continue target. A loop header's OpLoopMerge does
+    not count. spirv-val also lets it pass in dead code, and when an earlier fork named a target.
+
+    Example:
+          %entry = OpLabel
+        + OpSelectionMerge %join None
+          OpBranchConditional %p %then %join
+          %then = OpLabel  OpBranch %join
+          %join = OpLabel  OpReturn
+    """
+    targets, merge = fork.successors, fork.merge_instruction
+    if fork.last.opcode != op.BranchConditional or len(targets) < 2:
+        return
+    if merge and merge.opcode == op.SelectionMerge:
+        return
+    is_exit = any(target.is_declared for target in targets)
+    passes = fork.is_dead or any(_is_known(target, fork, module) for target in targets)
+    if not (is_exit and passes):
+        join = fork.post_dominator
+        place = f"the arms meet at {join.short}" if join else "name the block where the arms meet"
+        yield Violation(
+            f"block {fork} forks to {listed(targets)} without an OpSelectionMerge",
+            fork.last,
+            "neither target is known here as a merge block or continue target",
+            help="a loop header cannot head a selection too; branch to a new block and fork there"
+            if merge
+            else f"put an OpSelectionMerge before the branch; {place}",
+            tolerated=passes,
+            note=f"a target is declared only further on: {_ALLOWED}" if is_exit else "",
+        )
+
+
+@rule(lib.CFG_UNMERGED_FORKS, "2.16.2", Applies.SHADER, Needs.GRAPH)
+def switch_structured(fork: Block, module: Module) -> Violations:
+    """An OpSwitch always has an OpSelectionMerge.
+
+    That holds even if it has only a default. spirv-val does not look at dead code.
+
+    Example:
+          %entry = OpLabel
+        + OpSelectionMerge %join None
+          OpSwitch %one %join
+          %join = OpLabel  OpReturn
+    """
+    if fork.last.opcode == op.Switch and not fork.merge_instruction:
+        yield Violation(
+            f"the OpSwitch of block {fork} has no OpSelectionMerge",
+            fork.last,
+            "has no merge block",
+            help="put an OpSelectionMerge before it, naming the block that a break goes to",
+            tolerated=fork.is_dead,
+        )

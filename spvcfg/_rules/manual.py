@@ -1,0 +1,42 @@
+"""A rule's docstring, taken apart for `explain`, the rule reference and SARIF."""
+
+import textwrap
+from typing import NamedTuple
+
+from spvcfg._rules import FAMILIES, RULES
+from spvcfg._rules.registry import Rule
+
+
+class Manual(NamedTuple):
+    asks: str
+    why: str
+    # One instruction a line, after a mark: "-" only in the bad version, "+" only in the good one.
+    example: list[tuple[str, str]]
+
+    @property
+    def bad(self) -> list[str]:
+        return [line for mark, line in self.example if mark != "+"]
+
+    @property
+    def good(self) -> list[str]:
+        return [line for mark, line in self.example if mark != "-"]
+
+
+def manual(rule: Rule) -> Manual:
+    prose, _, example = (rule.check.__doc__ or "").partition("Example:\n")
+    asks, _, why = prose.partition("\n\n")
+    # The marks hang two columns left of the code, and every example has one.
+    lines = textwrap.dedent(example).rstrip().splitlines()
+    marked = [(line[0], part) for line in lines for part in line[2:].split("  ")]
+    return Manual(" ".join(asks.split()), " ".join(why.split()), marked)
+
+
+def citation(rule: Rule) -> str:
+    return f"SPIR-V specification, section {rule.spec}" if rule.spec[0].isdigit() else rule.spec
+
+
+def by_family() -> dict[str, list[Rule]]:
+    return {
+        family.__doc__ or "": [r for r in RULES.values() if r.check.__module__ == family.__name__]
+        for family in FAMILIES
+    }

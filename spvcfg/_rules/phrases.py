@@ -1,0 +1,40 @@
+"""Phrases and small questions that several families of rules share."""
+
+from spvcfg._binary import grammar, op
+from spvcfg._cfg.code import Code, Instruction
+from spvcfg._cfg.module import Module
+from spvcfg._text import listed
+
+
+def in_block(instruction: Instruction, module: Module) -> str:
+    block = module.graph.block_of(instruction)
+    return f"the {instruction.name} of block {block}" if block else f"an {instruction.name}"
+
+
+def described(value: int, code: Code) -> str:
+    kind = code.type_of(value)
+    if kind is None or kind.result_id is None:
+        return "is not a value"
+    return f"has type {code.short(kind.result_id)} ({kind.name})"
+
+
+def is_pointer(kind: Instruction | None) -> bool:
+    return kind is not None and kind.opcode in (op.TypePointer, op.TypeUntypedPointerKHR)
+
+
+def has_variable_pointers(module: Module) -> bool:
+    settings = module.settings
+    is_logical = settings.addressing_model == "Logical"
+    return not is_logical or settings.may_have("VariablePointersStorageBuffer")
+
+
+def unmet_requirement(feature: str, module: Module) -> str | None:
+    """What the module lacks for a terminator or a loop control, by the grammar."""
+    settings = module.settings
+    version, capabilities, extensions = grammar.REQUIREMENTS[feature]
+    if capabilities and not settings.may_have(*capabilities):
+        return f"the capability {listed(capabilities, 'or')}"
+    is_too_old = version != "None" and settings.version < tuple(map(int, version.split(".")))
+    if is_too_old and settings.extensions.isdisjoint(extensions):
+        return listed([f"SPIR-V {version}", *extensions], "or")
+    return None

@@ -1,0 +1,75 @@
+"""What a rule is, what it yields, and the one table that holds them all."""
+
+from collections.abc import Callable, Iterator, Sequence
+from enum import Enum, auto
+from typing import Any, NamedTuple, TypeVar
+
+from spvcfg._cfg.code import Instruction
+from spvcfg._cfg.graph import Block, Edge
+from spvcfg._cfg.module import Module
+
+
+class Applies(Enum):
+    ALL = "every module"
+    SHADER = "modules with the Shader capability"
+    DECLARED = "every module with merge instructions; a warning without the Shader capability"
+
+
+class Needs(Enum):
+    """A function that lacks this has a fault already, and the rule passes over it."""
+
+    NOTHING = auto()
+    EDGES = auto()  # every block's successors can be read
+    GRAPH = auto()  # and every label operand names a block of the function
+
+
+class Bypass(NamedTuple):
+    """Control can reach `goal` without passing `avoided`. The way is found only if it is shown."""
+
+    avoided: Block
+    goal: Block
+    is_structural: bool
+
+
+class Violation(NamedTuple):
+    message: str
+    at: Instruction | None  # the guilty instruction
+    label: str
+    help: str
+    also: Sequence[tuple[Instruction | None, str]] = ()
+    tolerated: bool = False  # by spirv-val, which makes it a warning
+    note: str = ""
+    edge: Edge | None = None
+    bypass: Bypass | None = None
+
+
+Violations = Iterator[Violation]
+Check = TypeVar("Check", bound=Callable[[Any, Module], Violations])
+
+
+class Rule(NamedTuple):
+    id: str
+    check: Callable[[Any, Module], Violations]
+    index: int
+    spec: str
+    applies: Applies
+    needs: Needs
+
+
+RULES: dict[str, Rule] = {}
+
+
+def rule(
+    index: int, spec: str, applies: Applies = Applies.ALL, needs: Needs = Needs.NOTHING
+) -> Callable[[Check], Check]:
+    """Register a function as the rule of its name, to be called with each subject of an index.
+
+    Its docstring is the rule's manual; docs/architecture.md gives the form.
+    """
+
+    def register(check: Check) -> Check:
+        id = check.__name__.replace("_", "-")
+        RULES[id] = Rule(id, check, index, spec, applies, needs)
+        return check
+
+    return register

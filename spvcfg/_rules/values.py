@@ -1,0 +1,151 @@
+"""Definitions and uses"""
+
+from spvcfg._binary import op
+from spvcfg._cfg.code import Use
+from spvcfg._cfg.module import Module
+from spvcfg._native import lib
+from spvcfg._rules.phrases import in_block
+from spvcfg._rules.registry import Bypass, Needs, Violation, Violations, rule
+
+_FIRST_EXTENSION_OPCODE = 4096
+# DebugTypeComposite and DebugFunction, which name members and functions that come later.
+_FORWARD_DEBUG_INFO = (10, 20)
+
+
+def _may_come_early(use: Use) -> bool:
+    instruction, opcode = use.instruction, use.instruction.opcode
+    if opcode in op.ANNOTATION or use.is_label_operand:
+        return True
+    if opcode in (op.Phi, op.FunctionCall):
+        return use.position == 3 or (use.position > 3 and opcode == op.Phi)
+    if opcode == op.ExtInstWithForwardRefsKHR:
+        return use.position > 4
+    if instruction.extended_set in ("OpenCL.DebugInfo.100", "DebugInfo"):
+        return use.position > 4 and instruction.words[4] in _FORWARD_DEBUG_INFO
+    if instruction.name.startswith("OpType"):
+        return True
+    is_enqueue = op.EnqueueKernel <= opcode <= op.GetKernelPreferredWorkGroupSizeMultiple
+    takes_functions = is_enqueue or opcode >= _FIRST_EXTENSION_OPCODE
+    return takes_functions and use.definition is not None and use.definition.opcode == op.Function
+
+
+def _is_undefined(use: Use, module: Module) -> bool:
+    return use.definition is None and use.id not in module.code.maybe_defined
+
+
+@rule(lib.CFG_EARLY_USES, "2.4")
+def id_defined(use: Use, module: Module) -> Violations:
+    """An id that may be named ahead of its definition is defined somewhere.
+
+    This is what remains when a pass deletes a block, function or value but not the branches, phis,
+    names or decorations that refer to it.
+
+    Example:
+          %entry = OpLabel  OpBranch %next
+        + %next = OpLabel  OpReturn
+    """
+    if _is_undefined(use, module) and _may_come_early(use):
+        yield Violation(
+            f"{in_block(use.instruction, module)} names {use}, which is never defined",
+            use.instruction,
+            f"nothing defines {use}",
+            help="emit the missing definition, or remove this reference to it",
+        )
+
+
+@rule(lib.CFG_EARLY_USES, "2.4")
+def def_before_use(use: Use, module: Module) -> Violations:
+    """A definition comes before its uses in the module, even in dead code.
+
+    Inside functions, only labels, functions and the operands of phis may be named early.
+
+    Example:
+          %entry = OpLabel
+        + %x = OpIAdd %int %one %one
+          %y = OpIAdd %int %x %one
+        - %x = OpIAdd %int %one %one
+          OpReturn
+    """
+    definition = use.definition
+    is_late = definition is not None and definition.offset >= use.instruction.offset
+    if (is_late or _is_undefined(use, module)) and not _may_come_early(use):
+        fault = " before its definition" if definition else ", which is never defined"
+        yield Violation(
+            f"{in_block(use.instruction, module)} uses {use}{fault}",
+            use.instruction,
+            "used here",
+            also=[(definition, "defined here")],
+            help="emit the definition first; a value from an earlier iteration needs a phi",
+        )
+
+
+@rule(lib.CFG_UNDOMINATED_USES, "2.16.1", needs=Needs.GRAPH)
+def def_dominates_use(use: Use, module: Module) -> Violations:
+    """A value's definition dominates each reachable block that uses it.
+
+    Otherwise there is a path on which the value was never computed. Non-semantic instructions count
+    as uses; the operands of phis have a rule of their own.
+
+    Example:
+          %entry = OpLabel  OpSelectionMerge %join None  OpBranchConditional %p %then %join
+          %then = OpLabel  %sum = OpIAdd %int %one %one  OpBranch %join
+          %join = OpLabel
+        - %y = OpIAdd %int %sum %one
+        + %x = OpPhi %int %sum %then %zero %entry  %y = OpIAdd %int %x %one
+          OpReturn
+    """
+    definition = use.definition
+    if not definition or definition.opcode == op.Label:
+        return
+    home, block = module.graph.block_of(definition), module.graph.block_of(use.instruction)
+    if not home or not block or home.function is not block.function:
+        return
+    if use.instruction.opcode != op.Phi and block.is_reachable and not home.dominates(block):
+        yield Violation(
+            f"{use} is used in block {block}, which its definition in {home} does not dominate",
+            use.instruction,
+            "used here",
+            also=[(definition, "defined here")],
+            help=f"carry it to {block.short} with a phi, or define it in a block that dominates both",
+            bypass=Bypass(home, block, is_structural=False),
+        )
+
+
+def _is_reached(use: Use, module: Module) -> bool:
+    """Whether spirv-val looks at a use: only if control can get there."""
+    instruction, graph = use.instruction, module.graph
+    blocks = [graph.block_of(instruction)]
+    if instruction.opcode == op.Phi and use.position + 1 < len(instruction.words):
+        blocks.append(graph.block_named(instruction.words[use.position + 1]))
+    return all(block and block.is_reachable for block in blocks)
+
+
+@rule(lib.CFG_FOREIGN_USES, "2.16.1")
+def id_in_function(use: Use, module: Module) -> Violations:
+    """An id that is defined in a function is used in no other.
+
+    Values pass between functions only as arguments and results. A cache of values that outlives
+    the function being compiled is the usual cause.
+
+    Example:
+          %main = OpFunction %void None %fn  %entry = OpLabel
+          %x = OpIAdd %int %one %one  OpReturn  OpFunctionEnd
+          %f = OpFunction %void None %fn  %start = OpLabel
+        - %y = OpIAdd %int %x %one
+        + %y = OpIAdd %int %one %one
+          OpReturn  OpFunctionEnd
+    """
+    definition, graph = use.definition, module.graph
+    home, function = graph.function_of(definition), graph.function_of(use.instruction)
+    if not definition or not home or not function or home is function:
+        return
+    if definition.opcode != op.Function and not use.is_label_operand:
+        is_value = definition.opcode != op.Label and graph.block_of(definition) is not None
+        yield Violation(
+            f"{in_block(use.instruction, module)} uses {use}, which belongs to function {home}",
+            use.instruction,
+            f"used in {function}",
+            also=[(definition, f"defined in {home}")],
+            help="pass it as an argument, or compute it again in this function",
+            tolerated=is_value and not _is_reached(use, module),
+        )

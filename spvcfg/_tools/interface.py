@@ -1,0 +1,45 @@
+"""What the library and the programs both offer."""
+
+from typing import Protocol
+
+from spvcfg._errors import Error
+from spvcfg._options import Options
+
+LIMITS = ("max_switch_branches", "max_control_flow_nesting_depth", "max_id_bound")
+SWITCHES = ("relax_logical_pointer", "before_hlsl_legalization")
+
+
+class RejectedError(Error):
+    """SPIRV-Tools would not assemble or disassemble its input. `line` counts from 1, or is 0."""
+
+    def __init__(self, message: str, line: int = 0) -> None:
+        super().__init__(message, line)
+        self.message = message
+        self.line = line
+
+    def __str__(self) -> str:
+        return self.message
+
+
+class CrashedError(Error):
+    """SPIRV-Tools died."""
+
+
+class TimedOutError(Error):
+    """SPIRV-Tools passed its time limit."""
+
+
+class Tools(Protocol):
+    """Each method may raise CrashedError or TimedOutError; the next call works again."""
+
+    path: str
+
+    def version(self) -> str:
+        """Such as "2026.4"."""
+
+    def validate(self, data: bytes, options: Options) -> str | None:
+        """The first error's message, or None for a valid module."""
+
+    def assemble(self, text: bytes, target_env: str, keep_numbers: bool) -> bytes: ...
+
+    def disassemble(self, data: bytes) -> str: ...

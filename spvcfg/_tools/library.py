@@ -1,0 +1,113 @@
+"""cffi bindings to libSPIRV-Tools, in ABI mode. It can abort the process: see worker.py."""
+
+import re
+from typing import Any
+
+from cffi import FFI
+
+from spvcfg._errors import Error
+from spvcfg._options import DEFAULTS, Options
+from spvcfg._tools.interface import LIMITS, RejectedError
+
+_DECLARATIONS = """
+typedef struct { size_t line, column, index; char *error; bool is_text; } diagnostic;
+typedef struct { const char *words; size_t count; } binary;
+typedef struct { const char *characters; size_t count; } text;
+
+const char *spvSoftwareVersionString(void);
+bool spvParseTargetEnv(const char *name, int *env);
+void *spvContextCreate(int env);
+void *spvValidatorOptionsCreate(void);
+void spvValidatorOptionsSetUniversalLimit(void *options, int limit, uint32_t value);
+void spvValidatorOptionsSetRelaxLogicalPointer(void *options, bool value);
+void spvValidatorOptionsSetBeforeHlslLegalization(void *options, bool value);
+int spvValidateWithOptions(void *context, void *options, binary *module, diagnostic **error);
+int spvTextToBinaryWithOptions(void *context, const char *source, size_t size, uint32_t options,
+                               binary **module, diagnostic **error);
+int spvBinaryToText(void *context, const char *words, size_t count, uint32_t options,
+                    text **result, diagnostic **error);
+void spvDiagnosticDestroy(diagnostic *error);
+void spvBinaryDestroy(binary *module);
+void spvTextDestroy(text *result);
+"""
+# Values of the library's enumerations.
+_LIMIT_NUMBERS = dict(zip(LIMITS, (4, 6, 8), strict=True))
+_PRESERVE_NUMERIC_IDS = 2
+_INDENT_AND_FRIENDLY_NAMES = 8 | 64
+
+
+class Library:
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self._ffi: Any = FFI()
+        self._ffi.cdef(_DECLARATIONS)
+        try:
+            self._lib = self._ffi.dlopen(path)
+            self._version = self._ffi.string(self._lib.spvSoftwareVersionString()).decode()
+        except (OSError, AttributeError) as error:
+            raise Error(f"{path} cannot be loaded as libSPIRV-Tools: {error}") from None
+        # These live as long as the worker does.
+        self._contexts: dict[str, Any] = {}
+        self._options: dict[Options, Any] = {}
+
+    def _context(self, target_env: str) -> Any:
+        if target_env not in self._contexts:
+            number = self._ffi.new("int *")
+            if not self._lib.spvParseTargetEnv(target_env.encode(), number):
+                raise Error(f"SPIRV-Tools {self.version()} has no target environment {target_env}")
+            self._contexts[target_env] = self._lib.spvContextCreate(number[0])
+        return self._contexts[target_env]
+
+    def _validator_options(self, options: Options) -> Any:
+        if options not in self._options:
+            handle = self._options[options] = self._lib.spvValidatorOptionsCreate()
+            for name, number in _LIMIT_NUMBERS.items():
+                self._lib.spvValidatorOptionsSetUniversalLimit(handle, number, getattr(options, name))
+            if options.relax_logical_pointer:
+                self._lib.spvValidatorOptionsSetRelaxLogicalPointer(handle, True)
+            if options.before_hlsl_legalization:
+                self._lib.spvValidatorOptionsSetBeforeHlslLegalization(handle, True)
+        return self._options[options]
+
+    def _call(self, function: Any, *arguments: Any) -> None:
+        error = self._ffi.new("diagnostic **")
+        status = function(*arguments, error)
+        message, line = f"error {status}", 0
+        if error[0]:
+            message = self._ffi.string(error[0].error).decode("utf-8", "surrogateescape")
+            line = error[0].line + 1
+            self._lib.spvDiagnosticDestroy(error[0])
+        if status:
+            raise RejectedError(message.strip(), line)
+
+    def version(self) -> str:
+        found = re.search(r"\d+\.\d+", self._version)
+        return found[0] if found else str(self._version)
+
+    def validate(self, data: bytes, options: Options) -> str | None:
+        if len(data) % 4:
+            return "file size should be a multiple of 4"  # as the program would refuse it
+        words = self._ffi.from_buffer(data)
+        module = self._ffi.new("binary *", (words, len(data) // 4))
+        context, handle = self._context(options.target_env), self._validator_options(options)
+        try:
+            self._call(self._lib.spvValidateWithOptions, context, handle, module)
+        except RejectedError as error:
+            return error.message
+        return None
+
+    def assemble(self, text: bytes, target_env: str, keep_numbers: bool) -> bytes:
+        result, flags = self._ffi.new("binary **"), _PRESERVE_NUMERIC_IDS * keep_numbers
+        context = self._context(target_env)
+        self._call(self._lib.spvTextToBinaryWithOptions, context, text, len(text), flags, result)
+        data = bytes(self._ffi.buffer(result[0].words, 4 * result[0].count))
+        self._lib.spvBinaryDestroy(result[0])
+        return data
+
+    def disassemble(self, data: bytes) -> str:
+        result, context = self._ffi.new("text **"), self._context(DEFAULTS.target_env)
+        arguments = context, data, len(data) // 4, _INDENT_AND_FRIENDLY_NAMES, result
+        self._call(self._lib.spvBinaryToText, *arguments)
+        text = bytes(self._ffi.buffer(result[0].characters, result[0].count))
+        self._lib.spvTextDestroy(result[0])
+        return text.decode("utf-8", "surrogateescape")

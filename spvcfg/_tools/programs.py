@@ -1,0 +1,74 @@
+"""spirv-val, spirv-as and spirv-dis, for installations without the shared library."""
+
+import os
+import re
+import shutil
+import subprocess
+
+from spvcfg._errors import Error
+from spvcfg._options import DEFAULTS, Options
+from spvcfg._tools.interface import LIMITS, SWITCHES, CrashedError, RejectedError, TimedOutError
+
+
+def flags(options: Options) -> list[str]:
+    """The options that differ from the defaults, as both spirv-val and spvcfg spell them."""
+    arguments = []
+    for name in ("target_env", *LIMITS, *SWITCHES):
+        if getattr(options, name) != getattr(DEFAULTS, name):
+            arguments.append("--" + name.replace("_", "-"))
+            arguments += [] if name in SWITCHES else [str(getattr(options, name))]
+    return arguments
+
+
+class Programs:
+    def __init__(self, path: str, timeout: float) -> None:
+        self.path = path
+        self._timeout = timeout
+
+    def _sibling(self, name: str) -> str:
+        found = shutil.which(name, path=os.path.dirname(self.path)) or shutil.which(name)
+        if not found:
+            raise Error(f"{name} is neither beside {self.path} nor on PATH")
+        return found
+
+    def _run(self, command: list[str], data: bytes) -> bytes:
+        try:
+            done = subprocess.run(command, input=data, capture_output=True, timeout=self._timeout)
+        except subprocess.TimeoutExpired:
+            raise TimedOutError(f"{command[0]} ran for over {self._timeout:g} s") from None
+        except OSError as error:
+            raise Error(f"cannot run {command[0]}: {error.strerror}") from None
+        if done.returncode not in (0, 1):
+            raise CrashedError(f"{command[0]} crashed with status {done.returncode}")
+        if done.returncode:
+            output = (done.stderr or done.stdout).decode("utf-8", "surrogateescape")
+            found = re.search(r"^error: (?:line \d+: |(\d+): (?:\d+: )?)?(.*)", output, re.S | re.M)
+            if found:
+                raise RejectedError(found[2].strip(), int(found[1] or 0))
+            raise RejectedError(output.strip())
+        return done.stdout
+
+    def version(self) -> str:
+        try:
+            output = self._run([self.path, "--version"], b"")
+        except RejectedError:
+            output = b""
+        found = re.search(rb"SPIRV-Tools v?(\d+\.\d+)", output)
+        if not found:
+            raise Error(f"{self.path} is not spirv-val: --version does not name SPIRV-Tools")
+        return found[1].decode()
+
+    def validate(self, data: bytes, options: Options) -> str | None:
+        try:
+            self._run([self.path, *flags(options), "-"], data)
+        except RejectedError as error:
+            return error.message
+        return None
+
+    def assemble(self, text: bytes, target_env: str, keep_numbers: bool) -> bytes:
+        command = [self._sibling("spirv-as"), "--target-env", target_env, "-o", "-", "-"]
+        return self._run(command + ["--preserve-numeric-ids"] * keep_numbers, text)
+
+    def disassemble(self, data: bytes) -> str:
+        text = self._run([self._sibling("spirv-dis"), "--no-color", "-"], data)
+        return text.decode("utf-8", "surrogateescape")

@@ -1,0 +1,111 @@
+"""The library in a process of its own, which is reused until it dies or runs out of time.
+
+A plain subprocess, because the daemonic workers of Dask may not have multiprocessing children.
+"""
+
+import faulthandler
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import time
+import weakref
+from contextlib import suppress
+from typing import Any
+
+from spvcfg._errors import Error
+from spvcfg._options import Options
+from spvcfg._tools.interface import CrashedError, TimedOutError
+
+_START = "import sys; sys.path.append(sys.argv[1]); from spvcfg._tools.worker import serve; serve()"
+_PACKAGE_PARENT = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
+
+
+def _set_deadline(seconds: float) -> None:
+    """End this process after a time, even inside C code and without a parent. 0 cancels."""
+    if hasattr(signal, "setitimer"):
+        signal.setitimer(signal.ITIMER_REAL, seconds)
+    elif seconds:
+        faulthandler.dump_traceback_later(seconds, exit=True)
+    else:
+        faulthandler.cancel_dump_traceback_later()
+
+
+def serve() -> None:
+    from spvcfg._tools.library import Library
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
+    replies, library = os.fdopen(os.dup(1), "wb"), None
+    os.dup2(2, 1)  # whatever the library prints must not corrupt the replies
+    with suppress(EOFError, BrokenPipeError):
+        while True:
+            path, seconds, method, arguments = pickle.load(sys.stdin.buffer)
+            try:
+                library = library or Library(path)
+                _set_deadline(seconds)
+                reply = getattr(library, method)(*arguments)
+            except Error as error:
+                reply = error
+            _set_deadline(0)
+            replies.write(pickle.dumps(reply))
+            replies.flush()
+
+
+def _stop(process: "subprocess.Popen[bytes]") -> None:
+    process.kill()
+    with suppress(OSError), process:
+        pass
+
+
+class Worker:
+    def __init__(self, path: str, timeout: float) -> None:
+        self.path = path
+        self._timeout = timeout
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def _start(self) -> "subprocess.Popen[bytes]":
+        # Python puts the working directory on the path, so leave the user's.
+        process = subprocess.Popen(
+            [sys.executable, "-c", _START, _PACKAGE_PARENT],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            cwd=os.path.dirname(__file__),
+        )
+        self._stop = weakref.finalize(self, _stop, process)
+        return process
+
+    def _call(self, method: str, *arguments: object) -> Any:
+        process, self._process = self._process or self._start(), None
+        assert process.stdin and process.stdout
+        start = time.monotonic()
+        try:
+            process.stdin.write(pickle.dumps((self.path, self._timeout, method, arguments)))
+            process.stdin.flush()
+            reply = pickle.load(process.stdout)
+            self._process = process
+        except (EOFError, OSError, pickle.UnpicklingError):
+            status = process.wait()
+            if time.monotonic() - start >= self._timeout:
+                raise TimedOutError(f"SPIRV-Tools ran for over {self._timeout:g} s") from None
+            raise CrashedError(f"SPIRV-Tools crashed with status {status}") from None
+        finally:
+            if self._process is None:
+                self._stop()
+        if isinstance(reply, Error):
+            raise reply
+        return reply
+
+    def version(self) -> str:
+        return str(self._call("version"))
+
+    def validate(self, data: bytes, options: Options) -> str | None:
+        message: str | None = self._call("validate", data, options)
+        return message
+
+    def assemble(self, text: bytes, target_env: str, keep_numbers: bool) -> bytes:
+        return bytes(self._call("assemble", text, target_env, keep_numbers))
+
+    def disassemble(self, data: bytes) -> str:
+        return str(self._call("disassemble", data))
