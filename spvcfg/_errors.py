@@ -8,11 +8,18 @@ class Error(Exception):
 
 
 class MalformedModuleError(Error):
-    """The input cannot be decoded as a SPIR-V module. `offset` says where, in bytes."""
+    """The input cannot be decoded as a SPIR-V module.
+
+    `offset` says where, in bytes. In a text file `line` does, and `text` is that line.
+    """
 
     __module__ = "spvcfg"
 
-    def __init__(self, message: str, offset: int = 0, help: str = "") -> None:
+    def __init__(
+        self, message: str, offset: int = 0, help: str = "", line: int = 0, text: str | None = None
+    ) -> None:
         super().__init__(message)
         self.offset = offset
         self.help = help
+        self.line = line
+        self.text = text

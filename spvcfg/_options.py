@@ -2,6 +2,9 @@
 
 from typing import NamedTuple
 
+from spvcfg._errors import Error
+from spvcfg._text import suggestion
+
 MAX_FILE_BYTES = 1 << 30
 
 # spirv-val's names, each with the newest SPIR-V 1.x that the environment takes.
@@ -31,3 +34,18 @@ class Options(NamedTuple):
 
 
 DEFAULTS = Options()
+DECODERS = ("native", "construct")
+LIMITS = ("max_switch_branches", "max_control_flow_nesting_depth", "max_id_bound")
+SWITCHES = ("relax_logical_pointer", "before_hlsl_legalization")
+
+
+def checked(options: Options) -> Options:
+    for name, choices in (("target_env", TARGET_ENVS), ("decoder", DECODERS)):
+        value = getattr(options, name)
+        if value not in choices:
+            hint = suggestion(str(value), choices) or f"; choose from {', '.join(choices)}"
+            raise Error(f"unknown {name.replace('_', '-')} '{value}'{hint}")
+    for name in LIMITS:
+        if not 0 <= getattr(options, name) <= 0xFFFFFFFF:
+            raise Error(f"{name.replace('_', '-')} must be between 0 and 4294967295")
+    return options

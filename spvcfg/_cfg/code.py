@@ -192,7 +192,7 @@ class Code:
             return self.spelling
         # glslang appends a function's parameter types to its name, after a parenthesis.
         stems = {id: name[:60].partition("(")[0] for id, name in self.names.items()}
-        plain = {id: re.sub(r"\W", "_", stem, flags=re.ASCII) for id, stem in stems.items()}
+        plain = {id: re.sub(r"[^\w.]", "_", stem) for id, stem in stems.items()}
         counts = Counter(plain.values())
         suffixed = {f"{name}_{id}" for id, name in plain.items()}
         return {

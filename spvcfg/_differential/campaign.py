@@ -82,9 +82,13 @@ def _run_batch(plan: Plan) -> _Batch:
     return batch
 
 
+def length(numbers: range) -> int:
+    """len() is limited to a machine word, and the number of graphs is not."""
+    return max(0, -((numbers.start - numbers.stop) // numbers.step))
+
+
 def _batches(plan: Plan) -> Iterator[Plan]:
-    # len() of a range is limited to a machine word.
-    total = max(0, -((plan.numbers.start - plan.numbers.stop) // plan.numbers.step))
+    total = length(plan.numbers)
     size = min(_BATCH_SIZE, max(10, total // 16))
     for start in range(0, total, size):
         numbers = plan.numbers[start : start + size]

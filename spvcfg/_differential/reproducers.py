@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from spvcfg._binary import op
+from spvcfg._cfg.code import Code
 from spvcfg._cfg.module import Module, open_module
 from spvcfg._differential.compare import AGREE_INVALID, AGREE_VALID, Comparison, compare, judge
 from spvcfg._differential.patch import module_bytes
@@ -57,8 +58,10 @@ def reduce_disagreement(data: bytes, options: Options, oracle: Tools) -> bytes:
 def assembly(module: Module, comments: Iterable[str] = ()) -> str:
     """Text that `spirv-as --preserve-numeric-ids`, or spvcfg, turns back into the module."""
     major, minor = module.settings.version
-    lines = ["; SPIR-V", f"; Version: {major}.{minor}", *(f"; {printable(c)}" for c in comments)]
-    code = module.code
+    head = ["SPIR-V", f"Version: {major}.{minor}", f"target-env: spv{major}.{minor}", *comments]
+    lines = [f"; {printable(comment)}" for comment in head]
+    code = Code(module.facts)
+    code.spelling = {}  # numbers, so that ids survive the round trip
     for instruction in code.between(5, len(code.words)):
         is_indented = instruction.opcode != op.Label and module.graph.block_of(instruction)
         lines.append(("  " if is_indented else "") + instruction.text())

@@ -154,7 +154,7 @@ def construct_entry(edge: Edge, module: Module) -> Violations:
 
 
 def _continuing_loops(module: Module) -> dict[Block | None, list[Block]]:
-    """The odd loop headers, by continue target; only those can share one."""
+    """The odd loop headers, by continue target. Any other is, or immediately dominates, its own."""
     loops: dict[Block | None, list[Block]] = {}
     for header in map(module.graph.block, module.index(lib.CFG_ODD_HEADERS)):
         loops.setdefault(header.continue_target, []).append(header)
@@ -180,7 +180,9 @@ def continue_entry(edge: Edge, module: Module) -> Violations:
     if source.is_dead or not target.continue_of or edge.is_back:
         return
     odd = islice(module.once(_continuing_loops, module).get(target, ()), PATIENCE)
-    for header in dict.fromkeys([*odd, target.continue_of]):
+    for header in dict.fromkeys([*odd, target.structural_dominator or target, target]):
+        if header.continue_target is not target:
+            continue
         is_single_block = header is target and header.latch in (header, None)
         if header.heads and source not in header.heads and not is_single_block:
             yield Violation(

@@ -65,11 +65,18 @@ def function_param_position(parameter: Instruction, module: Module) -> Violation
         )
 
 
+def _end_of_declarations(module: Module) -> Instruction | None:
+    rest = module.code.between(module.graph.function(0).start.offset, len(module.code.words))
+    signature = (op.Function, op.FunctionParameter, op.FunctionEnd)
+    return next((i for i in rest if i.opcode not in signature and not module.is_unknown(i)), None)
+
+
 @rule(lib.CFG_ODD_FUNCTIONS, "2.4")
 def function_order(function: Function, module: Module) -> Violations:
     """Functions without a body come before all functions with one.
 
-    Declarations and definitions are separate sections of a module.
+    Declarations and definitions are separate sections of a module. For spirv-val, even an OpLine
+    among the declarations ends them.
 
     Example:
           OpCapability Linkage
@@ -78,14 +85,18 @@ def function_order(function: Function, module: Module) -> Violations:
           %main = OpFunction %void None %fn  %entry = OpLabel  OpReturn  OpFunctionEnd
         - %f = OpFunction %void None %fn  OpFunctionEnd
     """
-    if function.has_end and not function.has_body and function.block_numbers.start > 0:
-        first_defined = module.graph.block(0).function
+    boundary = module.once(_end_of_declarations, module)
+    if function.has_end and not function.has_body and boundary and boundary.offset < function.end:
+        owner = module.graph.function_of(boundary)
+        is_body = owner is not None and owner.has_body
         yield Violation(
-            f"function {function} has no body, but follows {first_defined}, which has one",
+            f"function {function} has no body, but comes after "
+            + (f"{owner}, which has one" if is_body else f"an {boundary.name}"),
             function.start,
             "a declaration",
-            also=[(first_defined.start, "the definitions begin here")],
-            help=f"move the declaration ahead of {first_defined}",
+            also=[(boundary, "the definitions begin here")],
+            help=f"move the declaration ahead of {owner}" if is_body else f"remove the {boundary.name}",
+            note="" if is_body else "spirv-val ends the declarations at any other instruction",
         )
 
 

@@ -40,3 +40,15 @@ def by_family() -> dict[str, list[Rule]]:
         family.__doc__ or "": [r for r in RULES.values() if r.check.__module__ == family.__name__]
         for family in FAMILIES
     }
+
+
+def indented(line: str) -> str:
+    """Labels and functions at the margin, as in a listing."""
+    return line if line.endswith("OpLabel") or "OpFunction " in line else f"  {line}"
+
+
+def markdown(rule: Rule) -> str:
+    pages = manual(rule)
+    example = "\n".join(f"{mark} {indented(line)}" for mark, line in pages.example)
+    source = f"Applies to {rule.applies.value}. See {citation(rule)}."
+    return f"{pages.asks}\n\n{pages.why}\n\n{source}\n\n```diff\n{example}\n```\n"

@@ -5,8 +5,6 @@ from typing import Protocol
 from spvcfg._errors import Error
 from spvcfg._options import Options
 
-LIMITS = ("max_switch_branches", "max_control_flow_nesting_depth", "max_id_bound")
-SWITCHES = ("relax_logical_pointer", "before_hlsl_legalization")
 
 
 class RejectedError(Error):

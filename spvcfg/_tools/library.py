@@ -6,8 +6,8 @@ from typing import Any
 from cffi import FFI
 
 from spvcfg._errors import Error
-from spvcfg._options import DEFAULTS, Options
-from spvcfg._tools.interface import LIMITS, RejectedError
+from spvcfg._options import DEFAULTS, LIMITS, Options
+from spvcfg._tools.interface import RejectedError
 
 _DECLARATIONS = """
 typedef struct { size_t line, column, index; char *error; bool is_text; } diagnostic;

@@ -6,8 +6,8 @@ import shutil
 import subprocess
 
 from spvcfg._errors import Error
-from spvcfg._options import DEFAULTS, Options
-from spvcfg._tools.interface import LIMITS, SWITCHES, CrashedError, RejectedError, TimedOutError
+from spvcfg._options import DEFAULTS, LIMITS, SWITCHES, Options
+from spvcfg._tools.interface import CrashedError, RejectedError, TimedOutError
 
 
 def flags(options: Options) -> list[str]:

@@ -1,0 +1,106 @@
+"""Source locations, from OpLine and from the shader debug information set."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+
+from spvcfg._binary import op
+from spvcfg._cfg.code import SHADER_DEBUG_INFO, Code, Instruction
+from spvcfg._findings import Source
+
+_DEBUG_SOURCE, _DEBUG_SOURCE_CONTINUED, _DEBUG_LINE, _DEBUG_NO_LINE = 35, 102, 103, 104
+_LINE_DIRECTIVE = re.compile(r'\s*#\s*line\s+(\d{1,10})(?:\s+"([^"]*)")?')
+# glslang records its options in comments ahead of the text, and then restarts the numbering.
+_GLSLANG_PREAMBLE = re.compile(r"(?:// OpModuleProcessed [^\n]*\n)+#line 1\n")
+
+
+def _debug_number(instruction: Instruction) -> int | None:
+    return instruction.words[4] if instruction.extended_set.startswith(SHADER_DEBUG_INFO) else None
+
+
+def is_line_mark(instruction: Instruction) -> bool:
+    is_core = instruction.opcode in (op.Line, op.NoLine)
+    return is_core or _debug_number(instruction) in (_DEBUG_LINE, _DEBUG_NO_LINE)
+
+
+class Sources:
+    def __init__(self, code: Code) -> None:
+        self._code = code
+
+    def _string(self, id: int) -> str:
+        found = self._code.definition(id)
+        return found.string(2) if found and found.opcode == op.String else ""
+
+    def _constant(self, id: int) -> int:
+        found = self._code.definition(id)
+        return found.words[3] if found and found.opcode == op.Constant else 0
+
+    def _texts(self) -> list[tuple[str, list[str]]]:
+        texts: list[tuple[str, list[str]]] = []
+        for instruction in self._code.between(5, len(self._code.words)):
+            words, number = instruction.words, _debug_number(instruction)
+            if instruction.opcode == op.Function:
+                break
+            if instruction.opcode == op.Source and len(words) > 4:
+                texts.append((self._string(words[3]), [instruction.string(4)]))
+            elif number == _DEBUG_SOURCE and len(words) > 6:
+                texts.append((self._string(words[5]), [self._string(words[6])]))
+            elif texts and instruction.opcode == op.SourceContinued:
+                texts[-1][1].append(instruction.string(1))
+            elif texts and number == _DEBUG_SOURCE_CONTINUED and len(words) > 5:
+                texts[-1][1].append(self._string(words[5]))
+        return texts
+
+    @cached_property
+    def _lines(self) -> dict[tuple[str, int], str]:
+        lines: dict[tuple[str, int], str] = {}
+        budget = 8 * len(self._code.words)  # instructions could name one long string many times
+        for file, parts in self._texts():
+            budget -= sum(map(len, parts))
+            if budget < 0:
+                break
+            # A continuation may begin in the middle of a character.
+            raw = "".join(parts).encode("utf-8", "surrogateescape")
+            text, number = raw.decode("utf-8", "surrogateescape"), 1
+            preamble = _GLSLANG_PREAMBLE.match(text)
+            for line in re.split(r"\r\n?|\n", text[preamble.end() if preamble else 0 :]):
+                directive = _LINE_DIRECTIVE.match(line)
+                if directive:
+                    file, number = directive[2] or file, int(directive[1])
+                else:
+                    lines.setdefault((file, number), line)
+                    number += 1
+        return lines
+
+    def marked_by(self, mark: Instruction) -> Source | None:
+        words = mark.words
+        if mark.opcode == op.Line:
+            file, line, column = self._string(words[1]), words[2], words[3]
+        elif _debug_number(mark) == _DEBUG_LINE and len(words) > 8:
+            source = self._code.definition(words[5])
+            if not source or _debug_number(source) != _DEBUG_SOURCE or len(source.words) < 6:
+                return None
+            file = self._string(source.words[5])
+            line, column = self._constant(words[6]), self._constant(words[8])
+        else:
+            return None
+        return Source(file, line, column or None, self._lines.get((file, line))) if line else None
+
+    def _marks_after(self, label: Instruction) -> Iterator[Instruction]:
+        for instruction in self._code.between(label.end, len(self._code.words)):
+            if instruction.opcode in op.TERMINATOR or instruction.opcode == op.Label:
+                return
+            if is_line_mark(instruction):
+                yield instruction
+
+    def of(self, instruction: Instruction) -> Source | None:
+        """Where an instruction came from. Line information ends with its block."""
+        for earlier in self._code.before(instruction.offset):
+            if is_line_mark(earlier):
+                return self.marked_by(earlier)
+            if earlier.opcode in op.TERMINATOR or earlier.opcode == op.FunctionEnd:
+                break
+        # Labels and phis come ahead of the block's first line.
+        is_opening = instruction.opcode in (op.Label, op.Phi)
+        mark = next(self._marks_after(instruction), None) if is_opening else None
+        return self.marked_by(mark) if mark else None

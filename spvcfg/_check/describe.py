@@ -1,0 +1,139 @@
+"""Turns faults into findings: names, listing, source line, notes and folding."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from spvcfg._binary import op
+from spvcfg._cfg.code import Instruction
+from spvcfg._cfg.graph import Block, Function
+from spvcfg._cfg.module import Module
+from spvcfg._cfg.sources import Sources
+from spvcfg._check.engine import ADVISORY, Fault
+from spvcfg._check.folding import Traced, fold
+from spvcfg._check.routes import route
+from spvcfg._findings import Finding, Ref, Row, Source
+from spvcfg._inputs.unit import Unit
+from spvcfg._rules.registry import Applies
+from spvcfg._text import clipped, printable
+
+MOST_PER_RULE = 20
+_LISTING_WIDTH = 120
+Labels = Sequence[tuple[Instruction | None, str]]
+
+
+def _capped(faults: Iterable[Fault]) -> tuple[list[Fault], dict[str, int]]:
+    """The first of each rule's faults, errors before warnings, and how many more there are."""
+    counts: Counter[str] = Counter()
+    firsts: dict[tuple[str, bool], list[Fault]] = {}
+    for fault in faults:
+        counts[fault.rule.id] += 1
+        kept = firsts.setdefault((fault.rule.id, fault.is_error), [])
+        if len(kept) < MOST_PER_RULE:
+            kept.append(fault)
+    listed = [
+        fault
+        for id in counts
+        for fault in [*firsts.get((id, True), ()), *firsts.get((id, False), ())][:MOST_PER_RULE]
+    ]
+    return listed, {id: n - MOST_PER_RULE for id, n in counts.items() if n > MOST_PER_RULE}
+
+
+class _Describer:
+    def __init__(self, module: Module, unit: Unit) -> None:
+        self.module, self.unit = module, unit
+        self.sources = Sources(module.code)
+
+    def ref(self, thing: Block | Function) -> Ref:
+        return Ref(thing.id, self.module.code.names.get(thing.id))
+
+    def line(self, offset: int) -> int | None:
+        lines = self.unit.instruction_lines
+        return lines[self.module.code.ordinal(offset)] if lines else None
+
+    def listing(self, labels: Labels) -> tuple[Row, ...]:
+        """The labelled instructions in order, each under its block's label. The first is guilty."""
+        shown: dict[int, list[str]] = {}
+        for instruction, label in labels:
+            if instruction:
+                block = self.module.graph.block_of(instruction)
+                shown.setdefault(block.row.start if block else instruction.offset, [])
+                shown.setdefault(instruction.offset, []).append(label)
+        rows, end, guilty = [], None, labels[0][0]
+        for offset in sorted(shown):
+            instruction = Instruction(self.module.code, offset)
+            is_indented = instruction.opcode != op.Label and self.module.graph.function_of(instruction)
+            indent = "  " if is_indented and instruction.opcode != op.Function else ""
+            text = indent + clipped(printable(instruction.text()), _LISTING_WIDTH)
+            label = "; ".join(dict.fromkeys(shown[offset]))
+            is_guilty = guilty is not None and offset == guilty.offset
+            follows_gap = end is not None and end != offset
+            rows.append(Row(4 * offset, text, label, is_guilty, follows_gap, self.line(offset)))
+            end = instruction.end
+        return tuple(rows)
+
+    def locate(self, at: Instruction | None, notes: list[str]) -> Source | None:
+        """In assembly text the place is the text's own line, and a debug location only a note."""
+        source, line = self.sources.of(at) if at else None, self.line(at.offset) if at else None
+        if not line:
+            return source
+        if source:
+            notes.append(f"compiled from {source.file}:{source.line}")
+        return Source(self.unit.path or "<bytes>", line, None, self.unit.text_lines[line - 1])
+
+    def severity_notes(self, fault: Fault) -> list[str]:
+        if fault.rule.id == ADVISORY:
+            return []
+        if fault.violation.tolerated:
+            return ["the specification forbids this, but spirv-val accepts it"]
+        if fault.rule.applies is Applies.DECLARED and not self.module.settings.is_shader:
+            return ["spirv-val checks this only in modules with the Shader capability"]
+        return []
+
+    def finding(self, traced: Traced) -> Finding:
+        (rule, violation, is_error), graph = traced.fault, self.module.graph
+        message, at = violation.message, violation.at
+        labels = [(at, violation.label), *violation.also]
+        notes = [*filter(None, [violation.note]), *self.severity_notes(traced.fault)]
+        edges = [violation.edge] if violation.edge else []
+        if traced.route and violation.bypass:
+            avoided, shortcut = violation.bypass.avoided, traced.route.shortcut
+            notes.insert(0, f"this path avoids {avoided.short}: {traced.route}")
+            if shortcut and shortcut != violation.edge:
+                is_branch = shortcut.source.id in shortcut.target.predecessor_ids
+                how = "branches to" if is_branch else "declares"
+                message += f": {shortcut.source} {how} {shortcut.target}, bypassing {avoided}"
+                shown = shortcut.branch if is_branch else shortcut.source.declaration
+                labels.append((shown, f"bypasses {avoided.short}"))
+                edges.append(shortcut)
+        blocks = dict.fromkeys(filter(None, (graph.block_of(i) for i, _ in labels)))
+        function = graph.function_of(at)
+        source = self.locate(at, notes)
+        return Finding(
+            rule.id,
+            "error" if is_error else "warning",
+            printable(message),
+            printable(violation.help),
+            4 * (at.offset if at else len(self.module.code.words)),
+            self.ref(function) if function else None,
+            tuple(map(self.ref, blocks)),
+            source,
+            tuple(map(printable, notes)),
+            _where=printable(f"in function {function}") if function else "",
+            _listing=self.listing(labels),
+            _edges=tuple((edge.source.id, edge.target.id) for edge in edges),
+        )
+
+
+def describe(
+    module: Module, unit: Unit, faults: Iterable[Fault]
+) -> tuple[tuple[Finding, ...], dict[str, int]]:
+    """The findings, each cause followed by its consequences; and the counts of those left out."""
+    listed, omitted = _capped(faults)
+    traced = [Traced(f, route(f.violation.bypass) if f.violation.bypass else None) for f in listed]
+    describer, findings = _Describer(module, unit), list[Finding]()
+    for cause, *consequences in fold(module, traced):
+        position = len(findings)
+        findings.append(describer.finding(traced[cause]))
+        findings += (replace(describer.finding(traced[i]), caused_by=position) for i in consequences)
+    return tuple(findings), omitted

@@ -1,0 +1,60 @@
+"""Checks one module. A module with empty indexes is done without loading a single rule."""
+
+from __future__ import annotations
+
+from itertools import chain
+from typing import TYPE_CHECKING
+
+from spvcfg._cfg.facts import Facts, close_facts, open_facts
+from spvcfg._errors import MalformedModuleError
+from spvcfg._inputs.unit import Unit
+from spvcfg._options import Options
+from spvcfg._report import Report
+
+if TYPE_CHECKING:
+    from spvcfg._cfg.module import Module
+
+
+def malformed(unit: Unit, error: MalformedModuleError, options: Options) -> Report:
+    from spvcfg._findings import Finding, Source
+    from spvcfg._text import printable
+
+    if "malformed-module" in options.skipped:
+        return Report(unit.path, unit.name)
+    source = Source(unit.path or "<bytes>", error.line, None, error.text) if error.line else None
+    help = error.help or "check the tool that wrote this file"
+    finding = Finding("malformed-module", "error", printable(str(error)), help, error.offset, source=source)
+    return Report(unit.path, unit.name, (finding,))
+
+
+def module_of(unit: Unit, facts: Facts, options: Options) -> Module:
+    from spvcfg._cfg.module import Module
+
+    module = Module(facts, options)
+    module.code.spelling = unit.spelling
+    return module
+
+
+def report_on(unit: Unit, module: Module) -> Report:
+    from spvcfg._check.engine import faults
+
+    found = faults(module)
+    first = next(found, None)
+    if first is None:
+        return Report(unit.path, unit.name)
+    from spvcfg._check.describe import describe
+
+    return Report(unit.path, unit.name, *describe(module, unit, chain([first], found)))
+
+
+def check(unit: Unit, options: Options) -> Report:
+    try:
+        facts = open_facts(unit.binary(), options)
+    except MalformedModuleError as error:
+        return malformed(unit, error, options)
+    try:
+        if not facts.noted:
+            return Report(unit.path, unit.name)
+        return report_on(unit, module_of(unit, facts, options))
+    finally:
+        close_facts(facts)

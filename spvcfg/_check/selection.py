@@ -1,0 +1,29 @@
+"""Which rules `select` and `ignore` leave out."""
+
+from collections.abc import Iterable
+
+from spvcfg._errors import Error
+from spvcfg._rules import RULES
+from spvcfg._text import suggestion
+
+
+def unknown_rule(name: str) -> Error:
+    return Error(f"unknown rule '{name}'{suggestion(name, RULES) or '; see `spvcfg explain`'}")
+
+
+def expand(names: Iterable[str]) -> frozenset[str]:
+    """Each name is a rule's id, or the first words of several: `phi` is every `phi-` rule."""
+    ids: set[str] = set()
+    for name in names.split(",") if isinstance(names, str) else names:
+        prefix = name.rstrip("-*") + "-"
+        matches = [name] if name in RULES else [id for id in RULES if id.startswith(prefix)]
+        if not matches:
+            raise unknown_rule(name)
+        ids.update(matches)
+    return frozenset(ids)
+
+
+def skipped(select: Iterable[str] | None, ignore: Iterable[str]) -> frozenset[str]:
+    # A module that cannot be read has not passed the selected rules.
+    chosen = {"malformed-module", *expand(select)} if select else set(RULES)
+    return frozenset(RULES.keys() - chosen) | expand(ignore)

@@ -1,0 +1,94 @@
+"""The options that several commands share."""
+
+from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
+
+from spvcfg._options import DEFAULTS, LIMITS, SWITCHES, Options, checked
+
+# spirv-val's options that do not concern control flow.
+_IDLE_WITH_VALUE = """
+    max-struct-members max-struct-depth max-local-variables max-global-variables max-function-args
+    max-access-chain-indexes buffer-descriptor-layout image-descriptor-layout
+    sampler-descriptor-layout tensor-descriptor-layout
+"""
+_IDLE_SWITCHES = """
+    relax-block-layout uniform-buffer-standard-layout scalar-block-layout skip-block-layout
+    workgroup-scalar-block-layout relax-struct-store allow-localsizeid
+    allow-offset-texture-operand allow-vulkan-32-bit-bitwise
+"""
+
+
+def whole_number(text: str) -> int:
+    try:
+        number = int(text, 16 if text[:2].lower() == "0x" else 10)
+    except ValueError:
+        number = -1
+    if number < 0:
+        raise ArgumentTypeError(f"'{text}' is not a whole number")
+    return number
+
+
+def seconds(text: str) -> float:
+    try:
+        if 0.001 <= float(text) <= 1e6:
+            return float(text)
+    except ValueError:
+        pass
+    raise ArgumentTypeError(f"'{text}' is not a time between 0.001 and 1000000 seconds")
+
+
+def _rule_list(text: str) -> list[str]:
+    return text.replace(",", " ").split()
+
+
+def add_rule_list(parser: ArgumentParser, flag: str, help: str) -> None:
+    parser.add_argument(flag, type=_rule_list, action="extend", metavar="RULE,...", help=help)
+
+
+def add_jobs(parser: ArgumentParser) -> None:
+    help = "processes to use (default: all cores, when that pays)"
+    parser.add_argument("-j", "--jobs", type=whole_number, metavar="N", help=help)
+
+
+def add_oracle(parser: ArgumentParser, help: str) -> None:
+    default = " (default: $SPVCFG_ORACLE, then PATH, $VULKAN_SDK and the library path)"
+    parser.add_argument("--oracle", metavar="PATH", help=help + default)
+
+
+def add_comparing(parser: ArgumentParser) -> None:
+    add_oracle(parser, "spirv-val, libSPIRV-Tools-shared, or a directory that holds one")
+    help = "the oracle's time limit for a module (default: 20)"
+    parser.add_argument("--timeout", type=seconds, default=20.0, metavar="SECONDS", help=help)
+    add_rule_list(parser, "--ignore", "switch these rules off in spvcfg")
+    add_validator_options(parser)
+
+
+def add_one_module(parser: ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="a module in any form, or - for standard input")
+    parser.add_argument("--module", metavar="NAME", help="which array, if the file holds several")
+
+
+def add_validator_options(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group(
+        "spirv-val's options", "Those that are not listed here are accepted, and have no effect."
+    )
+    group.add_argument("--target-env", metavar="ENV", help="such as vulkan1.3 (default: spv1.6)")
+    for name in LIMITS:
+        flag, help = "--" + name.replace("_", "-"), f"default: {getattr(DEFAULTS, name)}"
+        group.add_argument(flag, type=whole_number, metavar="N", help=help)
+    helps = "allow returning a pointer", "allow that, and phis of images and samplers"
+    for name, help in zip(SWITCHES, helps, strict=True):
+        group.add_argument("--" + name.replace("_", "-"), action="store_true", default=None, help=help)
+    group.add_argument(*(f"--{name}" for name in _IDLE_WITH_VALUE.split()), help=SUPPRESS)
+    idle = (f"--{name}" for name in _IDLE_SWITCHES.split())
+    group.add_argument(*idle, action="store_true", help=SUPPRESS)
+
+
+def options_from(arguments: Namespace) -> Options:
+    given = {name: getattr(arguments, name, None) for name in Options._fields}
+    options = Options(**{name: value for name, value in given.items() if value is not None})
+    select, ignore = getattr(arguments, "select", None), getattr(arguments, "ignore", None)
+    if select or ignore:
+        from spvcfg._check.selection import skipped
+
+        options = options._replace(skipped=skipped(select, ignore or ()))
+    return checked(options)

@@ -1,0 +1,125 @@
+"""Validate the control flow of SPIR-V modules: binaries, assembly text, or arrays in source code."""
+
+import os
+import sys
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from collections.abc import Callable
+from importlib import import_module
+
+from spvcfg._check.run import check
+from spvcfg._cli import arguments as shared
+from spvcfg._cli.config import COLORS, Config, find_config, load_config
+from spvcfg._cli.terminal import Progress, complain, emit, wants_color
+from spvcfg._cores import core_count, spread
+from spvcfg._errors import Error
+from spvcfg._formats import FORMATS
+from spvcfg._formats.results import Results, Style
+from spvcfg._inputs.discover import Globs, Problem, discover
+from spvcfg._inputs.forms import units_at
+from spvcfg._options import DECODERS, Options
+from spvcfg._report import Report
+
+# With fewer files than this for each, more processes cost more than they save.
+_FILES_PER_JOB = 100
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.usage = "spvcfg [check] [options] PATH..."
+    add = parser.add_argument
+    add("paths", nargs="*", metavar="PATH", help="files, directories, or - for standard input")
+    add("--format", choices=FORMATS, help="default: text")
+    add("-o", "--output", metavar="FILE", help="write the findings here")
+    add("-q", "--quiet", action="store_true", default=None, help="no summary and no progress")
+    add("--color", choices=COLORS, help="default: on a terminal, unless NO_COLOR is set")
+    add("--strict", action=BooleanOptionalAction, help="fail for what spirv-val would let pass")
+    shared.add_rule_list(parser, "--select", "run only these rules; `phi` stands for all phi-*")
+    shared.add_rule_list(parser, "--ignore", "leave these rules out")
+    add("--exclude", action="append", metavar="GLOB", help="skip these paths; may be repeated")
+    shared.add_jobs(parser)
+    add("--decoder", choices=DECODERS, help="construct is the slow reference (default: native)")
+    add("--config", metavar="FILE", help="default: the nearest spvcfg.toml or pyproject.toml")
+    add("--no-config", action="store_true", help="read no configuration file")
+    shared.add_oracle(parser, "SPIRV-Tools, needed only for assembly text")
+    shared.add_validator_options(parser)
+
+
+def _configure(arguments: Namespace) -> Config:
+    """Fill in what the flags leave open."""
+    config = None
+    if arguments.config:
+        config = load_config(arguments.config)
+        if not config:
+            raise Error(f"{arguments.config}: has no [tool.spvcfg] table")
+    elif not arguments.no_config:
+        config = find_config()
+    config = config or Config("", {})
+    # A rule that the user selects by hand runs, whatever the file ignores.
+    overruled = {"exclude", "per_file_ignores", *(["ignore"] if arguments.select else [])}
+    for name, value in config.settings.items():
+        if name not in overruled and getattr(arguments, name) is None:
+            setattr(arguments, name, value)
+    return config
+
+
+def _options_by_path(options: Options, config: Config) -> Callable[[str], Options]:
+    ignores = config.settings.get("per_file_ignores")
+    if not ignores:
+        return lambda path: options
+    from spvcfg._check.selection import expand
+
+    tests = [(Globs((glob,), config.base).matcher(), expand(ids)) for glob, ids in ignores.items()]
+
+    def options_for(path: str) -> Options:
+        ignored = (ids for matches, ids in tests if path and matches(path))
+        return options._replace(skipped=options.skipped.union(*ignored))
+
+    return options_for
+
+
+def _check_files(
+    files: list[str], options_for: Callable[[str], Options], arguments: Namespace
+) -> Results:
+    def check_file(path: str) -> list[Report] | Problem:
+        options = options_for(path)
+        try:
+            return [check(unit, options) for unit in units_at(path, options, arguments.oracle)]
+        except Error as error:
+            return Problem(path, str(error))
+        except MemoryError:
+            return Problem(path, "out of memory")
+
+    jobs = arguments.jobs or min(core_count(), len(files) // _FILES_PER_JOB)
+    results = Results([], [])
+    with Progress(len(files), "files", arguments.quiet) as progress:
+        for outcome in spread(check_file, files, jobs, progress):
+            if isinstance(outcome, Problem):
+                results.problems.append(outcome)
+            else:
+                results.reports.extend(outcome)
+    return results
+
+
+def run(arguments: Namespace) -> int:
+    if not arguments.paths and (sys.stdin is None or sys.stdin.isatty()):
+        arguments.parser.print_help(sys.stderr)
+        return 2
+    config = _configure(arguments)
+    options = shared.options_from(arguments)
+    excluded = (
+        Globs(tuple(arguments.exclude))
+        if arguments.exclude
+        else Globs(tuple(config.settings.get("exclude", ())), config.base)
+    )
+    files, problems = discover(arguments.paths or ["-"], excluded)
+    if arguments.output not in (None, "-"):
+        from spvcfg._files import refuse_overwriting
+
+        refuse_overwriting(arguments.output, [*files, *arguments.paths, config.path or os.devnull])
+    results = _check_files(files, _options_by_path(options, config), arguments)
+    results.problems[:] = sorted(results.problems + problems)
+    for path, message in results.problems:
+        complain(f"{path}: {message}")
+    style = Style(wants_color(arguments.color or "auto", arguments.output), bool(arguments.quiet))
+    formatter = import_module(f"spvcfg._formats.{arguments.format or 'text'}")
+    emit(formatter.render(results, style), arguments.output)
+    return 2 if results.problems else int(not all(report.valid for report in results.reports))

@@ -1,0 +1,32 @@
+"""What `diff` and `fuzz` both print."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from spvcfg._differential.compare import OUTCOMES, REFERENCE_VERSION
+from spvcfg._text import printable, unicode_only
+from spvcfg._tools.interface import Tools
+
+
+def oracle_json(oracle: Tools) -> dict[str, Any]:
+    version = oracle.version()
+    return {"path": unicode_only(oracle.path), "version": version, "reference": REFERENCE_VERSION}
+
+
+def oracle_lines(oracle: Tools) -> list[str]:
+    lines = [printable(f"oracle: SPIRV-Tools {oracle.version()} ({oracle.path})")]
+    if oracle.version() != REFERENCE_VERSION:
+        lines.append(
+            f"note: the versions differ: spvcfg follows spirv-val {REFERENCE_VERSION}, "
+            "so a disagreement may be a change in spirv-val"
+        )
+    return lines
+
+
+def count_lines(counts: Mapping[str, int]) -> list[str]:
+    return [f"{counts.get(outcome, 0):>11,}  {outcome.replace('-', ' ')}" for outcome in OUTCOMES]
+
+
+def verdict_lines(rules: list[str], message: str | None) -> list[str]:
+    theirs = (message or "valid").partition("\n")[0]
+    return [f"  spvcfg:    {', '.join(rules) or 'valid'}", f"  spirv-val: {printable(theirs)}"]

@@ -1,0 +1,117 @@
+"""Settings from spvcfg.toml, or from [tool.spvcfg] in pyproject.toml."""
+
+import os
+import sys
+from typing import Any, NamedTuple
+
+from spvcfg._errors import Error
+from spvcfg._formats import FORMATS
+from spvcfg._inputs.plain_text import decode
+from spvcfg._inputs.read import read_file
+from spvcfg._options import LIMITS, SWITCHES, Options, checked
+from spvcfg._text import suggestion
+
+COLORS = ("auto", "always", "never")
+_PER_PATH = "per-file-ignores"
+_TYPES: dict[str, type] = {
+    **{name.replace("_", "-"): bool for name in ("strict", "quiet", *SWITCHES)},
+    **{name.replace("_", "-"): int for name in ("jobs", *LIMITS)},
+    **dict.fromkeys(("format", "color", "decoder", "target-env", "output"), str),
+    **dict.fromkeys(("select", "ignore", "exclude"), list),
+    _PER_PATH: dict,
+}
+_DESCRIPTIONS = {
+    bool: "true or false",
+    int: "a whole number",
+    str: "a string",
+    list: "a list of strings",
+    dict: "a table of globs, each with a list of rules",
+}
+
+
+class Config(NamedTuple):
+    path: str
+    settings: dict[str, Any]  # under the names that the command line's arguments have
+
+    @property
+    def base(self) -> str:
+        return os.path.dirname(self.path) or "."
+
+
+def _parse(path: str) -> dict[str, Any] | None:
+    text = decode(read_file(path))
+    is_shared = os.path.basename(path) == "pyproject.toml"
+    if text is None:
+        raise Error("is not text")
+    if is_shared and "spvcfg" not in text:
+        return None
+    if sys.version_info >= (3, 11):
+        import tomllib
+    else:
+        import tomli as tomllib
+    try:
+        table = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise Error(f"is not valid TOML: {error}") from None
+    tools = table.get("tool")
+    if is_shared or (len(table) == 1 and isinstance(tools, dict) and "spvcfg" in tools):
+        table = tools.get("spvcfg") if isinstance(tools, dict) else None
+    if table is not None and not isinstance(table, dict):
+        raise Error("tool.spvcfg must be a table")
+    return table
+
+
+def _has_type(value: object, wanted: type) -> bool:
+    if isinstance(value, dict):
+        return wanted is dict and all(_has_type(rules, list) for rules in value.values())
+    if isinstance(value, list):
+        return wanted is list and all(isinstance(item, str) for item in value)
+    return type(value) is wanted and not (isinstance(value, int) and value < 0)
+
+
+def _settings(table: dict[str, Any], folder: str) -> dict[str, Any]:
+    for key, value in table.items():
+        if key not in _TYPES:
+            hint = suggestion(key, _TYPES) or f"; the keys are {', '.join(sorted(_TYPES))}"
+            raise Error(f"unknown key '{key}'{hint}")
+        if not _has_type(value, _TYPES[key]):
+            raise Error(f"'{key}' must be {_DESCRIPTIONS[_TYPES[key]]}")
+    for key, choices in (("format", FORMATS), ("color", COLORS)):
+        if table.get(key, choices[0]) not in choices:
+            raise Error(f"'{key}' must be one of {', '.join(choices)}")
+    settings = {key.replace("-", "_"): value for key, value in table.items()}
+    checked(Options(**{name: settings[name] for name in Options._fields if name in settings}))
+    rule_lists = [table.get("select"), table.get("ignore"), *table.get(_PER_PATH, {}).values()]
+    for rules in filter(None, rule_lists):
+        from spvcfg._check.selection import expand
+
+        expand(rules)
+    if "output" in settings:
+        # A repository that someone merely checks must not write elsewhere on their machine.
+        root = os.path.realpath(folder)
+        settings["output"] = os.path.realpath(os.path.join(root, settings["output"].replace("\0", "")))
+        if not settings["output"].startswith(os.path.join(root, "")):
+            raise Error("'output' must be inside the directory of this file; use -o instead")
+    return settings
+
+
+def load_config(path: str) -> Config | None:
+    try:
+        table = _parse(path)
+        return None if table is None else Config(path, _settings(table, os.path.dirname(path)))
+    except Error as error:
+        raise Error(f"{path}: {error}") from None
+
+
+def find_config() -> Config | None:
+    """The nearest, from the working directory upwards. Files do not inherit from each other."""
+    folder = os.getcwd()
+    while True:
+        for name in ("spvcfg.toml", "pyproject.toml"):
+            path = os.path.join(folder, name)
+            config = load_config(path) if os.path.isfile(path) else None
+            if config:
+                return config
+        if folder == os.path.dirname(folder):
+            return None
+        folder = os.path.dirname(folder)

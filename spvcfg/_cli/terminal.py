@@ -1,0 +1,74 @@
+"""Standard output and standard error: results, complaints, colour and progress."""
+
+import os
+import sys
+import time
+from contextlib import suppress
+from typing import TextIO
+
+from spvcfg._errors import Error
+from spvcfg._text import printable
+
+
+def _is_terminal(stream: TextIO | None) -> bool:
+    return stream is not None and stream.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def wants_color(choice: str, output: str | None = None) -> bool:
+    if choice != "auto":
+        return choice == "always"
+    return output in (None, "-") and _is_terminal(sys.stdout) and not os.environ.get("NO_COLOR")
+
+
+def remark(message: str) -> None:
+    if sys.stderr:
+        with suppress(OSError):
+            print(printable(message), file=sys.stderr, flush=True)
+
+
+def complain(message: str) -> None:
+    remark(f"spvcfg: error: {message}")
+
+
+def emit(text: str, output: str | None = None) -> None:
+    """Write a result to a file or to standard output. A reader that has gone away is no error."""
+    if output not in (None, "-"):
+        from spvcfg._files import write_whole
+
+        write_whole(str(output), text.encode("utf-8", "backslashreplace"))
+    elif sys.stdout:
+        encoding = sys.stdout.encoding or "utf-8"
+        try:
+            sys.stdout.write(text.encode(encoding, "backslashreplace").decode(encoding))
+            sys.stdout.flush()
+        except OSError as error:
+            # Python would try to flush the rest again on its way out.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            if not isinstance(error, BrokenPipeError):
+                raise Error(f"cannot write to standard output: {error.strerror}") from None
+
+
+class Progress:
+    """A line on standard error, if that is a terminal and the job proves long."""
+
+    def __init__(self, total: int, noun: str, quiet: bool = False) -> None:
+        self._total, self._noun = total, noun
+        self._is_wanted = not quiet and _is_terminal(sys.stderr)
+        self._start = time.monotonic()
+        self._next = self._start + 0.5
+        self._is_shown = False
+
+    def __enter__(self) -> "Progress":
+        return self
+
+    def __call__(self, done: int, detail: str = "") -> None:
+        if self._is_wanted and (now := time.monotonic()) >= self._next:
+            self._next, self._is_shown = now + 0.1, True
+            counts = f"{min(done, self._total):,} of {self._total:,} {self._noun}"
+            sys.stderr.write(f"\r\x1b[K{counts}, {done / (now - self._start):,.0f}/s{detail}")
+            sys.stderr.flush()
+
+    def __exit__(self, *_: object) -> None:
+        if self._is_shown:
+            sys.stderr.write("\r\x1b[K")
+            sys.stderr.flush()

@@ -1,0 +1,27 @@
+"""One line a finding, in the form that editors know from compilers."""
+
+from spvcfg._findings import Finding
+from spvcfg._formats.results import Results, Style, omissions, title
+from spvcfg._formats.text import paint
+from spvcfg._report import Report
+from spvcfg._text import printable
+
+
+def _line(report: Report, finding: Finding, color: bool) -> str:
+    source, module = finding.source, title(report)
+    if not source:
+        place, detail = f"{report.path}:1:1", f" (byte {finding.offset})"
+    else:
+        place, detail = f"{source.file}:{source.line}:{source.column or 1}", ""
+    if report.name or (source and source.file != report.path):
+        detail = f" ({module}, byte {finding.offset})"
+    severity = paint(finding.severity, finding.severity, color)
+    return f"{printable(place)}: {severity}: {finding.message}{printable(detail)} [{finding.rule}]"
+
+
+def render(results: Results, style: Style) -> str:
+    lines = []
+    for report in results.reports:
+        lines += [_line(report, finding, style.color) for finding in report.findings]
+        lines += [printable(f"{report.path}:1:1: note: {note}") for note in omissions(report)]
+    return "".join(line + "\n" for line in lines)

@@ -1,0 +1,66 @@
+"""Everything, for programs. Keys may be added; none is removed or changed."""
+
+from __future__ import annotations
+
+import json
+from typing import TYPE_CHECKING, Any
+
+from spvcfg._formats.results import Results, Style
+from spvcfg._inputs.discover import Problem
+from spvcfg._report import Report
+from spvcfg._text import unicode_only
+
+if TYPE_CHECKING:
+    from spvcfg._findings import Finding, Ref, Source
+
+
+def _text(text: str | None) -> str | None:
+    return text and unicode_only(text)
+
+
+def ref_json(ref: Ref | None) -> dict[str, Any] | None:
+    return {"id": ref.id, "name": _text(ref.name)} if ref else None
+
+
+def source_json(source: Source | None) -> dict[str, Any] | None:
+    return {"file": _text(source.file), "line": source.line} if source else None
+
+
+def _finding(finding: Finding) -> dict[str, Any]:
+    source = finding.source
+    return {
+        "rule": finding.rule,
+        "severity": finding.severity,
+        "message": finding.message,
+        "help": finding.help,
+        "function": ref_json(finding.function),
+        "blocks": [ref_json(block) for block in finding.blocks],
+        "offset": finding.offset,
+        "source": source_json(source),
+        "source_text": _text(source.text) if source else None,
+        "notes": finding.notes,
+        "caused_by": finding.caused_by,
+    }
+
+
+def _module(report: Report) -> dict[str, Any]:
+    return {
+        "path": _text(report.path),
+        "name": _text(report.name),
+        "valid": report.valid,
+        "findings": [_finding(finding) for finding in report.findings],
+        "omitted": report.omitted,
+    }
+
+
+def dump(document: dict[str, Any]) -> str:
+    return json.dumps(document, indent=2) + "\n"
+
+
+def problems_json(problems: list[Problem]) -> list[dict[str, Any]]:
+    return [{"path": _text(path), "message": _text(text)} for path, text in problems]
+
+
+def render(results: Results, style: Style) -> str:
+    modules = [_module(report) for report in results.reports]
+    return dump({"version": 1, "modules": modules, "unchecked": problems_json(results.problems)})

@@ -1,0 +1,96 @@
+"""SARIF 2.1.0, as GitHub code scanning takes it."""
+
+import hashlib
+import os
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from spvcfg._findings import Finding
+from spvcfg._formats.json import dump
+from spvcfg._formats.results import Results, Style, local_path, local_source, omissions, title
+from spvcfg._report import Report
+from spvcfg._rules import RULES
+from spvcfg._rules.manual import citation, manual, markdown
+from spvcfg._text import printable
+from spvcfg._version import VERSION
+
+Json = dict[str, Any]
+
+
+def _message(text: str) -> Json:
+    """In SARIF's plain text, brackets make links and braces make placeholders."""
+    escapes = {"[": "\\[", "]": "\\]", "\\": "\\\\", "{": "{{", "}": "}}"}
+    return {"text": text.translate(str.maketrans(escapes))}
+
+
+def _location(path: str, **region: int | None) -> Json:
+    local = local_path(path or ".")
+    uri = quote(os.fsencode(local)) if local else Path(path).absolute().as_uri()
+    place: Json = {"artifactLocation": {"uri": uri}}
+    if region:
+        place["region"] = {key: value for key, value in region.items() if value is not None}
+    return {"physicalLocation": place}
+
+
+def _rule(id: str) -> Json:
+    rule, pages = RULES[id], manual(RULES[id])
+    return {
+        "id": id,
+        "shortDescription": {"text": pages.asks},
+        "fullDescription": {"text": f"{pages.asks} {pages.why}"},
+        "help": {"text": f"{pages.why} See {citation(rule)}.", "markdown": markdown(rule)},
+    }
+
+
+def _results(report: Report, rule_ids: list[str]) -> Iterator[Json]:
+    seen: Counter[str] = Counter()
+    for finding in report.findings:
+        # Not ids or offsets, which change whenever the shader is compiled again.
+        function = finding.function and finding.function.name
+        identity = (local_path(report.path or "."), report.name, finding.rule, function)
+        digest = hashlib.sha256(ascii(identity).encode()).hexdigest()[:16]
+        seen[digest] += 1
+        yield {
+            "ruleId": finding.rule,
+            "ruleIndex": rule_ids.index(finding.rule),
+            "level": finding.severity,
+            "message": _message("\n".join([finding.message, *finding.notes, f"Help: {finding.help}"])),
+            **_locations(report, finding),
+            "partialFingerprints": {"primaryLocationLineHash": f"{digest}:{seen[digest]}"},
+        }
+
+
+def _locations(report: Report, finding: Finding) -> Json:
+    source, path = local_source(report, finding), report.path or ""
+    if source:
+        primary = _location(source.file, startLine=source.line, startColumn=source.column)
+    else:
+        primary = _location(path, startLine=1)  # GitHub needs a line, even in a binary
+    if report.name or (source and source.file == path):  # the offset is not one into this file
+        return {"locations": [primary]}
+    where = _message(printable(f"{title(report)}, byte {finding.offset}"))
+    related = {"id": 1, **_location(path, byteOffset=finding.offset), "message": where}
+    return {"locations": [primary], "relatedLocations": [related]}
+
+
+def render(results: Results, style: Style) -> str:
+    rule_ids = sorted({finding.rule for report in results.reports for finding in report.findings})
+    remarks = [("error", path, message) for path, message in results.problems]
+    remarks += [("note", r.path or "", note) for r in results.reports for note in omissions(r)]
+    invocation = {
+        "executionSuccessful": not results.problems,
+        "toolExecutionNotifications": [
+            {"level": level, "message": _message(printable(text)), "locations": [_location(path)]}
+            for level, path, text in remarks
+        ],
+    }
+    run = {
+        "tool": {"driver": {"name": "spvcfg", "version": VERSION, "rules": [*map(_rule, rule_ids)]}},
+        "invocations": [invocation],
+        "results": [result for report in results.reports for result in _results(report, rule_ids)],
+    }
+    schema = "https://json.schemastore.org/sarif-2.1.0.json"
+    return dump({"$schema": schema, "version": "2.1.0", "runs": [run]})

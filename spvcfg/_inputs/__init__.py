@@ -1,0 +1,1 @@
+"""From paths to binary modules, whatever form they are stored in."""

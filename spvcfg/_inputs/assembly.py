@@ -1,0 +1,128 @@
+"""Assembly text: SPIRV-Tools assembles it, and this ties the result to the text's lines and names."""
+
+import re
+from collections.abc import Iterator
+from itertools import chain, pairwise
+from typing import NamedTuple
+
+from spvcfg._binary.grammar import REQUIREMENTS
+from spvcfg._cfg.code import Code, Instruction
+from spvcfg._cfg.facts import open_facts
+from spvcfg._errors import MalformedModuleError
+from spvcfg._inputs.unit import Unit
+from spvcfg._options import TARGET_ENVS, Options
+from spvcfg._tools.interface import RejectedError
+from spvcfg._tools.locate import connect, locate
+
+_TOKEN = re.compile(r';[^\n]*|"[^"\\]*(?:\\.[^"\\]*)*"?|[^\s;"]+', re.S)
+_OPCODE = re.compile(r"Op[A-Z]")
+_VERSION = re.compile(r"^[ \t]*;[ \t]*Version:[ \t]*1\.(\d)\b", re.M)
+_TARGET_ENV = re.compile(r"^; target-env: (\S+)", re.M)
+_NEWEST = max(TARGET_ENVS.values())
+_TIMEOUT = 300.0
+
+
+class _Statement(NamedTuple):
+    line: int
+    result: str | None
+    ids: list[str]
+
+
+def _tokens(text: str) -> Iterator[tuple[int, str]]:
+    line, position = 1, 0
+    for match in _TOKEN.finditer(text):
+        line += text.count("\n", position, match.start())
+        position = match.start()
+        if not match[0].startswith(";"):
+            yield line, match[0]
+
+
+def is_assembly(text: str) -> bool:
+    _, first = next(_tokens(text), (0, ""))
+    if _OPCODE.match(first) or re.match(r"%\w+(=|$)", first):
+        return True
+    # A mistake in the first instruction deserves the assembler's message too.
+    return text.startswith("; SPIR-V") and bool(first)
+
+
+def _statements(text: str) -> list[_Statement]:
+    statements: list[_Statement] = []
+    previous = ""
+    for (line, token), (_, following) in pairwise(chain(_tokens(text), [(0, "")])):
+        if following == "=":
+            statements.append(_Statement(line, token[1:], []))
+        elif _OPCODE.match(token) and previous != "=":
+            statements.append(_Statement(line, None, []))
+        elif token.startswith("%") and statements:
+            statements[-1].ids.append(token[1:])
+        previous = token
+    return statements
+
+
+def _spelling(statements: list[_Statement], code: Code) -> dict[int, str]:
+    spelling = {}
+    for statement, offset in zip(statements, code.offsets, strict=True):
+        result = Instruction(code, offset).result_id
+        if result and statement.result:
+            spelling[result] = statement.result
+    defined = set(spelling.values())
+    for statement, offset in zip(statements, code.offsets, strict=True):
+        if not defined.issuperset(statement.ids):
+            uses = Instruction(code, offset).uses
+            if len(uses) == len(statement.ids):
+                spelling.update((use.id, name) for use, name in zip(uses, statement.ids, strict=True))
+    return spelling
+
+
+def _needed_minor(text: str) -> int:
+    """The version that the text's terminators and loop controls need."""
+    words = {part for _, token in _tokens(text) for part in token.split("|")}
+    return max(
+        int(version[2:])
+        for feature, (version, _, extensions) in REQUIREMENTS.items()
+        if version == "1.0"
+        or (feature in words and version != "None" and words.isdisjoint(f'"{e}"' for e in extensions))
+    )
+
+
+def _minor_version(text: str, options: Options) -> int:
+    """Text has no header, and its Version comment is often stale; see docs/inputs.md."""
+    pinned, comment = _TARGET_ENV.search(text), _VERSION.search(text)
+    newest = TARGET_ENVS[options.target_env]
+    if pinned and pinned[1] in TARGET_ENVS:
+        return TARGET_ENVS[pinned[1]]
+    if not comment:
+        return newest
+    return max(min(int(comment[1]), _NEWEST), min(_needed_minor(text), newest))
+
+
+def _keeps_numbers(statements: list[_Statement], options: Options) -> bool:
+    """Whether `%12` can be id 12, as it was in the binary that the text came from."""
+    names = {name for s in statements for name in (s.result or "", *s.ids) if name[:1].isdigit()}
+    limit = options.max_id_bound
+    return all(re.fullmatch(r"[1-9]\d{0,9}", name) and int(name) < limit for name in names)
+
+
+def assemble(text: str, path: str | None, options: Options, tools: str | None) -> Unit:
+    assembler = connect(locate(tools, "reading assembly text"), _TIMEOUT)
+    statements, lines = _statements(text), text.split("\n")
+    source, keep = text.encode("utf-8", "surrogateescape"), _keeps_numbers(statements, options)
+    # The assembler refuses some instructions that are newer than the version.
+    for attempt in range(_minor_version(text, options), _NEWEST + 1):
+        try:
+            data = assembler.assemble(source, f"spv1.{attempt}", keep)
+            break
+        except RejectedError as error:
+            rejection = error
+    else:
+        line = min(rejection.line, len(lines))
+        message = f"the text does not assemble: {rejection}"
+        help = "correct the assembly, or update SPIRV-Tools if it uses a new extension"
+        return Unit(path, MalformedModuleError(message, 0, help, line, lines[line - 1]))
+    try:
+        code = Code(open_facts(data, options._replace(decoder="native")))
+    except MalformedModuleError as error:
+        return Unit(path, error)
+    if len(code.offsets) != len(statements):  # raw words can stand for whole instructions
+        return Unit(path, data)
+    return Unit(path, data, None, _spelling(statements, code), [s.line for s in statements], lines)

@@ -1,0 +1,90 @@
+"""Expands the user's paths to a sorted list of files."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+_STAGES = "vert|frag|comp|geom|tesc|tese|mesh|task|rgen|rint|rahit|rchit|rmiss|rcall|lib|multi"
+ASSEMBLY_NAME = rf"\.spvasm(32|64)?$|\.asm\.([^/]*\.)?({_STAGES})$"
+
+
+class Problem(NamedTuple):
+    """A path that could not be checked."""
+
+    path: str
+    message: str
+
+
+class Globs(NamedTuple):
+    """Patterns for paths relative to `base`. One that matches a directory covers all in it."""
+
+    patterns: tuple[str, ...]
+    base: str = "."
+
+    def matcher(self) -> Callable[[str], bool]:
+        from fnmatch import fnmatchcase
+
+        patterns = [p.replace(os.sep, "/").removeprefix("./").rstrip("/") for p in self.patterns]
+        patterns += [pattern.replace("**/", "") for pattern in patterns]
+
+        def matches(path: str) -> bool:
+            parts = os.path.relpath(path, self.base).split(os.sep)
+            # Outside the base, directories' names are not the user's to exclude.
+            names = parts[-1:] if parts[0] == ".." else parts
+            leads = ["/".join(parts[:count]) for count in range(2, len(parts) + 1)]
+            candidates = [*names, *leads, path.replace(os.sep, "/")]
+            return any(fnmatchcase(c, pattern) for c in candidates for pattern in patterns)
+
+        return matches
+
+
+def _is_module_name(name: str) -> bool:
+    name = name.lower()
+    return name.endswith((".spv", ".spirv")) or ("asm" in name and bool(re.search(ASSEMBLY_NAME, name)))
+
+
+def _walk(root: str, is_excluded: Callable[[str], bool]) -> Iterator[str | Problem]:
+    seen, pending, links = set(), [root], list[str]()
+    # Links go last, so that a directory is listed under its own name if it has one here.
+    while pending or links:
+        folder = (pending or links).pop()
+        try:
+            status = os.stat(folder)
+            if (status.st_dev, status.st_ino) in seen:
+                continue
+            seen.add((status.st_dev, status.st_ino))
+            with os.scandir(folder) as scan:
+                entries = list(scan)
+        except OSError as error:
+            yield Problem(folder, f"cannot be listed: {error.strerror}")
+            continue
+        for entry in entries:
+            try:
+                is_file = entry.is_file()
+                is_folder = not is_file and entry.is_dir()
+            except OSError:  # a link to itself
+                is_file = is_folder = False
+            if is_folder:
+                if entry.name != ".git" and not is_excluded(entry.path):
+                    (links if entry.is_symlink() else pending).append(entry.path)
+            elif _is_module_name(entry.name) and not is_excluded(entry.path):
+                # A broken link is worth reporting; a pipe or a device is no stored module.
+                if is_file or not os.path.exists(entry.path):
+                    yield entry.path
+        links.sort(reverse=True)
+
+
+def discover(paths: Iterable[str], excluded: Globs | None = None) -> tuple[list[str], list[Problem]]:
+    is_excluded = excluded.matcher() if excluded and excluded.patterns else lambda path: False
+    files, problems = set(), []
+    for path in dict.fromkeys(paths):
+        if path != "-" and os.path.isdir(path):
+            found = list(_walk(path, is_excluded))
+            files.update(each for each in found if isinstance(each, str))
+            problems += [each for each in found if isinstance(each, Problem)]
+            if not found:
+                problems.append(Problem(path, "no module found (*.spv, *.spirv or assembly text)"))
+        elif path in ("-", "") or not is_excluded(path):
+            files.add(path)
+    return sorted(files), sorted(problems)

@@ -1,0 +1,56 @@
+"""Says what a file is, when it is not SPIR-V."""
+
+import re
+
+from spvcfg._binary.words import BIG_MAGIC, LITTLE_MAGIC
+from spvcfg._errors import MalformedModuleError
+
+_UNPACK = "decompress it first"
+_DXC = "compile with `dxc -spirv` to get SPIR-V"
+_SIGNATURES = {
+    b"\x1f\x8b": ("compressed with gzip", _UNPACK),
+    b"\x28\xb5\x2f\xfd": ("compressed with zstd", _UNPACK),
+    b"\xfd7zXZ\0": ("compressed with xz", _UNPACK),
+    b"BZh": ("compressed with bzip2", _UNPACK),
+    b"\x04\x22\x4d\x18": ("compressed with LZ4", _UNPACK),
+    (b"\x78\x01", b"\x78\x5e", b"\x78\x9c", b"\x78\xda"): ("compressed with zlib", _UNPACK),
+    b"PK\x03\x04": ("a compressed zip archive", "unpack it first"),
+    (b"LOMS", b"SMOL"): ("compressed with SMOL-V", _UNPACK),
+    b"BC\xc0\xde": ("LLVM bitcode, such as raw DXIL or SPIR 1.2", "translate it to SPIR-V first"),
+    b"version https://git-lfs": ("a Git LFS pointer", "fetch the real file with `git lfs pull`"),
+}
+_LANGUAGES = {
+    r"^[ \t]*#[ \t]*version[ \t]+\d|\bgl_[A-Z]\w|\blayout ?\(": ("GLSL", "glslang -V"),
+    r"\bSV_[A-Z]|\[numthreads|\bcbuffer\b|\bfloat[234]\b|: ?register ?\(": ("HLSL", "dxc -spirv"),
+    r"@(vertex|fragment|compute)\b": ("WGSL", "tint or naga"),
+    r"\bvoid main ?\(": ("GLSL or HLSL", "glslang -V"),
+}
+
+
+def _identify(data: bytes, text: str | None) -> tuple[str, str]:
+    for signature, answer in _SIGNATURES.items():
+        if data.startswith(signature):
+            return answer
+    if data.startswith(b"DXBC"):
+        return "a DXIL container" if b"DXIL" in data else "DXBC bytecode", _DXC
+    if data.startswith(b"\xff\xfe\x03\0\x02\0#\0\x07\0"):
+        help = "write it with the tool's -o option, not with a redirect"
+        return "a binary module that a PowerShell redirect has turned into UTF-16 text", help
+    start = max(data.find(magic, 1, 4096) for magic in (LITTLE_MAGIC, BIG_MAGIC))
+    if start > 0:
+        return f"something else, with a module's magic number at byte {start}", "cut the module out"
+    if text is None:
+        return f"binary data that begins with {data[:4].hex(' ')}, not with the magic number", ""
+    for pattern, (language, compiler) in _LANGUAGES.items():
+        if re.search(pattern, text[: 1 << 20], re.M):
+            return f"{language} source code", f"compile it first, with {compiler}"
+    return "text that holds neither assembly nor an array that begins with the magic number", ""
+
+
+def diagnose(data: bytes, text: str | None) -> MalformedModuleError:
+    if not data or (text is not None and not text.strip()):
+        blank = " but for white space" if data else ""
+        return MalformedModuleError(f"the file is empty{blank}", 0, "did the compiler fail?")
+    what, help = _identify(data, text)
+    help = help or "give spvcfg a SPIR-V binary, assembly text, or source code with an array"
+    return MalformedModuleError(f"not SPIR-V: the file is {what}", 0, help)

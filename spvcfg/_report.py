@@ -1,0 +1,41 @@
+"""The verdict on one module."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:  # importing dataclasses would add a fifth to the time for a valid file
+    from spvcfg._findings import Finding
+
+
+class Report:
+    """`valid` means no errors; there may be warnings.
+
+    `findings` holds at most 20 for each rule, and `omitted` counts the rest by rule. `path` is None
+    for bytes, and `name` is the array's, for a module in source code.
+    """
+
+    __slots__ = ("findings", "name", "omitted", "path", "valid")
+
+    def __init__(
+        self,
+        path: str | None,
+        name: str | None = None,
+        findings: tuple[Finding, ...] = (),
+        omitted: Mapping[str, int] | None = None,
+    ) -> None:
+        self.path = path
+        self.name = name
+        self.findings = findings
+        self.omitted: Mapping[str, int] = omitted or {}
+        self.valid = not findings or all(finding.severity != "error" for finding in findings)
+
+    def __repr__(self) -> str:
+        return f"Report(path={self.path!r}, valid={self.valid}, findings={self.findings!r})"
+
+    def __str__(self) -> str:
+        """The findings, as `spvcfg check` prints them."""
+        from spvcfg._formats.text import report_text
+
+        return report_text(self, color=False) or "no findings"
