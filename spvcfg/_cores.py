@@ -49,7 +49,8 @@ def spread(
 ) -> list[Result]:
     """This process takes a share too. Without fork, it takes them all.
 
-    A bare fork, because starting a multiprocessing pool takes as long as checking a thousand shaders.
+    A bare fork, because a multiprocessing pool takes as long to start as hundreds of shaders
+    take to check.
     """
     jobs = max(1, min(jobs, len(items))) if hasattr(os, "fork") else 1
     children: list[tuple[int, BinaryIO]] = []

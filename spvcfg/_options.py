@@ -10,8 +10,12 @@ MAX_FILE_BYTES = 1 << 30
 # spirv-val's names, each with the newest SPIR-V 1.x that the environment takes.
 TARGET_ENVS = {
     **{f"spv1.{minor}": minor for minor in range(7)},
-    **{"vulkan1.0": 0, "vulkan1.1": 3, "vulkan1.1spv1.4": 4},
-    **{"vulkan1.2": 5, "vulkan1.3": 6, "vulkan1.4": 6},
+    "vulkan1.0": 0,
+    "vulkan1.1": 3,
+    "vulkan1.1spv1.4": 4,
+    "vulkan1.2": 5,
+    "vulkan1.3": 6,
+    "vulkan1.4": 6,
     **{
         f"opencl{version}{profile}": minor
         for version, minor in (("1.2", 0), ("2.0", 0), ("2.1", 0), ("2.2", 2))

@@ -40,7 +40,7 @@ class Header(NamedTuple):
 
 
 class Decoded(NamedTuple):
-    """An instruction. It is not `known` if it holds an opcode or enumerant that the grammar lacks."""
+    """An instruction; not `known` if it holds an opcode or enumerant that the grammar lacks."""
 
     offset: int  # in words
     opcode: int
@@ -95,7 +95,9 @@ def _check_framing(data: bytes, start: int) -> int:
         message = f"padding after the end of the module: {counted(left, 'byte')} from byte {start}"
         raise MalformedModuleError(message, start, "store, and pass on, the module's exact size")
     if left < 4:
-        message = f"the module is truncated or padded: {counted(left, 'stray byte')} at byte {start}"
+        message = (
+            f"the module is truncated or padded: {counted(left, 'stray byte')} at byte {start}"
+        )
         raise MalformedModuleError(message, start, _TRUNCATED)
     if data.startswith(LITTLE_MAGIC, start):
         message = f"a second module begins at byte {start}"
@@ -107,7 +109,7 @@ def _check_framing(data: bytes, start: int) -> int:
     if size > left:
         message = f"the module is truncated: {name} at byte {start} needs {size} bytes, has {left}"
         raise MalformedModuleError(message, start, _TRUNCATED)
-    return start + size
+    return int(start + size)
 
 
 def _check_result(instruction: Decoded, bound: int, definitions: Definitions) -> None:

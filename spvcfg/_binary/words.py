@@ -1,6 +1,7 @@
 """Words, byte order and literal strings."""
 
 import struct
+import sys
 from array import array
 from collections.abc import Iterable, Sequence
 
@@ -19,6 +20,8 @@ def swapped(data: bytes) -> bytes:
 
 
 def pack(words: Sequence[int]) -> bytes:
+    if isinstance(words, memoryview) and sys.byteorder == "little":
+        return words.tobytes()
     return struct.pack(f"<{len(words)}I", *words)
 
 

@@ -45,5 +45,7 @@ class Calls:
     def from_other_than(self, model: str) -> Reach:
         if model not in self._outside:
             entries = self._settings.entry_points
-            self._outside[model] = self._reach(e for e in entries if e.model not in (model, UNKNOWN))
+            self._outside[model] = self._reach(
+                e for e in entries if e.model not in (model, UNKNOWN)
+            )
         return self._outside[model]

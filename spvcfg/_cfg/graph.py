@@ -275,7 +275,7 @@ class Block:
 
     @property
     def is_loop_header(self) -> bool:
-        return self.graph.code.words[self.row.merge] & 0xFFFF == op.LoopMerge
+        return bool(self.graph.code.words[self.row.merge] & 0xFFFF == op.LoopMerge)
 
     @property
     def is_declared(self) -> bool:
@@ -349,7 +349,7 @@ class Construct:
 
     @cached_property
     def exits(self) -> dict[Block, Construct]:
-        """Where a branch may go when it leaves, each with the construct that it ends or continues."""
+        """Where a leaving branch may go, each with the construct that it ends or continues."""
         header = self.header
         if self.kind == CASE:
             return header.heads.exits if header.heads else {}

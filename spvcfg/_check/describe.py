@@ -26,7 +26,13 @@ def _capped(faults: Iterable[Fault]) -> tuple[list[Fault], dict[str, int]]:
     """The first of each rule's faults, errors before warnings, and how many more there are."""
     counts: Counter[str] = Counter()
     firsts: dict[tuple[str, bool], list[Fault]] = {}
+    previous: dict[str, object] = {}
     for fault in faults:
+        # An instruction that names one id twice has one fault.
+        identity = fault.violation.at and fault.violation.at.offset, fault.violation.message
+        if previous.get(fault.rule.id) == identity:
+            continue
+        previous[fault.rule.id] = identity
         counts[fault.rule.id] += 1
         kept = firsts.setdefault((fault.rule.id, fault.is_error), [])
         if len(kept) < MOST_PER_RULE:
@@ -62,7 +68,9 @@ class _Describer:
         rows, end, guilty = [], None, labels[0][0]
         for offset in sorted(shown):
             instruction = Instruction(self.module.code, offset)
-            is_indented = instruction.opcode != op.Label and self.module.graph.function_of(instruction)
+            is_indented = instruction.opcode != op.Label and self.module.graph.function_of(
+                instruction
+            )
             indent = "  " if is_indented and instruction.opcode != op.Function else ""
             text = indent + clipped(printable(instruction.text()), _LISTING_WIDTH)
             label = "; ".join(dict.fromkeys(shown[offset]))
@@ -135,5 +143,7 @@ def describe(
     for cause, *consequences in fold(module, traced):
         position = len(findings)
         findings.append(describer.finding(traced[cause]))
-        findings += (replace(describer.finding(traced[i]), caused_by=position) for i in consequences)
+        findings += (
+            replace(describer.finding(traced[i]), caused_by=position) for i in consequences
+        )
     return tuple(findings), omitted

@@ -15,7 +15,7 @@ ADVISORY = "unknown-instruction"
 
 _RULES_BY_INDEX: dict[int, list[Rule]] = {}
 for _rule in RULES.values():
-    _RULES_BY_INDEX.setdefault(_rule.index, []).append(_rule)
+    _RULES_BY_INDEX.setdefault(_rule.subjects, []).append(_rule)
 
 
 class Fault(NamedTuple):

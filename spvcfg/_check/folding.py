@@ -1,10 +1,16 @@
-"""Groups the faults that one mistake probably caused, and picks the one that says it best."""
+"""Groups the faults that one mistake probably caused, and picks the one that says it best.
+
+A wrong edge or declaration changes which blocks dominate which, so its consequences are about the
+blocks that it names. Faults are therefore grouped through their blocks: one that *accuses* a block
+goes with all others that accuse or merely *mention* it. Two bad breaks out of one loop both mention
+the loop, but each accuses only itself, so they stay apart.
+"""
 
 from collections import Counter
 from collections.abc import Hashable
 from typing import NamedTuple
 
-from spvcfg._cfg.graph import Block, Function
+from spvcfg._cfg.graph import Block
 from spvcfg._cfg.module import Module
 from spvcfg._check.engine import Fault
 from spvcfg._check.routes import Route
@@ -14,19 +20,27 @@ _SPECIFICITY = {
     rule: rank
     for rank, rule in enumerate(
         """
-        function-bounds label-in-function block-terminated inst-in-block id-defined
-        target-is-label target-in-function selection-merge-position loop-merge-position
-        entry-not-targeted loop-merge-not-header loop-merge-not-continue merge-unique
-        branch-labels-distinct reconv-labels-distinct switch-structured back-edge-target
-        switch-dominates-case continue-exit continue-entry construct-entry nested-merge
-        construct-exit case-exit case-one-out case-one-in case-order one-back-edge
-        header-dominates-continue header-dominates-merge continue-dominates-back-edge
-        back-edge-postdominates selection-structured reconv-predecessors phi-parent-unique
-        phi-count phi-parent block-order def-before-use phi-value-dominates def-dominates-use
-        """.split()
+    function-bounds label-in-function block-terminated inst-in-block id-defined target-is-label
+    target-in-function selection-merge-position loop-merge-position entry-not-targeted
+    loop-merge-not-header loop-merge-not-continue merge-unique branch-labels-distinct
+    reconv-labels-distinct switch-structured back-edge-target switch-dominates-case
+    continue-exit continue-entry construct-entry nested-merge construct-exit case-exit
+    case-one-out case-one-in case-order one-back-edge header-dominates-continue
+    header-dominates-merge continue-dominates-back-edge back-edge-postdominates
+    selection-structured reconv-predecessors phi-parent-unique phi-count phi-parent block-order
+    def-before-use phi-value-dominates def-dominates-use
+    """.split()
     )
 }
 _UNRANKED = len(_SPECIFICITY)
+# These find fault with a header's declaration, which every rule about its construct relies on.
+_ABOUT_HEADERS = frozenset(
+    """
+    merge-unique loop-merge-not-header loop-merge-not-continue one-back-edge nested-merge
+    header-dominates-continue header-dominates-merge continue-dominates-back-edge
+    back-edge-postdominates back-edge-target
+    """.split()
+)
 
 
 class Traced(NamedTuple):
@@ -36,25 +50,112 @@ class Traced(NamedTuple):
 
 class _Clues(NamedTuple):
     position: int
-    function: Function | None
+    is_error: bool
     rank: int
-    culprit: Block | None
-    ties: set[Hashable]  # faults that share one belong together
+    offset: int
+    rule: str
+    bad_exit: Block | None  # the source of an exit that is wrong whatever else is
+    suspects: Counter[Block]
+    accuses: set[Hashable]
+    mentions: set[Hashable]
+
+
+def _suspects(traced: Traced, home: Block, others: set[Block]) -> dict[Block, int]:
+    """How strongly a fault points to each block that it names. bench/folding.py measures these."""
+    id, edge = traced.fault.rule.id, traced.fault.violation.edge
+    shortcut = traced.route.shortcut if traced.route else None
+    if id in ("phi-count", "phi-parent"):
+        return {home: 1, **dict.fromkeys(others, 2)}
+    if id in ("def-dominates-use", "phi-value-dominates", "block-order"):
+        return {home: 1, **({shortcut.source: 2} if shortcut else {})}
+    weights = dict.fromkeys(others, 4 if id == "merge-unique" else 1)
+    # An edge that goes down the page is a back edge only because another has entered its cycle.
+    is_displaced = id == "back-edge-target" and edge and edge.target.number > home.number
+    weights[home] = 1 if is_displaced or (edge and traced.route) else 4
+    if shortcut:
+        weights[shortcut.source] = 4 if edge else 3
+    return weights
 
 
 def _clues(module: Module, position: int, traced: Traced) -> _Clues:
-    graph, (rule, violation, _) = module.graph, traced.fault
-    rank = _SPECIFICITY.get(rule.id, _UNRANKED)
-    home, function = graph.block_of(violation.at), graph.function_of(violation.at)
+    graph, (rule, violation, is_error) = module.graph, traced.fault
+    rank, at = _SPECIFICITY.get(rule.id, _UNRANKED), violation.at
+    home = graph.block_of(at)
+    others = set(filter(None, (graph.block_of(instruction) for instruction, _ in violation.also)))
     shortcut = traced.route.shortcut if traced.route else None
-    edge = shortcut or violation.edge
-    culprit = edge.source if edge else home
-    ties: set[Hashable] = {culprit} if culprit and rank != _UNRANKED else set()
-    return _Clues(position, function, rank, culprit, ties)
+    suspects: Counter[Block] = Counter()
+    accuses: set[Hashable] = {violation.about} if violation.about else set()
+    mentions: set[Hashable] = set()
+    if home and rank != _UNRANKED:
+        is_phi = rule.id.startswith("phi-")
+        mentions = {home, *others, *(traced.route.blocks[-12:] if traced.route else ())}
+        accused = {home, *others} if is_phi or rule.id in _ABOUT_HEADERS else {home}
+        accuses |= accused | ({*shortcut} if shortcut else set())
+        suspects.update(_suspects(traced, home, others - {home}))
+        if rule.id in _ABOUT_HEADERS or rule.id == "selection-structured":
+            mentions |= {*home.successors[:8]}
+        if home.innermost:
+            mentions.add(home.innermost.header)
+    edge, offset = violation.edge, at.offset if at else 0
+    is_exit = rule.id == "construct-exit" and edge and edge.target.is_declared and not traced.route
+    bad_exit = home if is_exit else None
+    return _Clues(position, is_error, rank, offset, rule.id, bad_exit, suspects, accuses, mentions)
+
+
+def _connected(clues: list[_Clues]) -> list[list[_Clues]]:
+    accusers: dict[Hashable, list[int]] = {}
+    involved: dict[Hashable, list[int]] = {}
+    for clue in clues:
+        for key in clue.accuses:
+            accusers.setdefault(key, []).append(clue.position)
+        for key in clue.accuses | clue.mentions:
+            involved.setdefault(key, []).append(clue.position)
+    groups, seen = [], set()
+    for first in clues:
+        group = [] if first.position in seen else [first]
+        seen.add(first.position)
+        for clue in group:
+            near = [p for key in clue.accuses for p in involved.pop(key, ())]
+            near += [p for key in clue.mentions for p in accusers.pop(key, ())]
+            for position in near:
+                if position not in seen:
+                    seen.add(position)
+                    group.append(clues[position])
+        groups += [group] if group else []
+    return groups
+
+
+def _by_exit(group: list[_Clues]) -> list[list[_Clues]]:
+    """Bad exits may share stale phis, yet are separate mistakes if the headers are sound."""
+    parts: dict[Hashable, list[_Clues]] = {clue.bad_exit: [] for clue in group if clue.bad_exit}
+    if not parts or any(
+        clue.rule in _ABOUT_HEADERS or clue.rule == "construct-entry" for clue in group
+    ):
+        return [group]
+    for clue in group:
+        sources = [source for source in parts if source in clue.accuses | clue.mentions]
+        parts[clue.bad_exit or [*sources, *parts][0]].append(clue)
+    return list(parts.values())
+
+
+def _cause_first(group: list[_Clues]) -> list[_Clues]:
+    """The cause is the most specific fault among those that point to the likeliest block."""
+    total: Counter[Block] = Counter()
+    for clue in group:
+        total.update(clue.suspects)
+
+    def order(clue: _Clues) -> tuple[object, ...]:
+        best = max(
+            ((total[block], weight) for block, weight in clue.suspects.items()), default=(0, 0)
+        )
+        return not clue.is_error, -best[0], -best[1], clue.rank, clue.offset
+
+    return sorted(group, key=order)
 
 
 def fold(module: Module, traced: list[Traced]) -> list[list[int]]:
     """Positions in groups, each with its cause first."""
     clues = [_clues(module, position, each) for position, each in enumerate(traced)]
-    votes = Counter(clue.culprit for clue in clues)
-    return [[c.position] for c in clues if votes]
+    groups = [_cause_first(part) for group in _connected(clues) for part in _by_exit(group)]
+    groups.sort(key=lambda group: (not group[0].is_error, group[0].offset))
+    return [[clue.position for clue in group] for group in groups]

@@ -54,14 +54,14 @@ def _path(bypass: Bypass) -> list[Block]:
 
 
 def _downstream(start: Block) -> set[Block]:
+    """By the layout, since a wrong edge can turn any edge of a loop into its back edge."""
     found, queue, steps = {start}, [start], 0
     for block in queue:
         steps += len(block.successors) + 1
         if steps > _BUDGET:
             break
-        forward = [b for b in block.successors if not Edge(block, b).is_back]
-        for following in [*forward, *filter(None, (block.merge, block.continue_target))]:
-            if following not in found and not following.structurally_dominates(start):
+        for following in [*block.successors, *filter(None, (block.merge, block.continue_target))]:
+            if following not in found and following.number > block.number:
                 found.add(following)
                 queue.append(following)
     return found

@@ -23,7 +23,9 @@ def malformed(unit: Unit, error: MalformedModuleError, options: Options) -> Repo
         return Report(unit.path, unit.name)
     source = Source(unit.path or "<bytes>", error.line, None, error.text) if error.line else None
     help = error.help or "check the tool that wrote this file"
-    finding = Finding("malformed-module", "error", printable(str(error)), help, error.offset, source=source)
+    finding = Finding(
+        "malformed-module", "error", printable(str(error)), help, error.offset, source=source
+    )
     return Report(unit.path, unit.name, (finding,))
 
 

@@ -63,7 +63,9 @@ def add_comparing(parser: ArgumentParser) -> None:
 
 
 def add_one_module(parser: ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="a module in any form, or - for standard input")
+    parser.add_argument(
+        "file", metavar="FILE", help="a module in any form, or - for standard input"
+    )
     parser.add_argument("--module", metavar="NAME", help="which array, if the file holds several")
 
 
@@ -77,7 +79,9 @@ def add_validator_options(parser: ArgumentParser) -> None:
         group.add_argument(flag, type=whole_number, metavar="N", help=help)
     helps = "allow returning a pointer", "allow that, and phis of images and samplers"
     for name, help in zip(SWITCHES, helps, strict=True):
-        group.add_argument("--" + name.replace("_", "-"), action="store_true", default=None, help=help)
+        group.add_argument(
+            "--" + name.replace("_", "-"), action="store_true", default=None, help=help
+        )
     group.add_argument(*(f"--{name}" for name in _IDLE_WITH_VALUE.split()), help=SUPPRESS)
     idle = (f"--{name}" for name in _IDLE_SWITCHES.split())
     group.add_argument(*idle, action="store_true", help=SUPPRESS)

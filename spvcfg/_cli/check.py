@@ -1,4 +1,4 @@
-"""Validate the control flow of SPIR-V modules: binaries, assembly text, or arrays in source code."""
+"""Validate the control flow of SPIR-V modules: binaries, assembly, or arrays in source code."""
 
 import os
 import sys

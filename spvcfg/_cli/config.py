@@ -50,7 +50,7 @@ def _parse(path: str) -> dict[str, Any] | None:
     else:
         import tomli as tomllib
     try:
-        table = tomllib.loads(text)
+        table: Any = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         raise Error(f"is not valid TOML: {error}") from None
     tools = table.get("tool")
@@ -89,7 +89,9 @@ def _settings(table: dict[str, Any], folder: str) -> dict[str, Any]:
     if "output" in settings:
         # A repository that someone merely checks must not write elsewhere on their machine.
         root = os.path.realpath(folder)
-        settings["output"] = os.path.realpath(os.path.join(root, settings["output"].replace("\0", "")))
+        settings["output"] = os.path.realpath(
+            os.path.join(root, settings["output"].replace("\0", ""))
+        )
         if not settings["output"].startswith(os.path.join(root, "")):
             raise Error("'output' must be inside the directory of this file; use -o instead")
     return settings

@@ -1,4 +1,4 @@
-"""Compare spvcfg's verdict on each module with spirv-val's. Exit 1 on an unexplained disagreement."""
+"""Compare each module's verdict with spirv-val's. Exit 1 on an unexplained disagreement."""
 
 from argparse import ArgumentParser, Namespace
 from collections import Counter
@@ -53,7 +53,9 @@ def _text(compared: list[Compared], counts: Counter[str], oracle: Tools) -> str:
             lines.append(f"{printable(title(report))}: {result.outcome.replace('-', ' ')}{cause}")
             lines += [*verdict_lines(sorted(result.errors), result.message), ""]
     unexplained = sum(counts[outcome] for outcome in outcomes.DISAGREEMENTS)
-    total = f"{counted(len(compared), 'module')}, {counted(unexplained, 'unexplained disagreement')}"
+    total = (
+        f"{counted(len(compared), 'module')}, {counted(unexplained, 'unexplained disagreement')}"
+    )
     hint = ["`spvcfg reduce FILE -o small.spvasm` shrinks one."] if unexplained else []
     return "\n".join([*lines, *oracle_lines(oracle), *count_lines(counts), total, *hint, ""])
 

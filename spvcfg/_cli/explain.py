@@ -1,4 +1,4 @@
-"""List the rules, describe one, or find the rule behind a message of spirv-val or a validation layer."""
+"""List the rules, describe one, or find the one behind a spirv-val or validation-layer message."""
 
 import re
 import textwrap
@@ -35,9 +35,15 @@ def _page(rule: Rule) -> str:
 
     def example(own: str, other: str) -> str:
         lines = [(mark, line) for mark, line in pages.example if mark != other]
-        return "\n".join(f"  {mark if mark == own else ' '} {indented(line)}" for mark, line in lines)
+        return "\n".join(
+            f"  {mark if mark == own else ' '} {indented(line)}" for mark, line in lines
+        )
 
-    prose = [f"{rule.id}: {pages.asks}", pages.why, f"Applies to {rule.applies.value}. See {citation(rule)}."]
+    prose = [
+        f"{rule.id}: {pages.asks}",
+        pages.why,
+        f"Applies to {rule.applies.value}. See {citation(rule)}.",
+    ]
     examples = [f"Bad:\n{example('-', '+')}", f"Good:\n{example('+', '-')}"]
     wrapped = (textwrap.fill(part, _WIDTH, break_on_hyphens=False) for part in prose)
     return "\n\n".join([*wrapped, *examples]) + "\n"

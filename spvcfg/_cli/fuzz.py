@@ -37,15 +37,26 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.usage = "spvcfg fuzz [options]"
     add, number = parser.add_argument, shared.whole_number
     add("--seed", type=number, default=0, metavar="N", help="default: 0")
-    add("--count", type=number, metavar="N", help="modules in the campaign (default: 10000, or all)")
+    add(
+        "--count", type=number, metavar="N", help="modules in the campaign (default: 10000, or all)"
+    )
     add("--start", type=number, default=0, metavar="N", help="the first module's number")
-    add("--from", dest="paths", nargs="+", action="extend", metavar="PATH", help="edit these modules")
+    add(
+        "--from",
+        dest="paths",
+        nargs="+",
+        action="extend",
+        metavar="PATH",
+        help="edit these modules",
+    )
     add("--valid-only", action="store_true", help="generate programs, and do not edit them")
     add("--exhaustive", type=number, metavar="BLOCKS", help="every graph of up to this many blocks")
     add("--headers", type=number, metavar="N", help="with at most N headers (default: any number)")
     add("--switch-pairs", type=number, metavar="N", help="and N pairs in a switch (default: 1)")
     add("--shard", type=_shard, default=(1, 1), metavar="I/N", help="run part I of N")
-    add("-o", "--output", default="spvcfg-fuzz", metavar="DIR", help="for reproducers (%(default)s)")
+    add(
+        "-o", "--output", default="spvcfg-fuzz", metavar="DIR", help="for reproducers (%(default)s)"
+    )
     add("--emit", metavar="DIR", help="only write the modules here; this needs no oracle")
     add("--format", choices=("text", "json"), default="text")
     shared.add_jobs(parser)
@@ -117,7 +128,12 @@ def run(arguments: Namespace) -> int:
     options, hint = shared.options_from(arguments), arguments.oracle
     tools = "" if arguments.emit else locate(hint, "fuzz")
     source, words = planning.choose_source(
-        arguments.seed, arguments.paths or (), _graphs(arguments), arguments.valid_only, options, hint
+        arguments.seed,
+        arguments.paths or (),
+        _graphs(arguments),
+        arguments.valid_only,
+        options,
+        hint,
     )
     numbers = planning.choose_numbers(source, arguments.start, arguments.count, arguments.shard)
     total = campaign.length(numbers)
@@ -139,7 +155,10 @@ def run(arguments: Namespace) -> int:
     jobs, start = arguments.jobs or core_count(), time.monotonic()
     with planning.local_pool(jobs) as pool, Progress(total, "modules") as progress:
         summary = campaign.run(
-            plan, pool, 2 * jobs, lambda so_far: progress(so_far.total, f", {so_far.unexplained} disagree")
+            plan,
+            pool,
+            2 * jobs,
+            lambda so_far: progress(so_far.total, f", {so_far.unexplained} disagree"),
         )
         outcome = summary, oracle, time.monotonic() - start
     emit(dump(_json(*outcome)) if arguments.format == "json" else _text(*outcome))

@@ -46,7 +46,9 @@ def _oracle(arguments: Namespace) -> Tools | None:
         return None
 
 
-def _reduce(unit: Unit, options: Options, rule: str | None, oracle: Tools | None) -> tuple[Module, str]:
+def _reduce(
+    unit: Unit, options: Options, rule: str | None, oracle: Tools | None
+) -> tuple[Module, str]:
     """The small module, and what it keeps."""
     data = unit.binary()
     comparison = outcomes.compare(data, options, oracle) if oracle else None
@@ -57,13 +59,17 @@ def _reduce(unit: Unit, options: Options, rule: str | None, oracle: Tools | None
     if rule and rule not in fired:
         raise Error(f"{rule} does not fire in this module; {listed(fired) or 'no rule'} does")
     if not fired:
-        why = "spirv-val does not disagree" if oracle else "SPIRV-Tools was not found to compare with"
+        why = (
+            "spirv-val does not disagree" if oracle else "SPIRV-Tools was not found to compare with"
+        )
         raise Error(f"nothing to keep: the control flow is valid, and {why}")
     confirmed = [id for id in fired if comparison and reproducers.is_confirmed(comparison, id)]
     rule = rule or [*confirmed, *fired][0]
     if oracle and rule not in confirmed:
         remark(f"note: spirv-val does not name {rule} for this module, so only spvcfg is asked")
-    small_module = reproducers.reduce_for_rule(data, options, rule, oracle if rule in confirmed else None)
+    small_module = reproducers.reduce_for_rule(
+        data, options, rule, oracle if rule in confirmed else None
+    )
     return small_module, rule + (", and spirv-val agrees" if rule in confirmed else "")
 
 

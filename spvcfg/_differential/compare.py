@@ -15,7 +15,11 @@ from spvcfg._tools.interface import CrashedError, TimedOutError, Tools
 REFERENCE_VERSION = "2026.4"
 
 AGREE_VALID, AGREE_INVALID = "agree-valid", "agree-invalid"
-DIFFERENT_RULE, ONLY_OURS, ONLY_THEIRS = DISAGREEMENTS = "different-rule", "only-ours", "only-theirs"
+DIFFERENT_RULE, ONLY_OURS, ONLY_THEIRS = DISAGREEMENTS = (
+    "different-rule",
+    "only-ours",
+    "only-theirs",
+)
 KNOWN, NOT_COMPARABLE = "known-difference", "not-comparable"
 CRASHED, TIMED_OUT = ORACLE_FAILURES = "oracle-crashed", "oracle-timed-out"
 OUTCOMES = (AGREE_VALID, AGREE_INVALID, *DISAGREEMENTS, KNOWN, NOT_COMPARABLE, *ORACLE_FAILURES)
@@ -52,7 +56,9 @@ def _judge(module: Module | None, found: list[Fault], message: str | None) -> Co
     outcome, cause = _outcome(frozenset(errors), message, theirs), None
     if module and outcome in (*DISAGREEMENTS, NOT_COMPARABLE):
         cause = known_cause(module, [fault for fault in found if fault.is_error], message, theirs)
-    return Comparison(KNOWN if cause else outcome, frozenset(errors), warnings, theirs, message, cause)
+    return Comparison(
+        KNOWN if cause else outcome, frozenset(errors), warnings, theirs, message, cause
+    )
 
 
 def judge(data: bytes, options: Options, message: str | None) -> Comparison:

@@ -44,7 +44,9 @@ class Editor:
 
     def _global_type(self, opcode: int, *operands: int) -> int:
         code = self.module.code
-        for declaration in code.between(code.offsets[0], self.module.graph.function(0).start.offset):
+        for declaration in code.between(
+            code.offsets[0], self.module.graph.function(0).start.offset
+        ):
             if declaration.opcode == opcode and tuple(declaration.words[2:]) == operands:
                 return declaration.words[1]
         id = self.patch.new_id()
@@ -97,7 +99,7 @@ class Editor:
         elif last.opcode == op.Switch:
             size = last.uses[2].position - 2 if len(last.uses) > 2 else 2
             place = self.random.randrange(3, len(last.words) + 1, size)
-            pair = [self.random.randrange(99), 0][: size - 1] + [target]
+            pair = [self.random.randrange(99), *[0] * (size - 2), target]
             self.patch.replace(last, op.Switch, [*last.words[1:place], *pair, *last.words[place:]])
         elif last.opcode != op.BranchConditional:
             self.patch.replace(last, op.Branch, [target])
@@ -167,7 +169,10 @@ class Editor:
             self.patch.set_word(use.instruction, use.position, self._any_id(use.definition.type_id))
 
     def move_instruction(self) -> None:
-        instruction, place = self._one_of(), self.random.choice(list(self._any_block().instructions))
+        instruction, place = (
+            self._one_of(),
+            self.random.choice(list(self._any_block().instructions)),
+        )
         if instruction and instruction.opcode != op.Label:
             self.patch.remove(instruction)
             self.patch.insert_words(place.offset, instruction.words)
@@ -183,7 +188,9 @@ class Editor:
     def change_hints(self) -> None:
         merge, last, pick = self.block.merge_instruction, self.block.last, self.random.choice
         if merge and self.random.random() < 0.6:
-            bits = self.random.sample((1, 2, 4, 8, 0x40, 0x80, 0x100, 0x200, 0x800000), pick((1, 2)))
+            bits = self.random.sample(
+                (1, 2, 4, 8, 0x40, 0x80, 0x100, 0x200, 0x800000), pick((1, 2))
+            )
             parameters = [pick((0, 2)) for bit in bits if 8 <= bit <= 0x100]
             labels = merge.words[1 : 3 if self.block.is_loop_header else 2]
             self.patch.replace(merge, merge.opcode, [*labels, sum(bits), *parameters])
@@ -234,7 +241,10 @@ def edit(
     """Make one edit. Returns the new module, and the old one's edited block if an edit fitted."""
     for _ in range(_ATTEMPTS if module.facts.block_count else 0):
         block = module.graph.block(random.randrange(module.facts.block_count))
-        editor, (kind,) = Editor(module, random, block), random.choices(list(edits), list(edits.values()))
+        editor, (kind,) = (
+            Editor(module, random, block),
+            random.choices(list(edits), list(edits.values())),
+        )
         kind(editor)
         if editor.patch:
             edited = editor.patch.apply()

@@ -12,7 +12,7 @@ from spvcfg._options import DEFAULTS
 
 
 def _leaks_past_limit(function: Function, limit: int) -> bool:
-    """Whether the depth passes the limit when, as in spirv-val, a one-block loop keeps its level."""
+    """Whether the depth passes the limit if, as in spirv-val, a one-block loop keeps its level."""
     depths: dict[Block | None, int] = {}
     for block in function.blocks:
         dominator = block.dominator

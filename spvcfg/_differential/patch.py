@@ -94,7 +94,9 @@ def with_phis_mended(module: Module, before: Module) -> Module:
         if block and len(phi.words) % 2:
             old, new = _parents_before(before, block), block.predecessor_ids
             pairs = zip(phi.words[3::2], phi.words[4::2], strict=True)
-            kept = [(value, parent) for value, parent in pairs if parent in new or parent not in old]
+            kept = [
+                (value, parent) for value, parent in pairs if parent in new or parent not in old
+            ]
             added = sorted(new - old - {parent for _, parent in kept})
             kept += [(patch.undefined(phi.words[1]), parent) for parent in added]
             patch.replace(phi, op.Phi, [*phi.words[1:3], *(word for pair in kept for word in pair)])

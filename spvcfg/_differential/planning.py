@@ -134,9 +134,13 @@ def fuzz(
     if exhaustive is not None:
         graphs = Exhaustive(exhaustive, exhaustive if headers is None else headers, switch_pairs)
     paths = [paths] if isinstance(paths, str | os.PathLike) else paths
-    source, arguments = choose_source(seed, [*map(os.fspath, paths)], graphs, False, options, hint)
+    source, arguments = choose_source(
+        seed, [os.fspath(path) for path in paths], graphs, False, options, hint
+    )
     numbers, folder = choose_numbers(source, start, count, shard), os.fspath(out) if out else None
-    plan = Plan(source, numbers, options, tools, timeout, folder, repeat_command(arguments, options, hint))
+    plan = Plan(
+        source, numbers, options, tools, timeout, folder, repeat_command(arguments, options, hint)
+    )
     if executor:
         return run(plan, executor, _SENT_AHEAD, progress)
     with local_pool(core_count()) as pool:

@@ -150,7 +150,9 @@ def _declarations(module: Module) -> list[Instruction]:
     for instruction in outside:
         if instruction.opcode in (op.ExecutionModeId, op.DecorateId):
             needed.update(use.id for use in instruction.uses[1:])
-        target = code.definition(instruction.words[1]) if instruction.opcode == op.Decorate else None
+        target = (
+            code.definition(instruction.words[1]) if instruction.opcode == op.Decorate else None
+        )
         if target and instruction.words[2] == _BUILT_IN and target.opcode != op.Variable:
             needed.add(instruction.words[1])  # the workgroup size
     for instruction in reversed(outside):

@@ -40,7 +40,9 @@ def causes(report: Report) -> list[tuple[Finding, list[Finding]]]:
 
 
 def omissions(report: Report) -> list[str]:
-    return [f"{counted(n, f'more {rule} finding')} not listed" for rule, n in report.omitted.items()]
+    return [
+        f"{counted(n, f'more {rule} finding')} not listed" for rule, n in report.omitted.items()
+    ]
 
 
 def local_path(path: str) -> str | None:
@@ -49,7 +51,8 @@ def local_path(path: str) -> str | None:
         relative = os.path.relpath(path).replace(os.sep, "/")
     except ValueError:  # empty, or on another drive
         return None
-    is_foreign = relative.partition("/")[0] == ".." or path[1:3] in (":\\", ":/") and os.sep == "/"
+    is_windows = os.sep == "/" and path[1:3] in (":\\", ":/")
+    is_foreign = relative.partition("/")[0] == ".." or is_windows
     return None if is_foreign else relative
 
 

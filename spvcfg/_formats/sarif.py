@@ -57,7 +57,9 @@ def _results(report: Report, rule_ids: list[str]) -> Iterator[Json]:
             "ruleId": finding.rule,
             "ruleIndex": rule_ids.index(finding.rule),
             "level": finding.severity,
-            "message": _message("\n".join([finding.message, *finding.notes, f"Help: {finding.help}"])),
+            "message": _message(
+                "\n".join([finding.message, *finding.notes, f"Help: {finding.help}"])
+            ),
             **_locations(report, finding),
             "partialFingerprints": {"primaryLocationLineHash": f"{digest}:{seen[digest]}"},
         }
@@ -88,7 +90,9 @@ def render(results: Results, style: Style) -> str:
         ],
     }
     run = {
-        "tool": {"driver": {"name": "spvcfg", "version": VERSION, "rules": [*map(_rule, rule_ids)]}},
+        "tool": {
+            "driver": {"name": "spvcfg", "version": VERSION, "rules": [*map(_rule, rule_ids)]}
+        },
         "invocations": [invocation],
         "results": [result for report in results.reports for result in _results(report, rule_ids)],
     }

@@ -43,7 +43,9 @@ class _Printer:
         if source and source.file == self.report.path:
             yield self.arrow("-->", ", ".join([f"{title(self.report)}:{source.line}", *where]))
         else:
-            yield self.arrow("-->", ", ".join([title(self.report), f"byte {finding.offset}", *where]))
+            yield self.arrow(
+                "-->", ", ".join([title(self.report), f"byte {finding.offset}", *where])
+            )
 
     def quotation(self) -> Iterator[str]:
         source = self.finding.source
@@ -90,7 +92,9 @@ class _Printer:
             yield self.remark("also", f"{other.message} [{other.rule}]")
         if folded[_MOST_FOLDED:]:
             rules = ", ".join(dict.fromkeys(other.rule for other in folded[_MOST_FOLDED:]))
-            yield self.remark("also", f"{len(folded) - _MOST_FOLDED} more, in --format json [{rules}]")
+            yield self.remark(
+                "also", f"{len(folded) - _MOST_FOLDED} more, in --format json [{rules}]"
+            )
         if finding._listing:
             manual = f"`spvcfg explain {finding.rule}`"
             yield self.remark("see", f"{citation(RULES[finding.rule])}; {manual}")

@@ -49,7 +49,9 @@ def _contents(body: str, bits: int, line: int) -> bytes | MalformedModuleError:
             shown = " ".join(item.split())[:40]
             message = f"item {position} of the array, '{shown}', is not a number of {bits} bits"
             help = "spvcfg reads plain numbers; it expands no macros and computes no expressions"
-            return MalformedModuleError(message, position * bits // 8, help, line + before.count("\n"))
+            return MalformedModuleError(
+                message, position * bits // 8, help, line + before.count("\n")
+            )
         values.append(value % (1 << bits))
     return pack(values) if bits == 32 else bytes(values)
 

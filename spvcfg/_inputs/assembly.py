@@ -1,4 +1,4 @@
-"""Assembly text: SPIRV-Tools assembles it, and this ties the result to the text's lines and names."""
+"""Assembly text: SPIRV-Tools assembles it, and this ties the result to its lines and names."""
 
 import re
 from collections.abc import Iterator
@@ -70,7 +70,9 @@ def _spelling(statements: list[_Statement], code: Code) -> dict[int, str]:
         if not defined.issuperset(statement.ids):
             uses = Instruction(code, offset).uses
             if len(uses) == len(statement.ids):
-                spelling.update((use.id, name) for use, name in zip(uses, statement.ids, strict=True))
+                spelling.update(
+                    (use.id, name) for use, name in zip(uses, statement.ids, strict=True)
+                )
     return spelling
 
 
@@ -81,7 +83,11 @@ def _needed_minor(text: str) -> int:
         int(version[2:])
         for feature, (version, _, extensions) in REQUIREMENTS.items()
         if version == "1.0"
-        or (feature in words and version != "None" and words.isdisjoint(f'"{e}"' for e in extensions))
+        or (
+            feature in words
+            and version != "None"
+            and words.isdisjoint(f'"{e}"' for e in extensions)
+        )
     )
 
 

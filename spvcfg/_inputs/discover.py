@@ -41,7 +41,9 @@ class Globs(NamedTuple):
 
 def _is_module_name(name: str) -> bool:
     name = name.lower()
-    return name.endswith((".spv", ".spirv")) or ("asm" in name and bool(re.search(ASSEMBLY_NAME, name)))
+    return name.endswith((".spv", ".spirv")) or (
+        "asm" in name and bool(re.search(ASSEMBLY_NAME, name))
+    )
 
 
 def _walk(root: str, is_excluded: Callable[[str], bool]) -> Iterator[str | Problem]:
@@ -68,16 +70,19 @@ def _walk(root: str, is_excluded: Callable[[str], bool]) -> Iterator[str | Probl
             if is_folder:
                 if entry.name != ".git" and not is_excluded(entry.path):
                     (links if entry.is_symlink() else pending).append(entry.path)
-            elif _is_module_name(entry.name) and not is_excluded(entry.path):
-                # A broken link is worth reporting; a pipe or a device is no stored module.
-                if is_file or not os.path.exists(entry.path):
-                    yield entry.path
+                continue
+            # A broken link is worth reporting; a pipe or a device is no stored module.
+            is_stored = is_file or not os.path.exists(entry.path)
+            if is_stored and _is_module_name(entry.name) and not is_excluded(entry.path):
+                yield entry.path
         links.sort(reverse=True)
 
 
-def discover(paths: Iterable[str], excluded: Globs | None = None) -> tuple[list[str], list[Problem]]:
+def discover(
+    paths: Iterable[str], excluded: Globs | None = None
+) -> tuple[list[str], list[Problem]]:
     is_excluded = excluded.matcher() if excluded and excluded.patterns else lambda path: False
-    files, problems = set(), []
+    files, problems = set[str](), []
     for path in dict.fromkeys(paths):
         if path != "-" and os.path.isdir(path):
             found = list(_walk(path, is_excluded))

@@ -7,7 +7,7 @@ from spvcfg._errors import MalformedModuleError
 
 _UNPACK = "decompress it first"
 _DXC = "compile with `dxc -spirv` to get SPIR-V"
-_SIGNATURES = {
+_SIGNATURES: dict[bytes | tuple[bytes, ...], tuple[str, str]] = {
     b"\x1f\x8b": ("compressed with gzip", _UNPACK),
     b"\x28\xb5\x2f\xfd": ("compressed with zstd", _UNPACK),
     b"\xfd7zXZ\0": ("compressed with xz", _UNPACK),

@@ -1,4 +1,4 @@
-"""Just enough of the C preprocessor to see the arrays of a file: comments and constant conditions."""
+"""Just enough of the C preprocessor to see a file's arrays: comments and constant conditions."""
 
 import re
 

@@ -144,7 +144,7 @@ def case_one_in(header: Block, module: Module) -> Violations:
                 (first.edge.branch, f"from the case at {first.case.short}"),
                 (header.last, "the switch"),
             ],
-            help=f"keep one fall-through, and give the other case a copy of {fall.edge.target.short}",
+            help=f"keep one fall-through; give the other case a copy of {fall.edge.target.short}",
             tolerated=not fall.is_branched_to,
             edge=fall.edge,
         )

@@ -203,7 +203,7 @@ def continue_entry(edge: Edge, module: Module) -> Violations:
 def nested_merge(header: Block, module: Module) -> Violations:
     """A construct that holds a header holds that header's merge block too.
 
-    Constructs nest; they never overlap. The classic case is an `if` at the end of a loop's body that
+    Constructs nest; they never overlap. The classic case is an `if` that ends a loop's body and
     merges at the continue target.
 
     Example:

@@ -24,7 +24,7 @@ _MODEL_OF = {
 
 @rule(lib.CFG_SPECIAL_EXITS, "3.3.17")
 def terminator_model(terminator: Instruction, module: Module) -> Violations:
-    """A terminator that belongs to one shader stage is reached only from entry points of that stage.
+    """A terminator of one shader stage is reached only from entry points of that stage.
 
     OpKill and OpTerminateInvocation need Fragment; OpIgnoreIntersectionKHR and OpTerminateRayKHR
     need AnyHitKHR; OpEmitMeshTasksEXT needs TaskEXT. Calls in dead code count.

@@ -95,7 +95,9 @@ def function_order(function: Function, module: Module) -> Violations:
             function.start,
             "a declaration",
             also=[(boundary, "the definitions begin here")],
-            help=f"move the declaration ahead of {owner}" if is_body else f"remove the {boundary.name}",
+            help=f"move the declaration ahead of {owner}"
+            if is_body
+            else f"remove the {boundary.name}",
             note="" if is_body else "spirv-val ends the declarations at any other instruction",
         )
 

@@ -164,7 +164,7 @@ def one_back_edge(header: Block, module: Module) -> Violations:
             header.declaration,
             "declares a loop",
             also=[(target.last, f"never leads back to {header.short}")],
-            help=f"end the continue construct with a branch to {header.short}, even if it never runs",
+            help=f"end the continue construct with a branch to {header.short}, even if unreachable",
         )
 
 

@@ -158,7 +158,8 @@ def phi_parent(phi: Instruction, module: Module) -> Violations:
             help="put the value first in each pair, and the parent block second",
         )
     elif block and block.function not in module.lacking_edges:
-        if not block.predecessor_ids.issuperset(parent.words[1] for parent in parents):
+        named = {parent.words[1] for parent in parents}
+        if not named <= block.predecessor_ids:
             yield _mismatch(phi, module, "names a parent that does not branch to it")
 
 

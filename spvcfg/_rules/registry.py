@@ -41,6 +41,7 @@ class Violation(NamedTuple):
     note: str = ""
     edge: Edge | None = None
     bypass: Bypass | None = None
+    about: int = 0  # an id; violations about the same one are shown as one
 
 
 Violations = Iterator[Violation]
@@ -50,7 +51,7 @@ Check = TypeVar("Check", bound=Callable[[Any, Module], Violations])
 class Rule(NamedTuple):
     id: str
     check: Callable[[Any, Module], Violations]
-    index: int
+    subjects: int  # the index that lists them
     spec: str
     applies: Applies
     needs: Needs

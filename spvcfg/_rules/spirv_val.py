@@ -7,7 +7,9 @@ _BRANCHES = "Branch|BranchConditional|Switch"
 _TERMINATORS = (
     "Kill|TerminateInvocation|IgnoreIntersectionKHR|TerminateRayKHR|EmitMeshTasksEXT|AbortKHR"
 )
-_NOT_A_VALUE = "(cannot be a type|requires a type|cannot be a non-semantic instruction|use of function result)"
+_NOT_A_VALUE = (
+    "(cannot be a type|requires a type|cannot be a non-semantic instruction|use of function result)"
+)
 
 
 def _at(fragment: str, opcodes: str) -> str:
@@ -37,7 +39,7 @@ _FRAGMENTS = {
     _at(_NOT_A_VALUE, f"Branch|{_MERGES}"): "target-is-label",
     _at(_NOT_A_VALUE, "BranchConditional"): "target-is-label condition-bool",
     _at(_NOT_A_VALUE, "Switch"): "target-is-label switch-selector",
-    _at(_NOT_A_VALUE, "Phi"): "phi-value-type phi-parent phi-pairs",
+    _at(_NOT_A_VALUE, "Phi"): "phi-value-type phi-parent phi-pairs phi-result-type",
     _at(_NOT_A_VALUE, "ReturnValue"): "return-value",
     "First block .* is targeted by block|is targeted by block": "entry-not-targeted",
     "OpBranchConditional must be of boolean|^must be of boolean type": "condition-bool",
@@ -56,7 +58,7 @@ _FRAGMENTS = {
     "IterationMultiple loop control": "loop-control-multiple",
     "operand of (Op)?LoopMerge|Operand . of (Op)?LoopMerge": "control-enabled",
     "equal number of incoming values": "phi-pairs",
-    "OpPhi must not have void|Using pointers with OpPhi|Result type cannot be Op": "phi-result-type",
+    "OpPhi must not have void|pointers with OpPhi|Result type cannot be Op": "phi-result-type",
     "match block's predecessor count": "phi-count",
     "does not match incoming value": "phi-value-type",
     "basic block .* is not an OpLabel|is not a predecessor of": "phi-parent",
@@ -96,7 +98,8 @@ _FRAGMENTS = {
     "multiple unique predecessors": "reconv-predecessors",
     "Control Flow nesting depth": "limit-nesting",
     "pairs in OpSwitch": "limit-switch",
-    "Id is 0": "malformed-module id-defined def-before-use",
+    # Short literals shift a switch's words, so that a literal 0 is read as a label.
+    "Id is 0": "malformed-module id-defined def-before-use switch-literal-width",
     f"(while decoding|Invalid instruction) Op({_BRANCHES}|Phi|Label|Return)": "malformed-module",
 }
 _PATTERNS = [(re.compile(pattern), tuple(rules.split())) for pattern, rules in _FRAGMENTS.items()]
@@ -108,14 +111,17 @@ _ENCODING = re.compile(
     "|Missing required OpMemoryModel|Missing module|No OpEntryPoint instruction"
 )
 _CONTROL_FLOW = re.compile(
-    r"dominat|[Bb]ack-edge|[Mm]erge [Bb]lock|construct\b|\b[Bb]ranch|predecessor|[Cc]ontinue [Tt]arget"
+    r"dominat|[Bb]ack-edge|[Mm]erge [Bb]lock|construct\b|\b[Bb]ranch|predecessor"
+    r"|[Cc]ontinue [Tt]arget"
     r"|[Cc]ontrol [Ff]low|[Ll]oop header|basic block|in a block|(first|entry) block|[Uu]nreachable"
     rf"|\bOp({_MERGES}|{_BRANCHES}|{_TERMINATORS}|Phi|Label|Return|ReturnValue)\b"
 )
-# Messages that have such words, but are about images, debug information or the module's sections.
+# Messages that have such words, but are about images, types, debug information or sections.
 _LOOKS_LIKE_CONTROL_FLOW = re.compile(
-    "from OpSampledImage instruction must not appear|OpSampledImage instructions must be in the same"
+    "from OpSampledImage instruction must not appear|OpSampledImage instructions must be in"
     "|DebugFunctionDefinition must|cannot appear before the memory model"
+    # The types of the data that two terminators carry.
+    f"|{_at(f'({_NOT_A_VALUE}|^Message|^Group Count|^Payload)', 'AbortKHR|EmitMeshTasksEXT')}"
 )
 
 
@@ -131,4 +137,6 @@ def is_about_encoding(message: str) -> bool:
 def may_be_control_flow(message: str) -> bool:
     """For a message that names no rule: whether it could still be one that spvcfg should match."""
     without_names = re.sub(r'%[\w.]+|"[^"\n]*"', "", message)
-    return bool(_CONTROL_FLOW.search(without_names)) and not _LOOKS_LIKE_CONTROL_FLOW.search(message)
+    return bool(_CONTROL_FLOW.search(without_names)) and not _LOOKS_LIKE_CONTROL_FLOW.search(
+        message
+    )

@@ -50,6 +50,7 @@ def id_defined(use: Use, module: Module) -> Violations:
             use.instruction,
             f"nothing defines {use}",
             help="emit the missing definition, or remove this reference to it",
+            about=use.id,
         )
 
 
@@ -76,6 +77,7 @@ def def_before_use(use: Use, module: Module) -> Violations:
             "used here",
             also=[(definition, "defined here")],
             help="emit the definition first; a value from an earlier iteration needs a phi",
+            about=use.id,
         )
 
 
@@ -106,8 +108,9 @@ def def_dominates_use(use: Use, module: Module) -> Violations:
             use.instruction,
             "used here",
             also=[(definition, "defined here")],
-            help=f"carry it to {block.short} with a phi, or define it in a block that dominates both",
+            help=f"carry it to {block.short} with a phi, or define it in a dominator of both",
             bypass=Bypass(home, block, is_structural=False),
+            about=use.id,
         )
 
 
@@ -148,4 +151,5 @@ def id_in_function(use: Use, module: Module) -> Violations:
             also=[(definition, f"defined in {home}")],
             help="pass it as an argument, or compute it again in this function",
             tolerated=is_value and not _is_reached(use, module),
+            about=use.id,
         )

@@ -6,7 +6,6 @@ from spvcfg._errors import Error
 from spvcfg._options import Options
 
 
-
 class RejectedError(Error):
     """SPIRV-Tools would not assemble or disassemble its input. `line` counts from 1, or is 0."""
 

@@ -37,13 +37,15 @@ _INDENT_AND_FRIENDLY_NAMES = 8 | 64
 
 
 class Library:
+    _lib: Any
+
     def __init__(self, path: str) -> None:
         self.path = path
         self._ffi: Any = FFI()
         self._ffi.cdef(_DECLARATIONS)
         try:
             self._lib = self._ffi.dlopen(path)
-            self._version = self._ffi.string(self._lib.spvSoftwareVersionString()).decode()
+            self._version = str(self._ffi.string(self._lib.spvSoftwareVersionString()))
         except (OSError, AttributeError) as error:
             raise Error(f"{path} cannot be loaded as libSPIRV-Tools: {error}") from None
         # These live as long as the worker does.
@@ -62,7 +64,9 @@ class Library:
         if options not in self._options:
             handle = self._options[options] = self._lib.spvValidatorOptionsCreate()
             for name, number in _LIMIT_NUMBERS.items():
-                self._lib.spvValidatorOptionsSetUniversalLimit(handle, number, getattr(options, name))
+                self._lib.spvValidatorOptionsSetUniversalLimit(
+                    handle, number, getattr(options, name)
+                )
             if options.relax_logical_pointer:
                 self._lib.spvValidatorOptionsSetRelaxLogicalPointer(handle, True)
             if options.before_hlsl_legalization:

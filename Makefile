@@ -1,0 +1,90 @@
+# `make run` and `make test` set up all that they need. See docs/development.md.
+PYTHON ?= python3
+ARGS ?= examples
+VENV := .venv
+BIN := $(VENV)/bin
+CONDA := $(shell command -v micromamba || command -v conda)
+TOOLS := $(CURDIR)/.tools
+SPIRV_VAL := $(TOOLS)/bin/spirv-val
+WITH_TOOLS := PATH="$(TOOLS)/bin:$$PATH"
+C_SOURCES := $(wildcard native/*.c)
+NATIVE := $(C_SOURCES) $(wildcard native/*.h) native/build_ffi.py
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+CORPUS ?= $(wildcard ../*/public-tests.tar.xz)
+FUZZ_SECONDS ?= 60
+SANITISE := -std=c11 -g -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
+
+.PHONY: run test lint tools vectors docs grammar sanitise bench fuzz fuzz-native fuzz-python clean
+
+run: $(VENV)/installed
+	@$(BIN)/spvcfg check $(ARGS)
+
+test: $(VENV)/extra-test tools
+	$(WITH_TOOLS) $(BIN)/python -m pytest $(PYTEST_ARGS)
+
+lint: $(VENV)/extra-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict
+	$(CC) -std=c11 -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror -fsyntax-only \
+		-Inative $(C_SOURCES) fuzz/*.c
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/installed: $(NATIVE) setup.cfg setup.py pyproject.toml | $(BIN)/python
+	$(INSTALL) --editable .
+	@touch $@
+
+$(VENV)/extra-%: setup.cfg | $(VENV)/installed
+	$(INSTALL) --editable '.[$*]'
+	@touch $@
+
+tools: $(if $(CONDA),$(SPIRV_VAL))
+	@test -x "$(SPIRV_VAL)" || echo "no micromamba or conda, so no SPIRV-Tools: live tests will be skipped"
+
+$(SPIRV_VAL):
+	$(or $(CONDA),$(error this needs micromamba or conda)) create --quiet --yes --prefix "$(TOOLS)" \
+		--override-channels --channel conda-forge spirv-tools=2026.4 glslang
+
+vectors: $(VENV)/installed $(SPIRV_VAL)
+	$(WITH_TOOLS) $(BIN)/python -m scripts.vectors
+
+docs: $(VENV)/installed
+	$(BIN)/python -m scripts.generate_docs
+
+grammar:
+	$(PYTHON) scripts/generate_grammar.py $(or $(GRAMMAR),$(error set GRAMMAR to the grammar's folder))
+
+build/replay: $(NATIVE) fuzz/target.c fuzz/replay.c
+	@mkdir -p build
+	$(CC) $(SANITISE) -Inative -Wl,--wrap=realloc $(C_SOURCES) fuzz/target.c fuzz/replay.c -o $@
+
+sanitise: build/replay
+	build/replay test_vectors/*.spv examples/*.spv
+
+build/fuzzer: $(NATIVE) fuzz/target.c
+	@mkdir -p build
+	clang $(SANITISE) -fsanitize=fuzzer -Inative $(C_SOURCES) fuzz/target.c -o $@
+
+fuzz: fuzz-native fuzz-python
+
+fuzz-native: build/fuzzer
+	@mkdir -p build/corpus-native
+	build/fuzzer -max_total_time=$(FUZZ_SECONDS) -max_len=4096 -timeout=10 -artifact_prefix=build/ \
+		build/corpus-native test_vectors examples
+
+fuzz-python: $(VENV)/extra-fuzz
+	@mkdir -p build/corpus-python
+	$(BIN)/python -m fuzz.readers -max_total_time=$(FUZZ_SECONDS) -max_len=4096 -timeout=20 \
+		-artifact_prefix=build/ build/corpus-python
+
+# An ordinary installation, since an editable one slows Python's start-up.
+bench: $(VENV)/installed $(SPIRV_VAL) $(if $(PLOT),$(VENV)/extra-plot)
+	$(PYTHON) -m venv --clear --without-pip build/bench/venv
+	$(BIN)/python -m pip --python build/bench/venv/bin/python install --quiet .
+	$(WITH_TOOLS) $(BIN)/python -m bench.run --python build/bench/venv/bin/python \
+		--spirv-val "$(SPIRV_VAL)" $(CORPUS:%=--corpus %) $(PLOT:%=--plot %) $(PARTS)
+
+clean:
+	rm -rf $(VENV) .tools build dist *.egg-info spvcfg/*.so

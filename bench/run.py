@@ -1,0 +1,161 @@
+"""Runs spvcfg beside spirv-val and prints the tables of docs/performance.md. `make bench` calls it.
+
+Usage: python -m bench.run --python PYTHON --spirv-val PROGRAM [--corpus PATH] [PART...]
+"""
+
+import argparse
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+import spvcfg
+from bench import workloads
+from bench.shapes import SHAPES
+from spvcfg.differential import fuzz
+
+Curves = dict[str, list[tuple[int, float]]]
+
+
+class Cost(NamedTuple):
+    cpu: float
+    wall: float
+    megabytes: float
+
+
+def cost(*command: object, status: int = 0, runs: int = 7) -> Cost:
+    """The best of several runs; fewer of a slow command."""
+    measure, costs = [sys.executable, "-S", str(Path(__file__).with_name("measure.py"))], []
+    for _ in range(runs):
+        *figures, exit_status = subprocess.check_output([*measure, *map(str, command)]).split()
+        if int(exit_status) != status:
+            raise SystemExit(f"{' '.join(map(str, command))} exited with {int(exit_status)}")
+        costs.append(Cost(*map(float, figures)))
+        if sum(each.wall for each in costs) > 6:
+            break
+    return Cost(*map(min, zip(*costs, strict=True)))
+
+
+def row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def heading(*cells: str) -> None:
+    print()
+    row(*cells)
+    row(*["---"] * len(cells))
+
+
+def verdict(holds: bool) -> str:
+    return "met" if holds else "MISSED"
+
+
+class Bench:
+    def __init__(self, arguments: argparse.Namespace) -> None:
+        self.arguments = arguments
+        self.python, self.theirs = arguments.python.absolute(), arguments.spirv_val.absolute()
+        self.ours = self.python.with_name("spvcfg")
+
+    def compare(self, work: str, path: Path, goal: int) -> None:
+        ours, theirs = cost(self.ours, "-j1", path), cost(self.theirs, path)
+        ratio = theirs.cpu / ours.cpu
+        figures = f"{ours.cpu:.3f} s", f"{theirs.cpu:.2f} s", f"{ratio:.1f} times less"
+        row(work, *figures, f"{goal}: {verdict(ratio >= goal)}")
+
+    def targets(self) -> None:
+        heavy, small = workloads.heavy(), workloads.small(self.arguments.corpus)
+        heading("work", "spvcfg", "against", "ratio", "target")
+        self.compare(f"{len(list(heavy.iterdir())):,} heavy shaders", heavy, 15)
+        origin = "from the corpus" if self.arguments.corpus else "generated"
+        self.compare(f"{workloads.SMALL_COUNT:,} small modules, {origin}", small, 5)
+        sizes = {"nest": 750, "nest-loops": 750, "ifs": 10_000, "loops": 10_000, "breaks": 10_000}
+        for name, size in {**sizes, "switch": 16_383}.items():
+            self.compare(f"`{name}` at {size:,}", workloads.shape(name, size), 100 if size == 750 else 20)
+
+        many = workloads.shape("functions", 100_000)
+        ours, theirs = cost(self.ours, many).megabytes, cost(self.theirs, many).megabytes
+        figures = f"{ours:.0f} MB", f"{theirs:.0f} MB", f"{theirs / ours:.1f} times less"
+        row("peak memory, `functions` at 100,000", *figures, f"4: {verdict(theirs >= 4 * ours)}")
+
+        one = workloads.ROOT / "examples/blur.comp.spv"
+        ours, bare = cost(self.ours, one, runs=40).cpu, cost(self.python, "-c", "pass", runs=40).cpu
+        figures = f"{1000 * ours:.1f} ms", f"`python -c pass`: {1000 * bare:.1f} ms", f"{ours / bare:.1f} times more"
+        row("one small file", *figures, f"7: {verdict(ours <= 7 * bare)}")
+        theirs = cost(self.theirs, one, runs=40).cpu
+        row("the same", figures[0], f"{1000 * theirs:.1f} ms", f"{ours / theirs:.1f} times more", "")
+
+        two, single = (cost(self.ours, f"-j{jobs}", heavy, runs=15).wall for jobs in (2, 1))
+        figures = f"{two:.3f} s", f"`-j 1`: {single:.3f} s", f"{single / two:.2f} times less"
+        row("heavy shaders with `-j 2`, wall time", *figures, f"1.4: {verdict(single >= 1.4 * two)}")
+
+    def rates(self) -> None:
+        modules = [path.read_bytes() for path in sorted(workloads.heavy().iterdir())]
+        heading("in process", "rate")
+        for decoder, sample in (("native", modules * 5), ("construct", modules[::40])):
+            start = time.process_time()
+            if not all(spvcfg.validate(module, decoder=decoder).valid for module in sample):  # type: ignore[arg-type]
+                raise SystemExit("a heavy shader was found invalid")
+            rate = sum(map(len, sample)) / 1e6 / (time.process_time() - start)
+            row(f"`validate` on heavy shaders, `--decoder {decoder}`", f"{rate:,.1f} MB/s")
+        start = time.perf_counter()
+        total = fuzz(count=30_000).total
+        row("`fuzz` on all cores", f"{total / (time.perf_counter() - start):,.0f} modules/s")
+
+    def growth(self) -> None:
+        curves: Curves = {}
+        heading("shape", "size", "valid", "growth", "one edge broken", "growth", "target")
+        for name, shape in SHAPES.items():
+            cells, worst = [], 0.0
+            for is_broken in (False, True):
+                status = int(is_broken or name == "violations")
+                paths = [workloads.shape(name, shape.largest // n, is_broken) for n in (100, 10, 1)]
+                *_, tenth, whole = costs = [cost(self.ours, p, status=status, runs=3) for p in paths]
+                times, memory = whole.cpu / tenth.cpu, whole.megabytes / tenth.megabytes
+                cells += [f"{whole.cpu:.2f} s, {whole.megabytes:.0f} MB", f"{times:.1f}, {memory:.1f}"]
+                worst = max(worst, times, memory)
+                curves[name + " (broken)" * is_broken] = [
+                    (path.stat().st_size, each.cpu) for path, each in zip(paths, costs, strict=True)
+                ]
+            row(f"`{name}`", f"{shape.largest:,}", *cells, f"13: {verdict(worst <= 13)}")
+        if self.arguments.plot:
+            self.plot(curves)
+
+    def plot(self, curves: Curves) -> None:
+        from matplotlib import pyplot
+
+        figure, (valid, broken) = pyplot.subplots(1, 2, figsize=(11, 4.6), sharey=True, layout="constrained")
+        for place, (name, points) in enumerate(curves.items()):
+            axes, marker = (broken if "broken" in name else valid), "os"[place // 20]
+            axes.loglog(*zip(*points, strict=True), marker=marker, markersize=3, label=name)
+        for name, sizes in (("ifs", (100, 1000, 10_000)), ("nest", (75, 250, 750))):
+            paths = [workloads.shape(name, size) for size in sizes]
+            points = [(path.stat().st_size, cost(self.theirs, path, runs=1).cpu) for path in paths]
+            dashes = "--" if name == "ifs" else ":"
+            valid.loglog(*zip(*points, strict=True), f"k{dashes}", label=f"spirv-val, {name}")
+        for axes, title in ((valid, "valid"), (broken, "with one edge broken")):
+            axes.set(title=title, xlabel="module size (bytes)")
+            axes.grid(alpha=0.3)
+        valid.set_ylabel("CPU time of the whole command (s)")
+        figure.legend(*valid.get_legend_handles_labels(), loc="outside right center", fontsize=8)
+        figure.savefig(self.arguments.plot, dpi=90)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Benchmark spvcfg beside spirv-val.")
+    parser.add_argument("parts", nargs="*", metavar="targets|rates|growth")
+    parser.add_argument("--python", type=Path, required=True, help="of an ordinary installation")
+    parser.add_argument("--spirv-val", type=Path, required=True)
+    parser.add_argument("--corpus", type=Path, help="a directory or archive of small modules")
+    parser.add_argument("--plot", type=Path, help="draw the growth here; needs matplotlib")
+    arguments = parser.parse_args()
+    bench = Bench(arguments)
+    parts = {"targets": bench.targets, "rates": bench.rates, "growth": bench.growth}
+    if not set(arguments.parts) <= set(parts):
+        parser.error(f"the parts are {', '.join(parts)}")
+    for part in arguments.parts or parts:
+        parts[part]()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,105 @@
+"""Fetches or generates the benchmark's inputs, once, under build/bench."""
+
+import shutil
+import struct
+import subprocess
+import tarfile
+from collections.abc import Callable, Iterator
+from itertools import cycle, islice
+from pathlib import Path
+from random import Random
+
+from bench import shapes
+from spvcfg._binary import op
+from spvcfg._binary.words import LITTLE_MAGIC, MAGIC
+from spvcfg._differential.generate import generate
+from spvcfg._inputs.discover import discover
+from spvcfg._inputs.forms import units_at
+from spvcfg._options import DEFAULTS
+from spvcfg._tools.locate import connect, locate
+
+ROOT = Path(__file__).resolve().parent.parent
+WORK = ROOT / "build/bench"
+LLAMA = "llama.cpp=9222=cpu_mkl_h261e0c4_0"
+SMALL_COUNT = 15_000
+
+
+def _module_end(data: bytes, start: int) -> int | None:
+    """The offset just past the last OpFunctionEnd, if a module starts here."""
+    offset, end = start + 20, None
+    if data[offset - 4 : offset + 4] != struct.pack("<IHH", 0, op.Capability, 2):
+        return None
+    while offset + 4 <= len(data):
+        (word,) = struct.unpack_from("<I", data, offset)
+        may_follow = word in (5 << 16 | op.Function, 4 << 16 | op.Line, 1 << 16 | op.NoLine)
+        if word >> 16 == 0 or word == MAGIC or (offset == end and not may_follow):
+            break
+        offset += 4 * (word >> 16)
+        if word == 1 << 16 | op.FunctionEnd:
+            end = offset
+    return end
+
+
+def _embedded(data: bytes) -> Iterator[bytes]:
+    start = data.find(LITTLE_MAGIC)
+    while start >= 0:
+        end = _module_end(data, start)
+        if end:
+            yield data[start:end]
+        start = data.find(LITTLE_MAGIC, end or start + 1)
+
+
+def _folder(name: str, modules: Callable[[], Iterator[bytes]]) -> Path:
+    folder, partial = WORK / name, WORK / f"{name}.partial"
+    if not folder.exists():
+        partial.mkdir(parents=True, exist_ok=True)
+        for number, module in enumerate(modules()):
+            (partial / f"{number:05}.spv").write_bytes(module)
+        partial.rename(folder)
+    return folder
+
+
+def heavy() -> Path:
+    """The compute shaders of llama.cpp's Vulkan back end."""
+
+    def modules() -> Iterator[bytes]:
+        conda, prefix = shutil.which("micromamba") or shutil.which("conda"), WORK / "llama"
+        if not conda:
+            raise SystemExit("the heavy shaders come from conda-forge: install micromamba or conda")
+        install = [conda, "create", "-qy", "-p", str(prefix), "-c", "conda-forge", "--no-deps", LLAMA]
+        subprocess.run(install, check=True)
+        return _embedded((prefix / "lib/libggml-vulkan.so").read_bytes())
+
+    return _folder("heavy", modules)
+
+
+def _valid_in(corpus: Path) -> list[bytes]:
+    if corpus.is_file():
+        with tarfile.open(corpus) as archive:
+            archive.extractall(WORK / "corpus", filter="data")
+        corpus = WORK / "corpus"
+    oracle, (files, _) = connect(locate()), discover([str(corpus)])
+    contents = (unit.content for path in files for unit in units_at(path, DEFAULTS, None))
+    binaries = (content for content in contents if isinstance(content, bytes))
+    return [binary for binary in binaries if oracle.validate(binary, DEFAULTS) is None]
+
+
+def small(corpus: Path | None) -> Path:
+    """The valid modules of a corpus and the examples, repeated; without one, generated programs."""
+
+    def modules() -> Iterator[bytes]:
+        found = _valid_in(corpus) if corpus else [generate(Random(n), 24) for n in range(2000)]
+        return islice(cycle(found + _valid_in(ROOT / "examples")), SMALL_COUNT)
+
+    return _folder("small" if corpus else "small-generated", modules)
+
+
+def shape(name: str, size: int, is_broken: bool = False) -> Path:
+    path = WORK / "shapes" / f"{name}-{size}{'-broken' * is_broken}.spv"
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if is_broken:
+            path.write_bytes(shapes.with_edge_broken(shape(name, size).read_bytes()))
+        else:
+            path.write_bytes(shapes.build(name, size))
+    return path

@@ -1,0 +1,57 @@
+"""What each branch edge does."""
+
+from typing import Literal
+
+from spvcfg._cfg.graph import CASE, CONTINUE, LOOP, SWITCH, Block, Construct, Edge
+from spvcfg._cfg.module import Module
+from spvcfg._check.engine import faults
+
+EdgeKind = Literal[
+    "forward", "back", "merge", "loop-break", "switch-break", "continue", "fall-through", "illegal"
+]
+JUMPS = ("loop-break", "switch-break", "continue")
+
+
+def illegal_edges(module: Module) -> set[Edge]:
+    """The edges that some rule blames. A stale phi is the phi's fault, not the edge's."""
+    blaming = (fault for fault in faults(module) if not fault.rule.id.startswith("phi-"))
+    return {fault.violation.edge for fault in blaming if fault.violation.edge}
+
+
+def _around(source: Block, header: Block | None) -> Construct | None:
+    """A header's construct if it holds the source, or else its continue construct if that does."""
+    if not header or not header.heads or source in header.heads:
+        return header.heads if header else None
+    inner = source.innermost
+    ending = inner if inner and inner.kind == CONTINUE else inner and inner.continuing
+    return ending if ending and ending.header is header else None
+
+
+def owner(edge: Edge) -> Construct | None:
+    """The construct that an edge ends, by going to its merge block or continue target."""
+    source, target = edge
+    return _around(source, target.merge_of) or _around(source, target.continue_of)
+
+
+def _starts_case(block: Block) -> Construct | None:
+    construct = block.innermost
+    while construct and construct.start is block and construct.kind != CASE:
+        construct = construct.parent
+    return construct if construct and construct.start is block else None
+
+
+def legal_kind(edge: Edge) -> EdgeKind:
+    source, target = edge
+    if edge.is_back:
+        return "back"
+    if source.merge is target:
+        return "merge"
+    ended = owner(edge)
+    if ended and ended.header.merge is not target:
+        return "continue"
+    if ended:
+        is_loop = ended.kind in (LOOP, CONTINUE)
+        return "loop-break" if is_loop else "switch-break" if ended.kind == SWITCH else "merge"
+    case = _starts_case(target)
+    is_from_case = case and source is not case.header and not source.is_dead
+    return "fall-through" if is_from_case else "forward"
