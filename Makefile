@@ -34,6 +34,7 @@ $(BIN)/python:
 
 $(VENV)/installed: $(NATIVE) setup.cfg setup.py pyproject.toml | $(BIN)/python
 	$(INSTALL) --editable .
+	@$(BIN)/python -m compileall -q spvcfg
 	@touch $@
 
 $(VENV)/extra-%: setup.cfg | $(VENV)/installed

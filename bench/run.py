@@ -15,6 +15,8 @@ from bench import workloads
 from bench.shapes import SHAPES
 from spvcfg.differential import fuzz
 
+SECONDS_PER_COMMAND = 10
+Command = tuple[str | Path, ...]
 Curves = dict[str, list[tuple[int, float]]]
 
 
@@ -24,17 +26,22 @@ class Cost(NamedTuple):
     megabytes: float
 
 
-def cost(*command: object, status: int = 0, runs: int = 7) -> Cost:
-    """The best of several runs; fewer of a slow command."""
-    measure, costs = [sys.executable, "-S", str(Path(__file__).with_name("measure.py"))], []
+def _run_once(command: Command, status: int) -> Cost:
+    measure = [sys.executable, "-S", str(Path(__file__).with_name("measure.py"))]
+    *figures, exit_status = subprocess.check_output([*measure, *map(str, command)]).split()
+    if int(exit_status) != status:
+        raise SystemExit(f"{' '.join(map(str, command))} exited with {int(exit_status)}")
+    return Cost(*map(float, figures))
+
+
+def costs(*commands: Command, status: int = 0, runs: int = 9) -> list[Cost]:
+    """The best of several runs, taken in turns so that a machine's drift hits all alike."""
+    taken: list[list[Cost]] = [[] for _ in commands]
     for _ in range(runs):
-        *figures, exit_status = subprocess.check_output([*measure, *map(str, command)]).split()
-        if int(exit_status) != status:
-            raise SystemExit(f"{' '.join(map(str, command))} exited with {int(exit_status)}")
-        costs.append(Cost(*map(float, figures)))
-        if sum(each.wall for each in costs) > 6:
-            break
-    return Cost(*map(min, zip(*costs, strict=True)))
+        for command, so_far in zip(commands, taken, strict=True):
+            if sum(each.wall for each in so_far) < SECONDS_PER_COMMAND:
+                so_far.append(_run_once(command, status))
+    return [Cost(*map(min, zip(*each, strict=True))) for each in taken]
 
 
 def row(*cells: object) -> None:
@@ -58,7 +65,7 @@ class Bench:
         self.ours = self.python.with_name("spvcfg")
 
     def compare(self, work: str, path: Path, goal: int) -> None:
-        ours, theirs = cost(self.ours, "-j1", path), cost(self.theirs, path)
+        ours, theirs = costs((self.ours, "-j1", path), (self.theirs, path))
         ratio = theirs.cpu / ours.cpu
         figures = f"{ours.cpu:.3f} s", f"{theirs.cpu:.2f} s", f"{ratio:.1f} times less"
         row(work, *figures, f"{goal}: {verdict(ratio >= goal)}")
@@ -71,23 +78,35 @@ class Bench:
         self.compare(f"{workloads.SMALL_COUNT:,} small modules, {origin}", small, 5)
         sizes = {"nest": 750, "nest-loops": 750, "ifs": 10_000, "loops": 10_000, "breaks": 10_000}
         for name, size in {**sizes, "switch": 16_383}.items():
-            self.compare(f"`{name}` at {size:,}", workloads.shape(name, size), 100 if size == 750 else 20)
+            self.compare(
+                f"`{name}` at {size:,}", workloads.shape(name, size), 100 if size == 750 else 20
+            )
 
         many = workloads.shape("functions", 100_000)
-        ours, theirs = cost(self.ours, many).megabytes, cost(self.theirs, many).megabytes
+        ours, theirs = (c.megabytes for c in costs((self.ours, many), (self.theirs, many), runs=1))
         figures = f"{ours:.0f} MB", f"{theirs:.0f} MB", f"{theirs / ours:.1f} times less"
         row("peak memory, `functions` at 100,000", *figures, f"4: {verdict(theirs >= 4 * ours)}")
 
         one = workloads.ROOT / "examples/blur.comp.spv"
-        ours, bare = cost(self.ours, one, runs=40).cpu, cost(self.python, "-c", "pass", runs=40).cpu
-        figures = f"{1000 * ours:.1f} ms", f"`python -c pass`: {1000 * bare:.1f} ms", f"{ours / bare:.1f} times more"
+        commands = (self.ours, one), (self.python, "-c", "pass"), (self.theirs, one)
+        ours, bare, theirs = (cost.cpu for cost in costs(*commands, runs=40))
+        figures = (
+            f"{1000 * ours:.1f} ms",
+            f"`python -c pass`: {1000 * bare:.1f} ms",
+            f"{ours / bare:.1f} times more",
+        )
         row("one small file", *figures, f"7: {verdict(ours <= 7 * bare)}")
-        theirs = cost(self.theirs, one, runs=40).cpu
-        row("the same", figures[0], f"{1000 * theirs:.1f} ms", f"{ours / theirs:.1f} times more", "")
+        row(
+            "the same", figures[0], f"{1000 * theirs:.1f} ms", f"{ours / theirs:.1f} times more", ""
+        )
 
-        two, single = (cost(self.ours, f"-j{jobs}", heavy, runs=15).wall for jobs in (2, 1))
+        two, single = (
+            c.wall for c in costs((self.ours, "-j2", heavy), (self.ours, "-j1", heavy), runs=21)
+        )
         figures = f"{two:.3f} s", f"`-j 1`: {single:.3f} s", f"{single / two:.2f} times less"
-        row("heavy shaders with `-j 2`, wall time", *figures, f"1.4: {verdict(single >= 1.4 * two)}")
+        row(
+            "heavy shaders with `-j 2`, wall time", *figures, f"1.4: {verdict(single >= 1.4 * two)}"
+        )
 
     def rates(self) -> None:
         modules = [path.read_bytes() for path in sorted(workloads.heavy().iterdir())]
@@ -110,12 +129,17 @@ class Bench:
             for is_broken in (False, True):
                 status = int(is_broken or name == "violations")
                 paths = [workloads.shape(name, shape.largest // n, is_broken) for n in (100, 10, 1)]
-                *_, tenth, whole = costs = [cost(self.ours, p, status=status, runs=3) for p in paths]
+                *_, tenth, whole = found = costs(
+                    *((self.ours, p) for p in paths), status=status, runs=3
+                )
                 times, memory = whole.cpu / tenth.cpu, whole.megabytes / tenth.megabytes
-                cells += [f"{whole.cpu:.2f} s, {whole.megabytes:.0f} MB", f"{times:.1f}, {memory:.1f}"]
+                cells += [
+                    f"{whole.cpu:.2f} s, {whole.megabytes:.0f} MB",
+                    f"{times:.1f}, {memory:.1f}",
+                ]
                 worst = max(worst, times, memory)
                 curves[name + " (broken)" * is_broken] = [
-                    (path.stat().st_size, each.cpu) for path, each in zip(paths, costs, strict=True)
+                    (path.stat().st_size, each.cpu) for path, each in zip(paths, found, strict=True)
                 ]
             row(f"`{name}`", f"{shape.largest:,}", *cells, f"13: {verdict(worst <= 13)}")
         if self.arguments.plot:
@@ -124,13 +148,17 @@ class Bench:
     def plot(self, curves: Curves) -> None:
         from matplotlib import pyplot
 
-        figure, (valid, broken) = pyplot.subplots(1, 2, figsize=(11, 4.6), sharey=True, layout="constrained")
+        figure, (valid, broken) = pyplot.subplots(
+            1, 2, figsize=(11, 4.6), sharey=True, layout="constrained"
+        )
         for place, (name, points) in enumerate(curves.items()):
             axes, marker = (broken if "broken" in name else valid), "os"[place // 20]
             axes.loglog(*zip(*points, strict=True), marker=marker, markersize=3, label=name)
         for name, sizes in (("ifs", (100, 1000, 10_000)), ("nest", (75, 250, 750))):
             paths = [workloads.shape(name, size) for size in sizes]
-            points = [(path.stat().st_size, cost(self.theirs, path, runs=1).cpu) for path in paths]
+            points = [
+                (path.stat().st_size, _run_once((self.theirs, path), 0).cpu) for path in paths
+            ]
             dashes = "--" if name == "ifs" else ":"
             valid.loglog(*zip(*points, strict=True), f"k{dashes}", label=f"spirv-val, {name}")
         for axes, title in ((valid, "valid"), (broken, "with one edge broken")):

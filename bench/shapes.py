@@ -209,7 +209,10 @@ def entry_points(module: Module, size: int) -> None:
     module.entry_points += entries
     module.model = 4
     module.call(callees[0])
-    for function, callee in [*((e, callees[0]) for e in entries), *zip(callees, callees[1:], strict=False)]:
+    for function, callee in [
+        *((e, callees[0]) for e in entries),
+        *zip(callees, callees[1:], strict=False),
+    ]:
         module.open_function(function)
         module.call(callee)
     module.open_function(callees[-1])

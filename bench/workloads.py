@@ -66,7 +66,17 @@ def heavy() -> Path:
         conda, prefix = shutil.which("micromamba") or shutil.which("conda"), WORK / "llama"
         if not conda:
             raise SystemExit("the heavy shaders come from conda-forge: install micromamba or conda")
-        install = [conda, "create", "-qy", "-p", str(prefix), "-c", "conda-forge", "--no-deps", LLAMA]
+        install = [
+            conda,
+            "create",
+            "-qy",
+            "-p",
+            str(prefix),
+            "-c",
+            "conda-forge",
+            "--no-deps",
+            LLAMA,
+        ]
         subprocess.run(install, check=True)
         return _embedded((prefix / "lib/libggml-vulkan.so").read_bytes())
 

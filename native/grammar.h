@@ -26,12 +26,14 @@ enum {
     TRAIT_TYPED = 2,
     TRAIT_DEFINES = 4,
     TRAIT_TERMINATOR = 8,
-    TRAIT_ANNOTATION = 16, /* routinely names ids ahead of their definitions */
-    TRAIT_GLOBAL = 32      /* can stand outside functions */
+    TRAIT_LOOKS_AHEAD = 16, /* routinely names ids ahead of their definitions */
+    TRAIT_GLOBAL = 32,      /* can stand outside functions */
+    TRAIT_SHAPING = 64      /* bears on control flow */
 };
 
-/* `operands` is where a zero-terminated list starts in cfg_operands. */
-typedef struct { uint16_t operands, traits; } cfg_form;
+/* `operands` is where a zero-terminated list starts in cfg_operands. There is a shortcut for the
+   lengths from `shortest` to `longest`: word i is then an id operand just if `ids` has bit i. */
+typedef struct { uint16_t operands, traits; uint8_t shortest, longest; uint16_t ids; } cfg_form;
 typedef struct { uint32_t value; uint16_t operands; } cfg_choice;
 /* A sorted stretch of cfg_choices. */
 typedef struct { uint16_t first, count, is_mask; } cfg_enum;
@@ -45,5 +47,5 @@ extern const cfg_enum cfg_enums[];
 extern const cfg_extended_set cfg_extended_sets[];
 
 static inline cfg_form form_of(uint32_t opcode) {
-    return opcode < cfg_form_count ? cfg_forms[opcode] : (cfg_form){0, 0};
+    return opcode < cfg_form_count ? cfg_forms[opcode] : (cfg_form){0};
 }

@@ -4,11 +4,6 @@
 
 #include "internal.h"
 
-static uint32_t result_position(uint32_t opcode) {
-    uint32_t traits = form_of(opcode).traits;
-    return !(traits & TRAIT_DEFINES) ? 0 : traits & TRAIT_TYPED ? 2 : 1;
-}
-
 static int compare_ids(const void *a, const void *b) {
     uint32_t x = *(const uint32_t *)a, y = *(const uint32_t *)b;
     return (x > y) - (x < y);
@@ -18,7 +13,8 @@ static bool list_ids(cfg_module *m) {
     cfg_list ids = {0};
     push(m, &ids, 0);
     for (uint32_t offset = HEADER_WORDS; offset < m->word_count; offset += length_at(m, offset)) {
-        uint32_t length = length_at(m, offset), position = result_position(opcode_at(m, offset));
+        uint32_t length = length_at(m, offset);
+        uint32_t position = result_position(form_of(opcode_at(m, offset)));
         if (length == 0 || length > m->word_count - offset) break;
         if (position && position < length) push(m, &ids, m->words[offset + position]);
     }
@@ -33,7 +29,7 @@ bool cfg_prepare_ids(cfg_module *m) {
     cfg_private *own = m->own;
     uint32_t bound = m->words[3];
     own->definition_count = bound ? bound : 1;
-    if (bound / 2 > m->word_count && !list_ids(m)) return false;
+    if (bound / 4 > m->word_count && !list_ids(m)) return false;
     own->definitions = NEW(m, cfg_definition, own->definition_count);
     if (!own->definitions) return false;
     for (uint32_t slot = 0; slot < own->definition_count; slot++)
@@ -49,17 +45,6 @@ uint32_t cfg_sparse_slot(const cfg_private *own, uint32_t id) {
         else high = middle;
     }
     return low < own->definition_count && own->sparse_ids[low] == id ? low : 0;
-}
-
-/* Records an instruction's result, if it has one. Fails on an id that is out of range or taken. */
-bool cfg_define(cfg_module *m, uint32_t offset) {
-    uint32_t position = result_position(opcode_at(m, offset));
-    if (!position) return true;
-    uint32_t id = m->words[offset + position];
-    cfg_definition *definition = definition_of(m, id);
-    if (id == 0 || id >= m->words[3] || definition->offset) return false;
-    definition->offset = offset;
-    return true;
 }
 
 uint32_t cfg_definition_offset(const cfg_module *m, uint32_t id) {

@@ -2,6 +2,9 @@
 #include "internal.h"
 
 enum {
+    FIRST_EXTENSION_OPCODE = 4096,
+    CAPABILITY_SHADER = 1,
+    MODEL_FRAGMENT = 4,
     STORAGE_FUNCTION = 7,
     DECORATION_LINKAGE_ATTRIBUTES = 41,
     MODE_MAXIMALLY_RECONVERGES = 6023,
@@ -16,7 +19,7 @@ typedef struct {
     uint32_t next_function, next_block, next_use;
     uint32_t globals_end; /* where the first function starts */
     expectation expects;
-    bool has_memory_model;
+    bool has_memory_model, declares_shader, has_other_stage; /* other than Fragment */
     uint32_t *first_claim; /* by block: the first merge instruction that names it, NONE once noted */
 } walker;
 
@@ -42,9 +45,11 @@ static void visit_use(walker *w, uint32_t offset, uint32_t use) {
         return;
     }
     if (is_early) {
-        bool is_routine = form_of(opcode).traits & TRAIT_ANNOTATION ||
+        bool is_routine = form_of(opcode).traits & TRAIT_LOOKS_AHEAD ||
                           (opcode == OpPhi && position > 2) ||
-                          (opcode == OpFunctionCall && position == 3);
+                          (opcode == OpFunctionCall && position == 3) ||
+                          (opcode >= FIRST_EXTENSION_OPCODE && position > 3 &&
+                           opcode_at(m, definition->offset) == OpFunction);
         if (!is_routine || definition->offset == 0) note(m, CFG_EARLY_USES, use);
     }
     if (w->function == NONE || definition->offset < w->globals_end) return;
@@ -58,21 +63,42 @@ static void visit_use(walker *w, uint32_t offset, uint32_t use) {
     }
 }
 
-static void visit_uses(walker *w, uint32_t offset) {
+/* Whether an operand is an earlier global, or an earlier value that dominates the current block. */
+static inline bool is_plain_use(const walker *w, uint32_t use) {
     const cfg_module *m = w->m;
-    const cfg_list *uses = &m->tables.uses;
-    uint32_t end = offset + length_at(m, offset), opcode = opcode_at(m, offset);
-    uint32_t globals_end = offset < w->globals_end ? offset : w->globals_end;
-    uint32_t block_start = w->block == NONE ? offset : m->blocks[w->block].start;
-    bool has_labels = is_label_operand(opcode, 2);
-    for (; w->next_use < uses->count && uses->items[w->next_use] < end; w->next_use++) {
-        uint32_t use = uses->items[w->next_use];
-        uint32_t defined_at = definition_of(m, m->words[use])->offset;
-        /* Nearly every operand is an earlier global, or an earlier result of the same block. */
-        bool is_near = (defined_at - 1 < globals_end - 1) |
-                       (defined_at - block_start < offset - block_start);
-        if (!is_near || has_labels) visit_use(w, offset, use);
+    const cfg_definition *definition = definition_of(m, m->words[use]);
+    uint32_t offset = definition->offset, home = definition->block;
+    if (offset == 0 || offset + length_at(m, offset) > use) return false;
+    if (offset < w->globals_end) return true;
+    return home != NONE && w->block != NONE && is_ancestor(m->dominators, home, w->block);
+}
+
+/* Visits the operands before `end`, of the instructions from number `first` on. */
+static void visit_uses(walker *w, uint32_t first, uint32_t end, bool has_labels) {
+    const cfg_list *uses = &w->m->tables.uses, *instructions = &w->m->tables.instructions;
+    uint32_t next = w->next_use;
+    for (; next < uses->count && uses->items[next] < end; next++) {
+        uint32_t use = uses->items[next];
+        if (!has_labels && is_plain_use(w, use)) continue;
+        while (first + 1 < instructions->count && instructions->items[first + 1] < use) first++;
+        visit_use(w, instructions->items[first], use);
     }
+    w->next_use = next;
+}
+
+/* Takes the arithmetic and the like from instruction number i on, and returns where that ends. */
+static uint32_t visit_ordinary_run(walker *w, uint32_t i) {
+    cfg_module *m = w->m;
+    uint32_t first = i, offset = m->tables.instructions.items[i], end = m->blocks[w->block].end;
+    for (; offset < end; offset += length_at(m, offset), i++) {
+        cfg_form form = form_of(opcode_at(m, offset));
+        if (form.traits & (TRAIT_SHAPING | TRAIT_GLOBAL)) break;
+        if (form.traits & TRAIT_DEFINES)
+            definition_of(m, m->words[offset + result_position(form)])->block = w->block;
+    }
+    if (i > first) w->expects = EXPECT_NOTHING;
+    visit_uses(w, first, offset, false);
+    return i;
 }
 
 static void claim_merge_block(walker *w, uint32_t offset) {
@@ -131,6 +157,9 @@ static void visit_setting(walker *w, uint32_t offset) {
     cfg_module *m = w->m;
     uint32_t opcode = opcode_at(m, offset);
     note(m, CFG_SETTINGS, offset);
+    if (opcode == OpCapability && m->words[offset + 1] == CAPABILITY_SHADER)
+        w->declares_shader = true;
+    if (opcode == OpEntryPoint && m->words[offset + 1] != MODEL_FRAGMENT) w->has_other_stage = true;
     if (opcode == OpMemoryModel) w->has_memory_model = true;
     if (opcode == OpExecutionMode && m->words[offset + 2] == MODE_MAXIMALLY_RECONVERGES)
         m->own->wants_reconvergence = true;
@@ -191,6 +220,9 @@ static bool visit(walker *w, uint32_t offset) {
     case OpReturnValue:
         if (!is_plain_return(w, offset)) note(m, CFG_ODD_RETURNS, offset);
         break;
+    case OpKill:
+        if (!w->declares_shader || w->has_other_stage) note(m, CFG_SPECIAL_EXITS, offset);
+        break;
     case OpBranch:
     case OpUnreachable:
         break;
@@ -216,8 +248,7 @@ static bool visit(walker *w, uint32_t offset) {
         visit_setting(w, offset);
         break;
     case OpExtInst:
-    case OpExtInstWithForwardRefsKHR:
-        return w->block != NONE;
+        return offset < w->globals_end && cfg_is_metadata(m, m->words[offset + 3]);
     default:
         if (form_of(opcode).traits & TRAIT_TERMINATOR) note(m, CFG_SPECIAL_EXITS, offset);
     }
@@ -230,13 +261,14 @@ bool cfg_index_instructions(cfg_module *m) {
     w.first_claim = NEW_ZEROS(m, uint32_t, m->block_count);
     if (!w.first_claim) return false;
     for (uint32_t i = 0; i < m->tables.instructions.count; i++) {
-        uint32_t offset = m->tables.instructions.items[i];
-        uint32_t traits = form_of(opcode_at(m, offset)).traits;
+        if (w.block != NONE) i = visit_ordinary_run(&w, i);
+        if (i == m->tables.instructions.count) break;
+        uint32_t offset = m->tables.instructions.items[i], opcode = opcode_at(m, offset);
         locate(&w, offset);
         if (!visit(&w, offset)) note(m, CFG_MISPLACED, offset);
-        visit_uses(&w, offset);
-        if (traits & TRAIT_DEFINES)
-            definition_of(m, m->words[offset + (traits & TRAIT_TYPED ? 2 : 1)])->block = w.block;
+        uint32_t result = result_position(form_of(opcode));
+        if (result) definition_of(m, m->words[offset + result])->block = w.block;
+        visit_uses(&w, i, offset + length_at(m, offset), is_label_operand(opcode, 2));
     }
     cfg_release(w.first_claim);
     for (uint32_t i = 0; i < m->tables.unknown.count; i++)

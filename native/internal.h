@@ -39,11 +39,11 @@ bool cfg_reserve(cfg_module *m, cfg_list *list, size_t extra);
 /* ids.c */
 bool cfg_prepare_ids(cfg_module *m);
 uint32_t cfg_sparse_slot(const cfg_private *own, uint32_t id);
-bool cfg_define(cfg_module *m, uint32_t offset);
 
 /* operands.c */
 typedef enum { READ_OK, READ_UNKNOWN, READ_MALFORMED } cfg_reading;
 cfg_reading cfg_read_operands(cfg_module *m, uint32_t offset);
+bool cfg_is_metadata(const cfg_module *m, uint32_t set);
 uint32_t cfg_case_words(const cfg_module *m, uint32_t offset);
 
 /* scan.c */
@@ -101,6 +101,21 @@ static inline cfg_definition *definition_of(const cfg_module *m, uint32_t id) {
     const cfg_private *own = m->own;
     if (own->sparse_ids) return &own->definitions[cfg_sparse_slot(own, id)];
     return &own->definitions[id < own->definition_count ? id : 0];
+}
+
+/* The word that holds an instruction's result id, or 0. */
+static inline uint32_t result_position(cfg_form form) {
+    return form.traits & TRAIT_DEFINES ? 1u + ((form.traits & TRAIT_TYPED) != 0) : 0;
+}
+
+/* Records an instruction's result, if it has one. Fails on an id that is out of range or taken. */
+static inline bool define(cfg_module *m, uint32_t offset, cfg_form form) {
+    if (!(form.traits & TRAIT_DEFINES)) return true;
+    uint32_t id = m->words[offset + result_position(form)];
+    cfg_definition *definition = definition_of(m, id);
+    if (id == 0 || id >= m->words[3] || definition->offset) return false;
+    definition->offset = offset;
+    return true;
 }
 
 static inline uint32_t opcode_of(const cfg_module *m, uint32_t id) {

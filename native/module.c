@@ -78,8 +78,10 @@ cfg_module *cfg_open_decoded(const char *bytes, size_t size, const cfg_limits *l
     cfg_module *m = create(limits);
     if (!m || !read_header(m, bytes, size)) return m;
     m->tables = *tables;
-    for (uint32_t i = 0; i < tables->instructions.count; i++)
-        cfg_define(m, tables->instructions.items[i]);
+    for (uint32_t i = 0; i < tables->instructions.count; i++) {
+        uint32_t offset = tables->instructions.items[i];
+        define(m, offset, form_of(opcode_at(m, offset)));
+    }
     analyse(m);
     return m;
 }

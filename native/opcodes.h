@@ -2,6 +2,7 @@
    (Copyright The Khronos Group Inc., MIT licence; see NOTICE). Do not edit. */
 #pragma once
 #define NEWEST_MINOR_VERSION 6u
+#define LONGEST_SHORTCUT 7u
 enum {
     OpNop = 0,
     OpUndef = 1,

@@ -116,6 +116,13 @@ static const uint16_t *extended_operands(const cfg_module *m, uint32_t set, uint
     return spells(name, "NonSemantic.", true) || spells(name, "SPV_AMD_", true) ? ANY_IDS : NULL;
 }
 
+/* Whether an id imports a set whose instructions may stand among the declarations. */
+bool cfg_is_metadata(const cfg_module *m, uint32_t set) {
+    uint32_t import = definition_of(m, set)->offset;
+    return opcode_at(m, import) == OpExtInstImport &&
+           spells(&m->words[import + 2], "NonSemantic.", true);
+}
+
 static const uint16_t *wrapped_operands(uint32_t opcode) {
     cfg_form form = form_of(opcode);
     if (!(form.traits & TRAIT_TYPED) || !(form.traits & TRAIT_DEFINES)) return NULL;

@@ -73,6 +73,17 @@ static bool stop(cfg_module *m, uint32_t offset) {
     return false;
 }
 
+/* Always the same number of steps, since a loop that varies with the opcode is mispredicted. */
+static inline void list_uses(cfg_list *uses, uint32_t offset, uint32_t ids) {
+    uint32_t *next = uses->items + uses->count;
+#pragma GCC unroll 8
+    for (uint32_t position = 1; position < LONGEST_SHORTCUT; position++) {
+        *next = offset + position;
+        next += ids >> position & 1;
+    }
+    uses->count = (uint32_t)(next - uses->items);
+}
+
 bool cfg_scan(cfg_module *m) {
     cfg_tables *tables = &m->tables;
     scanner s = {.m = m};
@@ -81,11 +92,19 @@ bool cfg_scan(cfg_module *m) {
     for (uint32_t offset = HEADER_WORDS; offset < m->word_count; offset += length_at(m, offset)) {
         uint32_t length = length_at(m, offset), first_use = tables->uses.count;
         if (length == 0 || length > m->word_count - offset) return stop(m, offset);
-        cfg_reading reading = cfg_read_operands(m, offset);
-        if (reading == READ_MALFORMED || !cfg_define(m, offset)) return stop(m, offset);
-        if (reading == READ_UNKNOWN) push(m, &tables->unknown, offset);
+        cfg_form form = form_of(opcode_at(m, offset));
+        /* Even an unknown enumerant, which ends the reading, cannot stand for fewer operands. */
+        if (length < form.shortest) return stop(m, offset);
+        if (length <= form.longest) {
+            list_uses(&tables->uses, offset, form.ids & ((1u << length) - 1));
+        } else {
+            cfg_reading reading = cfg_read_operands(m, offset);
+            if (reading == READ_MALFORMED) return stop(m, offset);
+            if (reading == READ_UNKNOWN) push(m, &tables->unknown, offset);
+        }
+        if (!define(m, offset, form)) return stop(m, offset);
         tables->instructions.items[tables->instructions.count++] = offset;
-        lay_out(&s, offset, first_use);
+        if (form.traits & TRAIT_SHAPING) lay_out(&s, offset, first_use);
     }
     close_function(&s, m->word_count);
     return m->status == CFG_OK;

@@ -26,7 +26,7 @@ enum cfg_index {
     CFG_ODD_CONDITIONALS,   /* weights, equal labels, or no bool condition */
     CFG_ODD_SELECTORS,      /* an OpSwitch that is long, not on 32 bits, or not ascending */
     CFG_ODD_RETURNS,        /* not the function's return type, or a pointer */
-    CFG_SPECIAL_EXITS,      /* a terminator that not every module may use */
+    CFG_SPECIAL_EXITS,      /* a terminator that this module might not be able to use */
     CFG_LOOP_HINTS,         /* OpLoopControlINTEL */
     CFG_OPAQUE_PHIS,        /* not of a numeric, bool or composite type */
     CFG_MISMATCHING_PHIS,   /* its pairs differ from the block's parents, type or dominators */
@@ -151,6 +151,9 @@ cfg_module *cfg_open_decoded(const char *bytes, size_t size, const cfg_limits *l
                              const cfg_tables *tables);
 
 void cfg_close(cfg_module *m);
+
+/* For each of `count` zero-terminated paths, whether it is a binary module with empty indexes. */
+void cfg_triage(const char *paths, uint32_t count, const cfg_limits *limits, uint8_t *is_plain);
 
 /* The offset of the instruction that defines an id. */
 uint32_t cfg_definition_offset(const cfg_module *m, uint32_t id);

@@ -42,6 +42,7 @@ C_KINDS = {
     "PairIdRefLiteralInteger": "ID_LITERAL",
     "PairLiteralIntegerIdRef": "LITERAL_ID",
 }
+LONGEST_SHORTCUT = 7
 C_QUANTIFIERS = {"?": "|OPERAND_OPTIONAL", "*": "|OPERAND_REPEATED"}
 # The grammar marks none of the following; the specification's text does.
 TERMINATORS = {
@@ -49,8 +50,12 @@ TERMINATORS = {
     *("OpUnreachable", "OpTerminateInvocation", "OpIgnoreIntersectionKHR", "OpTerminateRayKHR"),
     *("OpEmitMeshTasksEXT", "OpAbortKHR"),
 }
+SHAPING = {
+    *("OpFunction", "OpFunctionParameter", "OpFunctionEnd", "OpFunctionCall", "OpLabel", "OpPhi"),
+    *("OpSelectionMerge", "OpLoopMerge", "OpLoopControlINTEL"),
+}
 ANNOTATING_CLASSES = {"Annotation", "Mode-Setting"}
-ANNOTATING = {"OpName", "OpMemberName", "OpTypeForwardPointer", "OpGraphEntryPointARM"}
+ANNOTATING = {"OpName", "OpMemberName", "OpGraphEntryPointARM"}
 MODULE_CLASSES = {"Debug", "Extension", "Graph", "Type-Declaration", "Constant-Creation"}
 MODULE_PREFIXES = (
     *("OpType", "OpConstant", "OpSpecConstant", "OpAlias", "OpAsmTarget", "OpAsmINTEL"),
@@ -115,13 +120,15 @@ class Grammar:
     def traits(self, entry: Json) -> list[str]:
         name, kinds = entry["opname"], operands(entry, "operands", {})
         annotates = entry["class"] in ANNOTATING_CLASSES or name in ANNOTATING
+        annotates |= name.startswith("OpType")  # through forward pointers
         declares = entry["class"] in MODULE_CLASSES or name.startswith(MODULE_PREFIXES)
         has = {
             "TYPED": "IdResultType" in kinds,
             "DEFINES": "IdResult" in kinds,
             "TERMINATOR": name in TERMINATORS,
-            "ANNOTATION": annotates,
-            "GLOBAL": annotates or declares,
+            "LOOKS_AHEAD": annotates,
+            "GLOBAL": (annotates or declares) and "LiteralExtInstInteger" not in kinds,
+            "SHAPING": name in TERMINATORS or name in SHAPING,
         }
         return [trait for trait, holds in has.items() if holds]
 
@@ -153,7 +160,7 @@ def python_nested(name: str, tables: dict[str, dict[int, tuple[str, Operands]]])
 
 def python_opcodes(grammar: Grammar) -> str:
     lines = [f"{name[2:]} = {opcode}" for opcode, (name, _) in grammar.instructions.items()]
-    for trait in ("TYPED", "DEFINES", "TERMINATOR", "ANNOTATION", "GLOBAL"):
+    for trait in ("TYPED", "DEFINES", "TERMINATOR", "LOOKS_AHEAD", "GLOBAL"):
         lines.append(f"{trait} = frozenset({tuple(grammar.with_trait(trait))})")
     return python_file("Opcodes by name, and the sets of opcodes that share a trait.", lines)
 
@@ -185,7 +192,16 @@ def c_file(lines: list[str]) -> str:
 def c_opcodes(grammar: Grammar) -> str:
     rows = [f"    {name} = {opcode}," for opcode, (name, _) in grammar.instructions.items()]
     newest = f"#define NEWEST_MINOR_VERSION {grammar.version[1]}u"
-    return c_file(["#pragma once", newest, "enum {", *rows, "};"])
+    return c_file(
+        [
+            "#pragma once",
+            newest,
+            f"#define LONGEST_SHORTCUT {LONGEST_SHORTCUT}u",
+            "enum {",
+            *rows,
+            "};",
+        ]
+    )
 
 
 class OperandPool:
@@ -209,6 +225,18 @@ class OperandPool:
             self.starts[codes] = self.size
             self.size += len(codes)
         return self.starts[codes]
+
+
+def c_shortcut(kinds: Operands) -> str:
+    """The lengths at which each word is one id or literal, and which words are then ids."""
+    shortest, words = 1 + sum(kind[-1] not in "?*" for kind in kinds), ["OPCODE"]
+    for kind in kinds:
+        code = C_KINDS.get(kind.rstrip("?*"))
+        if code not in ("ID", "RESULT", "LITERAL"):
+            break
+        words += [code] * (LONGEST_SHORTCUT if kind[-1] == "*" else 1)
+    words = words[:LONGEST_SHORTCUT]
+    return f"{shortest}, {len(words)}, {sum(1 << i for i, w in enumerate(words) if w == 'ID')}"
 
 
 def c_tables(grammar: Grammar) -> str:
@@ -235,8 +263,9 @@ def c_tables(grammar: Grammar) -> str:
     forms = []
     for entry in grammar.core:
         traits = "|".join(f"TRAIT_{trait}" for trait in ["KNOWN", *grammar.traits(entry)])
-        start = pool.add(operands(entry, "operands", {}))
-        forms.append(f"    [{entry['opname']}] = {{{start}, {traits}}},")
+        kinds = operands(entry, "operands", {})
+        row = f"{pool.add(kinds)}, {traits}, {c_shortcut(kinds)}"
+        forms.append(f"    [{entry['opname']}] = {{{row}}},")
     lists = [f"    {', '.join(codes)}," for codes in pool.starts]
     return c_file(
         [

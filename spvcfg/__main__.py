@@ -1,6 +1,4 @@
-import sys
-
-from spvcfg._cli.main import main
+from spvcfg._cli.main import launch
 
 if __name__ == "__main__":
-    sys.exit(main())
+    launch()

@@ -151,6 +151,9 @@ class _Reader:
         if self.opcode not in grammar.INSTRUCTIONS:
             return False
         kinds = grammar.INSTRUCTIONS[self.opcode][1]
+        required = [kind for kind in kinds if kind[-1] not in "?*"]
+        if self.words_left < len(required):
+            raise OperandError(f"ends before its {required[self.words_left]} operand")
         # An odd phi is a rule's business too.
         expected = ["IdRef*", *kinds[1::-1]] if self.opcode == op.Phi else list(reversed(kinds))
         while expected:

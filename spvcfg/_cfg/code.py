@@ -13,6 +13,7 @@ from spvcfg._binary import op
 from spvcfg._binary.words import decode_string
 from spvcfg._cfg.facts import Facts, integers, items
 from spvcfg._native import lib
+from spvcfg._text import clipped, printable
 
 if TYPE_CHECKING:
     from spvcfg._binary.codec import Decoded
@@ -81,6 +82,13 @@ class Instruction:
         from spvcfg._binary.codec import parse_instruction
 
         return parse_instruction(self.words, self.offset, self.earlier_definition)
+
+    def brief(self, width: int) -> str:
+        """Printable text of a limited width, without decoding thousands of pairs to get it."""
+        head = Instruction(self.code, self.offset)
+        if self.opcode in (op.Phi, op.Switch) and len(self.words) > 3 + 6 * width:
+            head.words = [3 + 6 * width << 16 | self.opcode, *self.words[1 : 3 + 6 * width]]
+        return clipped(printable(head.text()), width)
 
     def text(self) -> str:
         """Assembly text. Strings in it are verbatim, so make it printable before showing it."""

@@ -1,5 +1,6 @@
 """The way into the C core: bytes in, a `cfg_module` out. See native/spvcfg.h."""
 
+import os
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, NoReturn
@@ -68,6 +69,16 @@ def open_facts(data: bytes, options: Options) -> Facts:
     if facts.status == lib.CFG_MALFORMED:
         _explain(facts, data, options)
     return facts
+
+
+def triage(paths: Sequence[str], options: Options) -> Sequence[int]:
+    """For each file, 1 if it is a binary module on which no rule could fire; 0 if in doubt."""
+    joined = "\0".join(paths)
+    if options.decoder != "native" or "-" in paths or joined.count("\0") >= len(paths):
+        return bytes(len(paths))
+    verdicts = ffi.new("uint8_t[]", len(paths))
+    lib.cfg_triage(os.fsencode(joined), len(paths), _limits(options), verdicts)
+    return bytes(ffi.buffer(verdicts))
 
 
 def close_facts(facts: Facts) -> None:

@@ -72,7 +72,7 @@ class _Describer:
                 instruction
             )
             indent = "  " if is_indented and instruction.opcode != op.Function else ""
-            text = indent + clipped(printable(instruction.text()), _LISTING_WIDTH)
+            text = indent + instruction.brief(_LISTING_WIDTH)
             label = "; ".join(dict.fromkeys(shown[offset]))
             is_guilty = guilty is not None and offset == guilty.offset
             follows_gap = end is not None and end != offset

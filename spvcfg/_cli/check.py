@@ -6,6 +6,7 @@ from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Callable
 from importlib import import_module
 
+from spvcfg._cfg.facts import triage
 from spvcfg._check.run import check
 from spvcfg._cli import arguments as shared
 from spvcfg._cli.config import COLORS, Config, find_config, load_config
@@ -21,6 +22,7 @@ from spvcfg._report import Report
 
 # With fewer files than this for each, more processes cost more than they save.
 _FILES_PER_JOB = 100
+_BATCH_SIZE = 64
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -76,26 +78,41 @@ def _options_by_path(options: Options, config: Config) -> Callable[[str], Option
     return options_for
 
 
-def _check_files(
-    files: list[str], options_for: Callable[[str], Options], arguments: Namespace
-) -> Results:
-    def check_file(path: str) -> list[Report] | Problem:
-        options = options_for(path)
-        try:
-            return [check(unit, options) for unit in units_at(path, options, arguments.oracle)]
-        except Error as error:
-            return Problem(path, str(error))
-        except MemoryError:
-            return Problem(path, "out of memory")
+def _check_file(path: str, options: Options, tools: str | None) -> list[Report] | Problem:
+    try:
+        return [check(unit, options) for unit in units_at(path, options, tools)]
+    except Error as error:
+        return Problem(path, str(error))
+    except MemoryError:
+        return Problem(path, "out of memory")
 
-    jobs = arguments.jobs or min(core_count(), len(files) // _FILES_PER_JOB)
-    results = Results([], [])
+
+def _check_files(
+    files: list[str], options: Options, config: Config, arguments: Namespace
+) -> Results:
+    options_for = _options_by_path(options, config)
+    jobs = arguments.jobs or min(core_count(), len(files) // _FILES_PER_JOB) or 1
+    size = min(_BATCH_SIZE, len(files) // (4 * jobs) + 1)
+    batches = [files[start : start + size] for start in range(0, len(files), size)]
+
+    def check_batch(paths: list[str]) -> dict[str, list[Report] | Problem]:
+        """The outcomes of the files that are not plainly valid."""
+        is_plain = triage(paths, options) if size > 1 else [0]
+        doubtful = (path for path, plain in zip(paths, is_plain, strict=True) if not plain)
+        return {path: _check_file(path, options_for(path), arguments.oracle) for path in doubtful}
+
     with Progress(len(files), "files", arguments.quiet) as progress:
-        for outcome in spread(check_file, files, jobs, progress):
-            if isinstance(outcome, Problem):
-                results.problems.append(outcome)
-            else:
-                results.reports.extend(outcome)
+        parts = spread(check_batch, batches, jobs, lambda done: progress(done * size))
+    outcomes = {path: outcome for part in parts for path, outcome in part.items()}
+    results = Results([], [])
+    for path in files:
+        outcome = outcomes.get(path)
+        if outcome is None:
+            results.reports.append(Report(path))
+        elif isinstance(outcome, Problem):
+            results.problems.append(outcome)
+        else:
+            results.reports.extend(outcome)
     return results
 
 
@@ -115,7 +132,7 @@ def run(arguments: Namespace) -> int:
         from spvcfg._files import refuse_overwriting
 
         refuse_overwriting(arguments.output, [*files, *arguments.paths, config.path or os.devnull])
-    results = _check_files(files, _options_by_path(options, config), arguments)
+    results = _check_files(files, options, config, arguments)
     results.problems[:] = sorted(results.problems + problems)
     for path, message in results.problems:
         complain(f"{path}: {message}")

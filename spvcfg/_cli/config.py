@@ -1,6 +1,7 @@
 """Settings from spvcfg.toml, or from [tool.spvcfg] in pyproject.toml."""
 
 import os
+import re
 import sys
 from typing import Any, NamedTuple
 
@@ -43,7 +44,7 @@ def _parse(path: str) -> dict[str, Any] | None:
     is_shared = os.path.basename(path) == "pyproject.toml"
     if text is None:
         raise Error("is not text")
-    if is_shared and "spvcfg" not in text:
+    if is_shared and not re.search(r"tool\W+spvcfg|^\W*spvcfg\W*[.=]|tool\W*=", text, re.M):
         return None
     if sys.version_info >= (3, 11):
         import tomllib

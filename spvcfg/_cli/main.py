@@ -1,5 +1,6 @@
 """Picks the command, and turns every failure into a message and an exit status."""
 
+import gc
 import os
 import sys
 from argparse import ArgumentParser, RawDescriptionHelpFormatter
@@ -57,6 +58,15 @@ def _run(words: list[str]) -> int:
     arguments = parse(words)
     arguments.parser = parser
     return int(command.run(arguments))
+
+
+def launch() -> NoReturn:
+    """The program, as opposed to `main`, which leaves its process as it found it."""
+    # Imports and reports make many objects and no garbage, which need no frequent scans.
+    gc.set_threshold(50_000)
+    status = main()
+    gc.freeze()  # nor one on the way out
+    sys.exit(status)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

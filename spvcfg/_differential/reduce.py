@@ -59,7 +59,8 @@ def _early_uses(module: Module) -> Iterator[Use]:
 
 
 def _may_look_ahead(instruction: Instruction) -> bool:
-    return instruction.opcode in op.ANNOTATION or instruction.opcode == op.Phi
+    is_annotation = instruction.opcode in op.LOOKS_AHEAD and instruction.opcode not in op.DEFINES
+    return is_annotation or instruction.opcode == op.Phi
 
 
 def _without_newly_dead(module: Module, before: Module) -> Module:

@@ -74,11 +74,11 @@ def inst_in_block(instruction: Instruction, module: Module) -> Violations:
     if opcode in _FRAMING or graph.block_of(instruction) or _is_transparent(instruction):
         return
     function = graph.function_of(instruction)
-    is_declaration = opcode in op.GLOBAL and opcode not in (*_VARIABLES, op.Undef) and not set_name
+    is_declaration = opcode in op.GLOBAL and opcode not in (*_VARIABLES, op.Undef)
     is_metadata = set_name.startswith("NonSemantic.") or "DebugInfo" in set_name
     if not function and (is_declaration or is_metadata or module.has_graph_definitions):
         return
-    if not function and opcode in op.GLOBAL and not set_name and not _follows_function(instruction):
+    if not function and opcode in op.GLOBAL and not _follows_function(instruction):
         return
     previous = next(module.code.before(instruction.offset), None)
     ended = graph.block_of(previous)

@@ -14,7 +14,7 @@ _FORWARD_DEBUG_INFO = (10, 20)
 
 def _may_come_early(use: Use) -> bool:
     instruction, opcode = use.instruction, use.instruction.opcode
-    if opcode in op.ANNOTATION or use.is_label_operand:
+    if opcode in op.LOOKS_AHEAD or use.is_label_operand:
         return True
     if opcode in (op.Phi, op.FunctionCall):
         return use.position == 3 or (use.position > 3 and opcode == op.Phi)
@@ -22,8 +22,6 @@ def _may_come_early(use: Use) -> bool:
         return use.position > 4
     if instruction.extended_set in ("OpenCL.DebugInfo.100", "DebugInfo"):
         return use.position > 4 and instruction.words[4] in _FORWARD_DEBUG_INFO
-    if instruction.name.startswith("OpType"):
-        return True
     is_enqueue = op.EnqueueKernel <= opcode <= op.GetKernelPreferredWorkGroupSizeMultiple
     takes_functions = is_enqueue or opcode >= _FIRST_EXTENSION_OPCODE
     return takes_functions and use.definition is not None and use.definition.opcode == op.Function

@@ -47,7 +47,7 @@ def _findings(report: Report) -> Iterator[str]:
 def _row(instruction: Instruction, guilty: set[int]) -> str:
     offset = 4 * instruction.offset
     mark = ' class="guilty"' if offset in guilty else ""
-    return f'<div data-offset="{offset}"{mark}>{_text(clipped(instruction.text(), 200))}</div>'
+    return f'<div data-offset="{offset}"{mark}>{_text(instruction.brief(200))}</div>'
 
 
 def _listing(function: Function, nodes: dict[Block, str], guilty: set[int]) -> Iterator[str]:

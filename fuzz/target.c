@@ -1,0 +1,35 @@
+/* The libFuzzer target for native/: opens any bytes, then asks every question that Python may. */
+#include <stdlib.h>
+
+#include "spvcfg.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void require(int condition) {
+    if (!condition) abort();
+}
+
+static void ask_about_block(const cfg_module *m, uint32_t b) {
+    const cfg_block *block = &m->blocks[b];
+    const cfg_node *node = &m->nodes[b];
+    require(cfg_block_at(m, block->start) == b);
+    require(cfg_function_at(m, block->start) == block->function);
+    require(cfg_definition_offset(m, m->words[block->start + 1]) == block->start);
+    const cfg_tree_node *trees[] = {m->dominators, m->structural_dominators, m->post_dominators};
+    for (int t = 0; t < 3; t++)
+        require(trees[t][b].parent == CFG_NONE || cfg_is_ancestor(trees[t], trees[t][b].parent, b));
+    require(node->innermost == CFG_NONE || node->innermost < m->construct_count);
+    for (uint32_t c = 0; c < m->construct_count && c < 16; c++) (void)cfg_contains(m, c, b);
+    for (uint32_t e = m->successors.first[b]; e < m->successors.first[b + 1]; e++)
+        require(m->blocks[m->successors.to[e]].function == block->function);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    /* Low limits half the time, and no limit on the bound, to reach the code behind them. */
+    cfg_limits limits = {0xFFFFFFFF, size & 4 ? 2 : 1023, size & 4 ? 2 : 16383};
+    cfg_module *m = cfg_open((const char *)data, size, &limits);
+    if (!m) return 0;
+    for (uint32_t b = 0; m->status == CFG_OK && b < m->block_count; b++) ask_about_block(m, b);
+    cfg_close(m);
+    return 0;
+}
