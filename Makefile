@@ -14,7 +14,8 @@ CORPUS ?= $(wildcard ../*/public-tests.tar.xz)
 FUZZ_SECONDS ?= 60
 SANITISE := -std=c11 -g -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
 
-.PHONY: run test lint tools vectors docs grammar sanitise bench fuzz fuzz-native fuzz-python clean
+.PHONY: run test lint tools vectors docs grammar check-packaging sanitise bench clean
+.PHONY: fuzz fuzz-native fuzz-python
 
 run: $(VENV)/installed
 	@$(BIN)/spvcfg check $(ARGS)
@@ -56,6 +57,9 @@ docs: $(VENV)/installed
 
 grammar:
 	$(PYTHON) scripts/generate_grammar.py $(or $(GRAMMAR),$(error set GRAMMAR to the grammar's folder))
+
+check-packaging: $(VENV)/extra-dev
+	scripts/check_packaging.sh $(PYTHONS)
 
 build/replay: $(NATIVE) fuzz/target.c fuzz/replay.c
 	@mkdir -p build

@@ -30,6 +30,11 @@ class Module:
         self._cases: dict[Block, Cases] = {}
         self._sorted_parents: dict[Block, list[Block]] = {}
 
+    @property
+    def noted(self) -> int:
+        """Bit i says that index i is not empty."""
+        return int(self.facts.noted)
+
     def index(self, number: int) -> Sequence[int]:
         return items(self.facts.indexes[number])
 

@@ -67,7 +67,7 @@ def _applies(module: Module, rule: Rule) -> bool:
 
 
 def faults(module: Module) -> Iterator[Fault]:
-    noted = module.facts.noted
+    noted = module.noted
     while noted:
         index = (noted & -noted).bit_length() - 1
         noted &= noted - 1

@@ -111,8 +111,8 @@ def _keeps_numbers(statements: list[_Statement], options: Options) -> bool:
 
 def assemble(text: str, path: str | None, options: Options, tools: str | None) -> Unit:
     assembler = connect(locate(tools, "reading assembly text"), _TIMEOUT)
-    statements, lines = _statements(text), text.split("\n")
-    source, keep = text.encode("utf-8", "surrogateescape"), _keeps_numbers(statements, options)
+    source = text.encode("utf-8", "surrogateescape")
+    keep = _keeps_numbers(_statements(text), options)
     # The assembler refuses some instructions that are newer than the version.
     for attempt in range(_minor_version(text, options), _NEWEST + 1):
         try:
@@ -121,10 +121,16 @@ def assemble(text: str, path: str | None, options: Options, tools: str | None) -
         except RejectedError as error:
             rejection = error
     else:
+        lines = text.split("\n")
         line = min(rejection.line, len(lines))
         message = f"the text does not assemble: {rejection}"
         help = "correct the assembly, or update SPIRV-Tools if it uses a new extension"
         return Unit(path, MalformedModuleError(message, 0, help, line, lines[line - 1]))
+    return tied_to_text(data, text, path, options)
+
+
+def tied_to_text(data: bytes, text: str, path: str | None, options: Options) -> Unit:
+    statements, lines = _statements(text), text.split("\n")
     try:
         code = Code(open_facts(data, options._replace(decoder="native")))
     except MalformedModuleError as error:

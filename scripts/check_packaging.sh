@@ -1,0 +1,34 @@
+#!/usr/bin/env bash
+# Installs spvcfg outside the checkout, from a wheel built from the sdist and from a git URL, and
+# uses it with no SPIRV-Tools. Each Python given as an argument also runs the tests on that wheel.
+set -euo pipefail
+root=$(cd "$(dirname "$0")/.." && pwd)
+python=$root/.venv/bin/python
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+
+install() { # folder, interpreter, requirement
+    "$2" -m venv --without-pip "$1"
+    "$python" -m pip --python "$1/bin/python" install --quiet "$3"
+}
+
+git clone --quiet "$root" clone
+"$python" -m build --outdir dist clone >build.log 2>&1 || { cat build.log; exit 1; }
+wheel=$(echo "$scratch"/dist/*-cp310-abi3-*.whl)
+install from-wheel "$python" "$wheel"
+install from-git "$python" "git+file://$scratch/clone"
+for venv in from-wheel from-git; do
+    env -i "$venv/bin/spvcfg" "$root/examples"
+    status=0
+    env -i "$venv/bin/spvcfg" "$root/test_vectors/phi-count.spv" >findings || status=$?
+    [[ $status == 1 ]] && grep -q 'error\[phi-count\]' findings || { echo "$venv missed a fault"; exit 1; }
+done
+
+mv clone/spvcfg source # so that the tests can only import the wheel
+for other in "$@"; do
+    rm -rf other
+    install other "$other" "$wheel[test]"
+    other/bin/python --version
+    (cd clone && SPVCFG_CHECKOUT=$root PATH=$root/.tools/bin:$PATH ../other/bin/python -m pytest -q)
+done

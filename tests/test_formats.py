@@ -1,0 +1,165 @@
+"""Each format is parsed back, and none lets a module's text out of its place."""
+
+import json
+import os
+import re
+from urllib.parse import unquote, unquote_to_bytes
+from xml.etree import ElementTree
+
+import pytest
+
+from spvcfg._formats import FORMATS
+
+from helpers import (
+    EXAMPLES,
+    HOSTILE,
+    INVALID,
+    VALID,
+    WARNED,
+    Vector,
+    with_breaks_sent_further,
+    with_hostile_text,
+    write,
+)
+
+
+@pytest.fixture
+def output(cli):
+    write("s/a.spv", with_breaks_sent_further((EXAMPLES / "search.frag.spv").read_bytes()))
+    write("s/b.spv", Vector("merge-unique").data)
+    write("s/c.spv", VALID)
+    write("s/d.spv", WARNED)
+
+    def run(format):
+        status, out, err = cli("--format", format, "s", "missing.spv")
+        assert (status, err) == (
+            2,
+            "spvcfg: error: missing.spv: cannot be read: No such file or directory\n",
+        )
+        return out
+
+    return run
+
+
+def test_text(output):
+    text = output("text")
+    assert re.findall(r"^(\w+)\[(.*?)\]:", text, re.M) == [
+        ("error", "construct-exit"),
+        ("error", "construct-exit"),
+        ("error", "merge-unique"),
+        ("warning", "weights-nonzero"),
+    ]
+    assert text.endswith("\n2 of 4 modules invalid (3 errors, 1 warning); 1 path not checked\n")
+
+
+def test_concise(output):
+    rows = [
+        re.fullmatch(r"(.+?):(\d+):(\d+): (\w+): .+ \[(.+)\]", line).groups()
+        for line in output("concise").splitlines()
+    ]
+    assert len(rows) == 6
+    assert rows[0] == ("search.frag", "11", "1", "error", "construct-exit")
+    assert rows[-1] == ("s/d.spv", "1", "1", "warning", "weights-nonzero")
+
+
+def test_json(output):
+    document = json.loads(output("json"))
+    modules = document["modules"]
+    assert document["version"] == 1
+    assert [(m["path"], m["valid"], len(m["findings"])) for m in modules] == [
+        ("s/a.spv", False, 2),
+        ("s/b.spv", False, 3),
+        ("s/c.spv", True, 0),
+        ("s/d.spv", True, 1),
+    ]
+    assert [entry["path"] for entry in document["unchecked"]] == ["missing.spv"]
+    finding = modules[0]["findings"][0]
+    assert {"rule", "severity", "message", "help", "function", "blocks", "offset"} < finding.keys()
+    assert finding["source"] == {"file": "search.frag", "line": 11}
+    assert finding["function"]["name"] == "nearest(vf2;"
+    with open("s/a.spv", "rb") as stream:
+        branch = stream.read()[finding["offset"] :][:8]
+    assert branch == b"\xf9\0\2\0" + finding["blocks"][1]["id"].to_bytes(4, "little")
+
+
+def test_sarif(output):
+    document = json.loads(output("sarif"))
+    (run,) = document["runs"]
+    rules, results = run["tool"]["driver"]["rules"], run["results"]
+    assert (document["version"], len(results)) == ("2.1.0", 6)
+    assert all(rules[result["ruleIndex"]]["id"] == result["ruleId"] for result in results)
+    assert all(rule["help"]["markdown"] and rule["shortDescription"]["text"] for rule in rules)
+    assert len({r["partialFingerprints"]["primaryLocationLineHash"] for r in results}) == 6
+    places = [result["locations"][0]["physicalLocation"] for result in results]
+    assert places[0] == {"artifactLocation": {"uri": "search.frag"}, "region": {"startLine": 11}}
+    assert places[2] == {"artifactLocation": {"uri": "s/b.spv"}, "region": {"startLine": 1}}
+    assert results[0]["relatedLocations"][0]["physicalLocation"]["region"].keys() == {"byteOffset"}
+    assert not run["invocations"][0]["executionSuccessful"]
+
+
+def test_sarif_paths_are_relative(cli):
+    path = write("a b.spv", INVALID).absolute()
+    (result,) = json.loads(cli("--format", "sarif", path).out)["runs"][0]["results"]
+    assert result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] == "a%20b.spv"
+
+
+def annotations(text):
+    rows = (re.fullmatch(r"::(\w+) ([^:]*)::(.*)", line).groups() for line in text.splitlines())
+    return [
+        (
+            level,
+            {k: unquote(v) for k, v in (p.split("=", 1) for p in pairs.split(","))},
+            unquote(message),
+        )
+        for level, pairs, message in rows
+    ]
+
+
+def test_github(output):
+    found = annotations(output("github"))
+    assert [level for level, _, _ in found] == ["error", "error", "error", "warning", "error"]
+    assert found[0][1] == {"file": "search.frag", "line": "11", "title": "spvcfg (construct-exit)"}
+    assert re.match(r"block %\d+ leaves the loop.*\nhelp: ", found[0][2], re.S)
+
+
+def test_junit(output):
+    suite = ElementTree.fromstring(output("junit")).find("testsuite")
+    assert [suite.get(key) for key in ("tests", "failures", "errors")] == ["5", "2", "1"]
+    assert [[child.tag for child in case] for case in suite] == [
+        ["failure"],
+        ["failure"],
+        [],
+        ["system-out"],
+        ["error"],
+    ]
+    assert suite[1][0].get("type") == "merge-unique"
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_hostile_text_stays_text(format, cli):
+    path = write(HOSTILE + ".spv", with_hostile_text(INVALID))
+    status, out, err = cli("--format", format, path, HOSTILE + "-missing")
+    assert status == 2
+    assert all(line.isprintable() for line in (out + err).split("\n"))
+    if format == "json":
+        (finding,) = json.loads(out)["modules"][0]["findings"]
+        assert (
+            finding["function"]["name"]
+            == finding["source"]["file"]
+            == HOSTILE.replace("\udcff", "\\xff")
+        )
+    elif format == "sarif":
+        (result,) = json.loads(out)["runs"][0]["results"]
+        uri = result["relatedLocations"][0]["physicalLocation"]["artifactLocation"]["uri"]
+        assert unquote_to_bytes(uri) == os.fsencode(path)
+    elif format == "junit":
+        tags = [element.tag for element in ElementTree.fromstring(out).iter()]
+        assert tags == ["testsuites", "testsuite", "testcase", "failure", "testcase", "error"]
+    elif format == "github":
+        assert [properties.keys() - {"line", "title"} for _, properties, _ in annotations(out)] == [
+            {"file"}
+        ] * 2
+    elif format == "concise":
+        assert out.count("\n") == 1
+    else:
+        assert "1 | a\\x1b[31m\\x0b\"'<script>" in out

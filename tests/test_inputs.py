@@ -1,0 +1,218 @@
+"""Every form that a module is stored in gives the findings of the plain binary."""
+
+import bz2
+import gzip
+import json
+import lzma
+import subprocess
+import zlib
+from pathlib import Path
+
+import pytest
+
+import spvcfg
+from spvcfg._binary.words import swapped, unpack
+
+from fragments import complete
+from helpers import EXAMPLES, INVALID, VALID, Vector, rules_of, write
+
+WORDS = unpack(INVALID)
+FINDINGS = spvcfg.validate(INVALID).findings
+
+
+def spelled(form, values=WORDS, separator=", "):
+    return separator.join(form.format(value) for value in values)
+
+
+HEX = spelled("{:#010x}")
+FORMS = {
+    "c": f"#include <stdint.h>\nstatic const uint32_t code[] = {{{HEX}}};",
+    "c-decimal": f"const unsigned code[{len(WORDS)}] = {{\n{spelled('{}U')},\n}};",
+    "c-suffixes": f"uint32_t code[] PROGMEM = {{ {spelled('0X{:X}UL')} }};",
+    "c-comments": "uint32_t code[] = { // don't }\n" + spelled("{:#x} /* 1, }}; */") + "};",
+    "c-if-0": f"#if 0\nint old[] = {{0x07230203, 1}};\n#else\nint code[] = {{{HEX}\n#if 0\n,5\n#endif\n}};\n#endif",
+    "c-other-things": f'char *s = "/* {{"; int n[] = {{1, 2}}; int m = f(0x07230203);\nint code[] = {{{HEX}}};',
+    "c-bytes": f"unsigned char code[] = {{{spelled('{:#04x}', INVALID)}}};",
+    "c-signed-bytes": f"char code[] = {{{spelled('{}', [b - 256 * (b > 127) for b in INVALID])}}};",
+    "c-big-endian-bytes": f"uint8_t code[] = {{{spelled('{}', swapped(INVALID))}}};",
+    "c++": f"constexpr std::array<std::uint32_t, {len(WORDS)}> code{{{{{spelled('{:#_x}u').replace('_', chr(39))}}}}};",
+    "c++-vector": f"const std::vector<uint32_t> code = {{{HEX}}};",
+    "rust": f"#[rustfmt::skip]\npub const code: [u32; {len(WORDS)}] = [{spelled('{:#_x}_u32')}];",
+    "rust-slice": f"pub static code: &'static [u8] = &[{spelled('{}u8', INVALID)}];",
+    "rust-vec": f"fn f<'a>() {{ let code = vec![{HEX}]; }}",
+    "bare-list": f"// made by a tool\n{HEX}\n",
+    "bare-decimal": spelled("{}"),
+    "hex-words": spelled("{:08x}", separator=" "),
+    "hex-words-swapped": spelled("{:08X}", unpack(swapped(INVALID)), "\n"),
+    "hex-bytes": INVALID.hex(" "),
+    "hex-bytes-prefixed": spelled("x{:02x}", INVALID, " "),
+    "hex-stream": INVALID.hex(),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
+def test_numbers_in_text(form, encoding):
+    report = spvcfg.validate(FORMS[form].replace("\n", "\r\n").encode(encoding))
+    assert report.findings == FINDINGS
+    assert report.name == (None if form.startswith(("bare", "hex")) else "code")
+
+
+@pytest.mark.parametrize("flags", [["-i"], ["-p"], []])
+def test_xxd(flags, program):
+    path = write("shader.spv", INVALID)
+    report = spvcfg.validate(subprocess.check_output([program("xxd"), *flags, path]))
+    assert (report.findings, report.name) == (FINDINGS, "shader_spv" if "-i" in flags else None)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "glslang -V -x",
+        "glslang -V --vn blur",
+        "glslc -mfmt=c",
+        "glslc -mfmt=num",
+        "glslc -S",
+        "glslc -S -g",
+    ],
+)
+def test_compilers_text_output(command, program, oracle):
+    name, *flags = command.split()
+    for arguments in (
+        [*flags, "-o", "out.txt"],
+        [f for f in flags if f in ("-V", "-g")] + ["-o", "out.spv"],
+    ):
+        subprocess.run(
+            [program(name), EXAMPLES / "blur.comp", *arguments], check=True, capture_output=True
+        )
+    # With a limit that the shader breaks, so that there are findings to compare.
+    text, binary = (
+        spvcfg.validate(f, max_control_flow_nesting_depth=1) for f in ("out.txt", "out.spv")
+    )
+    assert (
+        [(f.rule, f.offset) for f in text.findings]
+        == [(f.rule, f.offset) for f in binary.findings]
+        != []
+    )
+
+
+def test_several_modules_in_one_file(cli):
+    good = spelled("{}", unpack(VALID))
+    write(
+        "all.h",
+        f"int vert[] = {{{good}}};\n#ifdef A\nint frag[] = {{{HEX}}};\n#else\nint frag[] = {{{good}}};\n#endif",
+    )
+    modules = json.loads(cli("--format", "json", "all.h").out)["modules"]
+    assert [(m["path"], m["name"], m["valid"]) for m in modules] == [
+        ("all.h", "vert", True),
+        ("all.h", "frag", False),
+        ("all.h", "frag@5", True),
+    ]
+    assert "--> all.h[frag], byte" in cli("all.h").out
+    assert not spvcfg.validate("all.h", name="frag").valid
+    with pytest.raises(spvcfg.Error, match="choose one by name: vert, frag, frag@5"):
+        spvcfg.validate("all.h")
+
+
+@pytest.mark.parametrize("item", ["BOUND", "0x100000000", "1 + 1", ""])
+def test_an_array_item_that_is_no_word_is_named(item):
+    (finding,) = spvcfg.validate(
+        f"int a[] = {{0x07230203, 0x10000,\n0,\n{item}, 0}};".encode()
+    ).findings
+    assert (f"item 3 of the array, '{item}'" in finding.message, finding.source.line) == (True, 3)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_assembly_has_its_own_lines_and_names(encoding, newline, oracle):
+    vector = Vector("construct-exit-outer-loop-merge")
+    (finding,) = spvcfg.validate(
+        write("a.asm.frag", vector.text.replace("\n", newline).encode(encoding))
+    ).findings
+    assert (finding.source.file, finding.source.line) == ("a.asm.frag", vector.marks[0][0])
+    assert finding.message.startswith("block %body leaves the loop at %inner for %exit,")
+    assert (finding.offset, finding.blocks[0].id) == (FINDINGS[0].offset, FINDINGS[0].blocks[0].id)
+
+
+def test_assembly_lines_survive_strings_and_odd_layout(oracle):
+    text = complete(
+        ['%s = OpString "two\n%x = OpLabel ; \\" lines"', "%7\n=\nOpLabel OpBranch %nowhere"]
+    )
+    (finding,) = spvcfg.validate(text.encode()).findings
+    assert finding.message == "the OpBranch of block %7 names %nowhere, which is never defined"
+    assert "OpBranch %nowhere" in text.split("\n")[finding.source.line - 1]
+
+
+def unpinned(name, comment):
+    return (comment + Vector(name).text.replace("; target-env", ";")).encode()
+
+
+def test_the_version_of_assembly(oracle):
+    def rules(name, comment, **options):
+        return rules_of(spvcfg.validate(unpinned(name, comment), **options))
+
+    assert rules("branch-labels-distinct", "") == ["branch-labels-distinct"]
+    assert rules("branch-labels-distinct", "", target_env="vulkan1.2") == []
+    assert rules("branch-labels-distinct", "; Version: 1.3\n") == []
+    assert rules("terminator-enabled-version", "; Version: 1.0\n") == []
+    assert rules("control-enabled-version", "; Version: 1.0\n") == []
+    assert rules("control-enabled-version", "; Version: 1.0\n", target_env="spv1.3") == [
+        "control-enabled"
+    ]
+    newer = complete("%entry = OpLabel  %x = OpCopyLogical %int %one  OpReturn").partition("\n")[2]
+    assert spvcfg.validate(f"; Version: 1.0\n{newer}".encode()).valid
+
+
+@pytest.mark.parametrize("kind", ["library", "program"])
+def test_assembly_that_does_not_assemble(kind, cli, oracle, program):
+    write("a.spvasm", "OpCapability Shader\nOpBrunch %1\n")
+    status, out, _ = cli(
+        "a.spvasm", "--oracle", oracle.path if kind == "library" else program("spirv-val")
+    )
+    assert (status, "a.spvasm:2" in out, "OpBrunch" in out) == (1, True, True)
+
+
+def test_assembly_without_spirv_tools(cli, no_tools):
+    status, out, err = cli(Vector("case-order").source, write("b.spv", INVALID))
+    assert (status, "construct-exit" in out) == (2, True)
+    assert "needs SPIRV-Tools" in err
+    assert "apt install spirv-tools" in err
+
+
+NOT_MODULES = {
+    "is empty": b"",
+    "empty but for white space": b" \r\n",
+    "truncated": VALID[:1001],
+    "Git LFS pointer": b"version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12\n",
+    "GLSL source": (EXAMPLES / "blur.comp").read_bytes(),
+    "HLSL source": b"float4 main(float2 uv : TEXCOORD) : SV_Target { return 0; }",
+    "DXBC": b"DXBC" + bytes(40) + b"SHEX",
+    "DXIL": b"DXBC" + bytes(40) + b"DXIL",
+    "gzip": gzip.compress(VALID, mtime=0),
+    "xz": lzma.compress(VALID),
+    "bzip2": bz2.compress(VALID),
+    "zlib": zlib.compress(VALID),
+    "padding": VALID + bytes(64),
+    "PowerShell redirect": VALID.decode("cp437").encode("utf-16"),
+    "magic number at byte 8": bytes(8) + VALID,
+    "binary data": bytes(range(256)),
+    "neither assembly nor an array": b"int main(int argc);",
+}
+
+
+@pytest.mark.parametrize("cause", NOT_MODULES)
+def test_what_is_not_a_module_is_named(cause, cli):
+    status, out, err = cli(write("a.spv", NOT_MODULES[cause]))
+    assert (status, err) == (1, "")
+    assert out.startswith("error[malformed-module]")
+    assert cause in out.splitlines()[0]
+
+
+def test_validate_takes_paths_and_buffers():
+    path = write("any.name", INVALID)
+    for source in (path, str(path), bytearray(INVALID), memoryview(b"x" + INVALID)[1:]):
+        assert spvcfg.validate(source).findings == FINDINGS
+    with pytest.raises(spvcfg.Error, match=r"nothing\.spv: cannot be read"):
+        spvcfg.validate(Path("nothing.spv"))
+    with pytest.raises(spvcfg.Error, match=r"did you mean 'vulkan1\.\d'"):
+        spvcfg.validate(VALID, target_env="vulcan1.3")

@@ -1,0 +1,93 @@
+"""The rules' docstrings, `explain`, and the pages made from or checked against the code."""
+
+import doctest
+import re
+
+import pytest
+
+from scripts import generate_docs
+from spvcfg._differential.compare import compare
+from spvcfg._rules import RULES
+from spvcfg._rules.manual import manual
+from spvcfg._rules.spirv_val import rules_named_by
+
+from fragments import complete
+from helpers import RECORDS, ROOT, options_in
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_bad_example_fires_and_good_example_is_valid(rule, oracle):
+    def judged(lines):
+        text = complete(lines)
+        options = options_in(text)
+        return compare(oracle.assemble(text.encode(), options.target_env, False), options, oracle)
+
+    bad, good = judged(manual(RULES[rule]).bad), judged(manual(RULES[rule]).good)
+    assert rule in bad.errors | bad.warnings
+    assert bad.outcome in ("agree-invalid", "agree-valid") or rule == "unknown-instruction"
+    assert (good.outcome, good.warnings) == ("agree-valid", set())
+
+
+def test_explain_lists_every_rule(cli):
+    listed = re.findall(r"^  ([a-z-]+)  ", cli("explain").out, re.M)
+    assert sorted(listed) == sorted(RULES)
+    assert len(RULES) == 76
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_explain_shows_what_why_and_both_examples(rule, cli):
+    pages, (status, out, _) = manual(RULES[rule]), cli("explain", rule)
+    assert status == 0
+    assert pages.why
+    assert pages.bad != pages.good
+    assert all(part in " ".join(out.split()) for part in (pages.asks, pages.why, "Bad:", "Good:"))
+
+
+def test_explain_takes_every_recorded_message(cli):
+    for name, message in RECORDS.items():
+        rules = rules_named_by(message or "")
+        if rules:
+            assert cli("explain", message).out.startswith(f"This message is about {rules[0]}"), name
+
+
+def test_explain_takes_a_wrapped_validation_layer_message(cli):
+    message = (
+        "Validation Error: [ VUID-VkShaderModuleCreateInfo-pCode-08737 ] vkCreateShaderModule(): "
+        "block <ID> '116[%116]' exits the loop headed by <ID> '96[%96]', but not via a\nstructured exit"
+    )
+    assert cli("explain", message).out.startswith("This message is about construct-exit.")
+
+
+def test_explain_suggests_or_declines(cli):
+    assert "did you mean 'construct-exit'?" in cli("explain", "contruct-exit").err
+    status, _, err = cli("explain", "Structure id 5 decorated as Block must follow the layout")
+    assert (status, "spirv-val checks much more" in err) == (2, True)
+
+
+def test_rule_reference_is_fresh():
+    assert generate_docs.PAGE.read_text() == generate_docs.page(), "run `make docs`"
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/api.md"])
+def test_python_examples_run(page, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    text = (ROOT / page).read_text().replace("```", "\n")
+    results = doctest.DocTestRunner().run(
+        doctest.DocTestParser().get_doctest(text, {}, page, page, 0)
+    )
+    assert results.attempted
+    assert not results.failed
+
+
+def test_readme_shows_a_real_finding(cli, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    shown = re.search(r"\$ spvcfg (\S+)\n(.*?)```", PAGES[0].read_text(), re.S)
+    assert cli(shown[1]).out == shown[2]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    links = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
+    assert [link for link in links if not (page.parent / link).exists()] == []

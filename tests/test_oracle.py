@@ -1,0 +1,162 @@
+"""SPIRV-Tools as a library and as programs, and `diff`."""
+
+import json
+import os
+import signal
+import threading
+
+import pytest
+
+from bench import shapes
+from spvcfg._binary.words import swapped
+from spvcfg._differential.compare import compare, judge
+from spvcfg._options import DEFAULTS
+from spvcfg._tools.locate import connect, locate
+from spvcfg._tools.worker import Worker
+
+from helpers import ALL_VECTORS, INVALID, RECORDS, VALID, Vector, write
+
+SLOW = shapes.build("nest-loops", 1000)
+
+
+def stand_in(body, version="2023.1"):
+    """A program that answers as some spirv-val might."""
+    script = f'#!/bin/sh\n[ "$1" = --version ] && echo "SPIRV-Tools v{version}" && exit\n{body}\n'
+    path = write("spirv-val", script)
+    path.chmod(0o755)
+    return path.absolute()
+
+
+def test_the_library_says_what_the_program_did(oracle):
+    assert isinstance(oracle, Worker)
+    # Only the program misreads the flag for the switch limit.
+    for vector in (v for v in ALL_VECTORS if "max-switch" not in v.text):
+        message, record = oracle.validate(vector.data, vector.options), RECORDS[vector.name]
+        assert message is record is None or record.endswith(message), vector.name
+
+
+@pytest.mark.parametrize("kind", ["library", "program"])
+def test_both_kinds_offer_the_same(kind, oracle, program):
+    tools = oracle if kind == "library" else connect(program("spirv-val"))
+    assert tools.version() == "2026.4"
+    assert tools.validate(VALID, DEFAULTS) is None
+    assert tools.validate(VALID, DEFAULTS._replace(max_control_flow_nesting_depth=1)).startswith(
+        "Maximum"
+    )
+    assert "cycles" in tools.validate(
+        Vector("no-recursion").data, DEFAULTS._replace(target_env="vulkan1.2")
+    )
+    assert tools.assemble(tools.disassemble(INVALID).encode(), "spv1.5", True)[20:] == INVALID[20:]
+    assert compare(swapped(VALID), DEFAULTS, tools).outcome == "agree-valid"
+
+
+def test_a_worker_is_reused_and_outlives_crashes_and_time_outs(oracle):
+    worker = Worker(oracle.path, 60)
+    worker.version()
+    first = worker._process
+    assert compare(VALID, DEFAULTS, worker).outcome == "agree-valid"
+    assert worker._process is first
+    threading.Timer(0.2, os.kill, (first.pid, signal.SIGABRT)).start()
+    assert compare(SLOW, DEFAULTS, worker).outcome == "oracle-crashed"
+    assert compare(INVALID, DEFAULTS, worker).outcome == "agree-invalid"
+
+    hasty = Worker(oracle.path, 0.5)
+    assert compare(SLOW, DEFAULTS, hasty).outcome == "oracle-timed-out"
+    assert compare(VALID, DEFAULTS, hasty).outcome == "agree-valid"
+
+
+@pytest.mark.parametrize(
+    ("data", "message", "outcome"),
+    [
+        (VALID, None, "agree-valid"),
+        (INVALID, None, "only-ours"),
+        (INVALID, "block 5 exits the loop, but not via a structured exit", "agree-invalid"),
+        (INVALID, "Selection must be structured", "different-rule"),
+        (VALID, "Selection must be structured", "only-theirs"),
+        (VALID, "Some future complaint about a merge block", "only-theirs"),
+        (VALID, "Some future complaint\n  OpBranch %5", "only-theirs"),
+        (
+            VALID,
+            "Structure '5[%branch]' decorated as Block must be explicitly laid out",
+            "not-comparable",
+        ),
+        (INVALID, "Expected Coordinate to be a float\n  %5 = OpImageFetch %2", "not-comparable"),
+        # The words of the known differences, without their causes.
+        (VALID, "Maximum Control Flow nesting depth exceeded.", "only-theirs"),
+        (
+            VALID,
+            "ID '9[%9]' defined in block '6[%6]' does not dominate its use in block '6[%6]'",
+            "only-theirs",
+        ),
+        (Vector("block-order-endless-header-control").data, None, "only-ours"),
+        (Vector("limit-switch").data, None, "only-ours"),
+    ],
+    ids=lambda value: "module" if isinstance(value, bytes) else None,
+)
+def test_outcomes(data, message, outcome):
+    assert judge(data, DEFAULTS, message).outcome == outcome
+
+
+def test_diff_counts_and_lists(cli, oracle):
+    for name in (
+        "case-order",
+        "case-order-ok",
+        "block-order-endless-header",
+        "other-abort-message-type",
+    ):
+        write(f"d/{name}.spv", Vector(name).data)
+    status, out, _ = cli("diff", "d")
+    assert (status, "SPIRV-Tools 2026.4" in out, "versions differ" in out) == (0, True, False)
+    assert "d/block-order-endless-header.spv: known difference (header-as-exit)" in out
+    status, out, _ = cli("diff", "d", "--format", "json", "--ignore", "case-order")
+    counts = {outcome: count for outcome, count in json.loads(out)["counts"].items() if count}
+    assert (status, counts) == (
+        1,
+        {"agree-valid": 1, "only-theirs": 1, "known-difference": 1, "not-comparable": 1},
+    )
+
+
+def test_an_older_oracle_shows_its_differences(cli):
+    status, out, _ = cli(
+        "diff", Vector("selection-structured-loop-header").path, "--oracle", stand_in("exit 0")
+    )
+    assert (status, "only ours\n  spvcfg:    selection-structured" in out) == (1, True)
+    assert "the versions differ" in out
+
+
+@pytest.mark.parametrize(
+    ("body", "outcome"), [("kill -ABRT $$", "crashed"), ("exec sleep 9", "timed-out")]
+)
+def test_a_program_that_fails_is_an_outcome(body, outcome, cli):
+    files = write("a.spv", VALID), write("b.spv", VALID)
+    status, out, _ = cli(
+        "diff", *files, "--oracle", stand_in(body), "--timeout", 0.5, "--format", "json"
+    )
+    assert (status, json.loads(out)["counts"][f"oracle-{outcome}"]) == (0, 2)
+
+
+@pytest.mark.parametrize("command", [["diff", "a.spv"], ["fuzz"]])
+def test_without_an_oracle_it_says_how_to_get_one(command, cli, no_tools):
+    write("a.spv", VALID)
+    status, _, err = cli(*command)
+    assert (status, "conda-forge spirv-tools" in err) == (2, True)
+    for wrong in ("nothing", write("junk.so", "junk"), "/bin/true"):
+        assert cli(*command, "--oracle", wrong).status == 2
+
+
+def test_the_order_of_search(no_tools, monkeypatch):
+    def install(folder):
+        path = write(f"{folder}/bin/spirv-val", "")
+        path.chmod(0o755)
+        return str(path.absolute())
+
+    for variable, value in (
+        ("VULKAN_SDK", "sdk"),
+        ("PATH", "path/bin"),
+        ("SPVCFG_ORACLE", "named"),
+    ):
+        expected = install(value.partition("/")[0])
+        monkeypatch.setenv(variable, value)
+        assert locate() == expected
+    library = write("sdk/lib/libSPIRV-Tools-shared.so", "")
+    assert locate("sdk") == str(library.absolute())

@@ -1,0 +1,85 @@
+"""`spvcfg reduce`."""
+
+from pathlib import Path
+from random import Random
+
+import pytest
+
+import spvcfg
+from spvcfg._cfg.module import open_module
+from spvcfg._differential.compare import compare, judge
+from spvcfg._differential.edit import edit
+from spvcfg._differential.patch import module_bytes
+from spvcfg._differential.reproducers import reduce_for_rule
+from spvcfg._options import DEFAULTS
+
+from helpers import EXAMPLES, VALID, Vector, rules_of, with_breaks_sent_further, write
+
+BROKEN = with_breaks_sent_further((EXAMPLES / "search.frag.spv").read_bytes())
+
+
+def block_count(source):
+    return sum(len(function.blocks) for function in spvcfg.load(source).functions)
+
+
+def test_a_shader_shrinks_without_an_oracle(cli, no_tools):
+    status, out, _ = cli("reduce", write("big.spv", BROKEN), "-o", "small.spv")
+    assert (status, "keeps construct-exit\n" in out) == (0, True)
+    assert rules_of(spvcfg.validate("small.spv")) == ["construct-exit"]
+    assert block_count("small.spv") <= 8 < block_count(BROKEN)
+    assert Path("small.spv").stat().st_size < 400
+
+
+def test_with_an_oracle_spirv_val_names_the_rule_too(cli, oracle):
+    out = cli(
+        "reduce", write("big.spv", BROKEN), "-o", "small.spvasm", "--rule", "construct-exit"
+    ).out
+    assert "spirv-val agrees" in out
+    data = oracle.assemble(Path("small.spvasm").read_bytes(), "spv1.0", False)
+    assert "not via a structured exit" in oracle.validate(data, DEFAULTS)
+
+
+def test_a_disagreement_is_kept(cli, oracle):
+    flags = "--ignore", "construct-exit"
+    assert "only-theirs" in cli("reduce", write("big.spv", BROKEN), "-o", "small.spv", *flags).out
+    assert cli("diff", "small.spv", *flags).status == 1
+    assert block_count("small.spv") <= 8
+
+
+def test_reducing_brings_in_no_other_fault(oracle):
+    """Not even without the oracle's guidance: spirv-val must still get as far as control flow."""
+    random, rules = Random(0), set()
+    originals = [open_module(path.read_bytes()) for path in sorted(EXAMPLES.glob("*.spv"))]
+    for _ in range(300):
+        data = module_bytes(edit(random.choice(originals), random)[0])
+        before = compare(data, DEFAULTS, oracle)
+        rule = min(before.errors.intersection(before.theirs) - rules, default=None)
+        if rule:
+            rules.add(rule)
+            small = module_bytes(reduce_for_rule(data, DEFAULTS, rule, None))
+            after = compare(small, DEFAULTS, oracle)
+            assert (after.outcome, rule in after.errors) == ("agree-invalid", True), after
+            assert after.errors <= before.errors
+            assert len(small) < len(data) / 4
+    assert len(rules) > 20
+
+
+@pytest.mark.parametrize(
+    "name", ["phi-count", "phi-parent", "phi-value-dominates", "weights-nonzero"]
+)
+def test_mending_phis_keeps_their_own_faults(name):
+    small = judge(
+        module_bytes(reduce_for_rule(Vector(name).data, DEFAULTS, name, None)), DEFAULTS, None
+    )
+    assert small.errors | small.warnings == {name}
+
+
+def test_nothing_to_keep_or_nowhere_to_write(cli, no_tools):
+    good, bad = write("good.spv", VALID), write("bad.spv", BROKEN)
+    assert "nothing to keep" in cli("reduce", good, "-o", "out.spv").err
+    assert (
+        "phi-count does not fire" in cli("reduce", bad, "-o", "out.spv", "--rule", "phi-count").err
+    )
+    assert "over the input" in cli("reduce", bad, "-o", bad).err
+    assert cli("reduce", bad, "-o", "out.txt").status == 2
+    assert (bad.read_bytes(), Path("out.spv").exists()) == (BROKEN, False)
