@@ -160,7 +160,9 @@ def test_unknown_instructions_cause_no_false_error():
         patch.insert(blocks[2].label.end, UNKNOWN, [])
 
     for change in (define_condition, end_block, branch, declare, precede_phi):
-        assert changed("phi-count-ok", change) == ["unknown-instruction"], change.__name__
+        assert changed("phi-value-dominates-ok-join", change) == ["unknown-instruction"], (
+            change.__name__
+        )
 
 
 def test_an_unknown_capability_may_grant_anything():

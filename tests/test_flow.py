@@ -38,6 +38,8 @@ def program(seed):
             taken[block.id] = cases[value]
         if block.id in taken:
             patch.set_word(last, 1, constant)
+        elif last.opcode == op.Switch and last.words[1] == ids.WIDE:
+            taken[block.id] = last.words[2]  # a constant that no case matches
     return spvcfg.load(module_bytes(patch.apply())), taken
 
 

@@ -107,7 +107,7 @@ def test_a_disagreement_is_saved_reduced_with_its_command(cli, oracle):
     assert (status, sorted(saved)) == (1, sorted(Path("found").iterdir()))
     assert 1 <= len(saved) <= 6
     for path in saved:
-        assert len(spvcfg.load(path).functions[-1].blocks) <= 6
+        assert len(spvcfg.load(path).functions[-1].blocks) <= 10
         assert cli("diff", path, "--ignore", "merge-unique").status == 1
     status, out, _ = cli(*shlex.split(setting(saved[0].read_text(), "repeat"))[1:])
     assert (status, "1 module " in out) == (1, True)

@@ -57,7 +57,9 @@ class Cases:
         self.runs = [label for label, _ in groupby(labels)]
         self.targets = [target for target in by_id.values() if target is not header.merge]
         own = [target for target in self.targets if target.structural_dominator is header]
-        self._own = sorted(own, key=_tree_position)
+        # A switch that its merge block dominates holds no blocks, and so no cases.
+        is_empty = header.innermost is not header.heads
+        self._own = [] if is_empty else sorted(own, key=_tree_position)
         self._positions = [_tree_position(case) for case in self._own]
 
     def case_of(self, block: Block) -> Block | None:

@@ -15,7 +15,7 @@ from spvcfg._check.routes import route
 from spvcfg._findings import Finding, Ref, Row, Source
 from spvcfg._inputs.unit import Unit
 from spvcfg._rules.registry import Applies
-from spvcfg._text import clipped, printable
+from spvcfg._text import printable
 
 MOST_PER_RULE = 20
 _LISTING_WIDTH = 120

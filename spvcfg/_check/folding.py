@@ -20,6 +20,7 @@ _SPECIFICITY = {
     rule: rank
     for rank, rule in enumerate(
         """
+    malformed-module
     function-bounds label-in-function block-terminated inst-in-block id-defined target-is-label
     target-in-function selection-merge-position loop-merge-position entry-not-targeted
     loop-merge-not-header loop-merge-not-continue merge-unique branch-labels-distinct
@@ -33,6 +34,7 @@ _SPECIFICITY = {
     )
 }
 _UNRANKED = len(_SPECIFICITY)
+_CUT = "the end of a truncated module"
 # These find fault with a header's declaration, which every rule about its construct relies on.
 _ABOUT_HEADERS = frozenset(
     """
@@ -96,6 +98,12 @@ def _clues(module: Module, position: int, traced: Traced) -> _Clues:
             mentions |= {*home.successors[:8]}
         if home.innermost:
             mentions.add(home.innermost.header)
+    function = graph.function_of(at)
+    is_cut_off = function and not function.has_end and function.end == len(module.code.words)
+    if rule.id == "malformed-module" or (rule.id == "function-bounds" and is_cut_off):
+        accuses.add(_CUT)
+    elif rule.id == "id-defined" or is_cut_off:
+        mentions.add(_CUT)
     edge, offset = violation.edge, at.offset if at else 0
     is_exit = rule.id == "construct-exit" and edge and edge.target.is_declared and not traced.route
     bad_exit = home if is_exit else None
@@ -148,7 +156,14 @@ def _cause_first(group: list[_Clues]) -> list[_Clues]:
         best = max(
             ((total[block], weight) for block, weight in clue.suspects.items()), default=(0, 0)
         )
-        return not clue.is_error, -best[0], -best[1], clue.rank, clue.offset
+        return (
+            not clue.is_error,
+            _CUT not in clue.accuses,
+            -best[0],
+            -best[1],
+            clue.rank,
+            clue.offset,
+        )
 
     return sorted(group, key=order)
 

@@ -64,21 +64,12 @@ def _may_look_ahead(instruction: Instruction) -> bool:
 
 
 def _without_newly_dead(module: Module, before: Module) -> Module:
-    """Drop the blocks that a step cut off, unless older dead code still names them."""
-
-    def was_dead(block: Block) -> bool:
-        old = before.graph.block_named(block.id)
-        return old is None or old.is_dead
-
-    dead = [block for block in _blocks(module) if block.is_dead]
-    kept = {block for block in dead if was_dead(block)}
-    pending = list(kept)
-    for block in pending:
-        named = {*block.successors, *filter(None, (block.merge, block.continue_target))}
-        pending += named - kept
-        kept |= named
+    """A fault must not move into dead code, where the rules are different."""
     patch = Patch(module)
-    patch.remove_blocks(block for block in dead if block not in kept)
+    for block in _dead(module):
+        old = before.graph.block_named(block.id)
+        if old and not old.is_dead:
+            patch.remove_blocks([block])
     return patch.apply() if patch else module
 
 

@@ -69,7 +69,7 @@ class _Printer:
             if row.label:
                 code = row.text.lstrip()
                 mark, role = ("^", self.finding.severity) if row.is_guilty else ("-", "frame")
-                underline = f"{mark * min(len(code), 40)} {printable(row.label)}"
+                underline = f"{mark * min(len(code), 64)} {printable(row.label)}"
                 yield self.frame("|", row.text[: -len(code)] + paint(underline, role, self.color))
 
     def remark(self, kind: str, text: str) -> str:

@@ -2,7 +2,9 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from itertools import islice
 
+from spvcfg._cfg.boundaries import PATIENCE
 from spvcfg._cfg.cases import FallThrough
 from spvcfg._cfg.graph import SWITCH, Block, Edge
 from spvcfg._cfg.module import Module
@@ -65,16 +67,24 @@ def case_exit(edge: Edge, module: Module) -> Violations:
         return
     case = module.cases(header).case_of(source)
     if case and header.id not in target.predecessor_ids:
+        parents = islice(target.predecessors, PATIENCE)
+        other = next(
+            (parent for parent in parents if not case.structurally_dominates(parent)), None
+        )
         yield Violation(
-            f"block {source} leaves the case at {case} for {target}, which starts no case "
-            f"of the switch at {header}",
+            f"block {source} leaves its case for {target}, which starts no case of the switch "
+            f"at {header}" + f" and is reached from {other} too" * bool(other),
             edge.branch,
-            "leaves the case",
-            also=[(target.label, "reached from outside the case too"), (header.last, "the switch")],
+            f"leaves the case at {case.short}",
+            also=[
+                (target.label, "shared between cases"),
+                (other and other.last, "comes from outside that case"),
+                (header.last, "the switch"),
+            ],
             help=f"a case may fall through to the next, or go to {ways_out(header.heads)}",
             tolerated=not case.leads_to(source),
             edge=edge,
-            bypass=Bypass(case, target, is_structural=True),
+            about=target.id,
         )
 
 

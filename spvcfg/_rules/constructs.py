@@ -153,6 +153,10 @@ def construct_entry(edge: Edge, module: Module) -> Violations:
         )
 
 
+def _follows_merge(header: Block) -> bool:
+    return header.merge is not None and header.merge.structurally_dominates(header)
+
+
 def _continuing_loops(module: Module) -> dict[Block | None, list[Block]]:
     """The odd loop headers, by continue target. Any other is, or immediately dominates, its own."""
     loops: dict[Block | None, list[Block]] = {}
@@ -181,7 +185,8 @@ def continue_entry(edge: Edge, module: Module) -> Violations:
         return
     odd = islice(module.once(_continuing_loops, module).get(target, ()), PATIENCE)
     for header in dict.fromkeys([*odd, target.structural_dominator or target, target]):
-        if header.continue_target is not target:
+        # A loop that comes after its own merge block has no body, and a finding that says so.
+        if header.continue_target is not target or _follows_merge(header):
             continue
         is_single_block = header is target and header.latch in (header, None)
         if header.heads and source not in header.heads and not is_single_block:

@@ -23,11 +23,11 @@ def malformed_module(_: None, module: Module) -> Violations:
     """
     # The decoder raises the other faults of this kind. A cut between instructions gets past it.
     settings = module.settings
-    is_empty = not module.facts.function_count and not settings.entry_points
+    may_be_empty = not settings.entry_points and settings.may_have("Linkage", "GraphARM")
     if settings.addressing_model is None:
         lacking = "OpMemoryModel"
-    elif is_empty and not settings.may_have("Linkage", "GraphARM"):
-        lacking = "entry point or function"
+    elif not module.facts.function_count and not may_be_empty:
+        lacking = "function"
     else:
         return
     yield Violation(

@@ -3,6 +3,7 @@
 from itertools import islice
 
 from spvcfg._binary import op
+from spvcfg._cfg.boundaries import PATIENCE
 from spvcfg._cfg.code import Instruction
 from spvcfg._cfg.graph import Block, Edge
 from spvcfg._cfg.module import Module
@@ -260,6 +261,24 @@ def continue_dominates_back_edge(header: Block, module: Module) -> Violations:
         )
 
 
+def _escape(target: Block, latch: Block) -> Block:
+    """Follow the blocks that the latch does not post-dominate, to where they leave."""
+    block, passed = target, set()
+    while block not in passed and len(passed) < 8 * PATIENCE:
+        passed.add(block)
+        ways = [
+            b
+            for b in [*block.successors[:PATIENCE], block.merge]
+            if b and not latch.post_dominates(b)
+        ]
+        if not ways or (block.is_loop_header and block.continue_target is target):
+            break
+        if not all(map(target.structurally_dominates, ways)):
+            break
+        block = next((way for way in ways if way not in passed), block)
+    return block
+
+
 @rule(lib.CFG_ODD_HEADERS, "2.11.1", Applies.DECLARED, Needs.GRAPH)
 def back_edge_postdominates(header: Block, module: Module) -> Violations:
     """Every path from a loop's continue target leads to the block that holds the back edge.
@@ -280,11 +299,12 @@ def back_edge_postdominates(header: Block, module: Module) -> Violations:
     if not target or not latch or target.is_dead or not target.structurally_dominates(latch):
         return
     if not latch.post_dominates(target):
+        escape = _escape(target, latch)
         yield Violation(
-            f"the loop at {header} can be left between its continue target {target} "
+            f"the loop at {header} can be left at {escape}, between its continue target {target} "
             f"and its back edge in {latch}",
-            target.last,
-            f"not every path from here reaches {latch.short}",
+            escape.last,
+            f"control can leave here without reaching {latch.short}",
             also=[(latch.last, "the back edge"), (header.declaration, "the loop")],
             help=f"only a loop of one block continues at its header; make {latch.short} the target"
             if target is header

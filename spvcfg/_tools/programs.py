@@ -38,7 +38,8 @@ class Programs:
             raise TimedOutError(f"{command[0]} ran for over {self._timeout:g} s") from None
         except OSError as error:
             raise Error(f"cannot run {command[0]}: {error.strerror}") from None
-        if done.returncode not in (0, 1):
+        # A signal, directly or through a shell; or an exception on Windows.
+        if not 0 <= done.returncode < 256 or 128 < done.returncode < 160:
             raise CrashedError(f"{command[0]} crashed with status {done.returncode}")
         if done.returncode:
             output = (done.stderr or done.stdout).decode("utf-8", "surrogateescape")
