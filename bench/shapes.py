@@ -5,6 +5,7 @@ Usage: python -m bench.shapes SHAPE SIZE OUT.spv [--broken]
 
 import argparse
 from collections.abc import Callable
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -167,7 +168,7 @@ def functions(module: Module, size: int) -> None:
 
 
 def irreducible(module: Module, size: int) -> None:
-    """A row of blocks linked both ways and entered at both ends: the worst for iterative dominators."""
+    """A row linked both ways and entered at both ends: the worst for iterative dominators."""
     *row, done = module.ids(size + 1)
     module.fork(row[0], row[-1])
     for before, after in zip([done, *row], [*row[1:], done], strict=False):
@@ -175,7 +176,7 @@ def irreducible(module: Module, size: int) -> None:
 
 
 def joins(module: Module, size: int) -> None:
-    """A chain of dominators, each of which also feeds a join at its far end: the worst for semi-NCA."""
+    """A chain of dominators that each feed a join past its far end: hard for semi-NCA."""
     meetings = module.ids(size)
     for step, meeting in zip(module.ids(size), reversed(meetings), strict=True):
         module.fork(step, meeting)
@@ -211,7 +212,7 @@ def entry_points(module: Module, size: int) -> None:
     module.call(callees[0])
     for function, callee in [
         *((e, callees[0]) for e in entries),
-        *zip(callees, callees[1:], strict=False),
+        *pairwise(callees),
     ]:
         module.open_function(function)
         module.call(callee)

@@ -1,4 +1,4 @@
-"""Regenerates the test vectors' binaries and spirv-val's recorded output, and the examples' binaries.
+"""Regenerates the binaries of test vectors and examples, and spirv-val's recorded output.
 
 Usage: python -m scripts.vectors [--check]
 

@@ -134,7 +134,7 @@ def with_hostile_text(data):
 
 
 def with_breaks_sent_further(data):
-    """Each unconditional break out of a nested loop goes to the outer loop's merge block instead."""
+    """Each unconditional break out of a nested loop goes to the outer loop's merge block."""
     module = open_module(data)
     patch = Patch(module)
     for function in module.graph.functions:

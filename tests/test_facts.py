@@ -1,4 +1,4 @@
-"""The C core against its twin, on random graphs: irreducible, unreachable and ill-declared ones too."""
+"""The C core against its twin, on random graphs: irreducible and unreachable ones too."""
 
 import pytest
 from hypothesis import given, settings

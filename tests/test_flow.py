@@ -18,7 +18,7 @@ from helpers import ALL_VECTORS, EXAMPLES, INVALID, VALID, Vector, edited_module
 
 
 def program(seed):
-    """A structured program in which some forks have constants; and the label that each then takes."""
+    """A structured program with constants in some forks, and the label that each then takes."""
     random = Random(seed)
     module = open_module(generate(random, 6))
     patch, taken = Patch(module), {}

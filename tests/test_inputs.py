@@ -30,12 +30,15 @@ FORMS = {
     "c-decimal": f"const unsigned code[{len(WORDS)}] = {{\n{spelled('{}U')},\n}};",
     "c-suffixes": f"uint32_t code[] PROGMEM = {{ {spelled('0X{:X}UL')} }};",
     "c-comments": "uint32_t code[] = { // don't }\n" + spelled("{:#x} /* 1, }}; */") + "};",
-    "c-if-0": f"#if 0\nint old[] = {{0x07230203, 1}};\n#else\nint code[] = {{{HEX}\n#if 0\n,5\n#endif\n}};\n#endif",
-    "c-other-things": f'char *s = "/* {{"; int n[] = {{1, 2}}; int m = f(0x07230203);\nint code[] = {{{HEX}}};',
+    "c-if-0": f"#if 0\nint old[] = {{0x07230203, 1}};\n#else\n"
+    f"int code[] = {{{HEX}\n#if 0\n,5\n#endif\n}};\n#endif",
+    "c-other-things": f'char *s = "/* {{"; int n[] = {{1, 2}}; int m = f(0x07230203);\n'
+    f"int code[] = {{{HEX}}};",
     "c-bytes": f"unsigned char code[] = {{{spelled('{:#04x}', INVALID)}}};",
     "c-signed-bytes": f"char code[] = {{{spelled('{}', [b - 256 * (b > 127) for b in INVALID])}}};",
     "c-big-endian-bytes": f"uint8_t code[] = {{{spelled('{}', swapped(INVALID))}}};",
-    "c++": f"constexpr std::array<std::uint32_t, {len(WORDS)}> code{{{{{spelled('{:#_x}u').replace('_', chr(39))}}}}};",
+    "c++": f"constexpr std::array<std::uint32_t, {len(WORDS)}> "
+    f"code{{{{{spelled('{:#_x}u').replace('_', chr(39))}}}}};",
     "c++-vector": f"const std::vector<uint32_t> code = {{{HEX}}};",
     "rust": f"#[rustfmt::skip]\npub const code: [u32; {len(WORDS)}] = [{spelled('{:#_x}_u32')}];",
     "rust-slice": f"pub static code: &'static [u8] = &[{spelled('{}u8', INVALID)}];",
@@ -100,7 +103,8 @@ def test_several_modules_in_one_file(cli):
     good = spelled("{}", unpack(VALID))
     write(
         "all.h",
-        f"int vert[] = {{{good}}};\n#ifdef A\nint frag[] = {{{HEX}}};\n#else\nint frag[] = {{{good}}};\n#endif",
+        f"int vert[] = {{{good}}};\n#ifdef A\nint frag[] = {{{HEX}}};\n"
+        f"#else\nint frag[] = {{{good}}};\n#endif",
     )
     modules = json.loads(cli("--format", "json", "all.h").out)["modules"]
     assert [(m["path"], m["name"], m["valid"]) for m in modules] == [

@@ -55,7 +55,8 @@ def test_explain_takes_every_recorded_message(cli):
 def test_explain_takes_a_wrapped_validation_layer_message(cli):
     message = (
         "Validation Error: [ VUID-VkShaderModuleCreateInfo-pCode-08737 ] vkCreateShaderModule(): "
-        "block <ID> '116[%116]' exits the loop headed by <ID> '96[%96]', but not via a\nstructured exit"
+        "block <ID> '116[%116]' exits the loop headed by <ID> '96[%96]', "
+        "but not via a\nstructured exit"
     )
     assert cli("explain", message).out.startswith("This message is about construct-exit.")
 

@@ -1,4 +1,4 @@
-"""Each vector gives exactly the findings marked in it, and agrees with spirv-val's recorded output."""
+"""Each vector gives just the findings marked in it, and agrees with spirv-val's record."""
 
 import re
 import subprocess

@@ -49,7 +49,7 @@ class Twin:
         return reach([start], edges) if start in members else set()
 
     def constructs(self):
-        """By (kind, header, start). Those of a loop with a misplaced continue target are undefined."""
+        """By (kind, header, start). A misplaced continue target leaves them undefined."""
         found = {}
         for header in self.live:
             targets, merge, target = self.blocks[header]

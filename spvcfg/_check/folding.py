@@ -70,12 +70,12 @@ def _suspects(traced: Traced, home: Block, others: set[Block]) -> dict[Block, in
         return {home: 1, **dict.fromkeys(others, 2)}
     if id in ("def-dominates-use", "phi-value-dominates", "block-order"):
         return {home: 1, **({shortcut.source: 2} if shortcut else {})}
-    weights = dict.fromkeys(others, 4 if id == "merge-unique" else 1)
+    weights = dict.fromkeys(others, 4 if id in ("merge-unique", "continue-dominates-back-edge") else 1)
     # An edge that goes down the page is a back edge only because another has entered its cycle.
     is_displaced = id == "back-edge-target" and edge and edge.target.number > home.number
     weights[home] = 1 if is_displaced or (edge and traced.route) else 4
     if shortcut:
-        weights[shortcut.source] = 4 if edge else 3
+        weights |= {home: 1 if edge else 2, shortcut.source: 4}
     return weights
 
 
@@ -96,6 +96,10 @@ def _clues(module: Module, position: int, traced: Traced) -> _Clues:
         suspects.update(_suspects(traced, home, others - {home}))
         if rule.id in _ABOUT_HEADERS or rule.id == "selection-structured":
             mentions |= {*home.successors[:8]}
+        if rule.id == "back-edge-target" and violation.edge:
+            # If an OpLoopMerge went missing, the loop's test and its breaks follow from that.
+            tests = violation.edge.target.successors[:2]
+            accuses.update(tests, *(test.successors[:2] for test in tests))
         if home.innermost:
             mentions.add(home.innermost.header)
     function = graph.function_of(at)

@@ -78,7 +78,7 @@ def case_exit(edge: Edge, module: Module) -> Violations:
             f"leaves the case at {case.short}",
             also=[
                 (target.label, "shared between cases"),
-                (other and other.last, "comes from outside that case"),
+                (other.last if other else None, "comes from outside that case"),
                 (header.last, "the switch"),
             ],
             help=f"a case may fall through to the next, or go to {ways_out(header.heads)}",

@@ -101,7 +101,7 @@ def continue_exit(edge: Edge, module: Module) -> Violations:
     source, target = edge
     left = [c for c in continue_constructs(source) if target not in c]
     broken = next((c for c in left if target not in c.exits), None)
-    own = source.heads
+    own = source.heads if source.heads is source.innermost else None
     if left and not broken and own and own.kind != LOOP and target not in own.exits:
         yield Violation(
             f"block {source} ends {left[0]}, so it cannot also head a {own.kind}",

@@ -263,7 +263,7 @@ def continue_dominates_back_edge(header: Block, module: Module) -> Violations:
 
 def _escape(target: Block, latch: Block) -> Block:
     """Follow the blocks that the latch does not post-dominate, to where they leave."""
-    block, passed = target, set()
+    block, passed = target, set[Block]()
     while block not in passed and len(passed) < 8 * PATIENCE:
         passed.add(block)
         ways = [
