@@ -55,6 +55,7 @@ class Finding:
     notes: tuple[str, ...] = ()
     caused_by: int | None = None
     _where: str = field(default="", repr=False, compare=False)
+    _citation: str = field(default="", repr=False, compare=False)
     _listing: tuple[Row, ...] = field(default=(), repr=False, compare=False)
     _edges: tuple[tuple[int, int], ...] = field(default=(), repr=False, compare=False)
 

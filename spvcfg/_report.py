@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+from spvcfg._diagnostics import findings_text
+
 if TYPE_CHECKING:  # importing dataclasses would add a fifth to the time for a valid file
     from spvcfg._findings import Finding
 
@@ -36,6 +38,6 @@ class Report:
 
     def __str__(self) -> str:
         """The findings, as `spvcfg check` prints them."""
-        from spvcfg._formats.text import report_text
-
-        return report_text(self, color=False) or "no findings"
+        return (
+            findings_text(self.path, self.name, self.findings, self.omitted, False) or "no findings"
+        )

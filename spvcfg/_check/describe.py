@@ -14,6 +14,7 @@ from spvcfg._check.folding import Traced, fold
 from spvcfg._check.routes import route
 from spvcfg._findings import Finding, Ref, Row, Source
 from spvcfg._inputs.unit import Unit
+from spvcfg._rules.manual import citation
 from spvcfg._rules.registry import Applies
 from spvcfg._text import printable
 
@@ -128,6 +129,7 @@ class _Describer:
             source,
             tuple(map(printable, notes)),
             _where=printable(f"in function {function}") if function else "",
+            _citation=citation(rule),
             _listing=self.listing(labels),
             _edges=tuple((edge.source.id, edge.target.id) for edge in edges),
         )

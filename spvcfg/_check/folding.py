@@ -70,7 +70,9 @@ def _suspects(traced: Traced, home: Block, others: set[Block]) -> dict[Block, in
         return {home: 1, **dict.fromkeys(others, 2)}
     if id in ("def-dominates-use", "phi-value-dominates", "block-order"):
         return {home: 1, **({shortcut.source: 2} if shortcut else {})}
-    weights = dict.fromkeys(others, 4 if id in ("merge-unique", "continue-dominates-back-edge") else 1)
+    weights = dict.fromkeys(
+        others, 4 if id in ("merge-unique", "continue-dominates-back-edge") else 1
+    )
     # An edge that goes down the page is a back edge only because another has entered its cycle.
     is_displaced = id == "back-edge-target" and edge and edge.target.number > home.number
     weights[home] = 1 if is_displaced or (edge and traced.route) else 4

@@ -17,7 +17,7 @@ from spvcfg._options import Options
 from spvcfg._tools.locate import connect
 
 _BATCH_SIZE = 500
-# Reductions for each kind of disagreement that is known before reducing.
+# For one complaint of spirv-val, how many different sets of our rules are worth reducing.
 _REDUCTIONS = 3
 
 
@@ -119,15 +119,14 @@ class _Collector:
 
     def __init__(self, plan: Plan, summary: Summary) -> None:
         self._plan, self._summary = plan, summary
-        self._tried: Counter[object] = Counter()
+        self._tried: dict[object, set[frozenset[str]]] = {}
         self._saved: set[object] = set()
 
     def add(self, number: int, comparison: Comparison) -> None:
-        plan, kind = self._plan, comparison.signature
-        self._tried[kind[:2]] += 1
-        self._tried[kind] += 1
-        if self._tried[kind] > 1 or (self._tried[kind[:2]] > _REDUCTIONS and comparison.theirs):
+        plan, tried = self._plan, self._tried.setdefault(comparison.their_side, set())
+        if comparison.errors in tried or (comparison.message and len(tried) == _REDUCTIONS):
             return
+        tried.add(comparison.errors)
         data, oracle = plan.source.module(number), connect(plan.oracle, plan.timeout)
         try:
             if comparison.outcome != TIMED_OUT:

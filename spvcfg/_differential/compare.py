@@ -1,5 +1,6 @@
 """Sorts one module by what spvcfg and spirv-val each make of it."""
 
+import re
 from typing import NamedTuple
 
 from spvcfg._binary.words import BIG_MAGIC, swapped
@@ -34,9 +35,15 @@ class Comparison(NamedTuple):
     cause: str | None = None  # of a known difference
 
     @property
+    def their_side(self) -> tuple[object, ...]:
+        """The outcome and spirv-val's complaint: its rules, or else its words without the ids."""
+        words = re.sub(r"%[\w.]+|\d+", "", (self.message or "").partition("\n")[0])
+        return self.outcome, self.cause, self.theirs or words
+
+    @property
     def signature(self) -> tuple[object, ...]:
         """Equal for disagreements of one kind."""
-        return self.outcome, self.theirs, self.errors
+        return self.their_side, self.errors
 
 
 def _outcome(errors: frozenset[str], message: str | None, theirs: tuple[str, ...]) -> str:

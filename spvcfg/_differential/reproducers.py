@@ -46,8 +46,7 @@ def reduce_disagreement(data: bytes, options: Options, oracle: Tools) -> bytes:
     def test(candidate: bytes) -> bool:
         if not _has_no_new_fault(judge(candidate, options, None), before):
             return False
-        now = compare(candidate, options, oracle)
-        return (now.outcome, now.theirs, now.cause) == (before.outcome, before.theirs, before.cause)
+        return compare(candidate, options, oracle).their_side == before.their_side
 
     try:
         return module_bytes(reduce(open_module(data, options), test, sees_everything=True))

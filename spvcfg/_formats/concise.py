@@ -1,8 +1,8 @@
 """One line a finding, in the form that editors know from compilers."""
 
+from spvcfg._diagnostics import omissions, paint
 from spvcfg._findings import Finding
-from spvcfg._formats.results import Results, Style, omissions, title
-from spvcfg._formats.text import paint
+from spvcfg._formats.results import Results, Style, title
 from spvcfg._report import Report
 from spvcfg._text import printable
 
@@ -23,5 +23,7 @@ def render(results: Results, style: Style) -> str:
     lines = []
     for report in results.reports:
         lines += [_line(report, finding, style.color) for finding in report.findings]
-        lines += [printable(f"{report.path}:1:1: note: {note}") for note in omissions(report)]
+        lines += [
+            printable(f"{report.path}:1:1: note: {note}") for note in omissions(report.omitted)
+        ]
     return "".join(line + "\n" for line in lines)

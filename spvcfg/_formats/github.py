@@ -1,15 +1,8 @@
 """GitHub Actions workflow commands: an annotation for each cause."""
 
+from spvcfg._diagnostics import causes, omissions
 from spvcfg._findings import Finding
-from spvcfg._formats.results import (
-    Results,
-    Style,
-    causes,
-    local_path,
-    local_source,
-    omissions,
-    title,
-)
+from spvcfg._formats.results import Results, Style, local_path, local_source, title
 from spvcfg._report import Report
 from spvcfg._text import printable
 
@@ -44,7 +37,9 @@ def _annotation(report: Report, finding: Finding, folded: list[Finding]) -> str:
 def render(results: Results, style: Style) -> str:
     commands = []
     for report in results.reports:
-        commands += [_annotation(report, *group) for group in causes(report)]
-        commands += [_command("notice", report.path or "", [note]) for note in omissions(report)]
+        commands += [_annotation(report, *group) for group in causes(report.findings)]
+        commands += [
+            _command("notice", report.path or "", [note]) for note in omissions(report.omitted)
+        ]
     commands += [_command("error", path, [f"{path}: {text}"]) for path, text in results.problems]
     return "".join(commands)

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING, NamedTuple
 
+from spvcfg._diagnostics import module_title
 from spvcfg._inputs.discover import Problem
 from spvcfg._report import Report
-from spvcfg._text import counted
 
 if TYPE_CHECKING:
     from spvcfg._findings import Finding, Source
@@ -24,25 +24,7 @@ class Style(NamedTuple):
 
 
 def title(report: Report) -> str:
-    path = {None: "<bytes>", "-": "<stdin>"}.get(report.path) or report.path or ""
-    return f"{path}[{report.name}]" if report.name else path
-
-
-def causes(report: Report) -> list[tuple[Finding, list[Finding]]]:
-    """Each finding that stands alone, with those folded under it."""
-    groups: list[tuple[Finding, list[Finding]]] = []
-    for finding in report.findings:
-        if finding.caused_by is None:
-            groups.append((finding, []))
-        else:
-            groups[-1][1].append(finding)
-    return groups
-
-
-def omissions(report: Report) -> list[str]:
-    return [
-        f"{counted(n, f'more {rule} finding')} not listed" for rule, n in report.omitted.items()
-    ]
+    return module_title(report.path, report.name)
 
 
 def local_path(path: str) -> str | None:

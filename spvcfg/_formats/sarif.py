@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from spvcfg._diagnostics import omissions
 from spvcfg._findings import Finding
 from spvcfg._formats.json import dump
-from spvcfg._formats.results import Results, Style, local_path, local_source, omissions, title
+from spvcfg._formats.results import Results, Style, local_path, local_source, title
 from spvcfg._report import Report
 from spvcfg._rules import RULES
 from spvcfg._rules.manual import citation, manual, markdown
@@ -81,7 +82,9 @@ def _locations(report: Report, finding: Finding) -> Json:
 def render(results: Results, style: Style) -> str:
     rule_ids = sorted({finding.rule for report in results.reports for finding in report.findings})
     remarks = [("error", path, message) for path, message in results.problems]
-    remarks += [("note", r.path or "", note) for r in results.reports for note in omissions(r)]
+    remarks += [
+        ("note", r.path or "", note) for r in results.reports for note in omissions(r.omitted)
+    ]
     invocation = {
         "executionSuccessful": not results.problems,
         "toolExecutionNotifications": [

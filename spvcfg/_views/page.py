@@ -7,8 +7,9 @@ from html import escape
 from importlib.resources import files
 
 from spvcfg._cfg.code import Instruction
+from spvcfg._diagnostics import causes, omissions
 from spvcfg._findings import Finding
-from spvcfg._formats.results import causes, omissions, title
+from spvcfg._formats.results import title
 from spvcfg._report import Report
 from spvcfg._text import clipped, counted, printable
 from spvcfg._views.dot import Picture
@@ -38,8 +39,8 @@ def _finding(finding: Finding, folded: list[Finding]) -> str:
 
 
 def _findings(report: Report) -> Iterator[str]:
-    yield from (_finding(*group) for group in causes(report))
-    yield from (f"<p>{note}</p>" for note in omissions(report))
+    yield from (_finding(*group) for group in causes(report.findings))
+    yield from (f"<p>{note}</p>" for note in omissions(report.omitted))
     if not report.findings:
         yield "<p>No findings. spvcfg checks control flow only.</p>"
 
