@@ -47,7 +47,7 @@ def test_one_input(data: bytes) -> None:
         units = [Unit(None, data)]
     elif assembly.is_assembly(decoded):
         assembly._keeps_numbers(assembly._statements(decoded), DEFAULTS)
-        assembly._minor_version(decoded, DEFAULTS)
+        assembly._needed_minor(decoded)
         return
     else:
         units = arrays.modules_in(decoded, None)

@@ -29,6 +29,8 @@ def unit_of(
             raise too_large()
         return only_unit(units_in(bytes(source), None, options, tools), name)
     path = os.fspath(source)
+    if "\n" in path and not os.path.exists(path):
+        raise Error("a str is taken as a path; pass text as bytes")
     try:
         return only_unit(units_at(path, options, tools), name)
     except Error as error:

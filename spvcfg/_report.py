@@ -33,6 +33,10 @@ class Report:
         self.omitted: Mapping[str, int] = omitted or {}
         self.valid = not findings or all(finding.severity != "error" for finding in findings)
 
+    def __bool__(self) -> bool:
+        """So that `assert spvcfg.validate(path)` means what it seems to."""
+        return self.valid
+
     def __repr__(self) -> str:
         return f"Report(path={self.path!r}, valid={self.valid}, findings={self.findings!r})"
 

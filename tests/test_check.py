@@ -44,6 +44,7 @@ def test_select_and_ignore(cli):
     assert rules("--select", "phi") == ["phi-parent-unique", "phi-count"]
     assert rules("--select", "phi-parent") == []
     assert rules("--ignore", "phi-count,case-order") == ["phi-parent-unique"]
+    assert cli("--select", "phi-count", "--ignore", "phi", path).status == 2
     assert "did you mean 'phi-count'" in cli("--ignore", "phi-cuont", path).err
     assert cli("--select", "phi", write("empty.spv", b"")).status == 1
 
@@ -92,7 +93,15 @@ def test_directories(cli):
     everything = ["d/b.spirv", "d/old/c.spv", "d/sub/A.SPV", "d/z.spv"]
     assert paths(cli("--format", "json", "d")) == everything
     assert paths(cli("--format", "json", "d/z.spv", "d")) == everything
-    for glob in ("old", "d/old/", "d/old/*", "**/old/**", "c.*", "./d/old"):
+    for glob in (
+        "old",
+        "d/old/",
+        "d/old/*",
+        "**/old/**",
+        "c.*",
+        "./d/old",
+        os.path.abspath("d/old"),
+    ):
         assert paths(cli("--format", "json", "d", "--exclude", glob)) == [
             p for p in everything if "old" not in p
         ]

@@ -58,7 +58,7 @@ def test_the_nearest_file_with_settings_counts(cli):
         ("format = 'xml'", "'format' must be one of"),
         ("target-env = 'metal'", "unknown target-env 'metal'"),
         ("[per-file-ignores]\na = ['phi-cuont']", "unknown rule 'phi-cuont'"),
-        ("output = '../elsewhere'", "'output' must be inside"),
+        ("output = '../elsewhere'", "'output' can only be given on the command line"),
         ("strict = ", "is not valid TOML"),
     ],
 )

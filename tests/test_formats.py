@@ -103,6 +103,11 @@ def test_sarif_paths_are_relative(cli):
     assert result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] == "a%20b.spv"
 
 
+def test_a_source_file_is_found_beside_its_module(output):
+    write("s/search.frag", "")
+    assert "file=s/search.frag,line=11" in output("github")
+
+
 def annotations(text):
     rows = (re.fullmatch(r"::(\w+) ([^:]*)::(.*)", line).groups() for line in text.splitlines())
     return [

@@ -85,6 +85,10 @@ def test_generated_programs_are_valid_and_varied(oracle):
     assert all(kinds[kind] > 20 for kind in wanted), kinds
 
 
+def test_programs_keep_to_the_environments_version(oracle):
+    assert fuzz(count=200, target_env="vulkan1.0").outcomes["not-comparable"] < 50
+
+
 def test_every_graph_comes_once():
     graphs = Graphs(2, 2, 1)
     # One block can only return. Of two, each has 3 plain endings, 6 selections and 8 loops.

@@ -25,6 +25,7 @@ def spelled(form, values=WORDS, separator=", "):
 
 
 HEX = spelled("{:#010x}")
+ESCAPED = spelled("\\x{:02x}", INVALID, "")
 FORMS = {
     "c": f"#include <stdint.h>\nstatic const uint32_t code[] = {{{HEX}}};",
     "c-decimal": f"const unsigned code[{len(WORDS)}] = {{\n{spelled('{}U')},\n}};",
@@ -43,6 +44,21 @@ FORMS = {
     "rust": f"#[rustfmt::skip]\npub const code: [u32; {len(WORDS)}] = [{spelled('{:#_x}_u32')}];",
     "rust-slice": f"pub static code: &'static [u8] = &[{spelled('{}u8', INVALID)}];",
     "rust-vec": f"fn f<'a>() {{ let code = vec![{HEX}]; }}",
+    "c-attribute": f"static const uint32_t code[] __attribute__((aligned(4))) = {{{HEX}}};",
+    "c-loader": f"char m[] = {{3, 2, 0x23, 7}}; check(0x07230203, 1); int code[] = {{{HEX}}};",
+    "c-define": "#define code \\\n" + spelled("{:#x}", separator=", \\\n") + "\nint x;",
+    "c-casts": f"char code[] = {{{spelled('(char){:#04x}', INVALID)}}};",
+    "c-macros": f"int code[] = {{SpvMagicNumber, {spelled('UINT32_C({})', WORDS[1:])}}};",
+    "c-characters": "char code[] = {" + spelled("'\\x{:02x}'", INVALID) + "};",
+    "c-string": f'char code[] = "{ESCAPED[:64]}" // first\n "{ESCAPED[64:]}";',
+    "c-comment-in-japanese": f"// \u7740\u8272\nint code[] = {{{HEX}}};",
+    "c++-bytes": f"std::byte code[] = {{{spelled('std::byte{{{}}}', INVALID)}}};",
+    "c++-raw-string": f'auto s = R"x(glob "a/*.spv")x";\nint code[] = {{{HEX}}};',
+    "rust-strings": 'const U: &str = "a\n b/*.spv"; const V: &str = r"C:\\"; '
+    f"const code: &[u32] = &[{HEX}];",
+    "rust-comments": f"/* /* */ const A: &[u32] = &[{HEX}]; */ const code: &[u32] = &[{HEX}];",
+    "rust-padded": f"const code: &[u8] = &[{spelled('{:03}', INVALID)}];",
+    "rust-byte-string": f'const code: &[u8] = b"{ESCAPED[:64]}\\\n    {ESCAPED[64:]}";',
     "bare-list": f"// made by a tool\n{HEX}\n",
     "bare-decimal": spelled("{}"),
     "hex-words": spelled("{:08x}", separator=" "),
@@ -61,7 +77,7 @@ def test_numbers_in_text(form, encoding):
     assert report.name == (None if form.startswith(("bare", "hex")) else "code")
 
 
-@pytest.mark.parametrize("flags", [["-i"], ["-p"], []])
+@pytest.mark.parametrize("flags", [["-i"], ["-p"], ["-e"], ["-g4"], []])
 def test_xxd(flags, program):
     path = write("shader.spv", INVALID)
     report = spvcfg.validate(subprocess.check_output([program("xxd"), *flags, path]))
@@ -121,7 +137,7 @@ def test_several_modules_in_one_file(cli):
 @pytest.mark.parametrize("item", ["BOUND", "0x100000000", "1 + 1", ""])
 def test_an_array_item_that_is_no_word_is_named(item):
     (finding,) = spvcfg.validate(
-        f"int a[] = {{0x07230203, 0x10000,\n0,\n{item}, 0}};".encode()
+        f"int a[] = {{0x07230203, 0x10000,\n0,\n{item}, 0, 0}};".encode()
     ).findings
     assert (f"item 3 of the array, '{item}'" in finding.message, finding.source.line) == (True, 3)
 
@@ -176,6 +192,12 @@ def test_assembly_that_does_not_assemble(kind, cli, oracle, program):
     assert (status, "a.spvasm:2" in out, "OpBrunch" in out) == (1, True, True)
 
 
+def test_assembly_with_a_bad_start_or_a_bad_version(cli, oracle):
+    text = Vector("case-order").text
+    assert "does not assemble" in cli(write("a.spvasm", "// RUN: test\n" + text)).out
+    assert "unknown target-env 'spv9'" in cli(write("a.spvasm", text.replace("spv1.5", "spv9"))).err
+
+
 def test_assembly_without_spirv_tools(cli, no_tools):
     status, out, err = cli(Vector("case-order").source, write("b.spv", INVALID))
     assert (status, "construct-exit" in out) == (2, True)
@@ -216,6 +238,9 @@ def test_validate_takes_paths_and_buffers():
     path = write("any.name", INVALID)
     for source in (path, str(path), bytearray(INVALID), memoryview(b"x" + INVALID)[1:]):
         assert spvcfg.validate(source).findings == FINDINGS
+    assert (bool(spvcfg.validate(VALID)), bool(spvcfg.validate(INVALID))) == (True, False)
+    with pytest.raises(spvcfg.Error, match="pass text as bytes"):
+        spvcfg.validate(Vector("case-order").text)
     with pytest.raises(spvcfg.Error, match=r"nothing\.spv: cannot be read"):
         spvcfg.validate(Path("nothing.spv"))
     with pytest.raises(spvcfg.Error, match=r"did you mean 'vulkan1\.\d'"):

@@ -63,6 +63,7 @@ def test_explain_takes_a_wrapped_validation_layer_message(cli):
 
 def test_explain_suggests_or_declines(cli):
     assert "did you mean 'construct-exit'?" in cli("explain", "contruct-exit").err
+    assert cli("explain", "weights").out.count("weights-") == 3
     status, _, err = cli("explain", "Structure id 5 decorated as Block must follow the layout")
     assert (status, "spirv-val checks much more" in err) == (2, True)
 

@@ -135,6 +135,14 @@ def test_a_program_that_fails_is_an_outcome(body, outcome, cli):
     assert (status, json.loads(out)["counts"][f"oracle-{outcome}"]) == (0, 2)
 
 
+def test_an_oracle_that_refuses_the_options_is_a_failure(cli):
+    old = stand_in("echo 'error: Unrecognized target env: vulkan1.4' >&2; exit 1")
+    status, _, err = cli(
+        "diff", write("a.spv", VALID), "--oracle", old, "--target-env", "vulkan1.4"
+    )
+    assert (status, "does not take --target-env vulkan1.4" in err) == (2, True)
+
+
 @pytest.mark.parametrize("command", [["diff", "a.spv"], ["fuzz"]])
 def test_without_an_oracle_it_says_how_to_get_one(command, cli, no_tools):
     write("a.spv", VALID)

@@ -24,6 +24,8 @@ def expand(names: Iterable[str]) -> frozenset[str]:
 
 
 def skipped(select: Iterable[str] | None, ignore: Iterable[str]) -> frozenset[str]:
+    selected, ignored = expand(select or ()), expand(ignore)
+    if selected and selected <= ignored:
+        raise Error("every selected rule is ignored")
     # A module that cannot be read has not passed the selected rules.
-    chosen = {"malformed-module", *expand(select)} if select else set(RULES)
-    return frozenset(RULES.keys() - chosen) | expand(ignore)
+    return ignored.union(RULES.keys() - selected - {"malformed-module"} if selected else ())

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from spvcfg._differential.compare import OUTCOMES, REFERENCE_VERSION
+from spvcfg._differential.compare import NOT_COMPARABLE, OUTCOMES, REFERENCE_VERSION
 from spvcfg._text import printable, unicode_only
 from spvcfg._tools.interface import Tools
 
@@ -24,7 +24,10 @@ def oracle_lines(oracle: Tools) -> list[str]:
 
 
 def count_lines(counts: Mapping[str, int]) -> list[str]:
-    return [f"{counts.get(outcome, 0):>11,}  {outcome.replace('-', ' ')}" for outcome in OUTCOMES]
+    lines = [f"{counts.get(outcome, 0):>11,}  {outcome.replace('-', ' ')}" for outcome in OUTCOMES]
+    if 2 * counts.get(NOT_COMPARABLE, 0) > sum(counts.values()):
+        lines.append("note: most modules fail spirv-val for other reasons; is --target-env right?")
+    return lines
 
 
 def verdict_lines(rules: list[str], message: str | None) -> list[str]:

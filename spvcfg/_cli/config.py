@@ -17,7 +17,7 @@ _PER_PATH = "per-file-ignores"
 _TYPES: dict[str, type] = {
     **{name.replace("_", "-"): bool for name in ("strict", "quiet", *SWITCHES)},
     **{name.replace("_", "-"): int for name in ("jobs", *LIMITS)},
-    **dict.fromkeys(("format", "color", "decoder", "target-env", "output"), str),
+    **dict.fromkeys(("format", "color", "decoder", "target-env"), str),
     **dict.fromkeys(("select", "ignore", "exclude"), list),
     _PER_PATH: dict,
 }
@@ -70,8 +70,11 @@ def _has_type(value: object, wanted: type) -> bool:
     return type(value) is wanted and not (isinstance(value, int) and value < 0)
 
 
-def _settings(table: dict[str, Any], folder: str) -> dict[str, Any]:
+def _settings(table: dict[str, Any]) -> dict[str, Any]:
     for key, value in table.items():
+        if key in ("output", "oracle"):
+            # Checking a stranger's repository must not overwrite or run anything.
+            raise Error(f"'{key}' can only be given on the command line")
         if key not in _TYPES:
             hint = suggestion(key, _TYPES) or f"; the keys are {', '.join(sorted(_TYPES))}"
             raise Error(f"unknown key '{key}'{hint}")
@@ -87,21 +90,13 @@ def _settings(table: dict[str, Any], folder: str) -> dict[str, Any]:
         from spvcfg._check.selection import expand
 
         expand(rules)
-    if "output" in settings:
-        # A repository that someone merely checks must not write elsewhere on their machine.
-        root = os.path.realpath(folder)
-        settings["output"] = os.path.realpath(
-            os.path.join(root, settings["output"].replace("\0", ""))
-        )
-        if not settings["output"].startswith(os.path.join(root, "")):
-            raise Error("'output' must be inside the directory of this file; use -o instead")
     return settings
 
 
 def load_config(path: str) -> Config | None:
     try:
         table = _parse(path)
-        return None if table is None else Config(path, _settings(table, os.path.dirname(path)))
+        return None if table is None else Config(path, _settings(table))
     except Error as error:
         raise Error(f"{path}: {error}") from None
 

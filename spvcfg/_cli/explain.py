@@ -4,7 +4,7 @@ import re
 import textwrap
 from argparse import ArgumentParser, Namespace
 
-from spvcfg._check.selection import unknown_rule
+from spvcfg._check.selection import expand
 from spvcfg._cli.terminal import emit
 from spvcfg._errors import Error
 from spvcfg._inputs.read import read_file
@@ -67,7 +67,9 @@ def run(arguments: Namespace) -> int:
         return 0
     ids = _rules_behind(query)
     if not ids and " " not in query:
-        raise unknown_rule(id)
+        related = expand([id])
+        emit("".join(f"{rule}: {manual(RULES[rule]).asks}\n" for rule in RULES if rule in related))
+        return 0
     if not ids:
         raise Error("no control-flow rule has this message; spirv-val checks much more than spvcfg")
     tell = "; run `spvcfg check` on the module to tell which" if len(ids) > 1 else ""

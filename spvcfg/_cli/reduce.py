@@ -16,7 +16,7 @@ from spvcfg._cli.terminal import emit, remark
 from spvcfg._differential import compare as outcomes
 from spvcfg._differential import reproducers
 from spvcfg._differential.patch import module_bytes
-from spvcfg._errors import Error
+from spvcfg._errors import Error, MalformedModuleError
 from spvcfg._files import refuse_overwriting, write_whole
 from spvcfg._inputs.unit import Unit
 from spvcfg._options import Options
@@ -87,7 +87,10 @@ def run(arguments: Namespace) -> int:
         raise unknown_rule(arguments.rule)
     refuse_overwriting(output, [arguments.file])
     unit = unit_of(arguments.file, arguments.module, options, arguments.oracle)
-    before = _size(open_module(unit.binary(), options))
+    try:
+        before = _size(open_module(unit.binary(), options))
+    except MalformedModuleError as error:
+        raise MalformedModuleError(f"{arguments.file}: {error}") from None
     small, kept = _reduce(unit, options, arguments.rule, _oracle(arguments))
     comments = [f"keeps: {kept}", *[f"flags: {' '.join(flags(options))}"] * bool(flags(options))]
     text = reproducers.assembly(small, comments) if is_text else ""

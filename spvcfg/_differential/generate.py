@@ -194,7 +194,7 @@ class _FunctionWriter:
         return words + encode_instruction(op.FunctionEnd, [])
 
 
-def generate(random: Random, size: int) -> bytes:
+def generate(random: Random, size: int, newest_minor: int = 6) -> bytes:
     """A valid module, whose entry point has up to `size` statements."""
     is_kernel = random.random() < 0.15
     reconverges = not is_kernel and random.random() < 0.1
@@ -207,4 +207,4 @@ def generate(random: Random, size: int) -> bytes:
         statements = random.randint(1, size if position == 0 else 2)
         writer = _FunctionWriter(random, fresh, style, functions[position + 1 :], statements)
         words += writer.write(function)
-    return encode_module(random.choice((0, 3, 5, 5, 6)), next(fresh), words)
+    return encode_module(min(random.choice((0, 3, 5, 5, 6)), newest_minor), next(fresh), words)

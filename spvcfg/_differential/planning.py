@@ -15,7 +15,7 @@ from spvcfg._differential.sources import Edited, Exhaustive, Generated, Source
 from spvcfg._errors import Error, MalformedModuleError
 from spvcfg._inputs.discover import discover
 from spvcfg._inputs.forms import units_at
-from spvcfg._options import DEFAULTS, Options, checked
+from spvcfg._options import DEFAULTS, TARGET_ENVS, Options, checked
 from spvcfg._tools.locate import DEFAULT_TIMEOUT, connect, locate
 from spvcfg._tools.programs import flags
 
@@ -67,7 +67,11 @@ def choose_source(
         originals = _originals(paths, options, oracle)
         source = Edited(seed, dict(enumerate(originals)), len(originals))
         return source, ["--seed", str(seed), "--from", *paths]
-    return Generated(seed, valid_only), ["--seed", str(seed), *["--valid-only"] * valid_only]
+    return Generated(seed, valid_only, TARGET_ENVS[options.target_env]), [
+        "--seed",
+        str(seed),
+        *["--valid-only"] * valid_only,
+    ]
 
 
 def choose_numbers(source: Source, start: int, count: int | None, shard: tuple[int, int]) -> range:
@@ -79,6 +83,8 @@ def choose_numbers(source: Source, start: int, count: int | None, shard: tuple[i
         raise Error(f"there is no shard {index} of {shards}")
     end = start + (DEFAULT_COUNT if count is None else count)
     if isinstance(source, Exhaustive):
+        if start >= source.total:
+            raise Error(f"there are only {source.total:,} such graphs")
         end = source.total if count is None else min(end, source.total)
     return range(start + (index - 1) % shards, end, shards)
 
@@ -127,6 +133,8 @@ def fuzz(
     at the same path. Reproducers are saved only if `out` names a directory.
     """
     options = checked(Options(skipped=skipped(None, ignore), target_env=target_env))
+    if timeout <= 0:
+        raise Error("the timeout must be positive")
     hint = os.fspath(oracle) if oracle else None
     tools = locate(hint, "a campaign")
     connect(tools, timeout).version()

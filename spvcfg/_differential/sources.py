@@ -34,10 +34,11 @@ class Generated(NamedTuple):
 
     seed: int
     valid_only: bool = False
+    newest_minor: int = 6
 
     def module(self, number: int) -> bytes:
         random = Random(f"{self.seed}/{number}")
-        data = generate(random, random.choice((2, 3, 4, 6, 10, 24)))
+        data = generate(random, random.choice((2, 3, 4, 6, 10, 24)), self.newest_minor)
         edits = random.choice((0, 1, 1, 1, 1, 2, 2, 3, 4))
         return _edited(data, random, 0 if self.valid_only else edits)
 

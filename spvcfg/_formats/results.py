@@ -39,6 +39,12 @@ def local_path(path: str) -> str | None:
 
 
 def local_source(report: Report, finding: Finding) -> Source | None:
-    """The source location, if a code host could find its file in the repository."""
+    """The source location, unless its file is outside the working directory."""
     source = finding.source
-    return source if source and (source.file == report.path or local_path(source.file)) else None
+    if not source or source.file == report.path:
+        return source
+    # A compiler records the name that it was given, often from the module's own directory.
+    beside = os.path.join(os.path.dirname(report.path or ""), source.file)
+    if not os.path.isfile(source.file) and os.path.isfile(beside):
+        source = type(source)(beside, source.line, source.column, source.text)
+    return source if local_path(source.file) else None

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from spvcfg._binary.words import BIG_MAGIC, LITTLE_MAGIC, pack
+from spvcfg._binary.words import BIG_MAGIC, HEADER_WORDS, LITTLE_MAGIC, pack
 from spvcfg._errors import MalformedModuleError
 from spvcfg._inputs.preprocessor import live_text
 from spvcfg._inputs.unit import Unit
@@ -15,8 +15,9 @@ _NUMBER = r"-?\d[\w']*"
 # Only a list that could begin with the magic number, in words or in bytes, is worth parsing.
 _LIST_START = re.compile(rf"(?:\A|[{{\[(])\s*(?=({_NUMBER}(?:\s*,\s*{_NUMBER}){{0,3}}))")
 _LIST_END = re.compile(r"[}\]);]")
-_XXD_LINE = re.compile(r"^[0-9a-f]{7,8}: ((?:[0-9a-f]{2,4} )+)", re.M | re.I)
+_XXD_LINE = re.compile(r"^[0-9a-f]{7,8}: +((?:[0-9a-f]{2,8} )+)", re.M | re.I)
 _HEX_TOKEN = re.compile(r"(?:0?x)?([0-9a-f]+)", re.I)
+_ATTRIBUTE = re.compile(r"\b(?:__attribute__|__declspec|alignas|_Alignas) ?\([^=;]{0,60}\)")
 # Rust's `NAME: Type =`, then C's `name[size] =` or `name =`, or C++'s `name{`.
 _NAMES = (
     re.compile(r"\b(?:const|static|let)\s+(?:mut\s+|ref\s+)?(\w+)\s*:[^:=][^=]*=[^=;]*\Z"),
@@ -57,12 +58,12 @@ def _contents(body: str, bits: int, line: int) -> bytes | MalformedModuleError:
 
 
 def _name(text: str, start: int) -> str | None:
-    declaration = text[max(0, start - 300) : start]
+    declaration = _ATTRIBUTE.sub("", text[max(0, start - 300) : start])
     return next((found[1] for pattern in _NAMES if (found := pattern.search(declaration))), None)
 
 
 def _arrays(text: str, path: str | None) -> Iterator[Unit]:
-    line, counted, done = 1, 0, 0
+    line, previous_line, counted, done = 1, 0, 0, 0
     taken: Counter[str | None] = Counter()
     for match in _LIST_START.finditer(text):
         bits, start = _item_bits(match[1]), match.end()
@@ -72,11 +73,13 @@ def _arrays(text: str, path: str | None) -> Iterator[Unit]:
         done = end.start() if end else len(text)
         line, counted = line + text.count("\n", counted, start), start
         body, name = text[start:done], _name(text, match.start()) if match.start() else None
-        if "," not in body and match.start():  # the magic number alone, as in a comparison
+        # In code, less than a header is a loader's check of the magic number.
+        if match.start() and (body.strip().rstrip(",").count(",") + 1) * bits < 32 * HEADER_WORDS:
             continue
         taken[name] += 1
-        if taken[name] > 1:
-            name = f"{name or 'array'}@{line}"
+        if taken[name] > 1 or (name is None and len(taken) > 1):
+            name = f"{name or 'array'}@{line}" + f".{taken[name]}" * (line == previous_line)
+        previous_line = line
         yield Unit(path, _contents(body, bits, line), name)
 
 
@@ -101,6 +104,6 @@ def _hex_dump(text: str) -> bytes | None:
 
 def modules_in(text: str, path: str | None) -> list[Unit]:
     # xxd's right-hand column could open a comment or a string.
-    live = text if _XXD_LINE.match(text.lstrip()) else live_text(text)
+    live = text if _XXD_LINE.match(text.lstrip()) else live_text(text, path)
     dump = _hex_dump(live)
     return [Unit(path, dump)] if dump else list(_arrays(live, path))

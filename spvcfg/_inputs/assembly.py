@@ -10,7 +10,7 @@ from spvcfg._cfg.code import Code, Instruction
 from spvcfg._cfg.facts import open_facts
 from spvcfg._errors import MalformedModuleError
 from spvcfg._inputs.unit import Unit
-from spvcfg._options import TARGET_ENVS, Options
+from spvcfg._options import TARGET_ENVS, Options, checked
 from spvcfg._tools.interface import RejectedError
 from spvcfg._tools.locate import connect, locate
 
@@ -39,10 +39,12 @@ def _tokens(text: str) -> Iterator[tuple[int, str]]:
 
 def is_assembly(text: str) -> bool:
     _, first = next(_tokens(text), (0, ""))
-    if _OPCODE.match(first) or re.match(r"%\w+(=|$)", first):
-        return True
-    # A mistake in the first instruction deserves the assembler's message too.
-    return text.startswith("; SPIR-V") and bool(first)
+    return bool(_OPCODE.match(first) or re.match(r"%\w+(=|$)", first))
+
+
+def is_spoiled_assembly(text: str) -> bool:
+    """Assembly with something wrong at its start deserves the assembler's message too."""
+    return bool(re.search(r"^[ \t]*OpMemoryModel ", text, re.M))
 
 
 def _statements(text: str) -> list[_Statement]:
@@ -95,8 +97,8 @@ def _minor_version(text: str, options: Options) -> int:
     """Text has no header, and its Version comment is often stale; see docs/inputs.md."""
     pinned, comment = _TARGET_ENV.search(text), _VERSION.search(text)
     newest = TARGET_ENVS[options.target_env]
-    if pinned and pinned[1] in TARGET_ENVS:
-        return TARGET_ENVS[pinned[1]]
+    if pinned:
+        return TARGET_ENVS[checked(options._replace(target_env=pinned[1])).target_env]
     if not comment:
         return newest
     return max(min(int(comment[1]), _NEWEST), min(_needed_minor(text), newest))

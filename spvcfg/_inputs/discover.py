@@ -27,6 +27,7 @@ class Globs(NamedTuple):
 
         patterns = [p.replace(os.sep, "/").removeprefix("./").rstrip("/") for p in self.patterns]
         patterns += [pattern.replace("**/", "") for pattern in patterns]
+        absolute = [p + tail for p in patterns if os.path.isabs(p) for tail in ("", "/*")]
 
         def matches(path: str) -> bool:
             parts = os.path.relpath(path, self.base).split(os.sep)
@@ -34,7 +35,9 @@ class Globs(NamedTuple):
             names = parts[-1:] if parts[0] == ".." else parts
             leads = ["/".join(parts[:count]) for count in range(2, len(parts) + 1)]
             candidates = [*names, *leads, path.replace(os.sep, "/")]
-            return any(fnmatchcase(c, pattern) for c in candidates for pattern in patterns)
+            if any(fnmatchcase(c, pattern) for c in candidates for pattern in patterns):
+                return True
+            return any(fnmatchcase(os.path.abspath(path), pattern) for pattern in absolute)
 
         return matches
 
@@ -89,7 +92,10 @@ def discover(
             files.update(each for each in found if isinstance(each, str))
             problems += [each for each in found if isinstance(each, Problem)]
             if not found:
-                problems.append(Problem(path, "no module found (*.spv, *.spirv or assembly text)"))
+                but = " that is not excluded" if excluded and excluded.patterns else ""
+                problems.append(
+                    Problem(path, f"no module found (*.spv, *.spirv or assembly text){but}")
+                )
         elif path in ("-", "") or not is_excluded(path):
             files.add(path)
     return sorted(files), sorted(problems)

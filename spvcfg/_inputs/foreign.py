@@ -41,6 +41,11 @@ def _identify(data: bytes, text: str | None) -> tuple[str, str]:
         return f"something else, with a module's magic number at byte {start}", "cut the module out"
     if text is None:
         return f"binary data that begins with {data[:4].hex(' ')}, not with the magic number", ""
+    if re.match(r"[0-9a-f]{7,8}:? +[0-9a-f]{2}", text):
+        return (
+            "a hex dump that spvcfg cannot read as a module",
+            "dump it with xxd, or use the binary",
+        )
     for pattern, (language, compiler) in _LANGUAGES.items():
         if re.search(pattern, text[: 1 << 20], re.M):
             return f"{language} source code", f"compile it first, with {compiler}"

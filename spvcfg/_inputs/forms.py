@@ -21,6 +21,8 @@ def units_in(data: bytes, path: str | None, options: Options, tools: str | None)
     if text is not None and assembly.is_assembly(text):
         return [assembly.assemble(text, path, options, tools)]
     found = arrays.modules_in(text, path) if text else []
+    if text and not found and assembly.is_spoiled_assembly(text):
+        return [assembly.assemble(text, path, options, tools)]
     return found or [Unit(path, foreign.diagnose(data, text))]
 
 

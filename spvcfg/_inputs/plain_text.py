@@ -15,7 +15,7 @@ def _encoding(data: bytes) -> str:
     marked = next((encoding for mark, encoding in _MARKS if data.startswith(mark)), None)
     if marked:
         return marked
-    even, odd = data[0:16:2], data[1:16:2]
+    even, odd = data[0:4:2], data[1:4:2]
     if odd and all(even) and not any(odd):
         return "utf-16-le"
     return "utf-16-be" if odd and all(odd) and not any(even) else "utf-8-sig"

@@ -1,40 +1,121 @@
-"""Just enough of the C preprocessor to see a file's arrays: comments and constant conditions."""
+"""Just enough of C, C++ and Rust to see a file's arrays: comments, strings and `#if 0`."""
 
 import re
+from collections.abc import Iterator
 
-_SKIPPED = re.compile(
-    r"//[^\n]*|/\*.*?(?:\*/|\Z)|\"[^\"\\\n]*(?:\\.[^\"\\\n]*)*\"?|(?<!\w)'(?:[^'\\\n]|\\.)'", re.S
+from spvcfg._binary.words import BIG_MAGIC, LITTLE_MAGIC, MAGIC
+
+_RUST = re.compile(r"[&:=] ?(?:'static )?\[u(?:8|32)\b|\bvec!\[|\bb\"\\x0[37]")
+_CHARACTER = r"(?<![\w'])b?'(?:[^'\\\n]|\\x[0-9a-fA-F]{1,2}|\\[0-7]{1,3}|\\.)'"
+_C_TOKEN = re.compile(
+    rf'//[^\n]*|/\*|R"[^\s()\\"]{{0,16}}\(|"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|{_CHARACTER}', re.S
 )
+_RUST_TOKEN = re.compile(
+    rf'//[^\n]*|/\*|\bb?r#{{0,9}}"|b?"[^"\\]*(?:\\.[^"\\]*)*"?|{_CHARACTER}', re.S
+)
+_COMMENT_MARK = re.compile(r"/\*|\*/")
+_ESCAPE = re.compile(r"\\(?:x([0-9a-fA-F]{1,2})|([0-7]{1,3})|(\n\s*)|(.))", re.S)
+_NAMED_ESCAPES = dict(zip("abfnrtv", "\a\b\f\n\r\t\v", strict=True))
 _DIRECTIVE = re.compile(r"[ \t]*#[ \t]*([a-z]+)(.*)")
+_LIST_MACRO = re.compile(r"\s*(\w+)\s+(?=\d|\\$)")
 _CONSTANTS = {"0": False, "false": False, "1": True, "true": True}
+# What may stand round a number without changing it.
+_TYPE = r"(?:std::)?(?:(?:unsigned|signed) )?(?:char|int|byte|u?int(?:8|32)_t|BYTE|DWORD|u8|u32)"
+_CAST = re.compile(rf"\({_TYPE}\) ?(?=-?\d)| as [ui](?:8|32)\b")
+_WRAPPED = re.compile(
+    rf"\b(?:{_TYPE}|UINT(?:8|32)_C|static_cast<{_TYPE}>)[({{] ?(-?\d\w{{0,20}}) ?[)}}]"
+)
+_MAGIC_NAME = re.compile(r"\b(?:SpvMagicNumber|spv::MagicNumber|spirv::MAGIC_NUMBER)\b")
 
 
-def _blanked(match: re.Match[str]) -> str:
-    return " " + "\n" * match[0].count("\n")
+def _bytes_of(literal: str) -> bytes:
+    def unescaped(match: re.Match[str]) -> str:
+        if match[1] or match[2]:
+            return chr((int(match[1], 16) if match[1] else int(match[2], 8)) & 0xFF)
+        return "" if match[3] else _NAMED_ESCAPES.get(match[4], match[4])
+
+    return _ESCAPE.sub(unescaped, literal.removeprefix("b")[1:-1]).encode("latin-1", "replace")
 
 
-def live_text(text: str) -> str:
-    """Blank out comments, strings, directives and `#if 0` branches, keeping the line numbers.
+def _end_of(text: str, opening: re.Match[str], is_rust: bool) -> int:
+    """Where a token ends that a pattern cannot match whole: a block comment or a raw string."""
+    token, depth = opening[0], 1
+    if token == "/*" and is_rust:
+        for mark in _COMMENT_MARK.finditer(text, opening.end()):
+            depth += 1 if mark[0] == "/*" else -1
+            if not depth:
+                return mark.end()
+        return len(text)
+    if token == "/*":
+        closing = "*/"
+    elif token[0] == "R":
+        closing = f'){token[2:-1]}"'
+    elif token.lstrip("b")[0] == "r":
+        closing = '"' + "#" * token.count("#")
+    else:
+        return opening.end()
+    found = text.find(closing, opening.end())
+    return len(text) if found < 0 else found + len(closing)
 
-    Every branch of a condition that is not a constant stays, so all its arrays are checked.
-    """
-    lines = _SKIPPED.sub(_blanked, text).split("\n")
+
+def _without_quotes(text: str, is_rust: bool) -> Iterator[str]:
+    """Comments and strings become blanks; characters, and strings that hold a module, numbers."""
+    pattern, done, in_module = _RUST_TOKEN if is_rust else _C_TOKEN, 0, False
+    while match := pattern.search(text, done):
+        between, end, quote = (
+            text[done : match.start()],
+            _end_of(text, match, is_rust),
+            match[0].lstrip("b")[0],
+        )
+        data = _bytes_of(match[0]) if quote in "\"'" else b""
+        if in_module and (between.strip() or quote not in '"/'):  # adjacent strings are one
+            yield "}"
+            in_module = False
+        yield between
+        if quote == '"' and not in_module and data.startswith((LITTLE_MAGIC, BIG_MAGIC)):
+            yield "{"
+            in_module = True
+        yield (
+            "".join(f"{byte}," for byte in data)
+            if in_module
+            else str(data[0])
+            if quote == "'"
+            else " "
+        )
+        yield "\n" * text.count("\n", match.start(), end)
+        done = end
+    yield "}" * in_module + text[done:]
+
+
+def _live_lines(text: str) -> Iterator[str]:
+    """Every branch of a condition that is not a constant stays, so all its arrays are checked."""
     outer: list[tuple[bool, bool]] = []
     is_live, is_settled = True, False  # settled: no later branch of this #if can be taken
-    for number, line in enumerate(lines):
+    in_macro = False
+    for line in text.split("\n"):
         directive = _DIRECTIVE.match(line)
-        word = directive[1] if directive else ""
+        word, rest = directive.groups() if directive else ("", line)
         if word in ("if", "ifdef", "ifndef"):
             outer.append((is_live, is_settled))
             is_settled = not is_live
-        if directive and outer and word.startswith(("if", "elif", "else")):
-            value = _CONSTANTS.get(directive[2].strip(" \t()")) if word in ("if", "elif") else None
+        if outer and word.startswith(("if", "elif", "else")):
+            value = _CONSTANTS.get(rest.strip(" \t()")) if word in ("if", "elif") else None
             is_live = not is_settled and value is not False
             is_settled = is_settled or value is True
         elif word == "endif" and outer:
             is_live, is_settled = outer.pop()
-        if word == "define" and directive and is_live:
-            lines[number] = directive[2].rstrip("\\")
-        else:
-            lines[number] = line.rstrip("\\") if is_live and not directive else ""
-    return "\n".join(lines)
+        macro = _LIST_MACRO.match(rest) if word == "define" else None
+        if macro:  # a bare list of numbers reads as an array of the macro's name
+            rest, in_macro = f"{macro[1]} = {{{rest[macro.end() :]}", True
+        if in_macro and not rest.endswith("\\"):
+            rest, in_macro = rest + "};", False
+        yield rest.rstrip("\\") if is_live and word in ("", "define") else ""
+
+
+def live_text(text: str, path: str | None) -> str:
+    """The code that counts, with its numbers plain and its line numbers kept."""
+    is_rust = (path or "").endswith(".rs") or bool(_RUST.search(text))
+    text = "\n".join(_live_lines("".join(_without_quotes(text, is_rust))))
+    if is_rust:  # where a leading zero does not mean octal
+        text = re.sub(r"(?<=[\s,\[])0+(?=\d+[\s,\]])", "", text)
+    return _MAGIC_NAME.sub(str(MAGIC), _WRAPPED.sub(r"\1", _CAST.sub("", text)))

@@ -63,6 +63,10 @@ class Programs:
         try:
             self._run([self.path, *flags(options), "-"], data)
         except RejectedError as error:
+            if re.match(
+                "Unrecognized target env|Missing argument|.* - Validate a SPIR-V", error.message
+            ):
+                raise Error(f"{self.path} does not take {' '.join(flags(options))}") from None
             return error.message
         return None
 
