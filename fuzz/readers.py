@@ -11,6 +11,7 @@ import atheris
 with atheris.instrument_imports(include=["spvcfg"]):
     from spvcfg import _api
     from spvcfg._binary import codec, layout, syntax  # noqa: F401 - imported here to be instrumented
+    from spvcfg._binary.words import MAGICS
     from spvcfg._check import describe, run  # noqa: F401
     from spvcfg._errors import MalformedModuleError
     from spvcfg._formats import json, text
@@ -52,7 +53,7 @@ def test_one_input(data: bytes) -> None:
     else:
         units = arrays.modules_in(decoded, None)
     for unit in units:
-        if isinstance(unit.content, bytes) and unit.content[:4] in arrays._MAGICS:
+        if isinstance(unit.content, bytes) and unit.content[:4] in MAGICS:
             check_binary(unit)
 
 

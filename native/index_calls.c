@@ -16,9 +16,11 @@ static void mark(const cfg_module *m, uint8_t *marks, uint32_t id, uint8_t bit) 
 
 static void mark_functions(const cfg_module *m, uint8_t *marks) {
     const cfg_list *settings = &m->indexes[CFG_SETTINGS], *linkage = &m->indexes[CFG_LINKAGE];
-    for (uint32_t i = 0; i < settings->count; i++)
-        if (opcode_at(m, settings->items[i]) == OpEntryPoint)
-            mark(m, marks, m->words[settings->items[i] + 2], IS_ENTRY_POINT);
+    for (uint32_t i = 0; i < settings->count; i++) {
+        uint32_t offset = settings->items[i], opcode = opcode_at(m, offset);
+        if (opcode == OpEntryPoint || opcode == OpConditionalEntryPointINTEL)
+            mark(m, marks, m->words[offset + (opcode == OpEntryPoint ? 2 : 3)], IS_ENTRY_POINT);
+    }
     for (uint32_t i = 0; i < linkage->count; i++) {
         uint32_t offset = linkage->items[i], length = length_at(m, offset);
         const uint32_t *words = &m->words[offset];

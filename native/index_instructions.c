@@ -157,6 +157,7 @@ static void visit_setting(walker *w, uint32_t offset) {
     cfg_module *m = w->m;
     uint32_t opcode = opcode_at(m, offset);
     note(m, CFG_SETTINGS, offset);
+    if (opcode == OpConditionalEntryPointINTEL) w->has_other_stage = true;
     if (opcode == OpCapability && m->words[offset + 1] == CAPABILITY_SHADER)
         w->declares_shader = true;
     if (opcode == OpEntryPoint && m->words[offset + 1] != MODEL_FRAGMENT) w->has_other_stage = true;
@@ -245,6 +246,9 @@ static bool visit(walker *w, uint32_t offset) {
     case OpMemoryModel:
     case OpEntryPoint:
     case OpExecutionMode:
+    case OpConditionalCapabilityINTEL:
+    case OpConditionalExtensionINTEL:
+    case OpConditionalEntryPointINTEL:
         visit_setting(w, offset);
         break;
     case OpExtInst:

@@ -158,8 +158,8 @@ uint32_t cfg_case_words(const cfg_module *m, uint32_t offset) {
     uint32_t type = definition_of(m, type_of(m, selector))->offset;
     if (opcode_at(m, type) != OpTypeInt || type > offset) return 0;
     uint32_t width = m->words[type + 2];
-    if (definition_of(m, selector)->offset > offset || width == 0 || width > 64) return 0;
-    uint32_t pair = width > 32 ? 3 : 2;
+    if (definition_of(m, selector)->offset > offset) return 0;
+    uint32_t pair = width ? (width - 1) / 32 + 2 : 2;
     return (length_at(m, offset) - 3) % pair == 0 ? pair : 0;
 }
 

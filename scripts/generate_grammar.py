@@ -55,13 +55,13 @@ SHAPING = {
     *("OpSelectionMerge", "OpLoopMerge", "OpLoopControlINTEL"),
 }
 ANNOTATING_CLASSES = {"Annotation", "Mode-Setting"}
-ANNOTATING = {"OpName", "OpMemberName", "OpGraphEntryPointARM"}
+ANNOTATING = {"OpName", "OpMemberName", "OpGraphEntryPointARM", "OpConditionalExtensionINTEL"}
 MODULE_CLASSES = {"Debug", "Extension", "Graph", "Type-Declaration", "Constant-Creation"}
-MODULE_PREFIXES = (
-    *("OpType", "OpConstant", "OpSpecConstant", "OpAlias", "OpAsmTarget", "OpAsmINTEL"),
-    *("OpConditionalE", "OpConditionalCap", "OpSamplerImageAddressingMode", "OpPoison"),
-    *("OpVariable", "OpUntypedVariable", "OpUndef"),
-)
+MODULE_PREFIXES = ("OpType", "OpConstant", "OpSpecConstant", "OpAlias")
+DECLARING = {
+    *("OpVariable", "OpUntypedVariableKHR", "OpUndef", "OpPoisonKHR"),
+    *("OpAsmTargetINTEL", "OpAsmINTEL", "OpSamplerImageAddressingModeNV"),
+}
 
 
 def operands(entry: Json, key: str, local: dict[str, str]) -> Operands:
@@ -122,6 +122,7 @@ class Grammar:
         annotates = entry["class"] in ANNOTATING_CLASSES or name in ANNOTATING
         annotates |= name.startswith("OpType")  # through forward pointers
         declares = entry["class"] in MODULE_CLASSES or name.startswith(MODULE_PREFIXES)
+        declares |= name in DECLARING
         has = {
             "TYPED": "IdResultType" in kinds,
             "DEFINES": "IdResult" in kinds,

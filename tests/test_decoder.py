@@ -105,6 +105,16 @@ def test_damaged_modules_get_a_verdict():
     assert len({rule for report in reports for rule in rules_of(report)}) > 60
 
 
+def test_a_function_is_never_passed_over_in_silence():
+    random, passed_over = Random(3), 0
+    for _ in range(3000):
+        data = overwritten(random.choice(MODULES), random)
+        if isinstance(by_scanner(data), dict) and open_module(data).lacking_graph:
+            passed_over += 1
+            assert spvcfg.validate(data).findings, data.hex()
+    assert passed_over > 100
+
+
 def test_every_truncation_is_invalid_and_says_so():
     for size in range(1, len(VALID)):
         report = spvcfg.validate(VALID[:size])

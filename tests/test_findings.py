@@ -12,6 +12,7 @@ from bench import shapes
 from spvcfg._binary import op
 from spvcfg._binary.words import encode_string
 from spvcfg._cfg.module import open_module
+from spvcfg._cfg.sources import Sources
 from spvcfg._differential.edit import GRAPH_EDITS, edit
 from spvcfg._differential.patch import Patch, module_bytes
 
@@ -79,6 +80,13 @@ def test_line_directives_renumber_the_source():
     assert with_lines("one\r\n#line 40\r\nforty\r\nnext", [(3, 41)]) == spvcfg.Source(
         "a.hlsl", 41, 3, "next"
     )
+
+
+def test_a_string_that_is_named_often_is_decoded_once():
+    module = open_module((EXAMPLES / "blur.comp.spv").read_bytes())
+    sources = Sources(module.code)
+    first, second = (sources.of(module.graph.block(number).last) for number in (0, 1))
+    assert first.file is second.file
 
 
 def test_a_line_ends_with_its_block_or_with_no_line():

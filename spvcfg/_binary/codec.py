@@ -8,7 +8,15 @@ from construct import Computed, Const, FixedSized, Int16ul, Int32ul, Rebuild, St
 
 from spvcfg._binary import grammar
 from spvcfg._binary.operands import Definitions, Operand, OperandError, Operands
-from spvcfg._binary.words import BIG_MAGIC, HEADER_WORDS, LITTLE_MAGIC, pack, swapped, unpack
+from spvcfg._binary.words import (
+    BIG_MAGIC,
+    HEADER_WORDS,
+    LITTLE_MAGIC,
+    MAGICS,
+    pack,
+    swapped,
+    unpack,
+)
 from spvcfg._errors import MalformedModuleError
 from spvcfg._text import counted
 
@@ -61,7 +69,7 @@ def opcode_name(opcode: int) -> str:
 
 
 def parse_header(data: bytes, max_id_bound: int) -> Header:
-    if data[:4] not in (LITTLE_MAGIC, BIG_MAGIC):
+    if data[:4] not in MAGICS:
         if data and (LITTLE_MAGIC.startswith(data) or BIG_MAGIC.startswith(data)):
             raise MalformedModuleError("the module is truncated in its first word", 0, _TRUNCATED)
         raise MalformedModuleError("not SPIR-V: it does not begin with the magic number 0x07230203")

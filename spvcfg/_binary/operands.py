@@ -13,25 +13,23 @@ from construct import (
     ExprAdapter,
     GreedyBytes,
     Int32ul,
-    Int64ul,
     RepeatUntil,
     StreamError,
 )
 
 from spvcfg._binary import grammar, op
-from spvcfg._binary.words import decode_string
+from spvcfg._binary.words import decode_string, words_for_bits
 
 # Gives the words of the earlier instruction that defines an id, or none.
 Definitions = Callable[[int], Sequence[int]]
 
 # Kinds of our own. A raw word is one that the grammar cannot account for.
-RAW, CASE_32, CASE_64 = "Raw", "Case32", "Case64"
+RAW, CASE = "Raw", "Case"
 ID_USES = frozenset({"IdResultType", "IdRef", "IdScope", "IdMemorySemantics"})
 _PAIRS = {
     "PairIdRefIdRef": ("IdRef", "IdRef"),
     "PairIdRefLiteralInteger": ("IdRef", "LiteralInteger"),
-    "PairCase32": (CASE_32, "IdRef"),
-    "PairCase64": (CASE_64, "IdRef"),
+    "PairCase": (CASE, "IdRef"),
 }
 _MERGES = (op.SelectionMerge, op.LoopMerge)
 
@@ -41,18 +39,20 @@ _String = ExprAdapter(
     decoder=lambda words, _context: b"".join(words),
     encoder=lambda data, _context: [data[i : i + 4] for i in range(0, len(data), 4)],
 )
-_FIELDS = {"LiteralString": _String, "LiteralContextDependentNumber": GreedyBytes, CASE_64: Int64ul}
+_FIELDS = {
+    "LiteralString": _String,
+    "LiteralContextDependentNumber": GreedyBytes,
+    CASE: GreedyBytes,
+}
 
 
 class Operand(NamedTuple):
     kind: str
-    value: Any  # bytes for strings and context-dependent numbers, else int
+    value: Any  # bytes for strings, case literals and typed numbers, else int
 
     @property
     def word_count(self) -> int:
-        if isinstance(self.value, bytes):
-            return len(self.value) // 4
-        return 2 if self.kind == CASE_64 else 1
+        return len(self.value) // 4 if isinstance(self.value, bytes) else 1
 
 
 class OperandError(ConstructError):  # type: ignore[misc]
@@ -99,14 +99,6 @@ def _wrapped_operands(opcode: int) -> tuple[str, ...] | None:
     return grammar.INSTRUCTIONS[opcode][1][2:]
 
 
-def _case_pairs(selector: int, words_left: int, definitions: Definitions) -> str:
-    integer = type_words(selector, definitions)
-    if not integer or integer[0] & 0xFFFF != op.TypeInt or not 0 < integer[2] <= 64:
-        return RAW
-    kind, size = ("PairCase64", 3) if integer[2] > 32 else ("PairCase32", 2)
-    return RAW if words_left % size else kind
-
-
 class _Reader:
     """Reads operands while keeping a stack of the kinds still expected."""
 
@@ -116,22 +108,32 @@ class _Reader:
         self.words_left: int = context.word_count - 1
         self.definitions: Definitions = context._params.definitions
         self.operands: list[Operand] = []
+        self.case_words = 0
 
     def take(self, kind: str) -> Any:
+        field = Bytes(4 * self.case_words) if kind == CASE else _FIELDS.get(kind, Int32ul)
         try:
-            value = _FIELDS.get(kind, Int32ul)._parsereport(self.stream, self.context, self.path)
+            value = field._parsereport(self.stream, self.context, self.path)
         except StreamError:
             raise OperandError("holds a string without a terminating zero") from None
         self.operands.append(Operand(kind, value))
         self.words_left -= self.operands[-1].word_count
         return value
 
+    def case_pairs(self) -> str:
+        """The selector's type gives the literals their width."""
+        integer = type_words(self.operands[0].value, self.definitions)
+        if not integer or integer[0] & 0xFFFF != op.TypeInt:
+            return RAW + "*"
+        self.case_words = words_for_bits(integer[2])
+        return RAW + "*" if self.words_left % (self.case_words + 1) else "PairCase*"
+
     def followers(self, kind: str) -> tuple[str, ...] | None:
         """Read one operand, and return the kinds that it adds, or None if they are unknown."""
         if kind in _PAIRS:
             return _PAIRS[kind]
         if kind == "PairLiteralIntegerIdRef":
-            return (_case_pairs(self.operands[0].value, self.words_left, self.definitions) + "*",)
+            return (self.case_pairs(),)
         value = self.take(kind)
         if kind == "LiteralExtInstInteger":
             return _extended_operands(import_name(self.operands[2].value, self.definitions), value)

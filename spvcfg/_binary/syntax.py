@@ -7,8 +7,7 @@ from collections.abc import Callable, Sequence
 from spvcfg._binary import grammar, op
 from spvcfg._binary.codec import Decoded
 from spvcfg._binary.operands import (
-    CASE_32,
-    CASE_64,
+    CASE,
     ID_USES,
     RAW,
     Definitions,
@@ -62,9 +61,8 @@ def _literal(operand: Operand, instruction: Decoded, definitions: Definitions) -
         return '"' + decode_string(unpack(value)).replace("\\", "\\\\").replace('"', '\\"') + '"'
     if kind == "LiteralContextDependentNumber":
         return _number(value, definitions(instruction.operands[0].value))
-    if kind in (CASE_32, CASE_64):
-        selector_type = type_words(instruction.operands[0].value, definitions)
-        return _number(value.to_bytes(4 * operand.word_count, "little"), selector_type)
+    if kind == CASE:
+        return _number(value, type_words(instruction.operands[0].value, definitions))
     if kind == "LiteralExtInstInteger":
         return _extended_name(import_name(instruction.operands[2].value, definitions), value)
     if kind == "LiteralSpecConstantOpInteger" and value in grammar.INSTRUCTIONS:

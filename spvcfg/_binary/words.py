@@ -8,7 +8,12 @@ from collections.abc import Iterable, Sequence
 MAGIC = 0x07230203
 LITTLE_MAGIC = MAGIC.to_bytes(4, "little")
 BIG_MAGIC = MAGIC.to_bytes(4, "big")
+MAGICS = (LITTLE_MAGIC, BIG_MAGIC)
 HEADER_WORDS = 5
+
+
+def words_for_bits(width: int) -> int:
+    return max(1, -(-width // 32))
 
 
 def swapped(data: bytes) -> bytes:
@@ -27,6 +32,11 @@ def pack(words: Sequence[int]) -> bytes:
 
 def unpack(data: bytes) -> tuple[int, ...]:
     return struct.unpack(f"<{len(data) // 4}I", data)
+
+
+def number(words: Sequence[int]) -> int:
+    """An unsigned literal of any width, low word first."""
+    return int.from_bytes(pack(words), "little")
 
 
 def decode_string(words: Sequence[int]) -> str:

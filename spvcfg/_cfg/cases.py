@@ -7,6 +7,7 @@ from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from spvcfg._binary import op
+from spvcfg._binary.words import number, words_for_bits
 from spvcfg._cfg.boundaries import PATIENCE
 from spvcfg._cfg.code import Instruction
 from spvcfg._cfg.graph import Block, Edge
@@ -17,19 +18,19 @@ def selector_type(switch: Instruction) -> Instruction | None:
     code = switch.code
     selector, kind = code.definition(switch.words[1]), code.type_of(switch.words[1])
     if selector and kind and max(selector.offset, kind.offset) < switch.offset:
-        return kind if kind.opcode == op.TypeInt and 0 < kind.words[2] <= 64 else None
+        return kind if kind.opcode == op.TypeInt else None
     return None
 
 
 def pairs(switch: Instruction) -> list[tuple[int, int]] | None:
     """The (literal, label) pairs, or None if the words cannot be divided into such."""
     tail, integer = switch.words[3:], selector_type(switch)
-    size = 3 if integer and integer.words[2] > 32 else 2
+    size = 1 + words_for_bits(integer.words[2] if integer else 32)
     if len(tail) % size or (tail and not integer):
         return None
     if size == 2:
         return list(zip(tail[::2], tail[1::2], strict=True))
-    return [(tail[i] | tail[i + 1] << 32, tail[i + 2]) for i in range(0, len(tail), 3)]
+    return [(number(tail[i : i + size - 1]), tail[i + size - 1]) for i in range(0, len(tail), size)]
 
 
 class FallThrough(NamedTuple):

@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from spvcfg._binary import op
+from spvcfg._binary.grammar import INSTRUCTIONS
 from spvcfg._binary.words import decode_string
 from spvcfg._cfg.facts import Facts, integers, items
 from spvcfg._native import lib
@@ -19,6 +20,12 @@ if TYPE_CHECKING:
     from spvcfg._binary.codec import Decoded
 
 SHADER_DEBUG_INFO = "NonSemantic.Shader.DebugInfo."
+OLD_DEBUG_INFO = ("OpenCL.DebugInfo.100", "DebugInfo")
+_UNCONDITIONAL = {
+    op.ConditionalCapabilityINTEL: op.Capability,
+    op.ConditionalExtensionINTEL: op.Extension,
+    op.ConditionalEntryPointINTEL: op.EntryPoint,
+}
 _EXTENDED = (op.ExtInst, op.ExtInstWithForwardRefsKHR)
 
 
@@ -35,11 +42,13 @@ class Instruction:
         self.words = code.words[offset : offset + (first >> 16)]
 
     @property
-    def name(self) -> str:
-        from spvcfg._binary.grammar import INSTRUCTIONS
+    def is_known(self) -> bool:
+        """Whether the grammar has its opcode."""
+        return self.opcode in INSTRUCTIONS
 
-        entry = INSTRUCTIONS.get(self.opcode)
-        return entry[0] if entry else f"opcode {self.opcode}"
+    @property
+    def name(self) -> str:
+        return INSTRUCTIONS[self.opcode][0] if self.is_known else f"opcode {self.opcode}"
 
     @property
     def end(self) -> int:
@@ -140,6 +149,15 @@ class Code:
     def listed_in(self, index: int) -> list[Instruction]:
         return [Instruction(self, offset) for offset in items(self.facts.indexes[index])]
 
+    @cached_property
+    def settings(self) -> list[Instruction]:
+        """As spirv-val does, this reads a conditional setting as if it had no condition."""
+        settings = self.listed_in(lib.CFG_SETTINGS)
+        for setting in settings:
+            if setting.opcode in _UNCONDITIONAL:
+                setting.opcode, setting.words = _UNCONDITIONAL[setting.opcode], setting.words[1:]
+        return settings
+
     def ordinal(self, offset: int) -> int:
         """The position, among all instructions, of the one that holds a word."""
         return bisect_right(self.offsets, offset) - 1
@@ -186,8 +204,7 @@ class Code:
     @cached_property
     def names(self) -> Mapping[int, str]:
         """OpName's, and for a function without one, its entry point's."""
-        settings = self.listed_in(lib.CFG_SETTINGS)
-        entries = [i for i in settings if i.opcode == op.EntryPoint]
+        entries = [i for i in self.settings if i.opcode == op.EntryPoint]
         names = {entry.words[2]: entry.string(3) for entry in entries}
         spelled = {id: name for id, name in (self.spelling or {}).items() if not name.isdigit()}
         names = {**names, **spelled}

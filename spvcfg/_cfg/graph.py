@@ -179,6 +179,10 @@ class Block:
     def successors(self) -> list[Block]:
         return [self.graph.block(number) for number in self.graph.successors.of(self.number)]
 
+    def first_successors(self, most: int) -> list[Block]:
+        """Without paying for all of a large switch's."""
+        return [self.graph.block(number) for number in self.graph.successors.of(self.number)[:most]]
+
     @property
     def predecessors(self) -> Iterator[Block]:
         return map(self.graph.block, self.graph.predecessors.of(self.number))

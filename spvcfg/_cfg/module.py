@@ -50,14 +50,6 @@ class Module:
             self._cases[header] = Cases(header, self._sorted_parents)
         return self._cases[header]
 
-    def is_unknown(self, instruction: Instruction) -> bool:
-        return instruction.offset in self._unknown_opcodes
-
-    @cached_property
-    def _unknown_opcodes(self) -> set[int]:
-        unknown = self.code.listed_in(lib.CFG_UNKNOWN)
-        return {i.offset for i in unknown if not i.name.startswith("Op")}
-
     def _may_steer(self, unknown: Instruction) -> bool:
         """Whether an unknown instruction might be a new kind of branch or merge instruction."""
         block = self.graph.block_of(unknown)
@@ -71,8 +63,8 @@ class Module:
         """The functions in which some block's successors cannot be read."""
         graph, code = self.graph, self.code
         open_blocks = map(graph.block, items(self.facts.indexes[lib.CFG_OPEN_BLOCKS]))
-        unreadable = [block.last for block in open_blocks if not self.is_unknown(block.last)]
-        unknown = [Instruction(code, offset) for offset in self._unknown_opcodes]
+        unreadable = [block.last for block in open_blocks if block.last.is_known]
+        unknown = [i for i in code.listed_in(lib.CFG_UNKNOWN) if not i.is_known]
         unreadable += filter(self._may_steer, unknown)
         unreadable += (s for s in code.listed_in(lib.CFG_ODD_SELECTORS) if pairs(s) is None)
         return {graph.function_of(instruction) for instruction in unreadable}

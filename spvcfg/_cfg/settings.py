@@ -35,11 +35,7 @@ class Settings:
         self.version = code.words[1] >> 16, code.words[1] >> 8 & 0xFF
 
     def _all(self, opcode: int) -> list[Instruction]:
-        return [setting for setting in self._settings if setting.opcode == opcode]
-
-    @cached_property
-    def _settings(self) -> list[Instruction]:
-        return self._code.listed_in(lib.CFG_SETTINGS)
+        return [setting for setting in self._code.settings if setting.opcode == opcode]
 
     @cached_property
     def capabilities(self) -> frozenset[str]:

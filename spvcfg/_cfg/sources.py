@@ -7,8 +7,10 @@ from functools import cached_property
 from spvcfg._binary import op
 from spvcfg._cfg.code import SHADER_DEBUG_INFO, Code, Instruction
 from spvcfg._findings import Source
+from spvcfg._text import clipped
 
 _DEBUG_SOURCE, _DEBUG_SOURCE_CONTINUED, _DEBUG_LINE, _DEBUG_NO_LINE = 35, 102, 103, 104
+_LONGEST_PATH = 1024
 _LINE_DIRECTIVE = re.compile(r'\s*#\s*line\s+(\d{1,10})(?:\s+"([^"]*)")?')
 # glslang records its options in comments ahead of the text, and then restarts the numbering.
 _GLSLANG_PREAMBLE = re.compile(r"(?:// OpModuleProcessed [^\n]*\n)+#line 1\n")
@@ -26,10 +28,17 @@ def is_line_mark(instruction: Instruction) -> bool:
 class Sources:
     def __init__(self, code: Code) -> None:
         self._code = code
+        self._strings: dict[int, str] = {}
 
     def _string(self, id: int) -> str:
-        found = self._code.definition(id)
-        return found.string(2) if found and found.opcode == op.String else ""
+        """Decoded once, since any number of instructions may name one long string."""
+        if id not in self._strings:
+            found = self._code.definition(id)
+            self._strings[id] = found.string(2) if found and found.opcode == op.String else ""
+        return self._strings[id]
+
+    def _file(self, id: int) -> str:
+        return clipped(self._string(id), _LONGEST_PATH)
 
     def _constant(self, id: int) -> int:
         found = self._code.definition(id)
@@ -42,9 +51,9 @@ class Sources:
             if instruction.opcode == op.Function:
                 break
             if instruction.opcode == op.Source and len(words) > 4:
-                texts.append((self._string(words[3]), [instruction.string(4)]))
+                texts.append((self._file(words[3]), [instruction.string(4)]))
             elif number == _DEBUG_SOURCE and len(words) > 6:
-                texts.append((self._string(words[5]), [self._string(words[6])]))
+                texts.append((self._file(words[5]), [self._string(words[6])]))
             elif texts and instruction.opcode == op.SourceContinued:
                 texts[-1][1].append(instruction.string(1))
             elif texts and number == _DEBUG_SOURCE_CONTINUED and len(words) > 5:
@@ -75,12 +84,12 @@ class Sources:
     def marked_by(self, mark: Instruction) -> Source | None:
         words = mark.words
         if mark.opcode == op.Line:
-            file, line, column = self._string(words[1]), words[2], words[3]
+            file, line, column = self._file(words[1]), words[2], words[3]
         elif _debug_number(mark) == _DEBUG_LINE and len(words) > 8:
             source = self._code.definition(words[5])
             if not source or _debug_number(source) != _DEBUG_SOURCE or len(source.words) < 6:
                 return None
-            file = self._string(source.words[5])
+            file = self._file(source.words[5])
             line, column = self._constant(words[6]), self._constant(words[8])
         else:
             return None
@@ -95,10 +104,12 @@ class Sources:
 
     def of(self, instruction: Instruction) -> Source | None:
         """Where an instruction came from. Line information ends with its block."""
+        labels = int(instruction.opcode == op.Label)
         for earlier in self._code.before(instruction.offset):
             if is_line_mark(earlier):
                 return self.marked_by(earlier)
-            if earlier.opcode in op.TERMINATOR or earlier.opcode == op.FunctionEnd:
+            labels += earlier.opcode == op.Label
+            if labels > 1 or earlier.opcode in op.TERMINATOR or earlier.opcode == op.FunctionEnd:
                 break
         # Labels and phis come ahead of the block's first line.
         is_opening = instruction.opcode in (op.Label, op.Phi)

@@ -97,11 +97,11 @@ def _clues(module: Module, position: int, traced: Traced) -> _Clues:
         accuses |= accused | ({*shortcut} if shortcut else set())
         suspects.update(_suspects(traced, home, others - {home}))
         if rule.id in _ABOUT_HEADERS or rule.id == "selection-structured":
-            mentions |= {*home.successors[:8]}
+            mentions |= {*home.first_successors(8)}
         if rule.id == "back-edge-target" and violation.edge:
             # If an OpLoopMerge went missing, the loop's test and its breaks follow from that.
-            tests = violation.edge.target.successors[:2]
-            accuses.update(tests, *(test.successors[:2] for test in tests))
+            tests = violation.edge.target.first_successors(2)
+            accuses.update(tests, *(test.first_successors(2) for test in tests))
         if home.innermost:
             mentions.add(home.innermost.header)
     function = graph.function_of(at)

@@ -4,12 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from spvcfg._binary.words import BIG_MAGIC, HEADER_WORDS, LITTLE_MAGIC, pack
+from spvcfg._binary.words import HEADER_WORDS, MAGICS, pack
 from spvcfg._errors import MalformedModuleError
 from spvcfg._inputs.preprocessor import live_text
 from spvcfg._inputs.unit import Unit
 
-_MAGICS = (LITTLE_MAGIC, BIG_MAGIC)
 _SUFFIX = re.compile(r"(?:[ui](?:8|16|32|64|size)|[uUlL]{1,3})$")
 _NUMBER = r"-?\d[\w']*"
 # Only a list that could begin with the magic number, in words or in bytes, is worth parsing.
@@ -21,7 +20,7 @@ _ATTRIBUTE = re.compile(r"\b(?:__attribute__|__declspec|alignas|_Alignas) ?\([^=
 # Rust's `NAME: Type =`, then C's `name[size] =` or `name =`, or C++'s `name{`.
 _NAMES = (
     re.compile(r"\b(?:const|static|let)\s+(?:mut\s+|ref\s+)?(\w+)\s*:[^:=][^=]*=[^=;]*\Z"),
-    re.compile(r"\b([A-Za-z_]\w*)\s*(?:\[[^\][]*\]\s*)*(?:[A-Z_]+\s*)?=[^=;]*\Z"),
+    re.compile(r"\b([A-Za-z_]\w*)\b\s*(?:\[[^\][]*\]\s*(?:[A-Z_]+\s*)?)*=[^=;]*\Z"),
     re.compile(r"\b([A-Za-z_]\w*)\s*(?:\[[^\][]*\]\s*)*(?:[{(]\s*)*\Z"),
 )
 
@@ -36,9 +35,9 @@ def _integer(token: str) -> int | None:
 
 def _item_bits(first_items: str) -> int | None:
     values = [_integer(token.strip()) for token in first_items.split(",")]
-    if values[0] in [int.from_bytes(magic, "little") for magic in _MAGICS]:
+    if values[0] in [int.from_bytes(magic, "little") for magic in MAGICS]:
         return 32
-    return 8 if values in [list(magic) for magic in _MAGICS] else None
+    return 8 if values in [list(magic) for magic in MAGICS] else None
 
 
 def _contents(body: str, bits: int, line: int) -> bytes | MalformedModuleError:
@@ -99,7 +98,7 @@ def _hex_dump(text: str) -> bytes | None:
         data = pack([int(word, 16) for word in digits])
     else:
         data = bytes.fromhex("".join(run.zfill(len(run) + len(run) % 2) for run in digits))
-    return data if data.startswith(_MAGICS) else None
+    return data if data.startswith(MAGICS) else None
 
 
 def modules_in(text: str, path: str | None) -> list[Unit]:

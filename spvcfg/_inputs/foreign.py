@@ -2,7 +2,7 @@
 
 import re
 
-from spvcfg._binary.words import BIG_MAGIC, LITTLE_MAGIC
+from spvcfg._binary.words import MAGICS
 from spvcfg._errors import MalformedModuleError
 
 _UNPACK = "decompress it first"
@@ -36,7 +36,7 @@ def _identify(data: bytes, text: str | None) -> tuple[str, str]:
     if data.startswith(b"\xff\xfe\x03\0\x02\0#\0\x07\0"):
         help = "write it with the tool's -o option, not with a redirect"
         return "a binary module that a PowerShell redirect has turned into UTF-16 text", help
-    start = max(data.find(magic, 1, 4096) for magic in (LITTLE_MAGIC, BIG_MAGIC))
+    start = max(data.find(magic, 1, 4096) for magic in MAGICS)
     if start > 0:
         return f"something else, with a module's magic number at byte {start}", "cut the module out"
     if text is None:

@@ -1,21 +1,19 @@
 """Tells the forms of a module apart by their content."""
 
-from spvcfg._binary.words import BIG_MAGIC, LITTLE_MAGIC
+from spvcfg._binary.words import MAGICS
 from spvcfg._errors import Error
 from spvcfg._inputs.read import read_file
 from spvcfg._inputs.unit import Unit
 from spvcfg._options import Options
 
-_MAGICS = (LITTLE_MAGIC, BIG_MAGIC)
-
 
 def units_in(data: bytes, path: str | None, options: Options, tools: str | None) -> list[Unit]:
     """At least one unit. `tools` is the user's word on where SPIRV-Tools is."""
-    if data.startswith(_MAGICS):
+    if data.startswith(MAGICS):
         return [Unit(path, data)]
     from spvcfg._inputs import arrays, assembly, foreign, plain_text
 
-    if data and any(magic.startswith(data) for magic in _MAGICS):
+    if data and any(magic.startswith(data) for magic in MAGICS):
         return [Unit(path, data)]
     text = plain_text.decode(data)
     if text is not None and assembly.is_assembly(text):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from spvcfg._binary.words import BIG_MAGIC, LITTLE_MAGIC, MAGIC
+from spvcfg._binary.words import MAGIC, MAGICS
 
 _RUST = re.compile(r"[&:=] ?(?:'static )?\[u(?:8|32)\b|\bvec!\[|\bb\"\\x0[37]")
 _CHARACTER = r"(?<![\w'])b?'(?:[^'\\\n]|\\x[0-9a-fA-F]{1,2}|\\[0-7]{1,3}|\\.)'"
@@ -72,7 +72,7 @@ def _without_quotes(text: str, is_rust: bool) -> Iterator[str]:
             yield "}"
             in_module = False
         yield between
-        if quote == '"' and not in_module and data.startswith((LITTLE_MAGIC, BIG_MAGIC)):
+        if quote == '"' and not in_module and data.startswith(MAGICS):
             yield "{"
             in_module = True
         yield (

@@ -1,10 +1,10 @@
 """Blocks and what stands where in them"""
 
 from spvcfg._binary import op
-from spvcfg._cfg.code import SHADER_DEBUG_INFO, Instruction
+from spvcfg._cfg.code import OLD_DEBUG_INFO, SHADER_DEBUG_INFO, Instruction
 from spvcfg._cfg.graph import Block, Function
 from spvcfg._cfg.module import Module
-from spvcfg._cfg.settings import enumerant
+from spvcfg._cfg.settings import UNKNOWN, enumerant
 from spvcfg._native import lib
 from spvcfg._rules.registry import Needs, Violation, Violations, rule
 
@@ -17,9 +17,9 @@ _LOCAL_DEBUG_INFO = (23, 24, 28, 29, 101, 103, 104)
 
 def _is_transparent(instruction: Instruction) -> bool:
     """Whether it may stand between blocks, and among phis and variables."""
-    if instruction.extended_set in ("OpenCL.DebugInfo.100", "DebugInfo"):
+    if instruction.extended_set in OLD_DEBUG_INFO:
         return instruction.words[4] in _LOCAL_DEBUG_INFO
-    return instruction.opcode in (op.Line, op.NoLine) or instruction.name.startswith("opcode")
+    return instruction.opcode in (op.Line, op.NoLine) or not instruction.is_known
 
 
 def _first_ordinary(block: Block) -> Instruction | None:
@@ -36,6 +36,17 @@ def _ahead_of_entry(function: Function) -> Instruction | None:
     return next(strays, None)
 
 
+def _may_stand_outside(instruction: Instruction, module: Module) -> bool:
+    """Outside any function. The order of the module's sections is not control flow."""
+    set_name, facts = instruction.extended_set, module.facts
+    if instruction.opcode in (*_VARIABLES, op.Undef, op.PoisonKHR):
+        return (
+            not facts.function_count or instruction.offset < module.graph.function(0).start.offset
+        )
+    is_metadata = set_name.startswith("NonSemantic.") or set_name in OLD_DEBUG_INFO
+    return instruction.opcode in op.GLOBAL or is_metadata or module.has_graph_definitions
+
+
 @rule(lib.CFG_OPEN_BLOCKS, "2.16.1")
 def block_terminated(block: Block, module: Module) -> Violations:
     """Each block ends in a terminator.
@@ -48,7 +59,7 @@ def block_terminated(block: Block, module: Module) -> Violations:
         + OpBranch %next
           %next = OpLabel  OpReturn
     """
-    if not block.is_terminated and not module.is_unknown(block.last):
+    if not block.is_terminated and block.last.is_known:
         yield Violation(
             f"block {block} has no terminator",
             block.last,
@@ -74,11 +85,7 @@ def inst_in_block(instruction: Instruction, module: Module) -> Violations:
     if opcode in _FRAMING or graph.block_of(instruction) or _is_transparent(instruction):
         return
     function = graph.function_of(instruction)
-    is_declaration = opcode in op.GLOBAL and opcode not in (*_VARIABLES, op.Undef)
-    is_metadata = set_name.startswith("NonSemantic.") or "DebugInfo" in set_name
-    if not function and (is_declaration or is_metadata or module.has_graph_definitions):
-        return
-    if not function and opcode in op.GLOBAL and not _follows_function(instruction):
+    if not function and _may_stand_outside(instruction, module):
         return
     previous = next(module.code.before(instruction.offset), None)
     ended = graph.block_of(previous)
@@ -94,16 +101,11 @@ def inst_in_block(instruction: Instruction, module: Module) -> Violations:
     )
 
 
-def _follows_function(instruction: Instruction) -> bool:
-    facts = instruction.code.facts
-    return bool(facts.function_count and facts.functions[0].start < instruction.offset)
-
-
 def _merge_position(merge: Instruction, module: Module, branches: dict[int, str]) -> Violations:
     following, block = merge.next, module.graph.block_of(merge)
     if not block or not following or following.opcode in branches:
         return
-    if module.is_unknown(following) and following.end == block.row.end:
+    if not following.is_known and following.end == block.row.end:
         return
     allowed = " or ".join(branches.values())
     is_separated = block.last.opcode in branches
@@ -238,7 +240,7 @@ def variable_storage(variable: Instruction, module: Module) -> Violations:
           OpReturn
     """
     storage = enumerant("StorageClass", variable.words[3])
-    if storage not in ("Function", "unknown") and module.graph.function_of(variable):
+    if storage not in ("Function", UNKNOWN) and module.graph.function_of(variable):
         yield Violation(
             f"variable {module.code.show(variable.words[2])} is inside a function, "
             f"but has the storage class {storage}",

@@ -3,6 +3,7 @@
 from collections import Counter
 
 from spvcfg._binary import op
+from spvcfg._binary.words import words_for_bits
 from spvcfg._cfg.cases import pairs, selector_type
 from spvcfg._cfg.code import Instruction, Use
 from spvcfg._cfg.graph import Edge
@@ -231,7 +232,7 @@ def switch_selector(switch: Instruction, module: Module) -> Violations:
 
 
 def _fits(literal: int, integer: Instruction) -> bool:
-    width, is_signed = integer.words[2], bool(integer.words[3])
+    width, is_signed = integer.words[2] or 32, bool(integer.words[3])
     padding = literal >> (width - is_signed)
     ones = (1 << (-width % 32 + is_signed)) - 1
     return padding == 0 or (is_signed and padding == ones)
@@ -265,7 +266,7 @@ def switch_literal_width(switch: Instruction, module: Module) -> Violations:
             also=[(integer, "the selector's type")],
             help=f"fill the bits above the lowest {width} with {sign}"
             if misfits
-            else f"write each case as {counted(-(-width // 32), 'word')} of literal, then a label",
+            else f"write each literal as {counted(words_for_bits(width), 'word')}",
         )
 
 
@@ -284,7 +285,9 @@ def switch_literal_unique(switch: Instruction, module: Module) -> Violations:
           %join = OpLabel  OpReturn
     """
     counts = Counter(literal for literal, _ in pairs(switch) or ())
-    repeated = [literal for literal, count in counts.items() if count > 1]
+    repeated = [
+        hex(literal) if literal >> 64 else literal for literal, n in counts.items() if n > 1
+    ]
     if repeated:
         yield Violation(
             f"{in_block(switch, module)} has more than one case for {listed(repeated)}",

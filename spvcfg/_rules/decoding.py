@@ -53,7 +53,7 @@ def unknown_instruction(instruction: Instruction, module: Module) -> Violations:
           OpReturn
     """
     name = instruction.name
-    what = name if module.is_unknown(instruction) else f"an operand of {name}"
+    what = f"an operand of {name}" if instruction.is_known else name
     yield Violation(
         f"{what} is not in spvcfg's grammar (SPIR-V {grammar.VERSION[0]}.{grammar.VERSION[1]})",
         instruction,

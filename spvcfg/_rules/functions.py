@@ -68,7 +68,7 @@ def function_param_position(parameter: Instruction, module: Module) -> Violation
 def _end_of_declarations(module: Module) -> Instruction | None:
     rest = module.code.between(module.graph.function(0).start.offset, len(module.code.words))
     signature = (op.Function, op.FunctionParameter, op.FunctionEnd)
-    return next((i for i in rest if i.opcode not in signature and not module.is_unknown(i)), None)
+    return next((i for i in rest if i.opcode not in signature and i.is_known), None)
 
 
 @rule(lib.CFG_ODD_FUNCTIONS, "2.4")

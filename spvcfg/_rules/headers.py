@@ -264,11 +264,11 @@ def continue_dominates_back_edge(header: Block, module: Module) -> Violations:
 def _escape(target: Block, latch: Block) -> Block:
     """Follow the blocks that the latch does not post-dominate, to where they leave."""
     block, passed = target, set[Block]()
-    while block not in passed and len(passed) < 8 * PATIENCE:
+    while block not in passed and len(passed) < PATIENCE:
         passed.add(block)
         ways = [
             b
-            for b in [*block.successors[:PATIENCE], block.merge]
+            for b in [*block.first_successors(PATIENCE), block.merge]
             if b and not latch.post_dominates(b)
         ]
         if not ways or (block.is_loop_header and block.continue_target is target):

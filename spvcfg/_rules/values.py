@@ -1,7 +1,7 @@
 """Definitions and uses"""
 
 from spvcfg._binary import op
-from spvcfg._cfg.code import Use
+from spvcfg._cfg.code import OLD_DEBUG_INFO, Use
 from spvcfg._cfg.module import Module
 from spvcfg._native import lib
 from spvcfg._rules.phrases import in_block
@@ -20,7 +20,7 @@ def _may_come_early(use: Use) -> bool:
         return use.position == 3 or (use.position > 3 and opcode == op.Phi)
     if opcode == op.ExtInstWithForwardRefsKHR:
         return use.position > 4
-    if instruction.extended_set in ("OpenCL.DebugInfo.100", "DebugInfo"):
+    if instruction.extended_set in OLD_DEBUG_INFO:
         return use.position > 4 and instruction.words[4] in _FORWARD_DEBUG_INFO
     is_enqueue = op.EnqueueKernel <= opcode <= op.GetKernelPreferredWorkGroupSizeMultiple
     takes_functions = is_enqueue or opcode >= _FIRST_EXTENSION_OPCODE

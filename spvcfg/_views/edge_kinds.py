@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from spvcfg._cfg.graph import CASE, CONTINUE, LOOP, SWITCH, Block, Construct, Edge
+from spvcfg._cfg.graph import CONTINUE, LOOP, SWITCH, Block, Construct, Edge
 from spvcfg._cfg.module import Module
 from spvcfg._check.engine import faults
 
@@ -33,11 +33,12 @@ def owner(edge: Edge) -> Construct | None:
     return _around(source, target.merge_of) or _around(source, target.continue_of)
 
 
-def _starts_case(block: Block) -> Construct | None:
-    construct = block.innermost
-    while construct and construct.start is block and construct.kind != CASE:
-        construct = construct.parent
-    return construct if construct and construct.start is block else None
+def _switch_of_case(block: Block) -> Block | None:
+    """The header of the switch that a block starts a case of."""
+    header = block.structural_dominator
+    is_switch = header and header.heads and header.heads.kind == SWITCH
+    is_case = header and header.id in block.predecessor_ids and block is not header.merge
+    return header if is_switch and is_case else None
 
 
 def legal_kind(edge: Edge) -> EdgeKind:
@@ -52,6 +53,5 @@ def legal_kind(edge: Edge) -> EdgeKind:
     if ended:
         is_loop = ended.kind in (LOOP, CONTINUE)
         return "loop-break" if is_loop else "switch-break" if ended.kind == SWITCH else "merge"
-    case = _starts_case(target)
-    is_from_case = case and source is not case.header and not source.is_dead
+    is_from_case = _switch_of_case(target) not in (None, source) and not source.is_dead
     return "fall-through" if is_from_case else "forward"

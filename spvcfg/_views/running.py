@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from spvcfg._binary import op
+from spvcfg._binary.words import number
 from spvcfg._cfg.cases import pairs
 from spvcfg._cfg.graph import Block, Construct, Edge, Function
 from spvcfg._views.exits import way_out
@@ -14,7 +15,7 @@ def _constant(block: Block) -> int | None:
     """The value that a block forks on. A specialisation constant may yet be anything."""
     definition = block.graph.code.definition(block.last.words[1])
     if definition and definition.opcode == op.Constant:
-        return sum(word << 32 * place for place, word in enumerate(definition.words[3:5]))
+        return number(definition.words[3:])
     return _FIXED.get(definition.opcode) if definition else None
 
 
