@@ -19,12 +19,12 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 @pytest.mark.parametrize("rule", RULES)
 def test_bad_example_fires_and_good_example_is_valid(rule, oracle):
-    def judged(lines):
-        text = complete(lines)
+    def judged(without):
+        text = complete([line for mark, line in manual(RULES[rule]).example if mark != without])
         options = options_in(text)
         return compare(oracle.assemble(text.encode(), options.target_env, False), options, oracle)
 
-    bad, good = judged(manual(RULES[rule]).bad), judged(manual(RULES[rule]).good)
+    bad, good = judged("+"), judged("-")
     assert rule in bad.errors | bad.warnings
     assert bad.outcome in ("agree-invalid", "agree-valid") or rule == "unknown-instruction"
     assert (good.outcome, good.warnings) == ("agree-valid", set())
@@ -41,7 +41,7 @@ def test_explain_shows_what_why_and_both_examples(rule, cli):
     pages, (status, out, _) = manual(RULES[rule]), cli("explain", rule)
     assert status == 0
     assert pages.why
-    assert pages.bad != pages.good
+    assert {mark for mark, _ in pages.example} - {" "}
     assert all(part in " ".join(out.split()) for part in (pages.asks, pages.why, "Bad:", "Good:"))
 
 

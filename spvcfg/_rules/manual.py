@@ -13,14 +13,6 @@ class Manual(NamedTuple):
     # One instruction a line, after a mark: "-" only in the bad version, "+" only in the good one.
     example: list[tuple[str, str]]
 
-    @property
-    def bad(self) -> list[str]:
-        return [line for mark, line in self.example if mark != "+"]
-
-    @property
-    def good(self) -> list[str]:
-        return [line for mark, line in self.example if mark != "-"]
-
 
 def manual(rule: Rule) -> Manual:
     prose, _, example = (rule.check.__doc__ or "").partition("Example:\n")
