@@ -97,6 +97,10 @@ def _ordinary(module: Module) -> list[Instruction]:
     return [instruction for instruction in inside if instruction.opcode not in _SHAPING]
 
 
+def _strays(module: Module) -> list[Instruction]:
+    return module.code.listed_in(lib.CFG_MISPLACED)
+
+
 def _headers(module: Module) -> list[Block]:
     return [block for block in _blocks(module) if block.merge_instruction]
 
@@ -225,6 +229,7 @@ def _make_undefined(patch: Patch, use: Use) -> None:
 Step = tuple[Callable[[Module], Sequence[Any]], Callable[[Patch, Any], None]]
 _STEPS: list[Step] = [
     (_ordinary, Patch.remove),
+    (_strays, Patch.remove),
     (_functions, _drop_function),
     (_declarations, Patch.remove),
     (_headers, _skip_construct),
