@@ -30,5 +30,8 @@ for other in "$@"; do
     rm -rf other
     install other "$other" "$wheel[test]"
     other/bin/python --version
-    (cd clone && SPVCFG_CHECKOUT=$root PATH=$root/.tools/bin:$PATH ../other/bin/python -m pytest -q)
+    (
+        cd clone
+        SPVCFG_CHECKOUT=$root PATH=$root/.tools/bin:$PATH "$scratch/other/bin/python" -m pytest -q
+    )
 done
