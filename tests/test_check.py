@@ -155,7 +155,7 @@ def on_terminal(*arguments, **env):
 def test_a_terminal_gets_usage_and_colour():
     write("a.spv", INVALID)
     status, usage = on_terminal()
-    assert (status, usage[:13]) == (2, b"usage: spvcfg")
+    assert (status, b"usage:" in usage, b"PATH..." in usage) == (2, True, True)
     assert b"\x1b[1;31merror" in on_terminal("a.spv")[1]
     assert b"\x1b" not in on_terminal("a.spv", NO_COLOR="1")[1]
     assert b"\x1b" not in run_process("a.spv").stdout
