@@ -1,6 +1,6 @@
 """Finds the way by which control gets round a block that ought to dominate."""
 
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from spvcfg._cfg.graph import Block, Edge
@@ -25,7 +25,7 @@ class Route(NamedTuple):
 
 
 def _parents(block: Block, bypass: Bypass) -> list[Block]:
-    parents = [p for p, _ in zip(block.predecessors, range(_BUDGET), strict=False)]
+    parents = list(islice(block.predecessors, _BUDGET))
     if not bypass.is_structural:
         return [p for p in parents if p.is_reachable and not bypass.avoided.dominates(p)]
     parents += filter(None, (block.merge_of, block.continue_of))

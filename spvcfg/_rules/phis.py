@@ -1,6 +1,7 @@
 """Phis"""
 
 from collections import Counter
+from itertools import islice
 
 from spvcfg._binary import op
 from spvcfg._cfg.code import Instruction
@@ -93,7 +94,7 @@ def _mismatch(phi: Instruction, module: Module, headline: str) -> Violation:
     strangers = [id for id in counts if id not in block.predecessor_ids]
     surplus = strangers + [id for id in counts if counts[id] > 1 and id in block.predecessor_ids]
     absent = (parent for parent in block.predecessors if parent.id not in counts)
-    missing = [parent for parent, _ in zip(absent, range(6), strict=False)]
+    missing = list(islice(absent, 6))
     others = list(filter(None, map(graph.block_named, strangers[:3])))
     parts = [f"missing {listed(missing)}"] if missing else []
     parts += [f"surplus {listed(map(module.code.show, surplus))}"] if surplus else []

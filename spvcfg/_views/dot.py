@@ -30,7 +30,12 @@ _NODES = {
     "never runs": f'style="filled,dashed" color="{_GREY}" fontcolor="#666666" fillcolor="#e4e4e4"',
     "collapsed": "shape=box3d",
 }
-_EDGE_LABELS = {"loop-break": "break", "switch-break": "break", "continue": "continue"}
+_EDGE_LABELS = {
+    "loop-break": "break",
+    "switch-break": "break",
+    "continue": "continue",
+    "fall-through": "fall-through",
+}
 
 
 def quoted(*lines: str) -> str:
@@ -127,12 +132,10 @@ class _Drawing:
             for edge in block.edges:
                 if edge in self.guilty_edges:
                     yield block, edge.target, _guilty(self.guilty_edges[edge])
-                elif block._inner.back_edge_targets & {edge.target._inner.number}:
+                elif edge.target._inner.number in block._inner.back_edge_targets:
                     yield block, edge.target, _LINES["back edge"]
                 else:
-                    word = _EDGE_LABELS.get(
-                        edge.kind, "fall-through" * (edge.kind == "fall-through")
-                    )
+                    word = _EDGE_LABELS.get(edge.kind, "")
                     yield block, edge.target, _LINES["branch"] + f' label=" {word}"' * bool(word)
             if self.sketch.shown_as[block] is block:
                 yield from self._declarations(block)

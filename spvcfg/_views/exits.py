@@ -71,10 +71,12 @@ class Exits:
         source, inner, common = edge.source, edge.source.innermost, edge.target.innermost
         if inner is None:
             return
+        position = _position(inner).start
         for _ in range(PATIENCE):
-            if common and _position(inner).start not in _position(common):
-                common = common.parent
-        if common and _position(inner).start not in _position(common):
+            if not common or position in _position(common):
+                break
+            common = common.parent
+        if common and position not in _position(common):
             common = None
         if common is inner:
             return
@@ -82,7 +84,7 @@ class Exits:
         summary.exit_count += 1
         self._summaries[common].exit_count -= 1
         summary.sample.append((floor, source.number, edge.target.number, edge))
-        self._crossing.append((_position(inner).start, floor, edge))
+        self._crossing.append((position, floor, edge))
         ended = owner(edge) if kind in JUMPS else None
         if ended and ended.start.leads_to(source):
             self._summaries[ended].ends_itself = True
