@@ -14,7 +14,7 @@ CORPUS ?= $(wildcard ../*/public-tests.tar.xz)
 FUZZ_SECONDS ?= 60
 SANITISE := -std=c11 -g -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
 
-.PHONY: run test lint tools vectors docs grammar check-packaging sanitise bench clean
+.PHONY: run test lint tools vectors docs stub grammar check-packaging sanitise bench clean
 .PHONY: fuzz fuzz-native fuzz-python
 
 run: $(VENV)/installed
@@ -55,6 +55,9 @@ vectors: $(VENV)/installed $(SPIRV_VAL)
 docs: $(VENV)/installed
 	$(BIN)/python -m scripts.generate_docs
 
+stub: $(VENV)/installed
+	$(BIN)/python -m scripts.generate_stub
+
 grammar:
 	$(PYTHON) scripts/generate_grammar.py $(or $(GRAMMAR),$(error set GRAMMAR to the grammar's folder))
 
@@ -66,7 +69,7 @@ build/replay: $(NATIVE) fuzz/target.c fuzz/replay.c
 	$(CC) $(SANITISE) -Inative -Wl,--wrap=realloc $(C_SOURCES) fuzz/target.c fuzz/replay.c -o $@
 
 sanitise: build/replay
-	build/replay test_vectors/*.spv examples/*.spv
+	build/replay test_vectors/*/*.spv examples/*.spv
 
 build/fuzzer: $(NATIVE) fuzz/target.c
 	@mkdir -p build

@@ -12,8 +12,7 @@ from statistics import mean, median
 
 import spvcfg
 from spvcfg._cfg.module import open_module
-from spvcfg._differential.edit import ALL_EDITS, edit
-from spvcfg._differential.patch import module_bytes
+from spvcfg._fuzz.mutate import ALL_EDITS, edit
 
 
 def main() -> None:
@@ -33,7 +32,7 @@ def main() -> None:
         module = open_module(data)
         # Phis are left stale, as a buggy pass would leave them.
         edited, block = edit(module, random, {kind: 1}, mend_phis=False)
-        report = spvcfg.validate(module_bytes(edited))
+        report = spvcfg.validate(edited)
         shown = [f for f in report.findings if f.severity == "error" and f.caused_by is None]
         if block and shown:
             is_named = bool(re.search(rf"%{block.id}\b", shown[0].message))

@@ -10,41 +10,36 @@ from pathlib import Path
 from typing import NamedTuple
 
 from spvcfg._binary import op
-from spvcfg._binary.words import encode_instruction, encode_module, encode_string
+from spvcfg._binary.enums import (
+    AddressingModel,
+    Capability,
+    ExecutionMode,
+    ExecutionModel,
+    MemoryModel,
+)
+from spvcfg._binary.words import encode_string
 from spvcfg._cfg.module import open_module
-from spvcfg._differential.patch import Patch, module_bytes
+from spvcfg._ir.builder import Builder
+from spvcfg._ir.nodes import make
+from spvcfg._ir.rewriter import Rewriter
 
 # Ids that every module defines.
 MAIN, VOID, BOOL, INT, SIGNATURE, CONDITION, ONE = range(1, 8)
 
 
-class Module:
+class Module(Builder):
     """A module under construction, open in the first block of its first function."""
 
     def __init__(self, is_kernel: bool) -> None:
+        super().__init__(ONE + 1)
         self.is_kernel = is_kernel
         self.entry_points = [MAIN]
-        self.model = 5  # GLCompute
-        self.words: list[int] = []
-        self.bound = ONE + 1
+        self.model = ExecutionModel.Kernel if is_kernel else ExecutionModel.GLCompute
         self.block = 0
-        self.open_function(MAIN)
-
-    def ids(self, count: int) -> range:
-        self.bound += count
-        return range(self.bound - count, self.bound)
-
-    def emit(self, opcode: int, *operands: int) -> None:
-        self.words += encode_instruction(opcode, operands)
-
-    def value(self, opcode: int, *operands: int) -> int:
-        (result,) = self.ids(1)
-        self.emit(opcode, INT, result, *operands)
-        return result
+        self.next_function(MAIN)
 
     def label(self, block: int) -> None:
-        self.block = block
-        self.emit(op.Label, block)
+        self.block = self.open_block(block).id
 
     def jump(self, target: int, next_block: int) -> None:
         self.emit(op.Branch, target)
@@ -55,10 +50,10 @@ class Module:
         self.label(taken)
 
     def call(self, callee: int) -> None:
-        self.emit(op.FunctionCall, VOID, *self.ids(1), callee)
+        self.value(op.FunctionCall, VOID, callee)
 
     def open_loop(self) -> tuple[int, int, int]:
-        header, body, latch, merge = self.ids(4)
+        header, body, latch, merge = self.new_ids(4)
         self.jump(header, header)
         self.emit(op.LoopMerge, merge, latch, 0)
         self.fork(body, merge)
@@ -68,46 +63,49 @@ class Module:
         self.jump(latch, latch)
         self.jump(header, merge)
 
-    def open_function(self, function: int) -> None:
-        if self.words:
+    def next_function(self, function: int) -> None:
+        if self.block:
             self.emit(op.Return)
-            self.emit(op.FunctionEnd)
-        self.emit(op.Function, VOID, function, 0, SIGNATURE)
-        self.label(*self.ids(1))
+        self.open_function(function, VOID, SIGNATURE)
+        self.label(self.new_id())
 
-    def finish(self) -> bytes:
-        body, self.words = self.words, []
-        for capability in (4, 6) if self.is_kernel else (1,):  # Addresses and Kernel, or Shader
-            self.emit(op.Capability, capability)
-        self.emit(op.MemoryModel, *((2, 2) if self.is_kernel else (0, 1)))
+    def to_bytes(self) -> bytes:
+        self.emit(op.Return)
+        self.run = self.module.head
+        if self.is_kernel:
+            self.emit(op.Capability, Capability.Addresses)
+            self.emit(op.Capability, Capability.Kernel)
+            self.emit(op.MemoryModel, AddressingModel.Physical64, MemoryModel.OpenCL)
+        else:
+            self.emit(op.Capability, Capability.Shader)
+            self.emit(op.MemoryModel, AddressingModel.Logical, MemoryModel.GLSL450)
         for entry in self.entry_points:
             name = encode_string("main" if entry == MAIN else f"main{entry}")
-            self.emit(op.EntryPoint, 6 if self.is_kernel else self.model, entry, *name)
+            self.emit(op.EntryPoint, self.model, entry, *name)
         for entry in () if self.is_kernel else self.entry_points:
-            mode = (17, 1, 1, 1) if self.model == 5 else (7,)  # LocalSize, or OriginUpperLeft
-            self.emit(op.ExecutionMode, entry, *mode)
+            if self.model == ExecutionModel.GLCompute:
+                self.emit(op.ExecutionMode, entry, ExecutionMode.LocalSize, 1, 1, 1)
+            else:
+                self.emit(op.ExecutionMode, entry, ExecutionMode.OriginUpperLeft)
         self.emit(op.TypeVoid, VOID)
         self.emit(op.TypeBool, BOOL)
         self.emit(op.TypeInt, INT, 32, 0)
         self.emit(op.TypeFunction, SIGNATURE, VOID)
         self.emit(op.SpecConstantTrue, BOOL, CONDITION)
         self.emit(op.Constant, INT, ONE, 1)
-        self.words += body
-        self.emit(op.Return)
-        self.emit(op.FunctionEnd)
-        return encode_module(0, self.bound, self.words)
+        return self.finish(0)
 
 
 def ifs(module: Module, size: int) -> None:
     value = ONE
     for _ in range(size):
-        then, otherwise, merge = module.ids(3)
+        then, otherwise, merge = module.new_ids(3)
         module.emit(op.SelectionMerge, merge, 0)
         module.fork(then, otherwise)
-        increased = module.value(op.IAdd, value, ONE)
+        increased = module.value(op.IAdd, INT, value, ONE)
         module.jump(merge, otherwise)
         module.jump(merge, merge)
-        value = module.value(op.Phi, increased, then, value, otherwise)
+        value = module.value(op.Phi, INT, increased, then, value, otherwise)
 
 
 def loops(module: Module, size: int) -> None:
@@ -116,12 +114,12 @@ def loops(module: Module, size: int) -> None:
 
 
 def nest(module: Module, size: int, way_out: int = 0) -> None:
-    merges = module.ids(size)
-    for then, merge in zip(module.ids(size), merges, strict=True):
+    merges = module.new_ids(size)
+    for then, merge in zip(module.new_ids(size), merges, strict=True):
         module.emit(op.SelectionMerge, merge, 0)
         module.fork(then, merge)
         if way_out:
-            module.fork(module.ids(1)[0], way_out)
+            module.fork(module.new_ids(1)[0], way_out)
     for merge in reversed(merges):
         module.jump(merge, merge)
 
@@ -132,7 +130,7 @@ def nest_loops(module: Module, size: int) -> None:
 
 
 def switch(module: Module, size: int) -> None:
-    *cases, merge = module.ids(size + 1)
+    *cases, merge = module.new_ids(size + 1)
     module.emit(op.SelectionMerge, merge, 0)
     module.emit(op.Switch, ONE, merge, *(word for pair in enumerate(cases) for word in pair))
     module.label(cases[0])
@@ -142,24 +140,24 @@ def switch(module: Module, size: int) -> None:
 
 def breaks(module: Module, size: int) -> None:
     header, latch, merge = module.open_loop()
-    for following in module.ids(size):
+    for following in module.new_ids(size):
         module.fork(following, merge)
     module.close_loop(header, latch, merge)
 
 
 def chain(module: Module, size: int) -> None:
-    first = module.value(op.IAdd, ONE, ONE)
-    for following in module.ids(size):
+    first = module.value(op.IAdd, INT, ONE, ONE)
+    for following in module.new_ids(size):
         module.jump(following, following)
-        module.value(op.IAdd, first, ONE)
+        module.value(op.IAdd, INT, first, ONE)
 
 
 def functions(module: Module, size: int) -> None:
-    callees = module.ids(size)
+    callees = module.new_ids(size)
     for callee in callees:
         module.call(callee)
     for callee in callees:
-        module.open_function(callee)
+        module.next_function(callee)
         ifs(module, 1)
         loops(module, 1)
 
@@ -169,7 +167,7 @@ def functions(module: Module, size: int) -> None:
 
 def irreducible(module: Module, size: int) -> None:
     """A row linked both ways and entered at both ends: the worst for iterative dominators."""
-    *row, done = module.ids(size + 1)
+    *row, done = module.new_ids(size + 1)
     module.fork(row[0], row[-1])
     for before, after in zip([done, *row], [*row[1:], done], strict=False):
         module.fork(after, before)
@@ -177,8 +175,8 @@ def irreducible(module: Module, size: int) -> None:
 
 def joins(module: Module, size: int) -> None:
     """A chain of dominators that each feed a join past its far end: hard for semi-NCA."""
-    meetings = module.ids(size)
-    for step, meeting in zip(module.ids(size), reversed(meetings), strict=True):
+    meetings = module.new_ids(size)
+    for step, meeting in zip(module.new_ids(size), reversed(meetings), strict=True):
         module.fork(step, meeting)
     for meeting in meetings:
         module.jump(meeting, meeting)
@@ -188,12 +186,12 @@ def wide_phi(module: Module, size: int) -> None:
     """Phis with a parent for each of `size` breaks."""
     header, latch, merge = module.open_loop()
     parents = [header]
-    for following in module.ids(size):
+    for following in module.new_ids(size):
         parents.append(module.block)
         module.fork(following, merge)
     module.close_loop(header, latch, merge)
     for _ in range(16):
-        module.value(op.Phi, *(word for parent in parents for word in (ONE, parent)))
+        module.value(op.Phi, INT, *(word for parent in parents for word in (ONE, parent)))
 
 
 def deep_breaks(module: Module, size: int) -> None:
@@ -206,25 +204,25 @@ def deep_breaks(module: Module, size: int) -> None:
 
 def entry_points(module: Module, size: int) -> None:
     """Many fragment entry points over one chain of calls that ends in a kill."""
-    entries, callees = module.ids(size - 1), module.ids(size)
+    entries, callees = module.new_ids(size - 1), module.new_ids(size)
     module.entry_points += entries
-    module.model = 4
+    module.model = ExecutionModel.Fragment
     module.call(callees[0])
     for function, callee in [
         *((e, callees[0]) for e in entries),
         *pairwise(callees),
     ]:
-        module.open_function(function)
+        module.next_function(function)
         module.call(callee)
-    module.open_function(callees[-1])
+    module.next_function(callees[-1])
     module.emit(op.Kill)
-    module.label(*module.ids(1))
+    module.label(*module.new_ids(1))
 
 
 def violations(module: Module, size: int) -> None:
     """Not valid: `size` breaks out of two loops."""
     outer, inner = module.open_loop(), module.open_loop()
-    for following in module.ids(size):
+    for following in module.new_ids(size):
         module.fork(following, outer[2])
     module.close_loop(*inner)
     module.close_loop(*outer)
@@ -257,22 +255,24 @@ SHAPES = {
 def build(name: str, size: int) -> bytes:
     module = Module(SHAPES[name].is_kernel)
     SHAPES[name].write(module, size)
-    return module.finish()
+    return module.to_bytes()
 
 
 def with_edge_broken(data: bytes) -> bytes:
     """Send a branch in the middle far back. In a Kernel only the entry is a wrong place to go."""
     module = open_module(data)
-    patch, count = Patch(module), module.facts.block_count
+    rewriter, count = Rewriter(module), module.facts.block_count
     later = map(module.graph.block, range(count // 2, count))
     block = next((b for b in later if b.successors), module.graph.block(count // 2))
     numbers = block.function.block_numbers
     back = numbers.start + (block.number - numbers.start) // 2 * module.settings.is_shader
     if block.successors:
-        patch.set_word(block.last, len(block.last.words) - 1, module.graph.block(back).id)
+        rewriter.set_word(
+            rewriter.at(block.last), len(block.last.words) - 1, module.graph.block(back).id
+        )
     else:
-        patch.replace(block.last, op.Branch, [block.id])
-    return module_bytes(patch.apply())
+        rewriter.replace(rewriter.at(block.last), make(op.Branch, block.id))
+    return rewriter.encode()
 
 
 def main() -> None:

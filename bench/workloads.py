@@ -10,12 +10,12 @@ from pathlib import Path
 from random import Random
 
 from bench import shapes
+from spvcfg._base.options import DEFAULTS
 from spvcfg._binary import op
 from spvcfg._binary.words import LITTLE_MAGIC, MAGIC
-from spvcfg._differential.generate import generate
+from spvcfg._fuzz.generate import generate
 from spvcfg._inputs.discover import discover
 from spvcfg._inputs.forms import units_at
-from spvcfg._options import DEFAULTS
 from spvcfg._tools.locate import connect, locate
 
 ROOT = Path(__file__).resolve().parent.parent

@@ -9,17 +9,17 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["spvcfg"]):
-    from spvcfg import _api
+    from spvcfg._base.errors import MalformedModuleError
+    from spvcfg._base.options import DEFAULTS
     from spvcfg._binary import codec, layout, syntax  # noqa: F401 - imported here to be instrumented
     from spvcfg._binary.words import MAGICS
     from spvcfg._check import describe, run  # noqa: F401
-    from spvcfg._errors import MalformedModuleError
     from spvcfg._formats import json, text
     from spvcfg._formats.results import Results, Style
     from spvcfg._inputs import arrays, assembly, foreign, plain_text
     from spvcfg._inputs.unit import Unit
-    from spvcfg._options import DEFAULTS
     from spvcfg._views import dot, outline
+    from spvcfg._views.view import View
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -32,12 +32,12 @@ def check_binary(unit: Unit) -> None:
     assert all(line.isprintable() for line in text.render(results, Style()).split("\n"))
     json.render(results, Style())
     try:
-        functions = _api.load(unit.binary()).functions[:2]
+        view = View(unit, DEFAULTS)
     except MalformedModuleError:
         return
-    dot.draw(functions, native.findings)
-    for function in functions:
-        outline.function_text(function)
+    dot.draw(view, view.functions[:2])
+    for function in view.functions[:2]:
+        outline.function_text(view, function)
 
 
 def test_one_input(data: bytes) -> None:
@@ -58,7 +58,7 @@ def test_one_input(data: bytes) -> None:
 
 
 def seed(corpus: Path) -> None:
-    for number, path in enumerate(sorted((ROOT / "test_vectors").glob("*.spv"))):
+    for number, path in enumerate(sorted((ROOT / "test_vectors").rglob("*.spv"))):
         data = path.read_bytes()[:4096]
         (corpus / path.name).write_bytes(data)
         words = [f"{int.from_bytes(data[i : i + 4], 'little'):#x}" for i in range(0, len(data), 4)]

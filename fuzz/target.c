@@ -24,12 +24,35 @@ static void ask_about_block(const cfg_module *m, uint32_t b) {
         require(m->blocks[m->successors.to[e]].function == block->function);
 }
 
+/* The module's branches as any graph, whose dominators must be those of its first function. */
+static void ask_about_graph(const cfg_module *m) {
+    uint32_t size = m->block_count, *order = malloc(size * sizeof *order);
+    cfg_tree_node *tree = malloc(size * sizeof *tree), *forest = malloc(size * sizeof *forest);
+    uint8_t *kinds = malloc(size);
+    const cfg_graph *graph = &m->successors;
+    if (order && tree && forest && kinds && cfg_graph_order(graph, size, order) &&
+        cfg_graph_post_dominators(graph, size, tree) && cfg_graph_dominators(graph, size, tree) &&
+        cfg_graph_loops(graph, size, tree, forest, kinds)) {
+        for (uint32_t i = 0; i < size && order[i] != CFG_NONE; i++) {
+            uint32_t b = order[i], header = forest[b].parent;
+            require(tree[b].parent == m->dominators[b].parent);
+            require(header == CFG_NONE || kinds[header] == CFG_IRREDUCIBLE ||
+                    cfg_is_ancestor(tree, header, b));
+        }
+    }
+    free(order);
+    free(tree);
+    free(forest);
+    free(kinds);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     /* Low limits half the time, and no limit on the bound, to reach the code behind them. */
     cfg_limits limits = {0xFFFFFFFF, size & 4 ? 2 : 1023, size & 4 ? 2 : 16383};
     cfg_module *m = cfg_open((const char *)data, size, &limits);
     if (!m) return 0;
     for (uint32_t b = 0; m->status == CFG_OK && b < m->block_count; b++) ask_about_block(m, b);
+    if (m->status == CFG_OK && m->block_count) ask_about_graph(m);
     cfg_close(m);
     return 0;
 }

@@ -121,6 +121,25 @@ cfg_tree_node *cfg_dominator_tree(cfg_module *m, const cfg_graph *graph, const c
     return tree;
 }
 
+/* Going backwards, a block that reaches no exit becomes one, and is marked in `nodes` if given. */
+cfg_tree_node *cfg_post_dominator_tree(cfg_module *m, const cfg_graph *graph,
+                                       const cfg_graph *reversed, cfg_node *nodes) {
+    uint32_t *exits = NEW(m, uint32_t, m->block_count), count = 0;
+    cfg_search search;
+    if (!exits || !cfg_search_begin(m, &search, reversed, m->block_count)) return NULL;
+    for (uint32_t b = m->block_count; b-- > 0;)
+        if (degree(graph, b) == 0 && cfg_search_from(&search, b)) exits[count++] = b;
+    for (uint32_t b = m->block_count; b-- > 0;) {
+        if (!cfg_search_from(&search, b)) continue;
+        exits[count++] = b;
+        if (nodes) nodes[b].roles |= CFG_INVENTED_EXIT;
+    }
+    cfg_search_end(&search);
+    cfg_tree_node *tree = cfg_dominator_tree(m, reversed, graph, exits, count);
+    cfg_release(exits);
+    return tree;
+}
+
 int cfg_is_ancestor(const cfg_tree_node *tree, uint32_t a, uint32_t b) {
     return is_ancestor(tree, a, b);
 }

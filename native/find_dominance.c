@@ -4,21 +4,8 @@
 
 static bool find_post_dominators(cfg_module *m) {
     const cfg_private *own = m->own;
-    uint32_t *exits = NEW(m, uint32_t, m->block_count), count = 0;
-    cfg_search search;
-    if (!exits || !cfg_search_begin(m, &search, &own->structural_reversed, m->block_count))
-        return false;
-    for (uint32_t b = m->block_count; b-- > 0;)
-        if (degree(&own->structural, b) == 0 && cfg_search_from(&search, b)) exits[count++] = b;
-    for (uint32_t b = m->block_count; b-- > 0;) {
-        if (!cfg_search_from(&search, b)) continue;
-        exits[count++] = b;
-        m->nodes[b].roles |= CFG_INVENTED_EXIT;
-    }
-    cfg_search_end(&search);
-    m->post_dominators =
-        cfg_dominator_tree(m, &own->structural_reversed, &own->structural, exits, count);
-    cfg_release(exits);
+    m->post_dominators = cfg_post_dominator_tree(m, &own->structural, &own->structural_reversed,
+                                                 m->nodes);
     return m->post_dominators != NULL;
 }
 

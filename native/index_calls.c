@@ -1,7 +1,6 @@
 /* The indexes that concern whole functions: linkage, entry points and the call graph. */
 #include "internal.h"
 
-enum { LINKAGE_IMPORT = 1 };
 enum { IS_ENTRY_POINT = 1, MAY_BE_IMPORTED = 2 };
 
 static uint32_t function_named(const cfg_module *m, uint32_t id) {
@@ -26,7 +25,7 @@ static void mark_functions(const cfg_module *m, uint8_t *marks) {
         const uint32_t *words = &m->words[offset];
         if (opcode_at(m, offset) == OpGroupDecorate)
             for (uint32_t at = 2; at < length; at++) mark(m, marks, words[at], MAY_BE_IMPORTED);
-        else if (words[length - 1] == LINKAGE_IMPORT)
+        else if (words[length - 1] == LinkageTypeImport)
             mark(m, marks, words[1], MAY_BE_IMPORTED);
     }
 }

@@ -3,12 +3,7 @@
 
 enum {
     FIRST_EXTENSION_OPCODE = 4096,
-    CAPABILITY_SHADER = 1,
-    MODEL_FRAGMENT = 4,
-    STORAGE_FUNCTION = 7,
-    DECORATION_LINKAGE_ATTRIBUTES = 41,
-    MODE_MAXIMALLY_RECONVERGES = 6023,
-    LAST_PLAIN_CONTROL = 2 /* None, Unroll or Flatten, DontUnroll or DontFlatten */
+    LAST_PLAIN_CONTROL = LoopControlDontUnroll /* a selection's controls have the same bits */
 };
 
 typedef enum { EXPECT_NOTHING, EXPECT_PARAMETERS, EXPECT_VARIABLES, EXPECT_PHIS } expectation;
@@ -158,11 +153,12 @@ static void visit_setting(walker *w, uint32_t offset) {
     uint32_t opcode = opcode_at(m, offset);
     note(m, CFG_SETTINGS, offset);
     if (opcode == OpConditionalEntryPointINTEL) w->has_other_stage = true;
-    if (opcode == OpCapability && m->words[offset + 1] == CAPABILITY_SHADER)
+    if (opcode == OpCapability && m->words[offset + 1] == CapabilityShader)
         w->declares_shader = true;
-    if (opcode == OpEntryPoint && m->words[offset + 1] != MODEL_FRAGMENT) w->has_other_stage = true;
+    if (opcode == OpEntryPoint && m->words[offset + 1] != ExecutionModelFragment)
+        w->has_other_stage = true;
     if (opcode == OpMemoryModel) w->has_memory_model = true;
-    if (opcode == OpExecutionMode && m->words[offset + 2] == MODE_MAXIMALLY_RECONVERGES)
+    if (opcode == OpExecutionMode && m->words[offset + 2] == ExecutionModeMaximallyReconvergesKHR)
         m->own->wants_reconvergence = true;
 }
 
@@ -198,7 +194,7 @@ static bool visit(walker *w, uint32_t offset) {
     case OpUntypedVariableKHR:
         w->expects = expected;
         if (w->function != NONE &&
-            (expected != EXPECT_VARIABLES || m->words[offset + 3] != STORAGE_FUNCTION))
+            (expected != EXPECT_VARIABLES || m->words[offset + 3] != StorageClassFunction))
             note(m, CFG_ODD_VARIABLES, offset);
         break;
     case OpPhi:
@@ -238,7 +234,7 @@ static bool visit(walker *w, uint32_t offset) {
         break;
     case OpDecorate:
     case OpGroupDecorate:
-        if (opcode == OpGroupDecorate || m->words[offset + 2] == DECORATION_LINKAGE_ATTRIBUTES)
+        if (opcode == OpGroupDecorate || m->words[offset + 2] == DecorationLinkageAttributes)
             note(m, CFG_LINKAGE, offset);
         break;
     case OpCapability:

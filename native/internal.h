@@ -68,6 +68,8 @@ void cfg_search_end(cfg_search *s);
 /* dominators.c */
 cfg_tree_node *cfg_dominator_tree(cfg_module *m, const cfg_graph *graph, const cfg_graph *reversed,
                                   const uint32_t *roots, uint32_t root_count);
+cfg_tree_node *cfg_post_dominator_tree(cfg_module *m, const cfg_graph *graph,
+                                       const cfg_graph *reversed, cfg_node *nodes);
 void cfg_number_tree(cfg_tree_node *tree, const uint32_t *top_down, uint32_t count);
 
 /* The stages of the analysis, in order; each is the file of its name. */

@@ -12,7 +12,8 @@ enum cfg_status { CFG_OK, CFG_MALFORMED, CFG_NO_MEMORY };
 enum cfg_kind { CFG_SELECTION, CFG_SWITCH, CFG_CASE, CFG_LOOP, CFG_CONTINUE };
 
 /* An index lists the subjects that depart from the everyday pattern, so that rules need not visit
-   the others. It may list a legal subject, and never omits an illegal one. */
+   the others. It may list a legal subject, and never omits an illegal one.
+   spvcfg/_cfg/indexes.py gives each its type. */
 enum cfg_index {
     /* Always just the module. */
     CFG_ODD_MODULES,        /* no function, no memory model, or a version newer than the grammar */
@@ -164,3 +165,17 @@ uint32_t cfg_function_at(const cfg_module *m, uint32_t offset);
 
 int cfg_is_ancestor(const cfg_tree_node *tree, uint32_t a, uint32_t b);
 int cfg_contains(const cfg_module *m, uint32_t construct, uint32_t block);
+
+/* Any graph of `size` nodes, of which 0 is the entry. Each function fills the caller's arrays of
+   that size, and returns 0 without memory. */
+enum cfg_loop_kind { CFG_NO_LOOP, CFG_REDUCIBLE, CFG_IRREDUCIBLE };
+
+/* The reachable nodes in reverse post-order, then CFG_NONE. */
+int cfg_graph_order(const cfg_graph *graph, uint32_t size, uint32_t *order);
+int cfg_graph_dominators(const cfg_graph *graph, uint32_t size, cfg_tree_node *tree);
+int cfg_graph_post_dominators(const cfg_graph *graph, uint32_t size, cfg_tree_node *tree);
+
+/* A node's parent in the forest is the header of the nearest loop around it, not counting its own.
+   `kinds` has the cfg_loop_kind of the loop that each node heads. */
+int cfg_graph_loops(const cfg_graph *graph, uint32_t size, const cfg_tree_node *dominators,
+                    cfg_tree_node *forest, uint8_t *kinds);

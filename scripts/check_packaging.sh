@@ -21,7 +21,7 @@ install from-git "$python" "git+file://$scratch/clone"
 for venv in from-wheel from-git; do
     env -i "$venv/bin/spvcfg" "$root/examples"
     status=0
-    env -i "$venv/bin/spvcfg" "$root/test_vectors/phi-count.spv" >findings || status=$?
+    env -i "$venv/bin/spvcfg" "$root/test_vectors/phis/phi-count.spv" >findings || status=$?
     [[ $status == 1 ]] && grep -q 'error\[phi-count\]' findings || { echo "$venv missed a fault"; exit 1; }
 done
 

@@ -7,6 +7,7 @@ The folder is `include/spirv/unified1` of SPIRV-Headers.
 
 import argparse
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -62,6 +63,20 @@ DECLARING = {
     *("OpVariable", "OpUntypedVariableKHR", "OpUndef", "OpPoisonKHR"),
     *("OpAsmTargetINTEL", "OpAsmINTEL", "OpSamplerImageAddressingModeNV"),
 }
+# Their result depends on which other invocations run them at the same time.
+CONVERGENT_CLASSES = {"Derivative", "Group", "Non-Uniform"}
+CONVERGENT = re.compile(
+    "ControlBarrier|NamedBarrier|ImplicitLod|QueryLod|SampleFootprint|Cooperative(Matrix|Vector)"
+    "|CoopMat|Group|Subgroup|InvocationInterlock|Reorder|MeshOutputs|MeshTasks|NodePayloads"
+)
+# They give the same result wherever they stand, and do nothing else.
+PURE_CLASSES = {"Arithmetic", "Bit", "Composite", "Conversion", "Relational_and_Logical"}
+PURE = re.compile("AccessChain|TexelPointer|^Op(Undef|SampledImage|Image|ConvertUTo.*)$")
+# The kinds whose enumerants the code names.
+NAMED_KINDS = (
+    *("AddressingModel", "BuiltIn", "Capability", "Decoration", "ExecutionMode", "ExecutionModel"),
+    *("LinkageType", "LoopControl", "MemoryModel", "StorageClass"),
+)
 
 
 def operands(entry: Json, key: str, local: dict[str, str]) -> Operands:
@@ -133,6 +148,18 @@ class Grammar:
         }
         return [trait for trait, holds in has.items() if holds]
 
+    def convergent(self) -> list[int]:
+        return [
+            entry["opcode"]
+            for entry in self.core
+            if entry["class"] in CONVERGENT_CLASSES or CONVERGENT.search(entry["opname"])
+            if "GLOBAL" not in self.traits(entry)
+        ]
+
+    def pure(self) -> list[int]:
+        fitting = (e for e in self.core if e["class"] in PURE_CLASSES or PURE.search(e["opname"]))
+        return sorted({entry["opcode"] for entry in fitting}.difference(self.convergent()))
+
     def with_trait(self, trait: str) -> list[int]:
         return [entry["opcode"] for entry in self.core if trait in self.traits(entry)]
 
@@ -163,7 +190,19 @@ def python_opcodes(grammar: Grammar) -> str:
     lines = [f"{name[2:]} = {opcode}" for opcode, (name, _) in grammar.instructions.items()]
     for trait in ("TYPED", "DEFINES", "TERMINATOR", "LOOKS_AHEAD", "GLOBAL"):
         lines.append(f"{trait} = frozenset({tuple(grammar.with_trait(trait))})")
+    lines.append(f"CONVERGENT = frozenset({tuple(grammar.convergent())})")
+    lines.append(f"PURE = frozenset({tuple(grammar.pure())})")
     return python_file("Opcodes by name, and the sets of opcodes that share a trait.", lines)
+
+
+def python_enumerants(grammar: Grammar) -> str:
+    tables = {kind: grammar.enums[kind] for kind in NAMED_KINDS}
+    tables["ShaderDebugInfo"] = grammar.sets["NonSemantic.Shader.DebugInfo."]
+    lines = []
+    for kind, table in tables.items():
+        named = (f"    {row[0]} = {number}" for number, row in table.items() if row[0] != "None")
+        lines += [f"class {kind}:", *named]
+    return python_file("Enumerants by name, and the numbers of debug instructions.", lines)
 
 
 def python_tables(grammar: Grammar) -> str:
@@ -192,6 +231,10 @@ def c_file(lines: list[str]) -> str:
 
 def c_opcodes(grammar: Grammar) -> str:
     rows = [f"    {name} = {opcode}," for opcode, (name, _) in grammar.instructions.items()]
+    for kind in NAMED_KINDS:
+        rows += (
+            f"    {kind}{row[0]} = {n}," for n, row in grammar.enums[kind].items() if n < 1 << 31
+        )
     newest = f"#define NEWEST_MINOR_VERSION {grammar.version[1]}u"
     return c_file(
         [
@@ -289,6 +332,7 @@ def main() -> None:
     except OSError as error:
         parser.error(str(error))
     (ROOT / "spvcfg/_binary/op.py").write_text(python_opcodes(grammar))
+    (ROOT / "spvcfg/_binary/enums.py").write_text(python_enumerants(grammar))
     (ROOT / "spvcfg/_binary/grammar.py").write_text(python_tables(grammar))
     (ROOT / "native/opcodes.h").write_text(c_opcodes(grammar))
     (ROOT / "native/grammar.c").write_text(c_tables(grammar))

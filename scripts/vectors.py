@@ -24,7 +24,7 @@ def setting(text: str, name: str) -> str:
 
 def vector_files() -> Iterator[tuple[Path, bytes]]:
     records = {}
-    for source in sorted(VECTORS.glob("*.spvasm")):
+    for source in sorted(VECTORS.rglob("*.spvasm"), key=lambda path: path.name):
         text = source.read_text()
         env = ["--target-env", setting(text, "target-env")]
         binary = subprocess.check_output(
@@ -54,7 +54,7 @@ def main() -> None:
         raise SystemExit("the records are those of spirv-val 2026.4, and PATH has another")
     files = dict(vector_files())
     stale = [path for path, data in files.items() if not path.exists() or path.read_bytes() != data]
-    orphans = [path for path in VECTORS.glob("*.spv") if path not in files]
+    orphans = [path for path in VECTORS.rglob("*.spv") if path not in files]
     if check and stale + orphans:
         raise SystemExit(f"stale; run `make vectors`: {' '.join(p.name for p in stale + orphans)}")
     for path in stale:

@@ -6,14 +6,15 @@ The names here, and those of `spvcfg.differential`, are the whole public API; se
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from spvcfg._version import VERSION
+from spvcfg._base.version import VERSION
 
 if TYPE_CHECKING:
-    from spvcfg._api import load, validate
-    from spvcfg._errors import Error, MalformedModuleError
-    from spvcfg._findings import Finding, Ref, Source
-    from spvcfg._report import Report
-    from spvcfg._views.model import Block, Construct, Edge, Function, Instruction, Module
+    from spvcfg._api.functions import load, validate
+    from spvcfg._api.model import Block, Construct, Edge, Function, Instruction, Module
+    from spvcfg._base.errors import Error, MalformedModuleError
+    from spvcfg._base.source import Source
+    from spvcfg._check.findings import Finding, Ref
+    from spvcfg._check.report import Report
 
 __version__ = VERSION
 __all__ = [
@@ -34,11 +35,12 @@ __all__ = [
 ]
 
 _HOMES = {
-    **dict.fromkeys(__all__, "_views.model"),
-    **dict.fromkeys(["load", "validate"], "_api"),
-    **dict.fromkeys(["Error", "MalformedModuleError"], "_errors"),
-    **dict.fromkeys(["Finding", "Ref", "Source"], "_findings"),
-    "Report": "_report",
+    **dict.fromkeys(__all__, "_api.model"),
+    **dict.fromkeys(["load", "validate"], "_api.functions"),
+    **dict.fromkeys(["Error", "MalformedModuleError"], "_base.errors"),
+    **dict.fromkeys(["Finding", "Ref"], "_check.findings"),
+    "Source": "_base.source",
+    "Report": "_check.report",
 }
 
 if not TYPE_CHECKING:

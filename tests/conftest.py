@@ -5,8 +5,8 @@ from typing import NamedTuple
 import pytest
 from hypothesis import settings
 
+from spvcfg._base.errors import Error
 from spvcfg._cli.main import main
-from spvcfg._errors import Error
 from spvcfg._tools.locate import connect, locate
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)

@@ -8,19 +8,21 @@ import sys
 from pathlib import Path
 from random import Random
 
-from spvcfg._binary import op
-from spvcfg._binary.words import encode_instruction, encode_module, encode_string
+from spvcfg._base.options import Options
+from spvcfg._binary import codec, op
+from spvcfg._binary.words import encode_string, swapped
 from spvcfg._cfg.module import open_module
-from spvcfg._differential import preamble as ids
-from spvcfg._differential.patch import Patch, module_bytes
-from spvcfg._differential.sources import Generated
+from spvcfg._fuzz import preamble as ids
+from spvcfg._fuzz.supplies import Generated
 from spvcfg._inputs.assembly import tied_to_text
-from spvcfg._options import Options
+from spvcfg._ir.nodes import make
+from spvcfg._ir.rewriter import Rewriter
 
 ROOT = Path(__file__).resolve().parent.parent
 CHECKOUT = Path(os.environ.get("SPVCFG_CHECKOUT", ROOT))
 VECTORS, EXAMPLES = ROOT / "test_vectors", ROOT / "examples"
 RECORDS = json.loads((VECTORS / "spirv-val-2026.4.json").read_text())
+SOURCES = {path.stem: path for path in VECTORS.rglob("*.spvasm")}
 COMMAND = [sys.executable, "-m", "spvcfg"]
 FIRST_LABEL = 20
 HOSTILE = "a\x1b[31m\n\r\"'<script>&amp;]]>\\%0A::error::\u202e\udcff{0}[x](y)"
@@ -40,7 +42,7 @@ def options_in(text):
 class Vector:
     def __init__(self, name):
         self.name = name
-        self.source, self.path = VECTORS / f"{name}.spvasm", VECTORS / f"{name}.spv"
+        self.source, self.path = SOURCES[name], SOURCES[name].with_suffix(".spv")
         self.text, self.data = self.source.read_text(), self.path.read_bytes()
         self.options = options_in(self.text)
 
@@ -58,7 +60,7 @@ class Vector:
         )
 
 
-ALL_VECTORS = [Vector(path.stem) for path in sorted(VECTORS.glob("*.spvasm"))]
+ALL_VECTORS = [Vector(name) for name in sorted(SOURCES)]
 VALID = (EXAMPLES / "blur.comp.spv").read_bytes()
 INVALID = Vector("construct-exit-outer-loop-merge").data
 WARNED = Vector("weights-nonzero").data
@@ -83,22 +85,29 @@ def write(path, content):
 
 def graph_module(blocks):
     """Blocks are (targets, merge, continue target), by position; one target means OpBranch."""
-    words = ids.preamble() + encode_instruction(op.Function, [ids.VOID, ids.MAIN, 0, ids.VOID_FN])
+    builder = ids.begin()
+    builder.new_ids(FIRST_LABEL + len(blocks) - ids.FIRST_FREE_ID)
+    builder.open_function(ids.MAIN, ids.VOID, ids.VOID_FN)
     for position, (targets, *declared) in enumerate(blocks):
         labels = [FIRST_LABEL + target for target in targets]
         declared = [FIRST_LABEL + block for block in declared if block is not None]
-        words += encode_instruction(op.Label, [FIRST_LABEL + position])
+        builder.open_block(FIRST_LABEL + position)
         if declared:
-            merge = op.LoopMerge if len(declared) == 2 else op.SelectionMerge
-            words += encode_instruction(merge, [*declared, 0])
+            builder.emit(op.LoopMerge if len(declared) == 2 else op.SelectionMerge, *declared, 0)
         if len(labels) > 2:
             cases = [word for pair in enumerate(labels[1:]) for word in pair]
-            words += encode_instruction(op.Switch, [ids.ONE, labels[0], *cases])
+            builder.emit(op.Switch, ids.ONE, labels[0], *cases)
         else:
             opcode = (op.Return, op.Branch, op.BranchConditional)[len(labels)]
-            words += encode_instruction(opcode, [ids.CONDITION] * (len(labels) == 2) + labels)
-    words += encode_instruction(op.FunctionEnd, [])
-    return encode_module(5, FIRST_LABEL + len(blocks), words)
+            builder.emit(opcode, *[ids.CONDITION] * (len(labels) == 2), *labels)
+    return builder.finish(5)
+
+
+def built_by_construct(header, instructions):
+    rows = ({"opcode": each.opcode, "operands": each.operands} for each in instructions)
+    data = codec.HeaderFormat.build(header._asdict())
+    data += b"".join(map(codec.InstructionFormat.build, rows))
+    return swapped(data) if header.is_big_endian else data
 
 
 def edited_modules(count, seed=0):
@@ -121,25 +130,26 @@ def overwritten(data, random: Random):
 def with_hostile_text(data):
     """Every function and block named HOSTILE, in a file of that name, with that as its source."""
     module = open_module(data)
-    patch, code = Patch(module), module.code
-    file, start = patch.new_id(), module.graph.function(0).start.offset
-    patch.insert(start, op.String, [file, *encode_string(HOSTILE)])
-    patch.insert(start, op.Source, [2, 450, file, *encode_string(HOSTILE.replace("\n\r", "\v"))])
-    for instruction in code.between(start, len(code.words)):
+    rewriter = Rewriter(module)
+    file, head = rewriter.new_id(), rewriter.module.head
+    source = encode_string(HOSTILE.replace("\n\r", "\v"))
+    rewriter.append(head, make(op.String, file, *encode_string(HOSTILE)))
+    rewriter.append(head, make(op.Source, 2, 450, file, *source))
+    for instruction in list(rewriter.module.instructions):
         if instruction.opcode in (op.Function, op.Label):
-            patch.insert(start, op.Name, [instruction.result_id, *encode_string(HOSTILE)])
+            rewriter.append(head, make(op.Name, instruction.result_id, *encode_string(HOSTILE)))
         if instruction.opcode == op.Label:
-            patch.insert(instruction.end, op.Line, [file, 1, 0])
-    return module_bytes(patch.apply())
+            rewriter.insert_after(instruction, make(op.Line, file, 1, 0))
+    return rewriter.encode()
 
 
 def with_breaks_sent_further(data):
     """Each unconditional break out of a nested loop goes to the outer loop's merge block."""
     module = open_module(data)
-    patch = Patch(module)
+    rewriter = Rewriter(module)
     for function in module.graph.functions:
         for block in function.blocks:
             loop = block.innermost and block.innermost.loop
             if loop and loop.loop and block.successors == [loop.header.merge]:
-                patch.set_word(block.last, 1, loop.loop.header.merge.id)
-    return module_bytes(patch.apply())
+                rewriter.set_word(rewriter.at(block.last), 1, loop.loop.header.merge.id)
+    return rewriter.encode()

@@ -7,20 +7,38 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import spvcfg
+from spvcfg._base.options import DEFAULTS
 from spvcfg._binary import codec, grammar, layout, op
-from spvcfg._binary.words import encode_instruction, encode_module, encode_string, pack, swapped
+from spvcfg._binary.words import encode_string, pack, swapped
 from spvcfg._cfg.facts import items, open_facts
 from spvcfg._cfg.module import open_module
-from spvcfg._differential import preamble as ids
-from spvcfg._differential.patch import Patch, module_bytes
-from spvcfg._differential.reproducers import assembly
-from spvcfg._options import DEFAULTS
+from spvcfg._fuzz import preamble as ids
+from spvcfg._fuzz.reproducers import assembly
+from spvcfg._ir.builder import Builder
+from spvcfg._ir.nodes import make
+from spvcfg._ir.rewriter import Rewriter
 
-from helpers import ALL_VECTORS, EXAMPLES, INVALID, VALID, Vector, overwritten, rules_of
+from helpers import (
+    ALL_VECTORS,
+    EXAMPLES,
+    INVALID,
+    VALID,
+    Vector,
+    built_by_construct,
+    overwritten,
+    rules_of,
+)
 
 MODULES = [v.data for v in ALL_VECTORS if v.name != "malformed-module" and len(v.data) < 9999]
 MODULES += [path.read_bytes() for path in sorted(EXAMPLES.glob("*.spv"))]
 UNKNOWN = 0xFFF0
+
+
+def module_of(bound, *instructions):
+    builder = Builder(bound)
+    for instruction in instructions:
+        builder.add(instruction)
+    return builder.finish(6)
 
 
 def by_scanner(data):
@@ -37,7 +55,7 @@ def by_construct(data):
         instructions = list(codec.parse_instructions(data, header))
     except spvcfg.MalformedModuleError as error:
         return str(error), error.offset
-    assert codec.build_module(header, instructions) == data
+    assert built_by_construct(header, instructions) == data
     return layout.lay_out(instructions).flat()
 
 
@@ -58,7 +76,7 @@ def test_decoders_agree_on_every_opcode_at_every_length():
     for opcode in grammar.INSTRUCTIONS:
         for length in range(10):
             operands = [random.choice((0, 1, 2, 4, 9, 12, 20 + i, 20 + i)) for i in range(length)]
-            data = encode_module(6, 40, encode_instruction(opcode, operands))
+            data = module_of(40, make(opcode, *operands))
             assert by_scanner(data) == by_construct(data), (opcode, operands)
             decoded += isinstance(by_scanner(data), dict)
     assert decoded > 800
@@ -71,8 +89,8 @@ def test_decoders_agree_on_every_opcode_at_every_length():
     st.lists(st.integers(0, 12), max_size=12),
 )
 def test_decoders_agree_on_extended_instructions(name, number, operands):
-    words = encode_instruction(op.ExtInstImport, [1, *encode_string(name)])
-    data = encode_module(6, 9, words + encode_instruction(op.ExtInst, [2, 3, 1, number, *operands]))
+    imported = make(op.ExtInstImport, 1, *encode_string(name))
+    data = module_of(9, imported, make(op.ExtInst, 2, 3, 1, number, *operands))
     assert by_scanner(data) == by_construct(data)
 
 
@@ -86,9 +104,12 @@ def test_decoders_agree_on_extended_instructions(name, number, operands):
     ],
 )
 def test_only_ids_count_as_uses(instruction, uses):
-    head = ids.preamble() + encode_instruction(op.ExtInstImport, [20, *encode_string("OpenCL.std")])
-    data = encode_module(6, 40, head + encode_instruction(instruction[0], instruction[1:]))
-    start = 5 + len(head)
+    builder = ids.begin()
+    builder.new_ids(30)
+    builder.emit(op.ExtInstImport, 20, *encode_string("OpenCL.std"))
+    start = len(builder.finish(6)) // 4
+    builder.emit(*instruction)
+    data = builder.finish(6)
     assert [use - start for use in by_scanner(data)["uses"] if use > start] == uses
 
 
@@ -129,12 +150,12 @@ def test_every_truncation_is_invalid_and_says_so():
         (b"\n", "stray byte"),
         (VALID, "a second module begins"),
         (pack([op.Nop, 1]), "word count of 0"),
-        (pack(encode_instruction(op.Label, [1])), "%1, which is already defined"),
-        (pack(encode_instruction(op.Label, [9999])), "ids run from 1 to"),
-        (pack(encode_instruction(op.Branch, [])), "ends before its IdRef operand"),
-        (pack(encode_instruction(op.Return, [1])), "more word"),
-        (pack(encode_instruction(op.Name, [1, 0x41414141])), "terminating zero"),
-        (pack(encode_instruction(op.EntryPoint, [0xFD0000])), "ends before"),  # an unknown model
+        (pack(make(op.Label, 1).words), "%1, which is already defined"),
+        (pack(make(op.Label, 9999).words), "ids run from 1 to"),
+        (pack(make(op.Branch).words), "ends before its IdRef operand"),
+        (pack(make(op.Return, 1).words), "more word"),
+        (pack(make(op.Name, 1, 0x41414141).words), "terminating zero"),
+        (pack(make(op.EntryPoint, 0xFD0000).words), "ends before"),  # an unknown model
     ],
 )
 @pytest.mark.parametrize("decoder", ["native", "construct"])
@@ -145,29 +166,28 @@ def test_malformed_module_has_its_offset(tail, message, decoder):
 
 
 def changed(name, change):
-    module = open_module(Vector(name).data)
-    patch = Patch(module)
-    change(patch, list(module.graph.function(0).blocks))
-    return rules_of(spvcfg.validate(module_bytes(patch.apply())))
+    rewriter = Rewriter(open_module(Vector(name).data))
+    change(rewriter, rewriter.module.functions[0].blocks)
+    return rules_of(spvcfg.validate(rewriter.encode()))
 
 
 def test_unknown_instructions_cause_no_false_error():
-    def define_condition(patch, blocks):
-        value = patch.new_id()
-        patch.insert(blocks[0].row.merge, UNKNOWN, [2, value])
-        patch.set_word(blocks[0].last, 1, value)
+    def define_condition(rewriter, blocks):
+        value = rewriter.new_id()
+        rewriter.insert_before(blocks[0].merge_instruction, make(UNKNOWN, 2, value))
+        rewriter.set_word(blocks[0].last, 1, value)
 
-    def end_block(patch, blocks):
-        patch.replace(blocks[-1].last, UNKNOWN, [])
+    def end_block(rewriter, blocks):
+        rewriter.replace(blocks[-1].last, make(UNKNOWN))
 
-    def branch(patch, blocks):
-        patch.replace(blocks[1].last, UNKNOWN, [blocks[2].id])
+    def branch(rewriter, blocks):
+        rewriter.replace(blocks[1].last, make(UNKNOWN, blocks[2].id))
 
-    def declare(patch, blocks):
-        patch.replace(blocks[0].merge_instruction, UNKNOWN, [blocks[2].id])
+    def declare(rewriter, blocks):
+        rewriter.replace(blocks[0].merge_instruction, make(UNKNOWN, blocks[2].id))
 
-    def precede_phi(patch, blocks):
-        patch.insert(blocks[2].label.end, UNKNOWN, [])
+    def precede_phi(rewriter, blocks):
+        rewriter.insert_after(blocks[2].instructions[0], make(UNKNOWN))
 
     for change in (define_condition, end_block, branch, declare, precede_phi):
         assert changed("phi-value-dominates-ok-join", change) == ["unknown-instruction"], (
@@ -177,7 +197,7 @@ def test_unknown_instructions_cause_no_false_error():
 
 def test_an_unknown_capability_may_grant_anything():
     data = Vector("return-pointer").data
-    newer = data[:20] + pack(encode_instruction(op.Capability, [99999])) + data[20:]
+    newer = data[:20] + pack(make(op.Capability, 99999).words) + data[20:]
     assert rules_of(spvcfg.validate(newer)) == ["unknown-instruction"]
 
 

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 import spvcfg
 from bench import shapes
+from spvcfg._base.options import DEFAULTS
 from spvcfg._cfg.graph import Edge
 from spvcfg._cfg.module import open_module
 
@@ -37,14 +38,14 @@ def assert_same_facts(graph):
     module, twin = open_module(graph_module(graph)), Twin(graph)
     blocks = list(module.graph.function(0).blocks)
     for a in blocks:
-        assert (a.is_reachable, not a.is_dead) == (
+        assert (a.is_reachable, a.is_structurally_reachable) == (
             a.number in twin.reachable,
             a.number in twin.live,
         )
         assert {b.number for b in blocks if a.dominates(b)} == twin.dom[a.number]
         assert {b.number for b in blocks if a.structurally_dominates(b)} == twin.sdom[a.number]
         assert {b.number for b in blocks if a.post_dominates(b)} == twin.pdom[a.number]
-        if not a.is_dead:
+        if a.is_structurally_reachable:
             led_to = {b for b in twin.sdom[a.number] if a.leads_to(blocks[b])}
             assert led_to == reach([a.number], twin.plain) & twin.sdom[a.number]
     back = {(a.number, b.number) for a in blocks for b in a.successors if Edge(a, b).is_back}
@@ -86,4 +87,19 @@ def test_large_shapes_need_no_recursion(name):
 
 def test_spirv_val_accepts_the_benchmark_shapes(oracle):
     for name in shapes.SHAPES.keys() - {"violations"}:
-        assert oracle.validate(shapes.build(name, 20), spvcfg._options.DEFAULTS) is None, name
+        assert oracle.validate(shapes.build(name, 20), DEFAULTS) is None, name
+
+
+@settings(max_examples=300)
+@given(graphs())
+def test_immediate_dominators_are_the_nearest(graph):
+    twin, blocks = Twin(graph), spvcfg.load(graph_module(graph)).functions[0].blocks
+    for name, dominated in (
+        ("immediate_dominator", twin.dom),
+        ("immediate_structural_dominator", twin.sdom),
+        ("immediate_post_dominator", twin.pdom),
+    ):
+        for number, block in enumerate(blocks):
+            strict = [a for a in range(len(blocks)) if a != number and number in dominated[a]]
+            nearest = min(strict, key=lambda a: len(dominated[a]), default=None)
+            assert getattr(block, name) is (None if nearest is None else blocks[nearest])

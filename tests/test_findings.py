@@ -13,8 +13,9 @@ from spvcfg._binary import op
 from spvcfg._binary.words import encode_string
 from spvcfg._cfg.module import open_module
 from spvcfg._cfg.sources import Sources
-from spvcfg._differential.edit import GRAPH_EDITS, edit
-from spvcfg._differential.patch import Patch, module_bytes
+from spvcfg._fuzz.mutate import GRAPH_EDITS, edit
+from spvcfg._ir.nodes import make
+from spvcfg._ir.rewriter import Rewriter
 
 from fragments import complete
 from helpers import (
@@ -64,16 +65,20 @@ def test_a_long_source_is_followed_through_its_continuations(debug, program):
 
 
 def with_lines(text, marks):
-    """`marks` gives, by block position, the line mark to put after the label."""
+    """`marks` gives, by block position, the line mark to put at its end."""
     module = open_module(INVALID)
-    patch, function = Patch(module), module.graph.function(0)
-    file = patch.new_id()
-    patch.declare(op.String, [file, *encode_string("a.hlsl")])
-    patch.declare(op.Source, [5, 600, file, *encode_string(text)])
+    rewriter = Rewriter(module)
+    file, head, blocks = (
+        rewriter.new_id(),
+        rewriter.module.head,
+        rewriter.module.functions[0].blocks,
+    )
+    rewriter.append(head, make(op.String, file, *encode_string("a.hlsl")))
+    rewriter.append(head, make(op.Source, 5, 600, file, *encode_string(text)))
     for position, line in marks:
-        place = list(function.blocks)[position].label.end
-        patch.insert(place, *((op.Line, [file, line, 3]) if line else (op.NoLine, [])))
-    return spvcfg.validate(module_bytes(patch.apply())).findings[0].source
+        mark = make(op.Line, file, line, 3) if line else make(op.NoLine)
+        rewriter.insert_before(blocks[position].merge_instruction or blocks[position].last, mark)
+    return spvcfg.validate(rewriter.encode()).findings[0].source
 
 
 def test_line_directives_renumber_the_source():
@@ -141,7 +146,7 @@ def test_single_edits_read_as_one_error_at_the_edited_block():
     modules = [module for module in modules if not module.facts.noted]
     while len(results) < 400:
         edited, block = edit(random.choice(modules), random, GRAPH_EDITS, mend_phis=False)
-        shown = [f for f in causes(spvcfg.validate(module_bytes(edited))) if f.severity == "error"]
+        shown = [f for f in causes(spvcfg.validate(edited)) if f.severity == "error"]
         if shown:
             results.append(
                 (
@@ -155,9 +160,9 @@ def test_single_edits_read_as_one_error_at_the_edited_block():
 
 def test_a_broken_function_hides_no_other():
     module = open_module(with_breaks_sent_further((EXAMPLES / "search.frag.spv").read_bytes()))
-    patch = Patch(module)
-    patch.remove(module.graph.function(1).entry.last)
-    findings = spvcfg.validate(module_bytes(patch.apply())).findings
+    rewriter = Rewriter(module)
+    rewriter.detach(rewriter.module.functions[1].blocks[0].last)
+    findings = spvcfg.validate(rewriter.encode()).findings
     assert [(f.rule, f.function.name) for f in findings] == [
         ("block-terminated", "nearest(vf2;"),
         ("construct-exit", "covered(vf2;"),

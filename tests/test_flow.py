@@ -10,9 +10,9 @@ import spvcfg
 from bench import shapes
 from spvcfg._binary import op
 from spvcfg._cfg.module import open_module
-from spvcfg._differential import preamble as ids
-from spvcfg._differential.generate import generate
-from spvcfg._differential.patch import Patch, module_bytes
+from spvcfg._fuzz import preamble as ids
+from spvcfg._fuzz.generate import generate
+from spvcfg._ir.rewriter import Rewriter
 
 from helpers import ALL_VECTORS, EXAMPLES, INVALID, VALID, Vector, edited_modules, write
 
@@ -21,12 +21,12 @@ def program(seed):
     """A structured program with constants in some forks, and the label that each then takes."""
     random = Random(seed)
     module = open_module(generate(random, 6))
-    patch, taken = Patch(module), {}
+    rewriter, taken = Rewriter(module), {}
     for block in map(module.graph.block, range(module.facts.block_count)):
-        last, constant = block.last, patch.new_id()
+        last = block.last
         if last.opcode == op.BranchConditional and random.random() < 0.3:
             opcode = random.choice((op.ConstantTrue, op.ConstantFalse, op.ConstantNull))
-            patch.declare(opcode, [ids.BOOL, constant])
+            constant = rewriter.declare(opcode, ids.BOOL)
             taken[block.id] = last.words[2 if opcode == op.ConstantTrue else 3]
         elif last.opcode == op.Switch and last.words[1] != ids.WIDE and random.random() < 0.5:
             cases = {
@@ -34,13 +34,13 @@ def program(seed):
                 **dict(zip(last.words[3::2], last.words[4::2], strict=True)),
             }
             value = random.choice(list(cases))
-            patch.declare(op.Constant, [ids.INT, constant, value])
+            constant = rewriter.declare(op.Constant, ids.INT, value)
             taken[block.id] = cases[value]
         if block.id in taken:
-            patch.set_word(last, 1, constant)
+            rewriter.set_word(rewriter.at(last), 1, constant)
         elif last.opcode == op.Switch and last.words[1] == ids.WIDE:
             taken[block.id] = last.words[2]  # a constant that no case matches
-    return spvcfg.load(module_bytes(patch.apply())), taken
+    return spvcfg.load(rewriter.encode()), taken
 
 
 def paths(start, successors):
@@ -126,7 +126,7 @@ def test_flow_facts_agree_with_a_walk_over_all_paths():
                     (e for e in function.edges if e.source in c and e.target not in c),
                     key=lambda e: (e.source._inner.number, e.target._inner.number),
                 )
-                assert function._exits.sample(c._inner)[1] == len(c.exits)
+                assert function._flow.exits.sample(c._inner)[1] == len(c.exits)
                 ways = ways_out(c) if c.blocks else set()
                 for way, ours in (
                     ("return", c.returns),

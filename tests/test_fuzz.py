@@ -13,11 +13,11 @@ from pathlib import Path
 import pytest
 
 import spvcfg
+from spvcfg._base.options import DEFAULTS
 from spvcfg._cfg.module import open_module
-from spvcfg._differential.compare import DISAGREEMENTS, judge
-from spvcfg._differential.exhaustive import Graphs
-from spvcfg._differential.sources import Generated
-from spvcfg._options import DEFAULTS
+from spvcfg._fuzz.compare import DISAGREEMENTS, judge
+from spvcfg._fuzz.exhaustive import Graphs
+from spvcfg._fuzz.supplies import Generated
 from spvcfg._rules.manual import by_family
 from spvcfg.differential import fuzz
 

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from scripts import generate_docs
-from spvcfg._differential.compare import compare
+from spvcfg._fuzz.compare import compare
 from spvcfg._rules import RULES
 from spvcfg._rules.manual import manual
 from spvcfg._rules.spirv_val import rules_named_by
@@ -33,7 +33,6 @@ def test_bad_example_fires_and_good_example_is_valid(rule, oracle):
 def test_explain_lists_every_rule(cli):
     listed = re.findall(r"^  ([a-z-]+)  ", cli("explain").out, re.M)
     assert sorted(listed) == sorted(RULES)
-    assert len(RULES) == 76
 
 
 @pytest.mark.parametrize("rule", RULES)

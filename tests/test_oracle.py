@@ -8,9 +8,9 @@ import threading
 import pytest
 
 from bench import shapes
+from spvcfg._base.options import DEFAULTS
 from spvcfg._binary.words import swapped
-from spvcfg._differential.compare import compare, judge
-from spvcfg._options import DEFAULTS
+from spvcfg._fuzz.compare import compare, judge
 from spvcfg._tools.locate import connect, locate
 from spvcfg._tools.worker import Worker
 

@@ -6,12 +6,12 @@ from random import Random
 import pytest
 
 import spvcfg
+from spvcfg._base.options import DEFAULTS
+from spvcfg._binary.words import swapped
 from spvcfg._cfg.module import open_module
-from spvcfg._differential.compare import compare, judge
-from spvcfg._differential.edit import edit
-from spvcfg._differential.patch import module_bytes
-from spvcfg._differential.reproducers import reduce_for_rule
-from spvcfg._options import DEFAULTS
+from spvcfg._fuzz.compare import compare, judge
+from spvcfg._fuzz.mutate import edit
+from spvcfg._fuzz.reproducers import reduce_for_rule
 
 from helpers import EXAMPLES, VALID, Vector, rules_of, with_breaks_sent_further, write
 
@@ -51,12 +51,12 @@ def test_reducing_brings_in_no_other_fault(oracle):
     random, rules = Random(0), set()
     originals = [open_module(path.read_bytes()) for path in sorted(EXAMPLES.glob("*.spv"))]
     for _ in range(300):
-        data = module_bytes(edit(random.choice(originals), random)[0])
+        data = edit(random.choice(originals), random)[0]
         before = compare(data, DEFAULTS, oracle)
         rule = min(before.errors.intersection(before.theirs) - rules, default=None)
         if rule:
             rules.add(rule)
-            small = module_bytes(reduce_for_rule(data, DEFAULTS, rule, None))
+            small = reduce_for_rule(data, DEFAULTS, rule, None).data
             after = compare(small, DEFAULTS, oracle)
             assert (after.outcome, rule in after.errors) == ("agree-invalid", True), after
             assert after.errors <= before.errors
@@ -68,9 +68,7 @@ def test_reducing_brings_in_no_other_fault(oracle):
     "name", ["phi-count", "phi-parent", "phi-value-dominates", "weights-nonzero"]
 )
 def test_mending_phis_keeps_their_own_faults(name):
-    small = judge(
-        module_bytes(reduce_for_rule(Vector(name).data, DEFAULTS, name, None)), DEFAULTS, None
-    )
+    small = judge(reduce_for_rule(Vector(name).data, DEFAULTS, name, None).data, DEFAULTS, None)
     assert small.errors | small.warnings == {name}
 
 
@@ -83,3 +81,10 @@ def test_nothing_to_keep_or_nowhere_to_write(cli, no_tools):
     assert "over the input" in cli("reduce", bad, "-o", bad).err
     assert cli("reduce", bad, "-o", "out.txt").status == 2
     assert (bad.read_bytes(), Path("out.spv").exists()) == (BROKEN, False)
+
+
+def test_the_byte_order_is_kept(cli, no_tools):
+    cli("reduce", write("little.spv", BROKEN), "-o", "a.spv")
+    cli("reduce", write("big.spv", swapped(BROKEN)), "-o", "b.spv")
+    assert Path("b.spv").read_bytes() == swapped(Path("a.spv").read_bytes())
+    assert Path("b.spv").stat().st_size < 400

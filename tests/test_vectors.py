@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from spvcfg._check.run import check
-from spvcfg._differential.compare import judge
 from spvcfg._formats.text import report_text
+from spvcfg._fuzz.compare import judge
 from spvcfg._rules import RULES
 
 from helpers import ALL_VECTORS, RECORDS, ROOT, Vector, setting

@@ -68,3 +68,32 @@ class Twin:
                 members = self.sdom[target] - (self.sdom[latch] - self.pdom[latch])
                 found["continue", header, target] = self._connected(target, members)
         return found
+
+
+def frontiers(edges, twin):
+    return [
+        {b for a in twin.dom[node] & twin.reachable for b in edges[a]} - (twin.dom[node] - {node})
+        for node in range(len(edges))
+    ]
+
+
+def loops(edges):
+    """By header, the blocks below it in the search that lead back to it; and the back edges."""
+    below, back_edges = {}, set()
+
+    def search(stack):
+        below[stack[-1]] = set()
+        for above in stack:
+            below[above].add(stack[-1])
+        for target in edges[stack[-1]]:
+            if target in stack:
+                back_edges.add((stack[-1], target))
+            if target not in below:
+                search([*stack, target])
+
+    search([0])
+    bodies = {}
+    for _, header in back_edges:
+        within = [[target for target in each if target in below[header]] for each in edges]
+        bodies[header] = {block for block in below[header] if header in reach([block], within)}
+    return bodies, back_edges

@@ -1,12 +1,14 @@
 """The definition of the binary format, built with `construct`: it parses and it builds."""
 
 import io
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from construct import Computed, Const, FixedSized, Int16ul, Int32ul, Rebuild, Struct, this
 
-from spvcfg._binary import grammar
+from spvcfg._base.errors import MalformedModuleError
+from spvcfg._base.text import counted
+from spvcfg._binary.names import opcode_name
 from spvcfg._binary.operands import Definitions, Operand, OperandError, Operands
 from spvcfg._binary.words import (
     BIG_MAGIC,
@@ -17,8 +19,6 @@ from spvcfg._binary.words import (
     swapped,
     unpack,
 )
-from spvcfg._errors import MalformedModuleError
-from spvcfg._text import counted
 
 # Byte order is settled once, at the magic number; these all read little-endian words.
 HeaderFormat = Struct(
@@ -62,10 +62,6 @@ class Decoded(NamedTuple):
     @property
     def end(self) -> int:
         return self.offset + 1 + sum(operand.word_count for operand in self.operands)
-
-
-def opcode_name(opcode: int) -> str:
-    return grammar.INSTRUCTIONS[opcode][0] if opcode in grammar.INSTRUCTIONS else f"opcode {opcode}"
 
 
 def parse_header(data: bytes, max_id_bound: int) -> Header:
@@ -158,12 +154,3 @@ def parse_instructions(
             spans[instruction.result_id] = slice(start, end)
         yield instruction
         start = end
-
-
-def build_module(header: Header, instructions: Iterable[Decoded]) -> bytes:
-    parts = [HeaderFormat.build(header._asdict())]
-    parts += (
-        InstructionFormat.build({"opcode": i.opcode, "operands": i.operands}) for i in instructions
-    )
-    data = b"".join(parts)
-    return swapped(data) if header.is_big_endian else data

@@ -48,7 +48,7 @@ class Tables:
         }
 
 
-def _uses(instruction: Decoded) -> list[int]:
+def use_offsets(instruction: Decoded) -> list[int]:
     uses, offset = [], instruction.offset + 1
     for operand in instruction.operands:
         if operand.kind in ID_USES:
@@ -64,7 +64,7 @@ def lay_out(instructions: Iterable[Decoded]) -> Tables:
     end = HEADER_WORDS
     for instruction in instructions:
         opcode, start, end = instruction.opcode, end, instruction.end
-        uses = _uses(instruction)
+        uses = use_offsets(instruction)
         tables.instructions.append(start)
         tables.uses += uses
         if not instruction.is_known:

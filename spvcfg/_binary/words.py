@@ -3,7 +3,7 @@
 import struct
 import sys
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 MAGIC = 0x07230203
 LITTLE_MAGIC = MAGIC.to_bytes(4, "little")
@@ -46,13 +46,3 @@ def decode_string(words: Sequence[int]) -> str:
 def encode_string(text: str) -> tuple[int, ...]:
     data = text.encode("utf-8", "surrogateescape")
     return unpack(data + bytes(4 - len(data) % 4))
-
-
-def encode_instruction(opcode: int, operands: Iterable[int]) -> list[int]:
-    words = [opcode, *operands]
-    words[0] |= len(words) << 16
-    return words
-
-
-def encode_module(minor_version: int, bound: int, body: Iterable[int]) -> bytes:
-    return pack([MAGIC, 0x10000 | minor_version << 8, 0, bound, 0, *body])

@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from functools import cached_property
 
+from spvcfg._binary.names import UNKNOWN
 from spvcfg._cfg.graph import Function, Graph
-from spvcfg._cfg.settings import UNKNOWN, EntryPoint, Settings
+from spvcfg._cfg.settings import EntryPoint, Settings
 from spvcfg._native import lib
 
 # The functions in some call trees, each with an entry point that leads to it.

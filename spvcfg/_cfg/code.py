@@ -7,17 +7,19 @@ from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
+from spvcfg._base.text import clipped, printable
 from spvcfg._binary import op
 from spvcfg._binary.grammar import INSTRUCTIONS
+from spvcfg._binary.names import opcode_name
 from spvcfg._binary.words import decode_string
-from spvcfg._cfg.facts import Facts, integers, items
+from spvcfg._cfg.facts import integers, items
 from spvcfg._native import lib
-from spvcfg._text import clipped, printable
 
 if TYPE_CHECKING:
     from spvcfg._binary.codec import Decoded
+    from spvcfg._native import cfg_module
 
 SHADER_DEBUG_INFO = "NonSemantic.Shader.DebugInfo."
 OLD_DEBUG_INFO = ("OpenCL.DebugInfo.100", "DebugInfo")
@@ -48,7 +50,7 @@ class Instruction:
 
     @property
     def name(self) -> str:
-        return INSTRUCTIONS[self.opcode][0] if self.is_known else f"opcode {self.opcode}"
+        return opcode_name(self.opcode)
 
     @property
     def end(self) -> int:
@@ -106,19 +108,16 @@ class Instruction:
         return instruction_text(self.decode(), self.earlier_definition, self.code.short)
 
 
-class Use(NamedTuple):
+class Use:
     """An id operand."""
 
-    instruction: Instruction
-    position: int
+    __slots__ = ("definition", "id", "instruction", "position")
 
-    @property
-    def id(self) -> int:
-        return self.instruction.words[self.position]
-
-    @property
-    def definition(self) -> Instruction | None:
-        return self.instruction.code.definition(self.id)
+    def __init__(self, instruction: Instruction, position: int) -> None:
+        self.instruction = instruction
+        self.position = position
+        self.id = instruction.words[position]
+        self.definition = instruction.code.definition(self.id)
 
     @property
     def is_label_operand(self) -> bool:
@@ -131,12 +130,13 @@ class Use(NamedTuple):
 
 
 class Code:
-    def __init__(self, facts: Facts) -> None:
+    def __init__(self, facts: cfg_module) -> None:
         self.facts = facts
         self.words = integers(facts.words, facts.word_count)
         # What assembly text called each id; these names replace OpName's.
         self.spelling: Mapping[int, str] | None = None
         self._imports: dict[int, str] = {}
+        self._definitions: dict[int, Instruction | None] = {}
 
     @cached_property
     def offsets(self) -> Sequence[int]:
@@ -145,6 +145,24 @@ class Code:
     @cached_property
     def use_offsets(self) -> Sequence[int]:
         return items(self.facts.tables.uses)
+
+    @cached_property
+    def instructions(self) -> list[Instruction]:
+        return [Instruction(self, offset) for offset in self.offsets]
+
+    @cached_property
+    def uses(self) -> list[Use]:
+        found, instructions, end = [], iter(self.instructions), 0
+        for offset in self.use_offsets:
+            while end <= offset:
+                instruction = next(instructions)
+                end = instruction.end
+            found.append(Use(instruction, offset - instruction.offset))
+        return found
+
+    def use_at(self, offset: int) -> Use:
+        instruction = self.around(offset)
+        return Use(instruction, offset - instruction.offset)
 
     def listed_in(self, index: int) -> list[Instruction]:
         return [Instruction(self, offset) for offset in items(self.facts.indexes[index])]
@@ -177,8 +195,10 @@ class Code:
             yield Instruction(self, self.offsets[ordinal])
 
     def definition(self, result: int) -> Instruction | None:
-        offset = lib.cfg_definition_offset(self.facts, result)
-        return Instruction(self, offset) if offset else None
+        if result not in self._definitions:
+            offset = lib.cfg_definition_offset(self.facts, result)
+            self._definitions[result] = Instruction(self, offset) if offset else None
+        return self._definitions[result]
 
     def type_of(self, value: int) -> Instruction | None:
         definition = self.definition(value)
@@ -199,7 +219,8 @@ class Code:
     @cached_property
     def maybe_defined(self) -> set[int]:
         """The words that may be result ids of instructions newer than the grammar."""
-        return {word for unknown in self.listed_in(lib.CFG_UNKNOWN) for word in unknown.words[1:3]}
+        unread = (Instruction(self, offset) for offset in items(self.facts.tables.unknown))
+        return {word for unknown in unread for word in unknown.words[1:3]}
 
     @cached_property
     def names(self) -> Mapping[int, str]:

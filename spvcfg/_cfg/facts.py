@@ -1,33 +1,37 @@
 """The way into the C core: bytes in, a `cfg_module` out. See native/spvcfg.h."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn, cast
 
+from spvcfg._base.options import Options
 from spvcfg._native import ffi, lib
-from spvcfg._options import Options
 
-Facts = Any  # cfg_module *
-NONE: int = lib.CFG_NONE
+if TYPE_CHECKING:
+    from spvcfg._native import Pointer, cfg_limits, cfg_list, cfg_module
+
+NONE = lib.CFG_NONE
 
 
-def integers(pointer: Any, count: int) -> Sequence[int]:
+def integers(pointer: Pointer[int], count: int) -> Sequence[int]:
     """A C array as a sequence, which is several times quicker to index than cffi's own."""
-    return memoryview(ffi.buffer(pointer, 4 * count)).cast("I") if count else ()
+    return memoryview(ffi.buffer(cast(Any, pointer), 4 * count)).cast("I") if count else ()
 
 
-def items(table: Any) -> Sequence[int]:
+def items(table: cfg_list) -> Sequence[int]:
     return integers(table.items, table.count)
 
 
 @lru_cache(maxsize=16)
-def _limits(options: Options) -> Any:
+def _limits(options: Options) -> cfg_limits:
     depth, pairs = options.max_control_flow_nesting_depth, options.max_switch_branches
-    return ffi.new("cfg_limits *", (options.max_id_bound, depth, pairs))
+    return cast("cfg_limits", ffi.new("cfg_limits *", (options.max_id_bound, depth, pairs)))
 
 
-def _explain(facts: Facts, data: bytes, options: Options) -> NoReturn:
+def _explain(facts: cfg_module, data: bytes, options: Options) -> NoReturn:
     """Have the construct decoder say what the scanner stopped at."""
     from spvcfg._binary import codec
 
@@ -42,26 +46,26 @@ def _explain(facts: Facts, data: bytes, options: Options) -> NoReturn:
     raise AssertionError(f"only the scanner rejects word {facts.error_offset}")
 
 
-def _owned(facts: Facts, *borrowed: object) -> Facts:
+def _owned(facts: cfg_module, *borrowed: object) -> cfg_module:
     """Tie the C memory, and the Python memory that it points into, to the pointer's life."""
     if facts:
-        facts = ffi.gc(facts, lambda pointer, _borrowed=borrowed: lib.cfg_close(pointer))
+        facts = cast(Any, ffi).gc(facts, lambda pointer, _kept=borrowed: lib.cfg_close(pointer))
     if not facts or facts.status == lib.CFG_NO_MEMORY:
         raise MemoryError
     return facts
 
 
-def _decode(data: bytes, options: Options) -> Facts:
+def _decode(data: bytes, options: Options) -> cfg_module:
     from spvcfg._binary import codec, layout
 
     header = codec.parse_header(data, options.max_id_bound)
     flat = layout.lay_out(codec.parse_instructions(data, header)).flat()
     arrays = {name: ffi.new("uint32_t[]", table) for name, table in flat.items()}
-    tables = ffi.new("cfg_tables *", {name: (a, len(a), len(a)) for name, a in arrays.items()})
+    tables: Any = ffi.new("cfg_tables *", {n: (a, len(a), len(a)) for n, a in arrays.items()})
     return _owned(lib.cfg_open_decoded(data, len(data), _limits(options), tables), data, arrays)
 
 
-def open_facts(data: bytes, options: Options) -> Facts:
+def open_facts(data: bytes, options: Options) -> cfg_module:
     """Decode and analyse a binary module, or raise MalformedModuleError."""
     if options.decoder == "construct":
         return _decode(data, options)
@@ -71,16 +75,16 @@ def open_facts(data: bytes, options: Options) -> Facts:
     return facts
 
 
-def triage(paths: Sequence[str], options: Options) -> Sequence[int]:
+def triage(paths: Sequence[str], options: Options) -> bytes:
     """For each file, 1 if it is a binary module on which no rule could fire; 0 if in doubt."""
     joined = "\0".join(paths)
     if options.decoder != "native" or "-" in paths or joined.count("\0") >= len(paths):
         return bytes(len(paths))
-    verdicts = ffi.new("uint8_t[]", len(paths))
+    verdicts: Any = ffi.new("uint8_t[]", len(paths))
     lib.cfg_triage(os.fsencode(joined), len(paths), _limits(options), verdicts)
     return bytes(ffi.buffer(verdicts))
 
 
-def close_facts(facts: Facts) -> None:
+def close_facts(facts: cfg_module) -> None:
     """Free the C memory now; nothing made from these facts may be used afterwards."""
-    ffi.release(facts)
+    ffi.release(cast(Any, facts))

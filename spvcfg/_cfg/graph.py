@@ -5,18 +5,21 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from spvcfg._binary import op
 from spvcfg._cfg.code import Code, Instruction
 from spvcfg._cfg.facts import NONE, integers
 from spvcfg._native import lib
 
+if TYPE_CHECKING:
+    from spvcfg._native import cfg_graph
+
 SELECTION, SWITCH, CASE, LOOP, CONTINUE = KINDS = "selection", "switch", "case", "loop", "continue"
 
 
 class _Adjacency:
-    def __init__(self, graph: Any, size: int) -> None:
+    def __init__(self, graph: cfg_graph, size: int) -> None:
         self.first = integers(graph.first, size + 1)
         self.to = integers(graph.to, self.first[size])
 
@@ -33,6 +36,8 @@ class Graph:
         self._functions: dict[int, Function] = {}
         self._blocks: dict[int, Block] = {}
         self._constructs: dict[int, Construct] = {}
+        self._block_at: dict[int, Block | None] = {}
+        self._function_at: dict[int, Function | None] = {}
 
     @cached_property
     def successors(self) -> _Adjacency:
@@ -45,6 +50,10 @@ class Graph:
     @property
     def functions(self) -> list[Function]:
         return [self.function(number) for number in range(self.facts.function_count)]
+
+    @property
+    def blocks(self) -> Iterator[Block]:
+        return map(self.block, range(self.facts.block_count))
 
     def function(self, number: int) -> Function:
         if number not in self._functions:
@@ -74,11 +83,19 @@ class Graph:
     def block_of(self, instruction: Instruction | None) -> Block | None:
         if instruction is None:
             return None
-        return self.maybe_block(lib.cfg_block_at(self.facts, instruction.offset))
+        offset = instruction.offset
+        if offset not in self._block_at:
+            self._block_at[offset] = self.maybe_block(lib.cfg_block_at(self.facts, offset))
+        return self._block_at[offset]
 
     def function_of(self, instruction: Instruction | None) -> Function | None:
-        number = lib.cfg_function_at(self.facts, instruction.offset) if instruction else NONE
-        return None if number == NONE else self.function(number)
+        if instruction is None:
+            return None
+        offset = instruction.offset
+        if offset not in self._function_at:
+            number = lib.cfg_function_at(self.facts, offset)
+            self._function_at[offset] = None if number == NONE else self.function(number)
+        return self._function_at[offset]
 
     def block_named(self, id: int) -> Block | None:
         label = self.code.definition(id)
@@ -96,7 +113,7 @@ class Function:
         self.number = number
         self.start = Instruction(graph.code, row.start)
         self.id = self.start.words[2]
-        self.end: int = row.end
+        self.end = row.end
         self.has_end = bool(row.has_end)
         self.block_numbers = range(row.first_block, row.first_block + row.block_count)
 
@@ -116,6 +133,10 @@ class Function:
         return self.graph.block(self.block_numbers[0])
 
     @property
+    def name(self) -> str | None:
+        return self.graph.code.names.get(self.id)
+
+    @property
     def return_type(self) -> int:
         return self.start.words[1]
 
@@ -126,7 +147,7 @@ class Block:
         self.number = number
         self.row = graph.facts.blocks[number]
         self.node = graph.facts.nodes[number]
-        self.id: int = graph.code.words[self.row.start + 1]
+        self.id = graph.code.words[self.row.start + 1]
 
     def __str__(self) -> str:
         return self.graph.code.show(self.id)
@@ -136,6 +157,10 @@ class Block:
         return self.graph.code.short(self.id)
 
     @property
+    def name(self) -> str | None:
+        return self.graph.code.names.get(self.id)
+
+    @cached_property
     def function(self) -> Function:
         return self.graph.function(self.row.function)
 
@@ -179,6 +204,10 @@ class Block:
     def successors(self) -> list[Block]:
         return [self.graph.block(number) for number in self.graph.successors.of(self.number)]
 
+    @property
+    def edges(self) -> list[Edge]:
+        return [Edge(self, target) for target in self.successors]
+
     def first_successors(self, most: int) -> list[Block]:
         """Without paying for all of a large switch's."""
         return [self.graph.block(number) for number in self.graph.successors.of(self.number)[:most]]
@@ -208,18 +237,18 @@ class Block:
 
     # Dominance
 
-    @property
+    @cached_property
     def is_reachable(self) -> bool:
-        return bool(self.graph.facts.dominators[self.number].enter != NONE)
+        return self.graph.facts.dominators[self.number].enter != NONE
 
     @property
-    def is_dead(self) -> bool:
-        """Whether not even merge and continue edges lead here from the entry."""
-        return self.rank == NONE
+    def is_structurally_reachable(self) -> bool:
+        """Whether the entry leads here, if only by merge and continue edges."""
+        return self.rank != NONE
 
     @property
     def rank(self) -> int:
-        return int(self.node.rank)
+        return self.node.rank
 
     @property
     def dominator(self) -> Block | None:
@@ -240,7 +269,8 @@ class Block:
         return range(node.enter, node.leave)
 
     def dominates(self, other: Block) -> bool:
-        return bool(lib.cfg_is_ancestor(self.graph.facts.dominators, self.number, other.number))
+        tree = self.graph.facts.dominators
+        return self is other or bool(lib.cfg_is_ancestor(tree, self.number, other.number))
 
     def structurally_dominates(self, other: Block) -> bool:
         tree = self.graph.facts.structural_dominators
@@ -252,7 +282,7 @@ class Block:
 
     def leads_to(self, dominated: Block) -> bool:
         """Whether branches alone lead from here to a block that this one structurally dominates."""
-        return bool(self.node.region == dominated.node.region)
+        return self.node.region == dominated.node.region
 
     # Structure
 
@@ -279,7 +309,7 @@ class Block:
 
     @property
     def is_loop_header(self) -> bool:
-        return bool(self.graph.code.words[self.row.merge] & 0xFFFF == op.LoopMerge)
+        return self.graph.code.words[self.row.merge] & 0xFFFF == op.LoopMerge
 
     @property
     def is_declared(self) -> bool:
@@ -321,7 +351,7 @@ class Construct:
         self.graph = graph
         self.number = number
         self.row = graph.facts.constructs[number]
-        self.kind: str = KINDS[self.row.kind]
+        self.kind = KINDS[self.row.kind]
         self.start = graph.block(self.row.start)
         self.header = graph.block(self.row.header)
 

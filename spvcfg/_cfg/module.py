@@ -1,25 +1,38 @@
 """Everything that a rule may ask about one module."""
 
-from collections.abc import Callable, Hashable, Sequence
-from functools import cached_property
-from typing import Any, TypeVar
+from __future__ import annotations
 
+from collections.abc import Callable, Hashable, Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from spvcfg._base.options import DEFAULTS, Options
 from spvcfg._binary import op
+from spvcfg._binary.words import BIG_MAGIC
+from spvcfg._cfg import indexes
 from spvcfg._cfg.calls import Calls
 from spvcfg._cfg.cases import Cases, pairs
 from spvcfg._cfg.code import Code, Instruction
-from spvcfg._cfg.facts import Facts, items, open_facts
+from spvcfg._cfg.facts import open_facts
 from spvcfg._cfg.graph import Block, Function, Graph
+from spvcfg._cfg.indexes import Index, Subject
 from spvcfg._cfg.settings import Settings
-from spvcfg._native import lib
-from spvcfg._options import DEFAULTS, Options
+
+if TYPE_CHECKING:
+    from spvcfg._native import cfg_module
 
 Key = TypeVar("Key", bound=Hashable)
 Value = TypeVar("Value")
 
 
 class Module:
-    def __init__(self, facts: Facts, options: Options) -> None:
+    def __init__(
+        self, data: bytes, facts: cfg_module, options: Options, is_filtered: bool = True
+    ) -> None:
+        self.data = data
+        self.is_big_endian = data.startswith(BIG_MAGIC)
+        self.is_filtered = is_filtered
+        self.noted = facts.noted if is_filtered else -1  # bit i: index i has subjects
         self.facts = facts
         self.options = options
         self.code = Code(facts)
@@ -30,13 +43,14 @@ class Module:
         self._cases: dict[Block, Cases] = {}
         self._sorted_parents: dict[Block, list[Block]] = {}
 
-    @property
-    def noted(self) -> int:
-        """Bit i says that index i is not empty."""
-        return int(self.facts.noted)
+    def unfiltered(self) -> Module:
+        """The same module, with every subject shown to every rule. See indexes.py."""
+        return Module(self.data, self.facts, self.options, is_filtered=False)
 
-    def index(self, number: int) -> Sequence[int]:
-        return items(self.facts.indexes[number])
+    def subjects(self, index: Index[Subject]) -> Iterable[Subject]:
+        if not self.noted >> index.number & 1:
+            return ()
+        return index.listed(self.graph) if self.is_filtered else index.whole(self.graph)
 
     def once(self, compute: Callable[[Key], Value], key: Key) -> Value:
         """Compute something once per module, so that many subjects can share it in linear time."""
@@ -61,19 +75,25 @@ class Module:
     @cached_property
     def lacking_edges(self) -> set[Function | None]:
         """The functions in which some block's successors cannot be read."""
-        graph, code = self.graph, self.code
-        open_blocks = map(graph.block, items(self.facts.indexes[lib.CFG_OPEN_BLOCKS]))
+        open_blocks = (b for b in self.subjects(indexes.OPEN_BLOCKS) if not b.is_terminated)
         unreadable = [block.last for block in open_blocks if block.last.is_known]
-        unknown = [i for i in code.listed_in(lib.CFG_UNKNOWN) if not i.is_known]
+        unknown = [i for i in self.subjects(indexes.UNKNOWN) if not i.is_known]
         unreadable += filter(self._may_steer, unknown)
-        unreadable += (s for s in code.listed_in(lib.CFG_ODD_SELECTORS) if pairs(s) is None)
-        return {graph.function_of(instruction) for instruction in unreadable}
+        unreadable += (s for s in self.subjects(indexes.ODD_SELECTORS) if pairs(s) is None)
+        return {self.graph.function_of(instruction) for instruction in unreadable}
 
     @cached_property
     def lacking_graph(self) -> set[Function | None]:
         """Those, and the functions with a label operand that names none of their blocks."""
-        strays = map(self.code.around, items(self.facts.indexes[lib.CFG_STRAY_TARGETS]))
-        return self.lacking_edges | {self.graph.function_of(stray) for stray in strays}
+        found = set(self.lacking_edges)
+        for use in self.subjects(indexes.STRAY_TARGETS):
+            function, target = (
+                self.graph.function_of(use.instruction),
+                self.graph.block_named(use.id),
+            )
+            if not target or target.function is not function:
+                found.add(function)
+        return found
 
     @cached_property
     def has_graph_definitions(self) -> bool:
@@ -84,4 +104,4 @@ class Module:
 
 
 def open_module(data: bytes, options: Options = DEFAULTS) -> Module:
-    return Module(open_facts(data, options), options)
+    return Module(data, open_facts(data, options), options)

@@ -4,15 +4,9 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from spvcfg._binary import grammar, op
+from spvcfg._binary.names import UNKNOWN, enumerant
 from spvcfg._cfg.code import Code, Instruction
 from spvcfg._native import lib
-
-UNKNOWN = "unknown"
-
-
-def enumerant(kind: str, value: int) -> str:
-    entry = grammar.ENUMS[kind].get(value)
-    return entry[0] if entry else UNKNOWN
 
 
 @lru_cache(maxsize=1024)

@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
+from spvcfg._base.source import Source
+from spvcfg._base.text import clipped
 from spvcfg._binary import op
+from spvcfg._binary.enums import ShaderDebugInfo as Debug
+from spvcfg._binary.words import HEADER_WORDS
 from spvcfg._cfg.code import SHADER_DEBUG_INFO, Code, Instruction
-from spvcfg._findings import Source
-from spvcfg._text import clipped
 
-_DEBUG_SOURCE, _DEBUG_SOURCE_CONTINUED, _DEBUG_LINE, _DEBUG_NO_LINE = 35, 102, 103, 104
 _LONGEST_PATH = 1024
 _LINE_DIRECTIVE = re.compile(r'\s*#\s*line\s+(\d{1,10})(?:\s+"([^"]*)")?')
 # glslang records its options in comments ahead of the text, and then restarts the numbering.
@@ -22,7 +23,7 @@ def _debug_number(instruction: Instruction) -> int | None:
 
 def is_line_mark(instruction: Instruction) -> bool:
     is_core = instruction.opcode in (op.Line, op.NoLine)
-    return is_core or _debug_number(instruction) in (_DEBUG_LINE, _DEBUG_NO_LINE)
+    return is_core or _debug_number(instruction) in (Debug.DebugLine, Debug.DebugNoLine)
 
 
 class Sources:
@@ -46,17 +47,17 @@ class Sources:
 
     def _texts(self) -> list[tuple[str, list[str]]]:
         texts: list[tuple[str, list[str]]] = []
-        for instruction in self._code.between(5, len(self._code.words)):
+        for instruction in self._code.between(HEADER_WORDS, len(self._code.words)):
             words, number = instruction.words, _debug_number(instruction)
             if instruction.opcode == op.Function:
                 break
             if instruction.opcode == op.Source and len(words) > 4:
                 texts.append((self._file(words[3]), [instruction.string(4)]))
-            elif number == _DEBUG_SOURCE and len(words) > 6:
+            elif number == Debug.DebugSource and len(words) > 6:
                 texts.append((self._file(words[5]), [self._string(words[6])]))
             elif texts and instruction.opcode == op.SourceContinued:
                 texts[-1][1].append(instruction.string(1))
-            elif texts and number == _DEBUG_SOURCE_CONTINUED and len(words) > 5:
+            elif texts and number == Debug.DebugSourceContinued and len(words) > 5:
                 texts[-1][1].append(self._string(words[5]))
         return texts
 
@@ -85,9 +86,9 @@ class Sources:
         words = mark.words
         if mark.opcode == op.Line:
             file, line, column = self._file(words[1]), words[2], words[3]
-        elif _debug_number(mark) == _DEBUG_LINE and len(words) > 8:
+        elif _debug_number(mark) == Debug.DebugLine and len(words) > 8:
             source = self._code.definition(words[5])
-            if not source or _debug_number(source) != _DEBUG_SOURCE or len(source.words) < 6:
+            if not source or _debug_number(source) != Debug.DebugSource or len(source.words) < 6:
                 return None
             file = self._file(source.words[5])
             line, column = self._constant(words[6]), self._constant(words[8])

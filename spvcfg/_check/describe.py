@@ -4,19 +4,20 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from spvcfg._base.source import Source
+from spvcfg._base.text import printable
 from spvcfg._binary import op
 from spvcfg._cfg.code import Instruction
 from spvcfg._cfg.graph import Block, Function
 from spvcfg._cfg.module import Module
 from spvcfg._cfg.sources import Sources
 from spvcfg._check.engine import ADVISORY, Fault
+from spvcfg._check.findings import Finding, Ref, Row
 from spvcfg._check.folding import Traced, fold
 from spvcfg._check.routes import route
-from spvcfg._findings import Finding, Ref, Row, Source
 from spvcfg._inputs.unit import Unit
 from spvcfg._rules.manual import citation
 from spvcfg._rules.registry import Applies
-from spvcfg._text import printable
 
 MOST_PER_RULE = 20
 _LISTING_WIDTH = 120
@@ -83,12 +84,11 @@ class _Describer:
 
     def locate(self, at: Instruction | None, notes: list[str]) -> Source | None:
         """In assembly text the place is the text's own line, and a debug location only a note."""
-        source, line = self.sources.of(at) if at else None, self.line(at.offset) if at else None
-        if not line:
-            return source
-        if source:
+        source = self.sources.of(at) if at else None
+        line = self.unit.line_of(self.module.code.ordinal(at.offset)) if at else None
+        if line and source:
             notes.append(f"compiled from {source.file}:{source.line}")
-        return Source(self.unit.path or "<bytes>", line, None, self.unit.text_lines[line - 1])
+        return line or source
 
     def severity_notes(self, fault: Fault) -> list[str]:
         if fault.rule.id == ADVISORY:

@@ -8,41 +8,16 @@ the loop, but each accuses only itself, so they stay apart.
 
 from collections import Counter
 from collections.abc import Hashable
+from math import inf
 from typing import NamedTuple
 
 from spvcfg._cfg.graph import Block
 from spvcfg._cfg.module import Module
 from spvcfg._check.engine import Fault
 from spvcfg._check.routes import Route
+from spvcfg._rules.registry import Rule
 
-# From the most specific cause to the most remote consequence. Other rules stand alone.
-_SPECIFICITY = {
-    rule: rank
-    for rank, rule in enumerate(
-        """
-    malformed-module
-    function-bounds label-in-function block-terminated inst-in-block id-defined target-is-label
-    target-in-function selection-merge-position loop-merge-position entry-not-targeted
-    loop-merge-not-header loop-merge-not-continue merge-unique branch-labels-distinct
-    reconv-labels-distinct switch-structured back-edge-target switch-dominates-case
-    continue-exit continue-entry construct-entry nested-merge construct-exit case-exit
-    case-one-out case-one-in case-order one-back-edge header-dominates-continue
-    header-dominates-merge continue-dominates-back-edge back-edge-postdominates
-    selection-structured reconv-predecessors phi-parent-unique phi-count phi-parent block-order
-    def-before-use phi-value-dominates def-dominates-use
-    """.split()
-    )
-}
-_UNRANKED = len(_SPECIFICITY)
 _CUT = "the end of a truncated module"
-# These find fault with a header's declaration, which every rule about its construct relies on.
-_ABOUT_HEADERS = frozenset(
-    """
-    merge-unique loop-merge-not-header loop-merge-not-continue one-back-edge nested-merge
-    header-dominates-continue header-dominates-merge continue-dominates-back-edge
-    back-edge-postdominates back-edge-target
-    """.split()
-)
 
 
 class Traced(NamedTuple):
@@ -53,9 +28,9 @@ class Traced(NamedTuple):
 class _Clues(NamedTuple):
     position: int
     is_error: bool
-    rank: int
+    rank: float
     offset: int
-    rule: str
+    rule: Rule
     bad_exit: Block | None  # the source of an exit that is wrong whatever else is
     suspects: Counter[Block]
     accuses: set[Hashable]
@@ -83,20 +58,20 @@ def _suspects(traced: Traced, home: Block, others: set[Block]) -> dict[Block, in
 
 def _clues(module: Module, position: int, traced: Traced) -> _Clues:
     graph, (rule, violation, is_error) = module.graph, traced.fault
-    rank, at = _SPECIFICITY.get(rule.id, _UNRANKED), violation.at
+    rank, at = inf if rule.rank is None else rule.rank, violation.at
     home = graph.block_of(at)
     others = set(filter(None, (graph.block_of(instruction) for instruction, _ in violation.also)))
     shortcut = traced.route.shortcut if traced.route else None
     suspects: Counter[Block] = Counter()
     accuses: set[Hashable] = {violation.about} if violation.about else set()
     mentions: set[Hashable] = set()
-    if home and rank != _UNRANKED:
+    if home and rule.rank is not None:
         is_phi = rule.id.startswith("phi-")
         mentions = {home, *others, *(traced.route.blocks[-12:] if traced.route else ())}
-        accused = {home, *others} if is_phi or rule.id in _ABOUT_HEADERS else {home}
+        accused = {home, *others} if is_phi or rule.blames_header else {home}
         accuses |= accused | ({*shortcut} if shortcut else set())
         suspects.update(_suspects(traced, home, others - {home}))
-        if rule.id in _ABOUT_HEADERS or rule.id == "selection-structured":
+        if rule.blames_header or rule.id == "selection-structured":
             mentions |= {*home.first_successors(8)}
         if rule.id == "back-edge-target" and violation.edge:
             # If an OpLoopMerge went missing, the loop's test and its breaks follow from that.
@@ -113,7 +88,7 @@ def _clues(module: Module, position: int, traced: Traced) -> _Clues:
     edge, offset = violation.edge, at.offset if at else 0
     is_exit = rule.id == "construct-exit" and edge and edge.target.is_declared and not traced.route
     bad_exit = home if is_exit else None
-    return _Clues(position, is_error, rank, offset, rule.id, bad_exit, suspects, accuses, mentions)
+    return _Clues(position, is_error, rank, offset, rule, bad_exit, suspects, accuses, mentions)
 
 
 def _connected(clues: list[_Clues]) -> list[list[_Clues]]:
@@ -143,7 +118,7 @@ def _by_exit(group: list[_Clues]) -> list[list[_Clues]]:
     """Bad exits may share stale phis, yet are separate mistakes if the headers are sound."""
     parts: dict[Hashable, list[_Clues]] = {clue.bad_exit: [] for clue in group if clue.bad_exit}
     if not parts or any(
-        clue.rule in _ABOUT_HEADERS or clue.rule == "construct-entry" for clue in group
+        clue.rule.blames_header or clue.rule.id == "construct-entry" for clue in group
     ):
         return [group]
     for clue in group:

@@ -29,7 +29,11 @@ def _parents(block: Block, bypass: Bypass) -> list[Block]:
     if not bypass.is_structural:
         return [p for p in parents if p.is_reachable and not bypass.avoided.dominates(p)]
     parents += filter(None, (block.merge_of, block.continue_of))
-    return [p for p in parents if not p.is_dead and not bypass.avoided.structurally_dominates(p)]
+    return [
+        p
+        for p in parents
+        if p.is_structurally_reachable and not bypass.avoided.structurally_dominates(p)
+    ]
 
 
 def _path(bypass: Bypass) -> list[Block]:

@@ -5,19 +5,21 @@ from __future__ import annotations
 from itertools import chain
 from typing import TYPE_CHECKING
 
-from spvcfg._cfg.facts import Facts, close_facts, open_facts
-from spvcfg._errors import MalformedModuleError
+from spvcfg._base.errors import MalformedModuleError
+from spvcfg._base.options import Options
+from spvcfg._cfg.facts import close_facts, open_facts
+from spvcfg._check.report import Report
 from spvcfg._inputs.unit import Unit
-from spvcfg._options import Options
-from spvcfg._report import Report
 
 if TYPE_CHECKING:
     from spvcfg._cfg.module import Module
+    from spvcfg._native import cfg_module
 
 
 def malformed(unit: Unit, error: MalformedModuleError, options: Options) -> Report:
-    from spvcfg._findings import Finding, Source
-    from spvcfg._text import printable
+    from spvcfg._base.source import Source
+    from spvcfg._base.text import printable
+    from spvcfg._check.findings import Finding
 
     if "malformed-module" in options.skipped:
         return Report(unit.path, unit.name)
@@ -29,10 +31,10 @@ def malformed(unit: Unit, error: MalformedModuleError, options: Options) -> Repo
     return Report(unit.path, unit.name, (finding,))
 
 
-def module_of(unit: Unit, facts: Facts, options: Options) -> Module:
+def module_of(unit: Unit, facts: cfg_module, options: Options) -> Module:
     from spvcfg._cfg.module import Module
 
-    module = Module(facts, options)
+    module = Module(unit.binary(), facts, options)
     module.code.spelling = unit.spelling
     return module
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from spvcfg._errors import Error
+from spvcfg._base.errors import Error
+from spvcfg._base.text import suggestion
 from spvcfg._rules import RULES
-from spvcfg._text import suggestion
 
 
 def unknown_rule(name: str) -> Error:

@@ -2,7 +2,7 @@
 
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
 
-from spvcfg._options import DEFAULTS, LIMITS, SWITCHES, Options, checked
+from spvcfg._base.options import DEFAULTS, LIMITS, SWITCHES, Options, checked
 
 # spirv-val's options that do not concern control flow.
 _IDLE_WITH_VALUE = """

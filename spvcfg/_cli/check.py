@@ -4,21 +4,23 @@ import os
 import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Callable
+from functools import partial
 from importlib import import_module
+from itertools import compress
 
+from spvcfg._base.errors import Error
+from spvcfg._base.options import DECODERS, Options
+from spvcfg._base.pool import core_count, in_threads, spread
 from spvcfg._cfg.facts import triage
+from spvcfg._check.report import Report
 from spvcfg._check.run import check
 from spvcfg._cli import arguments as shared
 from spvcfg._cli.config import COLORS, Config, find_config, load_config
 from spvcfg._cli.terminal import Progress, complain, emit, wants_color
-from spvcfg._cores import core_count, spread
-from spvcfg._errors import Error
 from spvcfg._formats import FORMATS
 from spvcfg._formats.results import Results, Style
 from spvcfg._inputs.discover import Globs, Problem, discover
 from spvcfg._inputs.forms import units_at
-from spvcfg._options import DECODERS, Options
-from spvcfg._report import Report
 
 # With fewer files than this for each, more processes cost more than they save.
 _FILES_PER_JOB = 100
@@ -78,7 +80,8 @@ def _options_by_path(options: Options, config: Config) -> Callable[[str], Option
     return options_for
 
 
-def _check_file(path: str, options: Options, tools: str | None) -> list[Report] | Problem:
+def _check_file(tools: str | None, job: tuple[str, Options]) -> list[Report] | Problem:
+    path, options = job
     try:
         return [check(unit, options) for unit in units_at(path, options, tools)]
     except Error as error:
@@ -87,23 +90,36 @@ def _check_file(path: str, options: Options, tools: str | None) -> list[Report] 
         return Problem(path, "out of memory")
 
 
+def _doubtful(files: list[str], options: Options, jobs: int, progress: Progress) -> list[str]:
+    """The files that are not plainly valid."""
+    starts, plain = iter(range(0, len(files), _BATCH_SIZE)), set[str]()
+
+    def sift(_: int) -> None:
+        for start in starts:
+            batch = files[start : start + _BATCH_SIZE]
+            plain.update(compress(batch, triage(batch, options)))
+            progress(len(plain))
+
+    if len(files) > 1:
+        in_threads(sift, range(min(jobs, len(files) // _BATCH_SIZE + 1)))
+    return [path for path in files if path not in plain]
+
+
 def _check_files(
     files: list[str], options: Options, config: Config, arguments: Namespace
 ) -> Results:
-    options_for = _options_by_path(options, config)
-    jobs = arguments.jobs or min(core_count(), len(files) // _FILES_PER_JOB) or 1
-    size = min(_BATCH_SIZE, len(files) // (4 * jobs) + 1)
-    batches = [files[start : start + size] for start in range(0, len(files), size)]
-
-    def check_batch(paths: list[str]) -> dict[str, list[Report] | Problem]:
-        """The outcomes of the files that are not plainly valid."""
-        is_plain = triage(paths, options) if size > 1 else [0]
-        doubtful = (path for path, plain in zip(paths, is_plain, strict=True) if not plain)
-        return {path: _check_file(path, options_for(path), arguments.oracle) for path in doubtful}
-
+    options_for, cores = _options_by_path(options, config), arguments.jobs or core_count()
     with Progress(len(files), "files", arguments.quiet) as progress:
-        parts = spread(check_batch, batches, jobs, lambda done: progress(done * size))
-    outcomes = {path: outcome for part in parts for path, outcome in part.items()}
+        rest = _doubtful(files, options, cores, progress)
+        # A few files are done sooner than a pool starts, unless the user knows them to be large.
+        is_asked = arguments.jobs and (len(rest) == len(files) or len(rest) > _FILES_PER_JOB)
+        found = spread(
+            partial(_check_file, arguments.oracle),
+            [(path, options_for(path)) for path in rest],
+            cores if is_asked else min(cores, len(rest) // _FILES_PER_JOB),
+            lambda done: progress(len(files) - len(rest) + done),
+        )
+    outcomes = dict(zip(rest, found, strict=True))
     results = Results([], [])
     for path in files:
         outcome = outcomes.get(path)
@@ -129,7 +145,7 @@ def run(arguments: Namespace) -> int:
     )
     files, problems = discover(arguments.paths or ["-"], excluded)
     if arguments.output not in (None, "-"):
-        from spvcfg._files import refuse_overwriting
+        from spvcfg._base.files import refuse_overwriting
 
         refuse_overwriting(arguments.output, [*files, *arguments.paths, config.path or os.devnull])
     results = _check_files(files, options, config, arguments)

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from spvcfg._differential.compare import NOT_COMPARABLE, OUTCOMES, REFERENCE_VERSION
-from spvcfg._text import printable, unicode_only
+from spvcfg._base.text import printable, unicode_only
+from spvcfg._fuzz.compare import NOT_COMPARABLE, OUTCOMES, REFERENCE_VERSION, verdict_of
 from spvcfg._tools.interface import Tools
 
 
@@ -30,6 +30,6 @@ def count_lines(counts: Mapping[str, int]) -> list[str]:
     return lines
 
 
-def verdict_lines(rules: list[str], message: str | None) -> list[str]:
-    theirs = (message or "valid").partition("\n")[0]
-    return [f"  spvcfg:    {', '.join(rules) or 'valid'}", f"  spirv-val: {printable(theirs)}"]
+def verdict_lines(rules: list[str], outcome: str, message: str | None) -> list[str]:
+    theirs = printable(verdict_of(outcome, message))
+    return [f"  spvcfg:    {', '.join(rules) or 'valid'}", f"  spirv-val: {theirs}"]

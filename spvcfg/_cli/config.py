@@ -5,12 +5,11 @@ import re
 import sys
 from typing import Any, NamedTuple
 
-from spvcfg._errors import Error
+from spvcfg._base.errors import Error
+from spvcfg._base.options import LIMITS, SWITCHES, Options, checked
+from spvcfg._base.text import suggestion
 from spvcfg._formats import FORMATS
-from spvcfg._inputs.plain_text import decode
 from spvcfg._inputs.read import read_file
-from spvcfg._options import LIMITS, SWITCHES, Options, checked
-from spvcfg._text import suggestion
 
 COLORS = ("auto", "always", "never")
 _PER_PATH = "per-file-ignores"
@@ -40,8 +39,12 @@ class Config(NamedTuple):
 
 
 def _parse(path: str) -> dict[str, Any] | None:
-    text = decode(read_file(path))
-    is_shared = os.path.basename(path) == "pyproject.toml"
+    data, is_shared = read_file(path), os.path.basename(path) == "pyproject.toml"
+    if is_shared and b"spvcfg" not in data.replace(b"\0", b""):  # before any slow import
+        return None
+    from spvcfg._inputs.plain_text import decode
+
+    text = decode(data)
     if text is None:
         raise Error("is not text")
     if is_shared and not re.search(r"tool\W+spvcfg|^\W*spvcfg\W*[.=]|tool\W*=", text, re.M):

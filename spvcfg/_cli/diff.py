@@ -2,23 +2,24 @@
 
 from argparse import ArgumentParser, Namespace
 from collections import Counter
+from functools import partial
 from typing import Any
 
+from spvcfg._base.errors import Error, MalformedModuleError
+from spvcfg._base.options import Options
+from spvcfg._base.pool import core_count, spread
+from spvcfg._base.text import counted, printable, unicode_only
+from spvcfg._check.report import Report
 from spvcfg._cli import arguments as shared
 from spvcfg._cli.comparing import count_lines, oracle_json, oracle_lines, verdict_lines
 from spvcfg._cli.terminal import Progress, complain, emit
-from spvcfg._cores import core_count, spread
-from spvcfg._differential import compare as outcomes
-from spvcfg._differential.compare import Comparison, compare
-from spvcfg._errors import Error, MalformedModuleError
 from spvcfg._formats.json import dump, problems_json
 from spvcfg._formats.results import title
+from spvcfg._fuzz import compare as outcomes
+from spvcfg._fuzz.compare import Comparison, compare
 from spvcfg._inputs.discover import Globs, Problem, discover
 from spvcfg._inputs.forms import units_at
 from spvcfg._inputs.unit import Unit
-from spvcfg._options import Options
-from spvcfg._report import Report
-from spvcfg._text import counted, printable, unicode_only
 from spvcfg._tools.interface import Tools
 from spvcfg._tools.locate import connect, locate
 
@@ -45,13 +46,23 @@ def _compare(unit: Unit, options: Options, oracle: Tools) -> Compared:
     return Report(unit.path, unit.name), comparison
 
 
+def _compare_file(
+    options: Options, tools: str, timeout: float, path: str
+) -> list[Compared] | Problem:
+    try:
+        units = units_at(path, options, tools)
+        return [_compare(unit, options, connect(tools, timeout)) for unit in units]
+    except (Error, MemoryError) as error:
+        return Problem(path, str(error) or "out of memory")
+
+
 def _text(compared: list[Compared], counts: Counter[str], oracle: Tools) -> str:
     lines = []
     for report, result in compared:
         if result.outcome not in _QUIET:
             cause = f" ({result.cause})" if result.cause else ""
             lines.append(f"{printable(title(report))}: {result.outcome.replace('-', ' ')}{cause}")
-            lines += [*verdict_lines(sorted(result.errors), result.message), ""]
+            lines += [*verdict_lines(sorted(result.errors), result.outcome, result.message), ""]
     unexplained = sum(counts[outcome] for outcome in outcomes.DISAGREEMENTS)
     total = (
         f"{counted(len(compared), 'module')}, {counted(unexplained, 'unexplained disagreement')}"
@@ -78,16 +89,11 @@ def run(arguments: Namespace) -> int:
     oracle.version()
     files, problems = discover(arguments.paths, Globs(tuple(arguments.exclude or ())))
 
-    def compare_file(path: str) -> list[Compared] | Problem:
-        try:
-            units = units_at(path, options, tools)
-            return [_compare(unit, options, connect(tools, arguments.timeout)) for unit in units]
-        except (Error, MemoryError) as error:
-            return Problem(path, str(error) or "out of memory")
-
     jobs = arguments.jobs or min(core_count(), len(files) // _FILES_PER_JOB)
     with Progress(len(files), "files") as progress:
-        results = spread(compare_file, files, jobs, progress)
+        results = spread(
+            partial(_compare_file, options, tools, arguments.timeout), files, jobs, progress
+        )
     problems += [result for result in results if isinstance(result, Problem)]
     compared = [each for result in results if isinstance(result, list) for each in result]
     counts = Counter(result.outcome for _, result in compared)

@@ -4,15 +4,15 @@ import re
 import textwrap
 from argparse import ArgumentParser, Namespace
 
+from spvcfg._base.errors import Error
+from spvcfg._base.text import listed
 from spvcfg._check.selection import expand
 from spvcfg._cli.terminal import emit
-from spvcfg._errors import Error
 from spvcfg._inputs.read import read_file
 from spvcfg._rules import RULES
 from spvcfg._rules.manual import by_family, citation, indented, manual
 from spvcfg._rules.registry import Rule
 from spvcfg._rules.spirv_val import rules_named_by
-from spvcfg._text import listed
 
 _WIDTH = 96
 

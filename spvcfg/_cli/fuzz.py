@@ -9,19 +9,19 @@ import time
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from typing import Any
 
+from spvcfg._base.errors import Error
+from spvcfg._base.files import make_folder, write_new
+from spvcfg._base.pool import core_count, process_pool
+from spvcfg._base.text import counted, printable, unicode_only
 from spvcfg._cli import arguments as shared
 from spvcfg._cli.comparing import count_lines, oracle_json, oracle_lines, verdict_lines
 from spvcfg._cli.terminal import Progress, emit, remark
-from spvcfg._cores import core_count
-from spvcfg._differential import campaign, planning
-from spvcfg._differential.campaign import Plan, Summary
-from spvcfg._differential.compare import OUTCOMES
-from spvcfg._differential.sources import Exhaustive, Source
-from spvcfg._errors import Error
-from spvcfg._files import make_folder, write_new
 from spvcfg._formats.json import dump
+from spvcfg._fuzz import campaign, planning
+from spvcfg._fuzz.campaign import Plan, Summary
+from spvcfg._fuzz.compare import FILTERED_OUT, OUTCOMES
+from spvcfg._fuzz.supplies import Exhaustive, Supply
 from spvcfg._rules import RULES
-from spvcfg._text import counted, printable, unicode_only
 from spvcfg._tools.interface import Tools
 from spvcfg._tools.locate import connect, locate
 
@@ -72,7 +72,7 @@ def _graphs(arguments: Namespace) -> Exhaustive | None:
     return Exhaustive(blocks, blocks if headers is None else headers, 1 if pairs is None else pairs)
 
 
-def _write_modules(source: Source, numbers: range, folder: str) -> None:
+def _write_modules(source: Supply, numbers: range, folder: str) -> None:
     make_folder(folder)
     with Progress(campaign.length(numbers), "modules") as progress:
         for done, number in enumerate(numbers):
@@ -88,8 +88,9 @@ def _text(summary: Summary, oracle: Tools, seconds: float) -> str:
     lines += [textwrap.fill(f"never fired: {silent}", 100, break_on_hyphens=False), ""]
     for found in summary.disagreements:
         lines.append(printable(f"{found.path}: {found.outcome.replace('-', ' ')}"))
-        lines += [*verdict_lines(list(found.rules), found.oracle_message), ""]
+        lines += [*verdict_lines(list(found.rules), found.outcome, found.oracle_message), ""]
     lines += [*oracle_lines(oracle), *count_lines(summary.outcomes)]
+    lines.append(f"{summary.outcomes[FILTERED_OUT]:>11,}  with a fault that a C filter hid")
     lines += [f"known difference {cause}: {count:,}" for cause, count in summary.known.items()]
     lines.append(
         f"{'interrupted after ' * summary.interrupted}{counted(summary.total, 'module')} "
@@ -117,7 +118,7 @@ def _json(summary: Summary, oracle: Tools, seconds: float) -> dict[str, Any]:
         "valid": summary.valid,
         "seconds": round(seconds, 3),
         "interrupted": summary.interrupted,
-        "counts": {outcome: summary.outcomes[outcome] for outcome in OUTCOMES},
+        "counts": {outcome: summary.outcomes[outcome] for outcome in (*OUTCOMES, FILTERED_OUT)},
         "known": summary.known,
         "rules": {id: summary.rules[id] for id in RULES},
         "disagreements": disagreements,
@@ -153,7 +154,7 @@ def run(arguments: Namespace) -> int:
     repeat = planning.repeat_command(words, options, hint)
     plan = Plan(source, numbers, options, tools, arguments.timeout, arguments.output, repeat)
     jobs, start = arguments.jobs or core_count(), time.monotonic()
-    with planning.local_pool(jobs) as pool, Progress(total, "modules") as progress:
+    with process_pool(jobs) as pool, Progress(total, "modules") as progress:
         summary = campaign.run(
             plan,
             pool,

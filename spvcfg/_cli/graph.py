@@ -3,14 +3,15 @@
 import os
 from argparse import ArgumentParser, Namespace
 
+from spvcfg._base.errors import Error
+from spvcfg._base.files import refuse_overwriting, write_whole
+from spvcfg._cfg.graph import Function
 from spvcfg._cli.terminal import emit, remark
 from spvcfg._cli.viewing import add_viewing, open_named
-from spvcfg._errors import Error
-from spvcfg._files import refuse_overwriting, write_whole
 from spvcfg._views import graphviz
 from spvcfg._views.dot import draw
-from spvcfg._views.model import Function, Module
 from spvcfg._views.page import page
+from spvcfg._views.view import View
 
 _MOST_FUNCTIONS = 8
 
@@ -22,11 +23,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("-o", "--output", default="-", metavar="OUT", help=help)
 
 
-def _default_functions(module: Module) -> list[Function]:
-    faulty = {finding.function.id for finding in module.report.findings if finding.function}
-    chosen = (
-        [f for f in module.functions if f.id in faulty] or module.entry_points or module.functions
-    )
+def _default_functions(view: View) -> list[Function]:
+    faulty = {finding.function.id for finding in view.report.findings if finding.function}
+    chosen = [f for f in view.functions if f.id in faulty] or view.entry_points or view.functions
     if len(chosen) > _MOST_FUNCTIONS:
         remark(f"note: drawing {_MOST_FUNCTIONS} of {len(chosen):,} functions; see --function")
     return list(chosen[:_MOST_FUNCTIONS])
@@ -39,14 +38,14 @@ def run(arguments: Namespace) -> int:
         raise Error(f"{output}: the name must end in .dot, .svg, .png or .html")
     if output != "-":
         refuse_overwriting(output, [arguments.file])
-    module, named = open_named(arguments)
-    functions = named or _default_functions(module)
+    view, named = open_named(arguments)
+    functions = named or _default_functions(view)
     if not functions:
         raise Error(f"{arguments.file} has no function to draw")
-    picture = draw(functions, module.report.findings)
+    picture = draw(view, functions)
     if format == "html":
         svg = graphviz.render(picture.source, "svg").decode(errors="replace")
-        emit(page(functions, module.report, picture, svg), output)
+        emit(page(functions, view.report, picture, svg), output)
     elif format in ("svg", "png"):
         write_whole(output, graphviz.render(picture.source, format))
     else:

@@ -2,10 +2,10 @@
 
 from argparse import ArgumentParser, Namespace
 
+from spvcfg._base.text import unicode_only
 from spvcfg._cli.terminal import emit, remark
 from spvcfg._cli.viewing import add_viewing, open_named
 from spvcfg._formats.json import dump
-from spvcfg._text import unicode_only
 from spvcfg._views.outline import function_json, function_text
 
 
@@ -16,13 +16,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    module, named = open_named(arguments)
-    functions, is_valid = named or module.functions, module.report.valid
+    view, named = open_named(arguments)
+    functions, is_valid = named or view.functions, view.report.valid
     if arguments.format == "json":
         head = {"version": 1, "path": unicode_only(arguments.file), "valid": is_valid}
-        emit(dump({**head, "functions": [function_json(function) for function in functions]}))
+        emit(dump({**head, "functions": [function_json(view, f) for f in functions]}))
     else:
-        emit("\n".join(map(function_text, functions)) or "no functions\n")
+        emit("\n".join(function_text(view, function) for function in functions) or "no functions\n")
         if not is_valid:
             remark("note: this module is invalid; `spvcfg check` says why")
     return 0

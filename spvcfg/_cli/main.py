@@ -9,10 +9,10 @@ from functools import partial
 from importlib import import_module
 from typing import NoReturn
 
+from spvcfg._base.errors import Error, MalformedModuleError
+from spvcfg._base.text import printable
+from spvcfg._base.version import VERSION
 from spvcfg._cli.terminal import complain
-from spvcfg._errors import Error, MalformedModuleError
-from spvcfg._text import printable
-from spvcfg._version import VERSION
 
 COMMANDS = {
     "check": "validate the control flow of SPIR-V modules (the default)",

@@ -7,21 +7,20 @@ SPIRV-Tools is at hand and names the rule too, the result is one for which it st
 import os
 from argparse import ArgumentParser, Namespace
 
-from spvcfg._api import unit_of
+from spvcfg._api.functions import unit_of
+from spvcfg._base.errors import Error, MalformedModuleError
+from spvcfg._base.files import refuse_overwriting, write_whole
+from spvcfg._base.options import Options
+from spvcfg._base.text import counted, listed, printable
 from spvcfg._cfg.module import Module, open_module
 from spvcfg._check.run import check
 from spvcfg._check.selection import unknown_rule
 from spvcfg._cli import arguments as shared
 from spvcfg._cli.terminal import emit, remark
-from spvcfg._differential import compare as outcomes
-from spvcfg._differential import reproducers
-from spvcfg._differential.patch import module_bytes
-from spvcfg._errors import Error, MalformedModuleError
-from spvcfg._files import refuse_overwriting, write_whole
+from spvcfg._fuzz import compare as outcomes
+from spvcfg._fuzz import reproducers
 from spvcfg._inputs.unit import Unit
-from spvcfg._options import Options
 from spvcfg._rules import RULES
-from spvcfg._text import counted, listed, printable
 from spvcfg._tools.interface import Tools
 from spvcfg._tools.locate import connect, locate
 from spvcfg._tools.programs import flags
@@ -94,6 +93,6 @@ def run(arguments: Namespace) -> int:
     small, kept = _reduce(unit, options, arguments.rule, _oracle(arguments))
     comments = [f"keeps: {kept}", *[f"flags: {' '.join(flags(options))}"] * bool(flags(options))]
     text = reproducers.assembly(small, comments) if is_text else ""
-    write_whole(output, text.encode("utf-8", "surrogateescape") or module_bytes(small))
+    write_whole(output, text.encode("utf-8", "surrogateescape") or small.data)
     emit(printable(f"{output}: from {before} to {_size(small)}; keeps {kept}") + "\n")
     return 0

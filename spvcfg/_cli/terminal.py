@@ -6,8 +6,8 @@ import time
 from contextlib import suppress
 from typing import TextIO
 
-from spvcfg._errors import Error
-from spvcfg._text import printable
+from spvcfg._base.errors import Error
+from spvcfg._base.text import printable
 
 
 def _is_terminal(stream: TextIO | None) -> bool:
@@ -33,7 +33,7 @@ def complain(message: str) -> None:
 def emit(text: str, output: str | None = None) -> None:
     """Write a result to a file or to standard output. A reader that has gone away is no error."""
     if output not in (None, "-"):
-        from spvcfg._files import write_whole
+        from spvcfg._base.files import write_whole
 
         write_whole(str(output), text.encode("utf-8", "backslashreplace"))
     elif sys.stdout:

@@ -1,10 +1,10 @@
 """One line a finding, in the form that editors know from compilers."""
 
-from spvcfg._diagnostics import omissions, paint
-from spvcfg._findings import Finding
+from spvcfg._base.text import printable
+from spvcfg._check.diagnostics import omissions, paint
+from spvcfg._check.findings import Finding
+from spvcfg._check.report import Report
 from spvcfg._formats.results import Results, Style, title
-from spvcfg._report import Report
-from spvcfg._text import printable
 
 
 def _line(report: Report, finding: Finding, color: bool) -> str:

@@ -1,10 +1,10 @@
 """GitHub Actions workflow commands: an annotation for each cause."""
 
-from spvcfg._diagnostics import causes, omissions
-from spvcfg._findings import Finding
+from spvcfg._base.text import printable
+from spvcfg._check.diagnostics import causes, omissions
+from spvcfg._check.findings import Finding
+from spvcfg._check.report import Report
 from spvcfg._formats.results import Results, Style, local_path, local_source, title
-from spvcfg._report import Report
-from spvcfg._text import printable
 
 
 def _escaped(text: str) -> str:

@@ -5,13 +5,14 @@ from __future__ import annotations
 import json
 from typing import TYPE_CHECKING, Any
 
+from spvcfg._base.text import unicode_only
+from spvcfg._check.report import Report
 from spvcfg._formats.results import Results, Style
 from spvcfg._inputs.discover import Problem
-from spvcfg._report import Report
-from spvcfg._text import unicode_only
 
 if TYPE_CHECKING:
-    from spvcfg._findings import Finding, Ref, Source
+    from spvcfg._base.source import Source
+    from spvcfg._check.findings import Finding, Ref
 
 
 def _text(text: str | None) -> str | None:

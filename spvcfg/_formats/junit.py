@@ -2,9 +2,9 @@
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from spvcfg._base.text import printable
 from spvcfg._formats.results import Results, Style, title
 from spvcfg._formats.text import report_text
-from spvcfg._text import printable
 
 
 def render(results: Results, style: Style) -> str:

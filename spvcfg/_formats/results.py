@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING, NamedTuple
 
-from spvcfg._diagnostics import module_title
+from spvcfg._check.diagnostics import module_title
+from spvcfg._check.report import Report
 from spvcfg._inputs.discover import Problem
-from spvcfg._report import Report
 
 if TYPE_CHECKING:
-    from spvcfg._findings import Finding, Source
+    from spvcfg._base.source import Source
+    from spvcfg._check.findings import Finding
 
 
 class Results(NamedTuple):

@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from spvcfg._diagnostics import omissions
-from spvcfg._findings import Finding
+from spvcfg._base.text import printable
+from spvcfg._base.version import VERSION
+from spvcfg._check.diagnostics import omissions
+from spvcfg._check.findings import Finding
+from spvcfg._check.report import Report
 from spvcfg._formats.json import dump
 from spvcfg._formats.results import Results, Style, local_path, local_source, title
-from spvcfg._report import Report
 from spvcfg._rules import RULES
 from spvcfg._rules.manual import citation, manual, markdown
-from spvcfg._text import printable
-from spvcfg._version import VERSION
 
 Json = dict[str, Any]
 

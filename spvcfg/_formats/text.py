@@ -1,9 +1,9 @@
 """The default format: each finding in full, then a one-line summary."""
 
-from spvcfg._diagnostics import findings_text, paint
+from spvcfg._base.text import counted
+from spvcfg._check.diagnostics import findings_text, paint
+from spvcfg._check.report import Report
 from spvcfg._formats.results import Results, Style
-from spvcfg._report import Report
-from spvcfg._text import counted
 
 
 def report_text(report: Report, color: bool) -> str:

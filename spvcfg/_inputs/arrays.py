@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
+from spvcfg._base.errors import MalformedModuleError
 from spvcfg._binary.words import HEADER_WORDS, MAGICS, pack
-from spvcfg._errors import MalformedModuleError
 from spvcfg._inputs.preprocessor import live_text
 from spvcfg._inputs.unit import Unit
 

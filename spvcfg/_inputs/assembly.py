@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from itertools import chain, pairwise
 from typing import NamedTuple
 
+from spvcfg._base.errors import MalformedModuleError
+from spvcfg._base.options import TARGET_ENVS, Options, checked
 from spvcfg._binary.grammar import REQUIREMENTS
 from spvcfg._cfg.code import Code, Instruction
 from spvcfg._cfg.facts import open_facts
-from spvcfg._errors import MalformedModuleError
 from spvcfg._inputs.unit import Unit
-from spvcfg._options import TARGET_ENVS, Options, checked
 from spvcfg._tools.interface import RejectedError
 from spvcfg._tools.locate import connect, locate
 

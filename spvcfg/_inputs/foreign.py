@@ -2,8 +2,8 @@
 
 import re
 
+from spvcfg._base.errors import MalformedModuleError
 from spvcfg._binary.words import MAGICS
-from spvcfg._errors import MalformedModuleError
 
 _UNPACK = "decompress it first"
 _DXC = "compile with `dxc -spirv` to get SPIR-V"

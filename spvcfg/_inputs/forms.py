@@ -1,10 +1,10 @@
 """Tells the forms of a module apart by their content."""
 
+from spvcfg._base.errors import Error
+from spvcfg._base.options import Options
 from spvcfg._binary.words import MAGICS
-from spvcfg._errors import Error
 from spvcfg._inputs.read import read_file
 from spvcfg._inputs.unit import Unit
-from spvcfg._options import Options
 
 
 def units_in(data: bytes, path: str | None, options: Options, tools: str | None) -> list[Unit]:

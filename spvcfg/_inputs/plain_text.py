@@ -1,34 +1,21 @@
 """Text in the encodings and line endings that editors and shells write."""
 
-import codecs
+import re
+from json import detect_encoding
 
-# UTF-32's mark begins with UTF-16's, so it goes first.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+NEWLINE = re.compile(r"\r\r\n|\r\n?|\n")
 
 
-def _encoding(data: bytes) -> str:
-    marked = next((encoding for mark, encoding in _MARKS if data.startswith(mark)), None)
-    if marked:
-        return marked
-    even, odd = data[0:4:2], data[1:4:2]
-    if odd and all(even) and not any(odd):
-        return "utf-16-le"
-    return "utf-16-be" if odd and all(odd) and not any(even) else "utf-8-sig"
+def verbatim(data: bytes) -> str:
+    """UTF-8, UTF-16 or UTF-32, with or without a byte order mark. Other bytes are carried along."""
+    encoding = detect_encoding(data)
+    return data.decode(encoding, "surrogateescape" if "8" in encoding else "replace")
 
 
 def decode(data: bytes) -> str | None:
     """The text, with newlines made uniform; or None for binary data."""
-    encoding = _encoding(data)
-    if encoding == "utf-8-sig" and b"\0" in data[:4096].rstrip(b"\0") + data[:1]:
-        return None
-    text = data.decode(encoding, "surrogateescape" if encoding == "utf-8-sig" else "replace")
+    text = verbatim(data)
     # Some tools close their text with a null byte or with Ctrl-Z.
-    text = text.rstrip("\0\x1a")
-    if "\0" in text:
+    if "\0" <= text[:1] < "\t" or "\0" in (text := text.rstrip("\0\x1a")):
         return None
-    return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    return NEWLINE.sub("\n", text) if "\r" in text else text

@@ -3,8 +3,8 @@
 import os
 import stat
 
-from spvcfg._errors import Error
-from spvcfg._options import MAX_FILE_BYTES
+from spvcfg._base.errors import Error
+from spvcfg._base.options import MAX_FILE_BYTES
 
 # Without O_NONBLOCK, opening a named pipe that nobody writes to would wait for ever.
 _FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)

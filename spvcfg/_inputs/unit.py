@@ -1,9 +1,14 @@
 """One module of an input file."""
 
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from __future__ import annotations
 
-from spvcfg._errors import MalformedModuleError
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from spvcfg._base.errors import MalformedModuleError
+
+if TYPE_CHECKING:
+    from spvcfg._base.source import Source
 
 
 class Unit(NamedTuple):
@@ -19,3 +24,12 @@ class Unit(NamedTuple):
         if isinstance(self.content, MalformedModuleError):
             raise self.content
         return self.content
+
+    def line_of(self, ordinal: int) -> Source | None:
+        """The line of assembly text that holds an instruction."""
+        from spvcfg._base.source import Source
+
+        if not self.instruction_lines:
+            return None
+        line = self.instruction_lines[ordinal]
+        return Source(self.path or "<bytes>", line, None, self.text_lines[line - 1])

@@ -1,18 +1,21 @@
 """Blocks and what stands where in them"""
 
 from spvcfg._binary import op
+from spvcfg._binary.enums import ShaderDebugInfo as Debug
+from spvcfg._binary.names import UNKNOWN, enumerant
+from spvcfg._cfg import indexes
 from spvcfg._cfg.code import OLD_DEBUG_INFO, SHADER_DEBUG_INFO, Instruction
 from spvcfg._cfg.graph import Block, Function
 from spvcfg._cfg.module import Module
-from spvcfg._cfg.settings import UNKNOWN, enumerant
-from spvcfg._native import lib
 from spvcfg._rules.registry import Needs, Violation, Violations, rule
 
 _VARIABLES = (op.Variable, op.UntypedVariableKHR)
 _FRAMING = (op.Function, op.FunctionParameter, op.FunctionEnd, op.Label)
-# DebugScope, DebugNoScope, DebugDeclare and DebugValue; then DebugFunctionDefinition, DebugLine
-# and DebugNoLine, which only the shader set has.
-_LOCAL_DEBUG_INFO = (23, 24, 28, 29, 101, 103, 104)
+# The older sets have the first four, under the same numbers.
+_LOCAL_DEBUG_INFO = (
+    *(Debug.DebugScope, Debug.DebugNoScope, Debug.DebugDeclare, Debug.DebugValue),
+    *(Debug.DebugFunctionDefinition, Debug.DebugLine, Debug.DebugNoLine),
+)
 
 
 def _is_transparent(instruction: Instruction) -> bool:
@@ -47,7 +50,12 @@ def _may_stand_outside(instruction: Instruction, module: Module) -> bool:
     return instruction.opcode in op.GLOBAL or is_metadata or module.has_graph_definitions
 
 
-@rule(lib.CFG_OPEN_BLOCKS, "2.16.1")
+@rule(
+    indexes.OPEN_BLOCKS,
+    "2.16.1",
+    rank=30,
+    says=["block must end with a branch|Function end cannot be called"],
+)
 def block_terminated(block: Block, module: Module) -> Violations:
     """Each block ends in a terminator.
 
@@ -69,7 +77,12 @@ def block_terminated(block: Block, module: Module) -> Violations:
         )
 
 
-@rule(lib.CFG_MISPLACED, "2.4")
+@rule(
+    indexes.MISPLACED,
+    "2.4",
+    rank=40,
+    says=["must appear in a block|function must begin with a label"],
+)
 def inst_in_block(instruction: Instruction, module: Module) -> Violations:
     """Apart from parameters and line information, a function's instructions are in its blocks.
 
@@ -120,7 +133,7 @@ def _merge_position(merge: Instruction, module: Module, branches: dict[int, str]
     )
 
 
-@rule(lib.CFG_ODD_MERGES, "3.3.17")
+@rule(indexes.ODD_MERGES, "3.3.17", rank=80, says=["OpSelectionMerge must immediately"])
 def selection_merge_position(merge: Instruction, module: Module) -> Violations:
     """OpSelectionMerge is directly followed by OpBranchConditional or OpSwitch.
 
@@ -140,7 +153,7 @@ def selection_merge_position(merge: Instruction, module: Module) -> Violations:
         yield from _merge_position(merge, module, branches)
 
 
-@rule(lib.CFG_ODD_MERGES, "3.3.17")
+@rule(indexes.ODD_MERGES, "3.3.17", rank=90, says=["OpLoopMerge must immediately"])
 def loop_merge_position(merge: Instruction, module: Module) -> Violations:
     """OpLoopMerge is directly followed by OpBranch or OpBranchConditional.
 
@@ -160,7 +173,7 @@ def loop_merge_position(merge: Instruction, module: Module) -> Violations:
         yield from _merge_position(merge, module, branches)
 
 
-@rule(lib.CFG_LATE_PHIS, "2.16.1")
+@rule(indexes.LATE_PHIS, "2.16.1", says=["OpPhi must appear within"])
 def phi_position(phi: Instruction, module: Module) -> Violations:
     """Phis open their block, and the entry block has none.
 
@@ -195,7 +208,7 @@ def phi_position(phi: Instruction, module: Module) -> Violations:
         )
 
 
-@rule(lib.CFG_ODD_VARIABLES, "2.4")
+@rule(indexes.ODD_VARIABLES, "2.4", says=["first instructions in the first block"])
 def variable_position(variable: Instruction, module: Module) -> Violations:
     """A function's variables are the first instructions of its first block.
 
@@ -226,7 +239,7 @@ def variable_position(variable: Instruction, module: Module) -> Violations:
         )
 
 
-@rule(lib.CFG_ODD_VARIABLES, "2.4")
+@rule(indexes.ODD_VARIABLES, "2.4", says=["storage class inside of a function"])
 def variable_storage(variable: Instruction, module: Module) -> Violations:
     """A variable inside a function has the storage class Function.
 
@@ -250,7 +263,7 @@ def variable_storage(variable: Instruction, module: Module) -> Violations:
         )
 
 
-@rule(lib.CFG_EARLY_BLOCKS, "2.16.1", needs=Needs.GRAPH)
+@rule(indexes.EARLY_BLOCKS, "2.16.1", needs=Needs.GRAPH, rank=380, says=["before its dominator"])
 def block_order(block: Block, module: Module) -> Violations:
     """A reachable block is laid out after the blocks that dominate it.
 

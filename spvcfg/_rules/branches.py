@@ -2,19 +2,31 @@
 
 from collections import Counter
 
+from spvcfg._base.text import counted, listed
 from spvcfg._binary import op
 from spvcfg._binary.words import words_for_bits
+from spvcfg._cfg import indexes
 from spvcfg._cfg.cases import pairs, selector_type
 from spvcfg._cfg.code import Instruction, Use
 from spvcfg._cfg.graph import Edge
 from spvcfg._cfg.module import Module
-from spvcfg._native import lib
+from spvcfg._rules.fragments import UNREADABLE_SELECTOR, ZERO_ID, at, not_a_value, unreadable
 from spvcfg._rules.phrases import described, has_variable_pointers, in_block, is_pointer
 from spvcfg._rules.registry import Violation, Violations, rule
-from spvcfg._text import counted, listed
 
 
-@rule(lib.CFG_STRAY_TARGETS, "3.3.17")
+@rule(
+    indexes.STRAY_TARGETS,
+    "3.3.17",
+    rank=60,
+    says=[
+        "(ID|IDs) of an OpLabel|(Default|Merge Block|Continue Target).* an OpLabel",
+        not_a_value("Branch|LoopMerge|SelectionMerge"),
+        not_a_value("BranchConditional"),
+        not_a_value("Switch"),
+    ],
+    may_say=["referenced but not defined in function"],
+)
 def target_is_label(use: Use, module: Module) -> Violations:
     """Branch targets, merge blocks and continue targets are labels.
 
@@ -37,7 +49,7 @@ def target_is_label(use: Use, module: Module) -> Violations:
         )
 
 
-@rule(lib.CFG_STRAY_TARGETS, "2.16.1")
+@rule(indexes.STRAY_TARGETS, "2.16.1", rank=70, says=["referenced but not defined in function"])
 def target_in_function(use: Use, module: Module) -> Violations:
     """Branch targets, merge blocks and continue targets are blocks of the same function.
 
@@ -61,7 +73,12 @@ def target_in_function(use: Use, module: Module) -> Violations:
         )
 
 
-@rule(lib.CFG_ENTRY_EDGES, "2.16.1")
+@rule(
+    indexes.ENTRY_EDGES,
+    "2.16.1",
+    rank=100,
+    says=["First block .* is targeted by block|is targeted by block"],
+)
 def entry_not_targeted(edge: Edge, module: Module) -> Violations:
     """No branch, even from dead code, goes to a function's first block.
 
@@ -83,7 +100,12 @@ def entry_not_targeted(edge: Edge, module: Module) -> Violations:
         )
 
 
-@rule(lib.CFG_ODD_CONDITIONALS, "3.3.17")
+@rule(
+    indexes.ODD_CONDITIONALS,
+    "3.3.17",
+    says=["OpBranchConditional must be of boolean|^must be of boolean type"],
+    may_say=[not_a_value("BranchConditional")],
+)
 def condition_bool(branch: Instruction, module: Module) -> Violations:
     """The condition of OpBranchConditional is a scalar bool.
 
@@ -120,7 +142,7 @@ def same_labels(branch: Instruction, module: Module, when: str) -> Violations:
         )
 
 
-@rule(lib.CFG_ODD_CONDITIONALS, "3.3.17")
+@rule(indexes.ODD_CONDITIONALS, "3.3.17", rank=140, says=[r"In SPIR-V 1\.6 or later"])
 def branch_labels_distinct(branch: Instruction, module: Module) -> Violations:
     """From SPIR-V 1.6 on, the two labels of OpBranchConditional differ.
 
@@ -137,7 +159,7 @@ def branch_labels_distinct(branch: Instruction, module: Module) -> Violations:
         yield from same_labels(branch, module, "from SPIR-V 1.6 on")
 
 
-@rule(lib.CFG_ODD_CONDITIONALS, "3.3.17")
+@rule(indexes.ODD_CONDITIONALS, "3.3.17", says=["requires either 3 or 5 parameters"])
 def weights_count(branch: Instruction, module: Module) -> Violations:
     """OpBranchConditional has two branch weights, or none.
 
@@ -160,7 +182,7 @@ def weights_count(branch: Instruction, module: Module) -> Violations:
         )
 
 
-@rule(lib.CFG_ODD_CONDITIONALS, "3.3.17")
+@rule(indexes.ODD_CONDITIONALS, "3.3.17")
 def weights_nonzero(branch: Instruction, module: Module) -> Violations:
     """At least one branch weight is not zero.
 
@@ -183,7 +205,7 @@ def weights_nonzero(branch: Instruction, module: Module) -> Violations:
         )
 
 
-@rule(lib.CFG_ODD_CONDITIONALS, "3.3.17")
+@rule(indexes.ODD_CONDITIONALS, "3.3.17")
 def weights_sum(branch: Instruction, module: Module) -> Violations:
     """The sum of the branch weights fits in 32 bits.
 
@@ -207,7 +229,15 @@ def weights_sum(branch: Instruction, module: Module) -> Violations:
         )
 
 
-@rule(lib.CFG_ODD_SELECTORS, "3.3.17")
+@rule(
+    indexes.ODD_SELECTORS,
+    "3.3.17",
+    says=[
+        "Selector type must be|selector id .* is not a scalar integer",
+        UNREADABLE_SELECTOR,
+    ],
+    may_say=[not_a_value("Switch")],
+)
 def switch_selector(switch: Instruction, module: Module) -> Violations:
     """The selector of OpSwitch is a scalar integer.
 
@@ -238,7 +268,12 @@ def _fits(literal: int, integer: Instruction) -> bool:
     return padding == 0 or (is_signed and padding == ones)
 
 
-@rule(lib.CFG_ODD_SELECTORS, "2.2.1")
+@rule(
+    indexes.ODD_SELECTORS,
+    "2.2.1",
+    says=[at("high-order bits of a literal", "Switch"), unreadable("Switch")],
+    may_say=[ZERO_ID],
+)
 def switch_literal_width(switch: Instruction, module: Module) -> Violations:
     """Case literals have the width of the selector.
 
@@ -270,7 +305,7 @@ def switch_literal_width(switch: Instruction, module: Module) -> Violations:
         )
 
 
-@rule(lib.CFG_ODD_SELECTORS, "3.3.17")
+@rule(indexes.ODD_SELECTORS, "3.3.17")
 def switch_literal_unique(switch: Instruction, module: Module) -> Violations:
     """No two cases of an OpSwitch have the same literal.
 
@@ -298,7 +333,7 @@ def switch_literal_unique(switch: Instruction, module: Module) -> Violations:
         )
 
 
-@rule(lib.CFG_ODD_RETURNS, "3.3.17")
+@rule(indexes.ODD_RETURNS, "3.3.17", says=["OpReturn can only be called"])
 def return_void(terminator: Instruction, module: Module) -> Violations:
     """OpReturn is used only in functions that return void.
 
@@ -324,7 +359,14 @@ def return_void(terminator: Instruction, module: Module) -> Violations:
         )
 
 
-@rule(lib.CFG_ODD_RETURNS, "3.3.17")
+@rule(
+    indexes.ODD_RETURNS,
+    "3.3.17",
+    says=[
+        "OpReturnValue(?!.* is a pointer, )|match OpFunction's return type",
+        not_a_value("ReturnValue"),
+    ],
+)
 def return_value(terminator: Instruction, module: Module) -> Violations:
     """OpReturnValue gives a value of exactly the function's return type, which is not void.
 
@@ -354,7 +396,7 @@ def return_value(terminator: Instruction, module: Module) -> Violations:
         )
 
 
-@rule(lib.CFG_ODD_RETURNS, "2.16.1")
+@rule(indexes.ODD_RETURNS, "2.16.1", says=["is a pointer, which is invalid in the Logical"])
 def return_pointer(terminator: Instruction, module: Module) -> Violations:
     """Under Logical addressing, returning a pointer needs a VariablePointers capability.
 

@@ -4,16 +4,23 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import islice
 
+from spvcfg._cfg import indexes
 from spvcfg._cfg.boundaries import PATIENCE
 from spvcfg._cfg.cases import FallThrough
 from spvcfg._cfg.graph import SWITCH, Block, Edge
 from spvcfg._cfg.module import Module
-from spvcfg._native import lib
 from spvcfg._rules.constructs import ways_out
 from spvcfg._rules.registry import Applies, Bypass, Needs, Violation, Violations, rule
 
 
-@rule(lib.CFG_ODD_SWITCHES, "2.11.3", Applies.DECLARED, Needs.GRAPH)
+@rule(
+    indexes.ODD_SWITCHES,
+    "2.11.3",
+    Applies.DECLARED,
+    Needs.GRAPH,
+    rank=180,
+    says=["dominate its case construct"],
+)
 def switch_dominates_case(header: Block, module: Module) -> Violations:
     """A switch header dominates each of its cases.
 
@@ -31,7 +38,7 @@ def switch_dominates_case(header: Block, module: Module) -> Violations:
           %next = OpLabel  OpBranch %head
           %done = OpLabel  OpReturn
     """
-    for case in () if header.is_dead else module.cases(header).targets:
+    for case in module.cases(header).targets if header.is_structurally_reachable else ():
         if not header.structurally_dominates(case):
             yield Violation(
                 f"the switch at {header} does not dominate its case {case}",
@@ -46,7 +53,14 @@ def switch_dominates_case(header: Block, module: Module) -> Violations:
             )
 
 
-@rule(lib.CFG_CROSSING_EDGES, "2.11.3", Applies.DECLARED, Needs.GRAPH)
+@rule(
+    indexes.CROSSING_EDGES,
+    "2.11.3",
+    Applies.DECLARED,
+    Needs.GRAPH,
+    rank=240,
+    says=["has invalid branch to block"],
+)
 def case_exit(edge: Edge, module: Module) -> Violations:
     """A case is left only for the start of another case, or for a place its switch may go.
 
@@ -98,7 +112,14 @@ def _repeats(
             yield first[key(fall)], fall
 
 
-@rule(lib.CFG_ODD_SWITCHES, "2.11.3", Applies.DECLARED, Needs.GRAPH)
+@rule(
+    indexes.ODD_SWITCHES,
+    "2.11.3",
+    Applies.DECLARED,
+    Needs.GRAPH,
+    rank=250,
+    says=["multiple other case construct"],
+)
 def case_one_out(header: Block, module: Module) -> Violations:
     """A case falls through to at most one other case.
 
@@ -129,7 +150,14 @@ def case_one_out(header: Block, module: Module) -> Violations:
         )
 
 
-@rule(lib.CFG_ODD_SWITCHES, "2.11.3", Applies.DECLARED, Needs.GRAPH)
+@rule(
+    indexes.ODD_SWITCHES,
+    "2.11.3",
+    Applies.DECLARED,
+    Needs.GRAPH,
+    rank=260,
+    says=["Multiple case constructs"],
+)
 def case_one_in(header: Block, module: Module) -> Violations:
     """At most one case falls through to any given case.
 
@@ -160,7 +188,14 @@ def case_one_in(header: Block, module: Module) -> Violations:
         )
 
 
-@rule(lib.CFG_ODD_SWITCHES, "2.11.3", Applies.DECLARED, Needs.GRAPH)
+@rule(
+    indexes.ODD_SWITCHES,
+    "2.11.3",
+    Applies.DECLARED,
+    Needs.GRAPH,
+    rank=270,
+    says=["does not immediately precede it"],
+)
 def case_order(header: Block, module: Module) -> Violations:
     """A case that falls through is listed in the OpSwitch just before the case that it falls into.
 
@@ -194,7 +229,7 @@ def case_order(header: Block, module: Module) -> Violations:
             )
 
 
-@rule(lib.CFG_ODD_SWITCHES, "2.11.3", Applies.DECLARED, Needs.GRAPH)
+@rule(indexes.ODD_SWITCHES, "2.11.3", Applies.DECLARED, Needs.GRAPH)
 def case_labels_adjacent(header: Block, module: Module) -> Violations:
     """The pairs of an OpSwitch that name the same case are next to each other.
 

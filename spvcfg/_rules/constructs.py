@@ -2,12 +2,12 @@
 
 from itertools import islice
 
+from spvcfg._base.text import listed
+from spvcfg._cfg import indexes
 from spvcfg._cfg.boundaries import PATIENCE, continue_constructs, entered_by, holding, left_by
 from spvcfg._cfg.graph import CASE, LOOP, Block, Construct, Edge
 from spvcfg._cfg.module import Module
-from spvcfg._native import lib
 from spvcfg._rules.registry import Applies, Bypass, Needs, Violation, Violations, rule
-from spvcfg._text import listed
 
 
 def _role(block: Block) -> str:
@@ -38,7 +38,14 @@ def _intrusion(construct: Construct, target: Block) -> Bypass | None:
     return None
 
 
-@rule(lib.CFG_CROSSING_EDGES, "2.11.3", Applies.DECLARED, Needs.GRAPH)
+@rule(
+    indexes.CROSSING_EDGES,
+    "2.11.3",
+    Applies.DECLARED,
+    Needs.GRAPH,
+    rank=230,
+    says=["not via a structured exit"],
+)
 def construct_exit(edge: Edge, module: Module) -> Violations:
     """A branch leaves a selection, switch or loop only by a structured exit.
 
@@ -82,7 +89,14 @@ def construct_exit(edge: Edge, module: Module) -> Violations:
     )
 
 
-@rule(lib.CFG_CROSSING_EDGES, "2.11.3", Applies.DECLARED, Needs.GRAPH)
+@rule(
+    indexes.CROSSING_EDGES,
+    "2.11.3",
+    Applies.DECLARED,
+    Needs.GRAPH,
+    rank=190,
+    says=["exits the continue"],
+)
 def continue_exit(edge: Edge, module: Module) -> Violations:
     """A continue construct is left only for its loop's header or merge block.
 
@@ -122,7 +136,14 @@ def continue_exit(edge: Edge, module: Module) -> Violations:
         )
 
 
-@rule(lib.CFG_CROSSING_EDGES, "2.11.3", Applies.DECLARED, Needs.GRAPH)
+@rule(
+    indexes.CROSSING_EDGES,
+    "2.11.3",
+    Applies.DECLARED,
+    Needs.GRAPH,
+    rank=210,
+    says=["construct, but not to the"],
+)
 def construct_entry(edge: Edge, module: Module) -> Violations:
     """A branch enters a construct only at its first block.
 
@@ -137,7 +158,7 @@ def construct_entry(edge: Edge, module: Module) -> Violations:
         + OpReturn
     """
     source, target = edge
-    construct = None if source.is_dead else next(entered_by(edge), None)
+    construct = next(entered_by(edge), None) if source.is_structurally_reachable else None
     if construct:
         yield Violation(
             f"block {source} branches to {target}, in the middle of {construct}",
@@ -160,12 +181,19 @@ def _follows_merge(header: Block) -> bool:
 def _continuing_loops(module: Module) -> dict[Block | None, list[Block]]:
     """The odd loop headers, by continue target. Any other is, or immediately dominates, its own."""
     loops: dict[Block | None, list[Block]] = {}
-    for header in map(module.graph.block, module.index(lib.CFG_ODD_HEADERS)):
+    for header in module.subjects(indexes.ODD_HEADERS):
         loops.setdefault(header.continue_target, []).append(header)
     return loops
 
 
-@rule(lib.CFG_CROSSING_EDGES, "2.11.3", Applies.DECLARED, Needs.GRAPH)
+@rule(
+    indexes.CROSSING_EDGES,
+    "2.11.3",
+    Applies.DECLARED,
+    Needs.GRAPH,
+    rank=200,
+    says=["in the associated loop construct"],
+)
 def continue_entry(edge: Edge, module: Module) -> Violations:
     """Only the body of a loop branches to its continue target.
 
@@ -181,7 +209,7 @@ def continue_entry(edge: Edge, module: Module) -> Violations:
         + OpReturn
     """
     source, target = edge
-    if source.is_dead or not target.continue_of or edge.is_back:
+    if not source.is_structurally_reachable or not target.continue_of or edge.is_back:
         return
     odd = islice(module.once(_continuing_loops, module).get(target, ()), PATIENCE)
     for header in dict.fromkeys([*odd, target.structural_dominator or target, target]):
@@ -204,7 +232,15 @@ def continue_entry(edge: Edge, module: Module) -> Violations:
             )
 
 
-@rule(lib.CFG_ODD_HEADERS, "2.11.3", Applies.DECLARED, Needs.GRAPH)
+@rule(
+    indexes.ODD_HEADERS,
+    "2.11.3",
+    Applies.DECLARED,
+    Needs.GRAPH,
+    rank=220,
+    blames_header=True,
+    says=["but its merge block"],
+)
 def nested_merge(header: Block, module: Module) -> Violations:
     """A construct that holds a header holds that header's merge block too.
 

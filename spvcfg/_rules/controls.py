@@ -1,12 +1,13 @@
 """Loop and selection controls"""
 
+from spvcfg._base.text import counted, listed
 from spvcfg._binary import grammar, op
+from spvcfg._cfg import indexes
 from spvcfg._cfg.code import Instruction
 from spvcfg._cfg.module import Module
-from spvcfg._native import lib
+from spvcfg._rules.fragments import unreadable
 from spvcfg._rules.phrases import in_block, unmet_requirement
 from spvcfg._rules.registry import Needs, Violation, Violations, rule
-from spvcfg._text import counted, listed
 
 
 class _Controls:
@@ -22,7 +23,11 @@ class _Controls:
         self.wanted = [table[bit][0] for bit in known if table[bit][1]]
 
 
-@rule(lib.CFG_ODD_MERGES, "3.2.22")
+@rule(
+    indexes.ODD_MERGES,
+    "3.2.22",
+    says=[unreadable("(Loop|Selection)Merge"), "Invalid (loop|selection) control operand"],
+)
 def control_mask(merge: Instruction, module: Module) -> Violations:
     """A control mask has only defined bits, and their parameters follow it, lowest bit first.
 
@@ -56,7 +61,7 @@ def control_mask(merge: Instruction, module: Module) -> Violations:
         )
 
 
-@rule(lib.CFG_ODD_MERGES, "3.2.22")
+@rule(indexes.ODD_MERGES, "3.2.22", says=["operand of (Op)?LoopMerge|Operand . of (Op)?LoopMerge"])
 def control_enabled(merge: Instruction, module: Module) -> Violations:
     """Each loop control is available in the module's version, or through its capability.
 
@@ -84,7 +89,11 @@ def control_enabled(merge: Instruction, module: Module) -> Violations:
             )
 
 
-@rule(lib.CFG_ODD_MERGES, "3.2.22")
+@rule(
+    indexes.ODD_MERGES,
+    "3.2.22",
+    says=["loop controls must not both be specified|^must not both be"],
+)
 def loop_control_conflict(merge: Instruction, module: Module) -> Violations:
     """DontUnroll is not combined with Unroll, PeelCount or PartialCount.
 
@@ -109,7 +118,7 @@ def loop_control_conflict(merge: Instruction, module: Module) -> Violations:
         )
 
 
-@rule(lib.CFG_ODD_MERGES, "3.2.22")
+@rule(indexes.ODD_MERGES, "3.2.22", says=["IterationMultiple loop control"])
 def loop_control_multiple(merge: Instruction, module: Module) -> Violations:
     """The parameter of IterationMultiple is not zero.
 
@@ -133,7 +142,7 @@ def loop_control_multiple(merge: Instruction, module: Module) -> Violations:
         )
 
 
-@rule(lib.CFG_LOOP_HINTS, "SPV_INTEL_unstructured_loop_controls", needs=Needs.GRAPH)
+@rule(indexes.LOOP_HINTS, "SPV_INTEL_unstructured_loop_controls", needs=Needs.GRAPH)
 def intel_loop_control(hint: Instruction, module: Module) -> Violations:
     """OpLoopControlINTEL directly precedes the branch of a block that heads a loop.
 

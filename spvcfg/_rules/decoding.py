@@ -1,13 +1,20 @@
 """Decoding"""
 
 from spvcfg._binary import grammar
+from spvcfg._cfg import indexes
 from spvcfg._cfg.code import Instruction
 from spvcfg._cfg.module import Module
-from spvcfg._native import lib
+from spvcfg._rules.fragments import ZERO_ID, unreadable
 from spvcfg._rules.registry import Violation, Violations, rule
 
 
-@rule(lib.CFG_ODD_MODULES, "2.3")
+@rule(
+    indexes.ODD_MODULES,
+    "2.3",
+    rank=0,
+    says=[ZERO_ID, unreadable("(Branch|Phi|Label|Return)")],
+    may_say=[unreadable("Switch"), unreadable("(Loop|Selection)Merge")],
+)
 def malformed_module(_: None, module: Module) -> Violations:
     """The input is a whole SPIR-V module, and each instruction has the operands of its opcode.
 
@@ -38,7 +45,7 @@ def malformed_module(_: None, module: Module) -> Violations:
     )
 
 
-@rule(lib.CFG_UNKNOWN, "3")
+@rule(indexes.UNKNOWN, "3")
 def unknown_instruction(instruction: Instruction, module: Module) -> Violations:
     """Each opcode, enumerant and extended instruction is one that spvcfg's grammar knows.
 

@@ -2,15 +2,16 @@
 
 from itertools import islice
 
+from spvcfg._base.text import listed
 from spvcfg._binary import op
+from spvcfg._cfg import indexes
 from spvcfg._cfg.code import Instruction
 from spvcfg._cfg.graph import Block
 from spvcfg._cfg.module import Module
-from spvcfg._native import lib
 from spvcfg._rules.branches import same_labels
+from spvcfg._rules.fragments import EXITS
 from spvcfg._rules.phrases import in_block, unmet_requirement
 from spvcfg._rules.registry import Needs, Violation, Violations, rule
-from spvcfg._text import listed
 
 _RECONVERGENCE = "SPV_KHR_maximal_reconvergence"
 _MODEL_OF = {
@@ -22,7 +23,7 @@ _MODEL_OF = {
 }
 
 
-@rule(lib.CFG_SPECIAL_EXITS, "3.3.17")
+@rule(indexes.SPECIAL_EXITS, "3.3.17", says=[f"Op({EXITS}) requires (Fragment|AnyHitKHR|TaskEXT)"])
 def terminator_model(terminator: Instruction, module: Module) -> Violations:
     """A terminator of one shader stage is reached only from entry points of that stage.
 
@@ -48,7 +49,7 @@ def terminator_model(terminator: Instruction, module: Module) -> Violations:
         )
 
 
-@rule(lib.CFG_SPECIAL_EXITS, "3.3.17")
+@rule(indexes.SPECIAL_EXITS, "3.3.17", says=[f"({EXITS}) requires (one of|SPIR-V version)"])
 def terminator_enabled(terminator: Instruction, module: Module) -> Violations:
     """The module has the capability, and the version or extension, that a terminator needs.
 
@@ -70,7 +71,7 @@ def terminator_enabled(terminator: Instruction, module: Module) -> Violations:
         )
 
 
-@rule(lib.CFG_ODD_CALLS, "2.16.1")
+@rule(indexes.ODD_CALLS, "2.16.1", says=["OpFunctionCall Function .* is not a function"])
 def call_target(call: Instruction, module: Module) -> Violations:
     """OpFunctionCall names an OpFunction.
 
@@ -95,7 +96,7 @@ def call_target(call: Instruction, module: Module) -> Violations:
         )
 
 
-@rule(lib.CFG_ODD_CALLS, "2.16.1")
+@rule(indexes.ODD_CALLS, "2.16.1", says=["may not be targeted by both"])
 def entry_not_called(call: Instruction, module: Module) -> Violations:
     """Nothing calls the function of an entry point.
 
@@ -118,7 +119,11 @@ def entry_not_called(call: Instruction, module: Module) -> Violations:
         )
 
 
-@rule(lib.CFG_CYCLE_CALLS, "VUID-StandaloneSpirv-None-04634")
+@rule(
+    indexes.CYCLE_CALLS,
+    "VUID-StandaloneSpirv-None-04634",
+    says=["call graph with cycles|VUID-StandaloneSpirv-None-04634"],
+)
 def no_recursion(call: Instruction, module: Module) -> Violations:
     """For Vulkan, no entry point's call tree has a cycle.
 
@@ -145,7 +150,12 @@ def no_recursion(call: Instruction, module: Module) -> Violations:
         )
 
 
-@rule(lib.CFG_ODD_CONDITIONALS, _RECONVERGENCE)
+@rule(
+    indexes.ODD_CONDITIONALS,
+    _RECONVERGENCE,
+    rank=150,
+    says=["execution mode, True Label and False Label"],
+)
 def reconv_labels_distinct(branch: Instruction, module: Module) -> Violations:
     """Under maximal reconvergence, the two labels of OpBranchConditional differ in any version.
 
@@ -164,7 +174,13 @@ def reconv_labels_distinct(branch: Instruction, module: Module) -> Violations:
         yield from same_labels(branch, module, "under maximal reconvergence")
 
 
-@rule(lib.CFG_PLAIN_JOINS, _RECONVERGENCE, needs=Needs.GRAPH)
+@rule(
+    indexes.PLAIN_JOINS,
+    _RECONVERGENCE,
+    needs=Needs.GRAPH,
+    rank=340,
+    says=["multiple unique predecessors"],
+)
 def reconv_predecessors(block: Block, module: Module) -> Violations:
     """Under maximal reconvergence, paths join only at declared places.
 

@@ -1,14 +1,19 @@
 """Functions"""
 
 from spvcfg._binary import op
+from spvcfg._cfg import indexes
 from spvcfg._cfg.code import Instruction
 from spvcfg._cfg.graph import Function
 from spvcfg._cfg.module import Module
-from spvcfg._native import lib
 from spvcfg._rules.registry import Violation, Violations, rule
 
 
-@rule(lib.CFG_MISPLACED, "2.4")
+@rule(
+    indexes.MISPLACED,
+    "2.4",
+    rank=10,
+    says=["function in a function body|Missing OpFunctionEnd|Function end instr"],
+)
 def function_bounds(instruction: Instruction, module: Module) -> Violations:
     """OpFunction and OpFunctionEnd alternate.
 
@@ -35,7 +40,9 @@ def function_bounds(instruction: Instruction, module: Module) -> Violations:
         )
 
 
-@rule(lib.CFG_MISPLACED, "2.4")
+@rule(
+    indexes.MISPLACED, "2.4", says=["Function parameters must only|Function parameter instructions"]
+)
 def function_param_position(parameter: Instruction, module: Module) -> Violations:
     """A function's parameters come between its OpFunction and its first label.
 
@@ -71,7 +78,7 @@ def _end_of_declarations(module: Module) -> Instruction | None:
     return next((i for i in rest if i.opcode not in signature and i.is_known), None)
 
 
-@rule(lib.CFG_ODD_FUNCTIONS, "2.4")
+@rule(indexes.ODD_FUNCTIONS, "2.4", says=["Function declarations must appear before"])
 def function_order(function: Function, module: Module) -> Violations:
     """Functions without a body come before all functions with one.
 
@@ -102,7 +109,11 @@ def function_order(function: Function, module: Module) -> Violations:
         )
 
 
-@rule(lib.CFG_ODD_FUNCTIONS, "2.16.1")
+@rule(
+    indexes.ODD_FUNCTIONS,
+    "2.16.1",
+    says=["must have a LinkageAttributes|may not be decorated with Import"],
+)
 def function_body(function: Function, module: Module) -> Violations:
     """A function has no body exactly when it has Import linkage.
 
@@ -131,7 +142,7 @@ def function_body(function: Function, module: Module) -> Violations:
         )
 
 
-@rule(lib.CFG_MISPLACED, "2.16.1")
+@rule(indexes.MISPLACED, "2.16.1", rank=20, says=["Label instructions must be in"])
 def label_in_function(label: Instruction, module: Module) -> Violations:
     """Every OpLabel is inside a function.
 

@@ -2,25 +2,25 @@
 
 from itertools import islice
 
+from spvcfg._base.text import listed
 from spvcfg._binary import op
+from spvcfg._cfg import indexes
 from spvcfg._cfg.boundaries import PATIENCE
 from spvcfg._cfg.code import Instruction
 from spvcfg._cfg.graph import Block, Edge
 from spvcfg._cfg.module import Module
-from spvcfg._native import lib
 from spvcfg._rules.phrases import in_block
 from spvcfg._rules.registry import Applies, Bypass, Needs, Violation, Violations, rule
-from spvcfg._text import listed
 
 _ALLOWED = "the specification allows this, but spirv-val rejects it"
 
 
 def _first_claims(module: Module) -> dict[tuple[object, int], Instruction]:
-    merges = [Instruction(module.code, at) for at in sorted(module.index(lib.CFG_SHARED_MERGES))]
+    merges = sorted(module.subjects(indexes.SHARED_MERGES), key=lambda merge: merge.offset)
     return {(module.graph.function_of(m), m.words[1]): m for m in reversed(merges)}
 
 
-@rule(lib.CFG_SHARED_MERGES, "2.11.1")
+@rule(indexes.SHARED_MERGES, "2.11.1", rank=130, blames_header=True, says=["already a merge block"])
 def merge_unique(merge: Instruction, module: Module) -> Violations:
     """No two headers have the same merge block.
 
@@ -50,7 +50,13 @@ def merge_unique(merge: Instruction, module: Module) -> Violations:
         )
 
 
-@rule(lib.CFG_ODD_MERGES, "2.11.1")
+@rule(
+    indexes.ODD_MERGES,
+    "2.11.1",
+    rank=110,
+    blames_header=True,
+    says=["Merge Block may not be the block"],
+)
 def loop_merge_not_header(merge: Instruction, module: Module) -> Violations:
     """A loop's merge block is not its header.
 
@@ -75,7 +81,13 @@ def loop_merge_not_header(merge: Instruction, module: Module) -> Violations:
         )
 
 
-@rule(lib.CFG_ODD_MERGES, "2.11.1")
+@rule(
+    indexes.ODD_MERGES,
+    "2.11.1",
+    rank=120,
+    blames_header=True,
+    says=["Merge Block and Continue Target must"],
+)
 def loop_merge_not_continue(merge: Instruction, module: Module) -> Violations:
     """A loop's merge block is not its continue target.
 
@@ -100,7 +112,15 @@ def loop_merge_not_continue(merge: Instruction, module: Module) -> Violations:
         )
 
 
-@rule(lib.CFG_ODD_BACK_EDGES, "2.11.1", Applies.SHADER, Needs.GRAPH)
+@rule(
+    indexes.ODD_BACK_EDGES,
+    "2.11.1",
+    Applies.SHADER,
+    Needs.GRAPH,
+    rank=170,
+    blames_header=True,
+    says=["between a block and a loop header"],
+)
 def back_edge_target(edge: Edge, module: Module) -> Violations:
     """A back edge goes to a loop header.
 
@@ -125,12 +145,20 @@ def back_edge_target(edge: Edge, module: Module) -> Violations:
             "this closes a cycle",
             also=[(target.label, "has no OpLoopMerge")],
             help=f"{meant}declare the loop with an OpLoopMerge in {target.short}",
-            note=f"these blocks are dead: {_ALLOWED}" if source.is_dead else "",
+            note="" if source.is_structurally_reachable else f"these blocks are dead: {_ALLOWED}",
             edge=edge,
         )
 
 
-@rule(lib.CFG_ODD_HEADERS, "2.11.1", Applies.DECLARED, Needs.GRAPH)
+@rule(
+    indexes.ODD_HEADERS,
+    "2.11.1",
+    Applies.DECLARED,
+    Needs.GRAPH,
+    rank=280,
+    blames_header=True,
+    says=["the standard requires exactly one"],
+)
 def one_back_edge(header: Block, module: Module) -> Violations:
     """Exactly one block branches back to a loop's header.
 
@@ -146,7 +174,7 @@ def one_back_edge(header: Block, module: Module) -> Violations:
           %done = OpLabel  OpReturn
     """
     target = header.continue_target
-    if not target or header.is_dead or header.node.latch_count == 1:
+    if not target or not header.is_structurally_reachable or header.node.latch_count == 1:
         return
     extra = list(islice((latch for latch in header.latches if latch is not header.latch), 5))
     if header.latch:
@@ -169,7 +197,18 @@ def one_back_edge(header: Block, module: Module) -> Violations:
         )
 
 
-@rule(lib.CFG_ODD_HEADERS, "2.11.1", Applies.DECLARED, Needs.GRAPH)
+@rule(
+    indexes.ODD_HEADERS,
+    "2.11.1",
+    Applies.DECLARED,
+    Needs.GRAPH,
+    rank=300,
+    blames_header=True,
+    says=[
+        "not (strictly )?(structurally )?dominate the merge block",
+        "does not strictly structurally dominate",
+    ],
+)
 def header_dominates_merge(header: Block, module: Module) -> Violations:
     """A header strictly dominates its merge block, counting merge and continue edges as paths.
 
@@ -187,7 +226,7 @@ def header_dominates_merge(header: Block, module: Module) -> Violations:
     merge = header.merge
     if merge is header:
         message = f"header {header} is its own merge block"
-    elif merge and not merge.is_dead and not header.structurally_dominates(merge):
+    elif merge and merge.is_structurally_reachable and not header.structurally_dominates(merge):
         message = f"header {header} does not dominate its merge block {merge}"
     else:
         return
@@ -197,12 +236,20 @@ def header_dominates_merge(header: Block, module: Module) -> Violations:
         f"declares {merge.short} as its merge block",
         also=[(merge.label, f"can be reached without {header.short}")] * (merge is not header),
         help=f"give {header.short} a merge block of its own, which only its construct branches to",
-        tolerated=header.is_dead,
+        tolerated=not header.is_structurally_reachable,
         bypass=None if merge is header else Bypass(header, merge, is_structural=True),
     )
 
 
-@rule(lib.CFG_ODD_HEADERS, "2.11.1", Applies.DECLARED, Needs.GRAPH)
+@rule(
+    indexes.ODD_HEADERS,
+    "2.11.1",
+    Applies.DECLARED,
+    Needs.GRAPH,
+    rank=290,
+    blames_header=True,
+    says=["may be a bug in the validator"],
+)
 def header_dominates_continue(header: Block, module: Module) -> Violations:
     """A loop's header dominates its continue target, counting merge and continue edges as paths.
 
@@ -219,7 +266,7 @@ def header_dominates_continue(header: Block, module: Module) -> Violations:
         - %after = OpLabel  OpReturn
     """
     target, latch = header.continue_target, header.latch
-    if target and not target.is_dead and not header.structurally_dominates(target):
+    if target and target.is_structurally_reachable and not header.structurally_dominates(target):
         is_closed = latch and header.node.latch_count == 1 and target.structurally_dominates(latch)
         yield Violation(
             f"loop header {header} does not dominate its continue target {target}",
@@ -232,7 +279,15 @@ def header_dominates_continue(header: Block, module: Module) -> Violations:
         )
 
 
-@rule(lib.CFG_ODD_HEADERS, "2.11.1", Applies.DECLARED, Needs.GRAPH)
+@rule(
+    indexes.ODD_HEADERS,
+    "2.11.1",
+    Applies.DECLARED,
+    Needs.GRAPH,
+    rank=310,
+    blames_header=True,
+    says=["dominate the back-edge block"],
+)
 def continue_dominates_back_edge(header: Block, module: Module) -> Violations:
     """A loop's continue target dominates the block that holds the back edge.
 
@@ -249,7 +304,12 @@ def continue_dominates_back_edge(header: Block, module: Module) -> Violations:
           %done = OpLabel  OpReturn
     """
     target, latch = header.continue_target, header.latch
-    if target and latch and not target.is_dead and not target.structurally_dominates(latch):
+    if (
+        target
+        and latch
+        and target.is_structurally_reachable
+        and not target.structurally_dominates(latch)
+    ):
         yield Violation(
             f"the back edge from {latch} to {header} can be reached without passing "
             f"the continue target {target}",
@@ -279,7 +339,15 @@ def _escape(target: Block, latch: Block) -> Block:
     return block
 
 
-@rule(lib.CFG_ODD_HEADERS, "2.11.1", Applies.DECLARED, Needs.GRAPH)
+@rule(
+    indexes.ODD_HEADERS,
+    "2.11.1",
+    Applies.DECLARED,
+    Needs.GRAPH,
+    rank=320,
+    blames_header=True,
+    says=["post dominated by"],
+)
 def back_edge_postdominates(header: Block, module: Module) -> Violations:
     """Every path from a loop's continue target leads to the block that holds the back edge.
 
@@ -296,7 +364,12 @@ def back_edge_postdominates(header: Block, module: Module) -> Violations:
           %done = OpLabel  OpReturn
     """
     target, latch = header.continue_target, header.latch
-    if not target or not latch or target.is_dead or not target.structurally_dominates(latch):
+    if (
+        not target
+        or not latch
+        or not target.is_structurally_reachable
+        or not target.structurally_dominates(latch)
+    ):
         return
     if not latch.post_dominates(target):
         escape = _escape(target, latch)
@@ -319,11 +392,18 @@ def _first_named(block: Block) -> int:
 
 
 def _is_known(target: Block, fork: Block, module: Module) -> bool:
-    is_declared_by_now: bool = target.node.declared_rank <= fork.rank
+    is_declared_by_now = target.node.declared_rank <= fork.rank
     return is_declared_by_now or module.once(_first_named, target) < fork.rank
 
 
-@rule(lib.CFG_UNMERGED_FORKS, "2.16.2", Applies.SHADER, Needs.GRAPH)
+@rule(
+    indexes.UNMERGED_FORKS,
+    "2.16.2",
+    Applies.SHADER,
+    Needs.GRAPH,
+    rank=330,
+    says=["Selection must be structured"],
+)
 def selection_structured(fork: Block, module: Module) -> Violations:
     """A conditional branch has an OpSelectionMerge, unless it is a break or a continue.
 
@@ -343,7 +423,9 @@ def selection_structured(fork: Block, module: Module) -> Violations:
     if merge and merge.opcode == op.SelectionMerge:
         return
     is_exit = any(target.is_declared for target in targets)
-    passes = fork.is_dead or any(_is_known(target, fork, module) for target in targets)
+    passes = not fork.is_structurally_reachable or any(
+        _is_known(target, fork, module) for target in targets
+    )
     if not (is_exit and passes):
         join = fork.post_dominator
         place = f"the arms meet at {join.short}" if join else "name the block where the arms meet"
@@ -359,7 +441,14 @@ def selection_structured(fork: Block, module: Module) -> Violations:
         )
 
 
-@rule(lib.CFG_UNMERGED_FORKS, "2.16.2", Applies.SHADER, Needs.GRAPH)
+@rule(
+    indexes.UNMERGED_FORKS,
+    "2.16.2",
+    Applies.SHADER,
+    Needs.GRAPH,
+    rank=160,
+    says=["OpSwitch must be preceded by"],
+)
 def switch_structured(fork: Block, module: Module) -> Violations:
     """An OpSwitch always has an OpSelectionMerge.
 
@@ -377,5 +466,5 @@ def switch_structured(fork: Block, module: Module) -> Violations:
             fork.last,
             "has no merge block",
             help="put an OpSelectionMerge before it, naming the block that a break goes to",
-            tolerated=fork.is_dead,
+            tolerated=not fork.is_structurally_reachable,
         )

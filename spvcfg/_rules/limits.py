@@ -1,15 +1,15 @@
 """Limits"""
 
+from spvcfg._cfg import indexes
 from spvcfg._cfg.cases import pairs
 from spvcfg._cfg.code import Instruction
 from spvcfg._cfg.graph import Function
 from spvcfg._cfg.module import Module
-from spvcfg._native import lib
 from spvcfg._rules.phrases import in_block
 from spvcfg._rules.registry import Needs, Violation, Violations, rule
 
 
-@rule(lib.CFG_DEEP_FUNCTIONS, "2.17", needs=Needs.GRAPH)
+@rule(indexes.DEEP_FUNCTIONS, "2.17", needs=Needs.GRAPH, says=["Control Flow nesting depth"])
 def limit_nesting(function: Function, module: Module) -> Violations:
     """Control flow nests at most 1,023 deep, or `--max-control-flow-nesting-depth`.
 
@@ -40,7 +40,7 @@ def limit_nesting(function: Function, module: Module) -> Violations:
         )
 
 
-@rule(lib.CFG_ODD_SELECTORS, "2.17")
+@rule(indexes.ODD_SELECTORS, "2.17", says=["pairs in OpSwitch"])
 def limit_switch(switch: Instruction, module: Module) -> Violations:
     """An OpSwitch has at most 16,383 (literal, label) pairs, or `--max-switch-branches`.
 

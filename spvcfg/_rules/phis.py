@@ -3,14 +3,15 @@
 from collections import Counter
 from itertools import islice
 
+from spvcfg._base.text import counted, listed
 from spvcfg._binary import op
+from spvcfg._cfg import indexes
 from spvcfg._cfg.code import Instruction
 from spvcfg._cfg.graph import Edge
 from spvcfg._cfg.module import Module
-from spvcfg._native import lib
+from spvcfg._rules.fragments import not_a_value
 from spvcfg._rules.phrases import described, has_variable_pointers, is_pointer
 from spvcfg._rules.registry import Bypass, Needs, Violation, Violations, rule
-from spvcfg._text import counted, listed
 
 
 def _pairs(phi: Instruction) -> list[tuple[int, int]]:
@@ -24,7 +25,12 @@ def _name(phi: Instruction, module: Module) -> str:
     return f"phi {result} of block {block}" if block else f"phi {result}"
 
 
-@rule(lib.CFG_MISMATCHING_PHIS, "3.3.17")
+@rule(
+    indexes.MISMATCHING_PHIS,
+    "3.3.17",
+    says=["equal number of incoming values"],
+    may_say=[not_a_value("Phi")],
+)
 def phi_pairs(phi: Instruction, module: Module) -> Violations:
     """A phi's operands come in pairs: a value, then the parent block that it comes from.
 
@@ -46,7 +52,12 @@ def phi_pairs(phi: Instruction, module: Module) -> Violations:
         )
 
 
-@rule(lib.CFG_OPAQUE_PHIS, "2.16.1")
+@rule(
+    indexes.OPAQUE_PHIS,
+    "2.16.1",
+    says=["OpPhi must not have void|pointers with OpPhi|Result type cannot be Op"],
+    may_say=[not_a_value("Phi")],
+)
 def phi_result_type(phi: Instruction, module: Module) -> Violations:
     """A phi is not of void, image, sampler or sampled image type, nor a logical pointer.
 
@@ -111,7 +122,13 @@ def _mismatch(phi: Instruction, module: Module, headline: str) -> Violation:
     )
 
 
-@rule(lib.CFG_MISMATCHING_PHIS, "3.3.17", needs=Needs.EDGES)
+@rule(
+    indexes.MISMATCHING_PHIS,
+    "3.3.17",
+    needs=Needs.EDGES,
+    rank=360,
+    says=["match block's predecessor count"],
+)
 def phi_count(phi: Instruction, module: Module) -> Violations:
     """A phi has one pair for each parent of its block.
 
@@ -132,7 +149,13 @@ def phi_count(phi: Instruction, module: Module) -> Violations:
         yield _mismatch(phi, module, f"has {counted(count, 'pair')} for {parents}")
 
 
-@rule(lib.CFG_MISMATCHING_PHIS, "3.3.17")
+@rule(
+    indexes.MISMATCHING_PHIS,
+    "3.3.17",
+    rank=370,
+    says=["basic block .* is not an OpLabel|is not a predecessor of"],
+    may_say=[not_a_value("Phi")],
+)
 def phi_parent(phi: Instruction, module: Module) -> Violations:
     """Each parent that a phi names is a block that branches to the phi's block.
 
@@ -164,7 +187,13 @@ def phi_parent(phi: Instruction, module: Module) -> Violations:
             yield _mismatch(phi, module, "names a parent that does not branch to it")
 
 
-@rule(lib.CFG_MISMATCHING_PHIS, "3.3.17", needs=Needs.EDGES)
+@rule(
+    indexes.MISMATCHING_PHIS,
+    "3.3.17",
+    needs=Needs.EDGES,
+    rank=350,
+    says=["OpPhi references incoming basic block"],
+)
 def phi_parent_unique(phi: Instruction, module: Module) -> Violations:
     """A phi names no parent twice.
 
@@ -183,7 +212,9 @@ def phi_parent_unique(phi: Instruction, module: Module) -> Violations:
         yield _mismatch(phi, module, "names a parent twice")
 
 
-@rule(lib.CFG_MISMATCHING_PHIS, "3.3.17")
+@rule(
+    indexes.MISMATCHING_PHIS, "3.3.17", says=["does not match incoming value", not_a_value("Phi")]
+)
 def phi_value_type(phi: Instruction, module: Module) -> Violations:
     """Each value of a phi has the phi's own type.
 
@@ -209,7 +240,13 @@ def phi_value_type(phi: Instruction, module: Module) -> Violations:
             )
 
 
-@rule(lib.CFG_MISMATCHING_PHIS, "3.3.17", needs=Needs.GRAPH)
+@rule(
+    indexes.MISMATCHING_PHIS,
+    "3.3.17",
+    needs=Needs.GRAPH,
+    rank=400,
+    says=["does not dominate its parent"],
+)
 def phi_value_dominates(phi: Instruction, module: Module) -> Violations:
     """The definition of a phi's value dominates the parent that it is paired with.
 

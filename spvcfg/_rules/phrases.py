@@ -1,9 +1,9 @@
 """Phrases and small questions that several families of rules share."""
 
+from spvcfg._base.text import listed
 from spvcfg._binary import grammar, op
 from spvcfg._cfg.code import Code, Instruction
 from spvcfg._cfg.module import Module
-from spvcfg._text import listed
 
 
 def in_block(instruction: Instruction, module: Module) -> str:

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from enum import Enum, auto
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from spvcfg._cfg.code import Instruction
 from spvcfg._cfg.graph import Block, Edge
+from spvcfg._cfg.indexes import Index, Subject
 from spvcfg._cfg.module import Module
 
 
@@ -45,32 +46,51 @@ class Violation(NamedTuple):
 
 
 Violations = Iterator[Violation]
-Check = TypeVar("Check", bound=Callable[[Any, Module], Violations])
+Check = Callable[[Subject, Module], Violations]
 
 
 class Rule(NamedTuple):
     id: str
-    check: Callable[[Any, Module], Violations]
-    subjects: int  # the index that lists them
+    check: Check[Any]
+    subjects: Index[Any]
     spec: str
     applies: Applies
     needs: Needs
+    rank: int | None
+    blames_header: bool
+    says: Sequence[str]
+    may_say: Sequence[str]
 
 
 RULES: dict[str, Rule] = {}
 
 
 def rule(
-    index: int, spec: str, applies: Applies = Applies.ALL, needs: Needs = Needs.NOTHING
-) -> Callable[[Check], Check]:
+    subjects: Index[Subject],
+    spec: str,
+    applies: Applies = Applies.ALL,
+    needs: Needs = Needs.NOTHING,
+    *,
+    rank: int | None = None,
+    blames_header: bool = False,
+    says: Sequence[str] = (),
+    may_say: Sequence[str] = (),
+) -> Callable[[Check[Subject]], Check[Subject]]:
     """Register a function as the rule of its name, to be called with each subject of an index.
 
     Its docstring is the rule's manual; docs/architecture.md gives the form.
+
+    `rank` orders folded findings, from the most specific cause to the most remote consequence; a
+    rule without one stands alone. `blames_header` means that it finds fault with a declaration,
+    which every rule about that construct relies on. `says` has patterns for fragments of
+    spirv-val's message, and `may_say` those of other rules that can stand for this one too.
     """
 
-    def register(check: Check) -> Check:
+    def register(check: Check[Subject]) -> Check[Subject]:
         id = check.__name__.replace("_", "-")
-        RULES[id] = Rule(id, check, index, spec, applies, needs)
+        RULES[id] = Rule(
+            id, check, subjects, spec, applies, needs, rank, blames_header, says, may_say
+        )
         return check
 
     return register

@@ -1,15 +1,17 @@
 """Definitions and uses"""
 
 from spvcfg._binary import op
+from spvcfg._binary.enums import ShaderDebugInfo as Debug
+from spvcfg._cfg import indexes
 from spvcfg._cfg.code import OLD_DEBUG_INFO, Use
 from spvcfg._cfg.module import Module
-from spvcfg._native import lib
+from spvcfg._rules.fragments import UNREADABLE_SELECTOR, ZERO_ID
 from spvcfg._rules.phrases import in_block
 from spvcfg._rules.registry import Bypass, Needs, Violation, Violations, rule
 
 _FIRST_EXTENSION_OPCODE = 4096
-# DebugTypeComposite and DebugFunction, which name members and functions that come later.
-_FORWARD_DEBUG_INFO = (10, 20)
+# These name members and functions that come later. The older sets have the same numbers.
+_FORWARD_DEBUG_INFO = (Debug.DebugTypeComposite, Debug.DebugFunction)
 
 
 def _may_come_early(use: Use) -> bool:
@@ -31,7 +33,7 @@ def _is_undefined(use: Use, module: Module) -> bool:
     return use.definition is None and use.id not in module.code.maybe_defined
 
 
-@rule(lib.CFG_EARLY_USES, "2.4")
+@rule(indexes.EARLY_USES, "2.4", rank=50, says=["forward referenced IDs"], may_say=[ZERO_ID])
 def id_defined(use: Use, module: Module) -> Violations:
     """An id that may be named ahead of its definition is defined somewhere.
 
@@ -52,7 +54,13 @@ def id_defined(use: Use, module: Module) -> Violations:
         )
 
 
-@rule(lib.CFG_EARLY_USES, "2.4")
+@rule(
+    indexes.EARLY_USES,
+    "2.4",
+    rank=390,
+    says=["has not been defined"],
+    may_say=[UNREADABLE_SELECTOR, ZERO_ID],
+)
 def def_before_use(use: Use, module: Module) -> Violations:
     """A definition comes before its uses in the module, even in dead code.
 
@@ -79,7 +87,13 @@ def def_before_use(use: Use, module: Module) -> Violations:
         )
 
 
-@rule(lib.CFG_UNDOMINATED_USES, "2.16.1", needs=Needs.GRAPH)
+@rule(
+    indexes.UNDOMINATED_USES,
+    "2.16.1",
+    needs=Needs.GRAPH,
+    rank=410,
+    says=["does not dominate its use"],
+)
 def def_dominates_use(use: Use, module: Module) -> Violations:
     """A value's definition dominates each reachable block that uses it.
 
@@ -121,7 +135,12 @@ def _is_reached(use: Use, module: Module) -> bool:
     return all(block and block.is_reachable for block in blocks)
 
 
-@rule(lib.CFG_FOREIGN_USES, "2.16.1")
+@rule(
+    indexes.FOREIGN_USES,
+    "2.16.1",
+    says=["is used outside of it'?s defining function"],
+    may_say=["does not dominate its use", "does not dominate its parent"],
+)
 def id_in_function(use: Use, module: Module) -> Violations:
     """An id that is defined in a function is used in no other.
 

@@ -1,9 +1,10 @@
 """What the library and the programs both offer."""
 
+from collections.abc import Sequence
 from typing import Protocol
 
-from spvcfg._errors import Error
-from spvcfg._options import Options
+from spvcfg._base.errors import Error
+from spvcfg._base.options import Options
 
 
 class RejectedError(Error):
@@ -26,6 +27,9 @@ class TimedOutError(Error):
     """SPIRV-Tools passed its time limit."""
 
 
+Answer = str | Error | None
+
+
 class Tools(Protocol):
     """Each method may raise CrashedError or TimedOutError; the next call works again."""
 
@@ -36,6 +40,9 @@ class Tools(Protocol):
 
     def validate(self, data: bytes, options: Options) -> str | None:
         """The first error's message, or None for a valid module."""
+
+    def validate_all(self, modules: Sequence[bytes], options: Options) -> list[Answer]:
+        """For each, what `validate` would return or raise."""
 
     def assemble(self, text: bytes, target_env: str, keep_numbers: bool) -> bytes: ...
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from cffi import FFI
 
-from spvcfg._errors import Error
-from spvcfg._options import DEFAULTS, LIMITS, Options
+from spvcfg._base.errors import Error
+from spvcfg._base.options import DEFAULTS, LIMITS, Options
 from spvcfg._tools.interface import RejectedError
 
 _DECLARATIONS = """

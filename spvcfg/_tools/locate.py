@@ -6,7 +6,7 @@ import shutil
 import threading
 from collections.abc import Iterator
 
-from spvcfg._errors import Error
+from spvcfg._base.errors import Error
 from spvcfg._tools.interface import Tools
 from spvcfg._tools.programs import Programs
 from spvcfg._tools.worker import Worker

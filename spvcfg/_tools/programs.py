@@ -4,10 +4,11 @@ import os
 import re
 import shutil
 import subprocess
+from collections.abc import Sequence
 
-from spvcfg._errors import Error
-from spvcfg._options import DEFAULTS, LIMITS, SWITCHES, Options
-from spvcfg._tools.interface import CrashedError, RejectedError, TimedOutError
+from spvcfg._base.errors import Error
+from spvcfg._base.options import DEFAULTS, LIMITS, SWITCHES, Options
+from spvcfg._tools.interface import Answer, CrashedError, RejectedError, TimedOutError
 
 
 def flags(options: Options) -> list[str]:
@@ -69,6 +70,15 @@ class Programs:
                 raise Error(f"{self.path} does not take {' '.join(flags(options))}") from None
             return error.message
         return None
+
+    def validate_all(self, modules: Sequence[bytes], options: Options) -> list[Answer]:
+        answers: list[Answer] = []
+        for data in modules:
+            try:
+                answers.append(self.validate(data, options))
+            except (CrashedError, TimedOutError) as error:
+                answers.append(error)
+        return answers
 
     def assemble(self, text: bytes, target_env: str, keep_numbers: bool) -> bytes:
         command = [self._sibling("spirv-as"), "--target-env", target_env, "-o", "-", "-"]

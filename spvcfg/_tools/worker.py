@@ -11,12 +11,13 @@ import subprocess
 import sys
 import time
 import weakref
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from spvcfg._errors import Error
-from spvcfg._options import Options
-from spvcfg._tools.interface import CrashedError, TimedOutError
+from spvcfg._base.errors import Error
+from spvcfg._base.options import Options
+from spvcfg._tools.interface import Answer, CrashedError, TimedOutError
 
 _START = "import sys; sys.path.append(sys.argv[1]); from spvcfg._tools.worker import serve; serve()"
 _PACKAGE_PARENT = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
@@ -40,16 +41,17 @@ def serve() -> None:
     os.dup2(2, 1)  # whatever the library prints must not corrupt the replies
     with suppress(EOFError, BrokenPipeError):
         while True:
-            path, seconds, method, arguments = pickle.load(sys.stdin.buffer)
-            try:
-                library = library or Library(path)
-                _set_deadline(seconds)
-                reply = getattr(library, method)(*arguments)
-            except Error as error:
-                reply = error
-            _set_deadline(0)
-            replies.write(pickle.dumps(reply))
-            replies.flush()
+            path, seconds, method, calls = pickle.load(sys.stdin.buffer)
+            for arguments in calls:
+                try:
+                    library = library or Library(path)
+                    _set_deadline(seconds)
+                    reply = getattr(library, method)(*arguments)
+                except Error as error:
+                    reply = error
+                _set_deadline(0)
+                replies.write(pickle.dumps(reply))
+                replies.flush()
 
 
 def _stop(process: "subprocess.Popen[bytes]") -> None:
@@ -76,23 +78,31 @@ class Worker:
         self._stop = weakref.finalize(self, _stop, process)
         return process
 
-    def _call(self, method: str, *arguments: object) -> Any:
+    def _replies(self, method: str, calls: Sequence[tuple[object, ...]]) -> list[Any]:
+        """One for each call, or up to a call that ends the process: the last reply says how."""
         process, self._process = self._process or self._start(), None
         assert process.stdin and process.stdout
-        start = time.monotonic()
+        start, replies = time.monotonic(), list[Any]()
         try:
-            process.stdin.write(pickle.dumps((self.path, self._timeout, method, arguments)))
+            process.stdin.write(pickle.dumps((self.path, self._timeout, method, calls)))
             process.stdin.flush()
-            reply = pickle.load(process.stdout)
+            for _ in calls:
+                replies.append(pickle.load(process.stdout))
+                start = time.monotonic()
             self._process = process
         except (EOFError, OSError, pickle.UnpicklingError):
             status = process.wait()
             if time.monotonic() - start >= self._timeout:
-                raise TimedOutError(f"SPIRV-Tools ran for over {self._timeout:g} s") from None
-            raise CrashedError(f"SPIRV-Tools crashed with status {status}") from None
+                replies.append(TimedOutError(f"SPIRV-Tools ran for over {self._timeout:g} s"))
+            else:
+                replies.append(CrashedError(f"SPIRV-Tools crashed with status {status}"))
         finally:
             if self._process is None:
                 self._stop()
+        return replies
+
+    def _call(self, method: str, *arguments: object) -> Any:
+        (reply,) = self._replies(method, [arguments])
         if isinstance(reply, Error):
             raise reply
         return reply
@@ -103,6 +113,13 @@ class Worker:
     def validate(self, data: bytes, options: Options) -> str | None:
         message: str | None = self._call("validate", data, options)
         return message
+
+    def validate_all(self, modules: Sequence[bytes], options: Options) -> list[Answer]:
+        """Sent together, since waking the process costs as much as a small module does."""
+        answers: list[Answer] = []
+        while len(answers) < len(modules):
+            answers += self._replies("validate", [(m, options) for m in modules[len(answers) :]])
+        return answers
 
     def assemble(self, text: bytes, target_env: str, keep_numbers: bool) -> bytes:
         return bytes(self._call("assemble", text, target_env, keep_numbers))

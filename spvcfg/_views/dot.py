@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from spvcfg._findings import Finding
-from spvcfg._text import clipped, counted, printable
-from spvcfg._views.model import Block, Construct, Edge, Function
+from spvcfg._base.text import clipped, counted, printable
+from spvcfg._cfg.graph import Block, Construct, Edge, Function
+from spvcfg._check.findings import Finding
 from spvcfg._views.sketch import Box, Lump, Sketch
+from spvcfg._views.view import View
 
 _RED, _GREY = "#c00000", "#8a8a8a"
 _FRAMES = {
@@ -45,14 +46,14 @@ def quoted(*lines: str) -> str:
 
 
 def _named(thing: Block | Function) -> str:
-    code = thing._inner.graph.code
+    code = thing.graph.code
     if code.spelling is not None or not thing.name:
         return code.short(thing.id)
     return f"%{thing.id} {thing.name}"
 
 
 def _frame_title(construct: Construct) -> str:
-    return f"{construct.kind} {construct.start._inner.short}"
+    return f"{construct.kind} {construct.start.short}"
 
 
 def _guilty(rules: list[str]) -> str:
@@ -61,31 +62,31 @@ def _guilty(rules: list[str]) -> str:
 
 
 class _Drawing:
-    def __init__(self, function: Function, findings: Sequence[Finding]) -> None:
-        self.function = function
+    def __init__(self, view: View, function: Function) -> None:
+        self.view, self.function, self.flow = view, function, view.flow(function)
         self.guilty: dict[Block, list[str]] = {}
         self.guilty_edges: dict[Edge, list[str]] = {}
         self.guilty_merges: dict[Block, str] = {}
         self.involved: set[Block] = set()
-        for finding in findings:
+        for finding in view.report.findings:
             if finding.function and finding.function.id == function.id:
                 self._mark(finding)
-        self.sketch = Sketch(function, self.involved)
+        self.sketch = Sketch(self.flow, self.involved)
 
     def _mark(self, finding: Finding) -> None:
         """A consequence is marked only through its cause, which keeps the cause plain to see."""
-        graph = self.function._inner.graph
-        inner = (graph.block_named(ref.id) for ref in finding.blocks)
-        blocks = [self.function._wrap(b) for b in inner if b and b.function is self.function._inner]
+        named = (self.function.graph.block_named(ref.id) for ref in finding.blocks)
+        blocks = [block for block in named if block and block.function is self.function]
         if finding.caused_by is not None or not blocks:
             return
-        home, edges = blocks[0], [Edge(*map(self.function.block, ends)) for ends in finding._edges]
+        ends = (filter(None, map(self.function.graph.block_named, ids)) for ids in finding._edges)
+        home, edges = blocks[0], [Edge(*pair) for pair in ends]
         self.involved.update(blocks, *((edge.source, edge.target) for edge in edges))
         is_bypassed = len(edges) > 1  # the first edge is then wrong only because of the second
         self.guilty.setdefault(edges[-1].source if is_bypassed else home, []).append(finding.rule)
         for edge in edges[-1:]:
             self.guilty_edges.setdefault(edge, []).append(finding.rule)
-        if finding.offset == 4 * home._inner.row.merge and "merge" in finding.rule:
+        if finding.offset == 4 * home.row.merge and "merge" in finding.rule:
             rivals = (block for block in blocks if block.merge is home.merge)
             self.guilty_merges.update(dict.fromkeys(rivals, finding.rule))
 
@@ -95,7 +96,7 @@ class _Drawing:
 
     def _node(self, item: Block | Lump) -> str:
         blocks = item.blocks if isinstance(item, Lump) else [item]
-        styles = [] if any(block.can_run for block in blocks) else ["never runs"]
+        styles = [] if any(map(self.flow.can_run, blocks)) else ["never runs"]
         if isinstance(item, Lump):
             lines = [
                 _frame_title(item.construct) if item.construct else "...",
@@ -103,8 +104,8 @@ class _Drawing:
             ]
             styles.append("collapsed")
         else:
-            lines = [_named(item), *([item._inner.last.name] if not item.successors else [])]
-            lines += [f"line {item.source.line}"] if item.source else []
+            lines = [_named(item), *([item.last.name] if not item.successors else [])]
+            lines += [f"line {source.line}"] if (source := self.view.source(item)) else []
             lines += (f"\N{BALLOT X} {rule}" for rule in dict.fromkeys(self.guilty.get(item, ())))
             styles += ["guilty"] if item in self.guilty else ["involved"] * (item in self.involved)
         name, look = self.node_id(blocks[0]), " ".join(_NODES[style] for style in styles)
@@ -114,7 +115,7 @@ class _Drawing:
         if box.construct:
             line, fill = _FRAMES[box.construct.kind]
             title = quoted(_frame_title(box.construct))
-            yield f"subgraph cluster_c{box.construct._inner.number} {{"
+            yield f"subgraph cluster_c{box.construct.number} {{"
             yield f'label={title}; style="rounded,filled"; color="{line}"; fontcolor="{line}";'
             yield f'fillcolor="{fill}"; tooltip={title}; fontsize=11;'
         else:
@@ -132,10 +133,10 @@ class _Drawing:
             for edge in block.edges:
                 if edge in self.guilty_edges:
                     yield block, edge.target, _guilty(self.guilty_edges[edge])
-                elif edge.target._inner.number in block._inner.back_edge_targets:
+                elif edge.is_back:
                     yield block, edge.target, _LINES["back edge"]
                 else:
-                    word = _EDGE_LABELS.get(edge.kind, "")
+                    word = _EDGE_LABELS.get(self.flow.kind(edge), "")
                     yield block, edge.target, _LINES["branch"] + f' label=" {word}"' * bool(word)
             if self.sketch.shown_as[block] is block:
                 yield from self._declarations(block)
@@ -159,7 +160,7 @@ class _Drawing:
             if tail == head and self.sketch.shown_as[source] is not source:
                 continue
             # Drawn backwards, an edge that closes a cycle keeps the header on top.
-            if target._inner.number in source._inner.back_edge_targets and tail != head:
+            if Edge(source, target).is_back and tail != head:
                 arrows.append(f"{head} -> {tail} [{look} dir=back arrowtail=vee];")
             else:
                 arrows.append(f"{tail} -> {head} [{look}];")
@@ -193,7 +194,7 @@ class Picture(NamedTuple):
     nodes: dict[Block, str]  # the id of the node that stands for each block
 
 
-def draw(functions: Sequence[Function], findings: Sequence[Finding]) -> Picture:
+def draw(view: View, functions: Sequence[Function]) -> Picture:
     lines = [
         "digraph spvcfg {",
         'graph [fontname="Helvetica" labeljust=l nodesep=0.3 ranksep=0.25 newrank=true pad=0.1];',
@@ -202,7 +203,7 @@ def draw(functions: Sequence[Function], findings: Sequence[Finding]) -> Picture:
     ]
     nodes = {}
     for function in functions:
-        drawing = _Drawing(function, findings)
+        drawing = _Drawing(view, function)
         lines += drawing.lines()
         nodes.update({block: drawing.node_id(block) for block in function.blocks})
     return Picture("\n".join([*lines, _legend(), "}\n"]), nodes)

@@ -3,7 +3,7 @@
 import shutil
 import subprocess
 
-from spvcfg._errors import Error
+from spvcfg._base.errors import Error
 
 _TIMEOUT = 60
 

@@ -1,6 +1,7 @@
 """The construct tree as people think of it: a loop holds its continue construct."""
 
-from spvcfg._views.model import Block, Construct, Function
+from spvcfg._cfg.flow import Flow
+from spvcfg._cfg.graph import Block, Construct
 
 Item = Block | Construct
 
@@ -12,9 +13,9 @@ def start_of(item: Item) -> Block:
 class Nesting:
     """`contents[None]` is the function's top level. Each list is in layout order."""
 
-    def __init__(self, function: Function) -> None:
-        self.parent: dict[Item, Construct | None] = {b: b.construct for b in function.blocks}
-        self.constructs = function.constructs
+    def __init__(self, flow: Flow) -> None:
+        self.parent: dict[Item, Construct | None] = {b: b.innermost for b in flow.function.blocks}
+        self.constructs = flow.constructs
         loops = {c.header: c for c in self.constructs if c.kind == "loop"}
         for construct in self.constructs:
             loop = loops.get(construct.header) if construct.kind == "continue" else None
@@ -23,7 +24,7 @@ class Nesting:
         self.contents: dict[Construct | None, list[Item]] = {
             c: [] for c in (None, *self.constructs)
         }
-        for item in sorted(self.parent, key=lambda item: start_of(item)._inner.number):
+        for item in sorted(self.parent, key=lambda item: start_of(item).number):
             self.contents[self.parent[item]].append(item)
 
     def walk(self, top: Construct | None = None) -> list[tuple[Item, int]]:

@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 from html import escape
 from importlib.resources import files
 
+from spvcfg._base.text import clipped, counted, printable
 from spvcfg._cfg.code import Instruction
-from spvcfg._diagnostics import causes, omissions
-from spvcfg._findings import Finding
+from spvcfg._cfg.graph import Block, Function
+from spvcfg._check.diagnostics import causes, omissions
+from spvcfg._check.findings import Finding
+from spvcfg._check.report import Report
 from spvcfg._formats.results import title
-from spvcfg._report import Report
-from spvcfg._text import clipped, counted, printable
 from spvcfg._views.dot import Picture
-from spvcfg._views.model import Block, Function
 
 # Past this many blocks in a function, the listing leaves out those that the picture collapses.
 _MOST_BLOCKS = 3000
@@ -53,13 +53,14 @@ def _row(instruction: Instruction, guilty: set[int]) -> str:
 
 def _listing(function: Function, nodes: dict[Block, str], guilty: set[int]) -> Iterator[str]:
     yield f"<h3>function {_text(function.name or '')} %{function.id}</h3>"
-    is_large = len(function.blocks) > _MOST_BLOCKS
+    is_large = len(function.block_numbers) > _MOST_BLOCKS
     blocks = [b for b in function.blocks if not is_large or nodes[b] == f"b{b.id}"]
     for block in blocks:
-        rows = "".join(_row(instruction, guilty) for instruction in block._inner.instructions)
+        rows = "".join(_row(instruction, guilty) for instruction in block.instructions)
         yield f'<div class="block" data-block="{block.id}" data-node="{nodes[block]}">{rows}</div>'
     if is_large:
-        yield f"<p>{counted(len(function.blocks) - len(blocks), 'collapsed block')} not listed</p>"
+        hidden = len(function.block_numbers) - len(blocks)
+        yield f"<p>{counted(hidden, 'collapsed block')} not listed</p>"
 
 
 def page(functions: Sequence[Function], report: Report, picture: Picture, svg: str) -> str:

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
 
-from spvcfg._views.model import Block, Construct, Function
+from spvcfg._cfg.flow import Flow
+from spvcfg._cfg.graph import Block, Construct
 from spvcfg._views.nesting import Item, Nesting
 
 # Up to this many blocks, a function is drawn whole.
@@ -28,9 +29,10 @@ class Box:
 
 
 class Sketch:
-    def __init__(self, function: Function, marked: set[Block]) -> None:
-        self._nesting, self._marked = Nesting(function), marked
-        self._is_small = len(function.blocks) <= SMALL
+    def __init__(self, flow: Flow, marked: set[Block]) -> None:
+        function = flow.function
+        self._nesting, self._marked = Nesting(flow), marked
+        self._is_small = len(function.block_numbers) <= SMALL
         self.shown_as: dict[Block, Block | Lump] = {block: block for block in function.blocks}
         self._open = set(self._nesting.constructs) if self._is_small else self._around_marks()
         if not marked:
@@ -64,7 +66,7 @@ class Sketch:
             return set()
         nearest = sorted(
             filter(None, {self._nesting.parent[block] for block in self._marked}),
-            key=lambda construct: construct.start._inner.number,
+            key=lambda construct: construct.start.number,
         )
         kept = (
             nearest[: 2 * _DEEPEST] if self._marked else [c for c in depths if depths[c] < _DEEPEST]

@@ -1,0 +1,82 @@
+"""The public functions."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Literal
+
+from spvcfg._base.errors import Error
+from spvcfg._base.options import DEFAULTS, MAX_FILE_BYTES, Options, checked
+from spvcfg._check.report import Report
+from spvcfg._check.run import check
+from spvcfg._inputs.forms import only_unit, units_at, units_in
+from spvcfg._inputs.read import too_large
+from spvcfg._inputs.unit import Unit
+
+if TYPE_CHECKING:
+    from spvcfg._api.model import Module
+
+PathOrBytes = str | os.PathLike[str] | bytes | bytearray | memoryview
+
+
+def unit_of(
+    source: PathOrBytes, name: str | None, options: Options, tools: str | None = None
+) -> Unit:
+    if isinstance(source, bytes | bytearray | memoryview):
+        if memoryview(source).nbytes > MAX_FILE_BYTES:
+            raise too_large()
+        return only_unit(units_in(bytes(source), None, options, tools), name)
+    path = os.fspath(source)
+    if "\n" in path and not os.path.exists(path):
+        raise Error("a str is taken as a path; pass text as bytes")
+    try:
+        return only_unit(units_at(path, options, tools), name)
+    except Error as error:
+        raise Error(f"{path}: {error}") from None
+
+
+def validate(
+    path_or_bytes: PathOrBytes,
+    strict: bool = False,
+    *,
+    select: Iterable[str] | None = None,
+    ignore: Iterable[str] = (),
+    target_env: str = DEFAULTS.target_env,
+    max_id_bound: int = DEFAULTS.max_id_bound,
+    max_control_flow_nesting_depth: int = DEFAULTS.max_control_flow_nesting_depth,
+    max_switch_branches: int = DEFAULTS.max_switch_branches,
+    relax_logical_pointer: bool = False,
+    before_hlsl_legalization: bool = False,
+    decoder: Literal["native", "construct"] = "native",
+    name: str | None = None,
+) -> Report:
+    """Check one module's control flow. The options are those of `spvcfg check`.
+
+    Input that is not a module gives a `malformed-module` finding. `Error` is raised only when the
+    job cannot be done, as for an unreadable file. `name` picks an array from source code that holds
+    several modules. Threads may call this at the same time.
+    """
+    options = Options(
+        strict=strict,
+        decoder=decoder,
+        target_env=target_env,
+        max_id_bound=max_id_bound,
+        max_control_flow_nesting_depth=max_control_flow_nesting_depth,
+        max_switch_branches=max_switch_branches,
+        relax_logical_pointer=relax_logical_pointer,
+        before_hlsl_legalization=before_hlsl_legalization,
+    )
+    if select or ignore:
+        from spvcfg._check.selection import skipped
+
+        options = options._replace(skipped=skipped(select, ignore))
+    return check(unit_of(path_or_bytes, name, checked(options)), options)
+
+
+def load(path_or_bytes: PathOrBytes, *, name: str | None = None) -> Module:
+    """Read a module's structure, valid or not. Raises `MalformedModuleError` if it has none."""
+    from spvcfg._api.model import Module
+    from spvcfg._views.view import View
+
+    return Module(View(unit_of(path_or_bytes, name, DEFAULTS), DEFAULTS))

@@ -1,0 +1,1 @@
+"""What every layer needs: errors, options, wording, output files and the process pool."""

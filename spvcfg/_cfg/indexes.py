@@ -1,0 +1,125 @@
+"""The C core's indexes, each with the type of its subjects and the whole that it picks them from.
+
+An index is only a filter. An unfiltered module gives every subject in its place, without asking
+the filter, so that a subject which the filter wrongly omits makes a difference.
+"""
+
+from collections.abc import Callable, Container, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from spvcfg._binary import op
+from spvcfg._cfg.code import Instruction, Use
+from spvcfg._cfg.facts import items
+from spvcfg._cfg.graph import Block, Edge, Function, Graph
+from spvcfg._native import lib
+
+Subject = TypeVar("Subject")
+Whole = Callable[[Graph], Iterable[Subject]]
+
+
+@dataclass(frozen=True, eq=False)
+class Index(Generic[Subject]):
+    number: int
+    whole: Whole[Subject]
+    subject_at: Callable[[Graph, int], Subject]
+    function_of: Callable[[Graph, Subject], Function | None]
+
+    def listed(self, graph: Graph) -> Iterator[Subject]:
+        return (self.subject_at(graph, item) for item in items(graph.facts.indexes[self.number]))
+
+
+def _instructions(number: int, whole: Whole[Instruction]) -> Index[Instruction]:
+    return Index(number, whole, lambda g, offset: Instruction(g.code, offset), Graph.function_of)
+
+
+def _with_opcode(number: int, opcodes: Container[int]) -> Index[Instruction]:
+    return _instructions(number, lambda g: [i for i in g.code.instructions if i.opcode in opcodes])
+
+
+def _uses(number: int, whole: Whole[Use] = lambda graph: graph.code.uses) -> Index[Use]:
+    return Index(
+        number, whole, lambda g, at: g.code.use_at(at), lambda g, u: g.function_of(u.instruction)
+    )
+
+
+def _functions(number: int) -> Index[Function]:
+    return Index(number, lambda g: g.functions, Graph.function, lambda _, function: function)
+
+
+def _blocks(number: int, fits: Callable[[Block], object] = lambda block: True) -> Index[Block]:
+    return Index(number, lambda g: filter(fits, g.blocks), Graph.block, lambda _, b: b.function)
+
+
+def _edges(number: int) -> Index[Edge]:
+    def whole(graph: Graph) -> Iterator[Edge]:
+        return (Edge(block, target) for block in graph.blocks for target in block.successors)
+
+    return Index(number, whole, Graph.edge, lambda _, edge: edge.source.function)
+
+
+def _unread(graph: Graph) -> list[Instruction]:
+    return [Instruction(graph.code, offset) for offset in items(graph.facts.tables.unknown)]
+
+
+def _closing_calls(graph: Graph) -> Iterator[Instruction]:
+    """The back edges of a search of the call graph, which starts from each function in turn."""
+    calls: dict[Function | None, list[Instruction]] = {}
+    for call in graph.code.instructions:
+        if call.opcode == op.FunctionCall:
+            calls.setdefault(graph.function_of(call), []).append(call)
+    is_open: dict[Function, bool] = {}
+    for root in graph.functions:
+        stack = [] if root in is_open else [(root, iter(calls.get(root, ())))]
+        while stack:
+            caller, rest = stack[-1]
+            is_open[caller], following = True, next(rest, None)
+            callee = following and graph.function_named(following.words[3])
+            if not following:
+                is_open[stack.pop()[0]] = False
+            elif callee and callee not in is_open:
+                stack.append((callee, iter(calls.get(callee, ()))))
+            elif callee and is_open[callee]:
+                yield following
+
+
+_MERGES = (op.SelectionMerge, op.LoopMerge)
+
+ODD_MODULES = Index[None](lib.CFG_ODD_MODULES, lambda _: [None], lambda *_: None, lambda *_: None)
+
+UNKNOWN = _instructions(lib.CFG_UNKNOWN, _unread)
+MISPLACED = _instructions(lib.CFG_MISPLACED, lambda graph: graph.code.instructions)
+LATE_PHIS = _with_opcode(lib.CFG_LATE_PHIS, [op.Phi])
+ODD_VARIABLES = _with_opcode(lib.CFG_ODD_VARIABLES, [op.Variable, op.UntypedVariableKHR])
+ODD_MERGES = _with_opcode(lib.CFG_ODD_MERGES, _MERGES)
+SHARED_MERGES = _with_opcode(lib.CFG_SHARED_MERGES, _MERGES)
+ODD_CONDITIONALS = _with_opcode(lib.CFG_ODD_CONDITIONALS, [op.BranchConditional])
+ODD_SELECTORS = _with_opcode(lib.CFG_ODD_SELECTORS, [op.Switch])
+ODD_RETURNS = _with_opcode(lib.CFG_ODD_RETURNS, [op.Return, op.ReturnValue])
+SPECIAL_EXITS = _with_opcode(lib.CFG_SPECIAL_EXITS, op.TERMINATOR)
+LOOP_HINTS = _with_opcode(lib.CFG_LOOP_HINTS, [op.LoopControlINTEL])
+OPAQUE_PHIS = _with_opcode(lib.CFG_OPAQUE_PHIS, [op.Phi])
+MISMATCHING_PHIS = _with_opcode(lib.CFG_MISMATCHING_PHIS, [op.Phi])
+ODD_CALLS = _with_opcode(lib.CFG_ODD_CALLS, [op.FunctionCall])
+CYCLE_CALLS = _instructions(lib.CFG_CYCLE_CALLS, _closing_calls)
+
+EARLY_USES = _uses(lib.CFG_EARLY_USES)
+STRAY_TARGETS = _uses(
+    lib.CFG_STRAY_TARGETS, lambda graph: [use for use in graph.code.uses if use.is_label_operand]
+)
+FOREIGN_USES = _uses(lib.CFG_FOREIGN_USES)
+UNDOMINATED_USES = _uses(lib.CFG_UNDOMINATED_USES)
+
+ODD_FUNCTIONS = _functions(lib.CFG_ODD_FUNCTIONS)
+DEEP_FUNCTIONS = _functions(lib.CFG_DEEP_FUNCTIONS)
+
+OPEN_BLOCKS = _blocks(lib.CFG_OPEN_BLOCKS)
+EARLY_BLOCKS = _blocks(lib.CFG_EARLY_BLOCKS)
+ODD_HEADERS = _blocks(lib.CFG_ODD_HEADERS, lambda block: block.row.merge)
+ODD_SWITCHES = _blocks(lib.CFG_ODD_SWITCHES, lambda b: b.merge and b.last.opcode == op.Switch)
+UNMERGED_FORKS = _blocks(lib.CFG_UNMERGED_FORKS)
+PLAIN_JOINS = _blocks(lib.CFG_PLAIN_JOINS)
+
+ENTRY_EDGES = _edges(lib.CFG_ENTRY_EDGES)
+ODD_BACK_EDGES = _edges(lib.CFG_ODD_BACK_EDGES)
+CROSSING_EDGES = _edges(lib.CFG_CROSSING_EDGES)

@@ -1,0 +1,55 @@
+"""A finding and its parts: plain, immutable data that outlives the module."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from spvcfg._base.source import Source
+
+Severity = Literal["error", "warning"]
+
+
+@dataclass(frozen=True)
+class Ref:
+    """A function or block: its id, and its name if the module gives it one."""
+
+    id: int
+    name: str | None
+
+
+@dataclass(frozen=True)
+class Row:
+    """An instruction in a finding's listing."""
+
+    offset: int
+    text: str
+    label: str
+    is_guilty: bool
+    follows_gap: bool
+    line: int | None  # in assembly text
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One violation of one rule.
+
+    `offset` is the guilty instruction's, in bytes. `caused_by` is the position, in the report's
+    findings, of the one that this probably follows from.
+    """
+
+    rule: str
+    severity: Severity
+    message: str
+    help: str
+    offset: int
+    function: Ref | None = None
+    blocks: tuple[Ref, ...] = ()
+    source: Source | None = None
+    notes: tuple[str, ...] = ()
+    caused_by: int | None = None
+    _where: str = field(default="", repr=False, compare=False)
+    _citation: str = field(default="", repr=False, compare=False)
+    _listing: tuple[Row, ...] = field(default=(), repr=False, compare=False)
+    _edges: tuple[tuple[int, int], ...] = field(default=(), repr=False, compare=False)
+
+    def __str__(self) -> str:
+        return f"{self.severity}[{self.rule}]: {self.message}"

@@ -1,0 +1,47 @@
+"""The verdict on one module."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from spvcfg._check.diagnostics import findings_text
+
+if TYPE_CHECKING:  # importing dataclasses would add a fifth to the time for a valid file
+    from spvcfg._check.findings import Finding
+
+
+class Report:
+    """`valid` means no errors; there may be warnings.
+
+    `findings` holds at most 20 for each rule, and `omitted` counts the rest by rule. `path` is None
+    for bytes, and `name` is the array's, for a module in source code.
+    """
+
+    __slots__ = ("findings", "name", "omitted", "path", "valid")
+
+    def __init__(
+        self,
+        path: str | None,
+        name: str | None = None,
+        findings: tuple[Finding, ...] = (),
+        omitted: Mapping[str, int] | None = None,
+    ) -> None:
+        self.path = path
+        self.name = name
+        self.findings = findings
+        self.omitted: Mapping[str, int] = omitted or {}
+        self.valid = not findings or all(finding.severity != "error" for finding in findings)
+
+    def __bool__(self) -> bool:
+        """So that `assert spvcfg.validate(path)` means what it seems to."""
+        return self.valid
+
+    def __repr__(self) -> str:
+        return f"Report(path={self.path!r}, valid={self.valid}, findings={self.findings!r})"
+
+    def __str__(self) -> str:
+        """The findings, as `spvcfg check` prints them."""
+        return (
+            findings_text(self.path, self.name, self.findings, self.omitted, False) or "no findings"
+        )

@@ -1,0 +1,67 @@
+"""The declarations that generated modules start with."""
+
+from functools import cache
+
+from spvcfg._binary import op
+from spvcfg._binary.enums import (
+    AddressingModel,
+    Capability,
+    ExecutionMode,
+    ExecutionModel,
+    MemoryModel,
+    StorageClass,
+)
+from spvcfg._binary.words import encode_string
+from spvcfg._cfg.code import Code
+from spvcfg._cfg.module import open_module
+from spvcfg._ir.builder import Builder
+from spvcfg._ir.nodes import Instruction, make
+
+MAIN, VOID, BOOL, INT, LONG, VOID_FN, INT_FN, INT_POINTER, CONDITION, ONE, WIDE = range(1, 12)
+FIRST_FREE_ID = WIDE + 1
+
+
+def _declarations(is_kernel: bool, reconverges: bool) -> list[Instruction]:
+    name = encode_string("main")
+    if is_kernel:
+        capabilities = [Capability.Addresses, Capability.Kernel]
+        modes = [
+            make(op.MemoryModel, AddressingModel.Physical64, MemoryModel.OpenCL),
+            make(op.EntryPoint, ExecutionModel.Kernel, MAIN, *name),
+        ]
+    else:
+        capabilities = [Capability.Shader]
+        modes = [
+            make(op.MemoryModel, AddressingModel.Logical, MemoryModel.GLSL450),
+            make(op.EntryPoint, ExecutionModel.Fragment, MAIN, *name),
+            make(op.ExecutionMode, MAIN, ExecutionMode.OriginUpperLeft),
+        ]
+    if reconverges:
+        modes.insert(0, make(op.Extension, *encode_string("SPV_KHR_maximal_reconvergence")))
+        modes.append(make(op.ExecutionMode, MAIN, ExecutionMode.MaximallyReconvergesKHR))
+    return [
+        *(make(op.Capability, capability) for capability in (*capabilities, Capability.Int64)),
+        *modes,
+        make(op.TypeVoid, VOID),
+        make(op.TypeBool, BOOL),
+        make(op.TypeInt, INT, 32, 0),
+        make(op.TypeInt, LONG, 64, 0),
+        make(op.TypeFunction, VOID_FN, VOID),
+        make(op.TypeFunction, INT_FN, INT, INT),
+        make(op.TypePointer, INT_POINTER, StorageClass.Function, INT),
+        make(op.SpecConstantTrue, BOOL, CONDITION),
+        make(op.SpecConstant, INT, ONE, 1),
+        make(op.Constant, LONG, WIDE, 1, 1),
+    ]
+
+
+@cache
+def _head(is_kernel: bool, reconverges: bool) -> Code:
+    builder = Builder(FIRST_FREE_ID)
+    for declaration in _declarations(is_kernel, reconverges):
+        builder.add(declaration)
+    return open_module(builder.finish(0)).code
+
+
+def begin(is_kernel: bool = False, reconverges: bool = False) -> Builder:
+    return Builder(FIRST_FREE_ID, _head(is_kernel, reconverges))

@@ -1,0 +1,80 @@
+"""Where a campaign's modules come from. Module number N is the same on every machine and run."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+from random import Random
+from typing import NamedTuple
+
+from spvcfg._base.errors import MalformedModuleError
+from spvcfg._base.options import DEFAULTS
+from spvcfg._cfg.module import open_module
+from spvcfg._fuzz.exhaustive import Graphs
+from spvcfg._fuzz.generate import generate
+from spvcfg._fuzz.mutate import edit
+
+_graphs = lru_cache(maxsize=4)(Graphs)
+_ANY_BOUND = DEFAULTS._replace(max_id_bound=0xFFFFFFFF)
+
+
+def _edited(data: bytes, random: Random, count: int) -> bytes:
+    for _ in range(count):
+        try:
+            module = open_module(data, _ANY_BOUND)
+        except MalformedModuleError:  # a changed selector can change how its switch is read
+            break
+        data, _ = edit(module, random, mend_phis=random.random() < 0.9)
+    return data
+
+
+class Generated(NamedTuple):
+    """Valid programs, of which most then get a few edits unless `valid_only`."""
+
+    seed: int
+    valid_only: bool = False
+    newest_minor: int = 6
+
+    def module(self, number: int) -> bytes:
+        random = Random(f"{self.seed}/{number}")
+        data = generate(random, random.choice((2, 3, 4, 6, 10, 24)), self.newest_minor)
+        edits = random.choice((0, 1, 1, 1, 1, 2, 2, 3, 4))
+        return _edited(data, random, 0 if self.valid_only else edits)
+
+    def for_batch(self, numbers: range) -> "Generated":
+        return self
+
+
+class Edited(NamedTuple):
+    """Edits of the given modules, each in turn."""
+
+    seed: int
+    originals: Mapping[int, bytes]
+    original_count: int
+
+    def module(self, number: int) -> bytes:
+        random = Random(f"{self.seed}/{number}")
+        original = self.originals[number % self.original_count]
+        return _edited(original, random, random.choice((1, 1, 1, 2, 3)))
+
+    def for_batch(self, numbers: range) -> "Edited":
+        """Only what a batch needs, since it may be sent to another machine."""
+        needed = {number % self.original_count for number in numbers}
+        return self._replace(originals={key: self.originals[key] for key in needed})
+
+
+class Exhaustive(NamedTuple):
+    blocks: int
+    headers: int
+    switch_pairs: int
+
+    @property
+    def total(self) -> int:
+        return _graphs(*self).count
+
+    def module(self, number: int) -> bytes:
+        return _graphs(*self).module(number)
+
+    def for_batch(self, numbers: range) -> "Exhaustive":
+        return self
+
+
+Supply = Generated | Edited | Exhaustive

@@ -1,0 +1,1 @@
+"""The editable form of a module. Every change to a module goes through its rewriter."""

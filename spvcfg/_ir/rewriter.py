@@ -1,0 +1,239 @@
+"""The one way to change a module. It keeps uses, phis, names and decorations right."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cached_property
+
+from spvcfg._binary import op
+from spvcfg._binary.names import opcode_name
+from spvcfg._cfg import code
+from spvcfg._cfg import module as cfg
+from spvcfg._ir.convert import encode, lift
+from spvcfg._ir.journal import Journal
+from spvcfg._ir.nodes import Block, Function, Instruction, RefusedError, Run, make, make_phi
+
+DECORATIONS = (op.Decorate, op.DecorateId, op.DecorateString)
+_ANNOTATIONS = (*DECORATIONS, op.Name, op.MemberName, op.MemberDecorate, op.MemberDecorateString)
+
+
+class Rewriter(Journal):
+    """`source` is the module as it was. To ask `_cfg` about the result, call `reopen`."""
+
+    def __init__(self, source: cfg.Module) -> None:
+        super().__init__(lift(source))
+        self.source = source
+
+    def encode(self) -> bytes:
+        return encode(self.module)
+
+    def reopen(self) -> cfg.Module:
+        return cfg.open_module(self.encode(), self.source.options)
+
+    # Finding things
+
+    def at(self, instruction: code.Instruction) -> Instruction:
+        return self.module.at(instruction.offset)
+
+    def block(self, label: int) -> Block:
+        definition = self.definition(label)
+        assert definition
+        return definition.block
+
+    def block_in(self, function: Function, label: int) -> Block | None:
+        found = self.definition(label)
+        run = found.run if found and found.opcode == op.Label else None
+        return run if isinstance(run, Block) and run.function is function else None
+
+    @cached_property
+    def pinned(self) -> set[int]:
+        """The ids that an opaque instruction may use, which therefore must stay as they are."""
+        return {word for unknown in self.module.opaque for word in unknown.words[1:]}
+
+    # Ids and declarations
+
+    def new_id(self) -> int:
+        limit = self.source.options.max_id_bound
+        if self.module.bound >= limit:
+            raise RefusedError(f"the result would pass the id bound of {limit:,}")
+        self.module.header[3] += 1
+        return self.module.bound - 1
+
+    @cached_property
+    def _declared(self) -> dict[tuple[int, ...], Instruction]:
+        return {_without_result(i): i for i in reversed(self.module.head.instructions)}
+
+    def declare(self, opcode: int, *operands: int) -> int:
+        """The id of a type or constant, given without its result id. It is added if need be."""
+        found = self._declared.get((opcode, *operands))
+        if not found or not found.run or _without_result(found) != (opcode, *operands):
+            place = int(opcode in op.TYPED)
+            found = make(opcode, *operands[:place], self.new_id(), *operands[place:])
+            self._declared[_without_result(found)] = found
+            self.append(self.module.head, found)
+        return found.words[found.result_position]
+
+    def undefined(self, type_id: int) -> int:
+        """A value of any type, available in every function."""
+        return self.declare(op.Undef, type_id)
+
+    @cached_property
+    def _decorations(self) -> dict[int, list[Instruction]]:
+        found: dict[int, list[Instruction]] = {}
+        for each in self.module.head.instructions:
+            if each.opcode in DECORATIONS or each.opcode == op.GroupDecorate:
+                for id in each.words[2:] if each.opcode == op.GroupDecorate else each.words[1:2]:
+                    found.setdefault(id, []).append(each)
+        return found
+
+    def decorate_like(self, new: int, old: int) -> None:
+        for decoration in [each for each in self._decorations.get(old, ()) if each.run]:
+            if decoration.opcode == op.GroupDecorate:
+                copy = make(op.GroupDecorate, decoration.words[1], new)
+            else:
+                words = decoration.words
+                copy = Instruction((words[0], new, *words[2:]), decoration.ids)
+            self.insert_after(decoration, copy)
+            self._decorations.setdefault(new, []).append(copy)
+
+    # Instructions
+
+    def append(self, run: Run, *new: Instruction) -> None:
+        self.splice(run, len(run.instructions), len(run.instructions), new)
+
+    def insert_before(self, anchor: Instruction, *new: Instruction) -> None:
+        assert anchor.run
+        place = anchor.run.instructions.index(anchor)
+        self.splice(anchor.run, place, place, new)
+
+    def insert_after(self, anchor: Instruction, *new: Instruction) -> None:
+        assert anchor.run
+        place = anchor.run.instructions.index(anchor) + 1
+        self.splice(anchor.run, place, place, new)
+
+    def set_word(self, instruction: Instruction, position: int, word: int) -> None:
+        self.set_words(instruction, {position: word})
+
+    def set_words(self, instruction: Instruction, changes: Mapping[int, int]) -> None:
+        words = list(instruction.words)
+        for position, word in changes.items():
+            words[position] = word
+        if tuple(words) != instruction.words:
+            self.replace(instruction, Instruction(tuple(words), instruction.ids))
+
+    def set_pairs(self, phi: Instruction, pairs: Sequence[tuple[int, int]]) -> None:
+        if pairs != phi.pairs:
+            self.replace(phi, make_phi(phi.words[1], phi.words[2], pairs))
+
+    def detach(self, *instructions: Instruction | None) -> None:
+        """Take instructions out, to put them elsewhere. Whatever uses them is left as it is."""
+        by_run: dict[Run, set[Instruction]] = {}
+        for instruction in instructions:
+            if instruction and instruction.run:
+                by_run.setdefault(instruction.run, set()).add(instruction)
+        for run, going in by_run.items():
+            places = [place for place, each in enumerate(run.instructions) if each in going]
+            start, end = places[0], places[-1] + 1
+            self.splice(run, start, end, [i for i in run.instructions[start:end] if i not in going])
+
+    def uses_outside(self, instructions: Collection[Instruction]) -> list[Instruction]:
+        """The other instructions that need their results. Names and decorations do not."""
+        inside = set(instructions)
+        return [
+            user
+            for result in filter(None, (each.result_id for each in instructions))
+            for user in self.users(result)
+            if user not in inside and not _annotates(user, result)
+        ]
+
+    def _forget(self, going: Collection[Instruction]) -> None:
+        results = {each.result_id for each in going if each.result_id}
+        self._refuse_pinned(results)
+        for user in self.uses_outside(going):
+            raise RefusedError(f"an {opcode_name(user.opcode)} still uses what would be removed")
+        annotations = {user for id in results for user in self.users(id) if _annotates(user, id)}
+        self.detach(*(each for each in annotations if each.opcode != op.GroupDecorate))
+        for group in (each for each in annotations if each.run):
+            kept = (id for id in group.words[2:] if id not in results)
+            self.replace(group, make(op.GroupDecorate, group.words[1], *kept))
+
+    def erase(self, *instructions: Instruction) -> None:
+        """Remove instructions with their names and decorations. Refuses if one is in use."""
+        self._forget(instructions)
+        self.detach(*instructions)
+
+    def _refuse_pinned(self, ids: Iterable[int]) -> None:
+        for id in self.pinned.intersection(ids):
+            raise RefusedError(f"an instruction that spvcfg does not know may use %{id}")
+
+    def replace_uses(self, old: int, new: int) -> None:
+        """Names and decorations stay with the old id."""
+        self._refuse_pinned([old])
+        for user in self.users(old):
+            if not _annotates(user, old):
+                self.set_words(user, {at: new for at in user.ids if user.words[at] == old})
+
+    # Blocks and edges
+
+    def new_block(self, function: Function, *body: Instruction) -> Block:
+        """At the end of the layout."""
+        block = Block(function, [make(op.Label, self.new_id()), *body])
+        block.is_placed, count = False, len(function.blocks)
+        self.splice_blocks(function, count, count, [block])
+        return block
+
+    def lay_out(self, function: Function, blocks: Sequence[Block]) -> None:
+        """Blocks that are left out are detached."""
+        if list(blocks) != function.blocks:
+            self.splice_blocks(function, 0, len(function.blocks), blocks)
+
+    def detach_blocks(self, blocks: Iterable[Block]) -> None:
+        going = set(blocks)
+        for function in {block.function for block in going}:
+            self.lay_out(function, [block for block in function.blocks if block not in going])
+
+    def erase_blocks(self, blocks: Collection[Block]) -> None:
+        """Phis lose their pairs for these parents. Refuses if anything else needs the blocks."""
+        roll_back = self.checkpoint()
+        self.detach_blocks(blocks)
+        self.mend_phis()
+        try:
+            self._forget([instruction for block in blocks for instruction in block.instructions])
+        except RefusedError:
+            roll_back()
+            raise
+
+    def relabel(self, instruction: Instruction, labels: Mapping[int, int]) -> None:
+        words, positions = instruction.words, instruction.label_positions
+        self.set_words(instruction, {at: labels.get(words[at], words[at]) for at in positions})
+
+    def rename_parents(self, block: Block, parents: Mapping[int, int]) -> None:
+        for phi in block.phis:
+            self.set_pairs(phi, [(value, parents.get(old, old)) for value, old in phi.pairs])
+
+    def mend_phis(self) -> None:
+        """Make phis follow the edges that came and went since the last call.
+
+        A new parent without a pair gets an undefined value. Faults that phis had before stay.
+        """
+        changes: dict[Block, tuple[set[int], set[int]]] = {}
+        for block, old in list(self._old_targets.items()):
+            new = block.targets if block.is_placed else []
+            for label in sorted(set(old).symmetric_difference(new)):
+                if target := self.block_in(block.function, label):
+                    changes.setdefault(target, (set(), set()))[label in new].add(block.id)
+        for target, (lost, gained) in changes.items():
+            for phi in (phi for phi in target.phis if len(phi.words) % 2):
+                kept = [pair for pair in phi.pairs if pair[1] not in lost]
+                added = sorted(gained.difference(parent for _, parent in kept))
+                self.set_pairs(phi, kept + [(self.undefined(phi.words[1]), p) for p in added])
+        self._old_targets.clear()
+
+
+def _without_result(instruction: Instruction) -> tuple[int, ...]:
+    words, position = instruction.words, instruction.result_position
+    return (instruction.opcode, *words[1:position], *words[position + 1 :])
+
+
+def _annotates(user: Instruction, id: int) -> bool:
+    if user.opcode == op.GroupDecorate:
+        return user.words[1] != id
+    return user.opcode in _ANNOTATIONS and user.words[1] == id

@@ -1,0 +1,199 @@
+"""Makes values reach the uses that their definitions no longer dominate.
+
+A use gets the value that was computed last on the way to it. Phis go on the definition's iterated
+dominance frontier (Cytron and others, 1991), but only those that some use asks for. What cannot
+pass through a phi is computed again in front of its user.
+"""
+
+from collections.abc import Collection, Container
+from typing import NamedTuple
+
+from spvcfg._binary import op
+from spvcfg._binary.enums import StorageClass
+from spvcfg._binary.names import opcode_name
+from spvcfg._cfg.digraph import Digraph
+from spvcfg._cfg.facts import NONE
+from spvcfg._ir.nodes import Block, Function, Instruction, RefusedError, make_phi
+from spvcfg._ir.rewriter import Rewriter
+
+# Of pointers made from pointers. Only a cycle of definitions is longer.
+_LONGEST_CHAIN = 1000
+_NUMBERS = {op.TypeInt: "Int", op.TypeFloat: "Float"}
+_COMPOSITES = (op.TypeVector, op.TypeMatrix, op.TypeArray)
+_REGISTERS = (
+    *(op.TypeBool, op.TypeCooperativeMatrixKHR, op.TypeCooperativeMatrixNV, op.TypeVectorIdEXT),
+    *(op.TypeTensorLayoutNV, op.TypeTensorViewNV),
+)
+
+
+def plain_graph(function: Function) -> tuple[Digraph, dict[int, int]]:
+    """The branches of a function whose labels are sound, and each label's node."""
+    nodes = {block.id: number for number, block in enumerate(function.blocks)}
+    return Digraph([[nodes[t] for t in block.targets] for block in function.blocks]), nodes
+
+
+def fits_phi(rewriter: Rewriter, type_id: int) -> bool:
+    """Not logical pointers or handles, nor narrow numbers that may only be loaded and stored."""
+    settings, pending = rewriter.source.settings, [type_id]
+    for id in pending:
+        kind = rewriter.definition(id)
+        if not kind:
+            return False
+        if kind.opcode in _NUMBERS:
+            is_plain = len(kind.words) == (4 if kind.opcode == op.TypeInt else 3)
+            needed = f"{_NUMBERS[kind.opcode]}{kind.words[2]}"
+            if is_plain and kind.words[2] < 32 and not settings.may_have(needed):
+                return False
+        elif kind.opcode in _COMPOSITES or kind.opcode == op.TypeStruct:
+            members = kind.words[2:] if kind.opcode == op.TypeStruct else kind.words[2:3]
+            pending += set(members).difference(pending)
+        elif kind.opcode in (op.TypePointer, op.TypeUntypedPointerKHR):
+            is_physical = not (settings.addressing_model or "").startswith(
+                ("Logical", "PhysicalSt")
+            )
+            if not is_physical and kind.words[2] != StorageClass.PhysicalStorageBuffer:
+                return False
+        elif kind.opcode not in _REGISTERS:
+            return False
+    return True
+
+
+class Operand(NamedTuple):
+    user: Instruction
+    position: int
+
+
+class Mended(NamedTuple):
+    phis: int
+    recomputed: int
+
+
+class _Values:
+    def __init__(self, rewriter: Rewriter, function: Function, added: Container[int]) -> None:
+        self.rewriter, self.blocks, self.added = rewriter, function.blocks, added
+        self.graph, self.nodes = plain_graph(function)
+        self.dominators = self.graph.dominators
+        self.parents: list[list[int]] = [[] for _ in self.blocks]
+        for node, targets in enumerate(self.graph.successors):
+            for target in targets:
+                self.parents[target].append(node)
+        self.changes: dict[Instruction, dict[int, int]] = {}
+        self.phis = self.recomputed = 0
+
+    def node_of(self, operand: Operand) -> int:
+        """Where it is read: for a phi, at the end of the parent."""
+        user, position = operand
+        return self.nodes[user.words[position + 1] if user.opcode == op.Phi else user.block.id]
+
+    def is_available(self, value: int, node: int) -> bool:
+        definition = self.rewriter.definition(value)
+        if not definition or not isinstance(definition.run, Block):
+            return True
+        return self.dominators.is_ancestor(self.nodes.get(definition.run.id, node), node)
+
+    def may_repeat(self, definition: Instruction) -> bool:
+        """A handle is loaded from memory that nothing writes to."""
+        if definition.opcode == op.Load:
+            pointer = self.rewriter.definition(definition.words[3])
+            kind = pointer and self.rewriter.definition(pointer.words[1])
+            return bool(kind and kind.words[2:3] == (StorageClass.UniformConstant,))
+        return definition.opcode in op.PURE
+
+    def recompute(self, definition: Instruction, operand: Operand) -> list[Operand]:
+        """Returns the operands of the copy that are out of reach in their turn."""
+        rewriter, node, value = self.rewriter, self.node_of(operand), definition.words[2]
+        if not self.may_repeat(definition):
+            raise RefusedError(
+                f"%{value} is needed past a new join, but its type cannot pass through a phi "
+                f"and its {opcode_name(definition.opcode)} cannot be repeated"
+            )
+        words = definition.words
+        copy = Instruction((*words[:2], rewriter.new_id(), *words[3:]), definition.ids)
+        block, user = self.blocks[node], operand.user
+        is_at_end = user.opcode == op.Phi or user is block.terminator
+        rewriter.insert_before((block.merge_instruction or block.last) if is_at_end else user, copy)
+        rewriter.decorate_like(copy.words[2], value)
+        self.changes.setdefault(user, {})[operand.position] = copy.words[2]
+        self.recomputed += 1
+        return [Operand(copy, at) for at in copy.ids if not self.is_available(words[at], node)]
+
+    def horizon(self, home: int, readers: list[int]) -> int:
+        """A block past which no value is carried: the nearest old one that dominates them all.
+
+        Every run that passes it computes the value again before it reads it.
+        """
+        tree, node = self.dominators, self.dominators.parent[home]
+        first, last = (pick(readers, key=tree.enter.__getitem__) for pick in (min, max))
+        while node != NONE:
+            is_common = tree.is_ancestor(node, first) and tree.is_ancestor(node, last)
+            if is_common and self.blocks[node].id not in self.added:
+                break
+            node = tree.parent[node]
+        return node
+
+    def carry(self, definition: Instruction, operands: list[Operand], is_sound: bool) -> None:
+        rewriter, tree, (type_id, value) = self.rewriter, self.dominators, definition.words[1:3]
+        home = self.nodes[definition.block.id]
+        readers = [node for node in map(self.node_of, operands) if node in tree]
+        horizon = self.horizon(home, readers) if is_sound and readers else NONE
+        joins = self.graph.iterated_frontier([home], horizon) if home in tree else set()
+        # Innermost first, so that the first to dominate a block is the nearest.
+        holders = sorted({home, *joins}, key=tree.enter.__getitem__, reverse=True)
+        phis: dict[int, int] = {}
+        pending: list[int] = []
+
+        def at_start(node: int) -> int:
+            if node not in joins:
+                return at_end(tree.parent[node])
+            if node not in phis:
+                phis[node] = rewriter.new_id()
+                pending.append(node)
+            return phis[node]
+
+        def at_end(node: int) -> int:
+            is_reached = node != NONE and node in tree
+            above = (h for h in holders if is_reached and tree.is_ancestor(h, node))
+            holder = next(above, None)
+            if holder is None:
+                return rewriter.undefined(type_id)
+            return value if holder == home else at_start(holder)
+
+        for operand in operands:
+            read = at_end if operand.user.opcode == op.Phi else at_start
+            self.changes.setdefault(operand.user, {})[operand.position] = read(
+                self.node_of(operand)
+            )
+        for node in pending:
+            pairs = [(at_end(parent), self.blocks[parent].id) for parent in self.parents[node]]
+            rewriter.splice(self.blocks[node], 1, 1, [make_phi(type_id, phis[node], pairs)])
+            rewriter.decorate_like(phis[node], value)
+        self.phis += len(pending)
+
+
+def mend_values(
+    rewriter: Rewriter,
+    function: Function,
+    operands: Collection[Operand],
+    added: Container[int] | None,
+) -> Mended:
+    """Give each operand its value. On a path that has none, that is an undefined one.
+
+    `added` has the labels of new blocks, if each use was sound before they came; else it is None.
+    """
+    values = _Values(rewriter, function, added or ())
+    carried: dict[Instruction, list[Operand]] = {}
+    pending = [(operand, 0) for operand in operands]
+    for operand, depth in pending:
+        value = operand.user.words[operand.position]
+        definition = rewriter.definition(value)
+        if not definition or definition.opcode not in op.TYPED or depth > _LONGEST_CHAIN:
+            raise RefusedError(f"%{value} can neither pass through a phi nor be computed again")
+        if fits_phi(rewriter, definition.words[1]):
+            carried.setdefault(definition, []).append(operand)
+        else:
+            pending += ((each, depth + 1) for each in values.recompute(definition, operand))
+    for definition, readers in carried.items():
+        values.carry(definition, readers, is_sound=added is not None)
+    for user, changes in values.changes.items():
+        rewriter.set_words(user, changes)
+    return Mended(values.phis, values.recomputed)

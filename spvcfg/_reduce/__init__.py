@@ -1,0 +1,1 @@
+"""Shrinks a module while a predicate holds."""

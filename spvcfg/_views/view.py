@@ -1,0 +1,64 @@
+"""A module as people see it: with its report, its flow facts, its names and its source lines."""
+
+from functools import cached_property
+
+from spvcfg._base.options import Options
+from spvcfg._base.source import Source
+from spvcfg._cfg.facts import open_facts
+from spvcfg._cfg.flow import Flow
+from spvcfg._cfg.graph import Block, Edge, Function
+from spvcfg._cfg.sources import Sources
+from spvcfg._check.engine import illegal_edges
+from spvcfg._check.report import Report
+from spvcfg._check.run import module_of, report_on
+from spvcfg._inputs.unit import Unit
+
+
+class View:
+    def __init__(self, unit: Unit, options: Options) -> None:
+        self.unit = unit
+        self.module = module_of(unit, open_facts(unit.binary(), options), options)
+        self.functions = self.module.graph.functions
+        self._sources = Sources(self.module.code)
+        self._flows: dict[Function, Flow] = {}
+        self._block_sources: dict[Block, Source | None] = {}
+
+    @cached_property
+    def report(self) -> Report:
+        return report_on(self.unit, self.module)
+
+    @cached_property
+    def _illegal(self) -> set[Edge]:
+        return illegal_edges(self.module)
+
+    def flow(self, function: Function) -> Flow:
+        if function not in self._flows:
+            self._flows[function] = Flow(function, lambda edge: edge in self._illegal)
+        return self._flows[function]
+
+    @property
+    def entry_points(self) -> list[Function]:
+        return [f for f in self.functions if f.id in self.module.settings.entry_point_of]
+
+    def is_called(self, id: int, key: int | str) -> bool:
+        short = self.module.code.short(id)
+        return key in (id, self.module.code.names.get(id), short, short[1:], str(id), f"%{id}")
+
+    def function(self, key: int | str) -> Function:
+        """By id or by name; `"f"` also finds glslang's `"f(vf2;"`. Raises KeyError."""
+        entries = self.module.settings.entry_points
+        aliases = [entry.function_id for entry in entries if entry.instruction.string(3) == key]
+        for function in self.functions:
+            if function.id in aliases or self.is_called(function.id, key):
+                return function
+        for function in self.functions:
+            if (function.name or "").partition("(")[0] == key:
+                return function
+        raise KeyError(key)
+
+    def source(self, block: Block) -> Source | None:
+        """Where its terminator came from."""
+        if block not in self._block_sources:
+            ordinal = self.module.code.ordinal(block.last.offset)
+            self._block_sources[block] = self._sources.of(block.last) or self.unit.line_of(ordinal)
+        return self._block_sources[block]
