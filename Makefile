@@ -6,6 +6,7 @@ BIN := $(VENV)/bin
 CONDA := $(shell command -v micromamba || command -v conda)
 TOOLS := $(CURDIR)/.tools
 SPIRV_VAL := $(TOOLS)/bin/spirv-val
+LAVAPIPE := build/lavapipe/lib/libvulkan.so.1
 WITH_TOOLS := PATH="$(TOOLS)/bin:$$PATH"
 C_SOURCES := $(wildcard native/*.c)
 NATIVE := $(C_SOURCES) $(wildcard native/*.h) native/build_ffi.py
@@ -42,12 +43,17 @@ $(VENV)/extra-%: setup.cfg | $(VENV)/installed
 	$(INSTALL) --editable '.[$*]'
 	@touch $@
 
-tools: $(if $(CONDA),$(SPIRV_VAL))
+tools: $(if $(CONDA),$(SPIRV_VAL) $(LAVAPIPE))
 	@test -x "$(SPIRV_VAL)" || echo "no micromamba or conda, so no SPIRV-Tools: live tests will be skipped"
 
 $(SPIRV_VAL):
 	$(or $(CONDA),$(error this needs micromamba or conda)) create --quiet --yes --prefix "$(TOOLS)" \
 		--override-channels --channel conda-forge spirv-tools=2026.4 glslang
+
+$(LAVAPIPE):
+	$(or $(CONDA),$(error this needs micromamba or conda)) create --quiet --yes \
+		--prefix "$(CURDIR)/build/lavapipe" --override-channels --channel conda-forge \
+		mesa-lavapipe libvulkan-loader
 
 vectors: $(VENV)/installed $(SPIRV_VAL)
 	$(WITH_TOOLS) $(BIN)/python -m scripts.vectors

@@ -124,7 +124,7 @@ def random_edit(rewriter, random):
 
 def test_random_edits_keep_uses_and_phis_and_roll_back():
     done = Counter()
-    for seed in range(150):
+    for seed in range(200):
         random, data = Random(seed), Generated(0, valid_only=True).module(seed)
         rewriter = Rewriter(open_module(swapped(data) if seed % 2 else data))
         history = []
@@ -146,7 +146,7 @@ def test_random_edits_keep_uses_and_phis_and_roll_back():
             assert state(rewriter) == before
             assert_uses_are_current(rewriter)
     assert len(done) == 9
-    assert min(done.values()) > 10, done
+    assert min(done.values()) >= 10, done
 
 
 def test_an_unknown_instruction_pins_the_ids_in_its_words():

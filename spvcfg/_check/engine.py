@@ -8,6 +8,7 @@ from spvcfg._cfg.indexes import Index
 from spvcfg._cfg.module import Module
 from spvcfg._rules import RULES
 from spvcfg._rules.registry import Applies, Needs, Rule, Violation
+from spvcfg._rules.remedies import Repair
 
 # Never an error, since the module may be right and the grammar out of date.
 ADVISORY = "unknown-instruction"
@@ -21,6 +22,10 @@ class Fault(NamedTuple):
     rule: Rule
     violation: Violation
     is_error: bool
+
+    @property
+    def repair(self) -> Repair:
+        return self.violation.repair or self.rule.repair
 
 
 def _is_error(module: Module, rule: Rule, violation: Violation) -> bool:

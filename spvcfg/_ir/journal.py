@@ -15,9 +15,9 @@ class Journal:
         # Where each block that has changed branched to, when its phis were last in step.
         self._old_targets: dict[Block, Sequence[int]] = {}
 
-    def __bool__(self) -> bool:
-        """Whether anything has changed."""
-        return bool(self._undo)
+    def __len__(self) -> int:
+        """The number of changes so far."""
+        return len(self._undo)
 
     def definition(self, id: int) -> Instruction | None:
         found = self._defined.get(id)

@@ -144,7 +144,8 @@ class Rewriter(Journal):
             if user not in inside and not _annotates(user, result)
         ]
 
-    def _forget(self, going: Collection[Instruction]) -> None:
+    def forget(self, going: Collection[Instruction]) -> None:
+        """Remove the names and decorations of instructions that go. Refuses if one is in use."""
         results = {each.result_id for each in going if each.result_id}
         self._refuse_pinned(results)
         for user in self.uses_outside(going):
@@ -156,8 +157,7 @@ class Rewriter(Journal):
             self.replace(group, make(op.GroupDecorate, group.words[1], *kept))
 
     def erase(self, *instructions: Instruction) -> None:
-        """Remove instructions with their names and decorations. Refuses if one is in use."""
-        self._forget(instructions)
+        self.forget(instructions)
         self.detach(*instructions)
 
     def _refuse_pinned(self, ids: Iterable[int]) -> None:
@@ -196,7 +196,7 @@ class Rewriter(Journal):
         self.detach_blocks(blocks)
         self.mend_phis()
         try:
-            self._forget([instruction for block in blocks for instruction in block.instructions])
+            self.forget([instruction for block in blocks for instruction in block.instructions])
         except RefusedError:
             roll_back()
             raise

@@ -8,6 +8,11 @@ from spvcfg._cfg.code import OLD_DEBUG_INFO, SHADER_DEBUG_INFO, Instruction
 from spvcfg._cfg.graph import Block, Function
 from spvcfg._cfg.module import Module
 from spvcfg._rules.registry import Needs, Violation, Violations, rule
+from spvcfg._rules.remedies import (
+    NO_FUNCTION,
+    WRONG_TYPE,
+    Remedy,
+)
 
 _VARIABLES = (op.Variable, op.UntypedVariableKHR)
 _FRAMING = (op.Function, op.FunctionParameter, op.FunctionEnd, op.Label)
@@ -53,6 +58,7 @@ def _may_stand_outside(instruction: Instruction, module: Module) -> bool:
 @rule(
     indexes.OPEN_BLOCKS,
     "2.16.1",
+    repair=Remedy.TERMINATOR,
     rank=30,
     says=["block must end with a branch|Function end cannot be called"],
 )
@@ -80,6 +86,7 @@ def block_terminated(block: Block, module: Module) -> Violations:
 @rule(
     indexes.MISPLACED,
     "2.4",
+    repair=Remedy.STRAYS,
     rank=40,
     says=["must appear in a block|function must begin with a label"],
 )
@@ -109,6 +116,7 @@ def inst_in_block(instruction: Instruction, module: Module) -> Violations:
         "in no block",
         also=[(previous, "this terminator ends the block")] if ended else [],
         help="move it into a block, open a new one with OpLabel, or remove it",
+        repair=None if function else NO_FUNCTION,
         tolerated=set_name.startswith(SHADER_DEBUG_INFO)
         and instruction.words[4] in _LOCAL_DEBUG_INFO,
     )
@@ -133,7 +141,13 @@ def _merge_position(merge: Instruction, module: Module, branches: dict[int, str]
     )
 
 
-@rule(indexes.ODD_MERGES, "3.3.17", rank=80, says=["OpSelectionMerge must immediately"])
+@rule(
+    indexes.ODD_MERGES,
+    "3.3.17",
+    repair=Remedy.MERGE_POSITION,
+    rank=80,
+    says=["OpSelectionMerge must immediately"],
+)
 def selection_merge_position(merge: Instruction, module: Module) -> Violations:
     """OpSelectionMerge is directly followed by OpBranchConditional or OpSwitch.
 
@@ -153,7 +167,13 @@ def selection_merge_position(merge: Instruction, module: Module) -> Violations:
         yield from _merge_position(merge, module, branches)
 
 
-@rule(indexes.ODD_MERGES, "3.3.17", rank=90, says=["OpLoopMerge must immediately"])
+@rule(
+    indexes.ODD_MERGES,
+    "3.3.17",
+    repair=Remedy.MERGE_POSITION,
+    rank=90,
+    says=["OpLoopMerge must immediately"],
+)
 def loop_merge_position(merge: Instruction, module: Module) -> Violations:
     """OpLoopMerge is directly followed by OpBranch or OpBranchConditional.
 
@@ -173,7 +193,7 @@ def loop_merge_position(merge: Instruction, module: Module) -> Violations:
         yield from _merge_position(merge, module, branches)
 
 
-@rule(indexes.LATE_PHIS, "2.16.1", says=["OpPhi must appear within"])
+@rule(indexes.LATE_PHIS, "2.16.1", repair=Remedy.PHI_POSITION, says=["OpPhi must appear within"])
 def phi_position(phi: Instruction, module: Module) -> Violations:
     """Phis open their block, and the entry block has none.
 
@@ -208,7 +228,12 @@ def phi_position(phi: Instruction, module: Module) -> Violations:
         )
 
 
-@rule(indexes.ODD_VARIABLES, "2.4", says=["first instructions in the first block"])
+@rule(
+    indexes.ODD_VARIABLES,
+    "2.4",
+    repair=Remedy.VARIABLES,
+    says=["first instructions in the first block"],
+)
 def variable_position(variable: Instruction, module: Module) -> Violations:
     """A function's variables are the first instructions of its first block.
 
@@ -239,7 +264,7 @@ def variable_position(variable: Instruction, module: Module) -> Violations:
         )
 
 
-@rule(indexes.ODD_VARIABLES, "2.4", says=["storage class inside of a function"])
+@rule(indexes.ODD_VARIABLES, "2.4", repair=WRONG_TYPE, says=["storage class inside of a function"])
 def variable_storage(variable: Instruction, module: Module) -> Violations:
     """A variable inside a function has the storage class Function.
 
@@ -263,7 +288,14 @@ def variable_storage(variable: Instruction, module: Module) -> Violations:
         )
 
 
-@rule(indexes.EARLY_BLOCKS, "2.16.1", needs=Needs.GRAPH, rank=380, says=["before its dominator"])
+@rule(
+    indexes.EARLY_BLOCKS,
+    "2.16.1",
+    needs=Needs.GRAPH,
+    repair=Remedy.BLOCK_ORDER,
+    rank=380,
+    says=["before its dominator"],
+)
 def block_order(block: Block, module: Module) -> Violations:
     """A reachable block is laid out after the blocks that dominate it.
 

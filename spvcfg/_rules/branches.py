@@ -11,13 +11,19 @@ from spvcfg._cfg.code import Instruction, Use
 from spvcfg._cfg.graph import Edge
 from spvcfg._cfg.module import Module
 from spvcfg._rules.fragments import UNREADABLE_SELECTOR, ZERO_ID, at, not_a_value, unreadable
-from spvcfg._rules.phrases import described, has_variable_pointers, in_block, is_pointer
+from spvcfg._rules.phrases import described, has_variable_pointers, in_block, is_merge, is_pointer
 from spvcfg._rules.registry import Violation, Violations, rule
+from spvcfg._rules.remedies import (
+    OTHER_FUNCTION,
+    WRONG_TYPE,
+    Remedy,
+)
 
 
 @rule(
     indexes.STRAY_TARGETS,
     "3.3.17",
+    repair=WRONG_TYPE,
     rank=60,
     says=[
         "(ID|IDs) of an OpLabel|(Default|Merge Block|Continue Target).* an OpLabel",
@@ -46,10 +52,17 @@ def target_is_label(use: Use, module: Module) -> Violations:
             "needs a label here",
             also=[(definition, f"this is an {definition.name}")],
             help="name the OpLabel of a block of this function",
+            repair=Remedy.DANGLING if is_merge(use.instruction) else None,
         )
 
 
-@rule(indexes.STRAY_TARGETS, "2.16.1", rank=70, says=["referenced but not defined in function"])
+@rule(
+    indexes.STRAY_TARGETS,
+    "2.16.1",
+    repair=OTHER_FUNCTION,
+    rank=70,
+    says=["referenced but not defined in function"],
+)
 def target_in_function(use: Use, module: Module) -> Violations:
     """Branch targets, merge blocks and continue targets are blocks of the same function.
 
@@ -70,12 +83,14 @@ def target_in_function(use: Use, module: Module) -> Violations:
             f"in {function}",
             also=[(target.label, f"in {target.function}")],
             help=f"name a block of {function}, or call the other function",
+            repair=Remedy.DANGLING if is_merge(use.instruction) else None,
         )
 
 
 @rule(
     indexes.ENTRY_EDGES,
     "2.16.1",
+    repair=Remedy.ENTRY,
     rank=100,
     says=["First block .* is targeted by block|is targeted by block"],
 )
@@ -103,6 +118,7 @@ def entry_not_targeted(edge: Edge, module: Module) -> Violations:
 @rule(
     indexes.ODD_CONDITIONALS,
     "3.3.17",
+    repair=WRONG_TYPE,
     says=["OpBranchConditional must be of boolean|^must be of boolean type"],
     may_say=[not_a_value("BranchConditional")],
 )
@@ -142,7 +158,13 @@ def same_labels(branch: Instruction, module: Module, when: str) -> Violations:
         )
 
 
-@rule(indexes.ODD_CONDITIONALS, "3.3.17", rank=140, says=[r"In SPIR-V 1\.6 or later"])
+@rule(
+    indexes.ODD_CONDITIONALS,
+    "3.3.17",
+    repair=Remedy.SAME_LABELS,
+    rank=140,
+    says=[r"In SPIR-V 1\.6 or later"],
+)
 def branch_labels_distinct(branch: Instruction, module: Module) -> Violations:
     """From SPIR-V 1.6 on, the two labels of OpBranchConditional differ.
 
@@ -159,7 +181,12 @@ def branch_labels_distinct(branch: Instruction, module: Module) -> Violations:
         yield from same_labels(branch, module, "from SPIR-V 1.6 on")
 
 
-@rule(indexes.ODD_CONDITIONALS, "3.3.17", says=["requires either 3 or 5 parameters"])
+@rule(
+    indexes.ODD_CONDITIONALS,
+    "3.3.17",
+    repair=Remedy.WEIGHTS,
+    says=["requires either 3 or 5 parameters"],
+)
 def weights_count(branch: Instruction, module: Module) -> Violations:
     """OpBranchConditional has two branch weights, or none.
 
@@ -182,7 +209,7 @@ def weights_count(branch: Instruction, module: Module) -> Violations:
         )
 
 
-@rule(indexes.ODD_CONDITIONALS, "3.3.17")
+@rule(indexes.ODD_CONDITIONALS, "3.3.17", repair=Remedy.WEIGHTS)
 def weights_nonzero(branch: Instruction, module: Module) -> Violations:
     """At least one branch weight is not zero.
 
@@ -205,7 +232,7 @@ def weights_nonzero(branch: Instruction, module: Module) -> Violations:
         )
 
 
-@rule(indexes.ODD_CONDITIONALS, "3.3.17")
+@rule(indexes.ODD_CONDITIONALS, "3.3.17", repair=Remedy.WEIGHTS)
 def weights_sum(branch: Instruction, module: Module) -> Violations:
     """The sum of the branch weights fits in 32 bits.
 
@@ -232,6 +259,7 @@ def weights_sum(branch: Instruction, module: Module) -> Violations:
 @rule(
     indexes.ODD_SELECTORS,
     "3.3.17",
+    repair=WRONG_TYPE,
     says=[
         "Selector type must be|selector id .* is not a scalar integer",
         UNREADABLE_SELECTOR,
@@ -271,6 +299,7 @@ def _fits(literal: int, integer: Instruction) -> bool:
 @rule(
     indexes.ODD_SELECTORS,
     "2.2.1",
+    repair=WRONG_TYPE,
     says=[at("high-order bits of a literal", "Switch"), unreadable("Switch")],
     may_say=[ZERO_ID],
 )
@@ -305,7 +334,7 @@ def switch_literal_width(switch: Instruction, module: Module) -> Violations:
         )
 
 
-@rule(indexes.ODD_SELECTORS, "3.3.17")
+@rule(indexes.ODD_SELECTORS, "3.3.17", repair=Remedy.REPEATED_CASES)
 def switch_literal_unique(switch: Instruction, module: Module) -> Violations:
     """No two cases of an OpSwitch have the same literal.
 
@@ -333,7 +362,7 @@ def switch_literal_unique(switch: Instruction, module: Module) -> Violations:
         )
 
 
-@rule(indexes.ODD_RETURNS, "3.3.17", says=["OpReturn can only be called"])
+@rule(indexes.ODD_RETURNS, "3.3.17", repair=Remedy.RETURN, says=["OpReturn can only be called"])
 def return_void(terminator: Instruction, module: Module) -> Violations:
     """OpReturn is used only in functions that return void.
 
@@ -362,6 +391,7 @@ def return_void(terminator: Instruction, module: Module) -> Violations:
 @rule(
     indexes.ODD_RETURNS,
     "3.3.17",
+    repair=WRONG_TYPE,
     says=[
         "OpReturnValue(?!.* is a pointer, )|match OpFunction's return type",
         not_a_value("ReturnValue"),
@@ -396,7 +426,12 @@ def return_value(terminator: Instruction, module: Module) -> Violations:
         )
 
 
-@rule(indexes.ODD_RETURNS, "2.16.1", says=["is a pointer, which is invalid in the Logical"])
+@rule(
+    indexes.ODD_RETURNS,
+    "2.16.1",
+    repair=WRONG_TYPE,
+    says=["is a pointer, which is invalid in the Logical"],
+)
 def return_pointer(terminator: Instruction, module: Module) -> Violations:
     """Under Logical addressing, returning a pointer needs a VariablePointers capability.
 

@@ -11,6 +11,9 @@ from spvcfg._cfg.graph import SWITCH, Block, Edge
 from spvcfg._cfg.module import Module
 from spvcfg._rules.constructs import ways_out
 from spvcfg._rules.registry import Applies, Bypass, Needs, Violation, Violations, rule
+from spvcfg._rules.remedies import (
+    Remedy,
+)
 
 
 @rule(
@@ -18,6 +21,7 @@ from spvcfg._rules.registry import Applies, Bypass, Needs, Violation, Violations
     "2.11.3",
     Applies.DECLARED,
     Needs.GRAPH,
+    repair=Remedy.STRUCTURE,
     rank=180,
     says=["dominate its case construct"],
 )
@@ -58,6 +62,7 @@ def switch_dominates_case(header: Block, module: Module) -> Violations:
     "2.11.3",
     Applies.DECLARED,
     Needs.GRAPH,
+    repair=Remedy.STRUCTURE,
     rank=240,
     says=["has invalid branch to block"],
 )
@@ -117,6 +122,7 @@ def _repeats(
     "2.11.3",
     Applies.DECLARED,
     Needs.GRAPH,
+    repair=Remedy.STRUCTURE,
     rank=250,
     says=["multiple other case construct"],
 )
@@ -155,6 +161,7 @@ def case_one_out(header: Block, module: Module) -> Violations:
     "2.11.3",
     Applies.DECLARED,
     Needs.GRAPH,
+    repair=Remedy.STRUCTURE,
     rank=260,
     says=["Multiple case constructs"],
 )
@@ -193,6 +200,7 @@ def case_one_in(header: Block, module: Module) -> Violations:
     "2.11.3",
     Applies.DECLARED,
     Needs.GRAPH,
+    repair=Remedy.STRUCTURE,
     rank=270,
     says=["does not immediately precede it"],
 )
@@ -229,7 +237,7 @@ def case_order(header: Block, module: Module) -> Violations:
             )
 
 
-@rule(indexes.ODD_SWITCHES, "2.11.3", Applies.DECLARED, Needs.GRAPH)
+@rule(indexes.ODD_SWITCHES, "2.11.3", Applies.DECLARED, Needs.GRAPH, repair=Remedy.STRUCTURE)
 def case_labels_adjacent(header: Block, module: Module) -> Violations:
     """The pairs of an OpSwitch that name the same case are next to each other.
 

@@ -8,6 +8,9 @@ from spvcfg._cfg.boundaries import PATIENCE, continue_constructs, entered_by, ho
 from spvcfg._cfg.graph import CASE, LOOP, Block, Construct, Edge
 from spvcfg._cfg.module import Module
 from spvcfg._rules.registry import Applies, Bypass, Needs, Violation, Violations, rule
+from spvcfg._rules.remedies import (
+    Remedy,
+)
 
 
 def _role(block: Block) -> str:
@@ -43,6 +46,7 @@ def _intrusion(construct: Construct, target: Block) -> Bypass | None:
     "2.11.3",
     Applies.DECLARED,
     Needs.GRAPH,
+    repair=Remedy.STRUCTURE,
     rank=230,
     says=["not via a structured exit"],
 )
@@ -94,6 +98,7 @@ def construct_exit(edge: Edge, module: Module) -> Violations:
     "2.11.3",
     Applies.DECLARED,
     Needs.GRAPH,
+    repair=Remedy.STRUCTURE,
     rank=190,
     says=["exits the continue"],
 )
@@ -141,6 +146,7 @@ def continue_exit(edge: Edge, module: Module) -> Violations:
     "2.11.3",
     Applies.DECLARED,
     Needs.GRAPH,
+    repair=Remedy.STRUCTURE,
     rank=210,
     says=["construct, but not to the"],
 )
@@ -191,6 +197,7 @@ def _continuing_loops(module: Module) -> dict[Block | None, list[Block]]:
     "2.11.3",
     Applies.DECLARED,
     Needs.GRAPH,
+    repair=Remedy.STRUCTURE,
     rank=200,
     says=["in the associated loop construct"],
 )
@@ -237,6 +244,7 @@ def continue_entry(edge: Edge, module: Module) -> Violations:
     "2.11.3",
     Applies.DECLARED,
     Needs.GRAPH,
+    repair=Remedy.STRUCTURE,
     rank=220,
     blames_header=True,
     says=["but its merge block"],

@@ -6,8 +6,11 @@ from spvcfg._cfg import indexes
 from spvcfg._cfg.code import Instruction
 from spvcfg._cfg.module import Module
 from spvcfg._rules.fragments import unreadable
-from spvcfg._rules.phrases import in_block, unmet_requirement
+from spvcfg._rules.phrases import UNLISTED_CONTROL, in_block, lacking_for_control
 from spvcfg._rules.registry import Needs, Violation, Violations, rule
+from spvcfg._rules.remedies import (
+    Remedy,
+)
 
 
 class _Controls:
@@ -26,6 +29,7 @@ class _Controls:
 @rule(
     indexes.ODD_MERGES,
     "3.2.22",
+    repair=Remedy.CONTROLS,
     says=[unreadable("(Loop|Selection)Merge"), "Invalid (loop|selection) control operand"],
 )
 def control_mask(merge: Instruction, module: Module) -> Violations:
@@ -61,7 +65,12 @@ def control_mask(merge: Instruction, module: Module) -> Violations:
         )
 
 
-@rule(indexes.ODD_MERGES, "3.2.22", says=["operand of (Op)?LoopMerge|Operand . of (Op)?LoopMerge"])
+@rule(
+    indexes.ODD_MERGES,
+    "3.2.22",
+    repair=Remedy.CONTROLS,
+    says=["operand of (Op)?LoopMerge|Operand . of (Op)?LoopMerge"],
+)
 def control_enabled(merge: Instruction, module: Module) -> Violations:
     """Each loop control is available in the module's version, or through its capability.
 
@@ -75,23 +84,20 @@ def control_enabled(merge: Instruction, module: Module) -> Violations:
           %done = OpLabel  OpReturn
     """
     for name in _Controls(merge).names:
-        lacking = unmet_requirement(name, module)
-        # The grammar omits this control's capability, and spirv-val goes by the grammar.
-        is_unlisted = name == "MultipleWaitQueuesQCOM" and not module.settings.may_have(name)
-        if lacking or is_unlisted:
-            lacking = lacking or f"the capability {name}"
+        if lacking := lacking_for_control(name, module):
             yield Violation(
                 f"the loop control {name} in {in_block(merge, module)} needs {lacking}",
                 merge,
                 f"{name} is not enabled",
                 help=f"drop the control, which is only a hint, or use {lacking}",
-                tolerated=is_unlisted,
+                tolerated=name == UNLISTED_CONTROL,  # spirv-val goes by the grammar
             )
 
 
 @rule(
     indexes.ODD_MERGES,
     "3.2.22",
+    repair=Remedy.CONTROLS,
     says=["loop controls must not both be specified|^must not both be"],
 )
 def loop_control_conflict(merge: Instruction, module: Module) -> Violations:
@@ -118,7 +124,7 @@ def loop_control_conflict(merge: Instruction, module: Module) -> Violations:
         )
 
 
-@rule(indexes.ODD_MERGES, "3.2.22", says=["IterationMultiple loop control"])
+@rule(indexes.ODD_MERGES, "3.2.22", repair=Remedy.CONTROLS, says=["IterationMultiple loop control"])
 def loop_control_multiple(merge: Instruction, module: Module) -> Violations:
     """The parameter of IterationMultiple is not zero.
 
@@ -142,7 +148,12 @@ def loop_control_multiple(merge: Instruction, module: Module) -> Violations:
         )
 
 
-@rule(indexes.LOOP_HINTS, "SPV_INTEL_unstructured_loop_controls", needs=Needs.GRAPH)
+@rule(
+    indexes.LOOP_HINTS,
+    "SPV_INTEL_unstructured_loop_controls",
+    needs=Needs.GRAPH,
+    repair=Remedy.CONTROLS,
+)
 def intel_loop_control(hint: Instruction, module: Module) -> Violations:
     """OpLoopControlINTEL directly precedes the branch of a block that heads a loop.
 

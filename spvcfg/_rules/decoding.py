@@ -11,6 +11,7 @@ from spvcfg._rules.registry import Violation, Violations, rule
 @rule(
     indexes.ODD_MODULES,
     "2.3",
+    repair="what is missing or cannot be decoded is lost",
     rank=0,
     says=[ZERO_ID, unreadable("(Branch|Phi|Label|Return)")],
     may_say=[unreadable("Switch"), unreadable("(Loop|Selection)Merge")],
@@ -45,7 +46,7 @@ def malformed_module(_: None, module: Module) -> Violations:
     )
 
 
-@rule(indexes.UNKNOWN, "3")
+@rule(indexes.UNKNOWN, "3", repair="spvcfg does not know what the instruction means")
 def unknown_instruction(instruction: Instruction, module: Module) -> Violations:
     """Each opcode, enumerant and extended instruction is one that spvcfg's grammar knows.
 

@@ -12,6 +12,10 @@ from spvcfg._rules.branches import same_labels
 from spvcfg._rules.fragments import EXITS
 from spvcfg._rules.phrases import in_block, unmet_requirement
 from spvcfg._rules.registry import Needs, Violation, Violations, rule
+from spvcfg._rules.remedies import (
+    WRONG_TYPE,
+    Remedy,
+)
 
 _RECONVERGENCE = "SPV_KHR_maximal_reconvergence"
 _MODEL_OF = {
@@ -23,7 +27,12 @@ _MODEL_OF = {
 }
 
 
-@rule(indexes.SPECIAL_EXITS, "3.3.17", says=[f"Op({EXITS}) requires (Fragment|AnyHitKHR|TaskEXT)"])
+@rule(
+    indexes.SPECIAL_EXITS,
+    "3.3.17",
+    repair="no terminator of the other stage does the same",
+    says=[f"Op({EXITS}) requires (Fragment|AnyHitKHR|TaskEXT)"],
+)
 def terminator_model(terminator: Instruction, module: Module) -> Violations:
     """A terminator of one shader stage is reached only from entry points of that stage.
 
@@ -49,7 +58,12 @@ def terminator_model(terminator: Instruction, module: Module) -> Violations:
         )
 
 
-@rule(indexes.SPECIAL_EXITS, "3.3.17", says=[f"({EXITS}) requires (one of|SPIR-V version)"])
+@rule(
+    indexes.SPECIAL_EXITS,
+    "3.3.17",
+    repair="enabling it would ask more of the device, and no other terminator does the same",
+    says=[f"({EXITS}) requires (one of|SPIR-V version)"],
+)
 def terminator_enabled(terminator: Instruction, module: Module) -> Violations:
     """The module has the capability, and the version or extension, that a terminator needs.
 
@@ -71,7 +85,12 @@ def terminator_enabled(terminator: Instruction, module: Module) -> Violations:
         )
 
 
-@rule(indexes.ODD_CALLS, "2.16.1", says=["OpFunctionCall Function .* is not a function"])
+@rule(
+    indexes.ODD_CALLS,
+    "2.16.1",
+    repair=WRONG_TYPE,
+    says=["OpFunctionCall Function .* is not a function"],
+)
 def call_target(call: Instruction, module: Module) -> Violations:
     """OpFunctionCall names an OpFunction.
 
@@ -96,7 +115,12 @@ def call_target(call: Instruction, module: Module) -> Violations:
         )
 
 
-@rule(indexes.ODD_CALLS, "2.16.1", says=["may not be targeted by both"])
+@rule(
+    indexes.ODD_CALLS,
+    "2.16.1",
+    repair="it takes a new function, and fix changes no calls",
+    says=["may not be targeted by both"],
+)
 def entry_not_called(call: Instruction, module: Module) -> Violations:
     """Nothing calls the function of an entry point.
 
@@ -122,6 +146,7 @@ def entry_not_called(call: Instruction, module: Module) -> Violations:
 @rule(
     indexes.CYCLE_CALLS,
     "VUID-StandaloneSpirv-None-04634",
+    repair="only a new algorithm can do without recursion",
     says=["call graph with cycles|VUID-StandaloneSpirv-None-04634"],
 )
 def no_recursion(call: Instruction, module: Module) -> Violations:
@@ -153,6 +178,7 @@ def no_recursion(call: Instruction, module: Module) -> Violations:
 @rule(
     indexes.ODD_CONDITIONALS,
     _RECONVERGENCE,
+    repair=Remedy.SAME_LABELS,
     rank=150,
     says=["execution mode, True Label and False Label"],
 )
@@ -178,6 +204,7 @@ def reconv_labels_distinct(branch: Instruction, module: Module) -> Violations:
     indexes.PLAIN_JOINS,
     _RECONVERGENCE,
     needs=Needs.GRAPH,
+    repair=Remedy.STRUCTURE,
     rank=340,
     says=["multiple unique predecessors"],
 )

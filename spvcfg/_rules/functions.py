@@ -6,11 +6,16 @@ from spvcfg._cfg.code import Instruction
 from spvcfg._cfg.graph import Function
 from spvcfg._cfg.module import Module
 from spvcfg._rules.registry import Violation, Violations, rule
+from spvcfg._rules.remedies import (
+    NO_FUNCTION,
+    Remedy,
+)
 
 
 @rule(
     indexes.MISPLACED,
     "2.4",
+    repair=Remedy.FUNCTION_END,
     rank=10,
     says=["function in a function body|Missing OpFunctionEnd|Function end instr"],
 )
@@ -41,7 +46,10 @@ def function_bounds(instruction: Instruction, module: Module) -> Violations:
 
 
 @rule(
-    indexes.MISPLACED, "2.4", says=["Function parameters must only|Function parameter instructions"]
+    indexes.MISPLACED,
+    "2.4",
+    repair=Remedy.PARAMETERS,
+    says=["Function parameters must only|Function parameter instructions"],
 )
 def function_param_position(parameter: Instruction, module: Module) -> Violations:
     """A function's parameters come between its OpFunction and its first label.
@@ -69,6 +77,7 @@ def function_param_position(parameter: Instruction, module: Module) -> Violation
             "misplaced",
             also=[(first, "the body begins here")],
             help="move it up, to follow the OpFunction and any earlier parameters",
+            repair=None if function else NO_FUNCTION,
         )
 
 
@@ -78,7 +87,12 @@ def _end_of_declarations(module: Module) -> Instruction | None:
     return next((i for i in rest if i.opcode not in signature and i.is_known), None)
 
 
-@rule(indexes.ODD_FUNCTIONS, "2.4", says=["Function declarations must appear before"])
+@rule(
+    indexes.ODD_FUNCTIONS,
+    "2.4",
+    repair=Remedy.FUNCTION_ORDER,
+    says=["Function declarations must appear before"],
+)
 def function_order(function: Function, module: Module) -> Violations:
     """Functions without a body come before all functions with one.
 
@@ -112,6 +126,7 @@ def function_order(function: Function, module: Module) -> Violations:
 @rule(
     indexes.ODD_FUNCTIONS,
     "2.16.1",
+    repair="only the source can say where the body should come from",
     says=["must have a LinkageAttributes|may not be decorated with Import"],
 )
 def function_body(function: Function, module: Module) -> Violations:
@@ -142,7 +157,9 @@ def function_body(function: Function, module: Module) -> Violations:
         )
 
 
-@rule(indexes.MISPLACED, "2.16.1", rank=20, says=["Label instructions must be in"])
+@rule(
+    indexes.MISPLACED, "2.16.1", repair=NO_FUNCTION, rank=20, says=["Label instructions must be in"]
+)
 def label_in_function(label: Instruction, module: Module) -> Violations:
     """Every OpLabel is inside a function.
 

@@ -11,6 +11,9 @@ from spvcfg._cfg.graph import Block, Edge
 from spvcfg._cfg.module import Module
 from spvcfg._rules.phrases import in_block
 from spvcfg._rules.registry import Applies, Bypass, Needs, Violation, Violations, rule
+from spvcfg._rules.remedies import (
+    Remedy,
+)
 
 _ALLOWED = "the specification allows this, but spirv-val rejects it"
 
@@ -20,7 +23,14 @@ def _first_claims(module: Module) -> dict[tuple[object, int], Instruction]:
     return {(module.graph.function_of(m), m.words[1]): m for m in reversed(merges)}
 
 
-@rule(indexes.SHARED_MERGES, "2.11.1", rank=130, blames_header=True, says=["already a merge block"])
+@rule(
+    indexes.SHARED_MERGES,
+    "2.11.1",
+    repair=Remedy.STRUCTURE,
+    rank=130,
+    blames_header=True,
+    says=["already a merge block"],
+)
 def merge_unique(merge: Instruction, module: Module) -> Violations:
     """No two headers have the same merge block.
 
@@ -53,6 +63,7 @@ def merge_unique(merge: Instruction, module: Module) -> Violations:
 @rule(
     indexes.ODD_MERGES,
     "2.11.1",
+    repair=Remedy.STRUCTURE,
     rank=110,
     blames_header=True,
     says=["Merge Block may not be the block"],
@@ -84,6 +95,7 @@ def loop_merge_not_header(merge: Instruction, module: Module) -> Violations:
 @rule(
     indexes.ODD_MERGES,
     "2.11.1",
+    repair=Remedy.STRUCTURE,
     rank=120,
     blames_header=True,
     says=["Merge Block and Continue Target must"],
@@ -117,6 +129,7 @@ def loop_merge_not_continue(merge: Instruction, module: Module) -> Violations:
     "2.11.1",
     Applies.SHADER,
     Needs.GRAPH,
+    repair=Remedy.STRUCTURE,
     rank=170,
     blames_header=True,
     says=["between a block and a loop header"],
@@ -155,6 +168,7 @@ def back_edge_target(edge: Edge, module: Module) -> Violations:
     "2.11.1",
     Applies.DECLARED,
     Needs.GRAPH,
+    repair=Remedy.STRUCTURE,
     rank=280,
     blames_header=True,
     says=["the standard requires exactly one"],
@@ -202,6 +216,7 @@ def one_back_edge(header: Block, module: Module) -> Violations:
     "2.11.1",
     Applies.DECLARED,
     Needs.GRAPH,
+    repair=Remedy.STRUCTURE,
     rank=300,
     blames_header=True,
     says=[
@@ -246,6 +261,7 @@ def header_dominates_merge(header: Block, module: Module) -> Violations:
     "2.11.1",
     Applies.DECLARED,
     Needs.GRAPH,
+    repair=Remedy.STRUCTURE,
     rank=290,
     blames_header=True,
     says=["may be a bug in the validator"],
@@ -284,6 +300,7 @@ def header_dominates_continue(header: Block, module: Module) -> Violations:
     "2.11.1",
     Applies.DECLARED,
     Needs.GRAPH,
+    repair=Remedy.STRUCTURE,
     rank=310,
     blames_header=True,
     says=["dominate the back-edge block"],
@@ -344,6 +361,7 @@ def _escape(target: Block, latch: Block) -> Block:
     "2.11.1",
     Applies.DECLARED,
     Needs.GRAPH,
+    repair=Remedy.STRUCTURE,
     rank=320,
     blames_header=True,
     says=["post dominated by"],
@@ -401,6 +419,7 @@ def _is_known(target: Block, fork: Block, module: Module) -> bool:
     "2.16.2",
     Applies.SHADER,
     Needs.GRAPH,
+    repair=Remedy.STRUCTURE,
     rank=330,
     says=["Selection must be structured"],
 )
@@ -446,6 +465,7 @@ def selection_structured(fork: Block, module: Module) -> Violations:
     "2.16.2",
     Applies.SHADER,
     Needs.GRAPH,
+    repair=Remedy.STRUCTURE,
     rank=160,
     says=["OpSwitch must be preceded by"],
 )

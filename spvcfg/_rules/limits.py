@@ -9,7 +9,13 @@ from spvcfg._rules.phrases import in_block
 from spvcfg._rules.registry import Needs, Violation, Violations, rule
 
 
-@rule(indexes.DEEP_FUNCTIONS, "2.17", needs=Needs.GRAPH, says=["Control Flow nesting depth"])
+@rule(
+    indexes.DEEP_FUNCTIONS,
+    "2.17",
+    needs=Needs.GRAPH,
+    repair="fix does not flatten code that is nested too deep",
+    says=["Control Flow nesting depth"],
+)
 def limit_nesting(function: Function, module: Module) -> Violations:
     """Control flow nests at most 1,023 deep, or `--max-control-flow-nesting-depth`.
 
@@ -40,7 +46,12 @@ def limit_nesting(function: Function, module: Module) -> Violations:
         )
 
 
-@rule(indexes.ODD_SELECTORS, "2.17", says=["pairs in OpSwitch"])
+@rule(
+    indexes.ODD_SELECTORS,
+    "2.17",
+    repair="fix does not split a switch that has too many cases",
+    says=["pairs in OpSwitch"],
+)
 def limit_switch(switch: Instruction, module: Module) -> Violations:
     """An OpSwitch has at most 16,383 (literal, label) pairs, or `--max-switch-branches`.
 

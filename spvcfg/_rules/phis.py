@@ -12,6 +12,10 @@ from spvcfg._cfg.module import Module
 from spvcfg._rules.fragments import not_a_value
 from spvcfg._rules.phrases import described, has_variable_pointers, is_pointer
 from spvcfg._rules.registry import Bypass, Needs, Violation, Violations, rule
+from spvcfg._rules.remedies import (
+    WRONG_TYPE,
+    Remedy,
+)
 
 
 def _pairs(phi: Instruction) -> list[tuple[int, int]]:
@@ -28,6 +32,7 @@ def _name(phi: Instruction, module: Module) -> str:
 @rule(
     indexes.MISMATCHING_PHIS,
     "3.3.17",
+    repair="with an operand missing, there is no telling which value is whose",
     says=["equal number of incoming values"],
     may_say=[not_a_value("Phi")],
 )
@@ -55,6 +60,7 @@ def phi_pairs(phi: Instruction, module: Module) -> Violations:
 @rule(
     indexes.OPAQUE_PHIS,
     "2.16.1",
+    repair=WRONG_TYPE,
     says=["OpPhi must not have void|pointers with OpPhi|Result type cannot be Op"],
     may_say=[not_a_value("Phi")],
 )
@@ -126,6 +132,7 @@ def _mismatch(phi: Instruction, module: Module, headline: str) -> Violation:
     indexes.MISMATCHING_PHIS,
     "3.3.17",
     needs=Needs.EDGES,
+    repair=Remedy.PHI_PAIRS,
     rank=360,
     says=["match block's predecessor count"],
 )
@@ -152,6 +159,7 @@ def phi_count(phi: Instruction, module: Module) -> Violations:
 @rule(
     indexes.MISMATCHING_PHIS,
     "3.3.17",
+    repair=Remedy.PHI_PAIRS,
     rank=370,
     says=["basic block .* is not an OpLabel|is not a predecessor of"],
     may_say=[not_a_value("Phi")],
@@ -180,6 +188,7 @@ def phi_parent(phi: Instruction, module: Module) -> Violations:
             "each pair is a value, then a label",
             also=[(other, "not a label")],
             help="put the value first in each pair, and the parent block second",
+            repair=WRONG_TYPE,
         )
     elif block and block.function not in module.lacking_edges:
         named = {parent.words[1] for parent in parents}
@@ -191,6 +200,7 @@ def phi_parent(phi: Instruction, module: Module) -> Violations:
     indexes.MISMATCHING_PHIS,
     "3.3.17",
     needs=Needs.EDGES,
+    repair=Remedy.PHI_PAIRS,
     rank=350,
     says=["OpPhi references incoming basic block"],
 )
@@ -213,7 +223,10 @@ def phi_parent_unique(phi: Instruction, module: Module) -> Violations:
 
 
 @rule(
-    indexes.MISMATCHING_PHIS, "3.3.17", says=["does not match incoming value", not_a_value("Phi")]
+    indexes.MISMATCHING_PHIS,
+    "3.3.17",
+    repair=WRONG_TYPE,
+    says=["does not match incoming value", not_a_value("Phi")],
 )
 def phi_value_type(phi: Instruction, module: Module) -> Violations:
     """Each value of a phi has the phi's own type.
@@ -244,6 +257,7 @@ def phi_value_type(phi: Instruction, module: Module) -> Violations:
     indexes.MISMATCHING_PHIS,
     "3.3.17",
     needs=Needs.GRAPH,
+    repair=Remedy.VALUES,
     rank=400,
     says=["does not dominate its parent"],
 )

@@ -5,6 +5,8 @@ from spvcfg._binary import grammar, op
 from spvcfg._cfg.code import Code, Instruction
 from spvcfg._cfg.module import Module
 
+UNLISTED_CONTROL = "MultipleWaitQueuesQCOM"
+
 
 def in_block(instruction: Instruction, module: Module) -> str:
     block = module.graph.block_of(instruction)
@@ -16,6 +18,10 @@ def described(value: int, code: Code) -> str:
     if kind is None or kind.result_id is None:
         return "is not a value"
     return f"has type {code.short(kind.result_id)} ({kind.name})"
+
+
+def is_merge(instruction: Instruction) -> bool:
+    return instruction.opcode in (op.SelectionMerge, op.LoopMerge)
 
 
 def is_pointer(kind: Instruction | None) -> bool:
@@ -38,3 +44,10 @@ def unmet_requirement(feature: str, module: Module) -> str | None:
     if is_too_old and settings.extensions.isdisjoint(extensions):
         return listed([f"SPIR-V {version}", *extensions], "or")
     return None
+
+
+def lacking_for_control(name: str, module: Module) -> str | None:
+    # The grammar omits this control's capability.
+    if name == UNLISTED_CONTROL and not module.settings.may_have(name):
+        return f"the capability {name}"
+    return unmet_requirement(name, module)

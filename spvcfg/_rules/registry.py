@@ -8,6 +8,7 @@ from spvcfg._cfg.code import Instruction
 from spvcfg._cfg.graph import Block, Edge
 from spvcfg._cfg.indexes import Index, Subject
 from spvcfg._cfg.module import Module
+from spvcfg._rules.remedies import Repair
 
 
 class Applies(Enum):
@@ -43,6 +44,7 @@ class Violation(NamedTuple):
     edge: Edge | None = None
     bypass: Bypass | None = None
     about: int = 0  # an id; violations about the same one are shown as one
+    repair: Repair | None = None  # if not the rule's usual one
 
 
 Violations = Iterator[Violation]
@@ -56,6 +58,7 @@ class Rule(NamedTuple):
     spec: str
     applies: Applies
     needs: Needs
+    repair: Repair
     rank: int | None
     blames_header: bool
     says: Sequence[str]
@@ -71,6 +74,7 @@ def rule(
     applies: Applies = Applies.ALL,
     needs: Needs = Needs.NOTHING,
     *,
+    repair: Repair,
     rank: int | None = None,
     blames_header: bool = False,
     says: Sequence[str] = (),
@@ -80,6 +84,7 @@ def rule(
 
     Its docstring is the rule's manual; docs/architecture.md gives the form.
 
+    `repair` is the remedy that `fix` applies, or the reason why there is none.
     `rank` orders folded findings, from the most specific cause to the most remote consequence; a
     rule without one stands alone. `blames_header` means that it finds fault with a declaration,
     which every rule about that construct relies on. `says` has patterns for fragments of
@@ -89,7 +94,7 @@ def rule(
     def register(check: Check[Subject]) -> Check[Subject]:
         id = check.__name__.replace("_", "-")
         RULES[id] = Rule(
-            id, check, subjects, spec, applies, needs, rank, blames_header, says, may_say
+            id, check, subjects, spec, applies, needs, repair, rank, blames_header, says, may_say
         )
         return check
 

@@ -6,9 +6,17 @@ from spvcfg._cfg import indexes
 from spvcfg._cfg.code import OLD_DEBUG_INFO, Use
 from spvcfg._cfg.module import Module
 from spvcfg._rules.fragments import UNREADABLE_SELECTOR, ZERO_ID
-from spvcfg._rules.phrases import in_block
+from spvcfg._rules.phrases import in_block, is_merge
 from spvcfg._rules.registry import Bypass, Needs, Violation, Violations, rule
+from spvcfg._rules.remedies import (
+    OTHER_FUNCTION,
+    UNDEFINED,
+    WRONG_TYPE,
+    Remedy,
+    Repair,
+)
 
+_ANNOTATIONS = (op.Name, op.MemberName, op.Decorate, op.DecorateString, op.MemberDecorate)
 _FIRST_EXTENSION_OPCODE = 4096
 # These name members and functions that come later. The older sets have the same numbers.
 _FORWARD_DEBUG_INFO = (Debug.DebugTypeComposite, Debug.DebugFunction)
@@ -29,11 +37,39 @@ def _may_come_early(use: Use) -> bool:
     return takes_functions and use.definition is not None and use.definition.opcode == op.Function
 
 
+def _repair_of_undefined(use: Use) -> Repair | None:
+    """A claim, a name, a decoration or a parent that is not there can simply go."""
+    opcode = use.instruction.opcode
+    if opcode == op.Phi and use.position > 3 and use.position % 2 == 0:
+        return Remedy.PHI_PAIRS
+    is_annotation = opcode in _ANNOTATIONS and use.position == 1
+    return Remedy.DANGLING if is_annotation or is_merge(use.instruction) else None
+
+
+def _repair_of_late(use: Use, module: Module) -> Repair | None:
+    block, home = map(module.graph.block_of, (use.instruction, use.definition))
+    if use.definition and use.definition.opcode == op.Label:
+        return WRONG_TYPE
+    if home and block and home.function is not block.function:
+        return OTHER_FUNCTION
+    is_local = module.graph.function_of(use.instruction) and module.graph.function_of(
+        use.definition
+    )
+    return None if is_local else "fix does not reorder a module's declarations"
+
+
 def _is_undefined(use: Use, module: Module) -> bool:
     return use.definition is None and use.id not in module.code.maybe_defined
 
 
-@rule(indexes.EARLY_USES, "2.4", rank=50, says=["forward referenced IDs"], may_say=[ZERO_ID])
+@rule(
+    indexes.EARLY_USES,
+    "2.4",
+    repair=UNDEFINED,
+    rank=50,
+    says=["forward referenced IDs"],
+    may_say=[ZERO_ID],
+)
 def id_defined(use: Use, module: Module) -> Violations:
     """An id that may be named ahead of its definition is defined somewhere.
 
@@ -51,12 +87,14 @@ def id_defined(use: Use, module: Module) -> Violations:
             f"nothing defines {use}",
             help="emit the missing definition, or remove this reference to it",
             about=use.id,
+            repair=_repair_of_undefined(use),
         )
 
 
 @rule(
     indexes.EARLY_USES,
     "2.4",
+    repair=Remedy.VALUES,
     rank=390,
     says=["has not been defined"],
     may_say=[UNREADABLE_SELECTOR, ZERO_ID],
@@ -84,6 +122,7 @@ def def_before_use(use: Use, module: Module) -> Violations:
             also=[(definition, "defined here")],
             help="emit the definition first; a value from an earlier iteration needs a phi",
             about=use.id,
+            repair=_repair_of_late(use, module) if definition else UNDEFINED,
         )
 
 
@@ -91,6 +130,7 @@ def def_before_use(use: Use, module: Module) -> Violations:
     indexes.UNDOMINATED_USES,
     "2.16.1",
     needs=Needs.GRAPH,
+    repair=Remedy.VALUES,
     rank=410,
     says=["does not dominate its use"],
 )
@@ -138,6 +178,7 @@ def _is_reached(use: Use, module: Module) -> bool:
 @rule(
     indexes.FOREIGN_USES,
     "2.16.1",
+    repair=OTHER_FUNCTION,
     says=["is used outside of it'?s defining function"],
     may_say=["does not dominate its use", "does not dominate its parent"],
 )

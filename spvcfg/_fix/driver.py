@@ -1,0 +1,227 @@
+"""Repairs a module in rounds: check, apply each function's first remedy, and check again."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from spvcfg._base.text import printable
+from spvcfg._cfg.graph import Function
+from spvcfg._cfg.indexes import UNKNOWN
+from spvcfg._cfg.module import Module, open_module
+from spvcfg._check.engine import Fault, faults
+from spvcfg._check.findings import Ref
+from spvcfg._fix import operands, placement, values
+from spvcfg._fix.convergence import moved_convergent
+from spvcfg._fix.job import Job, Names, Record, Repair
+from spvcfg._fix.prune import prune
+from spvcfg._fix.restructure import restructure
+from spvcfg._ir.convert import origins
+from spvcfg._ir.nodes import RefusedError
+from spvcfg._ir.rewriter import Rewriter
+from spvcfg._rules import RULES
+from spvcfg._rules.remedies import Remedy
+
+REMEDIES: dict[Remedy, Callable[[Job, list[Fault]], None]] = {
+    Remedy.FUNCTION_END: placement.end_function,
+    Remedy.PARAMETERS: placement.hoist_parameters,
+    Remedy.FUNCTION_ORDER: placement.declare_first,
+    Remedy.STRAYS: placement.settle_strays,
+    Remedy.TERMINATOR: placement.terminate,
+    Remedy.DANGLING: operands.drop_dangling,
+    Remedy.CONTROLS: operands.drop_controls,
+    Remedy.MERGE_POSITION: placement.place_merges,
+    Remedy.WEIGHTS: operands.mend_weights,
+    Remedy.REPEATED_CASES: operands.drop_repeated_cases,
+    Remedy.RETURN: operands.return_something,
+    Remedy.ENTRY: placement.new_entry,
+    Remedy.VARIABLES: placement.hoist_variables,
+    Remedy.PHI_POSITION: placement.hoist_phis,
+    Remedy.PHI_PAIRS: values.mend_phis,
+    Remedy.SAME_LABELS: operands.branch_once,
+    Remedy.BLOCK_ORDER: placement.order_blocks,
+    Remedy.VALUES: values.reach_uses,
+    Remedy.STRUCTURE: restructure,
+}
+# These can change which blocks a construct holds.
+_RESHAPING = (Remedy.STRUCTURE, Remedy.SAME_LABELS, Remedy.MERGE_POSITION, Remedy.TERMINATOR)
+_MOST_ROUNDS = 2 * len(Remedy)
+_OUTSIDE = 0  # stands for a function's id, for what is in none
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """Why a function, or with None the rest of the module, is left as it was."""
+
+    function: Ref | None
+    reason: str
+    needs_unsafe: bool = False
+
+
+class Outcome(NamedTuple):
+    """`origins` has each instruction's offset in the input, or 0; if the module has a spelling."""
+
+    module: Module
+    repairs: list[Repair]
+    refusals: list[Refusal]
+    names: Names
+    origins: list[int]
+
+
+def _errors(module: Module) -> dict[int, list[Fault]]:
+    found: dict[int, list[Fault]] = {}
+    for fault in faults(module):
+        if fault.is_error:
+            function = module.graph.function_of(fault.violation.at)
+            found.setdefault(function.id if function else _OUTSIDE, []).append(fault)
+    return found
+
+
+def _reshapes(repair: Repair) -> bool:
+    return repair.rule is None or RULES[repair.rule].repair in _RESHAPING
+
+
+class _Attempt:
+    """One pass from the input to a result. If a function fails, another pass goes without it."""
+
+    def __init__(self, source: Module, wanted: dict[int, Record], ignored: dict[int, set[str]]):
+        self.source, self.module, self.ignored = source, source, ignored
+        self.records = {id: Record(r.function, r.trusts_declarations) for id, r in wanted.items()}
+        self.names, self.origins = Names(source.code), list(source.code.offsets)
+        self.failures: dict[int, Refusal] = {}
+
+    def fail(self, id: int, reason: str, needs_unsafe: bool = False) -> None:
+        self.failures.setdefault(
+            id, Refusal(self.records[id].function, printable(reason), needs_unsafe)
+        )
+
+    def remaining(self, module: Module) -> dict[int, list[Fault]]:
+        errors = {
+            id: [fault for fault in found if fault.rule.id not in self.ignored.get(id, ())]
+            for id, found in _errors(module).items()
+            if id in self.records and id not in self.failures
+        }
+        return {id: found for id, found in errors.items() if found}
+
+    def _run(
+        self, rewriter: Rewriter, id: int, rule: str | None, work: Callable[[Job], None]
+    ) -> None:
+        job = Job(rewriter, id, self.records[id], self.names, rule)
+        roll_back = job.checkpoint()
+        try:
+            work(job)
+            if rule and not job.has_changed:
+                raise RefusedError(f"spvcfg found no repair for its {rule} finding")
+        except RefusedError as error:
+            roll_back()
+            self.fail(id, str(error))
+
+    def _finish_round(self, rewriter: Rewriter) -> None:
+        if not rewriter:
+            return
+        old, spelling = self.module.code, self.source.code.spelling
+        if spelling is not None:
+            self.origins = [at and self.origins[old.ordinal(at)] for at in origins(rewriter.module)]
+        self.module = open_module(rewriter.encode(), self.module.options)
+        if spelling is not None:
+            self.names.name_the_rest(self.module.code, self.source.code.words[3])
+            self.module.code.spelling = {**spelling, **self.names.new}
+
+    def _repair(self, rewriter: Rewriter, id: int, found: list[Fault]) -> None:
+        hopeless = next((fault for fault in found if isinstance(fault.repair, str)), None)
+        if hopeless:
+            self.fail(id, f"{hopeless.violation.message}; {hopeless.repair}")
+            return
+        remedy = min(fault.repair for fault in found if isinstance(fault.repair, Remedy))
+        chosen = [fault for fault in found if fault.repair is remedy]
+        rule = min(chosen, key=lambda fault: fault.rule.rank or 0).rule.id
+        self._run(rewriter, id, rule, lambda job: REMEDIES[remedy](job, chosen))
+
+    def repair(self) -> None:
+        for _ in range(_MOST_ROUNDS):
+            rewriter, errors = Rewriter(self.module), self.remaining(self.module)
+            if not errors:
+                return
+            for id, found in errors.items():
+                self._repair(rewriter, id, found)
+            self._finish_round(rewriter)
+        for id, found in self.remaining(self.module).items():
+            self.fail(id, f"spvcfg found no repair for its {found[0].rule.id} finding")
+
+    def prune(self) -> None:
+        rewriter, graph = Rewriter(self.module), self.module.graph
+        for id in self.records:
+            function = graph.function_named(id)
+            is_whole = function and function.has_body and function not in self.module.lacking_graph
+            if is_whole and id not in self.failures:
+                self._run(rewriter, id, None, prune)
+        self._finish_round(rewriter)
+
+    def _judge_safety(self, function: Function, record: Record) -> None:
+        moved = moved_convergent(function, self.source, self.module, record.added)
+        if moved:
+            block, instruction = moved[0]
+            others = f" and {len(moved) - 1:,} more" * (len(moved) > 1)
+            why = f"it changes the constructs around the {instruction.name} in {block}{others}"
+            places = [n for n, repair in enumerate(record.repairs) if _reshapes(repair)]
+            for place in places or range(len(record.repairs)):
+                repair = record.repairs[place]
+                record.repairs[place] = replace(repair, unsafe=repair.unsafe or printable(why))
+
+    def verify(self, allows_unsafe: bool) -> None:
+        changed = {id: r for id, r in self.records.items() if r.repairs and id not in self.failures}
+        for id, record in changed.items():
+            if function := self.source.graph.function_named(id):
+                self._judge_safety(function, record)
+            why = next((repair.unsafe for repair in record.repairs if repair.unsafe), None)
+            if why and not allows_unsafe:
+                self.fail(id, f"the repair is unsafe: {why}", needs_unsafe=True)
+            if function and (reason := _unknown_reader(function, self.source, self.module)):
+                self.fail(id, reason)
+        if changed and not self.failures:
+            for id, found in self.remaining(self.module.unfiltered()).items():
+                self.fail(id, f"its repair would break {found[0].rule.id}")
+
+
+def _unknown_reader(function: Function, before: Module, after: Module) -> str | None:
+    """An opaque instruction cannot be given other operands, so its words must keep their meaning."""
+    for unknown in before.subjects(UNKNOWN):
+        block = before.graph.block_of(unknown)
+        now = after.graph.block_named(block.id) if block and block.function is function else None
+        for word in unknown.words[1:] if block and now and now.is_reachable else ():
+            old, new = (m.graph.block_of(m.code.definition(word)) for m in (before, after))
+            if block and now and old and old.dominates(block) and not (new and new.dominates(now)):
+                return (
+                    f"{unknown.name}, which spvcfg does not know, may use %{word} past a new join"
+                )
+    return None
+
+
+def fix_module(module: Module, allows_unsafe: bool = False, prunes: bool = False) -> Outcome:
+    """Ignored rules call for no repair, but a repair never breaks one that held."""
+    skipped, names = module.options.skipped, module.code.names
+    source = Module(module.data, module.facts, module.options._replace(skipped=frozenset()))
+    source.code.spelling = module.code.spelling
+    errors = _errors(source)
+    ignored = {id: {fault.rule.id for fault in found} & skipped for id, found in errors.items()}
+    ids = [id for id, found in errors.items() if any(f.rule.id not in skipped for f in found)]
+    ids += [function.id for function in source.graph.functions] if prunes else []
+    wanted = {id: Record(Ref(id, names.get(id)) if id else None) for id in ids}
+    refusals: dict[int, Refusal] = {}
+    while True:
+        attempt = _Attempt(source, wanted, ignored)
+        attempt.repair()
+        if prunes:
+            attempt.prune()
+            attempt.repair()
+        attempt.verify(allows_unsafe)
+        if not attempt.failures:
+            break
+        for id, refusal in attempt.failures.items():
+            record = attempt.records[id]
+            if record.is_restructured and record.trusts_declarations and not refusal.needs_unsafe:
+                wanted[id].trusts_declarations = False
+            else:
+                refusals[id] = refusal
+                del wanted[id]
+    repairs = [repair for record in attempt.records.values() for repair in record.repairs]
+    return Outcome(attempt.module, repairs, list(refusals.values()), attempt.names, attempt.origins)

@@ -1,0 +1,76 @@
+"""Removes the code that can never run, and keeps what the structure needs of it."""
+
+from spvcfg._base.text import counted, listed
+from spvcfg._binary import op
+from spvcfg._cfg import graph as cfg
+from spvcfg._cfg.running import Running, taken_successors
+from spvcfg._fix.job import Job
+from spvcfg._ir.nodes import Block, Instruction, make, make_switch
+
+
+def _fold(job: Job, block: cfg.Block) -> None:
+    """A switch stays, since breaks need it; and so does a back edge, which a loop needs."""
+    taken, branch = taken_successors(block), job.rewriter.at(block.last)
+    is_cut = len(taken) < len(block.successors)
+    if not is_cut or block.back_edge_targets.difference(target.number for target in taken):
+        return
+    if branch.opcode == op.Switch:
+        job.rewriter.replace(branch, make_switch(branch.words[1], taken[0].id))
+    else:
+        job.rewriter.replace(branch, make(op.Branch, taken[0].id))
+        if not block.is_loop_header:
+            job.rewriter.detach(branch.block.merge_instruction)
+    job.did(f"made {block} go straight to {taken[0]}, where its constant always sends it")
+
+
+def _reachable(job: Job) -> set[Block]:
+    queue = job.function.blocks[:1]
+    found = set(queue)
+    for block in queue:
+        fresh = [target for target in map(job.rewriter.block, block.targets) if target not in found]
+        found.update(fresh)
+        queue += fresh
+    return found
+
+
+def _stubs(job: Job, reachable: set[Block]) -> dict[Block, Instruction]:
+    """The unreachable merge blocks and continue targets, each with all that it needs to hold."""
+    stubs: dict[Block, Instruction] = {}
+    for header in (block for block in job.function.blocks if block in reachable):
+        merge = header.merge_instruction
+        endings = make(op.Unreachable), make(op.Branch, header.id)
+        for label, ending in zip(merge.labels if merge else (), endings, strict=False):
+            if (block := job.rewriter.block(label)) not in reachable:
+                stubs[block] = ending
+    return stubs
+
+
+def prune(job: Job) -> None:
+    """The function is valid."""
+    rewriter, running = job.rewriter, Running(job.old, []).blocks
+    for fork in filter(running.__contains__, job.old.blocks):
+        _fold(job, fork)
+    reachable = _reachable(job)
+    stubs = _stubs(job, reachable)
+    gone = [block for block in job.function.blocks if block not in reachable and block not in stubs]
+    contents = [each for block in gone for each in block.instructions]
+    for block, ending in stubs.items():
+        if [each.words for each in block.instructions[1:]] != [ending.words]:
+            contents += block.instructions[1:]
+            rewriter.splice(block, 1, len(block.instructions), [ending])
+            job.did(f"emptied the unreachable {job.show(block.id)}, which a header names")
+    rewriter.detach_blocks(gone)
+    rewriter.mend_phis()
+    for phi in (phi for block in job.function.blocks for phi in block.phis):
+        is_stub = [rewriter.block(parent) in stubs for _, parent in phi.pairs]
+        pairs = zip(phi.pairs, is_stub, strict=True)
+        lost = {
+            parent for (value, parent), stub in pairs if stub and not rewriter.definition(value)
+        }
+        rewriter.set_pairs(
+            phi, [(job.undefined(phi.words[1]) if p in lost else v, p) for v, p in phi.pairs]
+        )
+    rewriter.forget(contents)
+    if gone:
+        names = listed(job.show(block.id) for block in gone)
+        job.did(f"removed {counted(len(gone), 'block')} that can never run: {names}")

@@ -1,0 +1,158 @@
+"""Repairs of phis' pairs, and of values that do not reach their uses."""
+
+from spvcfg._base.text import counted, listed
+from spvcfg._binary import op
+from spvcfg._cfg import graph as cfg
+from spvcfg._check.engine import Fault
+from spvcfg._fix.job import Job
+from spvcfg._ir.nodes import Block, Instruction
+from spvcfg._ir.ssa import Operand, mend_values
+
+_INVENTS = "it invents a value for a path that has none"
+
+
+def _heir(job: Job, stale: int, missing: list[cfg.Block], block: cfg.Block) -> cfg.Block | None:
+    """When a parent is split, or gains a construct, the last block of it takes its place."""
+    old = job.module.graph.block_named(stale)
+    if (
+        not old
+        or old.function is not block.function
+        or old.dominates(block) != (block.predecessor_count == 1)
+    ):
+        return None
+    heirs = [parent for parent in missing[:2] if old.dominates(parent)]
+    return heirs[0] if len(heirs) == 1 else None
+
+
+def _mend_phi(job: Job, phi: Instruction, block: cfg.Block) -> None:
+    name, values, stale = f"the phi {job.show(phi.words[2])}", dict[int, int](), dict[int, int]()
+    for value, parent in phi.pairs:
+        known = values if parent in block.predecessor_ids else stale
+        if known is values and values.get(parent, value) != value:
+            job.did(
+                f"kept the first of the values that {name} has for {job.show(parent)}",
+                "it picks one of two values",
+            )
+        elif parent in values:
+            job.did(f"removed the second pair for {job.show(parent)} from {name}")
+        known.setdefault(parent, value)
+    missing = [parent for parent in block.predecessors if parent.id not in values]
+    for parent, value in stale.items():
+        if heir := _heir(job, parent, missing, block):
+            missing.remove(heir)
+            values[heir.id] = value
+            job.did(
+                f"changed the parent {job.show(parent)} of {name} to {heir}, which branches there now"
+            )
+        else:
+            job.did(
+                f"removed the pair for {job.show(parent)}, which does not branch there, from {name}"
+            )
+    if missing:
+        values |= dict.fromkeys((parent.id for parent in missing), job.undefined(phi.words[1]))
+        is_read = any(parent.is_reachable for parent in missing)
+        job.did(
+            f"gave {name} an undefined value for {listed(missing)}", _INVENTS if is_read else None
+        )
+    job.rewriter.set_pairs(phi, [(value, parent) for parent, value in values.items()])
+
+
+def mend_phis(job: Job, faults: list[Fault]) -> None:
+    for phi in job.guilty(faults):
+        block = job.module.graph.block_named(phi.block.id)
+        assert block
+        _mend_phi(job, phi, block)
+
+
+def _home(job: Job, value: int) -> cfg.Block | None:
+    return job.module.graph.block_of(job.module.code.definition(value))
+
+
+def _out_of_reach(job: Job, user: Instruction, block: cfg.Block) -> list[Operand]:
+    graph, code, found = job.module.graph, job.module.code, []
+    for position in user.ids if user.opcode != op.Phi else range(3, len(user.words) - 1, 2):
+        definition = code.definition(user.words[position])
+        home = graph.block_of(definition)
+        if (
+            not definition
+            or not home
+            or definition.opcode == op.Label
+            or home.function is not block.function
+        ):
+            continue
+        if user.opcode == op.Phi:
+            parent = graph.block_named(user.words[position + 1])
+            is_lost = parent and parent.is_reachable and not home.dominates(parent)
+        else:
+            is_lost = definition.offset >= user.offset or (
+                block.is_reachable and not home.dominates(block)
+            )
+        found += [Operand(user, position)] if is_lost else []
+    return found
+
+
+def _defer_unreachable(job: Job, operands: list[Operand]) -> bool:
+    """They may go anywhere, and at the end they come after every reachable definition."""
+    graph = job.module.graph
+
+    def is_reachable(block: Block) -> bool:
+        old = graph.block_named(block.id)
+        return bool(old and old.is_reachable)
+
+    early = (each for each in operands if not is_reachable(each.user.block))
+    homes = (
+        _home(job, each.user.words[each.position]) for each in early if each.user.opcode != op.Phi
+    )
+    if not any(home and home.is_reachable for home in homes):
+        return False
+    job.rewriter.lay_out(job.function, sorted(job.function.blocks, key=is_reachable, reverse=True))
+    job.did("moved the unreachable blocks to the end, after the values that they use")
+    return True
+
+
+def _hoist(job: Job, operand: Operand) -> bool:
+    """A computation that stands a little too late in its own block."""
+    rewriter, user = job.rewriter, operand.user
+    definition = rewriter.definition(user.words[operand.position])
+    if not definition or definition.run is not user.run or user.opcode == op.Phi:
+        return False
+    body = user.block.instructions
+    between = body[body.index(user) : body.index(definition) + 1]
+    if not between:
+        return True  # already moved, for another user
+    needs = {definition.words[position] for position in definition.ids}
+    if definition.opcode not in op.PURE or not needs.isdisjoint(each.result_id for each in between):
+        return False
+    rewriter.detach(definition)
+    rewriter.insert_before(user, definition)
+    job.did(f"moved the definition of {job.show(definition.words[2])} ahead of its use", _INVENTS)
+    return True
+
+
+def reach_uses(job: Job, faults: list[Fault]) -> None:
+    """Before the structure changes, a value that is out of reach was so in the input. After, not."""
+    graph, is_sound = job.module.graph, job.record.is_restructured
+    blocks = {user: graph.block_named(user.block.id) for user in job.guilty(faults)}
+    operands = [
+        o for user, block in blocks.items() if block for o in _out_of_reach(job, user, block)
+    ]
+    if _defer_unreachable(job, operands):
+        return
+    operands = [operand for operand in operands if not _hoist(job, operand)]
+    values = dict.fromkeys(operand.user.words[operand.position] for operand in operands)
+    is_read = any(block and block.is_reachable for block in (blocks[o.user] for o in operands))
+    mended = mend_values(
+        job.rewriter, job.function, operands, job.record.added if is_sound else None
+    )
+    if values:
+        ways = [f"with {counted(mended.phis, 'new phi')}"] * bool(mended.phis)
+        ways += [
+            f"by computing {counted(mended.recomputed, 'pointer or handle', 'pointers or handles')} again"
+        ] * bool(mended.recomputed)
+        names = listed(map(job.show, values))
+        job.did(
+            f"brought {names} to where {'it is' if len(values) == 1 else 'they are'} used, {listed(ways)}"
+            if ways
+            else f"put an undefined value where {names} is used but never computed",
+            _INVENTS if is_read and not is_sound else None,
+        )

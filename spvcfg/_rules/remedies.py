@@ -1,0 +1,37 @@
+"""The kinds of repair that a rule can name. `_fix` carries them out."""
+
+from enum import IntEnum, auto
+
+
+class Remedy(IntEnum):
+    """In the order in which they are applied, so that each can rely on those before it."""
+
+    FUNCTION_END = auto()
+    PARAMETERS = auto()
+    FUNCTION_ORDER = auto()
+    STRAYS = auto()
+    TERMINATOR = auto()
+    DANGLING = auto()
+    CONTROLS = auto()
+    MERGE_POSITION = auto()
+    WEIGHTS = auto()
+    REPEATED_CASES = auto()
+    RETURN = auto()
+    ENTRY = auto()
+    VARIABLES = auto()
+    PHI_POSITION = auto()
+    PHI_PAIRS = auto()
+    SAME_LABELS = auto()
+    BLOCK_ORDER = auto()
+    VALUES = auto()
+    STRUCTURE = auto()
+
+
+# Where there is none, a rule gives the reason instead.
+Repair = Remedy | str
+WRONG_TYPE = "a type is wrong, and only the source can say what was meant"
+UNDEFINED = "an id is never defined, and only the source can say what it stood for"
+OTHER_FUNCTION = (
+    "it names something of another function, and only the source can say what was meant"
+)
+NO_FUNCTION = "there is no telling which function it belongs to"

@@ -1,0 +1,218 @@
+"""Trials of `fix`. The tests run samples of each; as a program this runs them in full.
+
+Usage: python tests/trials.py TRIAL [--count N] [--seed N] [--from PATH...]
+"""
+
+import argparse
+from collections import Counter
+from functools import partial
+from pathlib import Path
+from random import Random
+
+from bench import unstructured
+from spvcfg._base.errors import MalformedModuleError
+from spvcfg._base.options import DEFAULTS
+from spvcfg._base.pool import core_count, spread
+from spvcfg._binary import op
+from spvcfg._cfg.graph import CASE, LOOP
+from spvcfg._cfg.module import open_module
+from spvcfg._check.engine import faults
+from spvcfg._fix.convergence import convergent_instructions
+from spvcfg._fix.driver import fix_module
+from spvcfg._fuzz.compare import AGREE_INVALID, AGREE_VALID, compare
+from spvcfg._fuzz.exhaustive import Graphs
+from spvcfg._fuzz.supplies import Generated
+from spvcfg._inputs.discover import discover
+from spvcfg._inputs.forms import units_at
+from spvcfg._tools.locate import connect, locate
+
+import driver
+from interpreter import difference
+
+VULKAN = DEFAULTS._replace(target_env="vulkan1.1")
+GRAPHS = Graphs(3, 3, 1)
+
+
+def repaired(data, counts, name, options=DEFAULTS, **flags):
+    """The outcome if it is valid by spirv-val, has the same paths and needs no second repair."""
+    module = open_module(data, options)
+    outcome = fix_module(module, **flags)
+    after = outcome.module
+    if outcome.refusals:
+        for refusal in outcome.refusals:
+            old, new = (
+                m.graph.function_named(refusal.function.id if refusal.function else 0)
+                for m in (module, after)
+            )
+            if (
+                old
+                and module.code.words[old.start.offset : old.end]
+                != after.code.words[new.start.offset : new.end]
+            ):
+                counts[f"FAILED {name}: a refused function has changed"] += 1
+        counts[f"REFUSED {name}: {outcome.refusals[0].reason}"] += 1
+        return None
+    oracle = connect(locate())
+    fault = oracle.validate(after.data, options) or difference(data, after.data)
+    if not fault and fix_module(after, **flags).module.data != after.data:
+        fault = "a second repair changes it"
+    if fault:
+        counts[f"FAILED {name}: {fault}"] += 1
+        return None
+    counts.update(
+        {
+            "repaired": 1,
+            "blocks before": module.facts.block_count,
+            "blocks after": after.facts.block_count,
+        }
+    )
+    return outcome
+
+
+def depth(block):
+    """The constructs that an instruction of the block runs in."""
+    inner, count = block.innermost, 0
+    if inner and inner is block.heads and inner.kind != LOOP:
+        inner = inner.parent
+    while inner:
+        count, inner = count + (inner.kind != CASE), inner.parent
+    return count
+
+
+def stripped(path):
+    """A valid module loses every merge instruction."""
+    counts = Counter()
+    for unit in units_at(str(path), DEFAULTS, None):
+        if isinstance(unit.content, bytes) and not connect(locate()).validate(
+            unit.content, DEFAULTS
+        ):
+            counts += stripped_module(unit.content, path)
+    return counts
+
+
+def stripped_module(data, name):
+    original, counts = open_module(data), Counter({"modules": 1})
+    counts["valid and unchanged"] += fix_module(original, True).module.data == data
+    bare = unstructured.without_merges(data)
+    if outcome := repaired(bare, counts, name, allows_unsafe=True):
+        counts["with merges"] += bare != data
+        after = outcome.module
+        new = (i for i in after.code.instructions if (i.result_id or 0) >= original.code.words[3])
+        if any(each.opcode in (op.Phi, op.Variable) for each in new):
+            counts.update(["with a new phi or variable", f"NOTE {name}: a new phi"])
+        for block, _ in (x for each in convergent_instructions(original).values() for x in each):
+            counts["convergent instructions"] += 1
+            counts["convergent and deeper"] += depth(after.graph.block_named(block.id)) > depth(
+                block
+            )
+    return counts
+
+
+def random_program(seed, number):
+    random = Random(f"{seed}/{number}")
+    return unstructured.program(random, random.randint(4, 40))
+
+
+def programs(seed, number):
+    counts = Counter({"modules": 1})
+    outcome = repaired(unstructured.module(random_program(seed, number)), counts, number, VULKAN)
+    counts["irreducible"] += bool(outcome) and any(
+        "irreducible" in r.message for r in outcome.repairs
+    )
+    return counts
+
+
+def on_driver(seed, numbers):
+    chosen = [random_program(seed, number) for number in numbers]
+    modules = [fix_module(open_module(unstructured.module(each))).module.data for each in chosen]
+    buffers = driver.buffers(modules, unstructured.INVOCATIONS * unstructured.CELLS)
+    return Counter(
+        "right buffer"
+        if buffer == unstructured.expected(each)
+        else f"FAILED {number}: wrong buffer"
+        for number, each, buffer in zip(numbers, chosen, buffers, strict=True)
+    )
+
+
+def broken(data, name):
+    """A module that may be anything."""
+    verdict = compare(data, DEFAULTS, connect(locate())).outcome
+    if verdict == AGREE_VALID:
+        is_kept = fix_module(open_module(data), True).module.data == data
+        return Counter(["valid and unchanged" if is_kept else f"FAILED {name}: valid, but changed"])
+    if verdict != AGREE_INVALID:
+        return Counter(["not invalid for control flow"])
+    counts = Counter({"modules": 1})
+    try:
+        module = open_module(data)
+    except MalformedModuleError:
+        return counts + Counter(["with a fault that has no repair"])
+    if any(fault.is_error and isinstance(fault.repair, str) for fault in faults(module)):
+        has_reason = bool(fix_module(module, True).refusals)
+        counts[
+            "with a fault that has no repair" if has_reason else f"FAILED {name}: no reason"
+        ] += 1
+    else:
+        repaired(data, counts, name, allows_unsafe=True)
+    return counts
+
+
+def edited(seed, number):
+    return broken(Generated(seed).module(number), number)
+
+
+def graphs(number):
+    return broken(GRAPHS.module(number), number)
+
+
+def guarded(trial, item):
+    try:
+        return trial(item)
+    except Exception as error:
+        return Counter([f"FAILED {item}: {error!r}"])
+
+
+def total(trial, items, jobs=1):
+    counts = Counter()
+    for start in range(0, len(items), 20_000):
+        for each in spread(
+            partial(guarded, trial), items[start : start + 20_000], jobs, lambda _: None
+        ):
+            counts.update(each)
+    return counts
+
+
+def remarks(counts, *kinds):
+    return [key for key in counts if key.startswith(kinds)]
+
+
+def main():
+    parser = argparse.ArgumentParser(description="Run one trial of `fix` in full.")
+    parser.add_argument("trial", choices=["stripped", "programs", "driver", "edited", "graphs"])
+    parser.add_argument("--count", type=int)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--from", dest="paths", nargs="+", type=Path, default=[])
+    parser.add_argument("-j", dest="jobs", type=int, default=core_count())
+    arguments = parser.parse_args()
+    seed, count = arguments.seed, arguments.count
+    files = discover(map(str, arguments.paths))[0]
+    batches = [range(start, start + 50) for start in range(0, count or 2000, 50)]
+    trial, items = {
+        "stripped": (stripped, files[:: len(files) // count if count and files else 1]),
+        "programs": (partial(programs, seed), range(count or 100_000)),
+        "driver": (partial(on_driver, seed), batches),
+        "edited": (partial(edited, seed), range(count or 150_000)),
+        "graphs": (graphs, range(0, GRAPHS.count, GRAPHS.count // count if count else 1)),
+    }[arguments.trial]
+    counts = total(trial, items, arguments.jobs)
+    listed = remarks(counts, "FAILED", "REFUSED", "NOTE")
+    print(*listed, sep="\n")
+    for key in sorted(counts.keys() - set(listed)):
+        print(f"{counts[key]:>11,}  {key}")
+    for kind in ("REFUSED", "FAILED"):
+        print(f"{len(remarks(counts, kind)):>11,}  {kind.lower()}")
+    return bool(remarks(counts, "FAILED"))
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())
