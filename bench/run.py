@@ -4,58 +4,17 @@ Usage: python -m bench.run --python PYTHON --spirv-val PROGRAM [--corpus PATH] [
 """
 
 import argparse
-import subprocess
-import sys
 import time
 from pathlib import Path
-from typing import NamedTuple
 
 import spvcfg
 from bench import workloads
+from bench.repairs import Repairs
 from bench.shapes import SHAPES
+from bench.timing import costs, heading, row, run_once, verdict
 from spvcfg.differential import fuzz
 
-SECONDS_PER_COMMAND = 10
-Command = tuple[str | Path, ...]
 Curves = dict[str, list[tuple[int, float]]]
-
-
-class Cost(NamedTuple):
-    cpu: float
-    wall: float
-    megabytes: float
-
-
-def _run_once(command: Command, status: int) -> Cost:
-    measure = [sys.executable, "-S", str(Path(__file__).with_name("measure.py"))]
-    *figures, exit_status = subprocess.check_output([*measure, *map(str, command)]).split()
-    if int(exit_status) != status:
-        raise SystemExit(f"{' '.join(map(str, command))} exited with {int(exit_status)}")
-    return Cost(*map(float, figures))
-
-
-def costs(*commands: Command, status: int = 0, runs: int = 9) -> list[Cost]:
-    """The best of several runs, taken in turns so that a machine's drift hits all alike."""
-    taken: list[list[Cost]] = [[] for _ in commands]
-    for _ in range(runs):
-        for command, so_far in zip(commands, taken, strict=True):
-            if sum(each.wall for each in so_far) < SECONDS_PER_COMMAND:
-                so_far.append(_run_once(command, status))
-    return [Cost(*map(min, zip(*each, strict=True))) for each in taken]
-
-
-def row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-def heading(*cells: str) -> None:
-    print()
-    row(*cells)
-    row(*["---"] * len(cells))
-
-
-def verdict(holds: bool) -> str:
-    return "met" if holds else "MISSED"
 
 
 class Bench:
@@ -156,9 +115,7 @@ class Bench:
             axes.loglog(*zip(*points, strict=True), marker=marker, markersize=3, label=name)
         for name, sizes in (("ifs", (100, 1000, 10_000)), ("nest", (75, 250, 750))):
             paths = [workloads.shape(name, size) for size in sizes]
-            points = [
-                (path.stat().st_size, _run_once((self.theirs, path), 0).cpu) for path in paths
-            ]
+            points = [(path.stat().st_size, run_once((self.theirs, path), 0).cpu) for path in paths]
             dashes = "--" if name == "ifs" else ":"
             valid.loglog(*zip(*points, strict=True), f"k{dashes}", label=f"spirv-val, {name}")
         for axes, title in ((valid, "valid"), (broken, "with one edge broken")):
@@ -171,7 +128,7 @@ class Bench:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Benchmark spvcfg beside spirv-val.")
-    parser.add_argument("parts", nargs="*", metavar="targets|rates|growth")
+    parser.add_argument("parts", nargs="*", metavar="targets|rates|growth|fix")
     parser.add_argument("--python", type=Path, required=True, help="of an ordinary installation")
     parser.add_argument("--spirv-val", type=Path, required=True)
     parser.add_argument("--corpus", type=Path, help="a directory or archive of small modules")
@@ -179,6 +136,7 @@ def main() -> None:
     arguments = parser.parse_args()
     bench = Bench(arguments)
     parts = {"targets": bench.targets, "rates": bench.rates, "growth": bench.growth}
+    parts["fix"] = Repairs(bench.ours, bench.theirs).run
     if not set(arguments.parts) <= set(parts):
         parser.error(f"the parts are {', '.join(parts)}")
     for part in arguments.parts or parts:

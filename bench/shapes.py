@@ -252,8 +252,8 @@ SHAPES = {
 }
 
 
-def build(name: str, size: int) -> bytes:
-    module = Module(SHAPES[name].is_kernel)
+def build(name: str, size: int, as_shader: bool = False) -> bytes:
+    module = Module(SHAPES[name].is_kernel and not as_shader)
     SHAPES[name].write(module, size)
     return module.to_bytes()
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from random import Random
 
 from bench import shapes
+from bench.unstructured import module, program, without_merges
 from spvcfg._base.options import DEFAULTS
 from spvcfg._binary import op
 from spvcfg._binary.words import LITTLE_MAGIC, MAGIC
@@ -53,34 +54,48 @@ def _folder(name: str, modules: Callable[[], Iterator[bytes]]) -> Path:
     folder, partial = WORK / name, WORK / f"{name}.partial"
     if not folder.exists():
         partial.mkdir(parents=True, exist_ok=True)
-        for number, module in enumerate(modules()):
-            (partial / f"{number:05}.spv").write_bytes(module)
+        for number, data in enumerate(modules()):
+            (partial / f"{number:05}.spv").write_bytes(data)
         partial.rename(folder)
     return folder
+
+
+def conda_prefix(name: str, *packages: str) -> Path:
+    conda, prefix = shutil.which("micromamba") or shutil.which("conda"), WORK / name
+    if not conda:
+        raise SystemExit(f"{packages[-1]} comes from conda-forge: install micromamba or conda")
+    if not prefix.exists():
+        subprocess.run(
+            [conda, "create", "-qy", "-p", prefix, "-c", "conda-forge", *packages], check=True
+        )
+    return prefix
 
 
 def heavy() -> Path:
     """The compute shaders of llama.cpp's Vulkan back end."""
 
     def modules() -> Iterator[bytes]:
-        conda, prefix = shutil.which("micromamba") or shutil.which("conda"), WORK / "llama"
-        if not conda:
-            raise SystemExit("the heavy shaders come from conda-forge: install micromamba or conda")
-        install = [
-            conda,
-            "create",
-            "-qy",
-            "-p",
-            str(prefix),
-            "-c",
-            "conda-forge",
-            "--no-deps",
-            LLAMA,
-        ]
-        subprocess.run(install, check=True)
+        prefix = conda_prefix("llama", "--no-deps", LLAMA)
         return _embedded((prefix / "lib/libggml-vulkan.so").read_bytes())
 
     return _folder("heavy", modules)
+
+
+def heavy_without_merges() -> Path:
+    paths = sorted(heavy().iterdir())
+    return _folder("heavy-bare", lambda: (without_merges(path.read_bytes()) for path in paths))
+
+
+def unstructured(name: str, size: int) -> Path:
+    """A random program, or a shape as a shader without its merge instructions."""
+    path = WORK / "unstructured" / f"{name}-{size}.spv"
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if name == "random":
+            path.write_bytes(module(program(Random(0), size)))
+        else:
+            path.write_bytes(without_merges(shapes.build(name, size, as_shader=True)))
+    return path
 
 
 def _valid_in(corpus: Path) -> list[bytes]:

@@ -47,7 +47,7 @@ def test_one_input(data: bytes) -> None:
     if decoded is None:
         units = [Unit(None, data)]
     elif assembly.is_assembly(decoded):
-        assembly._keeps_numbers(assembly._statements(decoded), DEFAULTS)
+        assembly._keeps_numbers(assembly.statements(decoded), DEFAULTS)
         assembly._needed_minor(decoded)
         return
     else:

@@ -9,12 +9,15 @@ from typing import TYPE_CHECKING
 from spvcfg._base.version import VERSION
 
 if TYPE_CHECKING:
-    from spvcfg._api.functions import load, validate
+    from spvcfg._api.functions import fix, load, validate
     from spvcfg._api.model import Block, Construct, Edge, Function, Instruction, Module
     from spvcfg._base.errors import Error, MalformedModuleError
     from spvcfg._base.source import Source
     from spvcfg._check.findings import Finding, Ref
     from spvcfg._check.report import Report
+    from spvcfg._fix.driver import Refusal
+    from spvcfg._fix.job import Repair
+    from spvcfg._fix.stored import FixResult
 
 __version__ = VERSION
 __all__ = [
@@ -23,22 +26,29 @@ __all__ = [
     "Edge",
     "Error",
     "Finding",
+    "FixResult",
     "Function",
     "Instruction",
     "MalformedModuleError",
     "Module",
     "Ref",
+    "Refusal",
+    "Repair",
     "Report",
     "Source",
+    "fix",
     "load",
     "validate",
 ]
 
 _HOMES = {
     **dict.fromkeys(__all__, "_api.model"),
-    **dict.fromkeys(["load", "validate"], "_api.functions"),
+    **dict.fromkeys(["fix", "load", "validate"], "_api.functions"),
     **dict.fromkeys(["Error", "MalformedModuleError"], "_base.errors"),
     **dict.fromkeys(["Finding", "Ref"], "_check.findings"),
+    "FixResult": "_fix.stored",
+    "Refusal": "_fix.driver",
+    "Repair": "_fix.job",
     "Source": "_base.source",
     "Report": "_check.report",
 }

@@ -141,10 +141,8 @@ def difference(before, after, runs=3):
     new = Machine(after, {each.result_id for each in old.module.code.instructions})
     for function in old.module.graph.functions:
         repaired = new.module.graph.function_named(function.id)
-        if (
-            not function.has_body
-            or not new.is_old(repaired.entry.id)
-            and not repaired.entry.successors
+        if not function.has_body or (
+            not new.is_old(repaired.entry.id) and not repaired.entry.successors
         ):
             continue
         if repaired in new.module.lacking_graph or is_headless(function):

@@ -11,9 +11,9 @@ from spvcfg._base.options import DEFAULTS
 from spvcfg._binary import codec, grammar, layout, op
 from spvcfg._binary.words import encode_string, pack, swapped
 from spvcfg._cfg.facts import items, open_facts
+from spvcfg._cfg.listing import assembly
 from spvcfg._cfg.module import open_module
 from spvcfg._fuzz import preamble as ids
-from spvcfg._fuzz.reproducers import assembly
 from spvcfg._ir.builder import Builder
 from spvcfg._ir.nodes import make
 from spvcfg._ir.rewriter import Rewriter

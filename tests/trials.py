@@ -14,10 +14,10 @@ from spvcfg._base.errors import MalformedModuleError
 from spvcfg._base.options import DEFAULTS
 from spvcfg._base.pool import core_count, spread
 from spvcfg._binary import op
+from spvcfg._cfg.convergence import convergent_instructions
 from spvcfg._cfg.graph import CASE, LOOP
 from spvcfg._cfg.module import open_module
 from spvcfg._check.engine import faults
-from spvcfg._fix.convergence import convergent_instructions
 from spvcfg._fix.driver import fix_module
 from spvcfg._fuzz.compare import AGREE_INVALID, AGREE_VALID, compare
 from spvcfg._fuzz.exhaustive import Graphs

@@ -10,30 +10,38 @@ from spvcfg._base.errors import Error
 from spvcfg._base.options import DEFAULTS, MAX_FILE_BYTES, Options, checked
 from spvcfg._check.report import Report
 from spvcfg._check.run import check
-from spvcfg._inputs.forms import only_unit, units_at, units_in
-from spvcfg._inputs.read import too_large
+from spvcfg._inputs.forms import only_unit, units_in
+from spvcfg._inputs.read import read_file, too_large
 from spvcfg._inputs.unit import Unit
 
 if TYPE_CHECKING:
     from spvcfg._api.model import Module
+    from spvcfg._fix.stored import FixResult
 
 PathOrBytes = str | os.PathLike[str] | bytes | bytearray | memoryview
+
+
+def _read(
+    source: PathOrBytes, name: str | None, options: Options, tools: str | None
+) -> tuple[Unit, bytes]:
+    """The module, and the whole of what holds it."""
+    if isinstance(source, bytes | bytearray | memoryview):
+        if memoryview(source).nbytes > MAX_FILE_BYTES:
+            raise too_large()
+        return only_unit(units_in(data := bytes(source), None, options, tools), name), data
+    path = os.fspath(source)
+    if "\n" in path and not os.path.exists(path):
+        raise Error("a str is taken as a path; pass text as bytes")
+    try:
+        return only_unit(units_in(data := read_file(path), path, options, tools), name), data
+    except Error as error:
+        raise Error(f"{path}: {error}") from None
 
 
 def unit_of(
     source: PathOrBytes, name: str | None, options: Options, tools: str | None = None
 ) -> Unit:
-    if isinstance(source, bytes | bytearray | memoryview):
-        if memoryview(source).nbytes > MAX_FILE_BYTES:
-            raise too_large()
-        return only_unit(units_in(bytes(source), None, options, tools), name)
-    path = os.fspath(source)
-    if "\n" in path and not os.path.exists(path):
-        raise Error("a str is taken as a path; pass text as bytes")
-    try:
-        return only_unit(units_at(path, options, tools), name)
-    except Error as error:
-        raise Error(f"{path}: {error}") from None
+    return _read(source, name, options, tools)[0]
 
 
 def validate(
@@ -72,6 +80,37 @@ def validate(
 
         options = options._replace(skipped=skipped(select, ignore))
     return check(unit_of(path_or_bytes, name, checked(options)), options)
+
+
+def fix(
+    path_or_bytes: PathOrBytes,
+    unsafe: bool = False,
+    *,
+    strict: bool = False,
+    prune: bool = False,
+    target_env: str = DEFAULTS.target_env,
+    max_id_bound: int = DEFAULTS.max_id_bound,
+    max_control_flow_nesting_depth: int = DEFAULTS.max_control_flow_nesting_depth,
+    relax_logical_pointer: bool = False,
+    before_hlsl_legalization: bool = False,
+    name: str | None = None,
+) -> FixResult:
+    """Repair one module's control flow, and write nothing. The options are those of `spvcfg fix`.
+
+    What cannot be repaired stays as it was, and shows in the result's `report` and `refusals`.
+    """
+    from spvcfg._fix.stored import Fixed
+
+    options = Options(
+        strict=strict,
+        target_env=target_env,
+        max_id_bound=max_id_bound,
+        max_control_flow_nesting_depth=max_control_flow_nesting_depth,
+        relax_logical_pointer=relax_logical_pointer,
+        before_hlsl_legalization=before_hlsl_legalization,
+    )
+    fixed = Fixed(*_read(path_or_bytes, name, checked(options), None), options, unsafe, prune)
+    return fixed.result(None, fixed.is_text)
 
 
 def load(path_or_bytes: PathOrBytes, *, name: str | None = None) -> Module:

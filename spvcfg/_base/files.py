@@ -8,7 +8,9 @@ from itertools import count
 from spvcfg._base.errors import Error
 
 
-def refuse_overwriting(path: str, inputs: Iterable[str]) -> None:
+def refuse_overwriting(
+    path: str, inputs: Iterable[str], may_hold_module: bool = False, hint: str = ""
+) -> None:
     """Fail early if `path` is one of the inputs under any name, or cannot be a file."""
     folder = os.path.dirname(path) or "."
     if os.path.isdir(path) or not os.path.isdir(folder):
@@ -17,7 +19,14 @@ def refuse_overwriting(path: str, inputs: Iterable[str]) -> None:
     for source in inputs if os.path.isfile(path) else ():
         with suppress(OSError):
             if os.path.samestat(os.stat(path), os.fstat(0) if source == "-" else os.stat(source)):
-                raise Error(f"will not write over the input {source}")
+                raise Error(f"will not write over the input {source}{hint}")
+
+
+def _copy_permissions(old: os.stat_result, path: str) -> None:
+    if hasattr(os, "chown"):
+        with suppress(PermissionError):
+            os.chown(path, old.st_uid, old.st_gid)
+    os.chmod(path, old.st_mode)
 
 
 def write_whole(path: str, data: bytes) -> None:
@@ -31,8 +40,11 @@ def write_whole(path: str, data: bytes) -> None:
         try:
             with open(partial, "xb") as stream:
                 stream.write(data)
+                if os.path.exists(target):  # else a power cut could lose the old and the new
+                    stream.flush()
+                    os.fsync(stream.fileno())
             with suppress(FileNotFoundError):
-                os.chmod(partial, os.stat(target).st_mode)
+                _copy_permissions(os.stat(target), partial)
             os.replace(partial, target)
         finally:
             with suppress(FileNotFoundError):

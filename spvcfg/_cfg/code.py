@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_left, bisect_right
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from spvcfg._base.text import clipped, printable
@@ -159,6 +160,17 @@ class Code:
                 end = instruction.end
             found.append(Use(instruction, offset - instruction.offset))
         return found
+
+    @cached_property
+    def _by_first_word(self) -> dict[int, list[int]]:
+        found: dict[int, list[int]] = defaultdict(list)
+        for offset in self.offsets:
+            found[self.words[offset]].append(offset)
+        return found
+
+    def with_opcodes(self, opcodes: Container[int]) -> list[Instruction]:
+        groups = (each for first, each in self._by_first_word.items() if first & 0xFFFF in opcodes)
+        return [Instruction(self, offset) for offset in sorted(chain.from_iterable(groups))]
 
     def use_at(self, offset: int) -> Use:
         instruction = self.around(offset)

@@ -1,16 +1,18 @@
 """The C core's indexes, each with the type of its subjects and the whole that it picks them from.
 
 An index is only a filter. An unfiltered module gives every subject in its place, without asking
-the filter, so that a subject which the filter wrongly omits makes a difference.
+the filter, so that a subject which the filter wrongly omits makes a difference. Since most of a
+real shader is arithmetic, two wholes have a *core*, picked in Python, which leaves that out.
 """
 
-from collections.abc import Callable, Container, Iterable, Iterator
+from bisect import bisect_left
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from spvcfg._binary import op
 from spvcfg._cfg.code import Instruction, Use
-from spvcfg._cfg.facts import items
+from spvcfg._cfg.facts import NONE, items
 from spvcfg._cfg.graph import Block, Edge, Function, Graph
 from spvcfg._native import lib
 
@@ -24,22 +26,71 @@ class Index(Generic[Subject]):
     whole: Whole[Subject]
     subject_at: Callable[[Graph, int], Subject]
     function_of: Callable[[Graph, Subject], Function | None]
+    core: Whole[Subject] | None = None
 
     def listed(self, graph: Graph) -> Iterator[Subject]:
         return (self.subject_at(graph, item) for item in items(graph.facts.indexes[self.number]))
 
 
-def _instructions(number: int, whole: Whole[Instruction]) -> Index[Instruction]:
-    return Index(number, whole, lambda g, offset: Instruction(g.code, offset), Graph.function_of)
+def _instructions(
+    number: int, whole: Whole[Instruction], core: Whole[Instruction] | None = None
+) -> Index[Instruction]:
+    return Index(number, whole, lambda g, at: Instruction(g.code, at), Graph.function_of, core)
 
 
-def _with_opcode(number: int, opcodes: Container[int]) -> Index[Instruction]:
-    return _instructions(number, lambda g: [i for i in g.code.instructions if i.opcode in opcodes])
+def _with_opcode(number: int, opcodes: Collection[int]) -> Index[Instruction]:
+    return _instructions(number, lambda graph: graph.code.with_opcodes(opcodes))
 
 
-def _uses(number: int, whole: Whole[Use] = lambda graph: graph.code.uses) -> Index[Use]:
+def _framing_or_outside(graph: Graph) -> list[Instruction]:
+    """All but the ordinary instructions that are in blocks."""
+    code, found, done = graph.code, set[int](), 0
+    for start, end in [*((b.row.start, b.row.end) for b in graph.blocks), (len(code.words), 0)]:
+        found.update(
+            code.offsets[bisect_left(code.offsets, done) : bisect_left(code.offsets, start)]
+        )
+        done = end
+    found.update(each.offset for each in code.with_opcodes([op.FunctionParameter]))
+    return [Instruction(code, offset) for offset in sorted(found)]
+
+
+def _distant_uses(graph: Graph) -> list[Use]:
+    """Leaves out a block's uses of globals, and of what it or the entry has defined before."""
+    code, facts, words, offsets = graph.code, graph.facts, graph.code.words, graph.code.use_offsets
+    globals_end = facts.functions[0].start if facts.function_count else 0
+    starts = {
+        id: lib.cfg_definition_offset(facts, id) for id in set(map(words.__getitem__, offsets))
+    }
+    ends = {id: start + (words[start] >> 16) if start else NONE for id, start in starts.items()}
+    found, done = list[int](), 0
+    for function in filter(lambda each: each.has_body, graph.functions):
+        opening, entry_end = function.start.offset, function.entry.row.end
+        for block in function.blocks:
+            start = block.row.start
+            first, last = bisect_left(offsets, start), bisect_left(offsets, block.row.end)
+            found += offsets[done:first]
+            found += [
+                at
+                for at in offsets[first:last]
+                if (end := ends[words[at]]) > globals_end
+                if end > at or not (start < end or opening < end <= entry_end)
+            ]
+            done = last
+    return [code.use_at(offset) for offset in (*found, *offsets[done:])]
+
+
+def _label_operands(graph: Graph) -> list[Use]:
+    naming = graph.code.with_opcodes([op.Branch, op.BranchConditional, op.Switch, *_MERGES])
+    return [use for instruction in naming for use in instruction.uses if use.is_label_operand]
+
+
+def _uses(number: int, whole: Whole[Use] | None = None) -> Index[Use]:
     return Index(
-        number, whole, lambda g, at: g.code.use_at(at), lambda g, u: g.function_of(u.instruction)
+        number,
+        whole or (lambda graph: graph.code.uses),
+        lambda graph, offset: graph.code.use_at(offset),
+        lambda graph, use: graph.function_of(use.instruction),
+        None if whole else _distant_uses,
     )
 
 
@@ -65,9 +116,8 @@ def _unread(graph: Graph) -> list[Instruction]:
 def _closing_calls(graph: Graph) -> Iterator[Instruction]:
     """The back edges of a search of the call graph, which starts from each function in turn."""
     calls: dict[Function | None, list[Instruction]] = {}
-    for call in graph.code.instructions:
-        if call.opcode == op.FunctionCall:
-            calls.setdefault(graph.function_of(call), []).append(call)
+    for call in graph.code.with_opcodes([op.FunctionCall]):
+        calls.setdefault(graph.function_of(call), []).append(call)
     is_open: dict[Function, bool] = {}
     for root in graph.functions:
         stack = [] if root in is_open else [(root, iter(calls.get(root, ())))]
@@ -88,7 +138,9 @@ _MERGES = (op.SelectionMerge, op.LoopMerge)
 ODD_MODULES = Index[None](lib.CFG_ODD_MODULES, lambda _: [None], lambda *_: None, lambda *_: None)
 
 UNKNOWN = _instructions(lib.CFG_UNKNOWN, _unread)
-MISPLACED = _instructions(lib.CFG_MISPLACED, lambda graph: graph.code.instructions)
+MISPLACED = _instructions(
+    lib.CFG_MISPLACED, lambda graph: graph.code.instructions, _framing_or_outside
+)
 LATE_PHIS = _with_opcode(lib.CFG_LATE_PHIS, [op.Phi])
 ODD_VARIABLES = _with_opcode(lib.CFG_ODD_VARIABLES, [op.Variable, op.UntypedVariableKHR])
 ODD_MERGES = _with_opcode(lib.CFG_ODD_MERGES, _MERGES)
@@ -104,9 +156,7 @@ ODD_CALLS = _with_opcode(lib.CFG_ODD_CALLS, [op.FunctionCall])
 CYCLE_CALLS = _instructions(lib.CFG_CYCLE_CALLS, _closing_calls)
 
 EARLY_USES = _uses(lib.CFG_EARLY_USES)
-STRAY_TARGETS = _uses(
-    lib.CFG_STRAY_TARGETS, lambda graph: [use for use in graph.code.uses if use.is_label_operand]
-)
+STRAY_TARGETS = _uses(lib.CFG_STRAY_TARGETS, _label_operands)
 FOREIGN_USES = _uses(lib.CFG_FOREIGN_USES)
 UNDOMINATED_USES = _uses(lib.CFG_UNDOMINATED_USES)
 

@@ -14,6 +14,7 @@ from spvcfg._cfg.sources import Sources
 from spvcfg._check.engine import ADVISORY, Fault
 from spvcfg._check.findings import Finding, Ref, Row
 from spvcfg._check.folding import Traced, fold
+from spvcfg._check.outlook import Outlook
 from spvcfg._check.routes import route
 from spvcfg._inputs.unit import Unit
 from spvcfg._rules.manual import citation
@@ -24,12 +25,13 @@ _LISTING_WIDTH = 120
 Labels = Sequence[tuple[Instruction | None, str]]
 
 
-def _capped(faults: Iterable[Fault]) -> tuple[list[Fault], dict[str, int]]:
+def _capped(faults: Iterable[Fault], outlook: Outlook) -> tuple[list[Fault], dict[str, int]]:
     """The first of each rule's faults, errors before warnings, and how many more there are."""
     counts: Counter[str] = Counter()
     firsts: dict[tuple[str, bool], list[Fault]] = {}
     previous: dict[str, object] = {}
     for fault in faults:
+        outlook.add(fault)
         # An instruction that names one id twice has one fault.
         identity = fault.violation.at and fault.violation.at.offset, fault.violation.message
         if previous.get(fault.rule.id) == identity:
@@ -48,8 +50,8 @@ def _capped(faults: Iterable[Fault]) -> tuple[list[Fault], dict[str, int]]:
 
 
 class _Describer:
-    def __init__(self, module: Module, unit: Unit) -> None:
-        self.module, self.unit = module, unit
+    def __init__(self, module: Module, unit: Unit, outlook: Outlook) -> None:
+        self.module, self.unit, self.outlook = module, unit, outlook
         self.sources = Sources(module.code)
 
     def ref(self, thing: Block | Function) -> Ref:
@@ -132,6 +134,7 @@ class _Describer:
             _citation=citation(rule),
             _listing=self.listing(labels),
             _edges=tuple((edge.source.id, edge.target.id) for edge in edges),
+            _fix=self.outlook.of(traced.fault),
         )
 
 
@@ -139,9 +142,10 @@ def describe(
     module: Module, unit: Unit, faults: Iterable[Fault]
 ) -> tuple[tuple[Finding, ...], dict[str, int]]:
     """The findings, each cause followed by its consequences; and the counts of those left out."""
-    listed, omitted = _capped(faults)
+    outlook = Outlook(module)
+    listed, omitted = _capped(faults, outlook)
     traced = [Traced(f, route(f.violation.bypass) if f.violation.bypass else None) for f in listed]
-    describer, findings = _Describer(module, unit), list[Finding]()
+    describer, findings = _Describer(module, unit, outlook), list[Finding]()
     for cause, *consequences in fold(module, traced):
         position = len(findings)
         findings.append(describer.finding(traced[cause]))

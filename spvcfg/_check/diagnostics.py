@@ -88,6 +88,8 @@ class _Printer:
             yield self.remark(
                 "also", f"{len(folded) - _MOST_FOLDED} more, in --format json [{rules}]"
             )
+        if finding._fix:
+            yield self.remark("fix", finding._fix)
         if finding._citation:
             manual = f"`spvcfg explain {finding.rule}`"
             yield self.remark("see", f"{finding._citation}; {manual}")

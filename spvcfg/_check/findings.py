@@ -50,6 +50,12 @@ class Finding:
     _citation: str = field(default="", repr=False, compare=False)
     _listing: tuple[Row, ...] = field(default=(), repr=False, compare=False)
     _edges: tuple[tuple[int, int], ...] = field(default=(), repr=False, compare=False)
+    _fix: str = field(default="", repr=False, compare=False)
+
+    @property
+    def fixable(self) -> bool:
+        """Whether `fix` has a repair for it, and for every error of its function."""
+        return bool(self._fix)
 
     def __str__(self) -> str:
         return f"{self.severity}[{self.rule}]: {self.message}"

@@ -10,7 +10,7 @@ from spvcfg._check.selection import expand
 from spvcfg._cli.terminal import emit
 from spvcfg._inputs.read import read_file
 from spvcfg._rules import RULES
-from spvcfg._rules.manual import by_family, citation, indented, manual
+from spvcfg._rules.manual import by_family, citation, indented, manual, repairability
 from spvcfg._rules.registry import Rule
 from spvcfg._rules.spirv_val import rules_named_by
 
@@ -42,7 +42,7 @@ def _page(rule: Rule) -> str:
     prose = [
         f"{rule.id}: {pages.asks}",
         pages.why,
-        f"Applies to {rule.applies.value}. See {citation(rule)}.",
+        f"Applies to {rule.applies.value}. See {citation(rule)}. {repairability(rule)}",
     ]
     examples = [f"Bad:\n{example('-', '+')}", f"Good:\n{example('+', '-')}"]
     wrapped = (textwrap.fill(part, _WIDTH, break_on_hyphens=False) for part in prose)

@@ -16,6 +16,7 @@ from spvcfg._cli.terminal import complain
 
 COMMANDS = {
     "check": "validate the control flow of SPIR-V modules (the default)",
+    "fix": "repair modules, without changing what they do",
     "explain": "describe a rule, or find the one behind a spirv-val message",
     "inspect": "print the construct tree of each function",
     "graph": "draw a function, with its constructs and faults",

@@ -12,6 +12,7 @@ from spvcfg._base.errors import Error, MalformedModuleError
 from spvcfg._base.files import refuse_overwriting, write_whole
 from spvcfg._base.options import Options
 from spvcfg._base.text import counted, listed, printable
+from spvcfg._cfg.listing import assembly
 from spvcfg._cfg.module import Module, open_module
 from spvcfg._check.run import check
 from spvcfg._check.selection import unknown_rule
@@ -84,7 +85,7 @@ def run(arguments: Namespace) -> int:
         raise Error(f"{output}: the name must end in .spv or .spvasm")
     if arguments.rule and arguments.rule not in RULES:
         raise unknown_rule(arguments.rule)
-    refuse_overwriting(output, [arguments.file])
+    refuse_overwriting(output, [arguments.file], may_hold_module=True)
     unit = unit_of(arguments.file, arguments.module, options, arguments.oracle)
     try:
         before = _size(open_module(unit.binary(), options))
@@ -92,7 +93,7 @@ def run(arguments: Namespace) -> int:
         raise MalformedModuleError(f"{arguments.file}: {error}") from None
     small, kept = _reduce(unit, options, arguments.rule, _oracle(arguments))
     comments = [f"keeps: {kept}", *[f"flags: {' '.join(flags(options))}"] * bool(flags(options))]
-    text = reproducers.assembly(small, comments) if is_text else ""
+    text = assembly(small, comments) if is_text else ""
     write_whole(output, text.encode("utf-8", "surrogateescape") or small.data)
     emit(printable(f"{output}: from {before} to {_size(small)}; keeps {kept}") + "\n")
     return 0

@@ -4,7 +4,7 @@ import os
 import sys
 import time
 from contextlib import suppress
-from typing import TextIO
+from typing import IO, AnyStr, TextIO
 
 from spvcfg._base.errors import Error
 from spvcfg._base.text import printable
@@ -26,8 +26,24 @@ def remark(message: str) -> None:
             print(printable(message), file=sys.stderr, flush=True)
 
 
+def remark_lines(text: str) -> None:
+    for line in text.splitlines():
+        remark(line)
+
+
 def complain(message: str) -> None:
     remark(f"spvcfg: error: {message}")
+
+
+def _write(stream: IO[AnyStr], content: AnyStr) -> None:
+    try:
+        stream.write(content)
+        stream.flush()
+    except OSError as error:
+        # Python would try to flush the rest again on its way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        if not isinstance(error, BrokenPipeError):
+            raise Error(f"cannot write to standard output: {error.strerror}") from None
 
 
 def emit(text: str, output: str | None = None) -> None:
@@ -38,14 +54,13 @@ def emit(text: str, output: str | None = None) -> None:
         write_whole(str(output), text.encode("utf-8", "backslashreplace"))
     elif sys.stdout:
         encoding = sys.stdout.encoding or "utf-8"
-        try:
-            sys.stdout.write(text.encode(encoding, "backslashreplace").decode(encoding))
-            sys.stdout.flush()
-        except OSError as error:
-            # Python would try to flush the rest again on its way out.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            if not isinstance(error, BrokenPipeError):
-                raise Error(f"cannot write to standard output: {error.strerror}") from None
+        _write(sys.stdout, text.encode(encoding, "backslashreplace").decode(encoding))
+
+
+def emit_bytes(data: bytes) -> None:
+    if _is_terminal(sys.stdout):
+        raise Error("will not write a module to a terminal; use -o FILE or --diff")
+    _write(sys.stdout.buffer, data)
 
 
 class Progress:

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from spvcfg._base.text import printable
+from spvcfg._cfg.convergence import moved_convergent
 from spvcfg._cfg.graph import Function
 from spvcfg._cfg.indexes import UNKNOWN
 from spvcfg._cfg.module import Module, open_module
 from spvcfg._check.engine import Fault, faults
 from spvcfg._check.findings import Ref
 from spvcfg._fix import operands, placement, values
-from spvcfg._fix.convergence import moved_convergent
 from spvcfg._fix.job import Job, Names, Record, Repair
 from spvcfg._fix.prune import prune
 from spvcfg._fix.restructure import restructure
@@ -19,7 +19,7 @@ from spvcfg._ir.convert import origins
 from spvcfg._ir.nodes import RefusedError
 from spvcfg._ir.rewriter import Rewriter
 from spvcfg._rules import RULES
-from spvcfg._rules.remedies import Remedy
+from spvcfg._rules.remedies import RESHAPING, Remedy
 
 REMEDIES: dict[Remedy, Callable[[Job, list[Fault]], None]] = {
     Remedy.FUNCTION_END: placement.end_function,
@@ -42,8 +42,6 @@ REMEDIES: dict[Remedy, Callable[[Job, list[Fault]], None]] = {
     Remedy.VALUES: values.reach_uses,
     Remedy.STRUCTURE: restructure,
 }
-# These can change which blocks a construct holds.
-_RESHAPING = (Remedy.STRUCTURE, Remedy.SAME_LABELS, Remedy.MERGE_POSITION, Remedy.TERMINATOR)
 _MOST_ROUNDS = 2 * len(Remedy)
 _OUTSIDE = 0  # stands for a function's id, for what is in none
 
@@ -58,12 +56,11 @@ class Refusal:
 
 
 class Outcome(NamedTuple):
-    """`origins` has each instruction's offset in the input, or 0; if the module has a spelling."""
+    """`origins` has each instruction's offset in the input, or 0 if it is new."""
 
     module: Module
     repairs: list[Repair]
     refusals: list[Refusal]
-    names: Names
     origins: list[int]
 
 
@@ -77,7 +74,7 @@ def _errors(module: Module) -> dict[int, list[Fault]]:
 
 
 def _reshapes(repair: Repair) -> bool:
-    return repair.rule is None or RULES[repair.rule].repair in _RESHAPING
+    return repair.rule is None or RULES[repair.rule].repair in RESHAPING
 
 
 class _Attempt:
@@ -119,8 +116,8 @@ class _Attempt:
         if not rewriter:
             return
         old, spelling = self.module.code, self.source.code.spelling
-        if spelling is not None:
-            self.origins = [at and self.origins[old.ordinal(at)] for at in origins(rewriter.module)]
+        earlier = {0: 0, **dict(zip(old.offsets, self.origins, strict=True))}
+        self.origins = [earlier[offset] for offset in origins(rewriter.module)]
         self.module = open_module(rewriter.encode(), self.module.options)
         if spelling is not None:
             self.names.name_the_rest(self.module.code, self.source.code.words[3])
@@ -178,7 +175,7 @@ class _Attempt:
             if function and (reason := _unknown_reader(function, self.source, self.module)):
                 self.fail(id, reason)
         if changed and not self.failures:
-            for id, found in self.remaining(self.module.unfiltered()).items():
+            for id, found in self.remaining(self.module.unfiltered(only_cores=True)).items():
                 self.fail(id, f"its repair would break {found[0].rule.id}")
 
 
@@ -224,4 +221,4 @@ def fix_module(module: Module, allows_unsafe: bool = False, prunes: bool = False
                 refusals[id] = refusal
                 del wanted[id]
     repairs = [repair for record in attempt.records.values() for repair in record.repairs]
-    return Outcome(attempt.module, repairs, list(refusals.values()), attempt.names, attempt.origins)
+    return Outcome(attempt.module, repairs, list(refusals.values()), attempt.origins)

@@ -70,9 +70,9 @@ class Names:
         return f"%{self.new[id]}" if is_named else self._code.show(id)
 
     def stem(self, id: int) -> str:
-        """For the name of a new block that belongs to this one."""
+        """For the name of something new that belongs to this id."""
         name = self.new.get(id) or (self._code.spelling or {}).get(id, str(id))
-        return f"b{name}" if name.isdigit() else name[:40]
+        return f"_{name}" if name.isdigit() else name[:40]
 
 
 @dataclass

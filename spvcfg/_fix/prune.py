@@ -3,6 +3,7 @@
 from spvcfg._base.text import counted, listed
 from spvcfg._binary import op
 from spvcfg._cfg import graph as cfg
+from spvcfg._cfg.boundaries import continue_constructs
 from spvcfg._cfg.running import Running, taken_successors
 from spvcfg._fix.job import Job
 from spvcfg._ir.nodes import Block, Instruction, make, make_switch
@@ -23,13 +24,24 @@ def _fold(job: Job, block: cfg.Block) -> None:
     job.did(f"made {block} go straight to {taken[0]}, where its constant always sends it")
 
 
-def _reachable(job: Job) -> set[Block]:
-    queue = job.function.blocks[:1]
-    found = set(queue)
-    for block in queue:
+def _reached_from(job: Job, found: set[Block], roots: list[Block]) -> None:
+    found.update(roots)
+    for block in roots:
         fresh = [target for target in map(job.rewriter.block, block.targets) if target not in found]
         found.update(fresh)
-        queue += fresh
+        roots += fresh
+
+
+def _needed(job: Job) -> set[Block]:
+    """The reachable blocks; and where a continue construct can start, the way to its back edge."""
+    found, block_of = set[Block](), job.rewriter.block
+    _reached_from(job, found, job.function.blocks[:1])
+    for block in job.old.blocks:
+        loops = (
+            each.header for each in continue_constructs(block) if block_of(each.start.id) in found
+        )
+        if any(loop.latch and block_of(loop.latch.id) not in found for loop in loops):
+            _reached_from(job, found, [block_of(block.id)])
     return found
 
 
@@ -50,7 +62,7 @@ def prune(job: Job) -> None:
     rewriter, running = job.rewriter, Running(job.old, []).blocks
     for fork in filter(running.__contains__, job.old.blocks):
         _fold(job, fork)
-    reachable = _reachable(job)
+    reachable = _needed(job)
     stubs = _stubs(job, reachable)
     gone = [block for block in job.function.blocks if block not in reachable and block not in stubs]
     contents = [each for block in gone for each in block.instructions]

@@ -1,13 +1,14 @@
 """The repair for the rules on headers, constructs and cases."""
 
-from spvcfg._binary.names import opcode_name
+from itertools import islice
+
+from spvcfg._cfg.convergence import convergent_instructions
 from spvcfg._check.engine import Fault
-from spvcfg._fix.convergence import convergent_instructions
 from spvcfg._fix.dead import cut, mend_dead_code
 from spvcfg._fix.job import Job
 from spvcfg._fix.structure.apply import structure
 from spvcfg._fix.structure.irreducible import give_loops_one_entry
-from spvcfg._ir.nodes import MERGES, RefusedError
+from spvcfg._ir.nodes import RefusedError
 
 
 def _convergent_labels(job: Job) -> set[int]:
@@ -28,14 +29,14 @@ def _mend_kernel(job: Job, faults: list[Fault]) -> None:
     except RefusedError:
         pass
     roll_back()
+    graph, blamed = job.module.graph, {}
     for fault in faults:
-        shown = filter(None, [fault.violation.at, *(each for each, _ in fault.violation.also)])
-        headers_shown = (job.rewriter.at(each).block.merge_instruction for each in shown)
-        if merge := next((m for m in headers_shown if m and m.opcode in MERGES), None):
-            job.did(
-                f"removed the {opcode_name(merge.opcode)} of {job.show(merge.block.id)}, which a kernel does not need"
-            )
-            job.rewriter.detach(merge)
+        shown = [fault.violation.at, *(each for each, _ in fault.violation.also)]
+        blocks = filter(None, map(graph.block_of, shown))
+        blamed.update(dict.fromkeys(islice((b for b in blocks if b.merge_instruction), 1)))
+    for header in blamed:
+        job.rewriter.detach(job.rewriter.at(header.declaration))
+        job.did(f"removed the {header.declaration.name} of {header}, which a kernel does not need")
 
 
 def restructure(job: Job, faults: list[Fault]) -> None:

@@ -144,8 +144,10 @@ def reach_uses(job: Job, faults: list[Fault]) -> None:
     mended = mend_values(
         job.rewriter, job.function, operands, job.record.added if is_sound else None
     )
+    for phi, (value, label) in mended.phis.items():
+        job.names.coin(phi, f"{job.names.stem(value)}_at_{job.names.stem(label)}")
     if values:
-        ways = [f"with {counted(mended.phis, 'new phi')}"] * bool(mended.phis)
+        ways = [f"with {counted(len(mended.phis), 'new phi')}"] * bool(mended.phis)
         ways += [
             f"by computing {counted(mended.recomputed, 'pointer or handle', 'pointers or handles')} again"
         ] * bool(mended.recomputed)

@@ -41,10 +41,11 @@ def _finding(finding: Finding) -> dict[str, Any]:
         "source_text": _text(source.text) if source else None,
         "notes": finding.notes,
         "caused_by": finding.caused_by,
+        "fixable": finding.fixable,
     }
 
 
-def _module(report: Report) -> dict[str, Any]:
+def module_json(report: Report) -> dict[str, Any]:
     return {
         "path": _text(report.path),
         "name": _text(report.name),
@@ -63,5 +64,5 @@ def problems_json(problems: list[Problem]) -> list[dict[str, Any]]:
 
 
 def render(results: Results, style: Style) -> str:
-    modules = [_module(report) for report in results.reports]
+    modules = [module_json(report) for report in results.reports]
     return dump({"version": 1, "modules": modules, "unchecked": problems_json(results.problems)})

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from spvcfg._base.files import make_folder, write_new
 from spvcfg._base.options import Options
+from spvcfg._cfg.listing import assembly
 from spvcfg._cfg.module import open_module
 from spvcfg._fuzz.compare import (
     CRASHED,
@@ -22,7 +23,7 @@ from spvcfg._fuzz.compare import (
     filtered_out,
     verdict_of,
 )
-from spvcfg._fuzz.reproducers import assembly, reduce_disagreement, reduce_filtered_out
+from spvcfg._fuzz.reproducers import reduce_disagreement, reduce_filtered_out
 from spvcfg._fuzz.supplies import Supply
 from spvcfg._tools.locate import connect
 

@@ -1,12 +1,7 @@
-"""What a reduction must preserve, and the reduced module as assembly."""
-
-from collections.abc import Iterable
+"""What a reduction must preserve."""
 
 from spvcfg._base.errors import MalformedModuleError
 from spvcfg._base.options import Options
-from spvcfg._base.text import printable
-from spvcfg._binary import op
-from spvcfg._cfg.code import Code
 from spvcfg._cfg.module import Module, open_module
 from spvcfg._fuzz.compare import (
     AGREE_INVALID,
@@ -65,16 +60,3 @@ def reduce_filtered_out(data: bytes, options: Options) -> bytes:
     return reduce(
         open_module(data, options), lambda c: filtered_out(c, options) == before, False
     ).data
-
-
-def assembly(module: Module, comments: Iterable[str] = ()) -> str:
-    """Text that `spirv-as --preserve-numeric-ids`, or spvcfg, turns back into the module."""
-    major, minor = module.settings.version
-    head = ["SPIR-V", f"Version: {major}.{minor}", f"target-env: spv{major}.{minor}", *comments]
-    lines = [f"; {printable(comment)}" for comment in head]
-    code = Code(module.facts)
-    code.spelling = {}  # numbers, so that ids survive the round trip
-    for instruction in code.instructions:
-        is_indented = instruction.opcode != op.Label and module.graph.block_of(instruction)
-        lines.append(("  " if is_indented else "") + instruction.text())
-    return "\n".join(lines) + "\n"

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import chain, pairwise
-from typing import NamedTuple
 
 from spvcfg._base.errors import MalformedModuleError
 from spvcfg._base.options import TARGET_ENVS, Options, checked
@@ -14,7 +14,7 @@ from spvcfg._inputs.unit import Unit
 from spvcfg._tools.interface import RejectedError
 from spvcfg._tools.locate import connect, locate
 
-_TOKEN = re.compile(r';[^\n]*|"[^"\\]*(?:\\.[^"\\]*)*"?|[^\s;"]+', re.S)
+_TOKEN = re.compile(r';[^\r\n]*|"[^"\\]*(?:\\.[^"\\]*)*"?|[^\s;"\0\x1a]+', re.S)
 _OPCODE = re.compile(r"Op[A-Z]")
 _VERSION = re.compile(r"^[ \t]*;[ \t]*Version:[ \t]*1\.(\d)\b", re.M)
 _TARGET_ENV = re.compile(r"^; target-env: (\S+)", re.M)
@@ -22,19 +22,20 @@ _NEWEST = max(TARGET_ENVS.values())
 _TIMEOUT = 300.0
 
 
-class _Statement(NamedTuple):
+@dataclass(slots=True)
+class Statement:
+    """One instruction: its first line, its place in the text, and its names without the `%`."""
+
     line: int
+    start: int
+    end: int
     result: str | None
     ids: list[str]
 
 
 def _tokens(text: str) -> Iterator[tuple[int, str]]:
-    line, position = 1, 0
-    for match in _TOKEN.finditer(text):
-        line += text.count("\n", position, match.start())
-        position = match.start()
-        if not match[0].startswith(";"):
-            yield line, match[0]
+    """Each with its position."""
+    return ((m.start(), m[0]) for m in _TOKEN.finditer(text) if not m[0].startswith(";"))
 
 
 def is_assembly(text: str) -> bool:
@@ -47,21 +48,22 @@ def is_spoiled_assembly(text: str) -> bool:
     return bool(re.search(r"^[ \t]*OpMemoryModel ", text, re.M))
 
 
-def _statements(text: str) -> list[_Statement]:
-    statements: list[_Statement] = []
-    previous = ""
-    for (line, token), (_, following) in pairwise(chain(_tokens(text), [(0, "")])):
-        if following == "=":
-            statements.append(_Statement(line, token[1:], []))
-        elif _OPCODE.match(token) and previous != "=":
-            statements.append(_Statement(line, None, []))
-        elif token.startswith("%") and statements:
-            statements[-1].ids.append(token[1:])
+def statements(text: str) -> list[Statement]:
+    found: list[Statement] = []
+    previous, line, counted = "", 1, 0
+    for (start, token), (_, following) in pairwise(chain(_tokens(text), [(0, "")])):
+        if following == "=" or (_OPCODE.match(token) and previous != "="):
+            line, counted = line + text.count("\n", counted, start), start
+            found.append(Statement(line, start, start, token[1:] if following == "=" else None, []))
+        elif token.startswith("%") and found:
+            found[-1].ids.append(token[1:])
+        if found:
+            found[-1].end = start + len(token)
         previous = token
-    return statements
+    return found
 
 
-def _spelling(statements: list[_Statement], code: Code) -> dict[int, str]:
+def _spelling(statements: list[Statement], code: Code) -> dict[int, str]:
     spelling = {}
     for statement, offset in zip(statements, code.offsets, strict=True):
         result = Instruction(code, offset).result_id
@@ -104,7 +106,7 @@ def _minor_version(text: str, options: Options) -> int:
     return max(min(int(comment[1]), _NEWEST), min(_needed_minor(text), newest))
 
 
-def _keeps_numbers(statements: list[_Statement], options: Options) -> bool:
+def _keeps_numbers(statements: list[Statement], options: Options) -> bool:
     """Whether `%12` can be id 12, as it was in the binary that the text came from."""
     names = {name for s in statements for name in (s.result or "", *s.ids) if name[:1].isdigit()}
     limit = options.max_id_bound
@@ -114,7 +116,7 @@ def _keeps_numbers(statements: list[_Statement], options: Options) -> bool:
 def assemble(text: str, path: str | None, options: Options, tools: str | None) -> Unit:
     assembler = connect(locate(tools, "reading assembly text"), _TIMEOUT)
     source = text.encode("utf-8", "surrogateescape")
-    keep = _keeps_numbers(_statements(text), options)
+    keep = _keeps_numbers(statements(text), options)
     # The assembler refuses some instructions that are newer than the version.
     for attempt in range(_minor_version(text, options), _NEWEST + 1):
         try:
@@ -132,11 +134,11 @@ def assemble(text: str, path: str | None, options: Options, tools: str | None) -
 
 
 def tied_to_text(data: bytes, text: str, path: str | None, options: Options) -> Unit:
-    statements, lines = _statements(text), text.split("\n")
+    found, lines = statements(text), text.split("\n")
     try:
         code = Code(open_facts(data, options._replace(decoder="native")))
     except MalformedModuleError as error:
-        return Unit(path, error)
-    if len(code.offsets) != len(statements):  # raw words can stand for whole instructions
-        return Unit(path, data)
-    return Unit(path, data, None, _spelling(statements, code), [s.line for s in statements], lines)
+        return Unit(path, error, text_lines=lines)
+    if len(code.offsets) != len(found):  # raw words can stand for whole instructions
+        return Unit(path, data, text_lines=lines)
+    return Unit(path, data, None, _spelling(found, code), [s.line for s in found], lines)

@@ -19,3 +19,11 @@ def decode(data: bytes) -> str | None:
     if "\0" <= text[:1] < "\t" or "\0" in (text := text.rstrip("\0\x1a")):
         return None
     return NEWLINE.sub("\n", text) if "\r" in text else text
+
+
+def encoded_like(original: bytes, text: str) -> bytes:
+    """In the encoding of a file that `verbatim` has read, with its byte order mark."""
+    encoding: str = detect_encoding(original)
+    if encoding in ("utf-16", "utf-32"):
+        text, encoding = "\ufeff" + text, encoding + ("-le" if original[0] == 0xFF else "-be")
+    return text.encode(encoding, "surrogateescape")

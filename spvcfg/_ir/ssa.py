@@ -19,6 +19,10 @@ from spvcfg._ir.rewriter import Rewriter
 # Of pointers made from pointers. Only a cycle of definitions is longer.
 _LONGEST_CHAIN = 1000
 _NUMBERS = {op.TypeInt: "Int", op.TypeFloat: "Float"}
+_VARIABLE_POINTERS = {
+    StorageClass.StorageBuffer: "VariablePointersStorageBuffer",
+    StorageClass.Workgroup: "VariablePointers",
+}
 _COMPOSITES = (op.TypeVector, op.TypeMatrix, op.TypeArray)
 _REGISTERS = (
     *(op.TypeBool, op.TypeCooperativeMatrixKHR, op.TypeCooperativeMatrixNV, op.TypeVectorIdEXT),
@@ -32,7 +36,7 @@ def plain_graph(function: Function) -> tuple[Digraph, dict[int, int]]:
     return Digraph([[nodes[t] for t in block.targets] for block in function.blocks]), nodes
 
 
-def fits_phi(rewriter: Rewriter, type_id: int) -> bool:
+def fits_phi(rewriter: Rewriter, type_id: int, or_variable_pointer: bool = True) -> bool:
     """Not logical pointers or handles, nor narrow numbers that may only be loaded and stored."""
     settings, pending = rewriter.source.settings, [type_id]
     for id in pending:
@@ -48,10 +52,10 @@ def fits_phi(rewriter: Rewriter, type_id: int) -> bool:
             members = kind.words[2:] if kind.opcode == op.TypeStruct else kind.words[2:3]
             pending += set(members).difference(pending)
         elif kind.opcode in (op.TypePointer, op.TypeUntypedPointerKHR):
-            is_physical = not (settings.addressing_model or "").startswith(
-                ("Logical", "PhysicalSt")
-            )
-            if not is_physical and kind.words[2] != StorageClass.PhysicalStorageBuffer:
+            is_logical = settings.addressing_model in ("Logical", "PhysicalStorageBuffer64")
+            capability = _VARIABLE_POINTERS.get(kind.words[2]) if or_variable_pointer else None
+            is_free = not is_logical or kind.words[2] == StorageClass.PhysicalStorageBuffer
+            if not is_free and capability not in settings.capabilities:
                 return False
         elif kind.opcode not in _REGISTERS:
             return False
@@ -64,7 +68,9 @@ class Operand(NamedTuple):
 
 
 class Mended(NamedTuple):
-    phis: int
+    """`phis` has each new one's id, with the value that it carries and the label of its block."""
+
+    phis: dict[int, tuple[int, int]]
     recomputed: int
 
 
@@ -78,7 +84,8 @@ class _Values:
             for target in targets:
                 self.parents[target].append(node)
         self.changes: dict[Instruction, dict[int, int]] = {}
-        self.phis = self.recomputed = 0
+        self.phis: dict[int, tuple[int, int]] = {}
+        self.recomputed = 0
 
     def node_of(self, operand: Operand) -> int:
         """Where it is read: for a phi, at the end of the parent."""
@@ -167,7 +174,7 @@ class _Values:
             pairs = [(at_end(parent), self.blocks[parent].id) for parent in self.parents[node]]
             rewriter.splice(self.blocks[node], 1, 1, [make_phi(type_id, phis[node], pairs)])
             rewriter.decorate_like(phis[node], value)
-        self.phis += len(pending)
+            self.phis[phis[node]] = value, self.blocks[node].id
 
 
 def mend_values(
@@ -188,7 +195,8 @@ def mend_values(
         definition = rewriter.definition(value)
         if not definition or definition.opcode not in op.TYPED or depth > _LONGEST_CHAIN:
             raise RefusedError(f"%{value} can neither pass through a phi nor be computed again")
-        if fits_phi(rewriter, definition.words[1]):
+        # A variable pointer has limits of its own, so a pointer becomes one only as a last resort.
+        if fits_phi(rewriter, definition.words[1], not values.may_repeat(definition)):
             carried.setdefault(definition, []).append(operand)
         else:
             pending += ((each, depth + 1) for each in values.recompute(definition, operand))

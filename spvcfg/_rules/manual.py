@@ -27,6 +27,12 @@ def citation(rule: Rule) -> str:
     return f"SPIR-V specification, section {rule.spec}" if rule.spec[0].isdigit() else rule.spec
 
 
+def repairability(rule: Rule) -> str:
+    if isinstance(rule.repair, str):
+        return f"`spvcfg fix` has no repair for it: {rule.repair}."
+    return "`spvcfg fix` can repair it."
+
+
 def by_family() -> dict[str, list[Rule]]:
     return {
         family.__doc__ or "": [r for r in RULES.values() if r.check.__module__ == family.__name__]
@@ -42,5 +48,5 @@ def indented(line: str) -> str:
 def markdown(rule: Rule) -> str:
     pages = manual(rule)
     example = "\n".join(f"{mark} {indented(line)}" for mark, line in pages.example)
-    source = f"Applies to {rule.applies.value}. See {citation(rule)}."
+    source = f"Applies to {rule.applies.value}. See {citation(rule)}. {repairability(rule)}"
     return f"{pages.asks}\n\n{pages.why}\n\n{source}\n\n```diff\n{example}\n```\n"

@@ -27,6 +27,11 @@ class Remedy(IntEnum):
     STRUCTURE = auto()
 
 
+# These may have to invent a value or a terminator.
+INVENTING = (Remedy.TERMINATOR, Remedy.RETURN, Remedy.PHI_PAIRS, Remedy.VALUES)
+# These can change which blocks a construct holds.
+RESHAPING = (Remedy.STRUCTURE, Remedy.SAME_LABELS, Remedy.MERGE_POSITION, Remedy.TERMINATOR)
+
 # Where there is none, a rule gives the reason instead.
 Repair = Remedy | str
 WRONG_TYPE = "a type is wrong, and only the source can say what was meant"

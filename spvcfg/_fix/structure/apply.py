@@ -15,14 +15,14 @@ from spvcfg._ir.nodes import Block, Instruction, make, make_switch
 
 def _close_loops_that_never_repeat(job: Job) -> None:
     """Even an unreachable continue target holds the back edge."""
-    graph = job.module.graph
-    for header in job.function.blocks:
-        old = graph.block_named(header.id)
-        target = old and old.is_structurally_reachable and not old.latch and old.continue_target
-        if old and target and not (target.is_reachable or target.successors or target.merge_of):
-            if target.continue_of is old and old.is_reachable and not old.is_entry:
-                job.rewriter.replace(job.rewriter.at(target.last), make(op.Branch, header.id))
-                job.did(f"made the unreachable {target} branch back to its loop's header, {old}")
+    for header in job.old.blocks:
+        target = header.continue_target
+        if not target or header.latch or not header.is_reachable or header.is_entry:
+            continue
+        is_idle = not (target.is_reachable or target.successors or target.merge_of)
+        if is_idle and target.continue_of is header:
+            job.rewriter.replace(job.rewriter.at(target.last), make(op.Branch, header.id))
+            job.did(f"made the unreachable {target} branch back to its loop's header, {header}")
     job.rewriter.mend_phis()
 
 

@@ -156,8 +156,9 @@ class Plan(Tree):
         return max(candidates, key=preference, default=NONE)
 
     def _promote(self, node: int, child: int) -> None:
-        (self.arms if child in self.arms[node] else self.tails)[node].remove(child)
-        self.followers[node].append(child)
+        if child != NONE:
+            (self.arms if child in self.arms[node] else self.tails)[node].remove(child)
+            self.followers[node].append(child)
 
     def _break_target(self, node: int) -> int:
         """The first join on the way on from a node that code would like to break to."""
@@ -190,7 +191,7 @@ class Plan(Tree):
             is_case = merge != NONE and len(self.sources[merge]) == 1
             if is_case and (later := self._break_target(merge)) != NONE:
                 further[switch] = self.block[later]
-            elif merge != NONE:
+            else:
                 self._promote(switch, merge)
         if open_switches:
             self._survey()
@@ -244,34 +245,43 @@ class Plan(Tree):
         reach = max((farthest[child] for child in self.inside(header)), default=0)
         return reach > self.position[merge] or self._leaves(header, limits[header])
 
-    def _is_captured(self, node: int) -> bool:
-        wish = self.wishes.get(node, NONE)
-        if wish == NONE or wish not in self.graph.dominators or self.parent[wish] == node:
-            return False
-        is_onward = self.position[wish] >= self.end[node]
-        return is_onward and self.graph.post_dominators.is_ancestor(wish, node)
+    def _captured(self, node: int) -> int:
+        """The exit in front of which a fork's arms all meet, if the fork should merge there.
+
+        It should if it said so; or if it ends a loop's header, which has to be split in any case.
+        """
+        is_split = node in self.loops and len(self.arms[node]) == 2
+        exit = self.wishes.get(node, self.continue_node[node] if is_split else NONE)
+        if (
+            exit == NONE
+            or exit not in self.graph.dominators
+            or self.position[exit] < self.end[node]
+        ):
+            return NONE
+        return exit if self.graph.post_dominators.is_ancestor(exit, node) else NONE
+
+    def _has_exit(self, fork: int) -> bool:
+        """Whether one of its targets is a break, a continue or a merge block, and so needs no header."""
+        return any(
+            self.is_loop_exit(fork, target)
+            or (self.parent[target] != fork and target not in self._tails)
+            or target == self.wrappers.get(fork)
+            for target in self.targets[fork]
+        )
 
     def _settle_selections(self, farthest: list[int], limits: list[int]) -> None:
-        ends = list(self.end)
-        for node in self.order:
-            if node in self.wrappers:
-                ends[node] = self.position[self.followers[node].pop()]
-        self.end, whole = ends, self.end
+        """Inside its wrapper, a fork is as if the wrapper's follower were not there."""
+        self._tails = {tail for tails in self.tails for tail in tails}
+        for node in self.wrappers:
+            self.end[node] = self.position[self.followers[node].pop()]
         for node in self.order:
             is_fork = len(self.targets[node]) == 2 and node not in self.branches.switches
             if not is_fork or self.followers[node] or node in self.latches:
                 continue
-            others = [target for target in self.targets[node] if self.parent[target] != node]
-            is_tail = all(target in self.tails[self.parent[target]] for target in others)
-            has_exit = others and (not is_tail or self.is_loop_exit(node, others[0]))
-            if self._is_captured(node):
-                self.captures[node] = self.wishes[node]
-            elif node in self.wishes or not (
-                has_exit or self.wrappers.get(node) in self.targets[node]
-            ):
-                if (merge := self._best_merge(node, farthest, limits[node])) != NONE:
-                    self._promote(node, merge)
-        self.end = whole
+            if (exit := self._captured(node)) != NONE:
+                self.captures[node] = exit
+            elif node in self.wishes or not self._has_exit(node):
+                self._promote(node, self._best_merge(node, farthest, limits[node]))
         for node, follower in self.wrappers.items():
             self.followers[node].append(follower)
         self.number()

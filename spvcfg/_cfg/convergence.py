@@ -9,8 +9,9 @@ from collections.abc import Iterator, Mapping
 from spvcfg._binary import op
 from spvcfg._cfg.code import Instruction
 from spvcfg._cfg.facts import items
-from spvcfg._cfg.graph import CASE, LOOP, Block, Construct, Function
+from spvcfg._cfg.graph import CASE, LOOP, SELECTION, Block, Construct, Function
 from spvcfg._cfg.module import Module
+from spvcfg._cfg.running import taken_successors
 from spvcfg._native import lib
 
 _MATRICES = (op.TypeCooperativeMatrixKHR, op.TypeCooperativeMatrixNV)
@@ -20,21 +21,15 @@ Convergent = dict[Function, list[tuple[Block, Instruction]]]
 
 def _direct(module: Module) -> Iterator[Instruction]:
     """What the grammar does not know might be convergent too."""
-    code, words = module.code, module.code.words
+    code = module.code
     yield from (Instruction(code, offset) for offset in items(module.facts.tables.unknown))
-    matrices = set()
-    for offset in code.offsets:
-        opcode = words[offset] & 0xFFFF
-        if opcode in op.CONVERGENT:
-            yield Instruction(code, offset)
-        elif opcode in _MATRICES:
-            matrices.add(words[offset + 1])
-        elif (
-            opcode == op.ExtInst and code.import_name(words[offset + 3]) == "SPV_AMD_shader_ballot"
-        ):
-            yield Instruction(code, offset)
-        elif matrices and opcode in op.TYPED and words[offset + 1] in matrices:
-            yield from [Instruction(code, offset)] if opcode not in _INERT else ()
+    yield from code.with_opcodes(op.CONVERGENT)
+    if "SPV_AMD_shader_ballot" in module.settings.extensions:
+        extended = code.with_opcodes([op.ExtInst])
+        yield from (each for each in extended if each.extended_set == "SPV_AMD_shader_ballot")
+    if matrices := {kind.words[1] for kind in code.with_opcodes(_MATRICES)}:
+        computing = code.with_opcodes(op.TYPED.difference(_INERT))
+        yield from (each for each in computing if each.words[1] in matrices)
 
 
 def convergent_instructions(module: Module) -> Convergent:
@@ -45,8 +40,10 @@ def convergent_instructions(module: Module) -> Convergent:
         callers.setdefault(graph.function_named(call.words[3]), []).append(call)
     pending = list(_direct(module))
     pending += (call for f, calls in callers.items() if not f or not f.has_body for call in calls)
+    seen = set[int]()
     for instruction in pending:
-        block = graph.block_of(instruction)
+        block = None if instruction.offset in seen else graph.block_of(instruction)
+        seen.add(instruction.offset)
         if block and block.is_reachable:
             found.setdefault(block.function, []).append((block, instruction))
             pending += callers.pop(block.function, ())
@@ -62,7 +59,7 @@ class Nests:
         self._known: dict[Construct | None, int] = {None: 0}
 
     def around(self, block: Block) -> int:
-        """A selection's header runs before its invocations part, so it does not count."""
+        """A selection's header runs before its invocations part, and on a constant they never do."""
         inner = block.innermost
         if inner and inner is block.heads and inner.kind != LOOP:
             inner = inner.parent
@@ -72,9 +69,10 @@ class Nests:
             construct = construct.parent
         for each in reversed(chain):
             outer, label = self._known[each.parent], each.header.id
+            is_constant = each.kind == SELECTION and len(taken_successors(each.header)) == 1
             key = outer, each.kind, self._split_from.get(label) or label
             number = self._numbers.setdefault(key, len(self._numbers) + 1)
-            self._known[each] = outer if each.kind == CASE else number
+            self._known[each] = outer if each.kind == CASE or is_constant else number
         return self._known[inner]
 
 

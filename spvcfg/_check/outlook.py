@@ -1,0 +1,35 @@
+"""What `fix` can do about a fault, told without running it."""
+
+from spvcfg._cfg.convergence import convergent_instructions
+from spvcfg._cfg.graph import Function
+from spvcfg._cfg.module import Module
+from spvcfg._check.engine import Fault
+from spvcfg._rules.remedies import INVENTING, RESHAPING
+
+
+class Outlook:
+    """`fix` repairs a function wholly or not at all, so `add` all the faults first."""
+
+    def __init__(self, module: Module) -> None:
+        self._module = module
+        self._hopeless: set[Function | None] = set()
+        self._inventing: set[Function | None] = set()
+
+    def add(self, fault: Fault) -> None:
+        repair = fault.repair
+        if fault.is_error and (isinstance(repair, str) or repair in INVENTING):
+            function = self._module.graph.function_of(fault.violation.at)
+            (self._hopeless if isinstance(repair, str) else self._inventing).add(function)
+
+    def of(self, fault: Fault) -> str:
+        """Empty if nothing."""
+        module, repair = self._module, fault.repair
+        function = module.graph.function_of(fault.violation.at)
+        if isinstance(repair, str) or function in self._hopeless:
+            return ""
+        is_unsafe = repair in INVENTING or function in self._inventing
+        if repair in RESHAPING and not is_unsafe:
+            is_unsafe = function in module.once(convergent_instructions, module)
+        is_strict = module.options.strict or not fault.is_error
+        command = "spvcfg fix" + " --strict" * is_strict
+        return f"`{command}` can repair this" + ", but may need --unsafe" * is_unsafe

@@ -1,0 +1,151 @@
+"""Repair the control flow of modules, without changing where any invocation goes.
+
+Exit 0 if every module is valid afterwards, 1 if errors remain, 2 if the job could not be done.
+"""
+
+import os
+import re
+from argparse import ArgumentParser, Namespace
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+from spvcfg._base.errors import Error
+from spvcfg._base.files import refuse_overwriting, write_whole
+from spvcfg._base.options import Options
+from spvcfg._base.pool import core_count, spread
+from spvcfg._check.report import Report
+from spvcfg._cli.selecting import add_selecting, doubtful, select
+from spvcfg._cli.terminal import Progress, complain, emit, emit_bytes, remark_lines, wants_color
+from spvcfg._fix.stored import Fixed, FixResult
+from spvcfg._formats import repairs
+from spvcfg._formats.repairs import Repaired
+from spvcfg._formats.results import Style
+from spvcfg._inputs.discover import ASSEMBLY_NAME, Problem
+from spvcfg._inputs.forms import only_unit, units_in
+from spvcfg._inputs.read import read_file
+
+_FILES_PER_JOB = 4
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.usage = "spvcfg fix [options] PATH... (-o FILE | --in-place | --diff)"
+    add, where = parser.add_argument, parser.add_mutually_exclusive_group().add_argument
+    add("paths", nargs="+", metavar="PATH", help="files, directories, or - for standard input")
+    where("-o", "--output", metavar="FILE", help="write the one module here; - is standard output")
+    where("--in-place", action="store_true", help="replace each file that needs a repair")
+    where("--diff", action="store_true", help="show the changes as assembly, and write nothing")
+    add("--unsafe", action="store_true", help="also invent values, and change reconvergence")
+    add("--prune", action="store_true", help="also remove code that can never run")
+    add("--module", metavar="NAME", help="which array, if the file holds several")
+    add("--format", dest="report_format", choices=("text", "json"), default="text")
+    add_selecting(parser, "repair warnings too")
+
+
+class _Task(NamedTuple):
+    output: str | None
+    is_in_place: bool
+    allows_unsafe: bool
+    prunes: bool
+    module: str | None
+    tools: str | None
+
+
+def _wants_text(fixed: Fixed, output: str) -> bool:
+    """A module keeps its form, unless the output's name asks for the other."""
+    name, path = output.lower(), (fixed.unit.path or "").lower()
+    if name.endswith((".spv", ".spirv")):
+        return False
+    extension = os.path.splitext(name)[1]
+    if fixed.is_embedded and extension and extension == os.path.splitext(path)[1]:
+        raise Error(
+            f"the module is written on its own, so name it .spv or .spvasm, not {extension}"
+        )
+    return fixed.is_text or bool(re.search(ASSEMBLY_NAME, name))
+
+
+def _deliver(fixed: Fixed, task: _Task) -> Repaired:
+    path, name, output = fixed.unit.path, fixed.unit.name, task.output
+    if output and fixed.outcome:
+        result = fixed.result(task.tools, _wants_text(fixed, output), output)
+        emit_bytes(result.data) if output == "-" else write_whole(output, result.data)
+        return Repaired(path, name, result, output)
+    is_editable = fixed.is_text and (task.is_in_place or bool(fixed.unit.instruction_lines))
+    result = fixed.result(task.tools, is_editable)
+    if not task.is_in_place:
+        return Repaired(path, name, result, diff=None if output else fixed.diff())
+    if not path or not fixed.is_changed:
+        return Repaired(path, name, result)
+    if fixed.is_embedded:
+        chosen = f"--module {name} " * bool(name)
+        raise Error(f"a module inside source code is not repaired in place; use {chosen}-o FILE")
+    write_whole(path, result.data)
+    return Repaired(path, name, result, path)
+
+
+def _fix_file(task: _Task, job: tuple[str, Options]) -> list[Repaired] | Problem:
+    path, options = job
+    try:
+        file = read_file(path)
+        units = units_in(file, path, options, task.tools)
+        chosen = [only_unit(units, task.module)] if task.output or task.module else units
+        found = (Fixed(unit, file, options, task.allows_unsafe, task.prunes) for unit in chosen)
+        delivered = (_deliver(fixed, task) for fixed in found)
+        return [each._replace(result=replace(each.result, data=b"")) for each in delivered]
+    except Error as error:
+        return Problem(path, str(error))
+    except MemoryError:
+        return Problem(path, "out of memory")
+
+
+def _check_usage(arguments: Namespace) -> None:
+    paths, output = arguments.paths, arguments.output
+    if output is None and not arguments.in_place and not arguments.diff:
+        raise Error("say where the result goes: -o FILE, --in-place, or --diff to only show it")
+    if output is not None and (len(paths) > 1 or os.path.isdir(paths[0])):
+        raise Error("-o takes one file; use --in-place or --diff for several")
+    if output not in (None, "-"):
+        refuse_overwriting(output, paths, may_hold_module=True, hint="; use --in-place for that")
+    for path in paths if arguments.in_place else ():
+        if path == "-" or (
+            os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
+        ):
+            raise Error(f"{path} is no file to repair in place; use -o")
+
+
+def run(arguments: Namespace) -> int:
+    _check_usage(arguments)
+    output = arguments.output
+    selection = select(arguments, obeys_exclusions=output is None)
+    files, problems, cores = selection.files, selection.problems, arguments.jobs or core_count()
+    task = _Task(
+        output,
+        arguments.in_place,
+        arguments.unsafe,
+        arguments.prune,
+        arguments.module,
+        arguments.oracle,
+    )
+    with Progress(len(files), "files", arguments.quiet) as progress:
+        rest = files if task.prunes else doubtful(files, selection.options, cores, progress)
+        found = spread(
+            partial(_fix_file, task),
+            [(path, selection.options_for(path)) for path in rest],
+            arguments.jobs or min(cores, len(rest) // _FILES_PER_JOB),
+            lambda done: progress(len(files) - len(rest) + done),
+        )
+    outcomes, modules = dict(zip(rest, found, strict=True)), list[Repaired]()
+    for path in files:
+        valid = Repaired(
+            path, None, FixResult(b"", (), Report(path)), diff="" if arguments.diff else None
+        )
+        outcome = outcomes.get(path, [valid])
+        problems += [outcome] if isinstance(outcome, Problem) else []
+        modules += [] if isinstance(outcome, Problem) else outcome
+    for path, message in sorted(problems):
+        complain(f"{path}: {message}")
+    is_piped = output == "-"
+    style = Style(not is_piped and wants_color(arguments.color or "auto"), bool(arguments.quiet))
+    render = repairs.as_json if arguments.report_format == "json" else repairs.as_text
+    (remark_lines if is_piped else emit)(render(modules, sorted(problems), style))
+    return 2 if problems else int(not all(each.result.report.valid for each in modules))

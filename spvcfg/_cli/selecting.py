@@ -1,0 +1,101 @@
+"""What `check` and `fix` share: from flags and the configuration to files and their options."""
+
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from collections.abc import Callable
+from itertools import compress
+from typing import NamedTuple
+
+from spvcfg._base.errors import Error
+from spvcfg._base.options import Options
+from spvcfg._base.pool import in_threads
+from spvcfg._cfg.facts import triage
+from spvcfg._cli import arguments as shared
+from spvcfg._cli.config import COLORS, Config, find_config, load_config
+from spvcfg._inputs.discover import Globs, Problem, discover
+
+_BATCH_SIZE = 64
+
+
+def add_selecting(parser: ArgumentParser, strict_help: str) -> None:
+    add = parser.add_argument
+    add("-q", "--quiet", action="store_true", default=None, help="no summary and no progress")
+    add("--color", choices=COLORS, help="default: on a terminal, unless NO_COLOR is set")
+    add("--strict", action=BooleanOptionalAction, help=strict_help)
+    shared.add_rule_list(parser, "--select", "run only these rules; `phi` stands for all phi-*")
+    shared.add_rule_list(parser, "--ignore", "leave these rules out")
+    add("--exclude", action="append", metavar="GLOB", help="skip these paths; may be repeated")
+    shared.add_jobs(parser)
+    add("--config", metavar="FILE", help="default: the nearest spvcfg.toml or pyproject.toml")
+    add("--no-config", action="store_true", help="read no configuration file")
+    shared.add_oracle(parser, "SPIRV-Tools, needed only for assembly text")
+    shared.add_validator_options(parser)
+
+
+class Selection(NamedTuple):
+    files: list[str]
+    problems: list[Problem]
+    options: Options
+    options_for: Callable[[str], Options]
+    config_path: str
+
+
+def _configure(arguments: Namespace) -> Config:
+    """Fill in what the flags leave open."""
+    config = None
+    if arguments.config:
+        config = load_config(arguments.config)
+        if not config:
+            raise Error(f"{arguments.config}: has no [tool.spvcfg] table")
+    elif not arguments.no_config:
+        config = find_config()
+    config = config or Config("", {})
+    # A rule that the user selects by hand runs, whatever the file ignores.
+    overruled = {"exclude", "per_file_ignores", *(["ignore"] if arguments.select else [])}
+    for name, value in config.settings.items():
+        if name not in overruled and getattr(arguments, name, None) is None:
+            setattr(arguments, name, value)
+    return config
+
+
+def _options_by_path(options: Options, config: Config) -> Callable[[str], Options]:
+    ignores = config.settings.get("per_file_ignores")
+    if not ignores:
+        return lambda path: options
+    from spvcfg._check.selection import expand
+
+    tests = [(Globs((glob,), config.base).matcher(), expand(ids)) for glob, ids in ignores.items()]
+
+    def options_for(path: str) -> Options:
+        ignored = (ids for matches, ids in tests if path and matches(path))
+        return options._replace(skipped=options.skipped.union(*ignored))
+
+    return options_for
+
+
+def select(arguments: Namespace, obeys_exclusions: bool = True) -> Selection:
+    config = _configure(arguments)
+    options = shared.options_from(arguments)
+    excluded = (
+        Globs(tuple(arguments.exclude))
+        if arguments.exclude
+        else Globs(tuple(config.settings.get("exclude", ())), config.base)
+    )
+    files, problems = discover(arguments.paths or ["-"], excluded if obeys_exclusions else None)
+    return Selection(files, problems, options, _options_by_path(options, config), config.path)
+
+
+def doubtful(
+    files: list[str], options: Options, jobs: int, progress: Callable[[int], None]
+) -> list[str]:
+    """The files that are not plainly valid."""
+    starts, plain = iter(range(0, len(files), _BATCH_SIZE)), set[str]()
+
+    def sift(_: int) -> None:
+        for start in starts:
+            batch = files[start : start + _BATCH_SIZE]
+            plain.update(compress(batch, triage(batch, options)))
+            progress(len(plain))
+
+    if len(files) > 1:
+        in_threads(sift, range(min(jobs, len(files) // _BATCH_SIZE + 1)))
+    return [path for path in files if path not in plain]

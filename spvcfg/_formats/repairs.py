@@ -1,0 +1,111 @@
+"""What `fix` prints: each repair in a sentence, and why any errors remain."""
+
+from typing import Any, NamedTuple
+
+from spvcfg._base.text import counted, printable, unicode_only
+from spvcfg._check.diagnostics import module_title, paint
+from spvcfg._check.findings import Ref
+from spvcfg._fix.stored import FixResult
+from spvcfg._formats.json import dump, module_json, problems_json, ref_json
+from spvcfg._formats.results import Style
+from spvcfg._formats.text import report_text
+from spvcfg._inputs.discover import Problem
+
+_MOST_REPAIRS = 50  # for one module, in text
+_DIFF_COLORS = {"+": "good", "-": "error", "@": "frame"}
+
+
+class Repaired(NamedTuple):
+    """`written` is the path that the result went to; `diff` is there if it was asked for."""
+
+    path: str | None
+    name: str | None
+    result: FixResult
+    written: str | None = None
+    diff: str | None = None
+
+
+def _place(function: Ref | None) -> str:
+    if not function:
+        return "outside functions"
+    return printable(f"in function {(function.name or '').partition('(')[0] or f'%{function.id}'}")
+
+
+def _repair_lines(repaired: Repaired, color: bool) -> list[str]:
+    title, repairs = printable(module_title(repaired.path, repaired.name)), repaired.result.repairs
+    lines, place, reason = [], None, None
+    for repair in repairs[:_MOST_REPAIRS]:
+        if place != (place := _place(repair.function)):
+            lines.append(paint(f"{title}, {place}:", "strong", color))
+        lines.append(f"  {repair.message}")
+        if repair.unsafe and reason != (reason := repair.unsafe):
+            lines.append(f"    {paint('unsafe', 'warning', color)}: {reason}")
+    if rest := repairs[_MOST_REPAIRS:]:
+        unsafe = sum(repair.unsafe is not None for repair in rest)
+        lines.append(
+            f"  and {len(rest):,} more{f' ({unsafe:,} unsafe)' * bool(unsafe)}, in --format json"
+        )
+    return lines
+
+
+def _module_text(repaired: Repaired, style: Style) -> str:
+    result, title = repaired.result, printable(module_title(repaired.path, repaired.name))
+    lines = [] if style.quiet else _repair_lines(repaired, style.color)
+    for line in (repaired.diff or "").splitlines():
+        lines.append(
+            paint(line, role, style.color) if (role := _DIFF_COLORS.get(line[0])) else line
+        )
+    parts = ["\n".join(lines)] * bool(lines)
+    if not result.report.valid:
+        parts.append(report_text(result.report, style.color))
+    refusals = [
+        f"{paint('not repaired', 'error', style.color)}: {title}, {_place(each.function)}: "
+        + each.reason
+        + "; pass --unsafe to make it" * each.needs_unsafe
+        for each in result.refusals
+    ]
+    return "\n\n".join(parts + ["\n".join(refusals)] * bool(refusals))
+
+
+def _summary(modules: list[Repaired], problems: list[Problem], color: bool) -> str:
+    changed = [each for each in modules if each.result.repairs]
+    invalid = sum(not each.result.report.valid for each in modules)
+    is_trial = any(each.diff is not None for each in modules)
+    repairs = counted(sum(len(each.result.repairs) for each in changed), "change")
+    total = counted(len(modules), "module")
+    done = f"{'would repair' if is_trial else 'repaired'} {len(changed):,} of {total} ({repairs})"
+    parts = [done if changed else f"{total}, {'none repaired' if invalid else 'nothing to repair'}"]
+    parts += [paint(f"{invalid:,} still invalid", "error", color)] * bool(invalid)
+    parts += [f"{counted(len(problems), 'path')} not done"] * bool(problems)
+    return "; ".join(parts)
+
+
+def as_text(modules: list[Repaired], problems: list[Problem], style: Style) -> str:
+    parts = [text for each in modules if (text := _module_text(each, style))]
+    parts += [_summary(modules, problems, style.color)] * bool(modules and not style.quiet)
+    return "\n\n".join(parts) + "\n" * bool(parts)
+
+
+def _module_json(repaired: Repaired) -> dict[str, Any]:
+    result = repaired.result
+    repairs = [
+        {"rule": r.rule, "message": r.message, "function": ref_json(r.function), "unsafe": r.unsafe}
+        for r in result.repairs
+    ]
+    refusals = [
+        {"function": ref_json(r.function), "reason": r.reason, "needs_unsafe": r.needs_unsafe}
+        for r in result.refusals
+    ]
+    texts = {"path": repaired.path, "name": repaired.name, "written": repaired.written}
+    return {
+        **module_json(result.report),
+        **{key: text and unicode_only(text) for key, text in texts.items()},
+        "repairs": repairs,
+        "refusals": refusals,
+        "diff": repaired.diff,
+    }
+
+
+def as_json(modules: list[Repaired], problems: list[Problem], style: Style) -> str:
+    listed = [*map(_module_json, modules)]
+    return dump({"version": 1, "modules": listed, "unchecked": problems_json(problems)})
