@@ -36,7 +36,7 @@ def structured_by_llvm(program: Program, programs: Path) -> bytes | None:
     """None if a tool fails."""
     data = "\n".join(_llvm_text(program)).encode()
     for command in (["opt", f"-passes={_PASSES}"], ["llc", "-O0", "-filetype=obj"]):
-        arguments = [programs / command[0], *command[1:], "-o", "-"]
+        arguments = [str(programs / command[0]), *command[1:], "-o", "-"]
         done = subprocess.run(arguments, input=data, capture_output=True)
         if done.returncode:
             return None

@@ -7,8 +7,7 @@ the repair may have anything in its place.
 
 from spvcfg._binary import op
 from spvcfg._binary.enums import StorageClass
-from spvcfg._binary.words import number
-from spvcfg._cfg.cases import pairs
+from spvcfg._binary.words import number, words_for_bits
 from spvcfg._cfg.module import open_module
 
 VARIABLES = (op.Variable, op.UntypedVariableKHR)
@@ -70,59 +69,57 @@ class Machine:
         is_known, words = isinstance(condition, Constant), branch.words
         if branch.opcode == op.BranchConditional:
             return words[2 if (condition if is_known else chance & 1) else 3]
-        cases = dict(reversed(pairs(branch)))
+        size = 1 + words_for_bits(self.module.code.type_of(words[1]).words[2])
+        starts = reversed(range(3, len(words), size))
+        cases = {number(words[at : at + size - 1]): words[at + size - 1] for at in starts}
         choice = condition if is_known else [None, *sorted(cases)][chance % (len(cases) + 1)]
         return cases.get(choice, words[2])
 
+    def step(self, instruction, operands, clock, effects):
+        """The value of an instruction that is no branch."""
+        if instruction.result_id:
+            operands[2 if instruction.opcode in op.TYPED else 1] = 0
+        if not self.is_pure(instruction):
+            effects.append(operands)
+            operands = [*operands, clock, len(effects)]
+        is_flag_test = instruction.opcode == op.UGreaterThanEqual
+        if is_flag_test and all(type(each) is Constant for each in operands[3:]):
+            return Constant(operands[3] >= operands[4])
+        return None if None in operands else hash(tuple(operands))
+
     def run(self, function, seed):
-        """Yields (label, values computed, effects) for each of the input's blocks that it passes."""
+        """Yields (label, values computed, effects) for each block of the input that it passes."""
         label, parent, values, clock = function.entry.id, None, {}, 0
-        initialises_once = not function.entry.predecessor_count
-        effects = computed = None
+        runs_once = None if function.entry.predecessor_count else label
+        visited, computed, effects = None, {}, []
         for _ in range(100_000):
             phis, steps = self.block(label)
             now = {result: self.value(by.get(parent, 0), values) for result, by in phis}
             if self.is_old(label):
-                if computed is not None:
-                    yield visited, computed, effects  # noqa: F821
+                if visited:
+                    yield visited, computed, effects
                 visited, computed, effects, clock = label, {}, [], clock + 1
             values.update(now)
             parent, label = label, None
             for instruction, words, ids in steps:
                 opcode, operands, result = instruction.opcode, list(words), instruction.result_id
-                if opcode in (op.Branch, op.BranchConditional, op.Switch):
-                    condition = self.value(words[1], values) if opcode != op.Branch else 0
-                    if condition is not None:
+                if opcode == op.Branch:
+                    label = words[1]
+                    break
+                if opcode in (op.BranchConditional, op.Switch):
+                    if (condition := self.value(words[1], values)) is not None:
                         chance = hash((condition, clock, seed)) >> 8
-                        is_plain = opcode == op.Branch
-                        label = (
-                            words[1]
-                            if is_plain
-                            else self.next_label(instruction, condition, chance)
-                        )
+                        label = self.next_label(instruction, condition, chance)
                     break
                 for position in ids:
                     operands[position] = self.value(words[position], values)
-                if opcode in VARIABLES:
-                    has_value = len(words) > 4 + (opcode != op.Variable)
-                    if has_value and not (initialises_once and parent == function.entry.id):
-                        effects.append([3 << 16 | op.Store, hash((result, 0)), operands[-1]])
-                    continue
-                if result:
-                    operands[2 if opcode in op.TYPED else 1] = 0
-                if not self.is_pure(instruction):
-                    effects.append(operands)
-                    operands = [*operands, clock, len(effects)]
-                if opcode == op.UGreaterThanEqual and all(
-                    type(x) is Constant for x in operands[3:]
-                ):
-                    values[result] = now[result] = Constant(operands[3] >= operands[4])
-                elif result:
-                    values[result] = now[result] = (
-                        None if None in operands else hash(tuple(operands))
-                    )
-            if computed is not None:
-                computed.update((id, value) for id, value in now.items() if self.is_old(id))
+                if opcode not in VARIABLES:
+                    value = self.step(instruction, operands, clock, effects)
+                    if result:
+                        values[result] = now[result] = value
+                elif len(words) > 4 + (opcode != op.Variable) and parent != runs_once:
+                    effects.append([3 << 16 | op.Store, hash((result, 0)), operands[-1]])
+            computed.update((id, value) for id, value in now.items() if self.is_old(id))
             if label is None:
                 yield visited, computed, effects
                 return
@@ -151,21 +148,19 @@ def difference(before, after, runs=3):
             ours = new.run(repaired, seed)
             steps = range(2 * len(function.block_numbers) + 20)
             for step, (label, values, effects) in zip(steps, old.run(function, seed), strict=False):
-                theirs = next(ours, (None, {}, []))
+                their_label, their_values, their_effects = next(ours, (None, {}, []))
                 block = old.module.graph.block_named(label)
-                if not block.is_terminated or returns_nothing(
-                    block
-                ):  # the input stops making sense
-                    effects, theirs = (
-                        effects[: len(theirs[2]) - 1],
-                        (*theirs[:2], theirs[2][: len(effects)]),
-                    )
-                    theirs = (*theirs[:2], theirs[2][: len(effects)])
-                if label != theirs[0]:
-                    return f"step {step} of run {seed} is in %{theirs[0]}, not in %{label}"
-                if not agrees(values.values(), [theirs[1].get(id) for id in values]):
+                if not block.is_terminated or returns_nothing(block):  # the repair invents the end
+                    their_effects = their_effects[:-1]
+                    effects = effects[: len(their_effects)]
+                    their_effects = their_effects[: len(effects)]
+                if label != their_label:
+                    return f"step {step} of run {seed} is in %{their_label}, not in %{label}"
+                if not agrees(values.values(), [their_values.get(id) for id in values]):
                     return f"a value of %{label} differs at step {step} of run {seed}"
-                if len(effects) != len(theirs[2]) or not all(map(agrees, effects, theirs[2])):
+                if len(effects) != len(their_effects) or not all(
+                    map(agrees, effects, their_effects)
+                ):
                     return f"an effect of %{label} differs at step {step} of run {seed}"
     return None
 

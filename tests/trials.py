@@ -5,7 +5,7 @@ Usage: python tests/trials.py TRIAL [--count N] [--seed N] [--from PATH...]
 
 import argparse
 from collections import Counter
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from random import Random
 
@@ -33,6 +33,13 @@ VULKAN = DEFAULTS._replace(target_env="vulkan1.1")
 GRAPHS = Graphs(3, 3, 1)
 
 
+_locate = cache(locate)
+
+
+def _oracle():
+    return connect(_locate())
+
+
 def repaired(data, counts, name, options=DEFAULTS, **flags):
     """The outcome if it is valid by spirv-val, has the same paths and needs no second repair."""
     module = open_module(data, options)
@@ -52,7 +59,8 @@ def repaired(data, counts, name, options=DEFAULTS, **flags):
                 counts[f"FAILED {name}: a refused function has changed"] += 1
         counts[f"REFUSED {name}: {outcome.refusals[0].reason}"] += 1
         return None
-    oracle = connect(locate())
+    oracle = _oracle()
+    counts[f"NOTE {name}: every declaration was made anew"] += not outcome.keeps_declarations
     fault = oracle.validate(after.data, options) or difference(data, after.data)
     if not fault and fix_module(after, **flags).module.data != after.data:
         fault = "a second repair changes it"
@@ -83,9 +91,7 @@ def stripped(path):
     """A valid module loses every merge instruction."""
     counts = Counter()
     for unit in units_at(str(path), DEFAULTS, None):
-        if isinstance(unit.content, bytes) and not connect(locate()).validate(
-            unit.content, DEFAULTS
-        ):
+        if isinstance(unit.content, bytes) and not _oracle().validate(unit.content, DEFAULTS):
             counts += stripped_module(unit.content, path)
     return counts
 
@@ -136,7 +142,7 @@ def on_driver(seed, numbers):
 
 def broken(data, name):
     """A module that may be anything."""
-    verdict = compare(data, DEFAULTS, connect(locate())).outcome
+    verdict = compare(data, DEFAULTS, _oracle()).outcome
     if verdict == AGREE_VALID:
         is_kept = fix_module(open_module(data), True).module.data == data
         return Counter(["valid and unchanged" if is_kept else f"FAILED {name}: valid, but changed"])
@@ -146,12 +152,12 @@ def broken(data, name):
     try:
         module = open_module(data)
     except MalformedModuleError:
-        return counts + Counter(["with a fault that has no repair"])
-    if any(fault.is_error and isinstance(fault.repair, str) for fault in faults(module)):
+        return counts + Counter(["no repair by nature: malformed-module"])
+    if rule := next(
+        (f.rule.id for f in faults(module) if f.is_error and isinstance(f.repair, str)), None
+    ):
         has_reason = bool(fix_module(module, True).refusals)
-        counts[
-            "with a fault that has no repair" if has_reason else f"FAILED {name}: no reason"
-        ] += 1
+        counts[f"no repair by nature: {rule}" if has_reason else f"FAILED {name}: no reason"] += 1
     else:
         repaired(data, counts, name, allows_unsafe=True)
     return counts
@@ -183,7 +189,7 @@ def total(trial, items, jobs=1):
 
 
 def remarks(counts, *kinds):
-    return [key for key in counts if key.startswith(kinds)]
+    return [key for key in counts if key.startswith(kinds) and counts[key]]
 
 
 def main():
@@ -207,7 +213,7 @@ def main():
     counts = total(trial, items, arguments.jobs)
     listed = remarks(counts, "FAILED", "REFUSED", "NOTE")
     print(*listed, sep="\n")
-    for key in sorted(counts.keys() - set(listed)):
+    for key in sorted((+counts).keys() - set(listed)):
         print(f"{counts[key]:>11,}  {key}")
     for kind in ("REFUSED", "FAILED"):
         print(f"{len(remarks(counts, kind)):>11,}  {kind.lower()}")

@@ -59,7 +59,7 @@ class Nests:
         self._known: dict[Construct | None, int] = {None: 0}
 
     def around(self, block: Block) -> int:
-        """A selection's header runs before its invocations part, and on a constant they never do."""
+        """A selection's header runs before invocations part, and on a constant they never do."""
         inner = block.innermost
         if inner and inner is block.heads and inner.kind != LOOP:
             inner = inner.parent

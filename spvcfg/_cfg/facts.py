@@ -62,14 +62,16 @@ def _decode(data: bytes, options: Options) -> cfg_module:
     flat = layout.lay_out(codec.parse_instructions(data, header)).flat()
     arrays = {name: ffi.new("uint32_t[]", table) for name, table in flat.items()}
     tables: Any = ffi.new("cfg_tables *", {n: (a, len(a), len(a)) for n, a in arrays.items()})
-    return _owned(lib.cfg_open_decoded(data, len(data), _limits(options), tables), data, arrays)
+    pinned: Any = ffi.from_buffer(data)
+    return _owned(lib.cfg_open_decoded(pinned, len(data), _limits(options), tables), pinned, arrays)
 
 
 def open_facts(data: bytes, options: Options) -> cfg_module:
     """Decode and analyse a binary module, or raise MalformedModuleError."""
     if options.decoder == "construct":
         return _decode(data, options)
-    facts = _owned(lib.cfg_open(data, len(data), _limits(options)), data)
+    pinned: Any = ffi.from_buffer(data)  # the facts point into it
+    facts = _owned(lib.cfg_open(pinned, len(data), _limits(options)), pinned)
     if facts.status == lib.CFG_MALFORMED:
         _explain(facts, data, options)
     return facts

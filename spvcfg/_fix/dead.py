@@ -1,7 +1,6 @@
 """Faults in blocks that not even merge and continue edges lead to. No change there can matter."""
 
 from spvcfg._binary import op
-from spvcfg._binary.names import opcode_name
 from spvcfg._cfg.graph import Block
 from spvcfg._check.engine import Fault
 from spvcfg._fix.blocks import insert_after
@@ -25,7 +24,7 @@ def _list_header_first(job: Job, faults: list[Fault]) -> bool:
     edges = (fault.violation.edge for fault in faults if fault.rule.id == "back-edge-target")
     for _, first in filter(None, edges):
         header = first.continue_of
-        if header and not header.is_structurally_reachable and header.number > first.number:
+        if header and not first.is_structurally_reachable and header.number > first.number:
             ahead = job.function.blocks[first.number - first.function.block_numbers.start - 1]
             insert_after(job, {ahead: [job.rewriter.block(header.id)]})
             job.did(
@@ -54,8 +53,6 @@ def mend_dead_code(job: Job, faults: list[Fault]) -> bool:
         else:
             branches += [home] if home and not home.is_structurally_reachable else []
     for block in declarations:
-        job.did(
-            f"removed the {opcode_name(block.declaration.opcode)} of {block}, which nothing leads to"
-        )
+        job.did(f"removed the {block.declaration.name} of {block}, which nothing leads to")
         job.rewriter.detach(job.rewriter.at(block.declaration))
     return bool(declarations) or cut(job, branches)

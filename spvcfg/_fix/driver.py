@@ -62,6 +62,7 @@ class Outcome(NamedTuple):
     repairs: list[Repair]
     refusals: list[Refusal]
     origins: list[int]
+    keeps_declarations: bool  # false if a function could be repaired only by ignoring them all
 
 
 def _errors(module: Module) -> dict[int, list[Fault]]:
@@ -94,7 +95,7 @@ class _Attempt:
     def remaining(self, module: Module) -> dict[int, list[Fault]]:
         errors = {
             id: [fault for fault in found if fault.rule.id not in self.ignored.get(id, ())]
-            for id, found in _errors(module).items()
+            for id, found in module.once(_errors, module).items()
             if id in self.records and id not in self.failures
         }
         return {id: found for id, found in errors.items() if found}
@@ -180,7 +181,7 @@ class _Attempt:
 
 
 def _unknown_reader(function: Function, before: Module, after: Module) -> str | None:
-    """An opaque instruction cannot be given other operands, so its words must keep their meaning."""
+    """An opaque instruction cannot be given other operands, so they must keep their meaning."""
     for unknown in before.subjects(UNKNOWN):
         block = before.graph.block_of(unknown)
         now = after.graph.block_named(block.id) if block and block.function is function else None
@@ -198,7 +199,7 @@ def fix_module(module: Module, allows_unsafe: bool = False, prunes: bool = False
     skipped, names = module.options.skipped, module.code.names
     source = Module(module.data, module.facts, module.options._replace(skipped=frozenset()))
     source.code.spelling = module.code.spelling
-    errors = _errors(source)
+    errors = source.once(_errors, source)
     ignored = {id: {fault.rule.id for fault in found} & skipped for id, found in errors.items()}
     ids = [id for id, found in errors.items() if any(f.rule.id not in skipped for f in found)]
     ids += [function.id for function in source.graph.functions] if prunes else []
@@ -221,4 +222,5 @@ def fix_module(module: Module, allows_unsafe: bool = False, prunes: bool = False
                 refusals[id] = refusal
                 del wanted[id]
     repairs = [repair for record in attempt.records.values() for repair in record.repairs]
-    return Outcome(attempt.module, repairs, list(refusals.values()), attempt.origins)
+    is_kept = all(record.trusts_declarations for record in wanted.values())
+    return Outcome(attempt.module, repairs, list(refusals.values()), attempt.origins, is_kept)

@@ -112,6 +112,10 @@ class Job:
     def has_changed(self) -> bool:
         return len(self.rewriter) > self._changes
 
+    def require_graph(self) -> None:
+        if self.old in self.module.lacking_graph:
+            raise RefusedError("spvcfg cannot tell where one of its blocks branches to")
+
     def guilty(self, faults: list[Fault]) -> list[Instruction]:
         places = filter(None, (fault.violation.at for fault in faults))
         return [*map(self.rewriter.module.at, sorted({each.offset for each in places}))]

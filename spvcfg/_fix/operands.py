@@ -98,6 +98,5 @@ def branch_once(job: Job, faults: list[Fault]) -> None:
         job.rewriter.replace(branch, make(op.Branch, branch.words[2]))
         job.rewriter.detach(merge if is_header else None)
         dropped = ", and removed its OpSelectionMerge" * is_header
-        job.did(
-            f"replaced {where}, which named {job.show(branch.words[1])} twice, with OpBranch{dropped}"
-        )
+        label = job.show(branch.words[1])
+        job.did(f"replaced {where}, which named {label} twice, with OpBranch{dropped}")

@@ -143,9 +143,8 @@ def place_merges(job: Job, faults: list[Fault]) -> None:
                 if merge.opcode in by_kind
                 else f"cannot precede {opcode_name(last.opcode)}"
             )
-            job.did(
-                f"removed the {opcode_name(merge.opcode)} to {job.show(merge.words[1])} in {name}, which {why}"
-            )
+            what = f"the {opcode_name(merge.opcode)} to {job.show(merge.words[1])}"
+            job.did(f"removed {what} in {name}, which {why}")
         loop, selection = by_kind.get(op.LoopMerge), by_kind.get(op.SelectionMerge)
         if loop and (selection or last.opcode == op.Switch):
             places[block] = [tail := split_off_end(job, block, "fork", last)]
@@ -153,12 +152,12 @@ def place_merges(job: Job, faults: list[Fault]) -> None:
             for target in tail.targets:
                 rewriter.rename_parents(rewriter.block(target), {block.id: tail.id})
             job.did(
-                f"moved the {opcode_name(last.opcode)} of the loop header {name} to a new block, {job.show(tail.id)}"
+                f"moved the {opcode_name(last.opcode)} of the loop header {name} "
+                f"to a new block, {job.show(tail.id)}"
             )
         elif len(merges) == len(by_kind):
-            job.did(
-                f"moved the {opcode_name(merges[0].opcode)} of {name} down, to just before its branch"
-            )
+            what = opcode_name(merges[0].opcode)
+            job.did(f"moved the {what} of {name} down, to just before its branch")
         rewriter.insert_before(block.last, *filter(None, [loop or selection]))
     insert_after(job, places)
 
@@ -169,7 +168,8 @@ def new_entry(job: Job, faults: list[Fault]) -> None:
     entry = job.new_block(old.id, "entry", make(op.Branch, old.id))
     job.rewriter.lay_out(function, [entry, *function.blocks[:-1]])
     job.did(
-        f"started the function with a new block, {job.show(entry.id)}, since a branch goes to {job.show(old.id)}"
+        f"started the function with a new block, {job.show(entry.id)}, "
+        f"since a branch goes to {job.show(old.id)}"
     )
 
 

@@ -40,6 +40,7 @@ def _mend_kernel(job: Job, faults: list[Fault]) -> None:
 
 
 def restructure(job: Job, faults: list[Fault]) -> None:
+    job.require_graph()
     if mend_dead_code(job, faults):
         return
     job.record.is_restructured = True

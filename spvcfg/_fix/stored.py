@@ -77,7 +77,8 @@ class Fixed:
             return assembly(self.outcome.module).encode("utf-8", "surrogateescape")
         if not self.unit.instruction_lines:
             raise Error(
-                "raw words stand for whole instructions, so the text cannot be edited; write a binary, with -o NAME.spv"
+                "raw words stand for whole instructions, so the text cannot be edited; "
+                "write a binary, with -o NAME.spv"
             )
         return encoded_like(self.file, self._texts[1])
 

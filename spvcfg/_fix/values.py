@@ -1,12 +1,14 @@
 """Repairs of phis' pairs, and of values that do not reach their uses."""
 
+from collections.abc import Collection
+
 from spvcfg._base.text import counted, listed
 from spvcfg._binary import op
 from spvcfg._cfg import graph as cfg
 from spvcfg._check.engine import Fault
 from spvcfg._fix.job import Job
 from spvcfg._ir.nodes import Block, Instruction
-from spvcfg._ir.ssa import Operand, mend_values
+from spvcfg._ir.ssa import Mended, Operand, mend_values
 
 _INVENTS = "it invents a value for a path that has none"
 
@@ -42,7 +44,8 @@ def _mend_phi(job: Job, phi: Instruction, block: cfg.Block) -> None:
             missing.remove(heir)
             values[heir.id] = value
             job.did(
-                f"changed the parent {job.show(parent)} of {name} to {heir}, which branches there now"
+                f"changed the parent {job.show(parent)} of {name} to {heir}, "
+                "which branches there now"
             )
         else:
             job.did(
@@ -129,8 +132,27 @@ def _hoist(job: Job, operand: Operand) -> bool:
     return True
 
 
+def _bring_selectors_forward(job: Job, faults: list[Fault]) -> bool:
+    """A switch's labels cannot be read until its selector's definition has come."""
+    blocks = list(job.function.blocks)
+    for switch in (each for each in job.guilty(faults) if each.opcode == op.Switch):
+        old = _home(job, switch.words[1])
+        home = old and job.rewriter.block(old.id)
+        if home and switch.block in blocks[1 : blocks.index(home)]:
+            blocks.remove(home)
+            blocks.insert(blocks.index(switch.block), home)
+            job.did(
+                f"moved {old} ahead of {job.show(switch.block.id)}, which switches on its value"
+            )
+    job.rewriter.lay_out(job.function, blocks)
+    return job.has_changed
+
+
 def reach_uses(job: Job, faults: list[Fault]) -> None:
-    """Before the structure changes, a value that is out of reach was so in the input. After, not."""
+    """A value that is out of reach before the structure changes was so in the input."""
+    if _bring_selectors_forward(job, faults):
+        return
+    job.require_graph()
     graph, is_sound = job.module.graph, job.record.is_restructured
     blocks = {user: graph.block_named(user.block.id) for user in job.guilty(faults)}
     operands = [
@@ -147,14 +169,15 @@ def reach_uses(job: Job, faults: list[Fault]) -> None:
     for phi, (value, label) in mended.phis.items():
         job.names.coin(phi, f"{job.names.stem(value)}_at_{job.names.stem(label)}")
     if values:
-        ways = [f"with {counted(len(mended.phis), 'new phi')}"] * bool(mended.phis)
-        ways += [
-            f"by computing {counted(mended.recomputed, 'pointer or handle', 'pointers or handles')} again"
-        ] * bool(mended.recomputed)
-        names = listed(map(job.show, values))
-        job.did(
-            f"brought {names} to where {'it is' if len(values) == 1 else 'they are'} used, {listed(ways)}"
-            if ways
-            else f"put an undefined value where {names} is used but never computed",
-            _INVENTS if is_read and not is_sound else None,
-        )
+        job.did(_describe(job, values, mended), _INVENTS if is_read and not is_sound else None)
+
+
+def _describe(job: Job, values: Collection[int], mended: Mended) -> str:
+    names, again = listed(map(job.show, values)), mended.recomputed
+    pointers = counted(again, "pointer or handle", "pointers or handles")
+    ways = [f"with {counted(len(mended.phis), 'new phi')}"] * bool(mended.phis)
+    ways += [f"by computing {pointers} again"] * bool(again)
+    if not ways:
+        return f"put an undefined value where {names} is used but never computed"
+    subject = "it is" if len(values) == 1 else "they are"
+    return f"brought {names} to where {subject} used, {listed(ways)}"

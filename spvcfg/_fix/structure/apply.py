@@ -42,9 +42,8 @@ def _describe(job: Job, router: Router, block: Block, old: Instruction | None) -
         instruction = "OpLoopMerge" if old.opcode == op.LoopMerge else "OpSelectionMerge"
         job.did(f"removed the {instruction} of {name}, which heads no such construct")
     elif block in router.wrappers:
-        job.did(
-            f"wrapped what follows {name} in a switch, so that it can break to {place(new.words[1])}"
-        )
+        merge = place(new.words[1])
+        job.did(f"wrapped what follows {name} in a switch, so that it can break to {merge}")
     elif old and old.opcode == new.opcode:
         for position in new.label_positions:
             if old.words[position] != new.words[position]:
@@ -164,15 +163,13 @@ def _describe_junctions(job: Job, router: Router) -> bool:
             targets = listed(job.show(way.target) for way in ways)
             job.did(f"added {name}, where a flag from {sources} chooses between {targets}")
         elif junction.block.id in router.steps:
-            source = job.show(junction.ways_in[0].source.id)
-            job.did(
-                f"gave the branch from {source} to {job.show(ways[0].target)} a block of its own, {name}"
-            )
+            source, target = job.show(junction.ways_in[0].source.id), job.show(ways[0].target)
+            job.did(f"gave the branch from {source} to {target} a block of its own, {name}")
     return has_flags
 
 
 def structure(job: Job, convergent: Container[int]) -> bool:
-    """Declare every construct, where loops have one entry each. Returns whether that took a flag."""
+    """Declare every construct, once loops have one entry. Returns whether that took a flag."""
     options, function = job.module.options, job.function
     if job.record.trusts_declarations:
         _close_loops_that_never_repeat(job)

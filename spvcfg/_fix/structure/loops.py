@@ -25,6 +25,13 @@ def heft(convergent: int, size: int) -> tuple[int, bool, int]:
     return convergent, size > 1, (size // 8).bit_length()
 
 
+def may_merge_at(graph: Digraph, header: int, merge: int) -> bool:
+    """A header strictly dominates its merge block, which is not in the midst of some other loop."""
+    loop = graph.loops.parent[merge]
+    is_level = loop == NONE or graph.loops.is_ancestor(loop, header)
+    return header != merge and graph.dominators.is_ancestor(header, merge) and is_level
+
+
 class _Chooser:
     def __init__(self, graph: Digraph, branches: Branches, claims: Claims) -> None:
         self.graph, self.branches, self.claims = graph, branches, claims
@@ -37,8 +44,8 @@ class _Chooser:
     def _measure(self) -> None:
         """An edge leaves a block's dominance just when its target is no deeper in the tree.
 
-        `reach` is the least such depth from a block's subtree, and `own_reach` from its cycle. Depths
-        go up by two, so that a back edge can count as staying just inside its header.
+        `reach` is the least such depth from a block's subtree, and `own_reach` from its cycle.
+        Depths go up by two, so that a back edge can count as staying just inside its header.
         """
         tree, forest, size = self.tree, self.forest, len(self.graph.successors)
         self.depth = depth = [0] * size
@@ -80,13 +87,13 @@ class _Chooser:
     def _is_substantial(self, node: int) -> bool:
         return self._size(node) > 2 or self.convergent[node] > 0
 
-    def _is_outside(self, header: int, node: int) -> bool:
-        is_dominated = self.tree.is_ancestor(header, node)
-        return is_dominated and not self.forest.is_ancestor(header, node) and node not in self.taken
+    def _may_be_merge(self, header: int, node: int) -> bool:
+        is_outside = not self.forest.is_ancestor(header, node) and node not in self.taken
+        return is_outside and may_merge_at(self.graph, header, node)
 
     def _merge(self, header: int, latches: list[int]) -> int:
         claimed = self.claims.merges.get(header, NONE) if header in self.claims.loops else NONE
-        if claimed != NONE and self._is_outside(header, claimed):
+        if claimed != NONE and self._may_be_merge(header, claimed):
             return claimed
         depth, outer = self.depth[header], self.forest.parent[header]
         own, deep = self.exits.get(header, []), self.deep_exits.get(header, [])

@@ -46,7 +46,17 @@ class Plan(Tree):
             if header not in branches.switches and self.followers[header][1:][-1:] == [merge]:
                 self._keep_shared_tails(header, merge)
         self._edges = list(self.forward_edges())
+        self.goes_round = self._leading_to_continue()
         self._survey()
+
+    def _leading_to_continue(self) -> list[bool]:
+        found = [False] * len(self.block)
+        for node in reversed(self.order[1:]):
+            loop = self.loop_of[node]
+            if loop != NONE and self.continue_node[self.block[loop]] in self.targets[node]:
+                found[node] = True
+            found[self.parent[node]] |= found[node]
+        return found
 
     def _find_fall_throughs(self, switch: int) -> None:
         cases, labels, after = set(self.arms[switch]), set(self.targets[switch]), []
@@ -178,12 +188,6 @@ class Plan(Tree):
 
     def settle_switches(self) -> dict[int, int]:
         """Returns the switches that would rather merge further on. That takes a new plan."""
-        self.goes_round = [False] * len(self.block)
-        for node in reversed(self.order[1:]):
-            loop = self.loop_of[node]
-            if loop != NONE and self.continue_node[self.block[loop]] in self.targets[node]:
-                self.goes_round[node] = True
-            self.goes_round[self.parent[node]] |= self.goes_round[node]
         further = {}
         open_switches = [s for s in self.switches if not self.followers[s]]
         for switch in open_switches:
@@ -223,7 +227,7 @@ class Plan(Tree):
         return limits
 
     def settle(self) -> list[int]:
-        """Returns the headers whose merge blocks do not fit. The plan is whole if there are none."""
+        """Returns the headers whose merge blocks do not fit. With none, the plan is whole."""
         limits = self._wrap()
         farthest = self._farthest(limits)
         crossed, bypassed = [], []
@@ -261,7 +265,7 @@ class Plan(Tree):
         return exit if self.graph.post_dominators.is_ancestor(exit, node) else NONE
 
     def _has_exit(self, fork: int) -> bool:
-        """Whether one of its targets is a break, a continue or a merge block, and so needs no header."""
+        """Whether it has a break, a continue or a merge block as a target, so needs no header."""
         return any(
             self.is_loop_exit(fork, target)
             or (self.parent[target] != fork and target not in self._tails)
@@ -286,17 +290,19 @@ class Plan(Tree):
             self.followers[node].append(follower)
         self.number()
 
-    def left_otherwise(self) -> list[int]:
-        """The loops that declare a merge block which nothing branches to, yet can be left."""
+    def misfit_loops(self) -> list[int]:
+        """Those whose merge block belongs elsewhere, or is unreachable though they can be left."""
         farthest = [0] * len(self.block)
         for node in reversed(self.order[1:]):
             ahead = (self.position[target] for target in self.targets[node] if target != NONE)
             farthest[node] = max(farthest[node], *ahead, 0)
             farthest[self.parent[node]] = max(farthest[self.parent[node]], farthest[node])
-        return [
-            header
-            for header, node in self.loop_node.items()
-            if (merge := self.loops[header].merge) != NONE
-            and not self.sources[self.entry_of(merge)]
-            if max(farthest[child] for child in self.inside(node)) >= self.limit(node)
-        ]
+        found = []
+        for header, node in self.loop_node.items():
+            merge = self.entry_of(self.loops[header].merge)
+            is_left = any(farthest[child] >= self.limit(node) for child in self.inside(node))
+            if merge != NONE and (
+                self.parent[merge] != node or (is_left and not self.sources[merge])
+            ):
+                found.append(header)
+        return found

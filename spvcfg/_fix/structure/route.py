@@ -91,6 +91,8 @@ class Router:
                 tasks.append(inner)
             else:
                 tasks.pop()
+        if len(set(self.layout)) < len(self.layout):
+            raise RefusedError("its declarations put a block in two places")
         self.junctions.write()
 
     def block_at(self, position: int) -> Block:

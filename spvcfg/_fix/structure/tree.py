@@ -104,8 +104,8 @@ class Tree:
     def is_loop_exit(self, source: int, target: int) -> bool:
         """Whether an edge is a break or a continue, or goes further still."""
         loop = self.loop_of[source]
-        if loop == NONE:
-            return False
+        if NONE in (loop, target):
+            return target == NONE
         return self.loop_of[target] != loop or self.continue_node[self.block[loop]] == target
 
     def inside(self, node: int) -> list[int]:

@@ -2,7 +2,7 @@
 
 from spvcfg._cfg.digraph import Digraph
 from spvcfg._cfg.facts import NONE
-from spvcfg._fix.structure.loops import Loop, choose_loops
+from spvcfg._fix.structure.loops import Loop, choose_loops, may_merge_at
 from spvcfg._fix.structure.plan import Plan
 from spvcfg._fix.structure.sketch import Branches, Claims
 from spvcfg._ir.nodes import RefusedError
@@ -45,8 +45,8 @@ class _Planner:
         found: dict[int, int] = {}
         for header in live.order:
             merge = self.claims.merges.get(header, NONE)
-            is_selection = merge not in (NONE, header) and header not in self.claims.loops
-            if is_selection and live.dominators.is_ancestor(header, merge):
+            is_selection = merge != NONE and header not in self.claims.loops
+            if is_selection and may_merge_at(live, header, merge):
                 found.setdefault(merge, header)
         return {header: merge for merge, header in found.items()}
 
@@ -90,7 +90,11 @@ class _Planner:
         further = {s: m for s, m in plan.settle_switches().items() if s not in self.inferred}
         self.inferred.update(further)
         claims.merges.update(further)
-        misfits = [] if further else [*plan.settle(), *plan.left_otherwise()]
+        misfits = (
+            []
+            if further
+            else plan.settle() or [h for h in plan.misfit_loops() if h in claims.merges]
+        )
         for header in misfits:
             claims.merges.pop(header, None)
         return None if further or misfits else plan
