@@ -39,7 +39,8 @@ class Module(Builder):
         self.next_function(MAIN)
 
     def label(self, block: int) -> None:
-        self.block = self.open_block(block).id
+        self.open_block(block)
+        self.block = block
 
     def jump(self, target: int, next_block: int) -> None:
         self.emit(op.Branch, target)
@@ -71,7 +72,7 @@ class Module(Builder):
 
     def to_bytes(self) -> bytes:
         self.emit(op.Return)
-        self.run = self.module.head
+        self.return_to_head()
         if self.is_kernel:
             self.emit(op.Capability, Capability.Addresses)
             self.emit(op.Capability, Capability.Kernel)

@@ -33,7 +33,7 @@ def _start_worker() -> None:
             parent.join()
             os._exit(1)
 
-    gc.set_threshold(50_000)  # a module is many objects that all die together
+    gc.set_threshold(2_000, 50, 100)  # free a small module's objects while they are in the cache
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=end_with_parent, daemon=True).start()
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any, NoReturn, cast
 
 from spvcfg._base.options import Options
@@ -49,7 +49,9 @@ def _explain(facts: cfg_module, data: bytes, options: Options) -> NoReturn:
 def _owned(facts: cfg_module, *borrowed: object) -> cfg_module:
     """Tie the C memory, and the Python memory that it points into, to the pointer's life."""
     if facts:
-        facts = cast(Any, ffi).gc(facts, lambda pointer, _kept=borrowed: lib.cfg_close(pointer))
+        close = partial(lib.cfg_close)  # a finaliser written in Python would swallow Ctrl-C
+        vars(close)["borrowed"] = borrowed
+        facts = cast(Any, ffi).gc(facts, close)
     if not facts or facts.status == lib.CFG_NO_MEMORY:
         raise MemoryError
     return facts

@@ -7,7 +7,7 @@ from spvcfg._binary import op
 from spvcfg._binary.enums import StorageClass
 from spvcfg._fuzz import preamble as ids
 from spvcfg._ir.builder import Builder
-from spvcfg._ir.nodes import Instruction, make, make_phi, make_switch
+from spvcfg._ir.nodes import make_phi, make_switch
 
 
 class _Scope(NamedTuple):
@@ -46,7 +46,8 @@ class _FunctionWriter:
         self.value = self.builder.value(opcode, ids.INT, *operands)
 
     def open(self, block: int, value: int) -> None:
-        self.block, self.value = self.builder.open_block(block).id, value
+        self.builder.open_block(block)
+        self.block, self.value = block, value
         if block in self.incoming and self.chance(0.3):
             self.value = self.phis[block] = self.builder.new_id()
 
@@ -54,23 +55,25 @@ class _FunctionWriter:
         if self.style.has_merges:
             self.emit(opcode, *blocks, self.random.choice((0, 0, 1, 2)))
 
-    def end(self, terminator: Instruction, *targets: int) -> None:
-        self.builder.add(terminator)
+    def end(self, *targets: int) -> None:
         for target in targets:
             self.incoming.setdefault(target, {})[self.block] = self.value
         self.block = 0
 
     def jump(self, target: int) -> None:
         if self.block:
-            self.end(make(op.Branch, target), target)
+            self.emit(op.Branch, target)
+            self.end(target)
 
     def fork(self, *targets: int) -> None:
         shuffled = self.random.sample(targets, 2)
-        self.end(make(op.BranchConditional, ids.CONDITION, *shuffled), *shuffled)
+        self.emit(op.BranchConditional, ids.CONDITION, *shuffled)
+        self.end(*shuffled)
 
     def leave_function(self, opcode: int = op.Return) -> None:
         is_valued = opcode == op.Return and self.returns_value
-        self.end(make(op.ReturnValue, self.value) if is_valued else make(opcode))
+        self.emit(op.ReturnValue, self.value) if is_valued else self.emit(opcode)
+        self.end()
 
     def sequence(self, scope: _Scope) -> None:
         for _ in range(self.random.choice((0, 1, 1, 2, 2, 3))):
@@ -122,7 +125,8 @@ class _FunctionWriter:
         literals = [(7, number) if is_wide else (number,) for number in numbers]
         self.declare(op.SelectionMerge, merge)
         pairs = list(zip(literals, labels, strict=True))
-        self.end(make_switch(ids.WIDE if is_wide else value, default, pairs), default, *labels)
+        self.builder.add(make_switch(ids.WIDE if is_wide else value, default, pairs))
+        self.end(default, *labels)
         for case, following in zip(cases, [*cases[1:], merge], strict=False):
             self.open(case, value)
             self.sequence(scope._replace(exits=(merge, *scope.loop_exits)))
@@ -163,10 +167,9 @@ class _FunctionWriter:
             self.sequence(_Scope())
         if self.block:
             self.leave_function()
-        for block in builder.module.functions[-1].blocks:
-            if block.id in self.phis:
-                pairs = [(value, parent) for parent, value in self.incoming[block.id].items()]
-                builder.add_phi(block, make_phi(ids.INT, self.phis[block.id], pairs))
+        for block, phi in self.phis.items():
+            pairs = [(value, parent) for parent, value in self.incoming[block].items()]
+            builder.add_phi(block, make_phi(ids.INT, phi, pairs))
 
 
 _STATEMENTS = [

@@ -12,8 +12,6 @@ from spvcfg._binary.enums import (
     StorageClass,
 )
 from spvcfg._binary.words import encode_string
-from spvcfg._cfg.code import Code
-from spvcfg._cfg.module import open_module
 from spvcfg._ir.builder import Builder
 from spvcfg._ir.nodes import Instruction, make
 
@@ -56,11 +54,8 @@ def _declarations(is_kernel: bool, reconverges: bool) -> list[Instruction]:
 
 
 @cache
-def _head(is_kernel: bool, reconverges: bool) -> Code:
-    builder = Builder(FIRST_FREE_ID)
-    for declaration in _declarations(is_kernel, reconverges):
-        builder.add(declaration)
-    return open_module(builder.finish(0)).code
+def _head(is_kernel: bool, reconverges: bool) -> list[int]:
+    return [word for each in _declarations(is_kernel, reconverges) for word in each.words]
 
 
 def begin(is_kernel: bool = False, reconverges: bool = False) -> Builder:

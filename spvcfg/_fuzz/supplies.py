@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from spvcfg._base.errors import MalformedModuleError
 from spvcfg._base.options import DEFAULTS
+from spvcfg._cfg.facts import close_facts
 from spvcfg._cfg.module import open_module
 from spvcfg._fuzz.exhaustive import Graphs
 from spvcfg._fuzz.generate import generate
@@ -23,6 +24,7 @@ def _edited(data: bytes, random: Random, count: int) -> bytes:
         except MalformedModuleError:  # a changed selector can change how its switch is read
             break
         data, _ = edit(module, random, mend_phis=random.random() < 0.9)
+        close_facts(module.facts)
     return data
 
 

@@ -1,58 +1,66 @@
 """Writes a new module, an instruction at a time."""
 
+from collections.abc import Sequence
+from itertools import chain
+
 from spvcfg._binary import op
-from spvcfg._cfg.code import Code
-from spvcfg._ir.convert import encode
-from spvcfg._ir.nodes import Block, Function, Instruction, Module, Run, make
+from spvcfg._binary.words import MAGIC, pack
+from spvcfg._ir.nodes import Instruction
 
 
 class Builder:
-    """A cursor at the end of a run: at first the module's head, then the newest block."""
+    """A cursor at the module's end. It keeps bare words, since nothing is read back."""
 
-    def __init__(self, bound: int = 1, head: Code | None = None) -> None:
-        """`head` is a module without functions, to start from."""
-        self.module = Module(head)
-        self.module.header[3] = bound
-        self.run: Run | None = None
+    def __init__(self, bound: int = 1, head: Sequence[int] = ()) -> None:
+        """`head` has the words of the instructions to start from."""
+        self.bound, self._words = bound, list(head)
+        self._runs, self._is_in_function = [self._words], False
+        self._blocks: dict[int, list[int]] = {}
 
     def new_id(self) -> int:
-        self.module.header[3] += 1
-        return self.module.header[3] - 1
+        self.bound += 1
+        return self.bound - 1
 
     def new_ids(self, count: int) -> range:
-        self.module.header[3] += count
-        return range(self.module.bound - count, self.module.bound)
+        self.bound += count
+        return range(self.bound - count, self.bound)
 
     def add(self, instruction: Instruction) -> None:
-        instruction.run = run = self.run or self.module.head
-        run.instructions.append(instruction)
+        self._words += instruction.words
 
-    def add_phi(self, block: Block, phi: Instruction) -> None:
+    def add_phi(self, label: int, phi: Instruction) -> None:
         """To an earlier block, whose parents are known by now."""
-        phi.run = block
-        block.instructions.insert(1, phi)
+        self._blocks[label][2:2] = phi.words
 
     def emit(self, opcode: int, *operands: int) -> None:
-        self.add(make(opcode, *operands))
+        self._words += (len(operands) + 1 << 16 | opcode, *operands)
 
     def value(self, opcode: int, type_id: int, *operands: int) -> int:
         result = self.new_id()
-        self.add(make(opcode, type_id, result, *operands))
+        self.emit(opcode, type_id, result, *operands)
         return result
 
-    def open_function(self, id: int, return_type: int, signature: int) -> None:
-        function = Function(self.module, None, [make(op.Function, return_type, id, 0, signature)])
-        self.module.functions.append(function)
-        self.run = function.closing
-        self.emit(op.FunctionEnd)
-        self.run = function.opening
+    def _close_function(self) -> None:
+        if self._is_in_function:
+            self.emit(op.FunctionEnd)
+        self._is_in_function = False
 
-    def open_block(self, label: int) -> Block:
-        function = self.module.functions[-1]
-        self.run = block = Block(function, [make(op.Label, label)])
-        function.blocks.append(block)
-        return block
+    def open_function(self, id: int, return_type: int, signature: int) -> None:
+        self._close_function()
+        self._words, self._is_in_function = [], True
+        self._runs.append(self._words)
+        self.emit(op.Function, return_type, id, 0, signature)
+
+    def open_block(self, label: int) -> None:
+        self._words = self._blocks[label] = [2 << 16 | op.Label, label]
+        self._runs.append(self._words)
+
+    def return_to_head(self) -> None:
+        """For declarations that are known only after the functions."""
+        self._close_function()
+        self._words = self._runs[0]
 
     def finish(self, minor_version: int) -> bytes:
-        self.module.header[1] = 0x10000 | minor_version << 8
-        return encode(self.module)
+        self._close_function()
+        header = MAGIC, 0x10000 | minor_version << 8, 0, self.bound, 0
+        return pack([*header, *chain.from_iterable(self._runs)])

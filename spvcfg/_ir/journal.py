@@ -21,7 +21,7 @@ class Journal:
 
     def definition(self, id: int) -> Instruction | None:
         found = self._defined.get(id)
-        if not found and self.module.code and (old := self.module.code.definition(id)):
+        if not found and (old := self.module.code.definition(id)):
             found = self.module.at(old.offset)
         is_there = found and found.run and found.run.is_placed and found.result_id == id
         return found if is_there else None

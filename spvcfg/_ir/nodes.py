@@ -1,7 +1,7 @@
 """Instructions, blocks, functions and the module. Read them here; change them with a rewriter.
 
 They can hold whatever a decodable module does: a block may lack its terminator or have strays
-after it, and a function may lack its end. A function is lifted when it is first touched.
+after it, and a function may lack its end. A run is lifted when it is first read.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ from itertools import pairwise
 
 from spvcfg._base.errors import Error
 from spvcfg._binary import op
-from spvcfg._binary.words import HEADER_WORDS, MAGIC
+from spvcfg._binary.words import HEADER_WORDS
 from spvcfg._cfg.code import Code
 from spvcfg._cfg.facts import items
 from spvcfg._ir.forms import id_positions
@@ -21,6 +21,7 @@ from spvcfg._ir.forms import id_positions
 MOST_WORDS = 0xFFFF
 MERGES = (op.SelectionMerge, op.LoopMerge)
 BRANCHES = (op.Branch, op.BranchConditional, op.Switch)
+_LABEL, _FUNCTION_END = 2 << 16 | op.Label, 1 << 16 | op.FunctionEnd
 
 
 class RefusedError(Error):
@@ -38,11 +39,12 @@ class Instruction:
         ids: tuple[int, ...] | None = None,
         code: Code | None = None,
         offset: int = 0,
+        run: Run | None = None,
     ) -> None:
         self.words = words
         self.opcode = words[0] & 0xFFFF
         self.offset = offset
-        self.run: Run | None = None
+        self.run = run
         self._ids = ids
         self._code = code
 
@@ -115,16 +117,22 @@ def make_phi(type_id: int, result: int, pairs: Sequence[tuple[int, int]]) -> Ins
 
 
 class Run:
-    """Consecutive instructions. One that is not placed has been taken out of its module."""
+    """Consecutive instructions. One that is not placed has been taken out of its module.
 
-    __slots__ = ("function", "instructions", "is_placed")
+    `span` is its words in the input, until it is lifted.
+    """
 
-    def __init__(self, function: Function | None, instructions: list[Instruction]) -> None:
-        self.function = function
-        self.instructions = instructions
-        self.is_placed = True
-        for instruction in instructions:
-            instruction.run = self
+    __slots__ = ("_instructions", "_module", "function", "is_placed", "span")
+
+    def __init__(self, module: Module, function: Function | None, span: range | None) -> None:
+        self._module, self.function, self.span, self.is_placed = module, function, span, True
+        self._instructions: list[Instruction] = []
+
+    @property
+    def instructions(self) -> list[Instruction]:
+        if self.span:
+            self._instructions, self.span = self._module.lift(self, self.span), None
+        return self._instructions
 
 
 class Block(Run):
@@ -133,9 +141,9 @@ class Block(Run):
     __slots__ = ("id",)
     function: Function
 
-    def __init__(self, function: Function, instructions: list[Instruction]) -> None:
-        Run.__init__(self, function, instructions)
-        self.id = instructions[0].words[1]
+    def __init__(self, function: Function, id: int, span: range | None = None) -> None:
+        Run.__init__(self, function.module, function, span)
+        self.id = id
 
     @property
     def terminator(self) -> Instruction | None:
@@ -172,54 +180,61 @@ class Block(Run):
 
 
 class Function:
-    """`opening` runs from OpFunction to the first label, `closing` from OpFunctionEnd on."""
+    """`opening` runs from OpFunction to the first label, `closing` from OpFunctionEnd on.
 
-    def __init__(self, module: Module, span: range | None, opening: Sequence[Instruction] = ()):
+    `span` is its words in the input, until it is cut into runs.
+    """
+
+    def __init__(self, module: Module, span: range) -> None:
         self.module = module
-        self.span = span  # its words in the input, until it is lifted
-        self._opening, self._closing = Run(self, list(opening)), Run(self, [])
-        self._blocks: list[Block] = []
+        self.span: range | None = span
 
-    def _lifted(self) -> Function:
-        if self.span:
-            instructions, self.span = self.module.lift(self.span), None
-            opcodes = [instruction.opcode for instruction in instructions]
-            end = opcodes.index(op.FunctionEnd) if op.FunctionEnd in opcodes else len(opcodes)
-            cuts = [*(at for at in range(end) if opcodes[at] == op.Label), end]
-            self._opening = Run(self, instructions[: cuts[0]])
-            self._blocks = [Block(self, instructions[a:b]) for a, b in pairwise(cuts)]
-            self._closing = Run(self, instructions[end:])
+    def _cut(self) -> Function:
+        module, span = self.module, self.span
+        if span:
+            words, cuts, end = module.code.words, list[int](), span.stop
+            for offset in module.offsets_in(span):
+                if words[offset] == _LABEL:
+                    cuts.append(offset)
+                elif words[offset] == _FUNCTION_END:
+                    end = offset
+                    break
+            cuts.append(end)
+            self._opening = Run(module, self, range(span.start, cuts[0]))
+            self._blocks = [Block(self, words[a + 1], range(a, b)) for a, b in pairwise(cuts)]
+            self._closing, self.span = Run(module, self, range(end, span.stop)), None
+            self._input_starts, self._input_runs = cuts, self.runs
         return self
+
+    def input_run_at(self, offset: int) -> Run:
+        return self._cut()._input_runs[bisect_right(self._input_starts, offset)]
 
     @property
     def opening(self) -> Run:
-        return self._lifted()._opening
+        return self._cut()._opening
 
     @property
     def blocks(self) -> list[Block]:
-        return self._lifted()._blocks if self.span else self._blocks
+        return self._cut()._blocks if self.span else self._blocks
 
     @property
     def closing(self) -> Run:
-        return self._lifted()._closing
+        return self._cut()._closing
 
     @property
     def runs(self) -> list[Run]:
-        return [self.opening, *self.blocks, self.closing]
+        return [self._cut()._opening, *self._blocks, self._closing]
 
 
 class Module:
-    """`head` is all that comes before the first function. Without `code`, it starts empty."""
+    """`head` is all that comes before the first function."""
 
-    def __init__(self, code: Code | None = None, is_big_endian: bool = False) -> None:
-        self.code = code
-        self.is_big_endian = is_big_endian
-        self.header = list(code.words[:HEADER_WORDS]) if code else [MAGIC, 0x10000, 0, 1, 0]
-        count = code.facts.function_count if code else 0
-        self._starts = [code.facts.functions[n].start for n in range(count)] if code else []
-        end = len(code.words) if code else HEADER_WORDS
-        head, *spans = map(range, [HEADER_WORDS, *self._starts], [*self._starts, end])
-        self.head_span: range | None = head
+    def __init__(self, code: Code, is_big_endian: bool) -> None:
+        self.code, self.is_big_endian = code, is_big_endian
+        self.header, facts = list(code.words[:HEADER_WORDS]), code.facts
+        self._starts = [facts.functions[n].start for n in range(facts.function_count)]
+        head, *spans = map(range, [HEADER_WORDS, *self._starts], [*self._starts, len(code.words)])
+        self.head = Run(self, None, head)
         self.functions = [Function(self, span) for span in spans]
         self._input_functions = list(self.functions)
         self._by_offset: dict[int, Instruction] = {}
@@ -228,21 +243,16 @@ class Module:
     def bound(self) -> int:
         return self.header[3]
 
-    @cached_property
-    def head(self) -> Run:
-        span, self.head_span = self.head_span, None
-        return Run(None, self.lift(span) if span else [])
-
     def offsets_in(self, span: range) -> Sequence[int]:
-        offsets = self.code.offsets if self.code else ()
+        offsets = self.code.offsets
         return offsets[bisect_left(offsets, span.start) : bisect_left(offsets, span.stop)]
 
-    def lift(self, span: range) -> list[Instruction]:
+    def lift(self, run: Run, span: range) -> list[Instruction]:
         code, start = self.code, span.start
-        assert code
         words, offsets = tuple(code.words[start : span.stop]), [*self.offsets_in(span), span.stop]
         lifted = [
-            Instruction(words[a - start : b - start], None, code, a) for a, b in pairwise(offsets)
+            Instruction(words[a - start : b - start], None, code, a, run)
+            for a, b in pairwise(offsets)
         ]
         self._by_offset.update(zip(offsets, lifted, strict=False))
         return lifted
@@ -251,13 +261,14 @@ class Module:
         """The instruction that was at an offset of the input."""
         if offset not in self._by_offset:
             number = bisect_right(self._starts, offset)
-            _ = self._input_functions[number - 1].blocks if number else self.head
+            run = self._input_functions[number - 1].input_run_at(offset) if number else self.head
+            _ = run.instructions
         return self._by_offset[offset]
 
     @cached_property
     def opaque(self) -> list[Instruction]:
         """Those that the grammar cannot account for. Any of their words may be an id."""
-        return [*map(self.at, items(self.code.facts.tables.unknown))] if self.code else []
+        return [*map(self.at, items(self.code.facts.tables.unknown))]
 
     @property
     def instructions(self) -> Iterator[Instruction]:

@@ -175,8 +175,9 @@ class Rewriter(Journal):
 
     def new_block(self, function: Function, *body: Instruction) -> Block:
         """At the end of the layout."""
-        block = Block(function, [make(op.Label, self.new_id()), *body])
+        block = Block(function, self.new_id())
         block.is_placed, count = False, len(function.blocks)
+        self.append(block, make(op.Label, block.id), *body)
         self.splice_blocks(function, count, count, [block])
         return block
 
