@@ -5,6 +5,8 @@ branch on a hash goes where the hash and the run's seed say. A value that the in
 the repair may have anything in its place.
 """
 
+from bisect import bisect_left
+
 from spvcfg._binary import op
 from spvcfg._binary.enums import StorageClass
 from spvcfg._binary.words import number, words_for_bits
@@ -21,24 +23,32 @@ class Constant(int):
 
 
 class Machine:
-    def __init__(self, data, old_ids):
+    def __init__(self, data, old_bound=None):
         self.module = open_module(data)
-        self.is_old = old_ids.__contains__ if old_ids else lambda id: True
+        self.module.code.copy_tables()
+        self.old_bound = old_bound or self.module.code.words[3]
         self.blocks, self.constants = {}, {}
+
+    def is_old(self, id):
+        return id < self.old_bound
+
+    def id_positions(self, instruction):
+        table, start = self.module.code.use_offsets, instruction.offset
+        mine = table[bisect_left(table, start) : bisect_left(table, instruction.end)]
+        return [offset - start for offset in mine]
 
     def block(self, label):
         """Its phis, and its other instructions with the positions of their ids."""
         if label not in self.blocks:
-            block = self.module.graph.block_named(label)
-            body = [i for i in block.instructions if i.opcode not in SILENT]
-            body = [i for i in body if "Debug" not in i.extended_set or self.is_old(i.words[2])]
-            phis = [
-                (i.words[2], dict(zip(i.words[:3:-1][::2], i.words[-2:2:-2], strict=False)))
-                for i in block.instructions
-                if i.opcode == op.Phi
-            ]
-            steps = [(i, list(i.words), [use.position for use in i.uses]) for i in body]
-            self.blocks[label] = phis, steps
+            phis, steps = self.blocks[label] = [], []
+            for each in self.module.graph.block_named(label).instructions:
+                words = each.words
+                if each.opcode == op.Phi:
+                    phis.append((words[2], dict(zip(words[:3:-2], words[-2:2:-2], strict=False))))
+                elif each.opcode not in SILENT and (
+                    "Debug" not in each.extended_set or self.is_old(words[2])
+                ):
+                    steps.append((each, words, self.id_positions(each)))
         return self.blocks[label]
 
     def value(self, id, values):
@@ -134,8 +144,8 @@ def agrees(expected, actual):
 
 def difference(before, after, runs=3):
     """How the repair first differs from its input, or None."""
-    old = Machine(before, None)
-    new = Machine(after, {each.result_id for each in old.module.code.instructions})
+    old = Machine(before)
+    new = Machine(after, old.old_bound)
     for function in old.module.graph.functions:
         repaired = new.module.graph.function_named(function.id)
         if not function.has_body or (

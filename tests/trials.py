@@ -4,6 +4,7 @@ Usage: python tests/trials.py TRIAL [--count N] [--seed N] [--from PATH...]
 """
 
 import argparse
+import gc
 from collections import Counter
 from functools import cache, partial
 from pathlib import Path
@@ -51,10 +52,8 @@ def repaired(data, counts, name, options=DEFAULTS, **flags):
                 m.graph.function_named(refusal.function.id if refusal.function else 0)
                 for m in (module, after)
             )
-            if (
-                old
-                and module.code.words[old.start.offset : old.end]
-                != after.code.words[new.start.offset : new.end]
+            if old and list(module.code.words[old.start.offset : old.end]) != list(
+                after.code.words[new.start.offset : new.end]
             ):
                 counts[f"FAILED {name}: a refused function has changed"] += 1
         counts[f"REFUSED {name}: {outcome.refusals[0].reason}"] += 1
@@ -200,6 +199,7 @@ def main():
     parser.add_argument("--from", dest="paths", nargs="+", type=Path, default=[])
     parser.add_argument("-j", dest="jobs", type=int, default=core_count())
     arguments = parser.parse_args()
+    gc.set_threshold(5_000, 50, 100)
     seed, count = arguments.seed, arguments.count
     files = discover(map(str, arguments.paths))[0]
     batches = [range(start, start + 50) for start in range(0, count or 2000, 50)]

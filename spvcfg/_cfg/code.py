@@ -139,6 +139,11 @@ class Code:
         self._imports: dict[int, str] = {}
         self._definitions: dict[int, Instruction | None] = {}
 
+    def copy_tables(self) -> None:
+        """Worth it if nearly every instruction will be read: tuples are far quicker than views."""
+        self.words, self.offsets = tuple(self.words), tuple(self.offsets)
+        self.use_offsets = tuple(self.use_offsets)
+
     @cached_property
     def offsets(self) -> Sequence[int]:
         return items(self.facts.tables.instructions)

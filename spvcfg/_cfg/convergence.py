@@ -28,8 +28,9 @@ def _direct(module: Module) -> Iterator[Instruction]:
         extended = code.with_opcodes([op.ExtInst])
         yield from (each for each in extended if each.extended_set == "SPV_AMD_shader_ballot")
     if matrices := {kind.words[1] for kind in code.with_opcodes(_MATRICES)}:
-        computing = code.with_opcodes(op.TYPED.difference(_INERT))
-        yield from (each for each in computing if each.words[1] in matrices)
+        words, computing = code.words, op.TYPED.difference(_INERT)
+        typed = (at for at in code.offsets if words[at] & 0xFFFF in computing)
+        yield from (Instruction(code, at) for at in typed if words[at + 1] in matrices)
 
 
 def convergent_instructions(module: Module) -> Convergent:

@@ -2,7 +2,7 @@
 
 An index is only a filter. An unfiltered module gives every subject in its place, without asking
 the filter, so that a subject which the filter wrongly omits makes a difference. Since most of a
-real shader is arithmetic, two wholes have a *core*, picked in Python, which leaves that out.
+real shader is arithmetic, the largest wholes have a *core*, picked in Python, without that.
 """
 
 from bisect import bisect_left
@@ -43,26 +43,45 @@ def _with_opcode(number: int, opcodes: Collection[int]) -> Index[Instruction]:
 
 
 def _framing_or_outside(graph: Graph) -> list[Instruction]:
-    """All but the ordinary instructions that are in blocks."""
-    code, found, done = graph.code, set[int](), 0
+    """All but the ordinary instructions that are in blocks, and the module's declarations."""
+    code, offsets, found = graph.code, graph.code.offsets, set[int]()
+    done = graph.facts.functions[0].start if graph.facts.function_count else 0
+    head = offsets[: bisect_left(offsets, done)]
+    found.update(at for at in head if code.words[at] & 0xFFFF not in op.GLOBAL)
     for start, end in [*((b.row.start, b.row.end) for b in graph.blocks), (len(code.words), 0)]:
-        found.update(
-            code.offsets[bisect_left(code.offsets, done) : bisect_left(code.offsets, start)]
-        )
+        found.update(offsets[bisect_left(offsets, done) : bisect_left(offsets, start)])
         done = end
     found.update(each.offset for each in code.with_opcodes([op.FunctionParameter]))
     return [Instruction(code, offset) for offset in sorted(found)]
 
 
+def _labels(graph: Graph) -> tuple[set[int], list[int]]:
+    """Where branches, merges and phis name a block of their function; and where they fail to."""
+    code, offsets, own, others = graph.code, graph.code.use_offsets, set[int](), list[int]()
+    homes = {block.id: block.function for block in graph.blocks}
+    for each in code.with_opcodes([op.Branch, op.Phi, *_FORKS, *_MERGES]):
+        mine = offsets[bisect_left(offsets, each.offset) : bisect_left(offsets, each.end)]
+        for at in mine[2::2] if each.opcode == op.Phi else mine[each.opcode in _FORKS :]:
+            home = homes.get(code.words[at])
+            (own.add if home and home.start.offset < at < home.end else others.append)(at)
+    return own, others
+
+
+def _stray_labels(graph: Graph) -> list[Use]:
+    return [use for use in map(graph.code.use_at, _labels(graph)[1]) if use.is_label_operand]
+
+
 def _distant_uses(graph: Graph) -> list[Use]:
-    """Leaves out a block's uses of globals, and of what it or the entry has defined before."""
-    code, facts, words, offsets = graph.code, graph.facts, graph.code.words, graph.code.use_offsets
+    """Leaves out own labels, earlier globals, and what the block or the entry defined before."""
+    code, facts, words = graph.code, graph.facts, graph.code.words
+    labels, _ = _labels(graph)
+    offsets = [at for at in code.use_offsets if at not in labels]
     globals_end = facts.functions[0].start if facts.function_count else 0
-    starts = {
-        id: lib.cfg_definition_offset(facts, id) for id in set(map(words.__getitem__, offsets))
-    }
+    ids = set(map(words.__getitem__, offsets))
+    starts = {id: lib.cfg_definition_offset(facts, id) for id in ids}
     ends = {id: start + (words[start] >> 16) if start else NONE for id, start in starts.items()}
-    found, done = list[int](), 0
+    done = bisect_left(offsets, globals_end)
+    found = [at for at in offsets[:done] if ends[words[at]] > at]
     for function in filter(lambda each: each.has_body, graph.functions):
         opening, entry_end = function.start.offset, function.entry.row.end
         for block in function.blocks:
@@ -80,17 +99,19 @@ def _distant_uses(graph: Graph) -> list[Use]:
 
 
 def _label_operands(graph: Graph) -> list[Use]:
-    naming = graph.code.with_opcodes([op.Branch, op.BranchConditional, op.Switch, *_MERGES])
+    naming = graph.code.with_opcodes([op.Branch, *_FORKS, *_MERGES])
     return [use for instruction in naming for use in instruction.uses if use.is_label_operand]
 
 
-def _uses(number: int, whole: Whole[Use] | None = None) -> Index[Use]:
+def _uses(
+    number: int, whole: Whole[Use] = lambda graph: graph.code.uses, core: Whole[Use] = _distant_uses
+) -> Index[Use]:
     return Index(
         number,
-        whole or (lambda graph: graph.code.uses),
+        whole,
         lambda graph, offset: graph.code.use_at(offset),
         lambda graph, use: graph.function_of(use.instruction),
-        None if whole else _distant_uses,
+        core,
     )
 
 
@@ -134,6 +155,7 @@ def _closing_calls(graph: Graph) -> Iterator[Instruction]:
 
 
 _MERGES = (op.SelectionMerge, op.LoopMerge)
+_FORKS = (op.BranchConditional, op.Switch)
 
 ODD_MODULES = Index[None](lib.CFG_ODD_MODULES, lambda _: [None], lambda *_: None, lambda *_: None)
 
@@ -156,7 +178,7 @@ ODD_CALLS = _with_opcode(lib.CFG_ODD_CALLS, [op.FunctionCall])
 CYCLE_CALLS = _instructions(lib.CFG_CYCLE_CALLS, _closing_calls)
 
 EARLY_USES = _uses(lib.CFG_EARLY_USES)
-STRAY_TARGETS = _uses(lib.CFG_STRAY_TARGETS, _label_operands)
+STRAY_TARGETS = _uses(lib.CFG_STRAY_TARGETS, _label_operands, _stray_labels)
 FOREIGN_USES = _uses(lib.CFG_FOREIGN_USES)
 UNDOMINATED_USES = _uses(lib.CFG_UNDOMINATED_USES)
 

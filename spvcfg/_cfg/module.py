@@ -46,7 +46,9 @@ class Module:
 
     def unfiltered(self, only_cores: bool = False) -> Module:
         """The same module, with every subject shown to every rule. See indexes.py."""
-        return Module(self.data, self.facts, self.options, "cores" if only_cores else "whole")
+        module = Module(self.data, self.facts, self.options, "cores" if only_cores else "whole")
+        module.code.copy_tables()
+        return module
 
     def subjects(self, index: Index[Subject]) -> Iterable[Subject]:
         if self._mode == "filtered":

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from spvcfg._base.errors import Error
 from spvcfg._base.files import refuse_overwriting, write_whole
 from spvcfg._base.options import Options
-from spvcfg._base.pool import core_count, spread
+from spvcfg._base.pool import core_count, one_collection, spread
 from spvcfg._check.report import Report
 from spvcfg._cli.selecting import add_selecting, doubtful, select
 from spvcfg._cli.terminal import Progress, complain, emit, emit_bytes, remark_lines, wants_color
@@ -24,6 +24,7 @@ from spvcfg._formats.results import Style
 from spvcfg._inputs.discover import ASSEMBLY_NAME, Problem
 from spvcfg._inputs.forms import only_unit, units_in
 from spvcfg._inputs.read import read_file
+from spvcfg._inputs.unit import Unit
 
 _FILES_PER_JOB = 4
 
@@ -83,15 +84,19 @@ def _deliver(fixed: Fixed, task: _Task) -> Repaired:
     return Repaired(path, name, result, path)
 
 
+@one_collection()
+def _fix_unit(task: _Task, unit: Unit, file: bytes, options: Options) -> Repaired:
+    done = _deliver(Fixed(unit, file, options, task.allows_unsafe, task.prunes), task)
+    return done._replace(result=replace(done.result, data=b""))
+
+
 def _fix_file(task: _Task, job: tuple[str, Options]) -> list[Repaired] | Problem:
     path, options = job
     try:
         file = read_file(path)
         units = units_in(file, path, options, task.tools)
         chosen = [only_unit(units, task.module)] if task.output or task.module else units
-        found = (Fixed(unit, file, options, task.allows_unsafe, task.prunes) for unit in chosen)
-        delivered = (_deliver(fixed, task) for fixed in found)
-        return [each._replace(result=replace(each.result, data=b"")) for each in delivered]
+        return [_fix_unit(task, unit, file, options) for unit in chosen]
     except Error as error:
         return Problem(path, str(error))
     except MemoryError:

@@ -199,6 +199,8 @@ def fix_module(module: Module, allows_unsafe: bool = False, prunes: bool = False
     skipped, names = module.options.skipped, module.code.names
     source = Module(module.data, module.facts, module.options._replace(skipped=frozenset()))
     source.code.spelling = module.code.spelling
+    if source.noted:
+        source.code.copy_tables()
     errors = source.once(_errors, source)
     ignored = {id: {fault.rule.id for fault in found} & skipped for id, found in errors.items()}
     ids = [id for id, found in errors.items() if any(f.rule.id not in skipped for f in found)]
@@ -223,4 +225,7 @@ def fix_module(module: Module, allows_unsafe: bool = False, prunes: bool = False
                 del wanted[id]
     repairs = [repair for record in attempt.records.values() for repair in record.repairs]
     is_kept = all(record.trusts_declarations for record in wanted.values())
-    return Outcome(attempt.module, repairs, list(refusals.values()), attempt.origins, is_kept)
+    # Pruning one function can cure another, by removing the call to it.
+    remaining = attempt.module.once(_errors, attempt.module) if prunes else refusals
+    standing = [refusal for id, refusal in refusals.items() if id in remaining]
+    return Outcome(attempt.module, repairs, standing, attempt.origins, is_kept)

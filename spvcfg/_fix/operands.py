@@ -5,7 +5,7 @@ from spvcfg._binary.enums import LoopControl
 from spvcfg._binary.names import opcode_name
 from spvcfg._check.engine import Fault
 from spvcfg._fix.job import Job
-from spvcfg._ir.nodes import MERGES, Instruction, RefusedError, make, make_switch
+from spvcfg._ir.nodes import MERGES, Instruction, make, make_switch
 from spvcfg._rules.phrases import lacking_for_control
 
 _UNROLLING = LoopControl.Unroll | LoopControl.PeelCount | LoopControl.PartialCount
@@ -72,8 +72,6 @@ def mend_weights(job: Job, faults: list[Fault]) -> None:
 def drop_repeated_cases(job: Job, faults: list[Fault]) -> None:
     for switch in job.guilty(faults):
         cases = list(dict.fromkeys(switch.cases))
-        if len(dict(cases)) < len(cases):
-            raise RefusedError("one literal has two labels, and consumers differ on which is taken")
         job.rewriter.replace(switch, make_switch(switch.words[1], switch.words[2], cases))
         job.did(f"removed the repeated pairs from {_where(job, switch)}")
 

@@ -15,6 +15,7 @@ from spvcfg._rules.phrases import described, has_variable_pointers, in_block, is
 from spvcfg._rules.registry import Violation, Violations, rule
 from spvcfg._rules.remedies import (
     OTHER_FUNCTION,
+    TWO_LABELS,
     WRONG_TYPE,
     Remedy,
 )
@@ -348,7 +349,8 @@ def switch_literal_unique(switch: Instruction, module: Module) -> Violations:
           %b = OpLabel  OpBranch %join
           %join = OpLabel  OpReturn
     """
-    counts = Counter(literal for literal, _ in pairs(switch) or ())
+    found = pairs(switch) or ()
+    counts = Counter(literal for literal, _ in found)
     repeated = [
         hex(literal) if literal >> 64 else literal for literal, n in counts.items() if n > 1
     ]
@@ -358,6 +360,7 @@ def switch_literal_unique(switch: Instruction, module: Module) -> Violations:
             switch,
             "a literal repeats",
             help="keep one pair for each value",
+            repair=None if len({*found}) == len(counts) else TWO_LABELS,
             tolerated=True,
         )
 

@@ -40,3 +40,4 @@ OTHER_FUNCTION = (
     "it names something of another function, and only the source can say what was meant"
 )
 NO_FUNCTION = "there is no telling which function it belongs to"
+TWO_LABELS = "one literal has two labels, and consumers differ on which is taken"
