@@ -19,7 +19,7 @@ SECTIONS = (
     "OpEntryPoint",
     "OpExecutionMode",
     r"\S+ = OpString|OpSource|OpName|OpDecorate",
-    r"\S+ = Op(Type|Constant|SpecConstant|Variable \S+ Workgroup)",
+    r"\S+ = Op(Type|Constant|SpecConstant|Variable \S+ (Workgroup|UniformConstant))",
     "",
 )
 

@@ -5,7 +5,9 @@ import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
+import spvcfg
 from spvcfg._inputs.discover import ASSEMBLY_NAME
 
 from helpers import CHECKOUT, INVALID, VALID, Vector, write
@@ -53,6 +55,14 @@ def test_hooks_stop_a_bad_commit_and_pass_a_good_one(tmp_path, program, oracle, 
     )
     assert git("commit", "-am", "Add shaders").stderr.count("Passed") == 2
     assert git("rev-list", "--count", "HEAD").stdout == "1\n"
+
+    configuration = Path(".pre-commit-config.yaml")
+    write(configuration, configuration.read_text().replace(hooks, "[{id: spvcfg-fix}]"))
+    write("a.SPV", INVALID)
+    stopped = git("commit", "-am", "Break a shader", check=False)
+    assert (stopped.returncode, "repaired 1 of 1 module" in stopped.stderr) == (1, True)
+    assert Path("a.SPV").read_bytes() == spvcfg.fix(INVALID).data
+    assert "Passed" in git("commit", "-am", "Take the repair").stderr
 
 
 def test_the_assembly_hook_takes_the_names_that_directories_do():

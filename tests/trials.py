@@ -5,6 +5,7 @@ Usage: python tests/trials.py TRIAL [--count N] [--seed N] [--from PATH...]
 
 import argparse
 import gc
+import re
 from collections import Counter
 from functools import cache, partial
 from pathlib import Path
@@ -41,6 +42,13 @@ def _oracle():
     return connect(_locate())
 
 
+def is_hidden(message, module):
+    """Whether the input already had a fault that is not spvcfg's to find: a function as a value."""
+    found = re.match(r"Invalid use of function result id '(\d+)", message)
+    users = (use.instruction for use in module.code.uses if found and use.id == int(found[1]))
+    return any(user.opcode != op.FunctionCall and module.graph.block_of(user) for user in users)
+
+
 def repaired(data, counts, name, options=DEFAULTS, **flags):
     """The outcome if it is valid by spirv-val, has the same paths and needs no second repair."""
     module = open_module(data, options)
@@ -60,7 +68,11 @@ def repaired(data, counts, name, options=DEFAULTS, **flags):
         return None
     oracle = _oracle()
     counts[f"NOTE {name}: every declaration was made anew"] += not outcome.keeps_declarations
-    fault = oracle.validate(after.data, options) or difference(data, after.data)
+    message = oracle.validate(after.data, options)
+    if message and is_hidden(message, module):
+        counts[f"REFUSED {name}: control flow had hidden another fault: {message}"] += 1
+        return None
+    fault = message or difference(data, after.data)
     if not fault and fix_module(after, **flags).module.data != after.data:
         fault = "a second repair changes it"
     if fault:

@@ -1,25 +1,10 @@
 """Output files, written whole or not at all."""
 
 import os
-from collections.abc import Iterable
 from contextlib import suppress
 from itertools import count
 
 from spvcfg._base.errors import Error
-
-
-def refuse_overwriting(
-    path: str, inputs: Iterable[str], may_hold_module: bool = False, hint: str = ""
-) -> None:
-    """Fail early if `path` is one of the inputs under any name, or cannot be a file."""
-    folder = os.path.dirname(path) or "."
-    if os.path.isdir(path) or not os.path.isdir(folder):
-        why = "it is a directory" if os.path.isdir(path) else f"there is no directory {folder}"
-        raise Error(f"cannot write {path}: {why}")
-    for source in inputs if os.path.isfile(path) else ():
-        with suppress(OSError):
-            if os.path.samestat(os.stat(path), os.fstat(0) if source == "-" else os.stat(source)):
-                raise Error(f"will not write over the input {source}{hint}")
 
 
 def _copy_permissions(old: os.stat_result, path: str) -> None:

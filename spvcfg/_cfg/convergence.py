@@ -4,7 +4,8 @@ Structure says where invocations reconverge. If it changes around such an instru
 may not be what the author meant, although every invocation takes the same path.
 """
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping
 
 from spvcfg._binary import op
 from spvcfg._cfg.code import Instruction
@@ -16,6 +17,7 @@ from spvcfg._native import lib
 
 _MATRICES = (op.TypeCooperativeMatrixKHR, op.TypeCooperativeMatrixNV)
 _INERT = (op.Phi, op.Undef, op.Function, op.FunctionParameter)
+_COUNTING = re.compile("NonUniform|Subgroup|ExtInst")
 Convergent = dict[Function, list[tuple[Block, Instruction]]]
 
 
@@ -34,12 +36,23 @@ def _direct(module: Module) -> Iterator[Instruction]:
 
 
 def convergent_instructions(module: Module) -> Convergent:
+    return _with_calls(module, _direct(module))
+
+
+def _subgroup_operations(module: Module) -> Convergent:
+    """The others need all their invocations, so that reconverging early cannot change them."""
+    return _with_calls(
+        module, (i for i in _direct(module) if _COUNTING.search(i.name) or not i.is_known)
+    )
+
+
+def _with_calls(module: Module, direct: Iterable[Instruction]) -> Convergent:
     """By function, with their blocks. A call counts if it may reach one, as an import may."""
     graph, found = module.graph, Convergent()
     callers: dict[Function | None, list[Instruction]] = {}
     for call in module.code.listed_in(lib.CFG_CALLS):
         callers.setdefault(graph.function_named(call.words[3]), []).append(call)
-    pending = list(_direct(module))
+    pending = list(direct)
     pending += (call for f, calls in callers.items() if not f or not f.has_body for call in calls)
     seen = set[int]()
     for instruction in pending:
@@ -87,3 +100,23 @@ def moved_convergent(
         if now and now.is_reachable and nests.around(block) != nests.around(now):
             moved.append((block, instruction))
     return moved
+
+
+def after_new_loops(
+    function: Function, before: Module, after: Module
+) -> list[tuple[Block, Instruction]]:
+    """The subgroup operations that follow a loop whose merge block the input did not declare.
+
+    `for (;;) { if (c) { work(); break; } }` has the graph of `while (!c); work();`.
+    """
+    repaired = after.graph.function_named(function.id)
+    if not repaired or not before.once(convergent_instructions, before).get(function):
+        return []
+    declared = {block.merge.id for block in function.blocks if block.is_loop_header and block.merge}
+    following: dict[Block | None, bool] = {}
+    for block in repaired.blocks:  # valid, so each comes after its dominator
+        header = block.merge_of
+        is_new = bool(header and header.is_loop_header and block.id not in declared)
+        following[block] = is_new or following.get(block.dominator, False)
+    found = before.once(_subgroup_operations, before).get(function, ())
+    return [pair for pair in found if following.get(after.graph.block_named(pair[0].id))]

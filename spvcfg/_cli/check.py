@@ -73,10 +73,10 @@ def run(arguments: Namespace) -> int:
         return 2
     selection = select(arguments)
     if arguments.output not in (None, "-"):
-        from spvcfg._base.files import refuse_overwriting
+        from spvcfg._cli.outputs import claim_for_report
 
         inputs = [*selection.files, *arguments.paths, selection.config_path or os.devnull]
-        refuse_overwriting(arguments.output, inputs)
+        claim_for_report(arguments.output, inputs)
     results = _check_files(selection, arguments)
     results.problems[:] = sorted(results.problems + selection.problems)
     for path, message in results.problems:

@@ -11,17 +11,18 @@ from functools import partial
 from typing import NamedTuple
 
 from spvcfg._base.errors import Error
-from spvcfg._base.files import refuse_overwriting, write_whole
+from spvcfg._base.files import write_whole
 from spvcfg._base.options import Options
 from spvcfg._base.pool import core_count, one_collection, spread
 from spvcfg._check.report import Report
+from spvcfg._cli.outputs import claim_for_module
 from spvcfg._cli.selecting import add_selecting, doubtful, select
 from spvcfg._cli.terminal import Progress, complain, emit, emit_bytes, remark_lines, wants_color
 from spvcfg._fix.stored import Fixed, FixResult
 from spvcfg._formats import repairs
 from spvcfg._formats.repairs import Repaired
 from spvcfg._formats.results import Style
-from spvcfg._inputs.discover import ASSEMBLY_NAME, Problem
+from spvcfg._inputs.discover import ASSEMBLY_NAME, Problem, is_module_name
 from spvcfg._inputs.forms import only_unit, units_in
 from spvcfg._inputs.read import read_file
 from spvcfg._inputs.unit import Unit
@@ -54,11 +55,11 @@ class _Task(NamedTuple):
 
 def _wants_text(fixed: Fixed, output: str) -> bool:
     """A module keeps its form, unless the output's name asks for the other."""
-    name, path = output.lower(), (fixed.unit.path or "").lower()
+    name = output.lower()
     if name.endswith((".spv", ".spirv")):
         return False
     extension = os.path.splitext(name)[1]
-    if fixed.is_embedded and extension and extension == os.path.splitext(path)[1]:
+    if fixed.is_embedded and extension not in ("", ".bin") and not is_module_name(name):
         raise Error(
             f"the module is written on its own, so name it .spv or .spvasm, not {extension}"
         )
@@ -80,6 +81,8 @@ def _deliver(fixed: Fixed, task: _Task) -> Repaired:
     if fixed.is_embedded:
         chosen = f"--module {name} " * bool(name)
         raise Error(f"a module inside source code is not repaired in place; use {chosen}-o FILE")
+    if not os.access(path, os.W_OK):
+        raise Error("is read-only")
     write_whole(path, result.data)
     return Repaired(path, name, result, path)
 
@@ -110,7 +113,7 @@ def _check_usage(arguments: Namespace) -> None:
     if output is not None and (len(paths) > 1 or os.path.isdir(paths[0])):
         raise Error("-o takes one file; use --in-place or --diff for several")
     if output not in (None, "-"):
-        refuse_overwriting(output, paths, may_hold_module=True, hint="; use --in-place for that")
+        claim_for_module(output, paths, hint="; use --in-place for that")
     for path in paths if arguments.in_place else ():
         if path == "-" or (
             os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))

@@ -4,8 +4,9 @@ import os
 from argparse import ArgumentParser, Namespace
 
 from spvcfg._base.errors import Error
-from spvcfg._base.files import refuse_overwriting, write_whole
+from spvcfg._base.files import write_whole
 from spvcfg._cfg.graph import Function
+from spvcfg._cli.outputs import claim_for_report
 from spvcfg._cli.terminal import emit, remark
 from spvcfg._cli.viewing import add_viewing, open_named
 from spvcfg._views import graphviz
@@ -37,7 +38,7 @@ def run(arguments: Namespace) -> int:
     if format not in ("dot", "gv", "svg", "png", "html"):
         raise Error(f"{output}: the name must end in .dot, .svg, .png or .html")
     if output != "-":
-        refuse_overwriting(output, [arguments.file])
+        claim_for_report(output, [arguments.file])
     view, named = open_named(arguments)
     functions = named or _default_functions(view)
     if not functions:

@@ -9,7 +9,7 @@ from argparse import ArgumentParser, Namespace
 
 from spvcfg._api.functions import unit_of
 from spvcfg._base.errors import Error, MalformedModuleError
-from spvcfg._base.files import refuse_overwriting, write_whole
+from spvcfg._base.files import write_whole
 from spvcfg._base.options import Options
 from spvcfg._base.text import counted, listed, printable
 from spvcfg._cfg.listing import assembly
@@ -17,6 +17,7 @@ from spvcfg._cfg.module import Module, open_module
 from spvcfg._check.run import check
 from spvcfg._check.selection import unknown_rule
 from spvcfg._cli import arguments as shared
+from spvcfg._cli.outputs import claim_for_module
 from spvcfg._cli.terminal import emit, remark
 from spvcfg._fuzz import compare as outcomes
 from spvcfg._fuzz import reproducers
@@ -85,7 +86,7 @@ def run(arguments: Namespace) -> int:
         raise Error(f"{output}: the name must end in .spv or .spvasm")
     if arguments.rule and arguments.rule not in RULES:
         raise unknown_rule(arguments.rule)
-    refuse_overwriting(output, [arguments.file], may_hold_module=True)
+    claim_for_module(output, [arguments.file])
     unit = unit_of(arguments.file, arguments.module, options, arguments.oracle)
     try:
         before = _size(open_module(unit.binary(), options))

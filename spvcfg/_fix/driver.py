@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from spvcfg._base.text import printable
-from spvcfg._cfg.convergence import moved_convergent
+from spvcfg._cfg.convergence import after_new_loops, moved_convergent
 from spvcfg._cfg.graph import Function
 from spvcfg._cfg.indexes import UNKNOWN
 from spvcfg._cfg.module import Module, open_module
@@ -38,6 +38,7 @@ REMEDIES: dict[Remedy, Callable[[Job, list[Fault]], None]] = {
     Remedy.PHI_POSITION: placement.hoist_phis,
     Remedy.PHI_PAIRS: values.mend_phis,
     Remedy.SAME_LABELS: operands.branch_once,
+    Remedy.DOMINANCE: values.reach_uses,
     Remedy.BLOCK_ORDER: placement.order_blocks,
     Remedy.VALUES: values.reach_uses,
     Remedy.STRUCTURE: restructure,
@@ -156,10 +157,13 @@ class _Attempt:
 
     def _judge_safety(self, function: Function, record: Record) -> None:
         moved = moved_convergent(function, self.source, self.module, record.added)
-        if moved:
-            block, instruction = moved[0]
-            others = f" and {len(moved) - 1:,} more" * (len(moved) > 1)
-            why = f"it changes the constructs around the {instruction.name} in {block}{others}"
+        doubtful = moved or after_new_loops(function, self.source, self.module)
+        if doubtful:
+            block, instruction = doubtful[0]
+            others = f" and {len(doubtful) - 1:,} more" * (len(doubtful) > 1)
+            what = f"the {instruction.name} in {block}{others}"
+            why = f"it changes the constructs around {what}"
+            why = why if moved else f"it ends a loop ahead of {what}, which may belong inside it"
             places = [n for n, repair in enumerate(record.repairs) if _reshapes(repair)]
             for place in places or range(len(record.repairs)):
                 repair = record.repairs[place]

@@ -130,7 +130,7 @@ def _longest_run(pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:
 
 def unified_diff(title: str, old_text: str, new_text: str, sources: Sequence[int]) -> str:
     """It is known which lines match, so this is spared difflib's quadratic search."""
-    old, new = ([line.rstrip("\r\n") for line in _LINE.findall(t)] for t in (old_text, new_text))
+    old, new = (_LINE.findall(text) for text in (old_text, new_text))
     numbered = enumerate([*sources, len(old) - 1][: len(new)])
     same = _longest_run([(a, b) for b, a in numbered if 0 <= a < len(old) and old[a] == new[b]])
     blocks: list[Match] = []
@@ -142,11 +142,17 @@ def unified_diff(title: str, old_text: str, new_text: str, sources: Sequence[int
             blocks.append(Match(a, b, 1))
     matcher = SequenceMatcher[str]()
     vars(matcher)["matching_blocks"] = [*blocks, Match(len(old), len(new), 0)]
-    lines = [f"--- {title}", f"+++ {title}"]
+    lines = [f"--- {printable(title)}", f"+++ {printable(title)}"]
     for group in matcher.get_grouped_opcodes():
         (_, a, _, b, _), (_, _, c, _, d) = group[0], group[-1]
         lines.append(f"@@ -{a + 1},{c - a} +{b + 1},{d - b} @@")
         for tag, a, c, b, d in group:
             lines += ((" " if tag == "equal" else "-") + line for line in old[a:c])
             lines += ("+" + line for line in new[b:d] if tag != "equal")
-    return "".join("\t".join(map(printable, line.split("\t"))) + "\n" for line in lines)
+    return "".join(map(_shown, lines))
+
+
+def _shown(line: str) -> str:
+    """Its tabs and its CRLF stay, so that the diff applies."""
+    text = "\t".join(map(printable, line.rstrip("\r\n").split("\t")))
+    return text + ("\r\n" if line.endswith("\r\n") else "\n")

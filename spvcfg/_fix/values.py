@@ -1,6 +1,6 @@
 """Repairs of phis' pairs, and of values that do not reach their uses."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from spvcfg._base.text import counted, listed
 from spvcfg._binary import op
@@ -10,7 +10,9 @@ from spvcfg._fix.job import Job
 from spvcfg._ir.nodes import Block, Instruction
 from spvcfg._ir.ssa import Mended, Operand, mend_values
 
-_INVENTS = "it invents a value for a path that has none"
+
+def _invents(job: Job, values: Iterable[int]) -> str:
+    return f"it invents a value of {listed(map(job.show, values))} for a path that has none"
 
 
 def _heir(job: Job, stale: int, missing: list[cfg.Block], block: cfg.Block) -> cfg.Block | None:
@@ -55,7 +57,8 @@ def _mend_phi(job: Job, phi: Instruction, block: cfg.Block) -> None:
         values |= dict.fromkeys((parent.id for parent in missing), job.undefined(phi.words[1]))
         is_read = any(parent.is_reachable for parent in missing)
         job.did(
-            f"gave {name} an undefined value for {listed(missing)}", _INVENTS if is_read else None
+            f"gave {name} an undefined value for {listed(missing)}",
+            _invents(job, phi.words[2:3]) if is_read else None,
         )
     job.rewriter.set_pairs(phi, [(value, parent) for parent, value in values.items()])
 
@@ -128,7 +131,8 @@ def _hoist(job: Job, operand: Operand) -> bool:
         return False
     rewriter.detach(definition)
     rewriter.insert_before(user, definition)
-    job.did(f"moved the definition of {job.show(definition.words[2])} ahead of its use", _INVENTS)
+    value = definition.words[2]
+    job.did(f"moved the definition of {job.show(value)} ahead of its use", _invents(job, [value]))
     return True
 
 
@@ -169,7 +173,8 @@ def reach_uses(job: Job, faults: list[Fault]) -> None:
     for phi, (value, label) in mended.phis.items():
         job.names.coin(phi, f"{job.names.stem(value)}_at_{job.names.stem(label)}")
     if values:
-        job.did(_describe(job, values, mended), _INVENTS if is_read and not is_sound else None)
+        is_invented = is_read and not is_sound
+        job.did(_describe(job, values, mended), _invents(job, values) if is_invented else None)
 
 
 def _describe(job: Job, values: Collection[int], mended: Mended) -> str:

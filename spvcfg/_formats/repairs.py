@@ -1,14 +1,15 @@
 """What `fix` prints: each repair in a sentence, and why any errors remain."""
 
+from dataclasses import replace
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from spvcfg._base.text import counted, printable, unicode_only
-from spvcfg._check.diagnostics import module_title, paint
+from spvcfg._check.diagnostics import findings_text, module_title, paint
 from spvcfg._check.findings import Ref
 from spvcfg._fix.stored import FixResult
 from spvcfg._formats.json import dump, module_json, problems_json, ref_json
 from spvcfg._formats.results import Style
-from spvcfg._formats.text import report_text
 from spvcfg._inputs.discover import Problem
 
 _MOST_REPAIRS = 50  # for one module, in text
@@ -33,13 +34,13 @@ def _place(function: Ref | None) -> str:
 
 def _repair_lines(repaired: Repaired, color: bool) -> list[str]:
     title, repairs = printable(module_title(repaired.path, repaired.name)), repaired.result.repairs
-    lines, place, reason = [], None, None
-    for repair in repairs[:_MOST_REPAIRS]:
-        if place != (place := _place(repair.function)):
-            lines.append(paint(f"{title}, {place}:", "strong", color))
-        lines.append(f"  {repair.message}")
-        if repair.unsafe and reason != (reason := repair.unsafe):
-            lines.append(f"    {paint('unsafe', 'warning', color)}: {reason}")
+    lines = []
+    for place, group in groupby(repairs[:_MOST_REPAIRS], lambda each: _place(each.function)):
+        made = list(group)
+        reasons = dict.fromkeys(each.unsafe for each in made if each.unsafe)
+        lines.append(paint(f"{title}, {place}:", "strong", color))
+        lines += (f"  {each.message}" for each in made)
+        lines += (f"  {paint('unsafe', 'warning', color)}: {reason}" for reason in reasons)
     if rest := repairs[_MOST_REPAIRS:]:
         unsafe = sum(repair.unsafe is not None for repair in rest)
         lines.append(
@@ -51,17 +52,19 @@ def _repair_lines(repaired: Repaired, color: bool) -> list[str]:
 def _module_text(repaired: Repaired, style: Style) -> str:
     result, title = repaired.result, printable(module_title(repaired.path, repaired.name))
     lines = [] if style.quiet else _repair_lines(repaired, style.color)
-    for line in (repaired.diff or "").splitlines():
+    for line in (repaired.diff or "").split("\n")[:-1]:
         lines.append(
             paint(line, role, style.color) if (role := _DIFF_COLORS.get(line[0])) else line
         )
     parts = ["\n".join(lines)] * bool(lines)
-    if not result.report.valid:
-        parts.append(report_text(result.report, style.color))
+    if not (report := result.report).valid:
+        findings = [replace(finding, _fix="") for finding in report.findings]
+        text = findings_text(report.path, report.name, findings, report.omitted, style.color)
+        parts.append(text)
     refusals = [
         f"{paint('not repaired', 'error', style.color)}: {title}, {_place(each.function)}: "
         + each.reason
-        + "; pass --unsafe to make it" * each.needs_unsafe
+        + "; --unsafe allows it" * each.needs_unsafe
         for each in result.refusals
     ]
     return "\n\n".join(parts + ["\n".join(refusals)] * bool(refusals))
@@ -76,6 +79,8 @@ def _summary(modules: list[Repaired], problems: list[Problem], color: bool) -> s
     done = f"{'would repair' if is_trial else 'repaired'} {len(changed):,} of {total} ({repairs})"
     parts = [done if changed else f"{total}, {'none repaired' if invalid else 'nothing to repair'}"]
     parts += [paint(f"{invalid:,} still invalid", "error", color)] * bool(invalid)
+    elsewhere = (each.written for each in modules if each.written not in (None, "-", each.path))
+    parts += (printable(f"wrote {path}") for path in elsewhere)
     parts += [f"{counted(len(problems), 'path')} not done"] * bool(problems)
     return "; ".join(parts)
 

@@ -42,7 +42,7 @@ class Globs(NamedTuple):
         return matches
 
 
-def _is_module_name(name: str) -> bool:
+def is_module_name(name: str) -> bool:
     name = name.lower()
     return name.endswith((".spv", ".spirv")) or (
         "asm" in name and bool(re.search(ASSEMBLY_NAME, name))
@@ -76,7 +76,7 @@ def _walk(root: str, is_excluded: Callable[[str], bool]) -> Iterator[str | Probl
                 continue
             # A broken link is worth reporting; a pipe or a device is no stored module.
             is_stored = is_file or not os.path.exists(entry.path)
-            if is_stored and _is_module_name(entry.name) and not is_excluded(entry.path):
+            if is_stored and is_module_name(entry.name) and not is_excluded(entry.path):
                 yield entry.path
         links.sort(reverse=True)
 

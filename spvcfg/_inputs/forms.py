@@ -1,5 +1,7 @@
 """Tells the forms of a module apart by their content."""
 
+from typing import Literal
+
 from spvcfg._base.errors import Error
 from spvcfg._base.options import Options
 from spvcfg._binary.words import MAGICS
@@ -22,6 +24,18 @@ def units_in(data: bytes, path: str | None, options: Options, tools: str | None)
     if text and not found and assembly.is_spoiled_assembly(text):
         return [assembly.assemble(text, path, options, tools)]
     return found or [Unit(path, foreign.diagnose(data, text))]
+
+
+def form_of(data: bytes, path: str) -> Literal["binary", "assembly", "arrays"] | None:
+    """Told without SPIRV-Tools."""
+    from spvcfg._inputs import arrays, assembly, plain_text
+
+    if data.startswith(MAGICS):
+        return "binary"
+    text = plain_text.decode(data) or ""
+    if assembly.is_assembly(text):
+        return "assembly"
+    return "arrays" if text and arrays.modules_in(text, path) else None
 
 
 def units_at(path: str, options: Options, tools: str | None) -> list[Unit]:

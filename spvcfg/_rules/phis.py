@@ -257,7 +257,7 @@ def phi_value_type(phi: Instruction, module: Module) -> Violations:
     indexes.MISMATCHING_PHIS,
     "3.3.17",
     needs=Needs.GRAPH,
-    repair=Remedy.VALUES,
+    repair=Remedy.DOMINANCE,
     rank=400,
     says=["does not dominate its parent"],
 )

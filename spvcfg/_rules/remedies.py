@@ -22,13 +22,14 @@ class Remedy(IntEnum):
     PHI_POSITION = auto()
     PHI_PAIRS = auto()
     SAME_LABELS = auto()
+    DOMINANCE = auto()
     BLOCK_ORDER = auto()
     VALUES = auto()
     STRUCTURE = auto()
 
 
 # These may have to invent a value or a terminator.
-INVENTING = (Remedy.TERMINATOR, Remedy.RETURN, Remedy.PHI_PAIRS, Remedy.VALUES)
+INVENTING = (Remedy.TERMINATOR, Remedy.RETURN, Remedy.PHI_PAIRS, Remedy.DOMINANCE, Remedy.VALUES)
 # These can change which blocks a construct holds.
 RESHAPING = (Remedy.STRUCTURE, Remedy.SAME_LABELS, Remedy.MERGE_POSITION, Remedy.TERMINATOR)
 

@@ -130,7 +130,7 @@ def def_before_use(use: Use, module: Module) -> Violations:
     indexes.UNDOMINATED_USES,
     "2.16.1",
     needs=Needs.GRAPH,
-    repair=Remedy.VALUES,
+    repair=Remedy.DOMINANCE,
     rank=410,
     says=["does not dominate its use"],
 )

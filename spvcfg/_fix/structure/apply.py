@@ -10,7 +10,8 @@ from spvcfg._fix.structure.plan import Plan
 from spvcfg._fix.structure.route import Router
 from spvcfg._fix.structure.sketch import Claims, sketch
 from spvcfg._fix.structure.trust import find_plan
-from spvcfg._ir.nodes import Block, Instruction, make, make_switch
+from spvcfg._ir.nodes import Block, Instruction, RefusedError, make, make_switch
+from spvcfg._rules.remedies import TWO_LABELS
 
 
 def _close_loops_that_never_repeat(job: Job) -> None:
@@ -39,8 +40,10 @@ def _describe(job: Job, router: Router, block: Block, old: Instruction | None) -
 
     if not new:
         assert old
-        instruction = "OpLoopMerge" if old.opcode == op.LoopMerge else "OpSelectionMerge"
-        job.did(f"removed the {instruction} of {name}, which heads no such construct")
+        if old.opcode == op.LoopMerge:
+            job.did(f"removed the OpLoopMerge of {name}, since no back edge goes there")
+        else:
+            job.did(f"removed the OpSelectionMerge of {name}, whose branch needs none")
     elif block in router.wrappers:
         merge = place(new.words[1])
         job.did(f"wrapped what follows {name} in a switch, so that it can break to {merge}")
@@ -52,7 +55,7 @@ def _describe(job: Job, router: Router, block: Block, old: Instruction | None) -
                     f"changed the {role} of the {_kind(block, new)} at {name} "
                     f"from {job.show(was)} to {place(new.words[position])}"
                 )
-    elif job.record.added.get(block.id, block.id):
+    elif job.record.added.get(block.id, block.id) or new.opcode == op.LoopMerge:
         origin = router.junctions.parents.get(block.id)
         moved = (
             f"moved the branch of {job.show(origin)} to a new block, {name}, and " if origin else ""
@@ -115,6 +118,8 @@ def _order_cases(job: Job, router: Router, plan: Plan, is_strict: bool) -> None:
             while current:
                 ordered += cases.get(current, ())
                 current = following.get(current, 0)
+        if dict(ordered) != dict(switch.cases) or dict(ordered[::-1]) != dict(switch.cases[::-1]):
+            raise RefusedError(f"its cases must be reordered, but {TWO_LABELS}")
         if ordered != switch.cases:
             job.rewriter.replace(switch, make_switch(switch.words[1], switch.words[2], ordered))
             why = (

@@ -1,0 +1,45 @@
+"""Fails early if an output's name would lose something."""
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+
+from spvcfg._base.errors import Error
+from spvcfg._inputs.discover import is_module_name
+from spvcfg._inputs.forms import form_of
+from spvcfg._inputs.read import read_file
+
+
+def _claim(path: str, inputs: Iterable[str], hint: str = "") -> bytes:
+    """What the file holds now. It must be none of the inputs, under any name."""
+    folder = os.path.dirname(path) or "."
+    if not path:
+        raise Error("the name of the output is empty")
+    if os.path.isdir(path) or not os.path.isdir(folder):
+        why = "it is a directory" if os.path.isdir(path) else f"there is no directory {folder}"
+        raise Error(f"cannot write {path}: {why}")
+    if not os.path.isfile(path):
+        return b""
+    for source in inputs:
+        with suppress(OSError):
+            if os.path.samestat(os.stat(path), os.fstat(0) if source == "-" else os.stat(source)):
+                raise Error(f"will not write over the input {source}{hint}")
+    try:
+        return read_file(path)
+    except Error as error:
+        raise Error(f"will not write over {path}: {error}") from None
+
+
+def claim_for_report(path: str, inputs: Iterable[str]) -> None:
+    """In `-o *.spv` the report's name is missing, and the first module has taken its place."""
+    old = _claim(path, inputs)
+    if old and (is_module_name(path) or form_of(old, path)):
+        raise Error(
+            f"will not write over {path}, which holds a module; is the name after -o missing?"
+        )
+
+
+def claim_for_module(path: str, inputs: Iterable[str], hint: str = "") -> None:
+    old = _claim(path, inputs, hint)
+    if old and not is_module_name(path) and form_of(old, path) not in ("binary", "assembly"):
+        raise Error(f"will not write a module over {path}, which is something else")

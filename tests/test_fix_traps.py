@@ -1,0 +1,311 @@
+"""What a structurizer gets wrong: reconvergence, values that no phi can carry, and line marks."""
+
+import re
+import subprocess
+
+import pytest
+
+import spvcfg
+from bench.unstructured import without_merges
+from spvcfg._base.options import DEFAULTS
+from spvcfg._binary import op
+from spvcfg._cfg.module import open_module
+from spvcfg._cfg.sources import Sources
+from spvcfg._ir.rewriter import Rewriter
+
+from fragments import complete
+from helpers import options_in, write
+from interpreter import difference
+
+
+@pytest.fixture
+def repair(oracle):
+    """Fixes a fragment; a result that is called valid must be so, and have the same paths."""
+
+    def run(fragment, **flags):
+        text = complete(fragment)
+        options = options_in(text)
+        result = spvcfg.fix(text.encode(), target_env=options.target_env, **flags)
+        assert bool(result.refusals) != result.report.valid
+        if result.refusals:
+            assert result.data == text.encode()
+        else:
+            before = oracle.assemble(text.encode(), options.target_env, False)
+            after = spvcfg.fix(before, target_env=options.target_env, **flags).data
+            assert oracle.validate(after, options) is None
+            assert difference(before, after, runs=12) is None
+        return result
+
+    return run
+
+
+def body_of(result):
+    return " ".join(result.data.decode().partition("%main = OpFunction")[2].split())
+
+
+BARRIER = "OpControlBarrier %two %two %zero"
+TWO = "%two = OpConstant %int 2\n"
+IF = """%entry = OpLabel  {before}  OpBranchConditional %p %then %join
+        %then = OpLabel  {inside}  OpBranch %join
+        %join = OpLabel  {after}  OpReturn"""
+
+
+def with_barrier(place, barrier=BARRIER):
+    return IF.format(**{"before": "OpNop", "inside": "OpNop", "after": "OpNop", place: barrier})
+
+
+@pytest.mark.parametrize("place", ["before", "after"])
+def test_a_barrier_outside_the_new_construct_is_safe(place, repair):
+    assert [each.unsafe for each in repair(TWO + with_barrier(place)).repairs] == [None]
+
+
+def test_a_barrier_inside_it_waits_for_unsafe(repair):
+    (refusal,) = repair(TWO + with_barrier("inside")).refusals
+    assert refusal.needs_unsafe
+    assert "the OpControlBarrier in %then" in refusal.reason
+    (made,) = repair(TWO + with_barrier("inside"), unsafe=True).repairs
+    assert "the OpControlBarrier in %then" in made.unsafe
+
+
+@pytest.mark.parametrize(("work", "is_safe"), [(BARRIER, False), ("OpNop", True)])
+def test_a_call_counts_if_it_reaches_a_barrier(work, is_safe, repair):
+    result = repair(f"""{TWO}
+        %leaf = OpFunction %void None %fn  %a = OpLabel  {work}  OpReturn  OpFunctionEnd
+        %middle = OpFunction %void None %fn  %b = OpLabel  %r = OpFunctionCall %void %leaf
+        OpReturn  OpFunctionEnd
+        %main = OpFunction %void None %fn
+        {with_barrier("inside", "%s = OpFunctionCall %void %middle")}  OpFunctionEnd""")
+    assert result.report.valid == is_safe
+
+
+def test_one_unsafe_function_does_not_hold_back_another():
+    renamed = with_barrier("after").replace("%entry", "%e").replace("%then", "%t")
+    text = complete(f"""{TWO}
+        %other = OpFunction %void None %fn  {renamed.replace("%join", "%j")}  OpFunctionEnd
+        %main = OpFunction %void None %fn  {with_barrier("inside")}  OpFunctionEnd""")
+    result = spvcfg.fix(text.encode())
+    assert (len(result.repairs), len(result.refusals), len(result.report.findings)) == (1, 1, 1)
+    assert b"OpSelectionMerge %j None" in result.data
+
+
+# Both loops have two entries. Their new headers make paths on which %a seems to be skipped.
+TANGLE = """
+    %entry = OpLabel  OpBranchConditional %p %a %b
+    %a = OpLabel  {define}  OpBranch %use
+    %b = OpLabel  OpBranchConditional %p %a %done
+    %use = OpLabel  OpBranchConditional %p %c %d
+    %c = OpLabel  OpBranchConditional %p %d %b
+    %d = OpLabel  {use}  OpBranchConditional %p %c %done
+    %done = OpLabel  OpReturn
+"""
+CELLS = """
+    %array = OpTypeArray %int %two  %cells_ptr = OpTypePointer Workgroup %array
+    %cell_ptr = OpTypePointer Workgroup %int  %cells = OpVariable %cells_ptr Workgroup
+    OpEntryPoint GLCompute %main "main" %cells  OpExecutionMode %main LocalSize 1 1 1
+"""
+POINTER = "%i = OpIAdd %int %zero %one  %cell = OpAccessChain %cell_ptr %cells %i"
+
+
+def test_a_pointer_is_computed_again_from_a_carried_index(repair):
+    body = body_of(repair(TWO + CELLS + TANGLE.format(define=POINTER, use="OpStore %cell %one")))
+    assert (body.count("OpAccessChain"), "OpPhi %cell_ptr" in body) == (2, False)
+    assert body.count("OpIAdd") == 1
+
+
+def test_an_image_is_loaded_again_and_sampled_in_its_users_block(repair):
+    define = "%i = OpLoad %image %texture  %s = OpLoad %sampler %filter"
+    use = (
+        "%both = OpSampledImage %sampled %i %s  "
+        "%texel = OpImageSampleExplicitLod %vec4 %both %origin Lod %none"
+    )
+    fragment = f"""
+        OpEntryPoint GLCompute %main "main" %texture %filter  OpExecutionMode %main LocalSize 1 1 1
+        %float = OpTypeFloat 32  %vec2 = OpTypeVector %float 2  %vec4 = OpTypeVector %float 4
+        %none = OpConstant %float 0  %origin = OpConstantNull %vec2
+        %image = OpTypeImage %float 2D 0 0 0 1 Unknown  %sampler = OpTypeSampler
+        %sampled = OpTypeSampledImage %image
+        %image_ptr = OpTypePointer UniformConstant %image
+        %sampler_ptr = OpTypePointer UniformConstant %sampler
+        %texture = OpVariable %image_ptr UniformConstant
+        %filter = OpVariable %sampler_ptr UniformConstant
+        {TANGLE.format(define=define, use=use)}"""
+    body = body_of(repair(fragment))
+    assert (body.count("OpLoad"), body.count("OpSampledImage")) == (4, 1)
+
+
+def test_a_pointer_that_cannot_be_repeated_is_refused(repair):
+    result = repair(
+        f"""; flags: --target-env spv1.5
+        {TWO}{CELLS}  %get_fn = OpTypeFunction %cell_ptr
+        %get = OpFunction %cell_ptr None %get_fn  %g = OpLabel
+        %first = OpAccessChain %cell_ptr %cells %zero  OpReturnValue %first  OpFunctionEnd
+        %main = OpFunction %void None %fn
+        {TANGLE.format(define="%cell = OpFunctionCall %cell_ptr %get", use="OpStore %cell %one")}
+        OpFunctionEnd""",
+        relax_logical_pointer=True,
+    )
+    assert "OpFunctionCall cannot be repeated" in result.refusals[0].reason
+
+
+def test_a_variable_pointer_passes_through_a_phi(repair):
+    define = "%cell = OpFunctionCall %cell_ptr %get"
+    result = repair(f"""OpCapability VariablePointers
+        {TWO}{CELLS}  %get_fn = OpTypeFunction %cell_ptr
+        %get = OpFunction %cell_ptr None %get_fn  %g = OpLabel
+        %first = OpAccessChain %cell_ptr %cells %zero  OpReturnValue %first  OpFunctionEnd
+        %main = OpFunction %void None %fn
+        {TANGLE.format(define=define, use="OpStore %cell %one")}  OpFunctionEnd""")
+    assert "OpPhi %cell_ptr" in body_of(result)
+
+
+def test_a_carried_value_keeps_its_decorations(repair):
+    jumps = TANGLE.format(define="%x = OpIAdd %int %one %one", use="%y = OpIAdd %int %x %x")
+    text = repair("OpDecorate %x RelaxedPrecision" + jumps).data.decode()
+    assert text.count("RelaxedPrecision") == 1 + len(re.findall(r"%x_at\w+ = OpPhi", text)) > 1
+
+
+def test_no_block_is_copied_and_forward_code_stays_out_of_loops(repair):
+    result = repair(TANGLE.format(define="OpNop", use="OpNop"))
+    assert body_of(result).count("OpNop") == 2
+    function = spvcfg.load(result.data).functions[0]
+    assert function.block("done").construct is None
+
+
+def test_a_wide_switch_keeps_its_literals(repair):
+    result = repair("""OpCapability Int64  %long = OpTypeInt 64 0  %wide = OpSpecConstant %long 0
+        %entry = OpLabel  OpBranch %head
+        %head = OpLabel  OpSwitch %wide %done 4294967296 %b 1 %head 8589934593 %a 2 %c
+        %a = OpLabel  OpBranch %b
+        %b = OpLabel  OpBranch %head
+        %c = OpLabel  OpBranch %done
+        %done = OpLabel  OpReturn""")
+    assert re.search(r" 4294967296 %\w+ 1 %\w+ 8589934593 %a 2 %c", body_of(result))
+
+
+def test_maximal_reconvergence_gets_no_undeclared_join(repair):
+    result = repair("""OpExtension "SPV_KHR_maximal_reconvergence"
+        OpExecutionMode %main MaximallyReconvergesKHR
+        %entry = OpLabel  OpSelectionMerge %join None  OpBranchConditional %p %a %b
+        %a = OpLabel  OpBranch %shared
+        %b = OpLabel  OpBranchConditional %p %shared %join
+        %shared = OpLabel  OpBranch %join
+        %join = OpLabel  OpReturn""")
+    assert [each.rule for each in result.repairs][:1] == ["reconv-predecessors"]
+
+
+def test_a_kernel_gets_no_structure_that_it_does_not_need(repair):
+    assert (
+        repair("; kernel" + TANGLE.format(define="OpNop", use="OpNop"), strict=True).repairs == ()
+    )
+
+
+def test_an_initial_value_is_stored_where_the_variable_stood(repair):
+    result = repair("""%entry = OpLabel  OpBranch %next
+        %next = OpLabel  %v = OpVariable %int_ptr Function %one  OpReturn""")
+    assert "%v = OpVariable %int_ptr Function OpBranch %next" in body_of(result)
+    assert "%next = OpLabel OpStore %v %one OpReturn" in body_of(result)
+
+
+def test_an_unknown_instruction_that_may_read_a_lost_value_is_refused(oracle):
+    jumps = TANGLE.format(define="%x = OpIAdd %int %one %one", use="!0x0002FFF0 %x")
+    data = oracle.assemble(complete(jumps).encode(), "spv1.6", False)
+    result = spvcfg.fix(data, unsafe=True)
+    assert (result.data, "does not know" in result.refusals[0].reason) == (data, True)
+
+
+def test_prune_keeps_what_the_structure_needs(repair):
+    text = complete("""%never = OpConstantFalse %bool
+        %entry = OpLabel  OpSelectionMerge %join None  OpBranchConditional %never %dead %join
+        %dead = OpLabel  OpBranch %join
+        %join = OpLabel  OpBranch %loop
+        %loop = OpLabel  OpLoopMerge %after %step None  OpBranch %body
+        %body = OpLabel  OpReturn
+        %step = OpLabel  OpNop  OpBranch %loop
+        %after = OpLabel  OpNop  OpBranch %end
+        %end = OpLabel  OpReturn""")
+    assert body_of(spvcfg.fix(text.encode(), prune=True)).endswith(
+        "%entry = OpLabel OpBranch %join %join = OpLabel OpBranch %loop "
+        "%loop = OpLabel OpLoopMerge %after %step None OpBranch %body %body = OpLabel OpReturn "
+        "%step = OpLabel OpBranch %loop %after = OpLabel OpUnreachable OpFunctionEnd"
+    )
+    assert spvcfg.fix(text.encode()).repairs == ()
+
+
+SPLIT_HEADER = """#version 450
+layout(binding = 0) buffer B { int x; int y; };
+void main() {
+  do {
+    if (x > 0) y = 1;
+    else y = 2;
+  } while (x < y);
+}
+"""
+
+
+@pytest.mark.parametrize("flag", ["-g", "-gVS"])
+def test_a_branch_keeps_its_line_and_scope_when_its_block_is_split(flag, oracle, program):
+    write("a.comp", SPLIT_HEADER)
+    subprocess.run([program("glslang"), "-V", flag, "a.comp", "-o", "a.spv", "--quiet"], check=True)
+    with open("a.spv", "rb") as stream:
+        bare = without_merges(stream.read())
+    module = open_module(bare)
+    header = next(block for block in module.graph.blocks if block.predecessor_count == 2)
+    rewriter = Rewriter(module)
+    body = rewriter.block(header.successors[0].id)
+    moving = body.instructions[1:]
+    rewriter.detach(rewriter.at(header.last), *moving)
+    rewriter.append(rewriter.block(header.id), *moving)
+    rewriter.forget(body.instructions)
+    rewriter.detach_blocks([body])
+    before, after = rewriter.reopen(), open_module(spvcfg.fix(rewriter.encode()).data)
+
+    def marks(module):
+        block = next(b for b in module.graph.blocks if b.last.opcode == op.BranchConditional)
+        scopes = [i.words[4:] for i in block.instructions if "DebugScope" in i.text()]
+        return block.id, Sources(module.code).of(block.last).line, [*map(list, scopes[-1:])]
+
+    assert oracle.validate(after.data, DEFAULTS) is None
+    assert marks(before)[0] != marks(after)[0]
+    assert marks(before)[1:] == marks(after)[1:]
+    assert bool(marks(after)[2]) == (flag == "-gVS")
+
+
+SUM = "%sum = OpGroupNonUniformIAdd %int %three Reduce %one"
+WATERFALL = """OpCapability GroupNonUniformArithmetic  %three = OpConstant %int 3
+    %entry = OpLabel  OpBranch %head
+    %head = OpLabel  {merge}  OpBranchConditional %p %work %latch
+    %work = OpLabel  {work}  OpBranch %done
+    %latch = OpLabel  OpBranch %head
+    %done = OpLabel  OpReturn"""
+
+
+def test_a_subgroup_operation_on_the_way_out_of_a_new_loop_is_unsafe(repair):
+    (refusal,) = repair(WATERFALL.format(merge="OpNop", work=SUM)).refusals
+    assert "OpGroupNonUniformIAdd in %work, which may belong inside it" in refusal.reason
+    assert repair(TWO + WATERFALL.format(merge="OpNop", work=BARRIER)).report.valid
+
+
+def test_a_declared_loop_keeps_the_code_on_its_way_out(repair):
+    fragment = WATERFALL.format(merge="OpLoopMerge %done %latch None", work=SUM)
+    result = repair(fragment.replace("%done = OpLabel", "%done = OpLabel  OpReturn"))
+    assert "OpLoopMerge %done %latch" in body_of(result)
+
+
+def test_two_labels_for_one_literal_never_change_places(repair):
+    result = repair("""%pick = OpSpecConstant %int 0
+        %entry = OpLabel  OpSelectionMerge %done None  OpSwitch %pick %done 7 %b 7 %a
+        %a = OpLabel  OpBranch %b
+        %b = OpLabel  OpBranch %done
+        %done = OpLabel  OpReturn""")
+    assert "one literal has two labels" in result.refusals[0].reason
+
+
+def test_a_selector_is_carried_before_its_definition_moves_behind_it(repair):
+    result = repair(
+        """%entry = OpLabel  OpBranch %fork
+        %late = OpLabel  %x = OpIAdd %int %one %one  OpBranch %fork
+        %fork = OpLabel  OpSwitch %x %done 1 %late
+        %done = OpLabel  OpReturn""",
+        unsafe=True,
+    )
+    assert "OpSwitch %x_at_fork" in body_of(result)
