@@ -153,3 +153,17 @@ def with_breaks_sent_further(data):
             if loop and loop.loop and block.successors == [loop.header.merge]:
                 rewriter.set_word(rewriter.at(block.last), 1, loop.loop.header.merge.id)
     return rewriter.encode()
+
+
+def with_source(text, marks, name="a.hlsl"):
+    """INVALID, whose fault is in block 3. `marks` has lines by block position; 0 is OpNoLine."""
+    rewriter = Rewriter(open_module(INVALID))
+    file, head = rewriter.new_id(), rewriter.module.head
+    blocks = rewriter.module.functions[0].blocks
+    place = next(each for each in head.instructions if each.opcode == op.TypeVoid)
+    rewriter.insert_before(place, make(op.String, file, *encode_string(name)))
+    rewriter.insert_before(place, make(op.Source, 5, 600, file, *encode_string(text)))
+    for position, line in marks:
+        mark = make(op.Line, file, line, 3) if line else make(op.NoLine)
+        rewriter.insert_before(blocks[position].merge_instruction or blocks[position].last, mark)
+    return rewriter.encode()

@@ -5,14 +5,18 @@ import os
 import pty
 import re
 import resource
+import signal
 import subprocess
 import sys
+import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
 import spvcfg
 from bench import shapes
+from spvcfg._base.options import Options, checked
 from spvcfg._binary.words import pack
 from spvcfg._cli.terminal import Progress
 
@@ -204,6 +208,91 @@ def test_output_goes_whole_and_never_over_an_input(cli):
     done = run_process(path, "--format", "sarif", "-o", "out.txt", preexec_fn=small_disk)
     assert (done.returncode, b"cannot write out.txt" in done.stderr) == (2, True)
     assert (Path("out.txt").read_text(), sorted(os.listdir())) == (before, ["d", "link", "out.txt"])
+
+
+HOLDING = {
+    "a.spv": VALID,
+    "pointer.spv": b"version https://git-lfs",
+    "a.bin": VALID,
+    "a.txt": Vector("case-order").text.encode(),
+    "a.h": f"int a[] = {{{', '.join(map(str, VALID))}}};".encode(),
+}
+
+
+@pytest.mark.parametrize("name", HOLDING)
+def test_a_report_never_replaces_a_module(name, cli):
+    status, _, err = cli("-o", write(name, HOLDING[name]), write("b.spv", INVALID))
+    assert (status, "holds a module" in err, Path(name).read_bytes()) == (2, True, HOLDING[name])
+
+
+def test_a_picture_never_replaces_a_module_but_a_report_replaces_a_report(cli):
+    assert cli("graph", write("b.spv", INVALID), "-o", write("a.dot", VALID)).status == 2
+    assert [cli("b.spv", "-o", "report").status for _ in range(2)] == [1, 1]
+    assert [cli("graph", "b.spv", "-o", "b.dot").status for _ in range(2)] == [0, 0]
+
+
+def running_in(session):
+    listing = subprocess.run(["ps", "-o", "stat=", "-s", str(session)], capture_output=True)
+    return [state for state in listing.stdout.split() if not state.startswith(b"Z")]
+
+
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("command", ["check", "diff", "fix", "fuzz"])
+def test_workers_end_with_their_parent(command, how, oracle, program):
+    program("ps")
+    for name in "ab":
+        os.mkfifo(f"{name}.spv")  # so that a worker waits for ever
+    waiting = ["a.spv", "b.spv", *["--diff"] * (command == "fix")]
+    arguments = ["--count", "99999999"] if command == "fuzz" else waiting
+    with subprocess.Popen(
+        [*COMMAND, command, "-j2", *arguments], start_new_session=True
+    ) as process:
+        try:
+            assert eventually(lambda: len(running_in(process.pid)) >= 3)
+            process.send_signal(how)
+            assert eventually(lambda: not running_in(process.pid))
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def eventually(holds):
+    return any(holds() or time.sleep(0.05) for _ in range(400))
+
+
+@pytest.mark.parametrize(
+    ("glob", "path", "is_matched"),
+    [
+        ("a/**/b/**/c.spv", "a/x/b/c.spv", True),
+        ("a/**/b/**/c.spv", "a/b/x/y/c.spv", True),
+        ("a/**/b/**/c.spv", "a/b/c.spv", True),
+        ("**/b/**/**/c.spv", "b/x/c.spv", True),
+        ("{}/a/**/b/**/d", "a/x/b/d/c.spv", True),
+        ("a/**/b/**/c.spv", "a/xb/c.spv", False),
+        ("a/**/b/**/c.spv", "a/x/c.spv", False),
+        ("a/*.spv", "a/x/c.spv", True),
+    ],
+)
+def test_each_double_star_may_stand_for_no_directory(glob, path, is_matched, cli):
+    status = cli("--exclude", glob.format(os.getcwd()), write(path, INVALID)).status
+    assert status == int(not is_matched)
+
+
+@pytest.mark.parametrize(
+    ("given", "meant"),
+    [
+        ("vulkan1.2spv1.5", "vulkan1.2"),
+        ("vulkan1.1spv1.4x", "vulkan1.1spv1.4"),
+        ("spv1.60", "spv1.6"),
+    ],
+)
+def test_an_environment_is_known_by_its_beginning(given, meant, cli, program):
+    path = write("a.spv", Vector("no-recursion").data)
+    assert checked(Options(target_env=given)).target_env == meant
+    assert cli("--target-env", given, path) == cli("--target-env", meant, path)
+    assert spvcfg.validate(path, target_env=given).valid == meant.startswith("spv")
+    flags = ["--target-env", given, "--max-struct_depth", "9", write("b.spv", VALID)]
+    assert subprocess.run([program("spirv-val"), *flags]).returncode == cli(*flags).status == 0
 
 
 def capped(megabytes):

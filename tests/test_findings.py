@@ -9,22 +9,19 @@ import pytest
 
 import spvcfg
 from bench import shapes
-from spvcfg._binary import op
-from spvcfg._binary.words import encode_string
 from spvcfg._cfg.module import open_module
 from spvcfg._cfg.sources import Sources
 from spvcfg._fuzz.mutate import GRAPH_EDITS, edit
-from spvcfg._ir.nodes import make
 from spvcfg._ir.rewriter import Rewriter
 
 from fragments import complete
 from helpers import (
     ALL_VECTORS,
     EXAMPLES,
-    INVALID,
     Vector,
     rules_of,
     with_breaks_sent_further,
+    with_source,
     write,
 )
 
@@ -65,26 +62,73 @@ def test_a_long_source_is_followed_through_its_continuations(debug, program):
 
 
 def with_lines(text, marks):
-    """`marks` gives, by block position, the line mark to put at its end."""
-    module = open_module(INVALID)
-    rewriter = Rewriter(module)
-    file, head, blocks = (
-        rewriter.new_id(),
-        rewriter.module.head,
-        rewriter.module.functions[0].blocks,
-    )
-    rewriter.append(head, make(op.String, file, *encode_string("a.hlsl")))
-    rewriter.append(head, make(op.Source, 5, 600, file, *encode_string(text)))
-    for position, line in marks:
-        mark = make(op.Line, file, line, 3) if line else make(op.NoLine)
-        rewriter.insert_before(blocks[position].merge_instruction or blocks[position].last, mark)
-    return spvcfg.validate(rewriter.encode()).findings[0].source
+    return spvcfg.validate(with_source(text, marks)).findings[0].source
 
 
 def test_line_directives_renumber_the_source():
     assert with_lines("one\r\n#line 40\r\nforty\r\nnext", [(3, 41)]) == spvcfg.Source(
         "a.hlsl", 41, 3, "next"
     )
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "quoted"),
+    [
+        ("#define A\n#define B\n// why\n#line 1\nfirst\nsecond\nthird", 2, "second"),
+        ("#define A\n#define B\n// why\n#line 1\nfirst\nsecond\nthird", 3, "third"),
+        ("early\n#line 1\nlate\nlater", 1, None),
+        ("early\n#line 1\nlate\nlater", 2, "later"),
+        ("#version 150\n#line 10\neleven\ntwelve", 11, "eleven"),
+        ("#version 330\n#line 10\nten\neleven", 11, "eleven"),
+        ("#version 310 es\n#line 10\nten\neleven", 11, "eleven"),
+        ("#if 0\n#line 4\n#endif\nfour\nfive", 5, "five"),
+        ("#if 0\n#if 1\n#line 1\n#endif\n#else\n#line 20\n#endif\nhere", 21, "here"),
+        ("/*\n#line 3\n*/\nfour\nfive", 4, "four"),
+        ("// a \\\n#line 2\nthree\nfour", 3, "three"),
+        ('f("/*");\n#line 7\nseven', 7, "seven"),
+        ("one\n#line BASE\nanywhere", 1, None),
+        ("#line 2 + 1\nthree", 2, None),
+        ("#ifdef A\n#line 4\n#endif\nfour or five\nfive or six", 5, None),
+        ("#ifdef A\n#line 4\n#endif\nfour or five\nfive or six", 4, "four or five"),
+        ('#line 1 "b.hlsl"\nother\n#line 1 "a.hlsl"\nours', 1, "ours"),
+    ],
+)
+def test_a_quoted_line_is_the_right_one_or_none(text, line, quoted):
+    assert with_lines(text, [(3, line)]).text == quoted
+
+
+@pytest.mark.parametrize("version", ["150", "450", "310 es"])
+@pytest.mark.parametrize("debug", ["-g", "-gVS"])
+def test_glslangs_own_numbering_is_followed(version, debug, program):
+    body = "void main() {\nif (gl_FragCoord.x > 1.0)\n  discard;\n}\n"
+    write("a.frag", f"#version {version}\n" + "#define A 1\n" * 6 + "#line 1\n" + body)
+    subprocess.run([program("glslang"), "-V", debug, "a.frag", "-o", "a.spv"], check=True)
+    blocks = spvcfg.load("a.spv").functions[0].blocks
+    (kill,) = (block for block in blocks if block.instructions[-1].opname == "OpKill")
+    assert kill.source.text == "  discard;"
+
+
+@pytest.mark.parametrize(
+    ("marks", "line"),
+    [
+        ("debug OpNoLine", 1),
+        ("core no-debug", 7),
+        ("debug no-debug", None),
+        ("core debug no-debug", 7),
+    ],
+)
+def test_each_kind_of_line_ends_only_its_own(marks, line, oracle):
+    spelled = {
+        "core": "OpLine %file 7 0",
+        "debug": "%d = OpExtInst %void %set DebugLine %source %one %one %zero %zero",
+        "no-debug": "%n = OpExtInst %void %set DebugNoLine",
+    }
+    text = complete(f"""%set = OpExtInstImport "NonSemantic.Shader.DebugInfo.100"
+        %file = OpString "a.hlsl"  %source = OpExtInst %void %set DebugSource %file
+        %entry = OpLabel  {"  ".join(spelled.get(mark, mark) for mark in marks.split())}
+        OpBranch %entry""")
+    source = spvcfg.load(oracle.assemble(text.encode(), "spv1.6", False)).functions[0].entry.source
+    assert (source and source.line) == line
 
 
 def test_a_string_that_is_named_often_is_decoded_once():

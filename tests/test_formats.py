@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 import pytest
 
 from spvcfg._formats import FORMATS
+from spvcfg._formats.line_hashes import LineHashes
 
 from helpers import (
     EXAMPLES,
@@ -19,6 +20,7 @@ from helpers import (
     Vector,
     with_breaks_sent_further,
     with_hostile_text,
+    with_source,
     write,
 )
 
@@ -26,6 +28,7 @@ from helpers import (
 @pytest.fixture
 def output(cli):
     write("s/a.spv", with_breaks_sent_further((EXAMPLES / "search.frag.spv").read_bytes()))
+    write("search.frag", (EXAMPLES / "search.frag").read_bytes())
     write("s/b.spv", Vector("merge-unique").data)
     write("s/c.spv", VALID)
     write("s/d.spv", WARNED)
@@ -92,7 +95,8 @@ def test_sarif(output):
     assert len({r["partialFingerprints"]["primaryLocationLineHash"] for r in results}) == 6
     places = [result["locations"][0]["physicalLocation"] for result in results]
     assert places[0] == {"artifactLocation": {"uri": "search.frag"}, "region": {"startLine": 11}}
-    assert places[2] == {"artifactLocation": {"uri": "s/b.spv"}, "region": {"startLine": 1}}
+    assert places[2] == {"artifactLocation": {"uri": "s/b.spv"}}
+    assert run["columnKind"] == "unicodeCodePoints"
     assert results[0]["relatedLocations"][0]["physicalLocation"]["region"].keys() == {"byteOffset"}
     assert not run["invocations"][0]["executionSuccessful"]
 
@@ -104,7 +108,7 @@ def test_sarif_paths_are_relative(cli):
 
 
 def test_a_source_file_is_found_beside_its_module(output):
-    write("s/search.frag", "")
+    os.rename("search.frag", "s/search.frag")
     assert "file=s/search.frag,line=11" in output("github")
 
 
@@ -168,3 +172,94 @@ def test_hostile_text_stays_text(format, cli):
         assert out.count("\n") == 1
     else:
         assert "1 | a\\x1b[31m\\x0b\"'<script>" in out
+
+
+def places(cli, *paths):
+    """Where the first finding is, by the annotations and by SARIF."""
+    (_, properties, _), *_ = annotations(cli("--format", "github", *paths).out)
+    result = json.loads(cli("--format", "sarif", *paths).out)["runs"][0]["results"][0]
+    uri = result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"]
+    return properties["file"], unquote(uri)
+
+
+@pytest.mark.parametrize("mark", [".git/HEAD", ".git", None])
+@pytest.mark.parametrize("start", ["repo", "repo/shaders", "repo/build"])
+def test_paths_start_at_the_root_of_the_repository(start, mark, cli, monkeypatch):
+    write(f"repo/{mark}", "") if mark else monkeypatch.setenv(
+        "GITHUB_WORKSPACE", os.path.abspath("repo")
+    )
+    write("repo/shaders/a.hlsl", "one")
+    bare = write("repo/build/bare.spv", INVALID).absolute()
+    built = write("repo/build/a.spv", with_source("one", [(3, 1)], "shaders/a.hlsl")).absolute()
+    os.chdir(start)
+    assert places(cli, os.path.relpath(bare)) == ("build/bare.spv",) * 2
+    assert places(cli, built) == ("shaders/a.hlsl",) * 2
+
+
+def test_a_submodule_is_part_of_its_repository(cli):
+    write(".git/HEAD", ""), write("part/.git", ""), write("part/a.spv", INVALID)
+    os.chdir("part")
+    assert places(cli, "a.spv") == ("part/a.spv",) * 2
+
+
+@pytest.mark.parametrize(
+    "name", ["gone.hlsl", "src\\c.hlsl", "\\\\host\\share\\a", "<stdin>", "src", ""]
+)
+def test_a_source_that_is_not_here_gives_way_to_the_module(name, cli):
+    write("src/b.hlsl", "one")
+    assert places(cli, write("a.spv", with_source("one", [(3, 1)], name))) == ("a.spv",) * 2
+    assert f"compiled from {name}:1" in cli("--format", "github", "a.spv").out
+    assert (
+        places(cli, write("b.spv", with_source("one", [(3, 1)], "src\\b.hlsl")))
+        == ("src/b.hlsl",) * 2
+    )
+
+
+def test_a_uri_outside_the_repository_has_no_dots(cli):
+    path = write("a.spv", INVALID).absolute()
+    write("repo/.git/HEAD", "")
+    os.chdir("repo")
+    assert places(cli, "../a.spv")[1] == f"file://{path}"
+
+
+@pytest.mark.parametrize("name", ["a\xa0b.spv", "a\u3000b.spv", "a\u200cb.spv"])
+def test_a_name_with_an_unusual_space_still_names_its_file(name, cli):
+    assert places(cli, write(name, INVALID)) == (name, name)
+    assert cli("--format", "concise", name).out.startswith(f"{name}:1:1")
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_a_lines_fingerprint_is_githubs(newline):
+    """The values are those that github/codeql-action publishes."""
+    path = str(write("a", newline.join([" a", "b", "  \t\tc", " d"])))
+    found = [LineHashes().of(path, line) for line in (1, 4, 5)]
+    assert found == ["271789c17abda88f:1", "a23a3dc5e078b07b:1", None]
+    same = str(write("b", "x\n" * 300))
+    assert [LineHashes().of(same, line)[-2:] for line in (1, 3)] == [":1", ":3"]
+
+
+def test_upload_sarif_has_no_fingerprint_to_dispute(cli):
+    """It works out its own for each result that has a line."""
+    write("a.hlsl", "one\ntwo\n"), write("a.spv", with_source("", [(3, 2)]))
+    write("b.spv", with_breaks_sent_further((EXAMPLES / "search.frag.spv").read_bytes()))
+    results = json.loads(cli("--format", "sarif", ".").out)["runs"][0]["results"]
+    regions = [each["locations"][0]["physicalLocation"].get("region") for each in results]
+    prints = [each["partialFingerprints"]["primaryLocationLineHash"] for each in results]
+    assert regions == [{"startLine": 2, "startColumn": 3}, None, None]
+    assert (prints[0], len(set(prints))) == (LineHashes().of("a.hlsl", 2), 3)
+
+
+@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize(
+    "text", ["::error::x", " ::stop-commands::x", "##[error]x", "##vso[task.x]"]
+)
+def test_no_output_gives_a_ci_runner_a_command(text, format, cli):
+    write(text + ".spv", INVALID), write("a.spv", with_source(text, [(3, 1)], text))
+    _, out, err = cli("--format", format, "--", "a.spv", text + ".spv", text + "-missing")
+    commands = re.findall(r"^\s*::[a-z]\S*|##\w*\[", out + err, re.M)
+    assert commands == ["::error"] * 3 * (format == "github")
+
+
+def test_a_long_source_line_is_clipped_in_json(cli):
+    out = cli("--format", "json", write("a.spv", with_source("x" * 200_000, [(3, 1)]))).out
+    assert json.loads(out)["modules"][0]["findings"][0]["source_text"] == "x" * 157 + "..."

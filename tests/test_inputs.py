@@ -245,3 +245,23 @@ def test_validate_takes_paths_and_buffers():
         spvcfg.validate(Path("nothing.spv"))
     with pytest.raises(spvcfg.Error, match=r"did you mean 'vulkan1\.\d'"):
         spvcfg.validate(VALID, target_env="vulcan1.3")
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        "; Version: 1.3\n",
+        "; other\n\n  ; Version: 1.3.1 and more\n",
+        "; Version: 1.9\n; Version: 1.2\n",
+        ";Version: 1.3\n",
+        "; Version:  1.3\n",
+        "; Version: 1.31\n",
+        "; a ; Version: 1.3\n",
+        "OpCapability Matrix\n; Version: 1.3\n",
+        'OpSourceExtension "\n; Version: 1.3\n; target-env: spv1.2\n"\n',
+    ],
+)
+def test_the_version_comment_is_read_as_spirv_as_reads_it(head, oracle, program):
+    text = f"{head}OpCapability Shader\nOpMemoryModel Logical GLSL450\n".encode()
+    done = subprocess.run([program("spirv-as"), "-o", "-", "-"], input=text, capture_output=True)
+    assert spvcfg.load(text).version == (1, done.stdout[5])

@@ -168,3 +168,12 @@ def test_the_order_of_search(no_tools, monkeypatch):
         assert locate() == expected
     library = write("sdk/lib/libSPIRV-Tools-shared.so", "")
     assert locate("sdk") == str(library.absolute())
+
+
+@pytest.mark.parametrize("status", [127, 1])
+def test_an_assembler_that_cannot_start_is_our_failure(status, cli):
+    validator = stand_in("exit 0")
+    script = f"#!/bin/sh\necho 'spirv-as: libgone.so: cannot open' >&2\nexit {status}"
+    write(os.path.join(os.path.dirname(validator), "spirv-as"), script).chmod(0o755)
+    code, out, err = cli(Vector("case-order").source, "--oracle", validator)
+    assert (code, out, "libgone.so" in err) == (2, "", True)

@@ -8,12 +8,21 @@ import pytest
 import spvcfg
 from spvcfg._base.options import DEFAULTS
 from spvcfg._binary.words import swapped
+from spvcfg._cfg.listing import assembly
 from spvcfg._cfg.module import open_module
 from spvcfg._fuzz.compare import compare, judge
 from spvcfg._fuzz.mutate import edit
 from spvcfg._fuzz.reproducers import reduce_for_rule
 
-from helpers import EXAMPLES, VALID, Vector, rules_of, with_breaks_sent_further, write
+from helpers import (
+    EXAMPLES,
+    VALID,
+    Vector,
+    rules_of,
+    with_breaks_sent_further,
+    with_hostile_text,
+    write,
+)
 
 BROKEN = with_breaks_sent_further((EXAMPLES / "search.frag.spv").read_bytes())
 
@@ -88,3 +97,13 @@ def test_the_byte_order_is_kept(cli, no_tools):
     cli("reduce", write("big.spv", swapped(BROKEN)), "-o", "b.spv")
     assert Path("b.spv").read_bytes() == swapped(Path("a.spv").read_bytes())
     assert Path("b.spv").stat().st_size < 400
+
+
+def test_assembly_holds_no_control_character_and_reads_back(cli, oracle):
+    data = with_hostile_text(Vector("merge-unique").data)
+    text = assembly(open_module(data))
+    assert all(line.isprintable() for line in text.split("\n"))
+    assert oracle.assemble(text.encode(), "spv1.6", True)[20:] == data[20:]
+    entry = Vector("merge-unique").text.replace('%main "main"', '%main "\x1b[31m"')
+    assert cli("reduce", write("a.spvasm", entry), "-o", "b.spvasm").status == 0
+    assert "\x1b" not in Path("b.spvasm").read_text()

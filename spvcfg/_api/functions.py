@@ -79,7 +79,8 @@ def validate(
         from spvcfg._check.selection import skipped
 
         options = options._replace(skipped=skipped(select, ignore))
-    return check(unit_of(path_or_bytes, name, checked(options)), options)
+    options = checked(options)
+    return check(unit_of(path_or_bytes, name, options), options)
 
 
 def fix(
@@ -109,7 +110,8 @@ def fix(
         relax_logical_pointer=relax_logical_pointer,
         before_hlsl_legalization=before_hlsl_legalization,
     )
-    fixed = Fixed(*_read(path_or_bytes, name, checked(options), None), options, unsafe, prune)
+    options = checked(options)
+    fixed = Fixed(*_read(path_or_bytes, name, options, None), options, unsafe, prune)
     return fixed.result(None, fixed.is_text)
 
 

@@ -44,6 +44,10 @@ SWITCHES = ("relax_logical_pointer", "before_hlsl_legalization")
 
 
 def checked(options: Options) -> Options:
+    """As in spirv-val, an environment is known by how its name begins."""
+    if options.target_env not in TARGET_ENVS:
+        fitting = filter(str(options.target_env).startswith, TARGET_ENVS)
+        options = options._replace(target_env=max(fitting, key=len, default=options.target_env))
     for name, choices in (("target_env", TARGET_ENVS), ("decoder", DECODERS)):
         value = getattr(options, name)
         if value not in choices:

@@ -1,9 +1,14 @@
 """Small helpers for wording, and for keeping foreign text harmless."""
 
+import re
 from collections.abc import Iterable
 from itertools import islice
 
 _NAMED_ESCAPES = {"\n": "\\n", "\r": "\\r", "\t": "\\t"}
+# Spaces and joiners, which belong to ordinary names in many scripts.
+_HARMLESS = {*"\xa0\u1680\u200c\u200d\u202f\u205f\u3000", *map(chr, range(0x2000, 0x200B))}
+# How GitHub's and Azure's runners tell a command in a log, up to the character to spell out.
+_CI_COMMAND = r"^\s*:(?=:[A-Za-z])|##(?:vso)?\["
 
 
 def _escape(character: str) -> str:
@@ -17,9 +22,11 @@ def _escape(character: str) -> str:
 
 def printable(text: str) -> str:
     """Spell out control characters, direction marks and stray bytes, leaving one plain line."""
+    if "::" in text or "##" in text:
+        text = re.sub(_CI_COMMAND, lambda found: found[0][:-1] + _escape(found[0][-1]), text)
     if text.isprintable():
         return text
-    return "".join(c if c.isprintable() else _escape(c) for c in text)
+    return "".join(c if c.isprintable() or c in _HARMLESS else _escape(c) for c in text)
 
 
 def unicode_only(text: str) -> str:

@@ -85,6 +85,23 @@ def operand_texts(
     ]
 
 
+def _is_plain(operand: Operand) -> bool:
+    if operand.kind != "LiteralString":
+        return True
+    return decode_string(unpack(operand.value)).replace("\n", "").replace("\t", "").isprintable()
+
+
+def storable_text(
+    instruction: Decoded, words: Sequence[int], definitions: Definitions, name: Callable[[int], str]
+) -> str:
+    """Assembly has no escapes, so an instruction with a control character is given as words."""
+    if all(map(_is_plain, instruction.operands)):
+        return instruction_text(instruction, definitions, name)
+    kept = [each for each in instruction.operands[:2] if each.kind.startswith("IdResult")]
+    head = instruction_text(instruction._replace(operands=kept), definitions, name)
+    return f"{head} {_raw(words[1 + len(kept) :])}"
+
+
 def instruction_text(
     instruction: Decoded, definitions: Definitions, name: Callable[[int], str]
 ) -> str:

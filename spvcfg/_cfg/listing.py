@@ -4,14 +4,20 @@ from collections.abc import Iterable, Iterator
 
 from spvcfg._base.text import printable
 from spvcfg._binary import op
+from spvcfg._binary.syntax import storable_text
+from spvcfg._cfg.code import Instruction
 from spvcfg._cfg.module import Module
+
+
+def _storable(each: Instruction) -> str:
+    return storable_text(each.decode(), each.words, each.earlier_definition, each.code.short)
 
 
 def listing(module: Module, one_line: bool = False) -> Iterator[str]:
     """An entry for each instruction. `one_line` is for people; its strings do not read back."""
     for instruction in module.code.instructions:
         is_indented = instruction.opcode != op.Label and module.graph.block_of(instruction)
-        text = printable(instruction.text()) if one_line else instruction.text()
+        text = printable(instruction.text()) if one_line else _storable(instruction)
         yield ("  " if is_indented else "") + text
 
 

@@ -1,6 +1,5 @@
 """Source locations, from OpLine and from the shader debug information set."""
 
-import re
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -10,11 +9,9 @@ from spvcfg._binary import op
 from spvcfg._binary.enums import ShaderDebugInfo as Debug
 from spvcfg._binary.words import HEADER_WORDS
 from spvcfg._cfg.code import SHADER_DEBUG_INFO, Code, Instruction
+from spvcfg._cfg.numbering import Place, quotable
 
 _LONGEST_PATH = 1024
-_LINE_DIRECTIVE = re.compile(r'\s*#\s*line\s+(\d{1,10})(?:\s+"([^"]*)")?')
-# glslang records its options in comments ahead of the text, and then restarts the numbering.
-_GLSLANG_PREAMBLE = re.compile(r"(?:// OpModuleProcessed [^\n]*\n)+#line 1\n")
 
 
 def _debug_number(instruction: Instruction) -> int | None:
@@ -62,25 +59,16 @@ class Sources:
         return texts
 
     @cached_property
-    def _lines(self) -> dict[tuple[str, int], str]:
-        lines: dict[tuple[str, int], str] = {}
-        budget = 8 * len(self._code.words)  # instructions could name one long string many times
+    def _lines(self) -> dict[Place, str | None]:
+        texts, budget = [], 8 * len(self._code.words)  # one long string could be named many times
         for file, parts in self._texts():
             budget -= sum(map(len, parts))
             if budget < 0:
                 break
             # A continuation may begin in the middle of a character.
             raw = "".join(parts).encode("utf-8", "surrogateescape")
-            text, number = raw.decode("utf-8", "surrogateescape"), 1
-            preamble = _GLSLANG_PREAMBLE.match(text)
-            for line in re.split(r"\r\n?|\n", text[preamble.end() if preamble else 0 :]):
-                directive = _LINE_DIRECTIVE.match(line)
-                if directive:
-                    file, number = directive[2] or file, int(directive[1])
-                else:
-                    lines.setdefault((file, number), line)
-                    number += 1
-        return lines
+            texts.append((file, raw.decode("utf-8", "surrogateescape")))
+        return quotable(texts)
 
     def marked_by(self, mark: Instruction) -> Source | None:
         words = mark.words
@@ -105,14 +93,17 @@ class Sources:
 
     def of(self, instruction: Instruction) -> Source | None:
         """Where an instruction came from. Line information ends with its block."""
-        labels = int(instruction.opcode == op.Label)
+        labels, ended = int(instruction.opcode == op.Label), set[bool]()
         for earlier in self._code.before(instruction.offset):
-            if is_line_mark(earlier):
-                return self.marked_by(earlier)
+            # OpNoLine ends only an OpLine, and DebugNoLine only a DebugLine.
+            if is_line_mark(earlier) and (kind := earlier.opcode == op.ExtInst) not in ended:
+                if source := self.marked_by(earlier):
+                    return source
+                ended.add(kind)
             labels += earlier.opcode == op.Label
             if labels > 1 or earlier.opcode in op.TERMINATOR or earlier.opcode == op.FunctionEnd:
                 break
         # Labels and phis come ahead of the block's first line.
         is_opening = instruction.opcode in (op.Label, op.Phi)
-        mark = next(self._marks_after(instruction), None) if is_opening else None
-        return self.marked_by(mark) if mark else None
+        marks = self._marks_after(instruction) if is_opening and not ended else ()
+        return next(filter(None, map(self.marked_by, marks)), None)

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 _COLORS = {"error": "1;31", "warning": "1;33", "frame": "1;34", "strong": "1", "good": "1;32"}
 _MOST_FOLDED = 4
-_SOURCE_WIDTH = 160
+SOURCE_WIDTH = 160
 
 
 def paint(text: str, role: str, color: bool) -> str:
@@ -51,7 +51,7 @@ class _Printer:
             column = f":{source.column}" if source.column else ""
             yield self.arrow(":::", f"{source.file}:{source.line}{column}")
         if source.text is not None:
-            text = printable(clipped(source.text.expandtabs(4).rstrip(), _SOURCE_WIDTH))
+            text = printable(clipped(source.text.expandtabs(4).rstrip(), SOURCE_WIDTH))
             yield self.frame("|")
             yield self.frame("|", text, source.line)
 

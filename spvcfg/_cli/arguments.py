@@ -8,7 +8,7 @@ from spvcfg._base.options import DEFAULTS, LIMITS, SWITCHES, Options, checked
 _IDLE_WITH_VALUE = """
     max-struct-members max-struct-depth max-local-variables max-global-variables max-function-args
     max-access-chain-indexes buffer-descriptor-layout image-descriptor-layout
-    sampler-descriptor-layout tensor-descriptor-layout
+    sampler-descriptor-layout tensor-descriptor-layout max-struct_depth
 """
 _IDLE_SWITCHES = """
     relax-block-layout uniform-buffer-standard-layout scalar-block-layout skip-block-layout

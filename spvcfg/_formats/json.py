@@ -5,7 +5,8 @@ from __future__ import annotations
 import json
 from typing import TYPE_CHECKING, Any
 
-from spvcfg._base.text import unicode_only
+from spvcfg._base.text import clipped, unicode_only
+from spvcfg._check.diagnostics import SOURCE_WIDTH
 from spvcfg._check.report import Report
 from spvcfg._formats.results import Results, Style
 from spvcfg._inputs.discover import Problem
@@ -14,13 +15,19 @@ if TYPE_CHECKING:
     from spvcfg._base.source import Source
     from spvcfg._check.findings import Finding, Ref
 
+_LONGEST_NAME = 4096
+
 
 def _text(text: str | None) -> str | None:
     return text and unicode_only(text)
 
 
 def ref_json(ref: Ref | None) -> dict[str, Any] | None:
-    return {"id": ref.id, "name": _text(ref.name)} if ref else None
+    return (
+        {"id": ref.id, "name": _text(ref.name and clipped(ref.name, _LONGEST_NAME))}
+        if ref
+        else None
+    )
 
 
 def source_json(source: Source | None) -> dict[str, Any] | None:
@@ -38,7 +45,9 @@ def _finding(finding: Finding) -> dict[str, Any]:
         "blocks": [ref_json(block) for block in finding.blocks],
         "offset": finding.offset,
         "source": source_json(source),
-        "source_text": _text(source.text) if source else None,
+        "source_text": _text(source.text and clipped(source.text, SOURCE_WIDTH))
+        if source
+        else None,
         "notes": finding.notes,
         "caused_by": finding.caused_by,
         "fixable": finding.fixable,
@@ -56,7 +65,8 @@ def module_json(report: Report) -> dict[str, Any]:
 
 
 def dump(document: dict[str, Any]) -> str:
-    return json.dumps(document, indent=2) + "\n"
+    """A CI runner would take `##[` in a string for a command."""
+    return json.dumps(document, indent=2).replace("##", "#\\u0023") + "\n"
 
 
 def problems_json(problems: list[Problem]) -> list[dict[str, Any]]:

@@ -14,7 +14,9 @@ from spvcfg._check.diagnostics import omissions
 from spvcfg._check.findings import Finding
 from spvcfg._check.report import Report
 from spvcfg._formats.json import dump
-from spvcfg._formats.results import Results, Style, local_path, local_source, title
+from spvcfg._formats.line_hashes import LineHashes
+from spvcfg._formats.repository import Place, from_root, place_of
+from spvcfg._formats.results import Results, Style, title
 from spvcfg._rules import RULES
 from spvcfg._rules.manual import citation, manual, markdown
 
@@ -28,11 +30,11 @@ def _message(text: str) -> Json:
 
 
 def _location(path: str, **region: int | None) -> Json:
-    local = local_path(path or ".")
-    uri = quote(os.fsencode(local)) if local else Path(path).absolute().as_uri()
+    local = from_root(path or ".")
+    uri = quote(os.fsencode(local)) if local else Path(os.path.abspath(path)).as_uri()
     place: Json = {"artifactLocation": {"uri": uri}}
-    if region:
-        place["region"] = {key: value for key, value in region.items() if value is not None}
+    if known := {key: value for key, value in region.items() if value is not None}:
+        place["region"] = known
     return {"physicalLocation": place}
 
 
@@ -46,33 +48,33 @@ def _rule(id: str) -> Json:
     }
 
 
-def _results(report: Report, rule_ids: list[str]) -> Iterator[Json]:
+def _results(report: Report, rule_ids: list[str], hashes: LineHashes) -> Iterator[Json]:
     seen: Counter[str] = Counter()
     for finding in report.findings:
         # Not ids or offsets, which change whenever the shader is compiled again.
-        function = finding.function and finding.function.name
-        identity = (local_path(report.path or "."), report.name, finding.rule, function)
+        function, place = finding.function and finding.function.name, place_of(report, finding)
+        identity = (from_root(report.path or "."), report.name, finding.rule, function)
         digest = hashlib.sha256(ascii(identity).encode()).hexdigest()[:16]
         seen[digest] += 1
+        fingerprint = hashes.of(place.path, place.line) if place.line else None
+        lines = [finding.message, *finding.notes, printable(place.unfound), f"Help: {finding.help}"]
         yield {
             "ruleId": finding.rule,
             "ruleIndex": rule_ids.index(finding.rule),
             "level": finding.severity,
-            "message": _message(
-                "\n".join([finding.message, *finding.notes, f"Help: {finding.help}"])
-            ),
-            **_locations(report, finding),
-            "partialFingerprints": {"primaryLocationLineHash": f"{digest}:{seen[digest]}"},
+            "message": _message("\n".join(filter(None, lines))),
+            **_locations(report, finding, place),
+            "partialFingerprints": {
+                "primaryLocationLineHash": fingerprint or f"{digest}:{seen[digest]}"
+            },
         }
 
 
-def _locations(report: Report, finding: Finding) -> Json:
-    source, path = local_source(report, finding), report.path or ""
-    if source:
-        primary = _location(source.file, startLine=source.line, startColumn=source.column)
-    else:
-        primary = _location(path, startLine=1)  # GitHub needs a line, even in a binary
-    if report.name or (source and source.file == path):  # the offset is not one into this file
+def _locations(report: Report, finding: Finding, place: Place) -> Json:
+    """With no line the location is the whole file, whose fingerprint upload-sarif leaves alone."""
+    path = report.path or ""
+    primary = _location(place.path, startLine=place.line, startColumn=place.column)
+    if report.name or (place.line and place.path == path):  # the offset is not one into this file
         return {"locations": [primary]}
     where = _message(printable(f"{title(report)}, byte {finding.offset}"))
     related = {"id": 1, **_location(path, byteOffset=finding.offset), "message": where}
@@ -92,12 +94,14 @@ def render(results: Results, style: Style) -> str:
             for level, path, text in remarks
         ],
     }
+    hashes = LineHashes()
     run = {
         "tool": {
             "driver": {"name": "spvcfg", "version": VERSION, "rules": [*map(_rule, rule_ids)]}
         },
         "invocations": [invocation],
-        "results": [result for report in results.reports for result in _results(report, rule_ids)],
+        "columnKind": "unicodeCodePoints",
+        "results": [each for r in results.reports for each in _results(r, rule_ids, hashes)],
     }
     schema = "https://json.schemastore.org/sarif-2.1.0.json"
     return dump({"$schema": schema, "version": "2.1.0", "runs": [run]})

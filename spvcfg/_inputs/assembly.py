@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain, pairwise
+from itertools import chain, pairwise, takewhile
 
 from spvcfg._base.errors import MalformedModuleError
 from spvcfg._base.options import TARGET_ENVS, Options, checked
@@ -16,8 +16,8 @@ from spvcfg._tools.locate import connect, locate
 
 _TOKEN = re.compile(r';[^\r\n]*|"[^"\\]*(?:\\.[^"\\]*)*"?|[^\s;"\0\x1a]+', re.S)
 _OPCODE = re.compile(r"Op[A-Z]")
-_VERSION = re.compile(r"^[ \t]*;[ \t]*Version:[ \t]*1\.(\d)\b", re.M)
-_TARGET_ENV = re.compile(r"^; target-env: (\S+)", re.M)
+_VERSION = re.compile(r"; Version: 1\.([0-6])(?!\d)")
+_TARGET_ENV = re.compile(r"; target-env: (\S+)")
 _NEWEST = max(TARGET_ENVS.values())
 _TIMEOUT = 300.0
 
@@ -97,13 +97,17 @@ def _needed_minor(text: str) -> int:
 
 def _minor_version(text: str, options: Options) -> int:
     """Text has no header, and its Version comment is often stale; see docs/inputs.md."""
-    pinned, comment = _TARGET_ENV.search(text), _VERSION.search(text)
+    tokens = (match[0] for match in _TOKEN.finditer(text))
+    leading = takewhile(lambda token: token.startswith(";"), tokens)
+    comment = next(filter(None, map(_VERSION.match, leading)), None)
+    everywhere = _TOKEN.findall(text) if "; target-env: " in text else ()
+    pinned = next(filter(None, map(_TARGET_ENV.match, everywhere)), None)
     newest = TARGET_ENVS[options.target_env]
     if pinned:
         return TARGET_ENVS[checked(options._replace(target_env=pinned[1])).target_env]
     if not comment:
         return newest
-    return max(min(int(comment[1]), _NEWEST), min(_needed_minor(text), newest))
+    return max(int(comment[1]), min(_needed_minor(text), newest))
 
 
 def _keeps_numbers(statements: list[Statement], options: Options) -> bool:

@@ -16,6 +16,10 @@ class Problem(NamedTuple):
     message: str
 
 
+def _doubled(path: str) -> str:
+    return f"/{path}".replace("/", "//")
+
+
 class Globs(NamedTuple):
     """Patterns for paths relative to `base`. One that matches a directory covers all in it."""
 
@@ -26,8 +30,18 @@ class Globs(NamedTuple):
         from fnmatch import fnmatchcase
 
         patterns = [p.replace(os.sep, "/").removeprefix("./").rstrip("/") for p in self.patterns]
+        patterns += [p + "/*" for p in patterns if os.path.isabs(p)]
+        # With every slash doubled, a `*` between two stands for any directories, or for none.
+        deep = [re.sub(r"(//\*\*)+//", "/*/", _doubled(p)) for p in patterns if p.count("**/") > 1]
         patterns += [pattern.replace("**/", "") for pattern in patterns]
-        absolute = [p + tail for p in patterns if os.path.isabs(p) for tail in ("", "/*")]
+        has_absolute = any(map(os.path.isabs, patterns))
+
+        def fits(names: list[str], is_absolute: bool) -> bool:
+            plain = (p for p in patterns if not is_absolute or os.path.isabs(p))
+            spread = (p for p in deep if not is_absolute or p.startswith("///"))
+            return any(fnmatchcase(name, p) for p in plain for name in names) or any(
+                fnmatchcase(_doubled(name), p) for p in spread for name in names
+            )
 
         def matches(path: str) -> bool:
             parts = os.path.relpath(path, self.base).split(os.sep)
@@ -35,9 +49,7 @@ class Globs(NamedTuple):
             names = parts[-1:] if parts[0] == ".." else parts
             leads = ["/".join(parts[:count]) for count in range(2, len(parts) + 1)]
             candidates = [*names, *leads, path.replace(os.sep, "/")]
-            if any(fnmatchcase(c, pattern) for c in candidates for pattern in patterns):
-                return True
-            return any(fnmatchcase(os.path.abspath(path), pattern) for pattern in absolute)
+            return fits(candidates, False) or (has_absolute and fits([os.path.abspath(path)], True))
 
         return matches
 

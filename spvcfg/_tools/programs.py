@@ -47,6 +47,10 @@ class Programs:
             found = re.search(r"^error: (?:line \d+: |(\d+): (?:\d+: )?)?(.*)", output, re.S | re.M)
             if found:
                 raise RejectedError(found[2].strip(), int(found[1] or 0))
+            if done.returncode in (126, 127):  # from the loader, or from a shell
+                raise Error(f"cannot run {command[0]}: {output.strip() or 'it does not start'}")
+            if command[0] != self.path:  # the assembler and disassembler say "error:"
+                raise Error(f"{command[0]} failed with status {done.returncode}: {output.strip()}")
             raise RejectedError(output.strip())
         return done.stdout
 
