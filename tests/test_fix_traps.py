@@ -14,7 +14,7 @@ from spvcfg._cfg.sources import Sources
 from spvcfg._ir.rewriter import Rewriter
 
 from fragments import complete
-from helpers import options_in, write
+from helpers import ROOT, options_in, write
 from interpreter import difference
 
 
@@ -309,3 +309,9 @@ def test_a_selector_is_carried_before_its_definition_moves_behind_it(repair):
         unsafe=True,
     )
     assert "OpSwitch %x_at_fork" in body_of(result)
+
+
+def test_a_jump_out_of_two_loops_costs_one_block(oracle):
+    before = spvcfg.load(ROOT / "docs/goto.spvasm").functions[0]
+    after = spvcfg.load(spvcfg.fix(ROOT / "docs/goto.spvasm").data).functions[0]
+    assert (len(after.blocks) - len(before.blocks), after.block("row").merge.name) == (1, "done")

@@ -5,6 +5,7 @@ A loop construct is more than its cycle. It also takes the code on the way out, 
 """
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from spvcfg._cfg.digraph import Digraph
@@ -87,6 +88,10 @@ class _Chooser:
     def _is_substantial(self, node: int) -> bool:
         return self._size(node) > 2 or self.convergent[node] > 0
 
+    def _is_left_for(self, header: int, node: int) -> bool:
+        """Whether the loop's own cycle branches there, and not only an inner one."""
+        return any(self.forest.innermost(each) == header for each in self.graph.predecessors[node])
+
     def _may_be_merge(self, header: int, node: int) -> bool:
         is_outside = not self.forest.is_ancestor(header, node) and node not in self.taken
         return is_outside and may_merge_at(self.graph, header, node)
@@ -111,6 +116,7 @@ class _Chooser:
             is_only = len(going_on) == 1 and not is_bypassed
             return best if best != NONE and (is_only or self._is_substantial(best)) else NONE
         after = (node for node in deep if node > max(latches) and self._is_substantial(node))
+        after = chain(after, (node for node in deep if self._is_left_for(header, node)))
         ends = (node for node in (*own, *after) if self.reach[node] > self.depth[node])
         return max((n for n in ends if n not in self.taken), key=preference, default=NONE)
 
