@@ -13,11 +13,11 @@ with atheris.instrument_imports(include=["spvcfg"]):
     from spvcfg._base.options import DEFAULTS
     from spvcfg._binary import codec, layout, syntax  # noqa: F401 - imported here to be instrumented
     from spvcfg._binary.words import MAGICS
-    from spvcfg._check import describe, run  # noqa: F401
     from spvcfg._formats import json, text
     from spvcfg._formats.results import Results, Style
     from spvcfg._inputs import arrays, assembly, foreign, plain_text
     from spvcfg._inputs.unit import Unit
+    from spvcfg._report import describe, run  # noqa: F401
     from spvcfg._views import dot, outline
     from spvcfg._views.view import View
 

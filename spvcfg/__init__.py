@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from spvcfg._check.report import Report
     from spvcfg._fix.driver import Refusal
     from spvcfg._fix.job import Repair
-    from spvcfg._fix.stored import FixResult
+    from spvcfg._report.fixed import FixResult
 
 __version__ = VERSION
 __all__ = [
@@ -46,7 +46,7 @@ _HOMES = {
     **dict.fromkeys(["fix", "load", "validate"], "_api.functions"),
     **dict.fromkeys(["Error", "MalformedModuleError"], "_base.errors"),
     **dict.fromkeys(["Finding", "Ref"], "_check.findings"),
-    "FixResult": "_fix.stored",
+    "FixResult": "_report.fixed",
     "Refusal": "_fix.driver",
     "Repair": "_fix.job",
     "Source": "_base.source",

@@ -148,10 +148,11 @@ def test_an_exit_names_both_ends_the_header_and_the_legal_targets(oracle):
     (finding,) = spvcfg.validate(Vector("construct-exit-outer-loop-merge").source).findings
     assert "not via a structured exit" in finding.message
     assert [block.name for block in finding.blocks] == ["body", "exit", "inner"]
+    assert "where a flag from" in finding.help
     assert (
-        finding.help
-        == "from here a branch may go to %after (to leave the loop) or %latch (to continue)"
-    )
+        "= help: or, though this changes where control goes: from here a branch may go to "
+        "%after (to leave the loop) or %latch (to continue)\n"
+    ) in str(spvcfg.validate(Vector("construct-exit-outer-loop-merge").source))
 
 
 def test_a_dominance_fault_shows_a_path_round_the_definition():

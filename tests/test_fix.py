@@ -15,9 +15,9 @@ from spvcfg._cfg import indexes
 from spvcfg._cfg.module import open_module
 from spvcfg._check.engine import faults
 from spvcfg._fix import driver as fixing
-from spvcfg._fix.stored import Fixed
 from spvcfg._fuzz.supplies import Generated
 from spvcfg._ir.rewriter import Rewriter
+from spvcfg._report.fixed import Fixed
 from spvcfg._rules import RULES
 from spvcfg._rules.remedies import Remedy
 

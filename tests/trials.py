@@ -38,7 +38,7 @@ GRAPHS = Graphs(3, 3, 1)
 _locate = cache(locate)
 
 
-def _oracle():
+def oracle():
     return connect(_locate())
 
 
@@ -66,9 +66,8 @@ def repaired(data, counts, name, options=DEFAULTS, **flags):
                 counts[f"FAILED {name}: a refused function has changed"] += 1
         counts[f"REFUSED {name}: {outcome.refusals[0].reason}"] += 1
         return None
-    oracle = _oracle()
     counts[f"NOTE {name}: every declaration was made anew"] += not outcome.keeps_declarations
-    message = oracle.validate(after.data, options)
+    message = oracle().validate(after.data, options)
     if message and is_hidden(message, module):
         counts[f"REFUSED {name}: control flow had hidden another fault: {message}"] += 1
         return None
@@ -102,7 +101,7 @@ def stripped(path):
     """A valid module loses every merge instruction."""
     counts = Counter()
     for unit in units_at(str(path), DEFAULTS, None):
-        if isinstance(unit.content, bytes) and not _oracle().validate(unit.content, DEFAULTS):
+        if isinstance(unit.content, bytes) and not oracle().validate(unit.content, DEFAULTS):
             counts += stripped_module(unit.content, path)
     return counts
 
@@ -153,7 +152,7 @@ def on_driver(seed, numbers):
 
 def broken(data, name):
     """A module that may be anything."""
-    verdict = compare(data, DEFAULTS, _oracle()).outcome
+    verdict = compare(data, DEFAULTS, oracle()).outcome
     if verdict == AGREE_VALID:
         is_kept = fix_module(open_module(data), True).module.data == data
         return Counter(["valid and unchanged" if is_kept else f"FAILED {name}: valid, but changed"])
@@ -203,6 +202,17 @@ def remarks(counts, *kinds):
     return [key for key in counts if key.startswith(kinds) and counts[key]]
 
 
+def report(counts):
+    """Returns whether anything failed."""
+    listed = remarks(counts, "FAILED", "REFUSED", "MISSED", "NOTE")
+    print(*listed, sep="\n")
+    for key in sorted((+counts).keys() - set(listed)):
+        print(f"{counts[key]:>11,}  {key}")
+    for kind in ("REFUSED", "MISSED", "FAILED"):
+        print(f"{len(remarks(counts, kind)):>11,}  {kind.lower()}")
+    return bool(remarks(counts, "FAILED"))
+
+
 def main():
     parser = argparse.ArgumentParser(description="Run one trial of `fix` in full.")
     parser.add_argument("trial", choices=["stripped", "programs", "driver", "edited", "graphs"])
@@ -222,14 +232,7 @@ def main():
         "edited": (partial(edited, seed), range(count or 150_000)),
         "graphs": (graphs, range(0, GRAPHS.count, GRAPHS.count // count if count else 1)),
     }[arguments.trial]
-    counts = total(trial, items, arguments.jobs)
-    listed = remarks(counts, "FAILED", "REFUSED", "NOTE")
-    print(*listed, sep="\n")
-    for key in sorted((+counts).keys() - set(listed)):
-        print(f"{counts[key]:>11,}  {key}")
-    for kind in ("REFUSED", "FAILED"):
-        print(f"{len(remarks(counts, kind)):>11,}  {kind.lower()}")
-    return bool(remarks(counts, "FAILED"))
+    return report(total(trial, items, arguments.jobs))
 
 
 if __name__ == "__main__":

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Literal
 from spvcfg._base.errors import Error
 from spvcfg._base.options import DEFAULTS, MAX_FILE_BYTES, Options, checked
 from spvcfg._check.report import Report
-from spvcfg._check.run import check
 from spvcfg._inputs.forms import only_unit, units_in
 from spvcfg._inputs.read import read_file, too_large
 from spvcfg._inputs.unit import Unit
+from spvcfg._report.run import check
 
 if TYPE_CHECKING:
     from spvcfg._api.model import Module
-    from spvcfg._fix.stored import FixResult
+    from spvcfg._report.fixed import FixResult
 
 PathOrBytes = str | os.PathLike[str] | bytes | bytearray | memoryview
 
@@ -100,7 +100,7 @@ def fix(
 
     What cannot be repaired stays as it was, and shows in the result's `report` and `refusals`.
     """
-    from spvcfg._fix.stored import Fixed
+    from spvcfg._report.fixed import Fixed
 
     options = Options(
         strict=strict,

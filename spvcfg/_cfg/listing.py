@@ -9,15 +9,22 @@ from spvcfg._cfg.code import Instruction
 from spvcfg._cfg.module import Module
 
 
-def _storable(each: Instruction) -> str:
+def storable(each: Instruction) -> str:
     return storable_text(each.decode(), each.words, each.earlier_definition, each.code.short)
+
+
+def numbered(module: Module) -> Module:
+    """The same module with its ids spelled as numbers, so that they survive assembling."""
+    plain = Module(module.data, module.facts, module.options)
+    plain.code.spelling = {}
+    return plain
 
 
 def listing(module: Module, one_line: bool = False) -> Iterator[str]:
     """An entry for each instruction. `one_line` is for people; its strings do not read back."""
     for instruction in module.code.instructions:
         is_indented = instruction.opcode != op.Label and module.graph.block_of(instruction)
-        text = printable(instruction.text()) if one_line else _storable(instruction)
+        text = printable(instruction.text()) if one_line else storable(instruction)
         yield ("  " if is_indented else "") + text
 
 
@@ -25,6 +32,6 @@ def assembly(module: Module, comments: Iterable[str] = ()) -> str:
     """Text that `spirv-as --preserve-numeric-ids`, or spvcfg, turns back into the module."""
     major, minor = module.settings.version
     head = ["SPIR-V", f"Version: {major}.{minor}", f"target-env: spv{major}.{minor}", *comments]
-    numbered = Module(module.data, module.facts, module.options)
-    numbered.code.spelling = {}  # so that ids survive the round trip
-    return "\n".join([*(f"; {printable(comment)}" for comment in head), *listing(numbered), ""])
+    return "\n".join(
+        [*(f"; {printable(comment)}" for comment in head), *listing(numbered(module)), ""]
+    )

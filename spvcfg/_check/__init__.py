@@ -1,1 +1,1 @@
-"""From a module to its report: run the rules, then word, locate and fold what they yield."""
+"""Runs the rules. Findings and reports are here as data, and as text."""

@@ -80,7 +80,7 @@ class _Printer:
         yield from self.listing()
         yield self.frame("|")
         yield from (self.remark("note", note) for note in finding.notes)
-        yield self.remark("help", finding.help)
+        yield from (self.remark("help", help) for help in finding._helps)
         for other in folded[:_MOST_FOLDED]:
             yield self.remark("also", f"{other.message} [{other.rule}]")
         if folded[_MOST_FOLDED:]:

@@ -29,6 +29,15 @@ class Row:
 
 
 @dataclass(frozen=True)
+class Edit:
+    """At a byte offset of the module, so many instructions go, and these come."""
+
+    offset: int
+    remove: int
+    insert: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Finding:
     """One violation of one rule.
 
@@ -51,6 +60,12 @@ class Finding:
     _listing: tuple[Row, ...] = field(default=(), repr=False, compare=False)
     _edges: tuple[tuple[int, int], ...] = field(default=(), repr=False, compare=False)
     _fix: str = field(default="", repr=False, compare=False)
+    _other_help: str = field(default="", repr=False, compare=False)
+    _edits: tuple[Edit, ...] = field(default=(), repr=False, compare=False)
+
+    @property
+    def _helps(self) -> list[str]:
+        return [*filter(None, [self.help, self._other_help])]
 
     @property
     def fixable(self) -> bool:

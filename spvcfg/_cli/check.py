@@ -10,13 +10,13 @@ from spvcfg._base.errors import Error
 from spvcfg._base.options import DECODERS, Options
 from spvcfg._base.pool import core_count, spread
 from spvcfg._check.report import Report
-from spvcfg._check.run import check
 from spvcfg._cli.selecting import Selection, add_selecting, doubtful, select
 from spvcfg._cli.terminal import Progress, complain, emit, wants_color
 from spvcfg._formats import FORMATS
 from spvcfg._formats.results import Results, Style
 from spvcfg._inputs.discover import Problem
 from spvcfg._inputs.forms import units_at
+from spvcfg._report.run import check
 
 # With fewer files than this for each, more processes cost more than they save.
 _FILES_PER_JOB = 100

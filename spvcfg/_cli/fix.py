@@ -18,7 +18,6 @@ from spvcfg._check.report import Report
 from spvcfg._cli.outputs import claim_for_module
 from spvcfg._cli.selecting import add_selecting, doubtful, select
 from spvcfg._cli.terminal import Progress, complain, emit, emit_bytes, remark_lines, wants_color
-from spvcfg._fix.stored import Fixed, FixResult
 from spvcfg._formats import repairs
 from spvcfg._formats.repairs import Repaired
 from spvcfg._formats.results import Style
@@ -26,6 +25,7 @@ from spvcfg._inputs.discover import ASSEMBLY_NAME, Problem, is_module_name
 from spvcfg._inputs.forms import only_unit, units_in
 from spvcfg._inputs.read import read_file
 from spvcfg._inputs.unit import Unit
+from spvcfg._report.fixed import Fixed, FixResult
 
 _FILES_PER_JOB = 4
 

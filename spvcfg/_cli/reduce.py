@@ -14,7 +14,6 @@ from spvcfg._base.options import Options
 from spvcfg._base.text import counted, listed, printable
 from spvcfg._cfg.listing import assembly
 from spvcfg._cfg.module import Module, open_module
-from spvcfg._check.run import check
 from spvcfg._check.selection import unknown_rule
 from spvcfg._cli import arguments as shared
 from spvcfg._cli.outputs import claim_for_module
@@ -22,6 +21,7 @@ from spvcfg._cli.terminal import emit, remark
 from spvcfg._fuzz import compare as outcomes
 from spvcfg._fuzz import reproducers
 from spvcfg._inputs.unit import Unit
+from spvcfg._report.run import check
 from spvcfg._rules import RULES
 from spvcfg._tools.interface import Tools
 from spvcfg._tools.locate import connect, locate

@@ -4,7 +4,7 @@ from spvcfg._binary import op
 from spvcfg._cfg.graph import Block
 from spvcfg._check.engine import Fault
 from spvcfg._fix.blocks import insert_after
-from spvcfg._fix.job import Job
+from spvcfg._fix.job import Cause, Job
 from spvcfg._ir.nodes import MERGES, make
 
 
@@ -14,7 +14,7 @@ def cut(job: Job, blocks: list[Block]) -> bool:
     for block in leading:
         job.rewriter.detach(job.rewriter.block(block.id).merge_instruction)
         job.rewriter.replace(job.rewriter.at(block.last), make(op.Unreachable))
-        job.did(f"ended {block}, which nothing leads to, with OpUnreachable")
+        job.did(f"end {block}, which nothing leads to, with OpUnreachable")
     job.rewriter.mend_phis()
     return bool(leading)
 
@@ -28,7 +28,10 @@ def _list_header_first(job: Job, faults: list[Fault]) -> bool:
             ahead = job.function.blocks[first.number - first.function.block_numbers.start - 1]
             insert_after(job, {ahead: [job.rewriter.block(header.id)]})
             job.did(
-                f"moved the unreachable loop's header {header} ahead of its continue target {first}"
+                f"move the unreachable loop's header {header} ahead of its continue target {first}",
+                cause=Cause(
+                    "order", first.id, f"{first} is laid out before its loop's header {header}"
+                ),
             )
             return True
     return False
@@ -53,6 +56,6 @@ def mend_dead_code(job: Job, faults: list[Fault]) -> bool:
         else:
             branches += [home] if home and not home.is_structurally_reachable else []
     for block in declarations:
-        job.did(f"removed the {block.declaration.name} of {block}, which nothing leads to")
+        job.did(f"remove the {block.declaration.name} of {block}, which nothing leads to")
         job.rewriter.detach(job.rewriter.at(block.declaration))
     return bool(declarations) or cut(job, branches)

@@ -1,6 +1,6 @@
 """Repairs a module in rounds: check, apply each function's first remedy, and check again."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -169,7 +169,7 @@ class _Attempt:
                 repair = record.repairs[place]
                 record.repairs[place] = replace(repair, unsafe=repair.unsafe or printable(why))
 
-    def verify(self, allows_unsafe: bool) -> None:
+    def verify(self, allows_unsafe: bool, is_thorough: bool) -> None:
         changed = {id: r for id, r in self.records.items() if r.repairs and id not in self.failures}
         for id, record in changed.items():
             if function := self.source.graph.function_named(id):
@@ -179,7 +179,7 @@ class _Attempt:
                 self.fail(id, f"the repair is unsafe: {why}", needs_unsafe=True)
             if function and (reason := _unknown_reader(function, self.source, self.module)):
                 self.fail(id, reason)
-        if changed and not self.failures:
+        if changed and is_thorough and not self.failures:
             for id, found in self.remaining(self.module.unfiltered(only_cores=True)).items():
                 self.fail(id, f"its repair would break {found[0].rule.id}")
 
@@ -199,15 +199,28 @@ def _unknown_reader(function: Function, before: Module, after: Module) -> str | 
 
 
 def fix_module(module: Module, allows_unsafe: bool = False, prunes: bool = False) -> Outcome:
+    return _fix(module, module.options.strict, allows_unsafe, prunes, None)
+
+
+def try_repairs(module: Module, functions: Collection[int], is_strict: bool) -> Outcome:
+    """For advice. Since nothing is written, the second check, with the filters off, is spared."""
+    return _fix(module, is_strict, True, False, functions)
+
+
+def _fix(
+    module: Module, is_strict: bool, allows_unsafe: bool, prunes: bool, only: Collection[int] | None
+) -> Outcome:
     """Ignored rules call for no repair, but a repair never breaks one that held."""
     skipped, names = module.options.skipped, module.code.names
-    source = Module(module.data, module.facts, module.options._replace(skipped=frozenset()))
+    options = module.options._replace(skipped=frozenset(), strict=is_strict, decoder="native")
+    source = Module(module.data, module.facts, options)
     source.code.spelling = module.code.spelling
     if source.noted:
         source.code.copy_tables()
     errors = source.once(_errors, source)
     ignored = {id: {fault.rule.id for fault in found} & skipped for id, found in errors.items()}
     ids = [id for id, found in errors.items() if any(f.rule.id not in skipped for f in found)]
+    ids = [id for id in ids if only is None or id in only]
     ids += [function.id for function in source.graph.functions] if prunes else []
     wanted = {id: Record(Ref(id, names.get(id)) if id else None) for id in ids}
     refusals: dict[int, Refusal] = {}
@@ -217,7 +230,7 @@ def fix_module(module: Module, allows_unsafe: bool = False, prunes: bool = False
         if prunes:
             attempt.prune()
             attempt.repair()
-        attempt.verify(allows_unsafe)
+        attempt.verify(allows_unsafe, is_thorough=only is None)
         if not attempt.failures:
             break
         for id, refusal in attempt.failures.items():

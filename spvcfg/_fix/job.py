@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Literal, NamedTuple
 
 from spvcfg._base.text import printable
 from spvcfg._binary import op
@@ -25,17 +26,27 @@ _ROLES = {
 }
 
 
+class Cause(NamedTuple):
+    """What a change shows to have been wrong, and at which block. A headline can lead with it."""
+
+    kind: Literal["missing", "declaration", "irreducible", "order", "jump"]
+    label: int
+    words: str = ""
+
+
 @dataclass(frozen=True)
 class Repair:
-    """One change, in a sentence. `unsafe` says why it needs `unsafe=True`, or is None.
+    """One change, as an instruction to follow.
 
-    `rule` is the finding that it answers, or None if it only prunes.
+    `rule` is the finding that it answers, or None if it only prunes. `unsafe` says why it needs
+    `unsafe=True`, or is None.
     """
 
     rule: str | None
     message: str
     function: Ref | None
     unsafe: str | None = None
+    _cause: Cause | None = field(default=None, repr=False, compare=False)
 
 
 class Names:
@@ -83,6 +94,7 @@ class Record:
     trusts_declarations: bool = True
     repairs: list[Repair] = field(default_factory=list)
     added: dict[int, int | None] = field(default_factory=dict)
+    has_guessed: bool = False
     is_restructured: bool = False
 
 
@@ -132,8 +144,8 @@ class Job:
 
         return roll_back
 
-    def did(self, message: str, unsafe: str | None = None) -> None:
-        repair = Repair(self.rule, printable(message), self.record.function, unsafe)
+    def did(self, message: str, unsafe: str | None = None, cause: Cause | None = None) -> None:
+        repair = Repair(self.rule, printable(message), self.record.function, unsafe, cause)
         self.record.repairs.append(repair)
 
     def undefined(self, type_id: int) -> int:

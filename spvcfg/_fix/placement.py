@@ -43,17 +43,17 @@ def end_function(job: Job, faults: list[Fault]) -> None:
     for instruction in job.guilty(faults):
         if instruction.opcode == op.FunctionEnd:
             job.rewriter.detach(instruction)
-            job.did("removed an OpFunctionEnd that ended no function")
+            job.did("remove an OpFunctionEnd that ends no function")
         else:
             job.rewriter.splice(job.function.closing, 0, 0, [make(op.FunctionEnd)])
-            job.did(f"ended {job.show(instruction.words[2])} with OpFunctionEnd")
+            job.did(f"end {job.show(instruction.words[2])} with OpFunctionEnd")
 
 
 def hoist_parameters(job: Job, faults: list[Fault]) -> None:
     late = job.guilty(faults)
     _move_to_opening(job, job.function.opening, (op.FunctionParameter,), *late)
     job.did(
-        f"moved the parameter {listed(job.show(i.words[2]) for i in late)} ahead of the first label"
+        f"move the parameter {listed(job.show(i.words[2]) for i in late)} ahead of the first label"
     )
 
 
@@ -67,7 +67,7 @@ def declare_first(job: Job, faults: list[Fault]) -> None:
         ahead = each.closing.instructions if each is not function else []
         strays = [i for i in each.opening.instructions + ahead if i.opcode in _LINES]
         rewriter.detach(*strays)
-    job.did("moved the function's declaration ahead of those with a body")
+    job.did("move the function's declaration ahead of those with a body")
 
 
 def _open_entry(job: Job, strays: list[Instruction]) -> None:
@@ -76,13 +76,13 @@ def _open_entry(job: Job, strays: list[Instruction]) -> None:
         rewriter.detach(*strays)
         place = _opening_end(function.blocks[0], _VARIABLES)
         rewriter.splice(function.blocks[0], place, place, strays)
-        job.did(f"moved {counted(len(strays), 'instruction')} from before the entry block into it")
+        job.did(f"move {counted(len(strays), 'instruction')} from before the entry block into it")
         return
     body = function.opening.instructions[function.opening.instructions.index(strays[0]) :]
     rewriter.detach(*body)
     entry = job.new_block(function.opening.instructions[0].words[2], "entry", *body)
     rewriter.lay_out(function, [entry, *function.blocks[:-1]])
-    job.did(f"opened the function's first block with a label, {job.show(entry.id)}")
+    job.did(f"open the function's first block with a label, {job.show(entry.id)}")
 
 
 def settle_strays(job: Job, faults: list[Fault]) -> None:
@@ -101,7 +101,7 @@ def settle_strays(job: Job, faults: list[Fault]) -> None:
         needed = {user.run for user in rewriter.uses_outside(strays)}
         if not needed and rewriter.pinned.isdisjoint(each.result_id for each in strays):
             rewriter.erase(*strays)
-            job.did(f"removed {what} {where}, which could never run")
+            job.did(f"remove {what} {where}, which can never run")
             continue
         body = run.instructions[run.instructions.index(run.last) + 1 :]
         rewriter.detach(*body)
@@ -124,7 +124,7 @@ def terminate(job: Job, faults: list[Fault]) -> None:
             ending = make(op.Return if kind and kind.opcode == op.TypeVoid else op.Unreachable)
             words = opcode_name(ending.opcode)
         rewriter.append(block, ending)
-        job.did(f"ended {job.show(block.id)} with {words}", "it invents a terminator")
+        job.did(f"end {job.show(block.id)} with {words}", "it invents a terminator")
 
 
 def place_merges(job: Job, faults: list[Fault]) -> None:
@@ -144,7 +144,7 @@ def place_merges(job: Job, faults: list[Fault]) -> None:
                 else f"cannot precede {opcode_name(last.opcode)}"
             )
             what = f"the {opcode_name(merge.opcode)} to {job.show(merge.words[1])}"
-            job.did(f"removed {what} in {name}, which {why}")
+            job.did(f"remove {what} in {name}, which {why}")
         loop, selection = by_kind.get(op.LoopMerge), by_kind.get(op.SelectionMerge)
         if loop and (selection or last.opcode == op.Switch):
             places[block] = [tail := split_off_end(job, block, "fork", last)]
@@ -152,12 +152,12 @@ def place_merges(job: Job, faults: list[Fault]) -> None:
             for target in tail.targets:
                 rewriter.rename_parents(rewriter.block(target), {block.id: tail.id})
             job.did(
-                f"moved the {opcode_name(last.opcode)} of the loop header {name} "
+                f"move the {opcode_name(last.opcode)} of the loop header {name} "
                 f"to a new block, {job.show(tail.id)}"
             )
         elif len(merges) == len(by_kind):
             what = opcode_name(merges[0].opcode)
-            job.did(f"moved the {what} of {name} down, to just before its branch")
+            job.did(f"move the {what} of {name} down, to just before its branch")
         rewriter.insert_before(block.last, *filter(None, [loop or selection]))
     insert_after(job, places)
 
@@ -168,7 +168,7 @@ def new_entry(job: Job, faults: list[Fault]) -> None:
     entry = job.new_block(old.id, "entry", make(op.Branch, old.id))
     job.rewriter.lay_out(function, [entry, *function.blocks[:-1]])
     job.did(
-        f"started the function with a new block, {job.show(entry.id)}, "
+        f"start the function with a new block, {job.show(entry.id)}, "
         f"since a branch goes to {job.show(old.id)}"
     )
 
@@ -186,8 +186,8 @@ def hoist_variables(job: Job, faults: list[Fault]) -> None:
                 variable, make(op.Store, variable.words[2], variable.words[first])
             )
             rewriter.replace(variable, make(variable.opcode, *variable.words[1:first]))
-        stored = ", and stored its initial value where it stood" * is_stored
-        job.did(f"moved the variable {name} to the start of the entry block{stored}")
+        stored = ", and store its initial value where it stood" * is_stored
+        job.did(f"move the variable {name} to the start of the entry block{stored}")
     _move_to_opening(job, entry, _VARIABLES, *late)
     place = _opening_end(entry, _VARIABLES)
     rewriter.splice(entry, place, place, ahead)
@@ -199,12 +199,12 @@ def hoist_phis(job: Job, faults: list[Fault]) -> None:
         if run is not job.function.blocks[0]:
             _move_to_opening(job, run, (op.Phi,), *late)
             names = listed(job.show(phi.words[2]) for phi in late)
-            job.did(f"moved the phi {names} to the start of {job.show(late[0].block.id)}")
+            job.did(f"move the phi {names} to the start of {job.show(late[0].block.id)}")
             continue
         for phi in late:
             rewriter.replace(phi, make(op.Undef, *phi.words[1:3]))
             job.did(
-                f"made the phi {job.show(phi.words[2])} of the entry block undefined",
+                f"make the phi {job.show(phi.words[2])} of the entry block undefined",
                 "it invents a value",
             )
 
@@ -212,10 +212,12 @@ def hoist_phis(job: Job, faults: list[Fault]) -> None:
 def order_blocks(job: Job, faults: list[Fault]) -> None:
     moved = after_dominators(job)
     waiting = {block for block, _ in moved}
+    early: dict[Block, list[int]] = {}
     for block, dominator in moved:
+        early.setdefault(dominator, []).append(block.id)
+    for dominator, labels in early.items():
         if dominator not in waiting:
-            job.did(
-                f"moved {job.show(block.id)} after {job.show(dominator.id)}, which dominates it"
-            )
+            names, them = listed(map(job.show, labels)), "it" if len(labels) == 1 else "them"
+            job.did(f"move {names} after {job.show(dominator.id)}, which dominates {them}")
     if not moved:
         raise RefusedError("spvcfg found no legal order for its blocks")

@@ -21,7 +21,7 @@ def _fold(job: Job, block: cfg.Block) -> None:
         job.rewriter.replace(branch, make(op.Branch, taken[0].id))
         if not block.is_loop_header:
             job.rewriter.detach(branch.block.merge_instruction)
-    job.did(f"made {block} go straight to {taken[0]}, where its constant always sends it")
+    job.did(f"make {block} go straight to {taken[0]}, where its constant always sends it")
 
 
 def _reached_from(job: Job, found: set[Block], roots: list[Block]) -> None:
@@ -70,7 +70,7 @@ def prune(job: Job) -> None:
         if [each.words for each in block.instructions[1:]] != [ending.words]:
             contents += block.instructions[1:]
             rewriter.splice(block, 1, len(block.instructions), [ending])
-            job.did(f"emptied the unreachable {job.show(block.id)}, which a header names")
+            job.did(f"empty the unreachable {job.show(block.id)}, which a header names")
     rewriter.detach_blocks(gone)
     rewriter.mend_phis()
     for phi in (phi for block in job.function.blocks for phi in block.phis):
@@ -85,4 +85,4 @@ def prune(job: Job) -> None:
     rewriter.forget(contents)
     if gone:
         names = listed(job.show(block.id) for block in gone)
-        job.did(f"removed {counted(len(gone), 'block')} that can never run: {names}")
+        job.did(f"remove {counted(len(gone), 'block')} that can never run: {names}")

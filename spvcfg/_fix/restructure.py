@@ -6,6 +6,7 @@ from spvcfg._cfg.convergence import convergent_instructions
 from spvcfg._check.engine import Fault
 from spvcfg._fix.dead import cut, mend_dead_code
 from spvcfg._fix.job import Job
+from spvcfg._fix.redeclare import redeclare
 from spvcfg._fix.structure.apply import structure
 from spvcfg._fix.structure.irreducible import give_loops_one_entry
 from spvcfg._ir.nodes import RefusedError
@@ -36,11 +37,15 @@ def _mend_kernel(job: Job, faults: list[Fault]) -> None:
         blamed.update(dict.fromkeys(islice((b for b in blocks if b.merge_instruction), 1)))
     for header in blamed:
         job.rewriter.detach(job.rewriter.at(header.declaration))
-        job.did(f"removed the {header.declaration.name} of {header}, which a kernel does not need")
+        job.did(f"remove the {header.declaration.name} of {header}, which a kernel does not need")
 
 
 def restructure(job: Job, faults: list[Fault]) -> None:
     job.require_graph()
+    may_guess = job.record.trusts_declarations and not job.record.has_guessed
+    job.record.has_guessed = True
+    if may_guess and job.module.settings.is_shader and redeclare(job, faults):
+        return
     if mend_dead_code(job, faults):
         return
     job.record.is_restructured = True

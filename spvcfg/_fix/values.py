@@ -34,11 +34,11 @@ def _mend_phi(job: Job, phi: Instruction, block: cfg.Block) -> None:
         known = values if parent in block.predecessor_ids else stale
         if known is values and values.get(parent, value) != value:
             job.did(
-                f"kept the first of the values that {name} has for {job.show(parent)}",
+                f"keep the first of the values that {name} has for {job.show(parent)}",
                 "it picks one of two values",
             )
         elif parent in values:
-            job.did(f"removed the second pair for {job.show(parent)} from {name}")
+            job.did(f"remove the second pair for {job.show(parent)} from {name}")
         known.setdefault(parent, value)
     missing = [parent for parent in block.predecessors if parent.id not in values]
     for parent, value in stale.items():
@@ -46,18 +46,18 @@ def _mend_phi(job: Job, phi: Instruction, block: cfg.Block) -> None:
             missing.remove(heir)
             values[heir.id] = value
             job.did(
-                f"changed the parent {job.show(parent)} of {name} to {heir}, "
+                f"change the parent {job.show(parent)} of {name} to {heir}, "
                 "which branches there now"
             )
         else:
             job.did(
-                f"removed the pair for {job.show(parent)}, which does not branch there, from {name}"
+                f"remove the pair for {job.show(parent)}, which does not branch there, from {name}"
             )
     if missing:
         values |= dict.fromkeys((parent.id for parent in missing), job.undefined(phi.words[1]))
         is_read = any(parent.is_reachable for parent in missing)
         job.did(
-            f"gave {name} an undefined value for {listed(missing)}",
+            f"give {name} an undefined value for {listed(missing)}",
             _invents(job, phi.words[2:3]) if is_read else None,
         )
     job.rewriter.set_pairs(phi, [(value, parent) for parent, value in values.items()])
@@ -112,7 +112,7 @@ def _defer_unreachable(job: Job, operands: list[Operand]) -> bool:
     if not any(home and home.is_reachable for home in homes):
         return False
     job.rewriter.lay_out(job.function, sorted(job.function.blocks, key=is_reachable, reverse=True))
-    job.did("moved the unreachable blocks to the end, after the values that they use")
+    job.did("move the unreachable blocks to the end, after the values that they use")
     return True
 
 
@@ -132,7 +132,7 @@ def _hoist(job: Job, operand: Operand) -> bool:
     rewriter.detach(definition)
     rewriter.insert_before(user, definition)
     value = definition.words[2]
-    job.did(f"moved the definition of {job.show(value)} ahead of its use", _invents(job, [value]))
+    job.did(f"move the definition of {job.show(value)} ahead of its use", _invents(job, [value]))
     return True
 
 
@@ -145,9 +145,7 @@ def _bring_selectors_forward(job: Job, faults: list[Fault]) -> bool:
         if home and switch.block in blocks[1 : blocks.index(home)]:
             blocks.remove(home)
             blocks.insert(blocks.index(switch.block), home)
-            job.did(
-                f"moved {old} ahead of {job.show(switch.block.id)}, which switches on its value"
-            )
+            job.did(f"move {old} ahead of {job.show(switch.block.id)}, which switches on its value")
     job.rewriter.lay_out(job.function, blocks)
     return job.has_changed
 
@@ -180,9 +178,10 @@ def reach_uses(job: Job, faults: list[Fault]) -> None:
 def _describe(job: Job, values: Collection[int], mended: Mended) -> str:
     names, again = listed(map(job.show, values)), mended.recomputed
     pointers = counted(again, "pointer or handle", "pointers or handles")
-    ways = [f"with {counted(len(mended.phis), 'new phi')}"] * bool(mended.phis)
+    homes = listed(map(job.show, dict.fromkeys(label for _, label in mended.phis.values())))
+    ways = [f"with {counted(len(mended.phis), 'new phi')} in {homes}"] * bool(mended.phis)
     ways += [f"by computing {pointers} again"] * bool(again)
     if not ways:
         return f"put an undefined value where {names} is used but never computed"
     subject = "it is" if len(values) == 1 else "they are"
-    return f"brought {names} to where {subject} used, {listed(ways)}"
+    return f"bring {names} to where {subject} used, {listed(ways)}"

@@ -25,7 +25,7 @@ def _annotation(report: Report, finding: Finding, folded: list[Finding]) -> str:
         finding.message,
         ", ".join(filter(None, [title(report), f"byte {finding.offset}", finding._where])),
         *(f"note: {note}" for note in (*finding.notes, place.unfound) if note),
-        f"help: {finding.help}",
+        *(f"help: {help}" for help in finding._helps),
         *(f"also: {other.message} [{other.rule}]" for other in folded),
     ]
     heading = f"spvcfg ({finding.rule})"

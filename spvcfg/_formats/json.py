@@ -51,6 +51,11 @@ def _finding(finding: Finding) -> dict[str, Any]:
         "notes": finding.notes,
         "caused_by": finding.caused_by,
         "fixable": finding.fixable,
+        "other_help": finding._other_help or None,
+        "edits": [
+            {"offset": edit.offset, "remove": edit.remove, "insert": [*map(_text, edit.insert)]}
+            for edit in finding._edits
+        ],
     }
 
 

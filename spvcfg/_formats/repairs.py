@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 from spvcfg._base.text import counted, printable, unicode_only
 from spvcfg._check.diagnostics import findings_text, module_title, paint
 from spvcfg._check.findings import Ref
-from spvcfg._fix.stored import FixResult
 from spvcfg._formats.json import dump, module_json, problems_json, ref_json
 from spvcfg._formats.results import Style
 from spvcfg._inputs.discover import Problem
+from spvcfg._report.fixed import FixResult
 
 _MOST_REPAIRS = 50  # for one module, in text
 _DIFF_COLORS = {"+": "good", "-": "error", "@": "frame"}

@@ -57,7 +57,8 @@ def _results(report: Report, rule_ids: list[str], hashes: LineHashes) -> Iterato
         digest = hashlib.sha256(ascii(identity).encode()).hexdigest()[:16]
         seen[digest] += 1
         fingerprint = hashes.of(place.path, place.line) if place.line else None
-        lines = [finding.message, *finding.notes, printable(place.unfound), f"Help: {finding.help}"]
+        lines = [finding.message, *finding.notes, printable(place.unfound)]
+        lines += (f"Help: {help}" for help in finding._helps)
         yield {
             "ruleId": finding.rule,
             "ruleIndex": rule_ids.index(finding.rule),

@@ -130,6 +130,16 @@ def _merge_position(merge: Instruction, module: Module, branches: dict[int, str]
         return
     allowed = " or ".join(branches.values())
     is_separated = block.last.opcode in branches
+    if merge.offset != block.row.merge and (last := block.merge_instruction):
+        yield Violation(
+            f"block {block} has more than one merge instruction: "
+            f"an {merge.name} comes before its {last.name}",
+            merge,
+            "the first",
+            also=[(last, "the last")],
+            help="keep one; to head two constructs, split the block",
+        )
+        return
     yield Violation(
         f"the {merge.name} of block {block} is followed by {following.name}, not by {allowed}",
         merge,

@@ -51,6 +51,9 @@ def switch_dominates_case(header: Block, module: Module) -> Violations:
                 also=[(case.label, f"can be reached without {header.short}")],
                 help=f"name a new block that only branches to {case.short}"
                 if case.is_declared
+                else f"move {case.short} after the switch, and reach it by a flag",
+                otherwise=""
+                if case.is_declared
                 else f"let nothing outside the switch branch to {case.short}",
                 edge=Edge(header, case),
                 bypass=None if case.is_declared else Bypass(header, case, is_structural=True),
@@ -100,7 +103,8 @@ def case_exit(edge: Edge, module: Module) -> Violations:
                 (other.last if other else None, "comes from outside that case"),
                 (header.last, "the switch"),
             ],
-            help=f"a case may fall through to the next, or go to {ways_out(header.heads)}",
+            help=f"move {target.short} after the switch, and reach it by a flag",
+            otherwise=f"a case may fall through to the next, or go to {ways_out(header.heads)}",
             tolerated=not case.leads_to(source),
             edge=edge,
             about=target.id,

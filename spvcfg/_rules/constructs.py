@@ -3,6 +3,7 @@
 from itertools import islice
 
 from spvcfg._base.text import listed
+from spvcfg._binary import op
 from spvcfg._cfg import indexes
 from spvcfg._cfg.boundaries import PATIENCE, continue_constructs, entered_by, holding, left_by
 from spvcfg._cfg.graph import CASE, LOOP, Block, Construct, Edge
@@ -79,6 +80,7 @@ def construct_exit(edge: Edge, module: Module) -> Violations:
     wider = (c for c in (refusing.loop, refusing.switch) if c and source in c and target not in c)
     broken = next((c for c in wider if target not in c.exits), refusing)
     innermost = source.innermost if source.innermost and source.innermost.kind != CASE else None
+    is_case = edge.branch.opcode == op.Switch
     yield Violation(
         f"block {source} leaves {broken} for {target}, but not via a structured exit",
         edge.branch,
@@ -87,7 +89,10 @@ def construct_exit(edge: Edge, module: Module) -> Violations:
             (target.label, _role(target)),
             (broken.header.declaration, f"the {broken.kind} that it leaves"),
         ],
-        help=f"from here a branch may go to {ways_out(innermost or refusing)}",
+        help="leave by the merge block, and carry the jump on in a flag that is tested there",
+        otherwise=""
+        if is_case
+        else f"from here a branch may go to {ways_out(innermost or refusing)}",
         edge=edge,
         bypass=_intrusion(refusing, target),
     )
@@ -136,7 +141,10 @@ def continue_exit(edge: Edge, module: Module) -> Violations:
             edge.branch,
             "leaves the continue construct",
             also=[(target.label, _role(target)), (broken.header.declaration, "its loop")],
-            help=f"the block with the back edge may go to {ways_out(broken)}",
+            help="continue at a new block just before the back edge, so that this is in the body",
+            otherwise=f"from here a branch may go to {ways_out(broken)}"
+            if source is broken.header.latch
+            else "",
             edge=edge,
         )
 
@@ -233,6 +241,9 @@ def continue_entry(edge: Edge, module: Module) -> Violations:
                 also=[(target.label, _role(target)), (header.declaration, "the loop")],
                 help="a loop of several blocks needs a continue target other than its header"
                 if header is target
+                else "give the loop a continue target that only its body branches to",
+                otherwise=""
+                if header is target
                 else f"enter the loop at its header, {header.short}",
                 tolerated=header is target,
                 edge=edge,
@@ -276,6 +287,6 @@ def nested_merge(header: Block, module: Module) -> Violations:
                 (merge.label, f"outside the {outer.kind}"),
                 (outer.header.declaration, f"the enclosing {outer.kind}"),
             ],
-            help=f"merge at a new block inside the {outer.kind}, which branches to {merge.short}",
+            help=f"give {header.short} a merge block inside the {outer.kind}",
             bypass=_intrusion(outer, merge),
         )

@@ -7,8 +7,9 @@ from spvcfg._binary import op
 from spvcfg._cfg import indexes
 from spvcfg._cfg.boundaries import PATIENCE
 from spvcfg._cfg.code import Instruction
-from spvcfg._cfg.graph import Block, Edge
+from spvcfg._cfg.graph import CONTINUE, Block, Edge
 from spvcfg._cfg.module import Module
+from spvcfg._native import lib
 from spvcfg._rules.phrases import in_block
 from spvcfg._rules.registry import Applies, Bypass, Needs, Violation, Violations, rule
 from spvcfg._rules.remedies import (
@@ -56,7 +57,7 @@ def merge_unique(merge: Instruction, module: Module) -> Violations:
             merge,
             "declares it again",
             also=[(first, "declares it first")],
-            help=f"give one of them a new merge block that branches to {module.code.short(target)}",
+            help="give the inner one a merge block of its own",
         )
 
 
@@ -150,14 +151,23 @@ def back_edge_target(edge: Edge, module: Module) -> Violations:
     """
     source, target = edge
     if edge.is_back and not target.is_loop_header:
-        loop = target.continue_of or (source.innermost and source.innermost.header)
-        meant = f"branch back to {loop.short}, or " if loop and loop.is_loop_header else ""
+        continuing = (
+            source.innermost if source.innermost and source.innermost.kind == CONTINUE else None
+        )
+        loop = continuing.header if continuing and not continuing.header.latch else None
+        fault = "which has no OpLoopMerge"
+        fault = f"but its loop's OpLoopMerge is in {loop}" if loop else fault
+        fault = "a continue target" if target.continue_of and not source.is_reachable else fault
         yield Violation(
-            f"block {source} branches back to {target}, which is not a loop header",
+            f"block {source} branches back to {target}, {fault}",
             edge.branch,
             "this closes a cycle",
-            also=[(target.label, "has no OpLoopMerge")],
-            help=f"{meant}declare the loop with an OpLoopMerge in {target.short}",
+            also=[
+                (target.label, "is no loop header"),
+                (loop.declaration if loop else None, "the loop"),
+            ],
+            help="give the cycle one entry, and put its OpLoopMerge there",
+            otherwise=f"branch back to {loop.short}" if loop else "",
             note="" if source.is_structurally_reachable else f"these blocks are dead: {_ALLOWED}",
             edge=edge,
         )
@@ -198,7 +208,8 @@ def one_back_edge(header: Block, module: Module) -> Violations:
             extra[0].last,
             "a surplus back edge",
             also=[(header.declaration, "the loop"), (header.latch.last, "another back edge")],
-            help=f"to continue, branch to {target.short}; only one block then goes to the header",
+            help="send them all to one new block that branches back, and continue there",
+            otherwise=f"to continue, branch to {target.short}",
             edge=Edge(extra[0], header),
         )
     else:
@@ -207,7 +218,7 @@ def one_back_edge(header: Block, module: Module) -> Violations:
             header.declaration,
             "declares a loop",
             also=[(target.last, f"never leads back to {header.short}")],
-            help=f"end the continue construct with a branch to {header.short}, even if unreachable",
+            help="put the OpLoopMerge in the block that the back edge goes to, if there is one",
         )
 
 
@@ -333,7 +344,8 @@ def continue_dominates_back_edge(header: Block, module: Module) -> Violations:
             latch.last,
             "the back edge",
             also=[(target.label, "the continue target"), (header.declaration, "the loop")],
-            help=f"end each iteration at {target.short}, or make {latch.short} the continue target",
+            help=f"continue at a new block between {latch.short} and {header.short}",
+            otherwise=f"end each iteration at {target.short}",
             bypass=Bypass(target, latch, is_structural=True),
         )
 
@@ -389,18 +401,29 @@ def back_edge_postdominates(header: Block, module: Module) -> Violations:
         or not target.structurally_dominates(latch)
     ):
         return
-    if not latch.post_dominates(target):
-        escape = _escape(target, latch)
+    if latch.post_dominates(target):
+        return
+    if target is header:
         yield Violation(
-            f"the loop at {header} can be left at {escape}, between its continue target {target} "
-            f"and its back edge in {latch}",
-            escape.last,
-            f"control can leave here without reaching {latch.short}",
-            also=[(latch.last, "the back edge"), (header.declaration, "the loop")],
-            help=f"only a loop of one block continues at its header; make {latch.short} the target"
-            if target is header
-            else f"move breaks, returns and kills into the body; only {latch.short} may leave",
+            f"the loop at {header} has its header as continue target, "
+            f"but its back edge is in another block, {latch}",
+            header.declaration,
+            "only a loop of one block continues at its header",
+            also=[(latch.last, "the back edge")],
+            help=f"continue at a new block between {latch.short} and {header.short}",
         )
+        return
+    escape = _escape(target, latch)
+    is_endless = escape.back_edge_targets and escape.node.roles & lib.CFG_INVENTED_EXIT
+    fault = "has an endless inner loop" if is_endless else "can be left"
+    yield Violation(
+        f"the loop at {header} {fault} at {escape}, between its continue target {target} "
+        f"and its back edge in {latch}",
+        escape.last,
+        f"from here control may never reach {latch.short}",
+        also=[(latch.last, "the back edge"), (header.declaration, "the loop")],
+        help=f"continue at a new block between {latch.short} and {header.short}",
+    )
 
 
 def _first_named(block: Block) -> int:
@@ -446,15 +469,17 @@ def selection_structured(fork: Block, module: Module) -> Violations:
         _is_known(target, fork, module) for target in targets
     )
     if not (is_exit and passes):
-        join = fork.post_dominator
-        place = f"the arms meet at {join.short}" if join else "name the block where the arms meet"
+        forks = f"{fork} forks to {listed(targets)}"
         yield Violation(
-            f"block {fork} forks to {listed(targets)} without an OpSelectionMerge",
+            f"loop header {forks}, both inside its loop"
+            if merge
+            else f"block {forks} without an OpSelectionMerge",
             fork.last,
             "neither target is known here as a merge block or continue target",
-            help="a loop header cannot head a selection too; branch to a new block and fork there"
+            also=[(merge, "a block can head only one construct")] if merge else [],
+            help="move the branch to a new block, and declare a selection there"
             if merge
-            else f"put an OpSelectionMerge before the branch; {place}",
+            else "declare a selection here, with a merge block that only it leads to",
             tolerated=passes,
             note=f"a target is declared only further on: {_ALLOWED}" if is_exit else "",
         )
@@ -485,6 +510,6 @@ def switch_structured(fork: Block, module: Module) -> Violations:
             f"the OpSwitch of block {fork} has no OpSelectionMerge",
             fork.last,
             "has no merge block",
-            help="put an OpSelectionMerge before it, naming the block that a break goes to",
+            help="declare its merge block, which only the switch may lead to",
             tolerated=not fork.is_structurally_reachable,
         )

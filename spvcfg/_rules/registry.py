@@ -37,7 +37,7 @@ class Violation(NamedTuple):
     message: str
     at: Instruction | None  # the guilty instruction
     label: str
-    help: str
+    help: str  # keeps every path; the steps of a repair take its place, if there is one
     also: Sequence[tuple[Instruction | None, str]] = ()
     tolerated: bool = False  # by spirv-val, which makes it a warning
     note: str = ""
@@ -45,6 +45,7 @@ class Violation(NamedTuple):
     bypass: Bypass | None = None
     about: int = 0  # an id; violations about the same one are shown as one
     repair: Repair | None = None  # if not the rule's usual one
+    otherwise: str = ""  # help that changes where a branch goes
 
 
 Violations = Iterator[Violation]

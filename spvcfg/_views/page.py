@@ -25,7 +25,8 @@ def _text(text: str) -> str:
 
 def _finding(finding: Finding, folded: list[Finding]) -> str:
     blocks = " ".join(str(ref.id) for ref in finding.blocks)
-    source, details = finding.source, [finding._where, *finding.notes, f"help: {finding.help}"]
+    source, details = finding.source, [finding._where, *finding.notes]
+    details += (f"help: {help}" for help in finding._helps)
     if source:
         details.insert(
             1, f"{source.file}:{source.line}  {clipped((source.text or '').strip(), 120)}"

@@ -10,8 +10,8 @@ from spvcfg._cfg.graph import Block, Edge, Function
 from spvcfg._cfg.sources import Sources
 from spvcfg._check.engine import illegal_edges
 from spvcfg._check.report import Report
-from spvcfg._check.run import module_of, report_on
 from spvcfg._inputs.unit import Unit
+from spvcfg._report.run import module_of, report_on
 
 
 class View:

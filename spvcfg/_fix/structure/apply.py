@@ -5,7 +5,8 @@ from collections.abc import Container, Mapping
 from spvcfg._base.text import listed
 from spvcfg._binary import op
 from spvcfg._fix.blocks import insert_after
-from spvcfg._fix.job import Job
+from spvcfg._fix.declarations import missing, place, say_changed, say_declared, say_removed
+from spvcfg._fix.job import Cause, Job
 from spvcfg._fix.structure.plan import Plan
 from spvcfg._fix.structure.route import Router
 from spvcfg._fix.structure.sketch import Claims, sketch
@@ -23,48 +24,28 @@ def _close_loops_that_never_repeat(job: Job) -> None:
         is_idle = not (target.is_reachable or target.successors or target.merge_of)
         if is_idle and target.continue_of is header:
             job.rewriter.replace(job.rewriter.at(target.last), make(op.Branch, header.id))
-            job.did(f"made the unreachable {target} branch back to its loop's header, {header}")
+            job.did(f"make the unreachable {target} branch back to its loop's header, {header}")
     job.rewriter.mend_phis()
 
 
-def _kind(block: Block, merge: Instruction) -> str:
-    is_switch = block.last.opcode == op.Switch
-    return "loop" if merge.opcode == op.LoopMerge else "switch" if is_switch else "selection"
-
-
 def _describe(job: Job, router: Router, block: Block, old: Instruction | None) -> None:
-    new, name = block.merge_instruction, job.show(block.id)
-
-    def place(label: int) -> str:
-        return ("a new block, " if label in job.record.added else "") + job.show(label)
-
+    new, origin = block.merge_instruction, router.junctions.parents.get(block.id)
     if not new:
         assert old
-        if old.opcode == op.LoopMerge:
-            job.did(f"removed the OpLoopMerge of {name}, since no back edge goes there")
-        else:
-            job.did(f"removed the OpSelectionMerge of {name}, whose branch needs none")
+        say_removed(job, block, old)
     elif block in router.wrappers:
-        merge = place(new.words[1])
-        job.did(f"wrapped what follows {name} in a switch, so that it can break to {merge}")
-    elif old and old.opcode == new.opcode:
-        for position in new.label_positions:
-            if old.words[position] != new.words[position]:
-                role, was = ("merge block", "continue target")[position - 1], old.words[position]
-                job.did(
-                    f"changed the {role} of the {_kind(block, new)} at {name} "
-                    f"from {job.show(was)} to {place(new.words[position])}"
-                )
-    elif job.record.added.get(block.id, block.id) or new.opcode == op.LoopMerge:
-        origin = router.junctions.parents.get(block.id)
-        moved = (
-            f"moved the branch of {job.show(origin)} to a new block, {name}, and " if origin else ""
-        )
-        continuing = f" and continues at {place(new.words[2])}" * (new.opcode == op.LoopMerge)
+        merge = place(job, new.words[1])
         job.did(
-            f"{moved}declared a {_kind(block, new)} {'there' if moved else f'at {name}'} "
-            f"that merges at {place(new.words[1])}{continuing}"
+            f"wrap what follows {job.show(block.id)} in a switch, so that it can break to {merge}",
+            cause=None if old else missing(job, block.id, new),
         )
+    elif old and old.opcode == new.opcode:
+        say_changed(job, block, old)
+    elif old and old.opcode == op.LoopMerge:
+        say_removed(job, block, old)
+        say_declared(job, block, is_cause=False)
+    elif job.record.added.get(block.id, block.id) or new.opcode == op.LoopMerge:
+        say_declared(job, block, origin, is_cause=block.id not in job.record.added)
 
 
 def _declare(job: Job, router: Router, olds: Mapping[Block, Instruction]) -> None:
@@ -127,7 +108,10 @@ def _order_cases(job: Job, router: Router, plan: Plan, is_strict: bool) -> None:
                 if following
                 else "equal labels are together"
             )
-            job.did(f"reordered the cases of the switch at {job.show(block.id)}, so that {why}")
+            labels = listed(map(job.show, dict.fromkeys(label for _, label in ordered)), most=8)
+            job.did(
+                f"list the cases of the switch at {job.show(block.id)} as {labels}, so that {why}"
+            )
 
 
 def _is_out_of_order(switch: Instruction, following: Mapping[int, int], is_strict: bool) -> bool:
@@ -162,14 +146,21 @@ def _describe_junctions(job: Job, router: Router) -> bool:
     has_flags = False
     for junction in router.junctions.all:
         name, ways = job.show(junction.block.id), junction.ways_out
+        sources = listed(dict.fromkeys(job.show(way.source.id) for way in junction.ways_in))
+        targets = listed(job.show(way.target) for way in ways)
         if len(ways) > 1:
             has_flags = True
-            sources = listed(dict.fromkeys(job.show(way.source.id) for way in junction.ways_in))
-            targets = listed(job.show(way.target) for way in ways)
-            job.did(f"added {name}, where a flag from {sources} chooses between {targets}")
+            job.did(
+                f"add {name}, where a flag from {sources} chooses between {targets}",
+                cause=Cause("jump", junction.block.id),
+            )
         elif junction.block.id in router.steps:
-            source, target = job.show(junction.ways_in[0].source.id), job.show(ways[0].target)
-            job.did(f"gave the branch from {source} to {target} a block of its own, {name}")
+            job.did(f"give the branch from {sources} to {targets} a block of its own, {name}")
+        elif ways and sources:
+            job.did(f"send {sources} to {targets} by way of {name}")
+        else:
+            ending = f"a branch to {targets}" if ways else "OpUnreachable"
+            job.did(f"add {name}, with only {ending}")
     return has_flags
 
 

@@ -10,7 +10,7 @@ from spvcfg._base.text import listed
 from spvcfg._cfg.digraph import Digraph
 from spvcfg._cfg.facts import NONE
 from spvcfg._fix.blocks import insert_after
-from spvcfg._fix.job import Job
+from spvcfg._fix.job import Cause, Job
 from spvcfg._fix.structure.junctions import Junctions
 from spvcfg._ir.nodes import Block
 from spvcfg._ir.ssa import plain_graph
@@ -52,8 +52,13 @@ def give_loops_one_entry(job: Job) -> None:
         places.setdefault(blocks[entries[0] - 1], []).append(header.block)
         names = listed(job.show(blocks[entry].id) for entry in entries)
         job.did(
-            f"gave the irreducible loop with the entries {names} one header, "
-            f"{job.show(header.block.id)}, which picks the entry by a flag"
+            f"give the irreducible loop with the entries {names} one header, "
+            f"{job.show(header.block.id)}, which picks the entry by a flag",
+            cause=Cause(
+                "irreducible",
+                blocks[entries[0]].id,
+                f"the loop with the entries {names} is irreducible",
+            ),
         )
     junctions.write()
     insert_after(job, places)

@@ -5,7 +5,6 @@ A loop construct is more than its cycle. It also takes the code on the way out, 
 """
 
 from collections.abc import Iterator
-from itertools import chain
 from typing import NamedTuple
 
 from spvcfg._cfg.digraph import Digraph
@@ -115,8 +114,8 @@ class _Chooser:
             best = max((n for n in going_on if n not in self.taken), key=preference, default=NONE)
             is_only = len(going_on) == 1 and not is_bypassed
             return best if best != NONE and (is_only or self._is_substantial(best)) else NONE
-        after = (node for node in deep if node > max(latches) and self._is_substantial(node))
-        after = chain(after, (node for node in deep if self._is_left_for(header, node)))
+        late = (node for node in deep if node > max(latches) and self._is_substantial(node))
+        after = [*late, *(node for node in deep if self._is_left_for(header, node))]
         ends = (node for node in (*own, *after) if self.reach[node] > self.depth[node])
         return max((n for n in ends if n not in self.taken), key=preference, default=NONE)
 

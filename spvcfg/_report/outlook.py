@@ -1,9 +1,12 @@
-"""What `fix` can do about a fault, told without running it."""
+"""What `fix` can do about a fault: by its preview, or else by the rule."""
+
+from collections.abc import Mapping
 
 from spvcfg._cfg.convergence import convergent_instructions
 from spvcfg._cfg.graph import Function
 from spvcfg._cfg.module import Module
 from spvcfg._check.engine import Fault
+from spvcfg._report.preview import Preview
 from spvcfg._rules.remedies import INVENTING, RESHAPING
 
 
@@ -12,6 +15,7 @@ class Outlook:
 
     def __init__(self, module: Module) -> None:
         self._module = module
+        self.previews: Mapping[Function | None, Preview] = {}
         self._hopeless: set[Function | None] = set()
         self._inventing: set[Function | None] = set()
 
@@ -27,9 +31,13 @@ class Outlook:
         function = module.graph.function_of(fault.violation.at)
         if isinstance(repair, str) or function in self._hopeless:
             return ""
+        command = "spvcfg fix" + " --strict" * (module.options.strict or not fault.is_error)
+        preview = self.previews.get(function)
+        if preview and preview.is_for_errors == fault.is_error:
+            if why := next((step.unsafe for step in preview.steps if step.unsafe), None):
+                return f"`{command} --unsafe` can repair this, though {why}"
+            return f"`{command}` can repair this" if preview.steps else ""
         is_unsafe = repair in INVENTING or function in self._inventing
         if repair in RESHAPING and not is_unsafe:
             is_unsafe = function in module.once(convergent_instructions, module)
-        is_strict = module.options.strict or not fault.is_error
-        command = "spvcfg fix" + " --strict" * is_strict
         return f"`{command}` can repair this" + ", but may need --unsafe" * is_unsafe

@@ -13,10 +13,13 @@ from spvcfg._cfg.module import Module
 from spvcfg._cfg.sources import Sources
 from spvcfg._check.engine import ADVISORY, Fault
 from spvcfg._check.findings import Finding, Ref, Row
-from spvcfg._check.folding import Traced, fold
-from spvcfg._check.outlook import Outlook
-from spvcfg._check.routes import route
 from spvcfg._inputs.unit import Unit
+from spvcfg._report.advice import Advice, advised, other_help
+from spvcfg._report.diagnosis import Group
+from spvcfg._report.folding import Traced, fold
+from spvcfg._report.outlook import Outlook
+from spvcfg._report.preview import previews
+from spvcfg._report.routes import route
 from spvcfg._rules.manual import citation
 from spvcfg._rules.registry import Applies
 
@@ -101,7 +104,7 @@ class _Describer:
             return ["spirv-val checks this only in modules with the Shader capability"]
         return []
 
-    def finding(self, traced: Traced) -> Finding:
+    def finding(self, traced: Traced, advice: Advice) -> Finding:
         (rule, violation, is_error), graph = traced.fault, self.module.graph
         message, at = violation.message, violation.at
         labels = [(at, violation.label), *violation.also]
@@ -124,7 +127,7 @@ class _Describer:
             rule.id,
             "error" if is_error else "warning",
             printable(message),
-            printable(violation.help),
+            printable(advice.help or violation.help),
             4 * (at.offset if at else len(self.module.code.words)),
             self.ref(function) if function else None,
             tuple(map(self.ref, blocks)),
@@ -135,6 +138,8 @@ class _Describer:
             _listing=self.listing(labels),
             _edges=tuple((edge.source.id, edge.target.id) for edge in edges),
             _fix=self.outlook.of(traced.fault),
+            _other_help=printable(other_help(violation, advice)),
+            _edits=advice.edits,
         )
 
 
@@ -145,11 +150,13 @@ def describe(
     outlook = Outlook(module)
     listed, omitted = _capped(faults, outlook)
     traced = [Traced(f, route(f.violation.bypass) if f.violation.bypass else None) for f in listed]
+    outlook.previews = previews(module, listed, len(listed) + sum(omitted.values()))
+    groups = [Group([traced[position] for position in each]) for each in fold(module, traced)]
     describer, findings = _Describer(module, unit, outlook), list[Finding]()
-    for cause, *consequences in fold(module, traced):
-        position = len(findings)
-        findings.append(describer.finding(traced[cause]))
+    for group, advice in advised(module, groups, outlook.previews):
+        (cause, *consequences), position = group.members, len(findings)
+        findings.append(describer.finding(cause, advice))
         findings += (
-            replace(describer.finding(traced[i]), caused_by=position) for i in consequences
+            replace(describer.finding(each, Advice()), caused_by=position) for each in consequences
         )
     return tuple(findings), omitted

@@ -46,7 +46,7 @@ def report_on(unit: Unit, module: Module) -> Report:
     first = next(found, None)
     if first is None:
         return Report(unit.path, unit.name)
-    from spvcfg._check.describe import describe
+    from spvcfg._report.describe import describe
 
     return Report(unit.path, unit.name, *describe(module, unit, chain([first], found)))
 

@@ -14,10 +14,11 @@ from typing import NamedTuple
 from spvcfg._cfg.graph import Block
 from spvcfg._cfg.module import Module
 from spvcfg._check.engine import Fault
-from spvcfg._check.routes import Route
+from spvcfg._report.routes import Route
 from spvcfg._rules.registry import Rule
 
 _CUT = "the end of a truncated module"
+_ASTRAY = "a terminator that has left its block"
 
 
 class Traced(NamedTuple):
@@ -85,6 +86,8 @@ def _clues(module: Module, position: int, traced: Traced) -> _Clues:
         accuses.add(_CUT)
     elif rule.id == "id-defined" or is_cut_off:
         mentions.add(_CUT)
+    if rule.id in ("block-terminated", "inst-in-block") and function in module.lacking_edges:
+        (accuses if rule.id == "inst-in-block" else mentions).add((function, _ASTRAY))
     edge, offset = violation.edge, at.offset if at else 0
     is_exit = rule.id == "construct-exit" and edge and edge.target.is_declared and not traced.route
     bad_exit = home if is_exit else None

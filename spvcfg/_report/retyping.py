@@ -1,7 +1,6 @@
 """A repair as assembly text. What it did not touch stays as it was typed."""
 
 import re
-from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from difflib import Match, SequenceMatcher
@@ -12,6 +11,7 @@ from spvcfg._binary import op
 from spvcfg._cfg.code import Code, Instruction
 from spvcfg._inputs.assembly import statements
 from spvcfg._inputs.plain_text import NEWLINE
+from spvcfg._report.edits import longest_run
 
 _LINE = re.compile(rf"[^\r\n]*(?:{NEWLINE.pattern})|[^\r\n]+")
 _MARGINAL = (op.Label, op.Function, op.FunctionEnd)
@@ -113,26 +113,11 @@ def rewritten(
     return "".join(part for part, _ in parts), sources
 
 
-def _longest_run(pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:
-    """The most pairs whose first numbers rise, as their second ones do."""
-    ends: list[int] = []  # the least first number that ends a run of each length
-    lengths = []
-    for old, _ in pairs:
-        lengths.append(length := bisect_left(ends, old))
-        ends[length : length + 1] = [old]
-    run, wanted = [], len(ends) - 1
-    for pair, length in zip(reversed(pairs), reversed(lengths), strict=True):
-        if length == wanted:
-            run.append(pair)
-            wanted -= 1
-    return run[::-1]
-
-
 def unified_diff(title: str, old_text: str, new_text: str, sources: Sequence[int]) -> str:
     """It is known which lines match, so this is spared difflib's quadratic search."""
     old, new = (_LINE.findall(text) for text in (old_text, new_text))
     numbered = enumerate([*sources, len(old) - 1][: len(new)])
-    same = _longest_run([(a, b) for b, a in numbered if 0 <= a < len(old) and old[a] == new[b]])
+    same = longest_run([(a, b) for b, a in numbered if 0 <= a < len(old) and old[a] == new[b]])
     blocks: list[Match] = []
     for a, b in same:
         last = blocks[-1] if blocks else None

@@ -10,11 +10,11 @@ from spvcfg._cfg.facts import open_facts
 from spvcfg._cfg.listing import assembly, listing
 from spvcfg._check.diagnostics import module_title
 from spvcfg._check.report import Report
-from spvcfg._check.run import check, module_of
 from spvcfg._fix.driver import Outcome, Refusal, fix_module
 from spvcfg._fix.job import Repair
 from spvcfg._inputs.forms import units_in
 from spvcfg._inputs.unit import Unit
+from spvcfg._report.run import check, module_of
 
 
 @dataclass(frozen=True)
@@ -53,8 +53,8 @@ class Fixed:
     @cached_property
     def _texts(self) -> tuple[str, str, list[int]]:
         """Before and after, and the old line that each new one repeats."""
-        from spvcfg._fix.text import rewritten
         from spvcfg._inputs.plain_text import verbatim
+        from spvcfg._report.retyping import rewritten
 
         assert self.outcome
         after = self.outcome.module
@@ -83,7 +83,7 @@ class Fixed:
         return encoded_like(self.file, self._texts[1])
 
     def diff(self) -> str:
-        from spvcfg._fix.text import unified_diff
+        from spvcfg._report.retyping import unified_diff
 
         title = module_title(self.unit.path, self.unit.name)
         return unified_diff(title, *self._texts) if self.is_changed else ""

@@ -1,0 +1,1 @@
+"""From a stored module to its worded report, or to its repaired file."""
