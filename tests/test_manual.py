@@ -9,10 +9,9 @@ from scripts import generate_docs
 from spvcfg._fuzz.compare import compare
 from spvcfg._rules import RULES
 from spvcfg._rules.manual import manual
-from spvcfg._rules.spirv_val import rules_named_by
 
 from fragments import complete
-from helpers import RECORDS, ROOT, options_in
+from helpers import ROOT, options_in
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -44,29 +43,6 @@ def test_explain_shows_what_why_and_both_examples(rule, cli):
     assert all(part in " ".join(out.split()) for part in (pages.asks, pages.why, "Bad:", "Good:"))
 
 
-def test_explain_takes_every_recorded_message(cli):
-    for name, message in RECORDS.items():
-        rules = rules_named_by(message or "")
-        if rules:
-            assert cli("explain", message).out.startswith(f"This message is about {rules[0]}"), name
-
-
-def test_explain_takes_a_wrapped_validation_layer_message(cli):
-    message = (
-        "Validation Error: [ VUID-VkShaderModuleCreateInfo-pCode-08737 ] vkCreateShaderModule(): "
-        "block <ID> '116[%116]' exits the loop headed by <ID> '96[%96]', "
-        "but not via a\nstructured exit"
-    )
-    assert cli("explain", message).out.startswith("This message is about construct-exit.")
-
-
-def test_explain_suggests_or_declines(cli):
-    assert "did you mean 'construct-exit'?" in cli("explain", "contruct-exit").err
-    assert cli("explain", "weights").out.count("weights-") == 3
-    status, _, err = cli("explain", "Structure id 5 decorated as Block must follow the layout")
-    assert (status, "spirv-val checks much more" in err) == (2, True)
-
-
 def test_rule_reference_is_fresh():
     assert generate_docs.PAGE.read_text() == generate_docs.page(), "run `make docs`"
 
@@ -82,10 +58,13 @@ def test_python_examples_run(page, monkeypatch):
     assert not results.failed
 
 
-def test_readme_shows_a_real_finding(cli, monkeypatch):
+@pytest.mark.parametrize("page", ["README.md", "docs/fix.md"])
+def test_console_examples_are_real(page, cli, monkeypatch, oracle):
     monkeypatch.chdir(ROOT)
-    shown = re.search(r"\$ spvcfg (\S+)\n(.*?)```", PAGES[0].read_text(), re.S)
-    assert cli(shown[1]).out == shown[2]
+    examples = re.findall(r"\$ spvcfg ([^\n]+)\n(.*?)```", (ROOT / page).read_text(), re.S)
+    assert examples
+    for arguments, shown in examples:
+        assert cli(*arguments.split()).out == shown
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -1,20 +1,20 @@
-"""List the rules, describe one, or find the one behind a spirv-val or validation-layer message."""
+"""List the rules, describe one, or find the one behind a message of spirv-val or a driver."""
 
-import re
 import textwrap
 from argparse import ArgumentParser, Namespace
 
 from spvcfg._base.errors import Error
-from spvcfg._base.text import listed
+from spvcfg._base.text import listed, printable
 from spvcfg._check.selection import expand
 from spvcfg._cli.terminal import emit
+from spvcfg._inputs.plain_text import verbatim
 from spvcfg._inputs.read import read_file
 from spvcfg._rules import RULES
 from spvcfg._rules.manual import by_family, citation, indented, manual, repairability
+from spvcfg._rules.pasted import Message, messages_in
 from spvcfg._rules.registry import Rule
-from spvcfg._rules.spirv_val import rules_named_by
 
-_WIDTH = 96
+_WIDTH, _LONGEST = 96, 10_000_000
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -49,30 +49,49 @@ def _page(rule: Rule) -> str:
     return "\n\n".join([*wrapped, *examples]) + "\n"
 
 
-def _rules_behind(message: str) -> tuple[str, ...]:
-    own = re.search(r"\[([a-z-]+)\]", message)
-    if own and own[1] in RULES:
-        return (own[1],)
-    # A pasted message may have been wrapped, or have lost its line breaks.
-    return rules_named_by(message) or rules_named_by(" ".join(message.split()))
+def _verdict(message: Message) -> str:
+    rules = listed(message.rules, "or")
+    if not message.consumer:
+        tell = "; run `spvcfg check` on the module to tell which" * (len(message.rules) > 1)
+        return f"is about {rules}{tell}."
+    if rules:
+        return f"is in the words of {message.consumer}, and comes closest to {rules}."
+    return f"is in the words of {message.consumer}, and names no rule of SPIR-V."
+
+
+def _answer(messages: list[Message]) -> str:
+    lines = []
+    for message in dict.fromkeys(messages):
+        subject = f"The message for {printable(message.file)}" if message.file else "A message"
+        lines.append(f"{'This message' if len(messages) == 1 else subject} {_verdict(message)}")
+    parts = ["\n".join(lines)]
+    if consumers := listed(dict.fromkeys(m.consumer for m in messages if m.consumer), "or"):
+        doubt = (
+            f"The module may be valid, and {consumers} at fault or short of a feature. To tell, "
+            "run `spvcfg check --strict` and `spirv-val` on it. If both pass, report it there; "
+            "if not, `spvcfg fix --strict` may repair it."
+        )
+        parts.append(textwrap.fill(doubt, _WIDTH, break_on_hyphens=False))
+    pages = (_page(RULES[id]) for id in dict.fromkeys(id for m in messages for id in m.rules))
+    return "\n".join([*(part + "\n" for part in parts), *pages])
 
 
 def run(arguments: Namespace) -> int:
     query = " ".join(arguments.words).strip()
     if query == "-":
-        query = read_file("-").decode("utf-8", "replace")[:100_000].strip()
+        query = verbatim(read_file("-")).strip()
+        if len(query) > _LONGEST:
+            raise Error(f"the text is over {_LONGEST:,} characters; paste only the errors")
     id = query.lower().replace("_", "-")
     if not query or id in RULES:
         emit(_page(RULES[id]) if query else _overview())
         return 0
-    ids = _rules_behind(query)
-    if not ids and " " not in query:
+    messages = messages_in(query)
+    if not messages and not query.split()[1:]:
         related = expand([id])
         emit("".join(f"{rule}: {manual(RULES[rule]).asks}\n" for rule in RULES if rule in related))
         return 0
-    if not ids:
+    if not messages:
         raise Error("no control-flow rule has this message; spirv-val checks much more than spvcfg")
-    tell = "; run `spvcfg check` on the module to tell which" if len(ids) > 1 else ""
-    pages = "\n".join(_page(RULES[id]) for id in ids)
-    emit(f"This message is about {listed(ids, 'or')}{tell}.\n\n{pages}")
+    emit(_answer(messages))
     return 0

@@ -258,7 +258,7 @@ def continue_entry(edge: Edge, module: Module) -> Violations:
     repair=Remedy.STRUCTURE,
     rank=220,
     blames_header=True,
-    says=["but its merge block"],
+    says=["but it'?s merge block"],
 )
 def nested_merge(header: Block, module: Module) -> Violations:
     """A construct that holds a header holds that header's merge block too.

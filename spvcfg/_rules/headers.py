@@ -414,8 +414,13 @@ def back_edge_postdominates(header: Block, module: Module) -> Violations:
         )
         return
     escape = _escape(target, latch)
-    is_endless = escape.back_edge_targets and escape.node.roles & lib.CFG_INVENTED_EXIT
-    fault = "has an endless inner loop" if is_endless else "can be left"
+    inner = escape.merge_of if not escape.is_reachable else None
+    if inner and inner.is_loop_header:  # which is all that leads to its merge block
+        escape, fault = inner, "holds an endless loop"
+    else:
+        fault = (
+            "holds an endless loop" if escape.node.roles & lib.CFG_INVENTED_EXIT else "can be left"
+        )
     yield Violation(
         f"the loop at {header} {fault} at {escape}, between its continue target {target} "
         f"and its back edge in {latch}",

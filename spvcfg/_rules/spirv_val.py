@@ -29,10 +29,12 @@ _CONTROL_FLOW = re.compile(
     r"|\bOp(LoopMerge|SelectionMerge|Branch|BranchConditional|Switch|Phi|Label|Return|ReturnValue"
     rf"|{EXITS})\b"
 )
-# Messages that have such words, but are about images, types, debug information or sections.
+# Messages with such words that are about images, types, pointers, debug information or sections.
 _LOOKS_LIKE_CONTROL_FLOW = re.compile(
     "from OpSampledImage instruction must not appear|OpSampledImage instructions must be in"
-    "|DebugFunctionDefinition must|cannot appear before the memory model"
+    "|DebugFunctionDefinition must|cannot appear before the memory model|is not a type id"
+    "|Instruction may (not|only) (have|return) a logical pointer|Instruction on logical pointers"
+    "|Variable pointers? must (not )?point|Type of Message operand"
     # The types of the data that two terminators carry.
     f"|{not_a_value('AbortKHR|EmitMeshTasksEXT')}"
     f"|{at('(^Message|^Group Count|^Payload)', 'AbortKHR|EmitMeshTasksEXT')}"
@@ -41,6 +43,8 @@ _LOOKS_LIKE_CONTROL_FLOW = re.compile(
 
 @lru_cache(maxsize=1024)
 def _rules_for(message: str) -> tuple[str, ...]:
+    if _LOOKS_LIKE_CONTROL_FLOW.search(message.partition("\n")[0]):
+        return ()
     found = ((pattern.search(message), rules) for pattern, rules in _PATTERNS)
     return min(((m.start(), -m.end(), rules) for m, rules in found if m), default=(0, 0, ()))[2]
 

@@ -1,0 +1,154 @@
+"""Help is followed, mechanically, and headlines name the cause."""
+
+from functools import partial
+
+import following
+import pytest
+
+import spvcfg
+from bench import shapes
+from bench.unstructured import without_merges
+from spvcfg._base.options import DEFAULTS
+from spvcfg._binary import op
+from spvcfg._cfg.module import open_module
+from spvcfg._formats.json import module_json
+from spvcfg._formats.text import report_text
+from spvcfg._ir.rewriter import Rewriter
+from spvcfg._report import preview
+from spvcfg._report.run import check
+
+import trials
+from fragments import complete
+from helpers import ALL_VECTORS, EXAMPLES, INVALID, ROOT, Vector
+
+REPORTS = [vector for vector in ALL_VECTORS if vector.name.startswith("report-")]
+
+
+@pytest.mark.parametrize("vector", REPORTS, ids=lambda vector: vector.name)
+def test_a_report_reads_as_its_snapshot(vector, request):
+    text = (report_text(check(vector.unit, vector.options), color=False) or "no findings") + "\n"
+    snapshot = ROOT / "tests/snapshots/reports" / (vector.name.removeprefix("report-") + ".txt")
+    if request.config.getoption("--bless"):
+        snapshot.write_text(text)
+    assert text == snapshot.read_text()
+
+
+@pytest.mark.parametrize("vector", [v for v in REPORTS if v.marks], ids=lambda vector: vector.name)
+def test_a_reports_advice_leaves_no_finding_and_the_same_paths(vector, oracle):
+    after = following.by_edits(
+        vector.data, module_json(spvcfg.validate(vector.data))["findings"][0]
+    )
+    assert (following.verdict(vector.data, after), spvcfg.validate(after).findings) == (None, ())
+
+
+def test_the_first_findings_advice_cures_a_single_fault(oracle):
+    counts = trials.total(partial(following.advice, 11, None), range(2400))
+    assert trials.remarks(counts, "FAILED") == []
+    assert counts["cured by the edits"] >= 0.98 * counts["modules"] > 2000
+    assert counts["cured by the words"] > 500
+    assert counts["ways out tried"] > 100
+
+
+def test_wrong_words_would_be_noticed(oracle):
+    data = Vector("report-nested-loops-share-merge").data
+    finding = spvcfg.validate(data).findings[0]
+    right, half = (
+        following.Reader(data, finding.function.id).follow(help)
+        for help in (finding.help, finding.help.partition("; ")[0])
+    )
+    assert following.verdict(data, right) is None
+    assert oracle.validate(half, DEFAULTS)
+
+
+def test_a_lost_or_changed_merge_instruction_is_named():
+    counts = trials.total(partial(following.blame, 11, EXAMPLES), range(400))
+    assert counts["lost and named"] + counts["changed and named"] >= 0.98 * 400
+
+
+def first(fragment):
+    return spvcfg.validate(complete(fragment).encode()).findings[0]
+
+
+def test_a_loop_that_lost_its_merge_instruction_is_one_error():
+    rewriter = Rewriter(open_module((EXAMPLES / "search.frag.spv").read_bytes()))
+    merge = next(each for each in rewriter.module.instructions if each.opcode == op.LoopMerge)
+    header, (after, target) = merge.block.id, merge.labels
+    rewriter.detach(merge)
+    (cause,) = (f for f in spvcfg.validate(rewriter.encode()).findings if f.caused_by is None)
+    assert cause.message.endswith(f"back to %{header}, which has no OpLoopMerge")
+    assert (
+        cause.help
+        == f"declare a loop at %{header} that merges at %{after} and continues at %{target}"
+    )
+
+
+def test_a_continue_target_is_never_offered_as_a_merge_block(oracle):
+    finding = first("""%entry = OpLabel  OpBranch %head
+        %head = OpLabel  OpLoopMerge %done %step None  OpBranchConditional %p %test %done
+        %test = OpLabel  OpBranchConditional %p %a %b
+        %a = OpLabel  OpBranch %step
+        %b = OpLabel  OpBranch %step
+        %step = OpLabel  OpBranch %head
+        %done = OpLabel  OpReturn""")
+    assert finding.help.startswith("declare a selection at %test that merges at ")
+    assert "merges at %step" not in finding.help
+
+
+def test_an_endless_inner_loop_is_not_said_to_be_a_way_out(oracle):
+    finding = first("""%entry = OpLabel  OpBranch %head
+        %head = OpLabel  OpLoopMerge %done %step None  OpBranchConditional %p %step %done
+        %step = OpLabel  OpSelectionMerge %latch None  OpBranchConditional %p %spin %latch
+        %latch = OpLabel  OpBranch %head
+        %spin = OpLabel  OpLoopMerge %never %spin None  OpBranch %spin
+        %never = OpLabel  OpUnreachable
+        %done = OpLabel  OpReturn""")
+    assert "the loop at %head holds an endless loop at %spin" in finding.message
+
+
+def test_an_endless_inner_loop_gets_a_merge_block_that_never_runs(oracle):
+    finding = first("""%entry = OpLabel  OpBranch %head
+        %head = OpLabel  OpLoopMerge %done %step None  OpBranchConditional %p %step %done
+        %step = OpLabel  OpSelectionMerge %latch None  OpBranchConditional %p %spin %latch
+        %latch = OpLabel  OpBranch %head
+        %spin = OpLabel  OpBranch %spin
+        %done = OpLabel  OpReturn""")
+    assert finding.message == "block %spin branches back to %spin, which has no OpLoopMerge"
+    assert "declare a loop at %spin that merges at the new block %spin_merge" in finding.help
+    assert "branch back to %head" not in str(finding._helps)
+
+
+def test_a_wrong_declaration_is_blamed_and_not_the_branch_that_shows_it(oracle):
+    text = complete("""%entry = OpLabel  OpSelectionMerge %join None  OpSwitch %zero %a 1 %b
+        %a = OpLabel  OpBranch %shared
+        %b = OpLabel  OpBranch %shared
+        %shared = OpLabel  OpBranch %join
+        %join = OpLabel  OpReturn""")
+    finding = spvcfg.validate(text.encode()).findings[0]
+    assert finding.message.startswith("the OpSelectionMerge of %entry names an unfit merge block")
+    assert "OpSelectionMerge" in text.split("\n")[finding.source.line - 1]
+
+
+def test_an_irreducible_loop_is_called_that(oracle):
+    finding = first("""%entry = OpLabel  OpBranchConditional %p %a %b
+        %a = OpLabel  OpBranch %b
+        %b = OpLabel  OpBranchConditional %p %a %done
+        %done = OpLabel  OpReturn""")
+    assert finding.message.startswith("the loop with the entries %a and %b is irreducible")
+
+
+def test_each_fork_of_an_unstructured_function_gets_its_own_help(oracle):
+    data = without_merges(shapes.build("ifs", 3, as_shader=True))
+    causes = [each for each in spvcfg.validate(data).findings if each.caused_by is None]
+    reader = following.Reader(data, causes[0].function.id)
+    after = [reader.follow(each.help) for each in causes][-1]
+    assert following.verdict(data, after) is None
+
+
+def test_past_the_budget_the_rules_own_help_stands(monkeypatch):
+    monkeypatch.setattr(preview, "MOST_BLOCKS", 1)
+    (finding,) = module_json(spvcfg.validate(INVALID))["findings"]
+    assert (finding["edits"], finding["fixable"], "in a flag" in finding["help"]) == (
+        [],
+        True,
+        True,
+    )
