@@ -16,13 +16,19 @@ FUZZ_SECONDS ?= 60
 SANITISE := -std=c11 -g -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
 
 .PHONY: run test lint tools vectors docs stub grammar check-packaging sanitise bench clean
-.PHONY: fuzz fuzz-native fuzz-python
+.PHONY: trial advice fuzz fuzz-native fuzz-python
 
 run: $(VENV)/installed
 	@$(BIN)/spvcfg check $(ARGS)
 
 test: $(VENV)/extra-test tools
 	$(WITH_TOOLS) $(BIN)/python -m pytest $(PYTEST_ARGS)
+
+trial: $(VENV)/extra-test tools
+	$(WITH_TOOLS) PYTHONPATH=. $(BIN)/python tests/trials.py $(ARGS)
+
+advice: $(VENV)/extra-test tools
+	$(WITH_TOOLS) PYTHONPATH=. $(BIN)/python tests/following.py $(ARGS)
 
 lint: $(VENV)/extra-dev
 	$(BIN)/ruff check .

@@ -48,7 +48,7 @@ class Reader:
     def __init__(self, data, function):
         self.rewriter = Rewriter(open_module(data))
         self.function = self.rewriter.definition(function).run.function
-        self.blocks = {block.id: block for block in self.function.blocks}
+        self.blocks, self.sentence = {block.id: block for block in self.function.blocks}, ""
 
     def new(self, label, after, *body):
         header = self.rewriter.module.header
@@ -90,16 +90,16 @@ class Reader:
         self.new(label, (), make(op.Unreachable))
 
     def step(self, source, target, label):
-        "give the branch from # to # a block of its own, #"
+        "give the branch from # to # a block of its own, #(?:, and pass .*)?"
         self.forward(source, target, label)
 
     def forward(self, *ids):
-        "send #(?:, #)?(?:, #)?(?:, #)?(?: and #)? to # by way of #"
+        "send #(?:, #)?(?:, #)?(?:, #)?(?: and #)? to # by way of #(?:, and pass .*)?"
         *sources, target, label = ids
         self.new(label, sources, make(op.Branch, target))
         for source in sources:
             self.rewriter.relabel(self.blocks[source].last, {target: label})
-        for phi in self.blocks[target].phis:
+        for phi in self.blocks[target].phis if self.sentence.endswith("through it") else ():
             result, pairs = self.rewriter.new_id() + 1000, phi.pairs
             self.rewriter.module.header[3] = result + 1
             joined = make_phi(phi.words[1], result, [p for p in pairs if p[1] in sources])
@@ -113,12 +113,15 @@ class Reader:
         plain = re.sub(r"%\S+ \((%\d+)\)", r"\1", help).replace("the new block ", "")
         methods = [each for each in vars(Reader).values() if callable(each) and each.__doc__]
         for sentence in plain.split("; "):
+            self.sentence = sentence
             matches = (
                 (m, re.fullmatch(m.__doc__.replace("#", r"%(\d+)"), sentence)) for m in methods
             )
             method, found = next((pair for pair in matches if pair[1]), (None, None))
             ids = [int(id) for id in found.groups() if id] if found else []
-            if not found or (method in (Reader.forward, Reader.step) and not self.is_direct(ids)):
+            if not found or (ids[0] not in self.blocks and method is not Reader.unreachable):
+                return None
+            if method in (Reader.forward, Reader.step) and not self.is_direct(ids):
                 return None
             method(self, *ids)
         return self.rewriter.encode()

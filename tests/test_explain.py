@@ -27,6 +27,9 @@ PASTINGS = {
         f"2026-01-02T03:04:{n:02}.123Z {line}" for n, line in enumerate(wrapped(message))
     ),
     "in logcat": lambda message: "\n".join(f"E/vulkan ( 812): {line}" for line in wrapped(message)),
+    "in a build log": lambda message: "".join(
+        f"12>  {x}\n" for x in [*wrapped(message), ""]
+    ).strip(),
     "coloured": lambda message: message.replace("error:", "\x1b[31merror:\x1b[0m"),
     "in JSON": lambda message: message.replace("\n", "\\n"),
 }
@@ -37,6 +40,15 @@ def test_every_recorded_message_is_known_however_it_is_pasted(pasting):
     assert len(KNOWN) > 100
     for message, rules in KNOWN.items():
         assert [each.rules for each in messages_in(PASTINGS[pasting](message))] == [rules], message
+
+
+def test_files_may_follow_their_messages_and_words_may_be_cut():
+    text = (
+        "error: line 9: Selection must be struc\ntured\nFAILED: a.spv\n"
+        "error: line 7: Block 3 is already a merge block\nFAILED: b.spv"
+    )
+    found = [(each.file, *each.rules) for each in messages_in(text)]
+    assert found == [("a.spv", "selection-structured"), ("b.spv", "merge-unique")]
 
 
 def test_a_wrapped_validation_layer_message(cli):

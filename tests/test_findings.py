@@ -148,7 +148,7 @@ def test_an_exit_names_both_ends_the_header_and_the_legal_targets(oracle):
     (finding,) = spvcfg.validate(Vector("construct-exit-outer-loop-merge").source).findings
     assert "not via a structured exit" in finding.message
     assert [block.name for block in finding.blocks] == ["body", "exit", "inner"]
-    assert "where a flag from" in finding.help
+    assert "where a flag parts them" in finding.help
     assert (
         "= help: or, though this changes where control goes: from here a branch may go to "
         "%after (to leave the loop) or %latch (to continue)\n"

@@ -1,6 +1,7 @@
 """The promises of `fix`: valid, the same paths, small, and honest."""
 
 from functools import partial
+from itertools import pairwise
 from random import Random
 
 import pytest
@@ -233,3 +234,19 @@ def test_a_result_past_the_id_bound_is_refused():
     result = spvcfg.fix(data, max_id_bound=bound)
     assert result.data == data
     assert f"would pass the id bound of {bound}" in result.refusals[0].reason
+
+
+def test_advice_and_repair_survive_shuffled_instructions():
+    random, modules = Random(0), [vector.data for vector in DECODABLE if len(vector.data) < 2000]
+    repaired = 0
+    for _ in range(2500):
+        data = random.choice(modules)
+        starts = [*open_module(data).code.offsets, len(data) // 4]
+        parts = [data[4 * a : 4 * b] for a, b in pairwise(starts)]
+        moving = parts.pop(random.randrange(len(parts))) if parts else b""
+        parts.insert(random.randint(len(parts) // 2, len(parts)), moving)
+        data = data[:20] + b"".join(parts)
+        result = spvcfg.fix(data, unsafe=True)
+        assert result.report.valid or result.data == data or result.refusals
+        repaired += result.report.valid and not spvcfg.validate(data).valid
+    assert repaired > 300

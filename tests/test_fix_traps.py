@@ -315,3 +315,25 @@ def test_a_jump_out_of_two_loops_costs_one_block(oracle):
     before = spvcfg.load(ROOT / "docs/goto.spvasm").functions[0]
     after = spvcfg.load(spvcfg.fix(ROOT / "docs/goto.spvasm").data).functions[0]
     assert (len(after.blocks) - len(before.blocks), after.block("row").merge.name) == (1, "done")
+
+
+def test_two_lost_merges_are_not_made_one(repair):
+    result = repair("""%entry = OpLabel  OpBranchConditional %p %a %first
+        %a = OpLabel  OpBranch %first
+        %first = OpLabel  OpSelectionMerge %second None  OpBranchConditional %p %b %second
+        %b = OpLabel  OpBranch %second
+        %second = OpLabel  OpBranchConditional %p %c %third
+        %c = OpLabel  OpBranch %third
+        %third = OpLabel  OpReturn""")
+    assert re.findall(r"OpSelectionMerge %(\w+)", body_of(result)) == ["first", "second", "third"]
+
+
+def test_a_phi_follows_its_parents_through_a_block_that_was_put_between(oracle):
+    text = complete("""%entry = OpLabel  OpSelectionMerge %new None  OpBranchConditional %p %a %b
+        %a = OpLabel  OpBranch %new
+        %b = OpLabel  OpBranch %new
+        %new = OpLabel  OpBranch %join
+        %join = OpLabel  %x = OpPhi %int %zero %a %one %b  OpReturn""")
+    body = body_of(spvcfg.fix(text.encode()))
+    assert "%x_at_new = OpPhi %int %zero %a %one %b" in body
+    assert "%x = OpPhi %int %x_at_new %new" in body

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from spvcfg._check.findings import Finding
 
 _COLORS = {"error": "1;31", "warning": "1;33", "frame": "1;34", "strong": "1", "good": "1;32"}
-_MOST_FOLDED = 4
+_MOST_FOLDED, _HELP_WIDTH = 4, 100
 SOURCE_WIDTH = 160
 
 
@@ -80,7 +80,10 @@ class _Printer:
         yield from self.listing()
         yield self.frame("|")
         yield from (self.remark("note", note) for note in finding.notes)
-        yield from (self.remark("help", help) for help in finding._helps)
+        for help in finding._helps:  # a long one is a step a line
+            first, *steps = help.split("; ") if len(help) > _HELP_WIDTH else [help]
+            yield self.remark("help", first)
+            yield from (" " * (self.width + len(" = help: ")) + step for step in steps)
         for other in folded[:_MOST_FOLDED]:
             yield self.remark("also", f"{other.message} [{other.rule}]")
         if folded[_MOST_FOLDED:]:

@@ -80,6 +80,8 @@ def run(arguments: Namespace) -> int:
     query = " ".join(arguments.words).strip()
     if query == "-":
         query = verbatim(read_file("-")).strip()
+        if not query:
+            raise Error("standard input is empty")
         if len(query) > _LONGEST:
             raise Error(f"the text is over {_LONGEST:,} characters; paste only the errors")
     id = query.lower().replace("_", "-")

@@ -179,6 +179,10 @@ class _Attempt:
                 self.fail(id, f"the repair is unsafe: {why}", needs_unsafe=True)
             if function and (reason := _unknown_reader(function, self.source, self.module)):
                 self.fail(id, reason)
+        before, after = (each.once(_errors, each) for each in (self.source, self.module))
+        for found in (after[id] for id in after.keys() - before.keys() - self.records.keys()):
+            for id in changed:
+                self.fail(id, f"its repair would break {found[0].rule.id} elsewhere")
         if changed and is_thorough and not self.failures:
             for id, found in self.remaining(self.module.unfiltered(only_cores=True)).items():
                 self.fail(id, f"its repair would break {found[0].rule.id}")

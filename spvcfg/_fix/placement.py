@@ -13,6 +13,7 @@ from spvcfg._ir.nodes import MERGES, Block, Instruction, RefusedError, Run, make
 
 _VARIABLES = (op.Variable, op.UntypedVariableKHR)
 _LINES = (op.Line, op.NoLine)
+_DECLARATIONS = op.GLOBAL.difference(_VARIABLES, _LINES, (op.Undef, op.PoisonKHR))
 _FITTING = {
     op.SelectionMerge: (op.BranchConditional, op.Switch),
     op.LoopMerge: (op.Branch, op.BranchConditional),
@@ -89,6 +90,9 @@ def settle_strays(job: Job, faults: list[Fault]) -> None:
     """Code after a terminator never runs. If something names its results, it gets a block."""
     rewriter, places = job.rewriter, dict[Block, list[Block]]()
     for run, strays in _by_run(job, faults):
+        if declared := next((each for each in strays if each.opcode in _DECLARATIONS), None):
+            name = opcode_name(declared.opcode)
+            raise RefusedError(f"its {name} belongs among the module's declarations")
         if not isinstance(run, Block):
             _open_entry(job, strays)
             continue

@@ -36,31 +36,32 @@ def _declared(header: Block) -> tuple[Block, ...]:
     return tuple(filter(None, (header.merge, header.continue_target)))
 
 
-def _declaration(labels: tuple[Block, ...]) -> Instruction:
-    opcode = op.LoopMerge if len(labels) == 2 else op.SelectionMerge
-    return make(opcode, *(each.id for each in labels), 0)
+def _declaration(labels: list[int]) -> Instruction:
+    return make(op.LoopMerge if len(labels) == 2 else op.SelectionMerge, *labels, 0)
 
 
 def _skeleton(function: Function, guess: _Guess) -> bytes:
     """A module of the function's branches alone, so that a guess costs nothing of the rest."""
-    builder = Builder(function.graph.code.words[3])
+    builder = Builder()
     void, signature, integer, condition, main = builder.new_ids(5)
+    old = (block.id for block in function.blocks)
+    ids = dict(zip(old, builder.new_ids(len(function.block_numbers)), strict=True))
     builder.emit(op.Capability, Capability.Shader)
     builder.emit(op.TypeInt, integer, 32, 0)
     builder.emit(op.Undef, integer, condition)
     builder.open_function(main, void, signature)
     for block in function.blocks:
-        builder.open_block(block.id)
+        builder.open_block(ids[block.id])
         if labels := guess.labels if block is guess.header else _declared(block):
-            builder.add(_declaration(labels))
+            builder.add(_declaration([ids[each.id] for each in labels]))
         last = block.last
+        targets = [ids[use.id] for use in last.uses if use.is_label_operand]
         if last.opcode == op.Switch:
-            default, *cases = (use.id for use in last.uses[1:])
-            builder.emit(op.Switch, condition, default, *(w for c in enumerate(cases) for w in c))
-        elif last.opcode == op.BranchConditional:
-            builder.emit(last.opcode, condition, *last.words[2:4])
+            cases = (word for case in enumerate(targets[1:]) for word in case)
+            builder.emit(op.Switch, condition, targets[0], *cases)
         else:
-            builder.emit(*((op.Branch, last.words[1]) if block.successors else (op.Return,)))
+            opcode = (op.Return, op.Branch, op.BranchConditional)[len(targets)]
+            builder.emit(opcode, *[condition] * (len(targets) == 2), *targets)
     return builder.finish(0)
 
 
@@ -81,10 +82,14 @@ class _Guesser:
         return self.orphans[max(place - 2, 0) : place + 4]
 
     def _selection_merges(self, header: Block) -> Iterator[Block]:
-        join = self.graph.post_dominators.parent[header.number - self.first]
+        node = self.graph.post_dominators.parent[header.number - self.first]
         is_fork = len(header.first_successors(2)) > 1
-        if is_fork and header.merge and join == header.merge.number - self.first:
+        join = self.blocks[node] if is_fork and node < len(self.blocks) else None
+        if join and join is header.merge:
             return  # it is right, and lacks only a block of its own
+        if join and not self.claims[join] and header.dominates(join) and self.wants_role(join):
+            yield join  # any later block would put off reconvergence
+            return
         yield from filter(None, [self.last_child.get(header)])
         yield from self._orphans_near(header)
 
@@ -153,7 +158,7 @@ def redeclare(job: Job, found: list[Fault]) -> bool:
             if (promise := guesser.promise(guess)) is not None:
                 is_far = header not in blamed, abs(header.number - near)
                 ranks[guess] = -promise, bool(header.merge), is_far
-    options = job.module.options._replace(decoder="native", max_id_bound=0xFFFFFFFF)
+    options = job.module.options._replace(max_id_bound=0xFFFFFFFF)
     for guess in sorted(ranks, key=ranks.__getitem__)[:_MOST_GUESSES]:
         remaining = faults(open_module(_skeleton(job.old, guess), options))
         if not any(each.is_error and each.repair is Remedy.STRUCTURE for each in remaining):
@@ -169,5 +174,5 @@ def _apply(job: Job, guess: _Guess) -> None:
         job.rewriter.set_words(merge, dict(enumerate(labels, 1)))
         say_changed(job, block, old)
     else:
-        job.rewriter.insert_before(block.last, _declaration(guess.labels))
+        job.rewriter.insert_before(block.last, _declaration(labels))
         say_declared(job, block)

@@ -7,7 +7,7 @@ from spvcfg._binary import op
 from spvcfg._cfg import graph as cfg
 from spvcfg._check.engine import Fault
 from spvcfg._fix.job import Job
-from spvcfg._ir.nodes import Block, Instruction
+from spvcfg._ir.nodes import Block, Instruction, make_phi
 from spvcfg._ir.ssa import Mended, Operand, mend_values
 
 
@@ -28,6 +28,28 @@ def _heir(job: Job, stale: int, missing: list[cfg.Block], block: cfg.Block) -> c
     return heirs[0] if len(heirs) == 1 else None
 
 
+def _forwards(parent: cfg.Block, stale: dict[int, int]) -> bool:
+    """Whether it has been put between a phi and some of the parents that the phi still names."""
+    is_plain = parent.last.opcode == op.Branch and parent.predecessor_count > 0
+    return is_plain and parent.predecessor_ids <= stale.keys()
+
+
+def _joined(job: Job, phi: Instruction, parent: cfg.Block, values: dict[int, int]) -> int:
+    name, (value, *others) = job.show(phi.words[2]), set(values.values())
+    if others:
+        value, pairs = job.rewriter.new_id(), [(each, label) for label, each in values.items()]
+        job.names.coin(value, f"{job.names.stem(phi.words[2])}_at_{job.names.stem(parent.id)}")
+        job.rewriter.splice(
+            job.rewriter.block(parent.id), 1, 1, [make_phi(phi.words[1], value, pairs)]
+        )
+        job.rewriter.decorate_like(value, phi.words[2])
+    how = "by a new phi there" if others else "which branches there now"
+    job.did(
+        f"give the phi {name} its value for {listed(map(job.show, values))} from {parent}, {how}"
+    )
+    return value
+
+
 def _mend_phi(job: Job, phi: Instruction, block: cfg.Block) -> None:
     name, values, stale = f"the phi {job.show(phi.words[2])}", dict[int, int](), dict[int, int]()
     for value, parent in phi.pairs:
@@ -41,6 +63,10 @@ def _mend_phi(job: Job, phi: Instruction, block: cfg.Block) -> None:
             job.did(f"remove the second pair for {job.show(parent)} from {name}")
         known.setdefault(parent, value)
     missing = [parent for parent in block.predecessors if parent.id not in values]
+    for between in (each for each in list(missing) if _forwards(each, stale)):
+        missing.remove(between)
+        passing = {id: stale.pop(id) for id in sorted(between.predecessor_ids)}
+        values[between.id] = _joined(job, phi, between, passing)
     for parent, value in stale.items():
         if heir := _heir(job, parent, missing, block):
             missing.remove(heir)

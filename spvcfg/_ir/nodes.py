@@ -13,6 +13,7 @@ from itertools import pairwise
 
 from spvcfg._base.errors import Error
 from spvcfg._binary import op
+from spvcfg._binary.names import opcode_name
 from spvcfg._binary.words import HEADER_WORDS
 from spvcfg._cfg.code import Code
 from spvcfg._cfg.facts import items
@@ -91,7 +92,8 @@ class Instruction:
 
     @property
     def block(self) -> Block:
-        assert isinstance(self.run, Block)
+        if not isinstance(self.run, Block):
+            raise RefusedError(f"an {opcode_name(self.opcode)} that is at fault is in no block")
         return self.run
 
 

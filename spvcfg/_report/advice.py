@@ -24,6 +24,7 @@ class Advice(NamedTuple):
     help: str = ""
     invents: bool = False
     edits: tuple[Edit, ...] = ()
+    unsafe: str | None = None
 
 
 def _recipe(steps: list[Repair]) -> str:
@@ -57,4 +58,8 @@ def advised(
             steps, outcome = group.steps, owners[group].outcome
             invents = any(s.unsafe and s.rule and RULES[s.rule].repair in INVENTING for s in steps)
             is_all = len(steps) == len(outcome.repairs)
-            yield group, Advice(_recipe(steps), invents, edits(module, outcome) if is_all else ())
+            unsafe = next((step.unsafe for step in steps if step.unsafe), None)
+            yield (
+                group,
+                Advice(_recipe(steps), invents, edits(module, outcome) if is_all else (), unsafe),
+            )

@@ -137,7 +137,7 @@ class _Describer:
             _citation=citation(rule),
             _listing=self.listing(labels),
             _edges=tuple((edge.source.id, edge.target.id) for edge in edges),
-            _fix=self.outlook.of(traced.fault),
+            _fix=self.outlook.of(traced.fault, advice.unsafe),
             _other_help=printable(other_help(violation, advice)),
             _edits=advice.edits,
         )

@@ -132,7 +132,8 @@ def _retold(traced: Traced, cause: Cause, module: Module) -> Traced:
     elif block:
         at = {"missing": block.last, "declaration": block.declaration}.get(cause.kind, block.label)
         label = {"missing": "none comes before this", "order": "comes too early"}
-        others = [(violation.at, violation.label), *violation.also]
+        shown = (violation.at, violation.label), *violation.also
+        others = [(each, words) for each, words in shown if each and each.offset != at.offset]
         violation = violation._replace(
             at=at, label=label.get(cause.kind, "does not fit the branches"), also=others
         )

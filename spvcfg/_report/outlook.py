@@ -25,8 +25,8 @@ class Outlook:
             function = self._module.graph.function_of(fault.violation.at)
             (self._hopeless if isinstance(repair, str) else self._inventing).add(function)
 
-    def of(self, fault: Fault) -> str:
-        """Empty if nothing."""
+    def of(self, fault: Fault, unsafe: str | None) -> str:
+        """Empty if nothing. `unsafe` is the reason that the fault's own steps give."""
         module, repair = self._module, fault.repair
         function = module.graph.function_of(fault.violation.at)
         if isinstance(repair, str) or function in self._hopeless:
@@ -34,8 +34,8 @@ class Outlook:
         command = "spvcfg fix" + " --strict" * (module.options.strict or not fault.is_error)
         preview = self.previews.get(function)
         if preview and preview.is_for_errors == fault.is_error:
-            if why := next((step.unsafe for step in preview.steps if step.unsafe), None):
-                return f"`{command} --unsafe` can repair this, though {why}"
+            if any(step.unsafe for step in preview.steps):
+                return f"`{command} --unsafe` can repair this" + f", though {unsafe}" * bool(unsafe)
             return f"`{command}` can repair this" if preview.steps else ""
         is_unsafe = repair in INVENTING or function in self._inventing
         if repair in RESHAPING and not is_unsafe:

@@ -132,8 +132,7 @@ def _merge_position(merge: Instruction, module: Module, branches: dict[int, str]
     is_separated = block.last.opcode in branches
     if merge.offset != block.row.merge and (last := block.merge_instruction):
         yield Violation(
-            f"block {block} has more than one merge instruction: "
-            f"an {merge.name} comes before its {last.name}",
+            f"block {block} has more than one merge instruction",
             merge,
             "the first",
             also=[(last, "the last")],

@@ -30,7 +30,7 @@ def citation(rule: Rule) -> str:
 def repairability(rule: Rule) -> str:
     if isinstance(rule.repair, str):
         return f"`spvcfg fix` has no repair for it: {rule.repair}."
-    return "`spvcfg fix` can repair it."
+    return "`spvcfg fix` has a repair for it."
 
 
 def by_family() -> dict[str, list[Rule]]:

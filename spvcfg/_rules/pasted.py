@@ -28,9 +28,9 @@ class Message(NamedTuple):
 
 def _without_common_prefix(lines: list[str]) -> list[str]:
     """A log starts each line alike but for its digits, up to a bracket, a colon or a space."""
-    shapes = [re.sub(r"\d", "0", line) for line in lines if line.strip()]
+    shapes = [re.sub(r"\d", "0", line) + " " for line in lines if line.strip()]
     prefix = commonprefix(shapes) if len(shapes) > 1 else ""  # noqa: RUF071 - these are no paths
-    shared = re.match(r".*[\]:|)Z0](?= )", prefix)
+    shared = re.match(r".*[\]:|)>Z0](?= )", prefix)
     return [line[shared.end() + 1 :] for line in lines] if shared else lines
 
 
@@ -45,23 +45,22 @@ def _recognised(lines: list[str], file: str | None) -> Message | None:
         return Message((id,), None, file)
     if complaint := complaint_in(flat):
         return Message(complaint.rules, complaint.consumer, file)
-    readings = unwrapped.strip(), "\n".join(lines), flat
+    readings = unwrapped.strip(), "\n".join(lines), flat, "".join(lines)  # a terminal cuts words
     rules = next(filter(None, map(rules_named_by, readings)), ())
     return Message(rules, None, file) if rules else None
 
 
 def _messages(lines: list[str]) -> Iterator[Message | None]:
-    """A file is named on the first line of its message, or on a line before it."""
-    current: list[str] = []
-    file = named = None
+    """A message's file is on its first line; or else a log names each file before it, or after."""
+    parts: list[list[str]] = [[]]
     for line in lines:
-        found = _FILE.search(line)
-        if _OPENING.search(line):
-            yield _recognised(current, file)
-            current, file = [], found[0] if found else named
-        named = found[0] if found else named
-        current.append(line)
-    yield _recognised(current, file or named)
+        parts += [[]] * bool(_OPENING.search(line))
+        parts[-1].append(line)
+    later = [_FILE.findall("\n".join(part[bool(number) :])) for number, part in enumerate(parts)]
+    for number, part in enumerate(parts):
+        own = _FILE.findall(part[0]) if part else []
+        beside = later[max(number - 1, 0)][-1:] if later[0] else later[number][:1]
+        yield _recognised(part, next(iter(own or beside), None))
 
 
 def messages_in(text: str) -> list[Message]:

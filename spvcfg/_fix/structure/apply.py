@@ -7,6 +7,7 @@ from spvcfg._binary import op
 from spvcfg._fix.blocks import insert_after
 from spvcfg._fix.declarations import missing, place, say_changed, say_declared, say_removed
 from spvcfg._fix.job import Cause, Job
+from spvcfg._fix.structure.junctions import Junction
 from spvcfg._fix.structure.plan import Plan
 from spvcfg._fix.structure.route import Router
 from spvcfg._fix.structure.sketch import Claims, sketch
@@ -44,7 +45,7 @@ def _describe(job: Job, router: Router, block: Block, old: Instruction | None) -
     elif old and old.opcode == op.LoopMerge:
         say_removed(job, block, old)
         say_declared(job, block, is_cause=False)
-    elif job.record.added.get(block.id, block.id) or new.opcode == op.LoopMerge:
+    else:
         say_declared(job, block, origin, is_cause=block.id not in job.record.added)
 
 
@@ -141,27 +142,34 @@ def _lay_out(job: Job, router: Router, has_flags: bool) -> None:
     insert_after(job, places)
 
 
+def _choice(job: Job, junction: Junction) -> str:
+    """Which way each source's invocations go on."""
+    parts = []
+    for out in junction.ways_out:
+        mine = (way for way in junction.ways_in if way.low <= out.high and out.low <= way.high)
+        sources = listed(dict.fromkeys(job.show(way.source.id) for way in mine))
+        parts.append(f"from {sources} to {job.show(out.target)}")
+    return listed(parts, most=4)
+
+
 def _describe_junctions(job: Job, router: Router) -> bool:
     """Returns whether there is a flag."""
-    has_flags = False
     for junction in router.junctions.all:
         name, ways = job.show(junction.block.id), junction.ways_out
         sources = listed(dict.fromkeys(job.show(way.source.id) for way in junction.ways_in))
-        targets = listed(job.show(way.target) for way in ways)
+        target = job.show(ways[0].target) if ways else ""
+        has_phis = any(job.rewriter.block(way.target).phis for way in ways)
+        phis = ", and pass the values for phis through it" * has_phis
         if len(ways) > 1:
-            has_flags = True
-            job.did(
-                f"add {name}, where a flag from {sources} chooses between {targets}",
-                cause=Cause("jump", junction.block.id),
-            )
+            words = f"lead the branches {_choice(job, junction)} through {name}, where a flag parts them"
+            job.did(words + phis, cause=Cause("jump", junction.block.id))
         elif junction.block.id in router.steps:
-            job.did(f"give the branch from {sources} to {targets} a block of its own, {name}")
+            job.did(f"give the branch from {sources} to {target} a block of its own, {name}{phis}")
         elif ways and sources:
-            job.did(f"send {sources} to {targets} by way of {name}")
+            job.did(f"send {sources} to {target} by way of {name}{phis}")
         else:
-            ending = f"a branch to {targets}" if ways else "OpUnreachable"
-            job.did(f"add {name}, with only {ending}")
-    return has_flags
+            job.did(f"add {name}, with only {f'a branch to {target}' if ways else 'OpUnreachable'}")
+    return any(len(junction.ways_out) > 1 for junction in router.junctions.all)
 
 
 def structure(job: Job, convergent: Container[int]) -> bool:
