@@ -1,7 +1,6 @@
 """Fetches or generates the benchmark's inputs, once, under build/bench."""
 
 import shutil
-import struct
 import subprocess
 import tarfile
 from collections.abc import Callable, Iterator
@@ -12,8 +11,6 @@ from random import Random
 from bench import shapes
 from bench.unstructured import module, program, without_merges
 from spvcfg._base.options import DEFAULTS
-from spvcfg._binary import op
-from spvcfg._binary.words import LITTLE_MAGIC, MAGIC
 from spvcfg._fuzz.generate import generate
 from spvcfg._inputs.discover import discover
 from spvcfg._inputs.forms import units_at
@@ -23,31 +20,6 @@ ROOT = Path(__file__).resolve().parent.parent
 WORK = ROOT / "build/bench"
 LLAMA = "llama.cpp=9222=cpu_mkl_h261e0c4_0"
 SMALL_COUNT = 15_000
-
-
-def _module_end(data: bytes, start: int) -> int | None:
-    """The offset just past the last OpFunctionEnd, if a module starts here."""
-    offset, end = start + 20, None
-    if data[offset - 4 : offset + 4] != struct.pack("<IHH", 0, op.Capability, 2):
-        return None
-    while offset + 4 <= len(data):
-        (word,) = struct.unpack_from("<I", data, offset)
-        may_follow = word in (5 << 16 | op.Function, 4 << 16 | op.Line, 1 << 16 | op.NoLine)
-        if word >> 16 == 0 or word == MAGIC or (offset == end and not may_follow):
-            break
-        offset += 4 * (word >> 16)
-        if word == 1 << 16 | op.FunctionEnd:
-            end = offset
-    return end
-
-
-def _embedded(data: bytes) -> Iterator[bytes]:
-    start = data.find(LITTLE_MAGIC)
-    while start >= 0:
-        end = _module_end(data, start)
-        if end:
-            yield data[start:end]
-        start = data.find(LITTLE_MAGIC, end or start + 1)
 
 
 def _folder(name: str, modules: Callable[[], Iterator[bytes]]) -> Path:
@@ -71,12 +43,15 @@ def conda_prefix(name: str, *packages: str) -> Path:
     return prefix
 
 
+def heavy_library() -> Path:
+    return conda_prefix("llama", "--no-deps", LLAMA) / "lib/libggml-vulkan.so"
+
+
 def heavy() -> Path:
     """The compute shaders of llama.cpp's Vulkan back end."""
 
     def modules() -> Iterator[bytes]:
-        prefix = conda_prefix("llama", "--no-deps", LLAMA)
-        return _embedded((prefix / "lib/libggml-vulkan.so").read_bytes())
+        return (unit.binary() for unit in units_at(str(heavy_library()), DEFAULTS, None))
 
     return _folder("heavy", modules)
 

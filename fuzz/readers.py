@@ -15,7 +15,7 @@ with atheris.instrument_imports(include=["spvcfg"]):
     from spvcfg._binary.words import MAGICS
     from spvcfg._formats import json, text
     from spvcfg._formats.results import Results, Style
-    from spvcfg._inputs import arrays, assembly, foreign, plain_text
+    from spvcfg._inputs import arrays, assembly, carving, foreign, passages, plain_text
     from spvcfg._inputs.unit import Unit
     from spvcfg._report import describe, run  # noqa: F401
     from spvcfg._views import dot, outline
@@ -43,15 +43,16 @@ def check_binary(unit: Unit) -> None:
 def test_one_input(data: bytes) -> None:
     """As `check` reads a file, but without starting the assembler."""
     decoded = plain_text.decode(data)
-    foreign.diagnose(data, decoded)
+    foreign.diagnose(data)
     if decoded is None:
-        units = [Unit(None, data)]
+        units = [Unit(None, data), *(Unit(None, each) for _, each in carving.carved(iter([data])))]
     elif assembly.is_assembly(decoded):
         assembly._keeps_numbers(assembly.statements(decoded), DEFAULTS)
         assembly._needed_minor(decoded)
         return
     else:
         units = arrays.modules_in(decoded, None)
+        assert all(each.line > 0 for each in passages.passages(decoded))
     for unit in units:
         if isinstance(unit.content, bytes) and unit.content[:4] in MAGICS:
             check_binary(unit)

@@ -47,6 +47,9 @@ static void ask_about_graph(const cfg_module *m) {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    size_t start = cfg_find_header((const char *)data, size, 0);
+    if (start < size)
+        require(cfg_measure_module((const char *)data + start, size - start).size <= size - start);
     /* Low limits half the time, and no limit on the bound, to reach the code behind them. */
     cfg_limits limits = {0xFFFFFFFF, size & 4 ? 2 : 1023, size & 4 ? 2 : 16383};
     cfg_module *m = cfg_open((const char *)data, size, &limits);

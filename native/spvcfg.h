@@ -156,6 +156,13 @@ void cfg_close(cfg_module *m);
 /* For each of `count` zero-terminated paths, whether it is a binary module with empty indexes. */
 void cfg_triage(const char *paths, uint32_t count, const cfg_limits *limits, uint8_t *is_plain);
 
+/* Where the next module starts among any bytes, from an offset on; `size` if none does. */
+size_t cfg_find_header(const char *bytes, size_t size, size_t start);
+
+/* For bytes that start with a header: the module's size, and how far it had to be read for that. */
+typedef struct { size_t size, reach; } cfg_extent;
+cfg_extent cfg_measure_module(const char *bytes, size_t size);
+
 /* The offset of the instruction that defines an id. */
 uint32_t cfg_definition_offset(const cfg_module *m, uint32_t id);
 

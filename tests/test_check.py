@@ -116,7 +116,7 @@ def test_a_directory_without_modules_is_a_failure(cli):
     assert cli("d") == (
         2,
         "",
-        "spvcfg: error: d: no module found (*.spv, *.spirv or assembly text)\n",
+        "spvcfg: error: d: no module found (*.spv, *.spirv or assembly text); see --include\n",
     )
 
 
@@ -304,7 +304,7 @@ def test_a_file_past_the_limit_is_refused_unread():
     done = run_process("huge.spv", preexec_fn=capped(200))
     assert (done.returncode, done.stderr) == (
         2,
-        b"spvcfg: error: huge.spv: larger than the limit of 1 GiB\n",
+        b"spvcfg: error: huge.spv: is larger than the limit of 1 GiB\n",
     )
 
 

@@ -1,11 +1,8 @@
 """Every form that a module is stored in gives the findings of the plain binary."""
 
-import bz2
 import gzip
 import json
-import lzma
 import subprocess
-import zlib
 from pathlib import Path
 
 import pytest
@@ -214,13 +211,12 @@ NOT_MODULES = {
     "HLSL source": b"float4 main(float2 uv : TEXCOORD) : SV_Target { return 0; }",
     "DXBC": b"DXBC" + bytes(40) + b"SHEX",
     "DXIL": b"DXBC" + bytes(40) + b"DXIL",
-    "gzip": gzip.compress(VALID, mtime=0),
-    "xz": lzma.compress(VALID),
-    "bzip2": bz2.compress(VALID),
-    "zlib": zlib.compress(VALID),
+    "compressed, and holds no module": gzip.compress(b"text", mtime=0),
+    "compressed with zstd": b"\x28\xb5\x2f\xfd\0" + bytes(40),
+    "library that holds no module": b"\x7fELF\0" + VALID[:4] + bytes(99),
+    "glslang's own listing": b"// Module Version 10000\n\n          Capability Shader\n",
     "padding": VALID + bytes(64),
     "PowerShell redirect": VALID.decode("cp437").encode("utf-16"),
-    "magic number at byte 8": bytes(8) + VALID,
     "binary data": bytes(range(256)),
     "neither assembly nor an array": b"int main(int argc);",
 }

@@ -15,10 +15,10 @@ class Report:
     """`valid` means no errors; there may be warnings.
 
     `findings` holds at most 20 for each rule, and `omitted` counts the rest by rule. `path` is None
-    for bytes, and `name` is the array's, for a module in source code.
+    for bytes, and `name` says where in its file the module is, unless it is all of it.
     """
 
-    __slots__ = ("findings", "name", "omitted", "path", "valid")
+    __slots__ = ("_note", "findings", "name", "omitted", "path", "valid")
 
     def __init__(
         self,
@@ -26,7 +26,9 @@ class Report:
         name: str | None = None,
         findings: tuple[Finding, ...] = (),
         omitted: Mapping[str, int] | None = None,
+        note: str = "",
     ) -> None:
+        self._note = note  # what could not be checked
         self.path = path
         self.name = name
         self.findings = findings

@@ -49,6 +49,11 @@ def add_jobs(parser: ArgumentParser) -> None:
     parser.add_argument("-j", "--jobs", type=whole_number, metavar="N", help=help)
 
 
+def add_include(parser: ArgumentParser) -> None:
+    help = "in directories, also search these files for modules; may be repeated"
+    parser.add_argument("--include", action="append", metavar="GLOB", help=help)
+
+
 def add_oracle(parser: ArgumentParser, help: str) -> None:
     default = " (default: $SPVCFG_ORACLE, then PATH, $VULKAN_SDK and the library path)"
     parser.add_argument("--oracle", metavar="PATH", help=help + default)
@@ -66,7 +71,7 @@ def add_one_module(parser: ArgumentParser) -> None:
     parser.add_argument(
         "file", metavar="FILE", help="a module in any form, or - for standard input"
     )
-    parser.add_argument("--module", metavar="NAME", help="which array, if the file holds several")
+    parser.add_argument("--module", metavar="NAME", help="which one, if the file holds several")
 
 
 def add_validator_options(parser: ArgumentParser) -> None:

@@ -1,4 +1,4 @@
-"""Validate the control flow of SPIR-V modules: binaries, assembly, or arrays in source code."""
+"""Validate the control flow of SPIR-V modules, in whatever files hold them."""
 
 import os
 import sys
@@ -7,10 +7,10 @@ from functools import partial
 from importlib import import_module
 
 from spvcfg._base.errors import Error
-from spvcfg._base.options import DECODERS, Options
+from spvcfg._base.options import DECODERS
 from spvcfg._base.pool import core_count, spread
 from spvcfg._check.report import Report
-from spvcfg._cli.selecting import Selection, add_selecting, doubtful, select
+from spvcfg._cli.selecting import Job, Selection, add_selecting, doubtful, select
 from spvcfg._cli.terminal import Progress, complain, emit, wants_color
 from spvcfg._formats import FORMATS
 from spvcfg._formats.results import Results, Style
@@ -32,10 +32,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_selecting(parser, "fail for what spirv-val would let pass")
 
 
-def _check_file(tools: str | None, job: tuple[str, Options]) -> list[Report] | Problem:
-    path, options = job
+def _check_file(tools: str | None, job: Job) -> list[Report] | Problem:
+    path, options, is_wanted = job
     try:
-        return [check(unit, options) for unit in units_at(path, options, tools)]
+        return [check(unit, options) for unit in units_at(path, options, tools, is_wanted)]
     except Error as error:
         return Problem(path, str(error))
     except MemoryError:
@@ -50,7 +50,7 @@ def _check_files(selection: Selection, arguments: Namespace) -> Results:
         is_asked = arguments.jobs and (len(rest) == len(files) or len(rest) > _FILES_PER_JOB)
         found = spread(
             partial(_check_file, arguments.oracle),
-            [(path, selection.options_for(path)) for path in rest],
+            [*map(selection.job, rest)],
             cores if is_asked else min(cores, len(rest) // _FILES_PER_JOB),
             lambda done: progress(len(files) - len(rest) + done),
         )
@@ -78,6 +78,8 @@ def run(arguments: Namespace) -> int:
         inputs = [*selection.files, *arguments.paths, selection.config_path or os.devnull]
         claim_for_report(arguments.output, inputs)
     results = _check_files(selection, arguments)
+    if not results.reports and not results.problems and selection.optional:
+        results.problems.append(Problem(arguments.paths[0], "no file there holds a module"))
     results.problems[:] = sorted(results.problems + selection.problems)
     for path, message in results.problems:
         complain(f"{path}: {message}")

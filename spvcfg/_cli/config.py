@@ -17,7 +17,7 @@ _TYPES: dict[str, type] = {
     **{name.replace("_", "-"): bool for name in ("strict", "quiet", *SWITCHES)},
     **{name.replace("_", "-"): int for name in ("jobs", *LIMITS)},
     **dict.fromkeys(("format", "color", "decoder", "target-env"), str),
-    **dict.fromkeys(("select", "ignore", "exclude"), list),
+    **dict.fromkeys(("select", "ignore", "exclude", "include"), list),
     _PER_PATH: dict,
 }
 _DESCRIPTIONS = {

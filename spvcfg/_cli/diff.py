@@ -51,7 +51,9 @@ def _compare_file(
 ) -> list[Compared] | Problem:
     try:
         units = units_at(path, options, tools)
-        return [_compare(unit, options, connect(tools, timeout)) for unit in units]
+        return [
+            _compare(unit, options, connect(tools, timeout)) for unit in units if not unit.excerpt
+        ]
     except (Error, MemoryError) as error:
         return Problem(path, str(error) or "out of memory")
 

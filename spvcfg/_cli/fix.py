@@ -16,7 +16,7 @@ from spvcfg._base.options import Options
 from spvcfg._base.pool import core_count, one_collection, spread
 from spvcfg._check.report import Report
 from spvcfg._cli.outputs import claim_for_module
-from spvcfg._cli.selecting import add_selecting, doubtful, select
+from spvcfg._cli.selecting import Job, add_selecting, doubtful, select
 from spvcfg._cli.terminal import Progress, complain, emit, emit_bytes, remark_lines, wants_color
 from spvcfg._formats import repairs
 from spvcfg._formats.repairs import Repaired
@@ -39,7 +39,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     where("--diff", action="store_true", help="show the changes as assembly, and write nothing")
     add("--unsafe", action="store_true", help="also invent values, and change reconvergence")
     add("--prune", action="store_true", help="also remove code that can never run")
-    add("--module", metavar="NAME", help="which array, if the file holds several")
+    add("--module", metavar="NAME", help="which one, if the file holds several")
     add("--format", dest="report_format", choices=("text", "json"), default="text")
     add_selecting(parser, "repair warnings too")
 
@@ -80,7 +80,7 @@ def _deliver(fixed: Fixed, task: _Task) -> Repaired:
         return Repaired(path, name, result)
     if fixed.is_embedded:
         chosen = f"--module {name} " * bool(name)
-        raise Error(f"a module inside source code is not repaired in place; use {chosen}-o FILE")
+        raise Error(f"a module inside another file is not repaired in place; use {chosen}-o FILE")
     if not os.access(path, os.W_OK):
         raise Error("is read-only")
     write_whole(path, result.data)
@@ -93,11 +93,13 @@ def _fix_unit(task: _Task, unit: Unit, file: bytes, options: Options) -> Repaire
     return done._replace(result=replace(done.result, data=b""))
 
 
-def _fix_file(task: _Task, job: tuple[str, Options]) -> list[Repaired] | Problem:
-    path, options = job
+def _fix_file(task: _Task, job: Job) -> list[Repaired] | Problem:
+    path, options, is_wanted = job
     try:
         file = read_file(path)
-        units = units_in(file, path, options, task.tools)
+        units = (
+            u for u in units_in(file, path, options, task.tools) if is_wanted or not u.is_absent
+        )
         chosen = [only_unit(units, task.module)] if task.output or task.module else units
         return [_fix_unit(task, unit, file, options) for unit in chosen]
     except Error as error:
@@ -138,7 +140,7 @@ def run(arguments: Namespace) -> int:
         rest = files if task.prunes else doubtful(files, selection.options, cores, progress)
         found = spread(
             partial(_fix_file, task),
-            [(path, selection.options_for(path)) for path in rest],
+            [*map(selection.job, rest)],
             arguments.jobs or min(cores, len(rest) // _FILES_PER_JOB),
             lambda done: progress(len(files) - len(rest) + done),
         )

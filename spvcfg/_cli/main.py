@@ -17,6 +17,7 @@ from spvcfg._cli.terminal import complain
 COMMANDS = {
     "check": "validate the control flow of SPIR-V modules (the default)",
     "fix": "repair modules, without changing what they do",
+    "extract": "write out the modules that libraries, archives and other files hold",
     "explain": "describe a rule, or find the one behind a spirv-val message",
     "inspect": "print the construct tree of each function",
     "graph": "draw a function, with its constructs and faults",

@@ -33,7 +33,7 @@ def _claim(path: str, inputs: Iterable[str], hint: str = "") -> bytes:
 def claim_for_report(path: str, inputs: Iterable[str]) -> None:
     """In `-o *.spv` the report's name is missing, and the first module has taken its place."""
     old = _claim(path, inputs)
-    if old and (is_module_name(path) or form_of(old, path)):
+    if old and (is_module_name(path) or form_of(old)):
         raise Error(
             f"will not write over {path}, which holds a module; is the name after -o missing?"
         )
@@ -41,5 +41,5 @@ def claim_for_report(path: str, inputs: Iterable[str]) -> None:
 
 def claim_for_module(path: str, inputs: Iterable[str], hint: str = "") -> None:
     old = _claim(path, inputs, hint)
-    if old and not is_module_name(path) and form_of(old, path) not in ("binary", "assembly"):
+    if old and not is_module_name(path) and form_of(old) != "module":
         raise Error(f"will not write a module over {path}, which is something else")

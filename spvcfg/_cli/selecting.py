@@ -11,7 +11,7 @@ from spvcfg._base.pool import in_threads
 from spvcfg._cfg.facts import triage
 from spvcfg._cli import arguments as shared
 from spvcfg._cli.config import COLORS, Config, find_config, load_config
-from spvcfg._inputs.discover import Globs, Problem, discover
+from spvcfg._inputs.discover import Globs, Problem, discover, is_module_name
 
 _BATCH_SIZE = 64
 
@@ -24,6 +24,7 @@ def add_selecting(parser: ArgumentParser, strict_help: str) -> None:
     shared.add_rule_list(parser, "--select", "run only these rules; `phi` stands for all phi-*")
     shared.add_rule_list(parser, "--ignore", "leave these rules out")
     add("--exclude", action="append", metavar="GLOB", help="skip these paths; may be repeated")
+    shared.add_include(parser)
     shared.add_jobs(parser)
     add("--config", metavar="FILE", help="default: the nearest spvcfg.toml or pyproject.toml")
     add("--no-config", action="store_true", help="read no configuration file")
@@ -33,10 +34,20 @@ def add_selecting(parser: ArgumentParser, strict_help: str) -> None:
 
 class Selection(NamedTuple):
     files: list[str]
+    optional: set[str]  # those that may hold no module
     problems: list[Problem]
     options: Options
     options_for: Callable[[str], Options]
     config_path: str
+
+    def job(self, path: str) -> "Job":
+        return Job(path, self.options_for(path), path not in self.optional)
+
+
+class Job(NamedTuple):
+    path: str
+    options: Options
+    is_wanted: bool
 
 
 def _configure(arguments: Namespace) -> Config:
@@ -50,7 +61,12 @@ def _configure(arguments: Namespace) -> Config:
         config = find_config()
     config = config or Config("", {})
     # A rule that the user selects by hand runs, whatever the file ignores.
-    overruled = {"exclude", "per_file_ignores", *(["ignore"] if arguments.select else [])}
+    overruled = {
+        "exclude",
+        "include",
+        "per_file_ignores",
+        *(["ignore"] if arguments.select else []),
+    }
     for name, value in config.settings.items():
         if name not in overruled and getattr(arguments, name, None) is None:
             setattr(arguments, name, value)
@@ -75,13 +91,18 @@ def _options_by_path(options: Options, config: Config) -> Callable[[str], Option
 def select(arguments: Namespace, obeys_exclusions: bool = True) -> Selection:
     config = _configure(arguments)
     options = shared.options_from(arguments)
-    excluded = (
-        Globs(tuple(arguments.exclude))
-        if arguments.exclude
-        else Globs(tuple(config.settings.get("exclude", ())), config.base)
+    excluded, included = (
+        Globs(tuple(given))
+        if (given := getattr(arguments, name))
+        else Globs(tuple(config.settings.get(name, ())), config.base)
+        for name in ("exclude", "include")
     )
-    files, problems = discover(arguments.paths or ["-"], excluded if obeys_exclusions else None)
-    return Selection(files, problems, options, _options_by_path(options, config), config.path)
+    paths = arguments.paths or ["-"]
+    files, problems = discover(paths, excluded if obeys_exclusions else None, included)
+    others = set(files).difference(paths) if included.patterns else set()
+    optional = {path for path in others if not is_module_name(path)}
+    options_for = _options_by_path(options, config)
+    return Selection(files, optional, problems, options, options_for, config.path)
 
 
 def doubtful(

@@ -66,6 +66,7 @@ def module_json(report: Report) -> dict[str, Any]:
         "valid": report.valid,
         "findings": [_finding(finding) for finding in report.findings],
         "omitted": report.omitted,
+        "note": report._note or None,
     }
 
 

@@ -1,9 +1,9 @@
 """The default format: each finding in full, then a one-line summary."""
 
-from spvcfg._base.text import counted
+from spvcfg._base.text import counted, printable
 from spvcfg._check.diagnostics import findings_text, paint
 from spvcfg._check.report import Report
-from spvcfg._formats.results import Results, Style
+from spvcfg._formats.results import Results, Style, title
 
 
 def report_text(report: Report, color: bool) -> str:
@@ -28,6 +28,8 @@ def summary(results: Results, color: bool) -> str:
 
 def render(results: Results, style: Style) -> str:
     parts = [report_text(report, style.color) for report in results.reports if report.findings]
+    partial = (each for each in results.reports if each._note and not each.findings)
+    parts += (printable(f"note: {title(each)}: {each._note}") for each in partial)
     if not style.quiet and results.reports:
         parts.append(summary(results, style.color))
     return "\n\n".join(parts) + "\n" * bool(parts)

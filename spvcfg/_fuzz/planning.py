@@ -30,7 +30,7 @@ def _originals(paths: Sequence[str], options: Options, oracle: str | None) -> li
     originals = []
     for path in files:
         try:
-            units = units_at(path, options, oracle)
+            units = [each for each in units_at(path, options, oracle) if not each.excerpt]
         except Error as error:
             raise Error(f"{path}: {error}") from None
         for unit in units:

@@ -6,13 +6,15 @@ from collections.abc import Iterator
 
 from spvcfg._base.errors import MalformedModuleError
 from spvcfg._binary.words import HEADER_WORDS, MAGICS, pack
-from spvcfg._inputs.preprocessor import live_text
+from spvcfg._inputs import preprocessor
+from spvcfg._inputs.bulk import MARK, Bulk
+from spvcfg._inputs.carving import carved, has_second_module
+from spvcfg._inputs.preprocessor import plain_item
 from spvcfg._inputs.unit import Unit
 
 _SUFFIX = re.compile(r"(?:[ui](?:8|16|32|64|size)|[uUlL]{1,3})$")
 _NUMBER = r"-?\d[\w']*"
-# Only a list that could begin with the magic number, in words or in bytes, is worth parsing.
-_LIST_START = re.compile(rf"(?:\A|[{{\[(])\s*(?=({_NUMBER}(?:\s*,\s*{_NUMBER}){{0,3}}))")
+_LIST_START = re.compile(rf"(?:\A|[{{\[(])\s*(?=({_NUMBER}(?:\s*,\s*{_NUMBER}){{0,3}}|\ue000))")
 _LIST_END = re.compile(r"[}\]);]")
 _XXD_LINE = re.compile(r"^[0-9a-f]{7,8}: +((?:[0-9a-f]{2,8} )+)", re.M | re.I)
 _HEX_TOKEN = re.compile(r"(?:0?x)?([0-9a-f]+)", re.I)
@@ -23,6 +25,7 @@ _NAMES = (
     re.compile(r"\b([A-Za-z_]\w*)\b\s*(?:\[[^\][]*\]\s*(?:[A-Z_]+\s*)?)*=[^=;]*\Z"),
     re.compile(r"\b([A-Za-z_]\w*)\s*(?:\[[^\][]*\]\s*)*(?:[{(]\s*)*\Z"),
 )
+_MOST_SPELLINGS, _LOOKAHEAD = 100_000, 4096
 
 
 def _integer(token: str) -> int | None:
@@ -40,46 +43,103 @@ def _item_bits(first_items: str) -> int | None:
     return 8 if values in [list(magic) for magic in MAGICS] else None
 
 
-def _contents(body: str, bits: int, line: int) -> bytes | MalformedModuleError:
-    values, items = [], body.rstrip().removesuffix(",").split(",")
-    for position, item in enumerate(items):
-        value = _integer(item.strip())
-        if value is None or not -(1 << bits - 1) <= value < 1 << bits:
-            before = ",".join(items[:position]) + item[: len(item) - len(item.lstrip())]
-            shown = " ".join(item.split())[:40]
-            message = f"item {position} of the array, '{shown}', is not a number of {bits} bits"
-            help = "spvcfg reads plain numbers; it expands no macros and computes no expressions"
-            return MalformedModuleError(
-                message, position * bits // 8, help, line + before.count("\n")
-            )
-        values.append(value % (1 << bits))
-    return pack(values) if bits == 32 else bytes(values)
+class _Items(dict[str, int]):
+    """The value of each spelling of an item, since most come again and again."""
+
+    def __init__(self, bits: int, is_rust: bool) -> None:
+        self.bits, self.is_rust = bits, is_rust
+
+    def __missing__(self, item: str) -> int:
+        value = _integer(plain_item(item, self.is_rust).strip())
+        if value is None or not -(1 << self.bits - 1) <= value < 1 << self.bits:
+            raise KeyError(item)
+        if len(self) > _MOST_SPELLINGS:
+            self.clear()
+        return self.setdefault(item, value % (1 << self.bits))
 
 
-def _name(text: str, start: int) -> str | None:
+class _Lists:
+    def __init__(self, bulk: Bulk, is_rust: bool) -> None:
+        self.bulk, self.items = bulk, {bits: _Items(bits, is_rust) for bits in (8, 32)}
+
+    def _runs(self, body: str) -> Iterator[str | bytes]:
+        """Stretches of whole items, in order."""
+        for number, part in enumerate(MARK.split(body.rstrip().removesuffix(","))):
+            if number % 2:
+                yield self.bulk.part(part)
+            elif run := (part.lstrip("\n") if number else part).strip(","):
+                yield run
+
+    def contents(self, body: str, bits: int, line: int) -> bytes | MalformedModuleError:
+        value_of, data = self.items[bits].__getitem__, bytearray()
+        for run in self._runs(body):
+            if isinstance(run, bytes):
+                data += run
+                continue
+            items = run.split(",")
+            try:
+                data += pack([*map(value_of, items)]) if bits == 32 else bytes(map(value_of, items))
+            except KeyError as error:
+                place = items.index(item := error.args[0])
+                before = ",".join(items[:place]) + item[: len(item) - len(item.lstrip())]
+                return _no_number(
+                    item, len(data) * 8 // bits + place, bits, line + before.count("\n")
+                )
+            line += run.count("\n")
+        return bytes(data)
+
+
+def _no_number(item: str, position: int, bits: int, line: int) -> MalformedModuleError:
+    shown = " ".join(item.split())[:40]
+    message = f"item {position} of the array, '{shown}', is not a number of {bits} bits"
+    help = "spvcfg reads plain numbers; it expands no macros and computes no expressions"
+    return MalformedModuleError(message, position * bits // 8, help, line)
+
+
+def declared_name(text: str, start: int) -> str | None:
+    """Of the variable whose value starts there."""
     declaration = _ATTRIBUTE.sub("", text[max(0, start - 300) : start])
     return next((found[1] for pattern in _NAMES if (found := pattern.search(declaration))), None)
 
 
-def _arrays(text: str, path: str | None) -> Iterator[Unit]:
+def _modules(
+    lists: _Lists, first_items: str, body: str, line: int
+) -> list[tuple[int, bytes | MalformedModuleError]]:
+    """Each with its offset. A list that does not start as a module may still hold some."""
+    bits = _item_bits(first_items)
+    contents = lists.contents(body, bits or 8, line)
+    if not bits and not isinstance(contents, bytes):
+        contents = lists.contents(body, 32, line)
+    if not isinstance(contents, bytes):
+        return [(0, contents)] if bits else []
+    if contents.startswith(MAGICS) and not has_second_module(contents):
+        return [(0, contents)]
+    return list(carved(iter([contents])))
+
+
+def _arrays(text: str, path: str | None, lists: _Lists) -> Iterator[Unit]:
     line, previous_line, counted, done = 1, 0, 0, 0
     taken: Counter[str | None] = Counter()
     for match in _LIST_START.finditer(text):
-        bits, start = _item_bits(match[1]), match.end()
-        if not bits or start < done:
+        if (start := match.end()) < done:
             continue
         end = _LIST_END.search(text, start)
-        done = end.start() if end else len(text)
+        body = text[start : (done := end.start() if end else len(text))]
         line, counted = line + text.count("\n", counted, start), start
-        body, name = text[start:done], _name(text, match.start()) if match.start() else None
         # In code, less than a header is a loader's check of the magic number.
-        if match.start() and (body.strip().rstrip(",").count(",") + 1) * bits < 32 * HEADER_WORDS:
+        size = (body.strip().rstrip(",").count(",") + 1) * (_item_bits(match[1]) or 8)
+        is_short = match.start() and size < 32 * HEADER_WORDS and not MARK.search(body)
+        found = [] if is_short else _modules(lists, match[1], body, line)
+        if not found:
+            done = start + max(map(body.rfind, "{[(")) + 1  # the innermost list may be one
             continue
+        name = declared_name(text, match.start()) if match.start() else None
         taken[name] += 1
         if taken[name] > 1 or (name is None and len(taken) > 1):
             name = f"{name or 'array'}@{line}" + f".{taken[name]}" * (line == previous_line)
         previous_line = line
-        yield Unit(path, _contents(body, bits, line), name)
+        for offset, contents in found:
+            yield Unit(path, contents, f"{name or ''}+{offset}" if len(found) > 1 else name)
 
 
 def _hex_dump(text: str) -> bytes | None:
@@ -101,8 +161,13 @@ def _hex_dump(text: str) -> bytes | None:
     return data if data.startswith(MAGICS) else None
 
 
-def modules_in(text: str, path: str | None) -> list[Unit]:
-    # xxd's right-hand column could open a comment or a string.
-    live = text if _XXD_LINE.match(text.lstrip()) else live_text(text, path)
-    dump = _hex_dump(live)
-    return [Unit(path, dump)] if dump else list(_arrays(live, path))
+def modules_in(text: str, path: str | None, is_rust: bool = False) -> list[Unit]:
+    if _XXD_LINE.match(text[:_LOOKAHEAD].lstrip()):  # whose right-hand column could open a comment
+        dump = _hex_dump(text)
+        return [Unit(path, dump)] if dump else []
+    bulk = Bulk(text)
+    text = bulk.shortened()
+    is_rust = is_rust or preprocessor.is_rust(text)
+    live = preprocessor.live_text(text, is_rust, bulk)
+    dump = None if re.search(r"[{\[(=]", live) else _hex_dump(bulk.restored(live))
+    return [Unit(path, dump)] if dump else list(_arrays(live, path, _Lists(bulk, is_rust)))

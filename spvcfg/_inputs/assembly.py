@@ -43,11 +43,6 @@ def is_assembly(text: str) -> bool:
     return bool(_OPCODE.match(first) or re.match(r"%\w+(=|$)", first))
 
 
-def is_spoiled_assembly(text: str) -> bool:
-    """Assembly with something wrong at its start deserves the assembler's message too."""
-    return bool(re.search(r"^[ \t]*OpMemoryModel ", text, re.M))
-
-
 def statements(text: str) -> list[Statement]:
     found: list[Statement] = []
     previous, line, counted = "", 1, 0

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 _STAGES = "vert|frag|comp|geom|tesc|tese|mesh|task|rgen|rint|rahit|rchit|rmiss|rcall|lib|multi"
 ASSEMBLY_NAME = rf"\.spvasm(32|64)?$|\.asm\.([^/]*\.)?({_STAGES})$"
+Matcher = Callable[[str], bool]
 
 
 class Problem(NamedTuple):
@@ -26,7 +27,7 @@ class Globs(NamedTuple):
     patterns: tuple[str, ...]
     base: str = "."
 
-    def matcher(self) -> Callable[[str], bool]:
+    def matcher(self) -> Matcher:
         from fnmatch import fnmatchcase
 
         patterns = [p.replace(os.sep, "/").removeprefix("./").rstrip("/") for p in self.patterns]
@@ -61,7 +62,7 @@ def is_module_name(name: str) -> bool:
     )
 
 
-def _walk(root: str, is_excluded: Callable[[str], bool]) -> Iterator[str | Problem]:
+def _walk(root: str, is_excluded: Matcher, is_included: Matcher | None) -> Iterator[str | Problem]:
     seen, pending, links = set(), [root], list[str]()
     # Links go last, so that a directory is listed under its own name if it has one here.
     while pending or links:
@@ -88,25 +89,30 @@ def _walk(root: str, is_excluded: Callable[[str], bool]) -> Iterator[str | Probl
                 continue
             # A broken link is worth reporting; a pipe or a device is no stored module.
             is_stored = is_file or not os.path.exists(entry.path)
-            if is_stored and is_module_name(entry.name) and not is_excluded(entry.path):
+            is_sought = is_module_name(entry.name) or (is_included and is_included(entry.path))
+            if is_stored and is_sought and not is_excluded(entry.path):
                 yield entry.path
         links.sort(reverse=True)
 
 
 def discover(
-    paths: Iterable[str], excluded: Globs | None = None
+    paths: Iterable[str], excluded: Globs | None = None, included: Globs | None = None
 ) -> tuple[list[str], list[Problem]]:
     is_excluded = excluded.matcher() if excluded and excluded.patterns else lambda path: False
+    is_included = included.matcher() if included and included.patterns else None
     files, problems = set[str](), []
     for path in dict.fromkeys(paths):
         if path != "-" and os.path.isdir(path):
-            found = list(_walk(path, is_excluded))
+            found = list(_walk(path, is_excluded, is_included))
             files.update(each for each in found if isinstance(each, str))
             problems += [each for each in found if isinstance(each, Problem)]
             if not found:
                 but = " that is not excluded" if excluded and excluded.patterns else ""
                 problems.append(
-                    Problem(path, f"no module found (*.spv, *.spirv or assembly text){but}")
+                    Problem(
+                        path,
+                        f"no module found (*.spv, *.spirv or assembly text){but}; see --include",
+                    )
                 )
         elif path in ("-", "") or not is_excluded(path):
             files.add(path)

@@ -3,18 +3,20 @@
 import re
 
 from spvcfg._base.errors import MalformedModuleError
-from spvcfg._binary.words import MAGICS
+from spvcfg._inputs.plain_text import decode
 
 _UNPACK = "decompress it first"
 _DXC = "compile with `dxc -spirv` to get SPIR-V"
 _SIGNATURES: dict[bytes | tuple[bytes, ...], tuple[str, str]] = {
-    b"\x1f\x8b": ("compressed with gzip", _UNPACK),
+    (b"\x1f\x8b", b"\xfd7zXZ\0", b"BZh", b"\x78\x9c", b"\x78\xda"): (
+        "compressed, and holds no module",
+        "",
+    ),
+    b"PK\x03\x04": ("a zip archive that holds no module", ""),
+    (b"\x7fELF", b"MZ", b"!<arch>"): ("a program or library that holds no module", ""),
     b"\x28\xb5\x2f\xfd": ("compressed with zstd", _UNPACK),
-    b"\xfd7zXZ\0": ("compressed with xz", _UNPACK),
-    b"BZh": ("compressed with bzip2", _UNPACK),
     b"\x04\x22\x4d\x18": ("compressed with LZ4", _UNPACK),
-    (b"\x78\x01", b"\x78\x5e", b"\x78\x9c", b"\x78\xda"): ("compressed with zlib", _UNPACK),
-    b"PK\x03\x04": ("a compressed zip archive", "unpack it first"),
+    (b"7z\xbc\xaf", b"Rar!"): ("a 7z or RAR archive", "unpack it first"),
     (b"LOMS", b"SMOL"): ("compressed with SMOL-V", _UNPACK),
     b"BC\xc0\xde": ("LLVM bitcode, such as raw DXIL or SPIR 1.2", "translate it to SPIR-V first"),
     b"version https://git-lfs": ("a Git LFS pointer", "fetch the real file with `git lfs pull`"),
@@ -36,23 +38,29 @@ def _identify(data: bytes, text: str | None) -> tuple[str, str]:
     if data.startswith(b"\xff\xfe\x03\0\x02\0#\0\x07\0"):
         help = "write it with the tool's -o option, not with a redirect"
         return "a binary module that a PowerShell redirect has turned into UTF-16 text", help
-    start = max(data.find(magic, 1, 4096) for magic in MAGICS)
-    if start > 0:
-        return f"something else, with a module's magic number at byte {start}", "cut the module out"
     if text is None:
         return f"binary data that begins with {data[:4].hex(' ')}, not with the magic number", ""
+    if re.search(r"^// Module Version \w+$|^ +MemoryModel \w+ \w+$", text, re.M):
+        return (
+            "glslang's own listing (-H), which cannot be assembled",
+            "use the binary, or spirv-dis",
+        )
+    if re.match(r"119734787 \d+ \d+ \d+ 0\s+\d+ Capability", text):
+        return "llvm-spirv's own text form", "convert it with `llvm-spirv -to-binary`"
     if re.match(r"[0-9a-f]{7,8}:? +[0-9a-f]{2}", text):
         return (
             "a hex dump that spvcfg cannot read as a module",
             "dump it with xxd, or use the binary",
         )
     for pattern, (language, compiler) in _LANGUAGES.items():
-        if re.search(pattern, text[: 1 << 20], re.M):
+        if re.search(pattern, text, re.M):
             return f"{language} source code", f"compile it first, with {compiler}"
     return "text that holds neither assembly nor an array that begins with the magic number", ""
 
 
-def diagnose(data: bytes, text: str | None) -> MalformedModuleError:
+def diagnose(data: bytes) -> MalformedModuleError:
+    """From the first megabyte or so of a file that holds no module."""
+    text = decode(data)
     if not data or (text is not None and not text.strip()):
         blank = " but for white space" if data else ""
         return MalformedModuleError(f"the file is empty{blank}", 0, "did the compiler fail?")

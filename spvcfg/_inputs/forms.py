@@ -1,53 +1,84 @@
-"""Tells the forms of a module apart by their content."""
+"""From a file to its modules. A plain binary needs nothing else to be imported."""
 
+import io
+import os
+from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from spvcfg._base.errors import Error
-from spvcfg._base.options import Options
+from spvcfg._base.options import MAX_FILE_BYTES, Options
+from spvcfg._base.text import listed
 from spvcfg._binary.words import MAGICS
+from spvcfg._inputs.carving import has_second_module
 from spvcfg._inputs.read import read_file
 from spvcfg._inputs.unit import Unit
 
+_WORTH_STREAMING = 1 << 23
 
-def units_in(data: bytes, path: str | None, options: Options, tools: str | None) -> list[Unit]:
+
+def units_in(data: bytes, path: str | None, options: Options, tools: str | None) -> Iterable[Unit]:
     """At least one unit. `tools` is the user's word on where SPIRV-Tools is."""
-    if data.startswith(MAGICS):
+    is_cut = data and len(data) < 4 and any(magic.startswith(data) for magic in MAGICS)
+    if is_cut or (data.startswith(MAGICS) and not has_second_module(data)):
         return [Unit(path, data)]
-    from spvcfg._inputs import arrays, assembly, foreign, plain_text
+    from spvcfg._inputs.search import search
 
-    if data and any(magic.startswith(data) for magic in MAGICS):
-        return [Unit(path, data)]
+    return search(io.BytesIO(data), len(data), path, options, tools)
+
+
+def _streamed(path: str, size: int, options: Options, tools: str | None) -> Iterator[Unit]:
+    try:
+        with open(path, "rb") as file:
+            if file.peek(4).startswith(MAGICS):
+                yield from units_in(read_file(path), path, options, tools)
+                return
+            from spvcfg._inputs.search import search
+
+            yield from search(file, size, path, options, tools)
+    except OSError as error:
+        raise Error(f"cannot be read: {error.strerror}") from None
+
+
+def units_at(
+    path: str, options: Options, tools: str | None, is_wanted: bool = True
+) -> Iterable[Unit]:
+    """Read as they are asked for. A file that is not wanted by name may hold no module."""
+    size = os.path.getsize(path) if path != "-" and os.path.isfile(path) else 0
+    if _WORTH_STREAMING < size <= MAX_FILE_BYTES:
+        units: Iterable[Unit] = _streamed(path, size, options, tools)
+    else:
+        units = units_in(read_file(path), path, options, tools)
+    return units if is_wanted else (unit for unit in units if not unit.is_absent)
+
+
+def form_of(data: bytes) -> Literal["module", "container"] | None:
+    """Whether a file is a module, or holds some; told without SPIRV-Tools."""
+    from spvcfg._base.options import DEFAULTS
+    from spvcfg._inputs import arrays, assembly, passages, plain_text
+
     text = plain_text.decode(data)
-    if text is not None and assembly.is_assembly(text):
-        return [assembly.assemble(text, path, options, tools)]
-    found = arrays.modules_in(text, path) if text else []
-    if text and not found and assembly.is_spoiled_assembly(text):
-        return [assembly.assemble(text, path, options, tools)]
-    return found or [Unit(path, foreign.diagnose(data, text))]
+    if data.startswith(MAGICS) or (text and assembly.is_assembly(text)):
+        return "module"
+    if text is not None:
+        whole = (each for each in passages.passages(text) if not each.is_excerpt)
+        return "container" if arrays.modules_in(text, None) or any(whole) else None
+    try:
+        return None if next(iter(units_in(data, None, DEFAULTS, None))).is_absent else "container"
+    except Error:
+        return "container"
 
 
-def form_of(data: bytes, path: str) -> Literal["binary", "assembly", "arrays"] | None:
-    """Told without SPIRV-Tools."""
-    from spvcfg._inputs import arrays, assembly, plain_text
-
-    if data.startswith(MAGICS):
-        return "binary"
-    text = plain_text.decode(data) or ""
-    if assembly.is_assembly(text):
-        return "assembly"
-    return "arrays" if text and arrays.modules_in(text, path) else None
-
-
-def units_at(path: str, options: Options, tools: str | None) -> list[Unit]:
-    return units_in(read_file(path), path, options, tools)
-
-
-def only_unit(units: list[Unit], name: str | None) -> Unit:
+def only_unit(units: Iterable[Unit], name: str | None) -> Unit:
     """For the jobs that take one module."""
-    chosen = [unit for unit in units if name is None or unit.name == name]
-    if len(chosen) == 1:
-        return chosen[0]
-    names = ", ".join(unit.name or "one without a name" for unit in units)
-    if chosen:
-        raise Error(f"holds several modules; choose one by name: {names}")
-    raise Error(f"holds no module named {name}, only {names}")
+    names, chosen = [], None
+    for unit in units:
+        names.append(unit.name or "one without a name")
+        if name is not None and unit.name == name:
+            return unit
+        chosen = unit
+    if name is None and chosen and len(names) == 1:
+        return chosen
+    shown = listed(names, "and", 20).replace(" and ", ", ")
+    if name is None:
+        raise Error(f"holds several modules; choose one by name: {shown}")
+    raise Error(f"holds no module named {name}, only {shown}")

@@ -2,17 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 from spvcfg._binary.words import MAGIC, MAGICS
+from spvcfg._inputs.bulk import Bulk
 
 _RUST = re.compile(r"[&:=] ?(?:'static )?\[u(?:8|32)\b|\bvec!\[|\bb\"\\x0[37]")
 _CHARACTER = r"(?<![\w'])b?'(?:[^'\\\n]|\\x[0-9a-fA-F]{1,2}|\\[0-7]{1,3}|\\.)'"
-_C_TOKEN = re.compile(
-    rf'//[^\n]*|/\*|R"[^\s()\\"]{{0,16}}\(|"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|{_CHARACTER}', re.S
-)
-_RUST_TOKEN = re.compile(
-    rf'//[^\n]*|/\*|\bb?r#{{0,9}}"|b?"[^"\\]*(?:\\.[^"\\]*)*"?|{_CHARACTER}', re.S
-)
+_C_TOKEN = re.compile(rf'//[^\n]*|/\*|R"[^\s()\\"]{{0,16}}\(|"|{_CHARACTER}', re.S)
+_RUST_TOKEN = re.compile(rf'//[^\n]*|/\*|\bb?r#{{0,9}}"|b?"|{_CHARACTER}', re.S)
 _COMMENT_MARK = re.compile(r"/\*|\*/")
 _ESCAPE = re.compile(r"\\(?:x([0-9a-fA-F]{1,2})|([0-7]{1,3})|(\n\s*)|(.))", re.S)
 _NAMED_ESCAPES = dict(zip("abfnrtv", "\a\b\f\n\r\t\v", strict=True))
@@ -29,16 +27,32 @@ _MAGIC_NAME = re.compile(r"\b(?:SpvMagicNumber|spv::MagicNumber|spirv::MAGIC_NUM
 
 
 def _bytes_of(literal: str) -> bytes:
+    body = literal.removeprefix("b")[1:-1]
+    if 4 * body.count("\\x") == len(body):  # as generators write it
+        with suppress(ValueError):
+            return bytes.fromhex(body.replace("\\x", " "))
+
     def unescaped(match: re.Match[str]) -> str:
         if match[1] or match[2]:
             return chr((int(match[1], 16) if match[1] else int(match[2], 8)) & 0xFF)
         return "" if match[3] else _NAMED_ESCAPES.get(match[4], match[4])
 
-    return _ESCAPE.sub(unescaped, literal.removeprefix("b")[1:-1]).encode("latin-1", "replace")
+    return _ESCAPE.sub(unescaped, body).encode("latin-1", "replace")
+
+
+def _end_of_string(text: str, start: int, is_rust: bool) -> int:
+    """A pattern for the whole string would keep a state for each escape."""
+    for mark in re.compile('"' if is_rust else '["\n]').finditer(text, start):
+        escapes = mark.start()
+        while text[escapes - 1] == "\\":
+            escapes -= 1
+        if (mark.start() - escapes) % 2 == 0:
+            return mark.end() - (mark[0] == "\n")
+    return len(text)
 
 
 def _end_of(text: str, opening: re.Match[str], is_rust: bool) -> int:
-    """Where a token ends that a pattern cannot match whole: a block comment or a raw string."""
+    """Where a token ends that a pattern cannot match whole: a block comment or a string."""
     token, depth = opening[0], 1
     if token == "/*" and is_rust:
         for mark in _COMMENT_MARK.finditer(text, opening.end()):
@@ -46,6 +60,8 @@ def _end_of(text: str, opening: re.Match[str], is_rust: bool) -> int:
             if not depth:
                 return mark.end()
         return len(text)
+    if token in ('"', 'b"'):
+        return _end_of_string(text, opening.end(), is_rust)
     if token == "/*":
         closing = "*/"
     elif token[0] == "R":
@@ -58,33 +74,28 @@ def _end_of(text: str, opening: re.Match[str], is_rust: bool) -> int:
     return len(text) if found < 0 else found + len(closing)
 
 
-def _without_quotes(text: str, is_rust: bool) -> Iterator[str]:
+def _without_quotes(text: str, is_rust: bool, bulk: Bulk) -> Iterator[str]:
     """Comments and strings become blanks; characters, and strings that hold a module, numbers."""
-    pattern, done, in_module = _RUST_TOKEN if is_rust else _C_TOKEN, 0, False
+    pattern, done = _RUST_TOKEN if is_rust else _C_TOKEN, 0
+    string, lines = bytearray(), 0  # adjacent strings are one
+
+    def whole_string() -> str:
+        has_module = len(string) >= 20 and any(magic in string for magic in MAGICS)
+        return (f"{{{bulk.mark(bytes(string))}}}" if has_module else " ") + "\n" * lines
+
     while match := pattern.search(text, done):
-        between, end, quote = (
-            text[done : match.start()],
-            _end_of(text, match, is_rust),
-            match[0].lstrip("b")[0],
-        )
-        data = _bytes_of(match[0]) if quote in "\"'" else b""
-        if in_module and (between.strip() or quote not in '"/'):  # adjacent strings are one
-            yield "}"
-            in_module = False
-        yield between
-        if quote == '"' and not in_module and data.startswith(MAGICS):
-            yield "{"
-            in_module = True
-        yield (
-            "".join(f"{byte}," for byte in data)
-            if in_module
-            else str(data[0])
-            if quote == "'"
-            else " "
-        )
-        yield "\n" * text.count("\n", match.start(), end)
-        done = end
-    yield "}" * in_module + text[done:]
+        between, end = text[done : match.start()], _end_of(text, match, is_rust)
+        quote, token = match[0].lstrip("b")[0], text[match.start() : end]
+        if between.strip() or quote not in '"/':
+            yield from (whole_string() if string or lines else "", between)
+            string, lines, between = bytearray(), 0, ""
+        if quote == '"' and "\\" in token:
+            string += _bytes_of(bulk.restored(token))
+        elif quote == '"':
+            string += bulk.restored(token)[1:-1].encode("latin-1", "replace") if string else b""
+        yield str(_bytes_of(token)[0]) if quote == "'" else " "
+        lines, done = lines + between.count("\n") + token.count("\n"), end
+    yield whole_string() + text[done:]
 
 
 def _live_lines(text: str) -> Iterator[str]:
@@ -112,10 +123,22 @@ def _live_lines(text: str) -> Iterator[str]:
         yield rest.rstrip("\\") if is_live and word in ("", "define") else ""
 
 
-def live_text(text: str, path: str | None) -> str:
+def is_rust(text: str) -> bool:
+    return bool(_RUST.search(text))
+
+
+def without_octal(text: str) -> str:
+    """In Rust, a leading zero does not mean that."""
+    return re.sub(r"(?<![^\s,\[])0+(?=\d+(?![^\s,\]]))", "", text)
+
+
+def live_text(text: str, is_rust: bool, bulk: Bulk) -> str:
     """The code that counts, with its numbers plain and its line numbers kept."""
-    is_rust = (path or "").endswith(".rs") or bool(_RUST.search(text))
-    text = "\n".join(_live_lines("".join(_without_quotes(text, is_rust))))
-    if is_rust:  # where a leading zero does not mean octal
-        text = re.sub(r"(?<=[\s,\[])0+(?=\d+[\s,\]])", "", text)
+    text = "\n".join(_live_lines("".join(_without_quotes(text, is_rust, bulk))))
+    text = without_octal(text) if is_rust else text
     return _MAGIC_NAME.sub(str(MAGIC), _WRAPPED.sub(r"\1", _CAST.sub("", text)))
+
+
+def plain_item(item: str, is_rust: bool) -> str:
+    """An item of a run that was set aside, as `live_text` would have left it."""
+    return _CAST.sub("", without_octal(item) if is_rust else item)

@@ -9,15 +9,17 @@ from spvcfg._base.options import MAX_FILE_BYTES
 # Without O_NONBLOCK, opening a named pipe that nobody writes to would wait for ever.
 _FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 _WAIT_FOR_WRITER_SECONDS = 2
+CHUNK = 1 << 20
 
 
-def too_large() -> Error:
-    return Error("larger than the limit of 1 GiB")
+def too_large(what: str = "is", limit: int = MAX_FILE_BYTES) -> Error:
+    size = f"{limit >> 30} GiB" if limit >> 30 else f"{limit >> 20} MiB"
+    return Error(f"{what} larger than the limit of {size}")
 
 
 def _read_stream(descriptor: int, start: bytes = b"") -> bytes:
     chunks, size = [start], len(start)
-    while chunk := os.read(descriptor, 1 << 20):
+    while chunk := os.read(descriptor, CHUNK):
         chunks.append(chunk)
         size += len(chunk)
         if size > MAX_FILE_BYTES:

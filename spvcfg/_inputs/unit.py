@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from spvcfg._base.errors import MalformedModuleError
 
@@ -14,11 +14,21 @@ if TYPE_CHECKING:
 class Unit(NamedTuple):
     path: str | None
     content: bytes | MalformedModuleError  # the binary, or why there is none
-    name: str | None = None  # of the array that holds it
+    name: str | None = None  # where in the file it is, unless it is all of it
     # From assembly text: each id's name, each instruction's line, and the lines themselves.
     spelling: Mapping[int, str] | None = None
     instruction_lines: Sequence[int] = ()
     text_lines: Sequence[str] = ()
+    is_member: bool = False  # of an archive, so that its lines are not the file's
+    is_absent: bool = False  # the file holds no module, and `content` says what it is instead
+    excerpt: Literal["blocks", "functions"] | None = (
+        None  # what is there, if spvcfg made up the rest
+    )
+
+    @property
+    def text_file(self) -> str:
+        path = self.path or "<bytes>"
+        return f"{path}[{self.name}]" if self.is_member else path
 
     def binary(self) -> bytes:
         if isinstance(self.content, MalformedModuleError):
@@ -32,4 +42,4 @@ class Unit(NamedTuple):
         if not self.instruction_lines:
             return None
         line = self.instruction_lines[ordinal]
-        return Source(self.path or "<bytes>", line, None, self.text_lines[line - 1])
+        return Source(self.text_file, line, None, self.text_lines[line - 1])

@@ -16,6 +16,7 @@ from spvcfg._check.findings import Finding, Ref, Row
 from spvcfg._inputs.unit import Unit
 from spvcfg._report.advice import Advice, advised, other_help
 from spvcfg._report.diagnosis import Group
+from spvcfg._report.excerpts import NOTES
 from spvcfg._report.folding import Traced, fold
 from spvcfg._report.outlook import Outlook
 from spvcfg._report.preview import previews
@@ -109,6 +110,7 @@ class _Describer:
         message, at = violation.message, violation.at
         labels = [(at, violation.label), *violation.also]
         notes = [*filter(None, [violation.note]), *self.severity_notes(traced.fault)]
+        notes += [NOTES[self.unit.excerpt]] if self.unit.excerpt else []
         edges = [violation.edge] if violation.edge else []
         if traced.route and violation.bypass:
             avoided, shortcut = violation.bypass.avoided, traced.route.shortcut
@@ -137,7 +139,7 @@ class _Describer:
             _citation=citation(rule),
             _listing=self.listing(labels),
             _edges=tuple((edge.source.id, edge.target.id) for edge in edges),
-            _fix=self.outlook.of(traced.fault, advice.unsafe),
+            _fix="" if self.unit.excerpt else self.outlook.of(traced.fault, advice.unsafe),
             _other_help=printable(other_help(violation, advice)),
             _edits=advice.edits,
         )
@@ -150,7 +152,8 @@ def describe(
     outlook = Outlook(module)
     listed, omitted = _capped(faults, outlook)
     traced = [Traced(f, route(f.violation.bypass) if f.violation.bypass else None) for f in listed]
-    outlook.previews = previews(module, listed, len(listed) + sum(omitted.values()))
+    if not unit.excerpt:
+        outlook.previews = previews(module, listed, len(listed) + sum(omitted.values()))
     groups = [Group([traced[position] for position in each]) for each in fold(module, traced)]
     describer, findings = _Describer(module, unit, outlook), list[Finding]()
     for group, advice in advised(module, groups, outlook.previews):

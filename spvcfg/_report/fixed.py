@@ -37,8 +37,10 @@ class Fixed:
         self, unit: Unit, file: bytes, options: Options, allows_unsafe: bool, prunes: bool
     ) -> None:
         self.unit, self.file, self.options = unit, file, options
-        self.is_text = bool(unit.text_lines)
-        self.is_embedded = not self.is_text and not file.startswith(MAGICS)
+        if unit.excerpt:
+            raise Error("an excerpt cannot be repaired; give the whole module")
+        self.is_text = bool(unit.text_lines) and unit.name is None
+        self.is_embedded = not self.is_text and (bool(unit.name) or not file.startswith(MAGICS))
         self.outcome: Outcome | None = None
         try:
             self.before = module_of(unit, open_facts(unit.binary(), options), options)

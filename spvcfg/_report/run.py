@@ -23,7 +23,7 @@ def malformed(unit: Unit, error: MalformedModuleError, options: Options) -> Repo
 
     if "malformed-module" in options.skipped:
         return Report(unit.path, unit.name)
-    source = Source(unit.path or "<bytes>", error.line, None, error.text) if error.line else None
+    source = Source(unit.text_file, error.line, None, error.text) if error.line else None
     help = error.help or "check the tool that wrote this file"
     finding = Finding(
         "malformed-module", "error", printable(str(error)), help, error.offset, source=source
@@ -34,6 +34,10 @@ def malformed(unit: Unit, error: MalformedModuleError, options: Options) -> Repo
 def module_of(unit: Unit, facts: cfg_module, options: Options) -> Module:
     from spvcfg._cfg.module import Module
 
+    if unit.excerpt:
+        from spvcfg._report.excerpts import undecidable
+
+        options = options._replace(skipped=options.skipped | undecidable(unit.excerpt))
     module = Module(unit.binary(), facts, options)
     module.code.spelling = unit.spelling
     return module
@@ -42,13 +46,17 @@ def module_of(unit: Unit, facts: cfg_module, options: Options) -> Module:
 def report_on(unit: Unit, module: Module) -> Report:
     from spvcfg._check.engine import faults
 
-    found = faults(module)
+    found, note = faults(module), ""
+    if unit.excerpt:
+        from spvcfg._report.excerpts import NOTES
+
+        note = NOTES[unit.excerpt]
     first = next(found, None)
     if first is None:
-        return Report(unit.path, unit.name)
+        return Report(unit.path, unit.name, note=note)
     from spvcfg._report.describe import describe
 
-    return Report(unit.path, unit.name, *describe(module, unit, chain([first], found)))
+    return Report(unit.path, unit.name, *describe(module, unit, chain([first], found)), note=note)
 
 
 def check(unit: Unit, options: Options) -> Report:
@@ -57,7 +65,7 @@ def check(unit: Unit, options: Options) -> Report:
     except MalformedModuleError as error:
         return malformed(unit, error, options)
     try:
-        if not facts.noted:
+        if not facts.noted and not unit.excerpt:
             return Report(unit.path, unit.name)
         return report_on(unit, module_of(unit, facts, options))
     finally:

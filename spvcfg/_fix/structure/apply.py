@@ -161,8 +161,10 @@ def _describe_junctions(job: Job, router: Router) -> bool:
         has_phis = any(job.rewriter.block(way.target).phis for way in ways)
         phis = ", and pass the values for phis through it" * has_phis
         if len(ways) > 1:
-            words = f"lead the branches {_choice(job, junction)} through {name}, where a flag parts them"
-            job.did(words + phis, cause=Cause("jump", junction.block.id))
+            words = f"lead the branches {_choice(job, junction)} through {name}"
+            job.did(
+                f"{words}, where a flag parts them{phis}", cause=Cause("jump", junction.block.id)
+            )
         elif junction.block.id in router.steps:
             job.did(f"give the branch from {sources} to {target} a block of its own, {name}{phis}")
         elif ways and sources:
