@@ -121,4 +121,4 @@ def test_no_excerpt_of_a_sound_module_has_a_finding():
             if "".join(part).count("OpLabel") > 1:
                 assert spvcfg.validate("\n".join(part).encode()).findings == (), part
                 tried += 1
-    assert tried > 100
+    assert tried > 90

@@ -20,6 +20,9 @@ def _declarations(text: str, found: list[Statement]) -> str:
     """The assembler must know a selector's type, and an extended instruction's set."""
     missing = {id for each in found for id in each.ids} - {each.result for each in found}
     imports, types, values = dict[str, str](), {"_int": None}, dict[str, None]()
+    # The older set may stand in more places, so it is assumed unless the text shows otherwise.
+    is_newer = re.search(r" Debug(Line|NoLine|FunctionDefinition)\b", text)
+    debug_info = "NonSemantic.Shader.DebugInfo.100" if is_newer else "OpenCL.DebugInfo.100"
     for each in found:
         opcode, (first, second) = _opcode(text, each), [*each.ids, "", ""][:2]
         if opcode in op.TYPED and first in missing:
@@ -28,7 +31,7 @@ def _declarations(text: str, found: list[Statement]) -> str:
             values[first] = None
         if opcode == op.ExtInst and second in missing:
             is_debug = " Debug" in text[each.start : each.end]
-            imports[second] = "NonSemantic.Shader.DebugInfo.100" if is_debug else "GLSL.std.450"
+            imports[second] = debug_info if is_debug else "GLSL.std.450"
     sets = (f'%{id} = OpExtInstImport "{name}"' for id, name in imports.items())
     parts = [f"%{id} = OpTypeInt 32 0 " for id in types]
     parts += (f"%{id} = OpUndef %_int " for id in values)

@@ -113,7 +113,8 @@ def _connected(clues: list[_Clues]) -> list[list[_Clues]]:
                 if position not in seen:
                     seen.add(position)
                     group.append(clues[position])
-        groups += [group] if group else []
+        # Sets of blocks have no fixed order, and it must not show.
+        groups += [sorted(group, key=lambda clue: clue.position)] if group else []
     return groups
 
 
