@@ -9,24 +9,14 @@ from random import Random
 from typing import NamedTuple
 
 from spvcfg._binary import op
-from spvcfg._binary.enums import (
-    AddressingModel,
-    BuiltIn,
-    Capability,
-    Decoration,
-    ExecutionMode,
-    ExecutionModel,
-    MemoryModel,
-    StorageClass,
-)
-from spvcfg._binary.words import encode_string
 from spvcfg._cfg.digraph import Digraph
 from spvcfg._cfg.module import open_module
-from spvcfg._ir.builder import Builder
+from spvcfg._fuzz import preamble as ids
+from spvcfg._fuzz.portable import BUFFER, INDEX, INVOCATIONS, POINTER, Compute
 from spvcfg._ir.nodes import MERGES, make_phi
 from spvcfg._ir.rewriter import Rewriter
 
-INVOCATIONS, CELLS, STEPS = 16, 8, 60  # each invocation writes its own cells of the buffer
+CELLS, STEPS = 8, 60  # each invocation writes its own cells of the buffer
 _FACTOR, _SHIFT = 0x9E3779B1, 20
 
 
@@ -70,38 +60,14 @@ def expected(program: Program) -> list[int]:
     return [word & 0xFFFFFFFF for word in buffer]
 
 
-class _Writer(Builder):
+class _Writer(Compute):
     def __init__(self, size: int) -> None:
         super().__init__()
-        self.main, self.void, self.bool, self.int, self.signature = self.new_ids(5)
-        array, block, self.buffer, self.index, self.pointer, *pointers = self.new_ids(7)
-        self.emit(op.Capability, Capability.Shader)
-        self.emit(op.MemoryModel, AddressingModel.Logical, MemoryModel.GLSL450)
-        name = encode_string("main")
-        self.emit(op.EntryPoint, ExecutionModel.GLCompute, self.main, *name, self.index)
-        self.emit(op.ExecutionMode, self.main, ExecutionMode.LocalSize, INVOCATIONS, 1, 1)
-        self.emit(op.Decorate, self.index, Decoration.BuiltIn, BuiltIn.LocalInvocationIndex)
-        self.emit(op.Decorate, array, Decoration.ArrayStride, 4)
-        self.emit(op.Decorate, block, Decoration.Block)
-        self.emit(op.MemberDecorate, block, 0, Decoration.Offset, 0)
-        self.emit(op.Decorate, self.buffer, Decoration.DescriptorSet, 0)
-        self.emit(op.Decorate, self.buffer, Decoration.Binding, 0)
-        self.emit(op.TypeVoid, self.void)
-        self.emit(op.TypeBool, self.bool)
-        self.emit(op.TypeInt, self.int, 32, 0)
-        self.emit(op.TypeFunction, self.signature, self.void)
-        self.emit(op.TypeRuntimeArray, array, self.int)
-        self.emit(op.TypeStruct, block, array)
-        self.emit(op.TypePointer, pointers[0], StorageClass.StorageBuffer, block)
-        self.emit(op.TypePointer, pointers[1], StorageClass.Input, self.int)
-        self.emit(op.TypePointer, self.pointer, StorageClass.StorageBuffer, self.int)
-        self.emit(op.Variable, pointers[0], self.buffer, StorageClass.StorageBuffer)
-        self.emit(op.Variable, pointers[1], self.index, StorageClass.Input)
         numbers = sorted({*range(size + 5), CELLS, STEPS, _SHIFT, _FACTOR})
-        self.constant = {number: self.value(op.Constant, self.int, number) for number in numbers}
+        self.constant = {number: self.declare(op.Constant, ids.INT, number) for number in numbers}
 
     def compute(self, opcode: int, first: int, second: int) -> int:
-        return self.value(opcode, self.int, first, second)
+        return self.value(opcode, ids.INT, first, second)
 
     def choose(self, labels: list[int], state: int, steps: int) -> None:
         if len(labels) < 2:
@@ -110,10 +76,10 @@ class _Writer(Builder):
         constant = self.constant
         dice = self.compute(op.ShiftRightLogical, state, constant[_SHIFT])
         dice = self.compute(op.UMod, dice, constant[len(labels)])
-        is_free = self.value(op.ULessThan, self.bool, steps, constant[STEPS])
-        choice = self.value(op.Select, self.int, is_free, dice, constant[0])
+        is_free = self.value(op.ULessThan, ids.BOOL, steps, constant[STEPS])
+        choice = self.value(op.Select, ids.INT, is_free, dice, constant[0])
         if len(labels) == 2:
-            stays = self.value(op.IEqual, self.bool, choice, constant[0])
+            stays = self.value(op.IEqual, ids.BOOL, choice, constant[0])
             self.emit(op.BranchConditional, stays, *labels)
         else:
             cases = (word for case in list(enumerate(labels))[1:] for word in case)
@@ -126,26 +92,24 @@ def module(program: Program) -> bytes:
     writer, parents = _Writer(size), Digraph(program.targets).predecessors
     constant, compute = writer.constant, writer.compute
     labels, states, counts, pointers = (writer.new_ids(size) for _ in range(4))
-    writer.open_function(writer.main, writer.void, writer.signature)
+    writer.open_function(ids.MAIN, ids.VOID, ids.VOID_FN)
     for block, lender in enumerate(program.lenders):
         writer.open_block(labels[block])
         if block == 0:
-            state = lent = writer.value(op.Load, writer.int, writer.index)
+            state = lent = writer.value(op.Load, ids.INT, INDEX)
             steps, first_cell = constant[0], compute(op.IMul, state, constant[CELLS])
         else:
             (state, steps), lent = writer.new_ids(2), states[lender]
             for result, values in ((state, states), (steps, counts)):
                 pairs = [(values[parent], labels[parent]) for parent in set(parents[block])]
-                writer.add(make_phi(writer.int, result, pairs))
+                writer.add(make_phi(ids.INT, result, pairs))
         state = compute(op.BitwiseXor, state, compute(op.ShiftRightLogical, lent, constant[1]))
         state = compute(op.IAdd, state, constant[block + 1])
-        writer.emit(op.IMul, writer.int, states[block], state, constant[_FACTOR])
-        writer.emit(op.IAdd, writer.int, counts[block], steps, constant[1])
+        writer.emit(op.IMul, ids.INT, states[block], state, constant[_FACTOR])
+        writer.emit(op.IAdd, ids.INT, counts[block], steps, constant[1])
         cell = compute(op.IAdd, first_cell, compute(op.UMod, states[block], constant[CELLS]))
-        writer.emit(
-            op.AccessChain, writer.pointer, pointers[block], writer.buffer, constant[0], cell
-        )
-        old = writer.value(op.Load, writer.int, pointers[lender])
+        writer.emit(op.AccessChain, POINTER, pointers[block], BUFFER, constant[0], cell)
+        old = writer.value(op.Load, ids.INT, pointers[lender])
         writer.emit(op.Store, pointers[lender], compute(op.IAdd, old, states[block]))
         writer.choose([labels[t] for t in program.targets[block]], states[block], counts[block])
     return writer.finish(3)

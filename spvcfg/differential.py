@@ -1,6 +1,6 @@
-"""Differential campaigns against spirv-val, from Python. See docs/differential.md."""
+"""Campaigns against spirv-val or any command, from Python. See docs/differential.md."""
 
-from spvcfg._fuzz.campaign import Disagreement, Summary
+from spvcfg._fuzz.campaign import Disagreement, Find, Summary
 from spvcfg._fuzz.planning import fuzz
 
-__all__ = ["Disagreement", "Summary", "fuzz"]
+__all__ = ["Disagreement", "Find", "Summary", "fuzz"]

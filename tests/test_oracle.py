@@ -136,7 +136,7 @@ def test_a_program_that_fails_is_an_outcome(body, outcome, cli):
 
 
 def test_an_oracle_that_refuses_the_options_is_a_failure(cli):
-    old = stand_in("echo 'error: Unrecognized target env: vulkan1.4' >&2; exit 1")
+    old = stand_in('[ $1 = - ] || { echo "error: Unrecognized target env: $2" >&2; exit 1; }')
     status, _, err = cli(
         "diff", write("a.spv", VALID), "--oracle", old, "--target-env", "vulkan1.4"
     )

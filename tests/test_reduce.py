@@ -12,7 +12,7 @@ from spvcfg._cfg.listing import assembly
 from spvcfg._cfg.module import open_module
 from spvcfg._fuzz.compare import compare, judge
 from spvcfg._fuzz.mutate import edit
-from spvcfg._fuzz.reproducers import reduce_for_rule
+from spvcfg._fuzz.reproducers import keeping_rule
 
 from helpers import (
     EXAMPLES,
@@ -65,7 +65,7 @@ def test_reducing_brings_in_no_other_fault(oracle):
         rule = min(before.errors.intersection(before.theirs) - rules, default=None)
         if rule:
             rules.add(rule)
-            small = reduce_for_rule(data, DEFAULTS, rule, None).data
+            small = keeping_rule(data, DEFAULTS, rule, None).run().data
             after = compare(small, DEFAULTS, oracle)
             assert (after.outcome, rule in after.errors) == ("agree-invalid", True), after
             assert after.errors <= before.errors
@@ -77,7 +77,7 @@ def test_reducing_brings_in_no_other_fault(oracle):
     "name", ["phi-count", "phi-parent", "phi-value-dominates", "weights-nonzero"]
 )
 def test_mending_phis_keeps_their_own_faults(name):
-    small = judge(reduce_for_rule(Vector(name).data, DEFAULTS, name, None).data, DEFAULTS, None)
+    small = judge(keeping_rule(Vector(name).data, DEFAULTS, name, None).run().data, DEFAULTS, None)
     assert small.errors | small.warnings == {name}
 
 

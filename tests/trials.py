@@ -26,6 +26,7 @@ from spvcfg._fuzz.exhaustive import Graphs
 from spvcfg._fuzz.supplies import Generated
 from spvcfg._inputs.discover import discover
 from spvcfg._inputs.forms import units_at
+from spvcfg._rules.spirv_val import may_be_control_flow
 from spvcfg._tools.locate import connect, locate
 
 import driver
@@ -42,11 +43,11 @@ def oracle():
     return connect(_locate())
 
 
-def is_hidden(message, module):
-    """Whether the input already had a fault that is not spvcfg's to find: a function as a value."""
-    found = re.match(r"Invalid use of function result id '(\d+)", message)
-    users = (use.instruction for use in module.code.uses if found and use.id == int(found[1]))
-    return any(user.opcode != op.FunctionCall and module.graph.block_of(user) for user in users)
+def is_hidden(message, module, after):
+    """Whether it is about the operands of arithmetic that `fix` has left as it was."""
+    found = re.search(r"%(\d+) = OpIAdd ", message)
+    old, new = (each.code.definition(int(found[1])) if found else None for each in (module, after))
+    return bool(old) and list(old.words) == list(new.words) and not may_be_control_flow(message)
 
 
 def repaired(data, counts, name, options=DEFAULTS, **flags):
@@ -68,7 +69,7 @@ def repaired(data, counts, name, options=DEFAULTS, **flags):
         return None
     counts[f"NOTE {name}: every declaration was made anew"] += not outcome.keeps_declarations
     message = oracle().validate(after.data, options)
-    if message and is_hidden(message, module):
+    if message and is_hidden(message, module, after):
         counts[f"REFUSED {name}: control flow had hidden another fault: {message}"] += 1
         return None
     fault = message or difference(data, after.data)

@@ -61,10 +61,22 @@ def add_oracle(parser: ArgumentParser, help: str) -> None:
 
 def add_comparing(parser: ArgumentParser) -> None:
     add_oracle(parser, "spirv-val, libSPIRV-Tools-shared, or a directory that holds one")
-    help = "the oracle's time limit for a module (default: 20)"
+    help = "the time limit of the oracle or command, for one module (default: 20)"
     parser.add_argument("--timeout", type=seconds, default=20.0, metavar="SECONDS", help=help)
     add_rule_list(parser, "--ignore", "switch these rules off in spvcfg")
     add_validator_options(parser)
+
+
+def add_testing(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group(
+        "testing a command",
+        "CMD is split like a shell's words. {} is its input, and {out} a module that it writes.\n"
+        "It fails if it exits with anything but 0, dies, times out, or writes an invalid {out}.",
+    )
+    group.add_argument("--test", metavar="CMD", help="such as 'spirv-opt -O {} -o {out}'")
+    group.add_argument("--match", metavar="REGEX", help="count a failure only if it prints this")
+    help = "also run {out} on a Vulkan driver, and compare its buffer; for portable programs"
+    group.add_argument("--run", action="store_true", help=help)
 
 
 def add_one_module(parser: ArgumentParser) -> None:

@@ -1,6 +1,7 @@
-"""Search for modules on which spvcfg and spirv-val disagree. Exit 1 if one is found.
+"""Search for modules on which spvcfg and spirv-val disagree, or on which a command fails.
 
-By default the modules are random structured programs, most of them with a few edits.
+By default the modules are random structured programs: valid ones for --test, and else most of them
+with a few edits. Exit 1 if one is found.
 """
 
 import os
@@ -15,15 +16,17 @@ from spvcfg._base.pool import core_count, process_pool
 from spvcfg._base.text import counted, printable, unicode_only
 from spvcfg._cli import arguments as shared
 from spvcfg._cli.comparing import count_lines, oracle_json, oracle_lines, verdict_lines
+from spvcfg._cli.finds import finds_json, finds_text
 from spvcfg._cli.terminal import Progress, emit, remark
 from spvcfg._formats.json import dump
-from spvcfg._fuzz import campaign, planning
-from spvcfg._fuzz.campaign import Plan, Summary
+from spvcfg._fuzz import planning
+from spvcfg._fuzz.campaign import Summary
 from spvcfg._fuzz.compare import FILTERED_OUT, OUTCOMES
+from spvcfg._fuzz.scheduling import length
 from spvcfg._fuzz.supplies import Exhaustive, Supply
 from spvcfg._rules import RULES
 from spvcfg._tools.interface import Tools
-from spvcfg._tools.locate import connect, locate
+from spvcfg._tools.locate import connect
 
 
 def _shard(text: str) -> tuple[int, int]:
@@ -50,6 +53,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="edit these modules",
     )
     add("--valid-only", action="store_true", help="generate programs, and do not edit them")
+    help = "valid compute shaders that WebGPU takes too, which end and write their path"
+    add("--profile", choices=planning.PROFILES, help=help)
     add("--exhaustive", type=number, metavar="BLOCKS", help="every graph of up to this many blocks")
     add("--headers", type=number, metavar="N", help="with at most N headers (default: any number)")
     add("--switch-pairs", type=number, metavar="N", help="and N pairs in a switch (default: 1)")
@@ -60,6 +65,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--emit", metavar="DIR", help="only write the modules here; this needs no oracle")
     add("--format", choices=("text", "json"), default="text")
     shared.add_jobs(parser)
+    shared.add_testing(parser)
     shared.add_comparing(parser)
 
 
@@ -74,11 +80,11 @@ def _graphs(arguments: Namespace) -> Exhaustive | None:
 
 def _write_modules(source: Supply, numbers: range, folder: str) -> None:
     make_folder(folder)
-    with Progress(campaign.length(numbers), "modules") as progress:
+    with Progress(length(numbers), "modules") as progress:
         for done, number in enumerate(numbers):
             write_new(os.path.join(folder, f"{number:08}.spv"), source.module(number))
             progress(done)
-    emit(printable(f"wrote {counted(campaign.length(numbers), 'module')} to {folder}") + "\n")
+    emit(printable(f"wrote {counted(length(numbers), 'module')} to {folder}") + "\n")
 
 
 def _text(summary: Summary, oracle: Tools, seconds: float) -> str:
@@ -126,18 +132,27 @@ def _json(summary: Summary, oracle: Tools, seconds: float) -> dict[str, Any]:
 
 
 def run(arguments: Namespace) -> int:
-    options, hint = shared.options_from(arguments), arguments.oracle
-    tools = "" if arguments.emit else locate(hint, "fuzz")
-    source, words = planning.choose_source(
+    if arguments.emit and arguments.test is not None:
+        raise Error("--emit only writes the modules, so it does not go with --test")
+    settings = planning.Settings(
         arguments.seed,
+        arguments.count,
+        arguments.start,
         arguments.paths or (),
         _graphs(arguments),
         arguments.valid_only,
-        options,
-        hint,
+        arguments.profile,
+        arguments.shard,
+        shared.options_from(arguments),
+        arguments.oracle,
+        arguments.timeout,
+        arguments.output,
+        arguments.test,
+        arguments.match,
+        arguments.run,
     )
-    numbers = planning.choose_numbers(source, arguments.start, arguments.count, arguments.shard)
-    total = campaign.length(numbers)
+    plan, target = planning.prepare(settings, only_emits=bool(arguments.emit))
+    source, total = plan.source, length(plan.numbers)
     if isinstance(source, Exhaustive):
         remark(
             f"{counted(source.total, 'graph')} of up to {counted(source.blocks, 'block')}, with at "
@@ -145,22 +160,26 @@ def run(arguments: Namespace) -> int:
             "in a switch" + (f"; running {total:,} of them" if total != source.total else "")
         )
     if arguments.emit:
-        _write_modules(source, numbers, arguments.emit)
+        _write_modules(source, plan.numbers, arguments.emit)
         return 0
     if os.path.lexists(arguments.output) and not os.path.isdir(arguments.output):
         raise Error(f"{arguments.output} is not a directory")
-    oracle = connect(tools, arguments.timeout)
-    oracle.version()
-    repeat = planning.repeat_command(words, options, hint)
-    plan = Plan(source, numbers, options, tools, arguments.timeout, arguments.output, repeat)
     jobs, start = arguments.jobs or core_count(), time.monotonic()
     with process_pool(jobs) as pool, Progress(total, "modules") as progress:
-        summary = campaign.run(
-            plan,
-            pool,
-            2 * jobs,
-            lambda so_far: progress(so_far.total, f", {so_far.unexplained} disagree"),
+
+        def show(so_far: Summary) -> None:
+            count = so_far.outcomes["failed"] if target else so_far.unexplained
+            progress(so_far.total, f", {count} {'fail' if target else 'disagree'}")
+
+        summary = planning.carry_out(plan, target, pool, 2 * jobs, jobs, show)
+    seconds, is_json = time.monotonic() - start, arguments.format == "json"
+    if target:
+        emit(
+            dump(finds_json(summary, seconds)) if is_json else finds_text(summary, target, seconds)
         )
-        outcome = summary, oracle, time.monotonic() - start
-    emit(dump(_json(*outcome)) if arguments.format == "json" else _text(*outcome))
-    return 1 if summary.unexplained else 130 if summary.interrupted else 0
+        if summary.total and not summary.valid:
+            raise Error("none of the modules was valid, so the command was never run")
+    else:
+        outcome = summary, connect(plan.oracle, plan.timeout), seconds
+        emit(dump(_json(*outcome)) if is_json else _text(*outcome))
+    return 1 if summary.unexplained or summary.finds else 130 if summary.interrupted else 0

@@ -22,8 +22,8 @@ COMMANDS = {
     "inspect": "print the construct tree of each function",
     "graph": "draw a function, with its constructs and faults",
     "diff": "compare verdicts with spirv-val's",
-    "fuzz": "search for modules on which spvcfg and spirv-val disagree",
-    "reduce": "shrink a module while a fault or a disagreement remains",
+    "fuzz": "search for modules on which a command fails, or spvcfg and spirv-val disagree",
+    "reduce": "shrink a module while a command's failure, a fault or a disagreement remains",
 }
 _OVERVIEW = "\n".join(
     [

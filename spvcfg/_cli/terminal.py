@@ -66,7 +66,7 @@ def emit_bytes(data: bytes) -> None:
 class Progress:
     """A line on standard error, if that is a terminal and the job proves long."""
 
-    def __init__(self, total: int, noun: str, quiet: bool = False) -> None:
+    def __init__(self, total: int | None, noun: str, quiet: bool = False) -> None:
         self._total, self._noun = total, noun
         self._is_wanted = not quiet and _is_terminal(sys.stderr)
         self._start = time.monotonic()
@@ -79,7 +79,9 @@ class Progress:
     def __call__(self, done: int, detail: str = "") -> None:
         if self._is_wanted and (now := time.monotonic()) >= self._next:
             self._next, self._is_shown = now + 0.1, True
-            counts = f"{min(done, self._total):,} of {self._total:,} {self._noun}"
+            total = self._total
+            counts = f"{done:,}" if total is None else f"{min(done, total):,} of {total:,}"
+            counts += f" {self._noun}"
             sys.stderr.write(f"\r\x1b[K{counts}, {done / (now - self._start):,.0f}/s{detail}")
             sys.stderr.flush()
 

@@ -1,17 +1,12 @@
-"""Runs numbered modules past both validators, in batches, on any executor."""
+"""Runs numbered modules past both validators."""
 
-import os
 from collections import Counter
-from collections.abc import Callable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from collections.abc import Callable
+from concurrent.futures import Executor
 from dataclasses import dataclass, field
-from itertools import islice
 from typing import NamedTuple
 
-from spvcfg._base.files import make_folder, write_new
-from spvcfg._base.options import Options
-from spvcfg._cfg.listing import assembly
-from spvcfg._cfg.module import open_module
+from spvcfg._base.errors import MalformedModuleError
 from spvcfg._fuzz.compare import (
     CRASHED,
     DISAGREEMENTS,
@@ -23,8 +18,8 @@ from spvcfg._fuzz.compare import (
     filtered_out,
     verdict_of,
 )
-from spvcfg._fuzz.reproducers import reduce_disagreement, reduce_filtered_out
-from spvcfg._fuzz.supplies import Supply
+from spvcfg._fuzz.reproducers import keeping_disagreement, keeping_filtered_out
+from spvcfg._fuzz.scheduling import Plan, in_order
 from spvcfg._tools.locate import connect
 
 _BATCH_SIZE, _SENT_TOGETHER = 500, 100
@@ -33,16 +28,6 @@ _UNFILTERED_SHARE = 47
 _UNEXPLAINED = (*DISAGREEMENTS, FILTERED_OUT)
 # For one complaint of spirv-val, how many different sets of our rules are worth reducing.
 _REDUCTIONS = 3
-
-
-class Plan(NamedTuple):
-    source: Supply
-    numbers: range
-    options: Options
-    oracle: str
-    timeout: float
-    out: str | None = None
-    repeat: str = ""  # the command, without the module's number
 
 
 @dataclass(frozen=True)
@@ -58,6 +43,21 @@ class Disagreement:
 
 
 @dataclass
+class Find:
+    """A distinct failure of a tested command, with a small valid module that shows it.
+
+    `count` is the number of the campaign's modules that fail so.
+    """
+
+    number: int
+    cause: str
+    output: str
+    module: bytes
+    path: str | None
+    count: int = 0
+
+
+@dataclass
 class Summary:
     """`rules` counts the modules in which each rule fired; `valid`, those with no error."""
 
@@ -68,6 +68,7 @@ class Summary:
     known: Counter[str] = field(default_factory=Counter)
     disagreements: list[Disagreement] = field(default_factory=list)
     interrupted: bool = False
+    finds: list[Find] = field(default_factory=list)
 
     @property
     def unexplained(self) -> int:
@@ -101,38 +102,6 @@ def _run_batch(plan: Plan) -> _Batch:
     return batch
 
 
-def length(numbers: range) -> int:
-    """len() is limited to a machine word, and the number of graphs is not."""
-    return max(0, -((numbers.start - numbers.stop) // numbers.step))
-
-
-def _batches(plan: Plan) -> Iterator[Plan]:
-    total = length(plan.numbers)
-    size = min(_BATCH_SIZE, max(10, total // 16))
-    for start in range(0, total, size):
-        numbers = plan.numbers[start : start + size]
-        yield plan._replace(source=plan.source.for_batch(numbers), numbers=numbers)
-
-
-def _results(plan: Plan, executor: Executor, in_flight: int) -> Iterator[_Batch]:
-    """In order, so that a campaign saves the same examples however it is scheduled."""
-    batches = _batches(plan)
-    pending: list[Future[_Batch]] = []
-    try:
-        while True:
-            running = [future for future in pending if not future.done()]
-            more = islice(batches, in_flight - len(running))
-            pending += [executor.submit(_run_batch, batch) for batch in more]
-            if not pending:
-                return
-            wait([f for f in pending if not f.done()], return_when=FIRST_COMPLETED)
-            while pending and pending[0].done():
-                yield pending.pop(0).result()
-    finally:
-        for future in pending:
-            future.cancel()
-
-
 class _Collector:
     """Reduces and saves each distinct disagreement as soon as it turns up."""
 
@@ -149,30 +118,26 @@ class _Collector:
         data, oracle = plan.source.module(number), connect(plan.oracle, plan.timeout)
         try:
             if comparison.outcome == FILTERED_OUT:
-                data = reduce_filtered_out(data, plan.options)
+                data = keeping_filtered_out(data, plan.options).run().data
             elif comparison.outcome != TIMED_OUT:
-                smaller = reduce_disagreement(data, plan.options, oracle)
+                smaller = keeping_disagreement(data, plan.options, oracle).run().data
                 data, comparison = smaller, compare(smaller, plan.options, oracle)
+        except MalformedModuleError:  # then there is nothing to take apart
+            pass
         finally:  # after Ctrl-C, the unreduced module
             if comparison.signature not in self._saved:
                 self._saved.add(comparison.signature)
                 self._save(number, comparison, data)
 
     def _save(self, number: int, comparison: Comparison, data: bytes) -> None:
-        plan, rules, path = self._plan, tuple(sorted(comparison.errors)), None
-        if plan.out is not None:
-            version = connect(plan.oracle, plan.timeout).version()
-            verdict = verdict_of(comparison.outcome, comparison.message)
-            comments = [
-                f"outcome: {comparison.outcome}",
-                f"spvcfg: {', '.join(rules) or 'valid'}",
-                f"spirv-val {version}: {verdict}",
-                f"repeat: {plan.repeat} --start {number} --count 1",
-            ]
-            text = assembly(open_module(data, plan.options), comments)
-            make_folder(plan.out)
-            name = os.path.join(plan.out, f"{comparison.outcome}-{number}.spvasm")
-            path = write_new(name, text.encode("utf-8", "surrogateescape"))
+        plan, rules = self._plan, tuple(sorted(comparison.errors))
+        version = connect(plan.oracle, plan.timeout).version()
+        comments = [
+            f"outcome: {comparison.outcome}",
+            f"spvcfg: {', '.join(rules) or 'valid'}",
+            f"spirv-val {version}: {verdict_of(comparison.outcome, comparison.message)}",
+        ]
+        path = plan.save(comparison.outcome, number, data, comments)
         found = Disagreement(number, comparison.outcome, rules, comparison.message, data, path)
         self._summary.disagreements.append(found)
 
@@ -183,7 +148,7 @@ def run(
     summary = Summary()
     collector = _Collector(plan, summary)
     try:
-        for batch in _results(plan, executor, in_flight):
+        for batch in in_order(_run_batch, plan, _BATCH_SIZE, executor, in_flight):
             for comparison, times in batch.counts.items():
                 summary._count(comparison, times)
             for example in batch.examples:

@@ -60,7 +60,7 @@ class Graphs:
         plain, headers = _endings(size, self._switch_pairs)
         return [headers if place in header_places else plain for place in range(size)]
 
-    def module(self, number: int) -> bytes:
+    def module(self, number: int, newest_minor: int = 5) -> bytes:
         layout = bisect_right(self._starts, number) - 1
         number -= self._starts[layout]
         builder = ids.begin()
@@ -71,4 +71,4 @@ class Graphs:
             for instruction in endings[choice]:
                 builder.add(Instruction(instruction.words))
         # Version 1.5, where a conditional branch may name one block twice.
-        return builder.finish(5)
+        return builder.finish(min(5, newest_minor))

@@ -4,22 +4,44 @@ import os
 import shlex
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor
+from typing import NamedTuple
 
 from spvcfg._base.errors import Error, MalformedModuleError
 from spvcfg._base.options import DEFAULTS, TARGET_ENVS, Options, checked
 from spvcfg._base.pool import core_count, process_pool
 from spvcfg._cfg.facts import open_facts
 from spvcfg._check.selection import skipped
-from spvcfg._fuzz.campaign import Plan, Summary, run
+from spvcfg._fuzz import campaign, hunt
+from spvcfg._fuzz.campaign import Summary
+from spvcfg._fuzz.scheduling import Plan
 from spvcfg._fuzz.supplies import Edited, Exhaustive, Generated, Supply
+from spvcfg._fuzz.target import Target, aim
 from spvcfg._inputs.discover import discover
 from spvcfg._inputs.forms import units_at
 from spvcfg._tools.locate import DEFAULT_TIMEOUT, connect, locate
 from spvcfg._tools.programs import flags
 
-DEFAULT_COUNT = 10_000
+DEFAULT_COUNT, PROFILES = 10_000, ("portable",)
 _MOST_BLOCKS, _MOST_SWITCH_PAIRS = 8, 3
 _SENT_AHEAD = 64  # batches, for an executor of unknown size
+
+
+class Settings(NamedTuple):
+    seed: int
+    size: int | None
+    start: int
+    paths: Sequence[str]
+    graphs: Exhaustive | None
+    valid_only: bool
+    profile: str | None
+    shard: tuple[int, int]
+    options: Options
+    oracle: str | None
+    timeout: float
+    out: str | None
+    test: str | None
+    match: str | None
+    runs: bool
 
 
 def _originals(paths: Sequence[str], options: Options, oracle: str | None) -> list[bytes]:
@@ -44,35 +66,40 @@ def _originals(paths: Sequence[str], options: Options, oracle: str | None) -> li
     return originals
 
 
-def choose_source(
-    seed: int,
-    paths: Sequence[str],
-    graphs: Exhaustive | None,
-    valid_only: bool,
-    options: Options,
-    oracle: str | None,
-) -> tuple[Supply, list[str]]:
+def _for_profile(options: Options, profile: str | None) -> Options:
+    """Portable programs are for Vulkan 1.1, unless another version of it is asked for."""
+    if profile not in (None, *PROFILES):
+        raise Error(f"unknown profile '{profile}'; choose from {', '.join(PROFILES)}")
+    if profile and options.target_env == DEFAULTS.target_env:
+        return options._replace(target_env="vulkan1.1")
+    if profile and not options.target_env.startswith(("vulkan", "spv")):
+        raise Error(f"portable programs are for Vulkan, not for {options.target_env}")
+    return options
+
+
+def _choose_source(settings: Settings) -> tuple[Supply, list[str]]:
     """The source, and the arguments that choose it."""
-    if bool(paths) + bool(graphs) + valid_only > 1:
-        raise Error("choose one source: --from, --exhaustive or --valid-only")
+    seed, paths, graphs, options = settings.seed, settings.paths, settings.graphs, settings.options
+    valid_only, profile = settings.valid_only, settings.profile
+    if bool(paths) + bool(graphs) + bool(valid_only or profile) > 1:
+        raise Error("choose one source: --from, --exhaustive, or --valid-only or --profile")
     if graphs:
-        blocks, headers, pairs = graphs
+        blocks, headers, pairs, _ = graphs
         if not (1 <= blocks <= _MOST_BLOCKS and headers >= 0 and 0 <= pairs <= _MOST_SWITCH_PAIRS):
             bounds = f"1 to {_MOST_BLOCKS} blocks, and 0 to {_MOST_SWITCH_PAIRS} switch pairs"
             raise Error(f"an exhaustive campaign takes {bounds}")
+        graphs = graphs._replace(newest_minor=TARGET_ENVS[options.target_env])
         return graphs, f"--exhaustive {blocks} --headers {headers} --switch-pairs {pairs}".split()
     if paths:
-        originals = _originals(paths, options, oracle)
-        source = Edited(seed, dict(enumerate(originals)), len(originals))
-        return source, ["--seed", str(seed), "--from", *paths]
-    return Generated(seed, valid_only, TARGET_ENVS[options.target_env]), [
-        "--seed",
-        str(seed),
-        *["--valid-only"] * valid_only,
-    ]
+        originals = _originals(paths, options, settings.oracle)
+        edited = Edited(seed, dict(enumerate(originals)), len(originals))
+        return edited, ["--seed", str(seed), "--from", *paths]
+    chosen = ["--profile", profile] if profile else ["--valid-only"] * valid_only
+    source = Generated(seed, bool(chosen or settings.test), options.target_env, bool(profile))
+    return source, ["--seed", str(seed), *chosen]
 
 
-def choose_numbers(source: Supply, start: int, count: int | None, shard: tuple[int, int]) -> range:
+def _choose_numbers(source: Supply, start: int, count: int | None, shard: tuple[int, int]) -> range:
     """Shard I of N takes every Nth module, so all shards get a like mix."""
     index, shards = shard
     if start < 0 or (count or 0) < 0:
@@ -87,10 +114,56 @@ def choose_numbers(source: Supply, start: int, count: int | None, shard: tuple[i
     return range(start + (index - 1) % shards, end, shards)
 
 
-def repeat_command(arguments: list[str], options: Options, oracle: str | None) -> str:
-    ignored = ["--ignore", ",".join(sorted(options.skipped))] if options.skipped else []
-    chosen = ["--oracle", oracle] if oracle else []
-    return shlex.join(["spvcfg", "fuzz", *arguments, *flags(options), *ignored, *chosen])
+def _repeat_command(chosen: list[str], settings: Settings, options: Options) -> str:
+    ignored = ",".join(sorted(options.skipped))
+    timeout = settings.test and settings.timeout != DEFAULT_TIMEOUT and f"{settings.timeout:g}"
+    named = {"ignore": ignored, "oracle": settings.oracle, "test": settings.test}
+    named |= {"match": settings.match, "timeout": timeout or None}
+    words = [*chosen, *flags(options), *["--run"] * settings.runs]
+    for name, value in named.items():
+        words += (
+            [f"--{name}={value}"]
+            if value and value[0] == "-"
+            else [f"--{name}", value]
+            if value
+            else []
+        )
+    return shlex.join(["spvcfg", "fuzz", *words])
+
+
+def prepare(settings: Settings, only_emits: bool = False) -> tuple[Plan, Target | None]:
+    """Fails now for whatever is missing. There is a target if a command is tested."""
+    if settings.timeout <= 0:
+        raise Error("the timeout must be positive")
+    if settings.test is None and (settings.match or settings.runs):
+        raise Error("--match and --run go with --test")
+    profile = settings.profile or ("portable" if settings.runs else None)
+    options, tools, target = _for_profile(settings.options, profile), "", None
+    if settings.test is not None:
+        target = aim(
+            settings.test, settings.match, settings.runs, options, settings.oracle, settings.timeout
+        )
+        tools = target.oracle or ""
+    elif not only_emits:
+        tools = locate(settings.oracle, "fuzz")
+        connect(tools, settings.timeout).version()
+    source, chosen = _choose_source(settings._replace(profile=profile, options=options))
+    numbers = _choose_numbers(source, settings.start, settings.size, settings.shard)
+    repeat = _repeat_command(chosen, settings, options)
+    return Plan(source, numbers, options, tools, settings.timeout, settings.out, repeat), target
+
+
+def carry_out(
+    plan: Plan,
+    target: Target | None,
+    executor: Executor,
+    in_flight: int,
+    jobs: int,
+    progress: Callable[[Summary], None] | None,
+) -> Summary:
+    if target:
+        return hunt.run(plan, target, executor, in_flight, jobs, progress)
+    return campaign.run(plan, executor, in_flight, progress)
 
 
 def fuzz(
@@ -110,30 +183,38 @@ def fuzz(
     out: str | os.PathLike[str] | None = None,
     executor: Executor | None = None,
     progress: Callable[[Summary], None] | None = None,
+    test: str | None = None,
+    match: str | None = None,
+    profile: str | None = None,
+    run: bool = False,
 ) -> Summary:
     """Run a campaign, as `spvcfg fuzz` does; `paths` is its `--from`.
 
     Batches run on `executor`, or else on all local cores. Every worker needs spvcfg, and the oracle
     at the same path. Reproducers are saved only if `out` names a directory.
     """
-    options = checked(Options(skipped=skipped(None, ignore), target_env=target_env))
-    if timeout <= 0:
-        raise Error("the timeout must be positive")
-    hint = os.fspath(oracle) if oracle else None
-    tools = locate(hint, "a campaign")
-    connect(tools, timeout).version()
-    graphs = None
-    if exhaustive is not None:
-        graphs = Exhaustive(exhaustive, exhaustive if headers is None else headers, switch_pairs)
     paths = [paths] if isinstance(paths, str | os.PathLike) else paths
-    source, arguments = choose_source(
-        seed, [os.fspath(path) for path in paths], graphs, False, options, hint
+    settings = Settings(
+        seed,
+        count,
+        start,
+        [os.fspath(path) for path in paths],
+        None
+        if exhaustive is None
+        else Exhaustive(exhaustive, exhaustive if headers is None else headers, switch_pairs),
+        False,
+        profile,
+        shard,
+        checked(Options(skipped=skipped(None, ignore), target_env=target_env)),
+        os.fspath(oracle) if oracle else None,
+        timeout,
+        os.fspath(out) if out else None,
+        test,
+        match,
+        run,
     )
-    numbers, folder = choose_numbers(source, start, count, shard), os.fspath(out) if out else None
-    plan = Plan(
-        source, numbers, options, tools, timeout, folder, repeat_command(arguments, options, hint)
-    )
+    plan, target = prepare(settings)
     if executor:
-        return run(plan, executor, _SENT_AHEAD, progress)
+        return carry_out(plan, target, executor, _SENT_AHEAD, core_count(), progress)
     with process_pool(core_count()) as pool:
-        return run(plan, pool, 2 * core_count(), progress)
+        return carry_out(plan, target, pool, 2 * core_count(), core_count(), progress)

@@ -19,7 +19,7 @@ MAIN, VOID, BOOL, INT, LONG, VOID_FN, INT_FN, INT_POINTER, CONDITION, ONE, WIDE 
 FIRST_FREE_ID = WIDE + 1
 
 
-def _declarations(is_kernel: bool, reconverges: bool) -> list[Instruction]:
+def _declarations(is_kernel: bool, reconverges: bool, has_wide: bool) -> list[Instruction]:
     name = encode_string("main")
     if is_kernel:
         capabilities = [Capability.Addresses, Capability.Kernel]
@@ -38,25 +38,27 @@ def _declarations(is_kernel: bool, reconverges: bool) -> list[Instruction]:
         modes.insert(0, make(op.Extension, *encode_string("SPV_KHR_maximal_reconvergence")))
         modes.append(make(op.ExecutionMode, MAIN, ExecutionMode.MaximallyReconvergesKHR))
     return [
-        *(make(op.Capability, capability) for capability in (*capabilities, Capability.Int64)),
+        *(make(op.Capability, capability) for capability in capabilities),
+        *[make(op.Capability, Capability.Int64)] * has_wide,
         *modes,
         make(op.TypeVoid, VOID),
         make(op.TypeBool, BOOL),
         make(op.TypeInt, INT, 32, 0),
-        make(op.TypeInt, LONG, 64, 0),
+        *[make(op.TypeInt, LONG, 64, 0)] * has_wide,
         make(op.TypeFunction, VOID_FN, VOID),
         make(op.TypeFunction, INT_FN, INT, INT),
         make(op.TypePointer, INT_POINTER, StorageClass.Function, INT),
         make(op.SpecConstantTrue, BOOL, CONDITION),
         make(op.SpecConstant, INT, ONE, 1),
-        make(op.Constant, LONG, WIDE, 1, 1),
+        *[make(op.Constant, LONG, WIDE, 1, 1)] * has_wide,
     ]
 
 
 @cache
-def _head(is_kernel: bool, reconverges: bool) -> list[int]:
-    return [word for each in _declarations(is_kernel, reconverges) for word in each.words]
+def _head(*features: bool) -> list[int]:
+    return [word for each in _declarations(*features) for word in each.words]
 
 
-def begin(is_kernel: bool = False, reconverges: bool = False) -> Builder:
-    return Builder(FIRST_FREE_ID, _head(is_kernel, reconverges))
+def begin(is_kernel: bool = False, reconverges: bool = False, has_wide: bool = False) -> Builder:
+    """LONG and WIDE are declared only if it `has_wide`."""
+    return Builder(FIRST_FREE_ID, _head(is_kernel, reconverges, has_wide))

@@ -1,8 +1,9 @@
 """What a reduction must preserve."""
 
-from spvcfg._base.errors import MalformedModuleError
+from collections.abc import Callable
+
 from spvcfg._base.options import Options
-from spvcfg._cfg.module import Module, open_module
+from spvcfg._cfg.module import open_module
 from spvcfg._fuzz.compare import (
     AGREE_INVALID,
     AGREE_VALID,
@@ -11,7 +12,9 @@ from spvcfg._fuzz.compare import (
     filtered_out,
     judge,
 )
-from spvcfg._reduce.reducer import reduce
+from spvcfg._fuzz.reference import UndefinedError
+from spvcfg._fuzz.target import Failure, Target
+from spvcfg._reduce.reducer import Reducer
 from spvcfg._tools.interface import Tools
 
 
@@ -19,7 +22,7 @@ def _has_no_new_fault(now: Comparison, before: Comparison) -> bool:
     return now.errors <= before.errors and now.warnings <= before.warnings | before.errors
 
 
-def reduce_for_rule(data: bytes, options: Options, rule: str, oracle: Tools | None) -> Module:
+def keeping_rule(data: bytes, options: Options, rule: str, oracle: Tools | None) -> Reducer:
     """Keep a rule firing. With an oracle, keep spirv-val naming it, or accepting a mere warning."""
     before = judge(data, options, None)
     is_error = rule in before.errors
@@ -32,7 +35,7 @@ def reduce_for_rule(data: bytes, options: Options, rule: str, oracle: Tools | No
             return _has_no_new_fault(now, before)
         return is_confirmed(compare(candidate, options, oracle), rule)
 
-    return reduce(open_module(data, options), test, sees_everything=oracle is not None)
+    return Reducer(open_module(data, options), test, sees_everything=oracle is not None)
 
 
 def is_confirmed(comparison: Comparison, rule: str) -> bool:
@@ -41,7 +44,7 @@ def is_confirmed(comparison: Comparison, rule: str) -> bool:
     return comparison.outcome == AGREE_VALID
 
 
-def reduce_disagreement(data: bytes, options: Options, oracle: Tools) -> bytes:
+def keeping_disagreement(data: bytes, options: Options, oracle: Tools) -> Reducer:
     before = compare(data, options, oracle)
 
     def test(candidate: bytes) -> bool:
@@ -49,14 +52,29 @@ def reduce_disagreement(data: bytes, options: Options, oracle: Tools) -> bytes:
             return False
         return compare(candidate, options, oracle).their_side == before.their_side
 
-    try:
-        return reduce(open_module(data, options), test, sees_everything=True).data
-    except MalformedModuleError:
-        return data
+    return Reducer(open_module(data, options), test, sees_everything=True)
 
 
-def reduce_filtered_out(data: bytes, options: Options) -> bytes:
+def keeping_filtered_out(data: bytes, options: Options) -> Reducer:
     before = filtered_out(data, options)
-    return reduce(
-        open_module(data, options), lambda c: filtered_out(c, options) == before, False
-    ).data
+    return Reducer(open_module(data, options), lambda c: filtered_out(c, options) == before, False)
+
+
+def keeping_failure(data: bytes, target: Target, is_like: Callable[[Failure], bool]) -> Reducer:
+    """A valid module stays valid, by all of spirv-val if that is at hand."""
+    options, before = target.options, judge(data, target.options, None)
+    was_valid = target.fault_in(data) is None
+
+    def test(candidate: bytes) -> bool:
+        if not _has_no_new_fault(judge(candidate, options, None), before):
+            return False
+        if was_valid and target.fault_in(candidate):
+            return False
+        try:
+            failure = target.failure(candidate)
+        except UndefinedError:
+            return False
+        return failure is not None and is_like(failure)
+
+    sees_everything = was_valid and bool(target.oracle)
+    return Reducer(open_module(data, options), test, sees_everything, is_defined=target.runs)

@@ -12,6 +12,7 @@ from spvcfg._cfg.module import open_module
 from spvcfg._fuzz.exhaustive import Graphs
 from spvcfg._fuzz.generate import generate
 from spvcfg._fuzz.mutate import edit
+from spvcfg._fuzz.portable import portable
 
 _graphs = lru_cache(maxsize=4)(Graphs)
 _ANY_BOUND = DEFAULTS._replace(max_id_bound=0xFFFFFFFF)
@@ -33,11 +34,13 @@ class Generated(NamedTuple):
 
     seed: int
     valid_only: bool = False
-    newest_minor: int = 6
+    target_env: str = DEFAULTS.target_env
+    is_portable: bool = False
 
     def module(self, number: int) -> bytes:
         random = Random(f"{self.seed}/{number}")
-        data = generate(random, random.choice((2, 3, 4, 6, 10, 24)), self.newest_minor)
+        writer = portable if self.is_portable else generate
+        data = writer(random, random.choice((2, 3, 4, 6, 10, 24)), self.target_env)
         edits = random.choice((0, 1, 1, 1, 1, 2, 2, 3, 4))
         return _edited(data, random, 0 if self.valid_only else edits)
 
@@ -67,13 +70,14 @@ class Exhaustive(NamedTuple):
     blocks: int
     headers: int
     switch_pairs: int
+    newest_minor: int = 6
 
     @property
     def total(self) -> int:
-        return _graphs(*self).count
+        return _graphs(*self[:3]).count
 
     def module(self, number: int) -> bytes:
-        return _graphs(*self).module(number)
+        return _graphs(*self[:3]).module(number, self.newest_minor)
 
     def for_batch(self, numbers: range) -> "Exhaustive":
         return self

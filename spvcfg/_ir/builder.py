@@ -16,6 +16,7 @@ class Builder:
         self.bound, self._words = bound, list(head)
         self._runs, self._is_in_function = [self._words], False
         self._blocks: dict[int, list[int]] = {}
+        self._constants: dict[tuple[int, ...], int] = {}
 
     def new_id(self) -> int:
         self.bound += 1
@@ -39,6 +40,14 @@ class Builder:
         result = self.new_id()
         self.emit(opcode, type_id, result, *operands)
         return result
+
+    def declare(self, opcode: int, type_id: int, *operands: int) -> int:
+        """A constant, at the end of the declarations wherever the cursor is."""
+        key = opcode, type_id, *operands
+        if key not in self._constants:
+            here, self._words = self._words, self._runs[0]
+            self._constants[key], self._words = self.value(*key), here
+        return self._constants[key]
 
     def _close_function(self) -> None:
         if self._is_in_function:

@@ -1,113 +1,22 @@
-"""The ways to make a module smaller. Each lists its candidates, and takes any number at once."""
+"""The ways to make a module smaller. Most take any number of their candidates at once."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from spvcfg._binary import op
-from spvcfg._binary.enums import Decoration
-from spvcfg._cfg import indexes
-from spvcfg._cfg.cases import pairs
 from spvcfg._cfg.code import Instruction, Use
 from spvcfg._cfg.graph import Block, Edge, Function
 from spvcfg._cfg.module import Module
+from spvcfg._ir import nodes as ir
 from spvcfg._ir.nodes import make, make_switch
 from spvcfg._ir.rewriter import Rewriter
-from spvcfg._native import lib
-from spvcfg._reduce.tidy import SHAPING
-
-_PLAIN_TYPES = (op.TypeBool, op.TypeInt, op.TypeFloat, op.TypeVector)
+from spvcfg._reduce import candidates
 
 
 class Step(NamedTuple):
     find: Callable[[Module], Sequence[Any]]
     take: Callable[[Rewriter, Sequence[Any]], None]
     is_single: bool = False  # two candidates may interfere
-
-
-# What can go: each function lists the candidates of one kind.
-
-
-def _functions(module: Module) -> list[Function]:
-    entries = module.settings.entry_points
-    spared = entries[0].function_id if len(entries) == 1 else None
-    return [function for function in module.graph.functions if function.id != spared]
-
-
-def _ordinary(module: Module) -> list[Instruction]:
-    inside = (i for block in module.graph.blocks for i in block.instructions)
-    return [instruction for instruction in inside if instruction.opcode not in SHAPING]
-
-
-def _strays(module: Module) -> list[Instruction]:
-    return list(module.subjects(indexes.MISPLACED))
-
-
-def _whole_constructs(module: Module) -> list[Edge]:
-    return [Edge(header, header.merge) for header in module.graph.blocks if header.merge]
-
-
-def _forks(module: Module) -> list[Edge]:
-    forks = (b for b in module.graph.blocks if b.last.opcode != op.Branch or b.merge_instruction)
-    return [edge for block in forks for edge in block.edges]
-
-
-def _cases(module: Module) -> list[tuple[Instruction, int]]:
-    switches = (block.last for block in module.graph.blocks if block.last.opcode == op.Switch)
-    return [(switch, place) for switch in switches for place in range(len(pairs(switch) or ()))]
-
-
-def _continuing(module: Module) -> list[Block]:
-    return [block for block in module.graph.blocks if block.successors]
-
-
-def _jumps(module: Module) -> list[Block]:
-    jumps = (block for block in module.graph.blocks if block.last.opcode == op.Branch)
-    return [block for block in jumps if not block.merge_instruction and block.successors]
-
-
-def _dead(module: Module) -> list[Block]:
-    return [block for block in module.graph.blocks if not block.is_structurally_reachable]
-
-
-def _operands(module: Module) -> list[Use]:
-    def is_computed(use: Use) -> bool:
-        kind = module.code.type_of(use.id)
-        is_plain = kind is not None and kind.opcode in _PLAIN_TYPES
-        return is_plain and module.graph.function_of(use.definition) is not None
-
-    return [u for u in module.code.uses if module.graph.block_of(u.instruction) and is_computed(u)]
-
-
-def _declarations(module: Module) -> list[Instruction]:
-    """The global instructions that nothing needs, even indirectly."""
-    code, graph = module.code, module.graph
-    outside = [i for i in code.instructions if not graph.function_of(i)]
-    needed = {use.id for use in code.uses if graph.function_of(use.instruction)}
-    for instruction in outside:
-        if instruction.opcode in (op.ExecutionModeId, op.DecorateId):
-            needed.update(use.id for use in instruction.uses[1:])
-        if instruction.opcode == op.Decorate and instruction.words[2] == Decoration.BuiltIn:
-            target = code.definition(instruction.words[1])
-            if target and target.opcode != op.Variable:
-                needed.add(instruction.words[1])  # the workgroup size
-    for instruction in reversed(outside):
-        if instruction.result_id in needed:
-            needed.update(use.id for use in instruction.uses)
-    remarks = (op.Name, op.MemberName, op.Source, op.SourceContinued, op.SourceExtension, op.Line)
-    return [
-        i
-        for i in outside
-        if i.opcode in (*remarks, op.NoLine, op.ModuleProcessed)
-        or (i.result_id and i.result_id not in needed)
-    ]
-
-
-def _features(module: Module) -> list[Instruction]:
-    settings = module.code.listed_in(lib.CFG_SETTINGS)
-    return [setting for setting in settings if setting.opcode in (op.Capability, op.Extension)]
-
-
-# How they go.
 
 
 def _drop_instructions(rewriter: Rewriter, instructions: Sequence[Instruction]) -> None:
@@ -133,6 +42,28 @@ def _keep_one_target(rewriter: Rewriter, edges: Sequence[Edge]) -> None:
         _end_with(rewriter, source, op.Branch, target.id)
 
 
+def _keep_header(rewriter: Rewriter, edges: Sequence[Edge]) -> None:
+    for source, target in edges:
+        rewriter.replace(rewriter.at(source.last), make(op.Branch, target.id))
+
+
+def _run_once(rewriter: Rewriter, headers: Sequence[Block]) -> None:
+    for header in headers:
+        assert header.merge
+        rewriter.detach(rewriter.block(header.id).merge_instruction)
+        for latch in header.latches:
+            _end_with(rewriter, latch, op.Branch, header.merge.id)
+
+
+def _return_at(rewriter: Rewriter, blocks: Sequence[Block]) -> None:
+    for block in blocks:
+        kind = block.graph.code.definition(block.function.return_type)
+        if not kind or kind.opcode == op.TypeVoid:
+            _end_with(rewriter, block, op.Return)
+        else:
+            _end_with(rewriter, block, op.ReturnValue, rewriter.undefined(kind.words[1]))
+
+
 def _stop_at(rewriter: Rewriter, blocks: Sequence[Block]) -> None:
     for block in blocks:
         _end_with(rewriter, block, op.Unreachable)
@@ -153,17 +84,38 @@ def _bypass(rewriter: Rewriter, blocks: Sequence[Block]) -> None:
     _drop_blocks(rewriter, blocks)
 
 
-def _absorb(rewriter: Rewriter, blocks: Sequence[Block]) -> None:
-    """Join a block with the next, if that is its one successor."""
-    (block,) = blocks
-    following = block.successors[0]
-    if following.number == block.number + 1:
-        first, second = rewriter.block(block.id), rewriter.block(following.id)
+def _join(rewriter: Rewriter, blocks: Sequence[Block]) -> None:
+    """Give each block the instructions of its one successor, which goes."""
+    homes: dict[Block, ir.Block] = {}
+    for block in blocks:
+        first = homes.get(block) or rewriter.block(block.id)
+        (following,) = block.successors
+        second = rewriter.block(following.id)
+        if following in homes or first is second or not second.instructions[1:]:
+            continue
+        homes[following] = first
+        for phi in second.phis if following.predecessor_count == 1 else ():
+            if phi.pairs:
+                rewriter.replace_uses(phi.words[2], phi.words[3])
+                rewriter.detach(phi)
         rewriter.replace_uses(second.id, first.id)
-        body = second.instructions[1:]
-        rewriter.detach(first.last, *body)
-        rewriter.append(first, *body)
-        rewriter.detach_blocks([second])
+        body, end = second.instructions[1:], len(first.instructions)
+        rewriter.detach(*body)
+        rewriter.splice(first, end - 1, end, body)
+    _drop_blocks(rewriter, list(homes))
+
+
+def _absorb(rewriter: Rewriter, blocks: Sequence[Block]) -> None:
+    """Join a block with the next, whatever else names that."""
+    if blocks[0].successors[0].number == blocks[0].number + 1:
+        _join(rewriter, blocks)
+
+
+def _forward(rewriter: Rewriter, uses: Sequence[Use]) -> None:
+    for use in uses:
+        if (instruction := rewriter.at(use.instruction)).run:
+            rewriter.replace_uses(instruction.words[2], instruction.words[use.position])
+            rewriter.detach(instruction)
 
 
 def _make_undefined(rewriter: Rewriter, uses: Sequence[Use]) -> None:
@@ -173,19 +125,26 @@ def _make_undefined(rewriter: Rewriter, uses: Sequence[Use]) -> None:
             rewriter.set_word(rewriter.at(use.instruction), use.position, value)
 
 
+UNREACHABLE = Step(candidates.continuing, _stop_at)
 STEPS = [
-    Step(_ordinary, _drop_instructions),
-    Step(_strays, _drop_instructions),
-    Step(_functions, _drop_functions),
-    Step(_declarations, _drop_instructions),
-    Step(_whole_constructs, _keep_one_target),
-    Step(_dead, _drop_blocks),
-    Step(_continuing, _stop_at),
-    Step(_forks, _keep_one_target),
-    Step(_cases, _drop_cases),
-    Step(_jumps, _bypass, is_single=True),
-    Step(_jumps, _absorb, is_single=True),
-    Step(_operands, _make_undefined),
+    Step(candidates.functions, _drop_functions),
+    Step(candidates.ordinary, _drop_instructions),
+    Step(candidates.strays, _drop_instructions),
+    Step(candidates.continuing, _return_at),
+    Step(candidates.whole_constructs, _keep_one_target),
+    Step(candidates.first_arms, _keep_one_target),
+    Step(candidates.later_arms, _keep_one_target),
+    Step(candidates.dead, _drop_blocks),
+    Step(candidates.links, _join),
+    Step(candidates.declarations, _drop_instructions),
+    UNREACHABLE,
+    Step(candidates.loops, _run_once),
+    Step(candidates.loop_tests, _keep_header),
+    Step(candidates.cases, _drop_cases),
+    Step(candidates.jumps, _bypass, is_single=True),
+    Step(candidates.jumps, _absorb, is_single=True),
+    Step(candidates.stand_ins, _forward),
+    Step(candidates.operands, _make_undefined),
 ]
 # Only spirv-val can tell whether a capability or an extension is needed.
-DROP_FEATURES = Step(_features, _drop_instructions)
+DROP_FEATURES = Step(candidates.features, _drop_instructions)

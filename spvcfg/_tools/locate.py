@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from spvcfg._base.errors import Error
 from spvcfg._tools.interface import Tools
 from spvcfg._tools.programs import Programs
-from spvcfg._tools.worker import Worker
+from spvcfg._tools.worker import Device, Worker
 
 DEFAULT_TIMEOUT = 20.0
 HOW_TO_GET = (
@@ -65,3 +65,19 @@ def connect(path: str, timeout: float = DEFAULT_TIMEOUT) -> Tools:
         is_library = re.search(r"\.(so(\.\d+)*|dylib|dll)$", path)
         mine[key] = Worker(path, timeout) if is_library else Programs(path, timeout)
     return mine[key]
+
+
+def device(timeout: float = DEFAULT_TIMEOUT) -> Device:
+    """This thread's own connection to the Vulkan driver."""
+    mine: dict[tuple[int, float], Device] = vars(_connections).setdefault("devices", {})
+    return mine.setdefault((os.getpid(), timeout), Device("", timeout))
+
+
+def locate_if_any(hint: str | None, purpose: str) -> str | None:
+    """For jobs that can do without, unless the user named it."""
+    try:
+        return locate(hint, purpose)
+    except Error:
+        if hint or os.environ.get("SPVCFG_ORACLE"):
+            raise
+        return None

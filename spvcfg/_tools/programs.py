@@ -5,10 +5,18 @@ import re
 import shutil
 import subprocess
 from collections.abc import Sequence
+from functools import cached_property
 
 from spvcfg._base.errors import Error
 from spvcfg._base.options import DEFAULTS, LIMITS, SWITCHES, Options
+from spvcfg._binary import op
+from spvcfg._binary.enums import Capability
+from spvcfg._binary.words import MAGIC, pack
 from spvcfg._tools.interface import Answer, CrashedError, RejectedError, TimedOutError
+
+_CAPABILITY, _MEMORY_MODEL = 2 << 16 | op.Capability, 3 << 16 | op.MemoryModel
+_SETTINGS = _CAPABILITY, Capability.Shader, _CAPABILITY, Capability.Linkage, _MEMORY_MODEL, 0, 1
+_EMPTY_MODULE = pack([MAGIC, 0x10000, 0, 1, 0, *_SETTINGS])
 
 
 def flags(options: Options) -> list[str]:
@@ -55,6 +63,10 @@ class Programs:
         return done.stdout
 
     def version(self) -> str:
+        return self._version
+
+    @cached_property
+    def _version(self) -> str:
         try:
             output = self._run([self.path, "--version"], b"")
         except RejectedError:
@@ -62,7 +74,20 @@ class Programs:
         found = re.search(rb"SPIRV-Tools v?(\d+\.\d+)", output)
         if not found:
             raise Error(f"{self.path} is not spirv-val: --version does not name SPIRV-Tools")
+        if self._is_another_tool():
+            raise Error(f"{self.path} is one of SPIRV-Tools, but not the validator, spirv-val")
         return found[1].decode()
+
+    def _is_another_tool(self) -> bool:
+        """They all give the same version, but a validator accepts a valid module in silence."""
+        if re.match("spirv-(?!val)", os.path.basename(self.path)):
+            return True
+        try:
+            return bool(self._run([self.path, "-"], _EMPTY_MODULE))
+        except (CrashedError, TimedOutError):  # those are outcomes of a comparison
+            return False
+        except RejectedError:
+            return True
 
     def validate(self, data: bytes, options: Options) -> str | None:
         try:

@@ -1,4 +1,4 @@
-"""The library in a process of its own, which is reused until it dies or runs out of time.
+"""A library or driver in a process of its own, which is reused until it dies or runs out of time.
 
 A plain subprocess, because the daemonic workers of Dask may not have multiprocessing children.
 """
@@ -13,6 +13,7 @@ import time
 import weakref
 from collections.abc import Sequence
 from contextlib import suppress
+from pkgutil import resolve_name
 from typing import Any
 
 from spvcfg._base.errors import Error
@@ -34,17 +35,15 @@ def _set_deadline(seconds: float) -> None:
 
 
 def serve() -> None:
-    from spvcfg._tools.library import Library
-
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
     replies, library = os.fdopen(os.dup(1), "wb"), None
     os.dup2(2, 1)  # whatever the library prints must not corrupt the replies
     with suppress(EOFError, BrokenPipeError):
         while True:
-            path, seconds, method, calls = pickle.load(sys.stdin.buffer)
+            served, path, seconds, method, calls = pickle.load(sys.stdin.buffer)
             for arguments in calls:
                 try:
-                    library = library or Library(path)
+                    library = library or resolve_name(served)(path)
                     _set_deadline(seconds)
                     reply = getattr(library, method)(*arguments)
                 except Error as error:
@@ -60,7 +59,10 @@ def _stop(process: "subprocess.Popen[bytes]") -> None:
         pass
 
 
-class Worker:
+class _Isolated:
+    _served: str  # the class that answers, in the other process
+    _title: str
+
     def __init__(self, path: str, timeout: float) -> None:
         self.path = path
         self._timeout = timeout
@@ -84,7 +86,8 @@ class Worker:
         assert process.stdin and process.stdout
         start, replies = time.monotonic(), list[Any]()
         try:
-            process.stdin.write(pickle.dumps((self.path, self._timeout, method, calls)))
+            request = self._served, self.path, self._timeout, method, calls
+            process.stdin.write(pickle.dumps(request))
             process.stdin.flush()
             for _ in calls:
                 replies.append(pickle.load(process.stdout))
@@ -93,9 +96,9 @@ class Worker:
         except (EOFError, OSError, pickle.UnpicklingError):
             status = process.wait()
             if time.monotonic() - start >= self._timeout:
-                replies.append(TimedOutError(f"SPIRV-Tools ran for over {self._timeout:g} s"))
+                replies.append(TimedOutError(f"{self._title} ran for over {self._timeout:g} s"))
             else:
-                replies.append(CrashedError(f"SPIRV-Tools crashed with status {status}"))
+                replies.append(CrashedError(f"{self._title} crashed with status {status}"))
         finally:
             if self._process is None:
                 self._stop()
@@ -106,6 +109,21 @@ class Worker:
         if isinstance(reply, Error):
             raise reply
         return reply
+
+
+class Device(_Isolated):
+    _served, _title = "spvcfg._tools.driver:Driver", "the Vulkan driver"
+
+    def name(self) -> str:
+        return str(self._call("name"))
+
+    def run(self, data: bytes, entry: str, words: int) -> list[int]:
+        """The start of the buffer afterwards."""
+        return list(self._call("run", data, entry, words))
+
+
+class Worker(_Isolated):
+    _served, _title = "spvcfg._tools.library:Library", "SPIRV-Tools"
 
     def version(self) -> str:
         return str(self._call("version"))
