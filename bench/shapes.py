@@ -5,8 +5,10 @@ Usage: python -m bench.shapes SHAPE SIZE OUT.spv [--broken]
 
 import argparse
 from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
+from random import Random
 from typing import NamedTuple
 
 from spvcfg._binary import op
@@ -20,7 +22,7 @@ from spvcfg._binary.enums import (
 from spvcfg._binary.words import encode_string
 from spvcfg._cfg.module import open_module
 from spvcfg._ir.builder import Builder
-from spvcfg._ir.nodes import make
+from spvcfg._ir.nodes import MERGES, Instruction, make
 from spvcfg._ir.rewriter import Rewriter
 
 # Ids that every module defines.
@@ -274,6 +276,38 @@ def with_edge_broken(data: bytes) -> bytes:
     else:
         rewriter.replace(rewriter.at(block.last), make(op.Branch, block.id))
     return rewriter.encode()
+
+
+def crossed(size: int) -> bytes:
+    """Nested ifs of about `size` blocks, in which each pair of headers has swapped its merges."""
+    rewriter, merges = _merges(build("nest", size // 2))
+    for outer, inner in zip(merges[::2], merges[1::2], strict=False):
+        label = outer.words[1]
+        rewriter.set_word(outer, 1, inner.words[1])
+        rewriter.set_word(inner, 1, label)
+    return rewriter.encode()
+
+
+def misdeclared(size: int, is_shared: bool) -> bytes:
+    """A row of ifs of about `size` blocks, whose merges are any blocks, or all the last one."""
+    rewriter, merges = _merges(build("ifs", size // 3))
+    random, labels = Random(0), [block.id for block in rewriter.module.functions[0].blocks[1:]]
+    for merge in merges:
+        rewriter.set_word(merge, 1, labels[-1] if is_shared else random.choice(labels))
+    return rewriter.encode()
+
+
+def _merges(data: bytes) -> tuple[Rewriter, list[Instruction]]:
+    rewriter = Rewriter(open_module(data))
+    return rewriter, [each for each in rewriter.module.instructions if each.opcode in MERGES]
+
+
+# Invalid modules in which every header is at fault.
+FAULTY: dict[str, Callable[[int], bytes]] = {
+    "crossed merges": crossed,
+    "random merges": partial(misdeclared, is_shared=False),
+    "one shared merge": partial(misdeclared, is_shared=True),
+}
 
 
 def main() -> None:

@@ -103,3 +103,11 @@ def shape(name: str, size: int, is_broken: bool = False) -> Path:
         else:
             path.write_bytes(shapes.build(name, size))
     return path
+
+
+def faulty(name: str, size: int) -> Path:
+    path = WORK / "shapes" / f"{name.replace(' ', '-')}-{size}.spv"
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(shapes.FAULTY[name](size))
+    return path

@@ -54,13 +54,15 @@ def add_include(parser: ArgumentParser) -> None:
     parser.add_argument("--include", action="append", metavar="GLOB", help=help)
 
 
-def add_oracle(parser: ArgumentParser, help: str) -> None:
+def add_oracle(parser: ArgumentParser, help: str, action: str = "store") -> None:
     default = " (default: $SPVCFG_ORACLE, then PATH, $VULKAN_SDK and the library path)"
-    parser.add_argument("--oracle", metavar="PATH", help=help + default)
+    parser.add_argument("--oracle", action=action, metavar="PATH", help=help + default)
 
 
-def add_comparing(parser: ArgumentParser) -> None:
-    add_oracle(parser, "spirv-val, libSPIRV-Tools-shared, or a directory that holds one")
+def add_comparing(parser: ArgumentParser, takes_two: bool = False) -> None:
+    help = "spirv-val, libSPIRV-Tools-shared, or a directory that holds one"
+    help += "; twice to compare two versions" * takes_two
+    add_oracle(parser, help, "append" if takes_two else "store")
     help = "the time limit of the oracle or command, for one module (default: 20)"
     parser.add_argument("--timeout", type=seconds, default=20.0, metavar="SECONDS", help=help)
     add_rule_list(parser, "--ignore", "switch these rules off in spvcfg")

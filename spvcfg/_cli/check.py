@@ -16,7 +16,7 @@ from spvcfg._formats import FORMATS
 from spvcfg._formats.results import Results, Style
 from spvcfg._inputs.discover import Problem
 from spvcfg._inputs.forms import units_at
-from spvcfg._report.run import check
+from spvcfg._report.run import check_all
 
 # With fewer files than this for each, more processes cost more than they save.
 _FILES_PER_JOB = 100
@@ -35,7 +35,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def _check_file(tools: str | None, job: Job) -> list[Report] | Problem:
     path, options, is_wanted = job
     try:
-        return [check(unit, options) for unit in units_at(path, options, tools, is_wanted)]
+        return list(check_all(units_at(path, options, tools, is_wanted), options))
     except Error as error:
         return Problem(path, str(error))
     except MemoryError:

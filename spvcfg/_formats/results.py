@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from spvcfg._check.diagnostics import module_title
 from spvcfg._check.report import Report
 from spvcfg._inputs.discover import Problem
-
-if TYPE_CHECKING:
-    pass
 
 
 class Results(NamedTuple):

@@ -1,11 +1,13 @@
 """Small random edits of a module, of the kinds that a compiler's bugs make."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from itertools import accumulate
 from random import Random
 
+from spvcfg._base.options import DEFAULTS
 from spvcfg._binary import op
-from spvcfg._binary.enums import LoopControl
+from spvcfg._binary.enums import Capability, LoopControl, StorageClass
+from spvcfg._binary.words import encode_string
 from spvcfg._cfg.code import Instruction, Use
 from spvcfg._cfg.graph import Block
 from spvcfg._cfg.module import Module
@@ -77,6 +79,9 @@ class Editor:
     def _condition(self) -> int:
         return self.rewriter.undefined(self.rewriter.declare(op.TypeBool))
 
+    def _integer(self) -> int:
+        return self.rewriter.declare(op.TypeInt, 32, 0)
+
     def _one_of(self, *opcodes: int) -> Instruction | None:
         fitting = [i for i in self.block.instructions if not opcodes or i.opcode in opcodes]
         return self.random.choice(fitting) if fitting else None
@@ -137,7 +142,7 @@ class Editor:
     def make_switch(self) -> None:
         if self.block.last.opcode == op.BranchConditional:
             default, case = self.block.last.words[2:4]
-            selector = self.rewriter.undefined(self.rewriter.declare(op.TypeInt, 32, 0))
+            selector = self.rewriter.undefined(self._integer())
             self._replace(self.block.last, op.Switch, selector, default, 1, case)
 
     def swap_labels(self) -> None:
@@ -210,6 +215,7 @@ class Editor:
         merge, last, pick = self.block.merge_instruction, self.block.last, self.random.choice
         if merge and self.random.random() < 0.6:
             bits = self.random.sample(list(_CONTROLS), pick((1, 2)))
+            bits = sorted({*bits, LoopControl.DontUnroll}) if self.random.random() < 0.3 else bits
             parameters = [pick((0, 2)) for bit in bits if _CONTROLS[bit]]
             labels = merge.words[1 : 3 if self.block.is_loop_header else 2]
             self._replace(merge, merge.opcode, *labels, sum(bits), *parameters)
@@ -225,6 +231,67 @@ class Editor:
             self.rewriter.lay_out(self.rewriter.block(self.block.id).function, [])
         elif function.has_end:
             self._remove(self.module.code.around(function.end - 1))
+
+    # What compilers seldom get wrong
+
+    def _variable(self, block: Block, storage: int) -> int:
+        pointer = self.rewriter.declare(op.TypePointer, storage, self._integer())
+        variable = make(op.Variable, pointer, self.rewriter.new_id(), storage)
+        self.rewriter.insert_after(self.rewriter.at(block.label), variable)
+        return variable.words[2]
+
+    def add_variable(self) -> None:
+        self._variable(
+            self.block, self.random.choice((StorageClass.Function, StorageClass.Workgroup))
+        )
+
+    def add_stray(self) -> None:
+        """A parameter in a block, or a label after the function."""
+        rewriter, id = self.rewriter, self.rewriter.new_id()
+        block = rewriter.block(self.block.id)
+        if self.random.random() < 0.5:
+            rewriter.splice(block, 1, 1, [make(op.FunctionParameter, self._integer(), id)])
+        else:
+            rewriter.append(block.function.closing, make(op.Label, id))
+
+    def add_loop_hint(self) -> None:
+        head, extension = self.rewriter.module.head, "SPV_INTEL_unstructured_loop_controls"
+        place = sum(each.opcode == op.Capability for each in head.instructions)
+        capability = make(op.Capability, Capability.UnstructuredLoopControlsINTEL)
+        enabling = [capability, make(op.Extension, *encode_string(extension))]
+        self.rewriter.splice(head, place, place, enabling)
+        anchor = self.rewriter.at(self.block.merge_instruction or self.block.last)
+        if anchor.opcode != op.Label:
+            self.rewriter.insert_before(anchor, make(op.LoopControlINTEL, 1))
+
+    def change_selector(self) -> None:
+        if self.block.last.opcode == op.Switch:
+            self._replace(self.block.last, op.Switch, self._condition(), self.block.last.words[2])
+
+    def repeat_case(self) -> None:
+        """To the limit, or just past it."""
+        switch = self.rewriter.at(self.block.last)
+        if switch.opcode == op.Switch:
+            cases, count = switch.cases, DEFAULTS.max_switch_branches + self.random.randrange(3)
+            (_, *high), label = cases[-1] if cases else ((0,), switch.words[2])
+            cases += [((100 + number, *high), label) for number in range(len(cases), count)]
+            self.rewriter.replace(switch, make_switch(switch.words[1], switch.words[2], cases))
+
+    def return_pointer(self) -> None:
+        if self.block.last.opcode == op.ReturnValue:
+            variable = self._variable(self.block.function.entry, StorageClass.Function)
+            self._set(self.block.last, 1, variable)
+
+    def add_unknown(self) -> None:
+        self.rewriter.insert_after(
+            self.rewriter.at(self.block.label), ir.Instruction((0x1FFF0,), ())
+        )
+
+    def garble(self) -> None:
+        """A word too few, ahead of all that other edits touch, so that any decoder stops here."""
+        self.rewriter.append(
+            self.rewriter.module.head, ir.Instruction((1 << 16 | op.Capability,), ())
+        )
 
 
 Edit = Callable[[Editor], None]
@@ -252,10 +319,22 @@ ALL_EDITS: dict[Edit, int] = {
     Editor.change_hints: 3,
     Editor.change_function: 1,
 }
+# Campaigns add these, so that every rule is reached.
+CAMPAIGN_EDITS: dict[Edit, float] = {
+    **ALL_EDITS,
+    Editor.add_variable: 0.5,
+    Editor.add_stray: 0.3,
+    Editor.add_loop_hint: 0.3,
+    Editor.change_selector: 1,
+    Editor.repeat_case: 0.1,
+    Editor.return_pointer: 2,
+    Editor.add_unknown: 0.1,
+    Editor.garble: 0.1,
+}
 
 
 def edit(
-    module: Module, random: Random, edits: dict[Edit, int] = ALL_EDITS, mend_phis: bool = True
+    module: Module, random: Random, edits: Mapping[Edit, float] = ALL_EDITS, mend_phis: bool = True
 ) -> tuple[bytes, Block | None]:
     """Make one edit. Returns the new module, and the old one's edited block if an edit fitted."""
     rewriter, kinds, weights = Rewriter(module), list(edits), list(accumulate(edits.values()))

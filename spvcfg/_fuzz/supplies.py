@@ -11,7 +11,7 @@ from spvcfg._cfg.facts import close_facts
 from spvcfg._cfg.module import open_module
 from spvcfg._fuzz.exhaustive import Graphs
 from spvcfg._fuzz.generate import generate
-from spvcfg._fuzz.mutate import edit
+from spvcfg._fuzz.mutate import CAMPAIGN_EDITS, edit
 from spvcfg._fuzz.portable import portable
 
 _graphs = lru_cache(maxsize=4)(Graphs)
@@ -24,7 +24,7 @@ def _edited(data: bytes, random: Random, count: int) -> bytes:
             module = open_module(data, _ANY_BOUND)
         except MalformedModuleError:  # a changed selector can change how its switch is read
             break
-        data, _ = edit(module, random, mend_phis=random.random() < 0.9)
+        data, _ = edit(module, random, CAMPAIGN_EDITS, mend_phis=random.random() < 0.9)
         close_facts(module.facts)
     return data
 

@@ -15,6 +15,7 @@ _ANCHOR = re.compile(
 _RAW_STRING = re.compile(r'R"(\w{0,16})\(|\br(#{1,9})"|("""|\'\'\')')
 _CLOSING = re.compile(r"\s*(?:```|~~~|END\b)")
 _AMBER = re.compile(r"\s*SHADER\s+\w+\s+(\S+)\s+SPIRV-ASM(?:.*\bTARGET_ENV\s+(\S+))?")
+_STAGE = re.compile(r"\s*; IR (?:before pass ([\w-]+)|after last pass)")
 _LONGEST_PREFIX = 200
 
 
@@ -23,6 +24,7 @@ class Passage(NamedTuple):
     line: int  # of its start
     name: str
     is_excerpt: bool
+    made_by: str | None = None  # in the dump of spirv-opt: the last pass, or nothing for the input
 
 
 def _without_raw_quotes(text: str) -> tuple[str, dict[int, str]]:
@@ -89,7 +91,7 @@ def _end(lines: _Lines, anchor: int, count: int, is_module: bool) -> int:
 
 def passages(text: str) -> Iterator[Passage]:
     plain, names = _without_raw_quotes(text)
-    raw, done = plain.split("\n"), 0
+    raw, done, passes = plain.split("\n"), 0, list[str]()
     for number, line in enumerate(raw):
         anchor = _ANCHOR.search(line[: 2 * _LONGEST_PREFIX]) if number >= done else None
         if not anchor or anchor.start() > _LONGEST_PREFIX:
@@ -105,6 +107,12 @@ def passages(text: str) -> Iterator[Passage]:
             # Amber assembles for SPIR-V 1.0 unless it is told otherwise.
             body.insert(0, f"; target-env: {amber[2]}" if amber[2] else "; Version: 1.0")
             name, start = amber[1], start - 1
+        made_by = None
+        if stage := _STAGE.match(lines[number - 1]) if number > start and is_module else None:
+            body[number - 1 - start] = "; Version: 1.0"  # the dump leaves the header out
+            made_by = f"pass {len(passes)}, {passes[-1]}" if passes else ""
+            name = f"after-{len(passes)}-{passes[-1]}" if passes else "input"
+            passes = [*passes, stage[1]] if stage[1] else []
         whole = "\n".join(body)
         if "OpMemoryModel" in whole if is_module else whole.count("OpLabel") > 1:
-            yield Passage(whole, start + 1, name or f"line-{number + 1}", not is_module)
+            yield Passage(whole, start + 1, name or f"line-{number + 1}", not is_module, made_by)

@@ -14,6 +14,8 @@ from spvcfg._inputs.unit import Unit
 def _is_one_module(text: str, name: str) -> bool:
     """Then even a line that is no assembly is the assembler's to complain of."""
     models = len(re.findall(r"^[ \t]*OpMemoryModel ", text, re.M))
+    if text.startswith("; IR before pass "):
+        return False
     if assembly.is_assembly(text):
         return models == 1 or (not models and ("OpCapability" in text or "OpLabel" not in text))
     return models == 1 and is_module_name(name)
@@ -29,7 +31,9 @@ def _assembled(
         unit.content.line = min(unit.content.line + shift, len(lines))
         unit.content.text = lines[unit.content.line - 1]
     numbers = [min(number + shift, len(lines)) for number in unit.instruction_lines]
-    return unit._replace(name=passage.name, instruction_lines=numbers, text_lines=lines)
+    return unit._replace(
+        name=passage.name, made_by=passage.made_by, instruction_lines=numbers, text_lines=lines
+    )
 
 
 def modules_in_text(

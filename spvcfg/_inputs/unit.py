@@ -21,9 +21,8 @@ class Unit(NamedTuple):
     text_lines: Sequence[str] = ()
     is_member: bool = False  # of an archive, so that its lines are not the file's
     is_absent: bool = False  # the file holds no module, and `content` says what it is instead
-    excerpt: Literal["blocks", "functions"] | None = (
-        None  # what is there, if spvcfg made up the rest
-    )
+    excerpt: Literal["blocks", "functions"] | None = None  # what is there; the rest is made up
+    made_by: str | None = None  # in the dump of an optimiser: the pass, or nothing for its input
 
     @property
     def text_file(self) -> str:

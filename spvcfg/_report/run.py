@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import TYPE_CHECKING
 
@@ -70,3 +71,16 @@ def check(unit: Unit, options: Options) -> Report:
         return report_on(unit, module_of(unit, facts, options))
     finally:
         close_facts(facts)
+
+
+def check_all(units: Iterable[Unit], options: Options) -> Iterator[Report]:
+    """The modules of one file."""
+    history = None
+    for unit in units:
+        report: Report | None = check(unit, options)
+        if unit.made_by is not None and report is not None:
+            from spvcfg._report.passes import History
+
+            history = history or History()
+            report = history.next_stage(report, unit.made_by)
+        yield from [] if report is None else [report]
