@@ -9,6 +9,8 @@ from spvcfg._base.errors import Error
 from spvcfg._cli.main import main
 from spvcfg._tools.locate import connect, locate
 
+import driver
+
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
 
@@ -46,6 +48,14 @@ def oracle():
 @pytest.fixture(scope="session")
 def program():
     return lambda name: shutil.which(name) or pytest.skip(f"{name} is not on PATH")
+
+
+@pytest.fixture
+def lavapipe(monkeypatch):
+    if not driver.LAVAPIPE.exists():
+        pytest.skip("lavapipe is not installed; `make test` fetches it with micromamba or conda")
+    for name, value in driver.environment().items():
+        monkeypatch.setenv(name, value)
 
 
 @pytest.fixture

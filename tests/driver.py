@@ -20,4 +20,4 @@ def environment():
 
 def buffers(modules, words):
     with mock.patch.dict(os.environ, environment()):
-        return [device(120).run(data, "main", words) for data in modules]
+        return [device().run(data, "main", words, 120) for data in modules]

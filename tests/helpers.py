@@ -8,6 +8,8 @@ import sys
 from pathlib import Path
 from random import Random
 
+import pytest
+
 from spvcfg._base.options import Options
 from spvcfg._binary import codec, op
 from spvcfg._binary.words import encode_string, swapped
@@ -25,6 +27,7 @@ RECORDS = json.loads((VECTORS / "spirv-val-2026.4.json").read_text())
 SOURCES = {path.stem: path for path in VECTORS.rglob("*.spvasm")}
 COMMAND = [sys.executable, "-m", "spvcfg"]
 FIRST_LABEL = 20
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX")
 HOSTILE = "a\x1b[31m\n\r\"'<script>&amp;]]>\\%0A::error::\u202e\udcff{0}[x](y)"
 
 

@@ -121,12 +121,6 @@ def test_small_graphs_are_repaired(oracle):
     assert counts["repaired"] == counts["modules"] > 1200
 
 
-@pytest.fixture
-def lavapipe():
-    if not driver.LAVAPIPE.exists():
-        pytest.skip("lavapipe is not installed; `make test` fetches it with micromamba or conda")
-
-
 def test_repaired_programs_write_the_right_buffers_on_a_driver(lavapipe):
     assert trials.on_driver(2, range(60)) == {"right buffer": 60}
 

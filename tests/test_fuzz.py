@@ -18,6 +18,7 @@ from spvcfg._cfg.module import open_module
 from spvcfg._fuzz.compare import DISAGREEMENTS, judge
 from spvcfg._fuzz.exhaustive import Graphs
 from spvcfg._fuzz.supplies import Generated
+from spvcfg._rules import RULES
 from spvcfg._rules.manual import by_family
 from spvcfg.differential import fuzz
 
@@ -35,8 +36,9 @@ CAMPAIGN = 20_000
 def test_a_seeded_campaign_agrees_and_reaches_the_rules(oracle):
     summary = fuzz(seed=5, count=CAMPAIGN)
     assert (summary.total, summary.disagreements) == (CAMPAIGN, [])
-    wanted = [*STRUCTURE, *FAMILIES["Phis"], *FAMILIES["Definitions and uses"], "block-order"]
-    assert [rule for rule in wanted if not summary.rules[rule]] == []
+    # These need a Vulkan environment, a thousand edits, or a campaign of ten times the size.
+    silent = {rule for rule in RULES if not summary.rules[rule]}
+    assert silent <= {"no-recursion", "limit-nesting", "limit-switch"}
     assert 0.2 < summary.valid / summary.total < 0.5
 
 
@@ -85,8 +87,10 @@ def test_generated_programs_are_valid_and_varied(oracle):
     assert all(kinds[kind] > 20 for kind in wanted), kinds
 
 
-def test_programs_keep_to_the_environments_version(oracle):
-    assert fuzz(count=200, target_env="vulkan1.0").outcomes["not-comparable"] < 50
+def test_edited_programs_keep_to_the_environment(oracle):
+    summary = fuzz(count=3000, target_env="vulkan1.0")
+    assert summary.outcomes["not-comparable"] < 50
+    assert (summary.unexplained, summary.rules["no-recursion"] > 0) == (0, True)
 
 
 def test_every_graph_comes_once():

@@ -177,3 +177,24 @@ def test_an_assembler_that_cannot_start_is_our_failure(status, cli):
     write(os.path.join(os.path.dirname(validator), "spirv-as"), script).chmod(0o755)
     code, out, err = cli(Vector("case-order").source, "--oracle", validator)
     assert (code, out, "libgone.so" in err) == (2, "", True)
+
+
+@pytest.mark.parametrize("name", ["spirv-as", "spirv-dis", "spirv-opt", "spirv-lint"])
+def test_a_program_that_is_no_validator_is_refused(name, cli, program):
+    disguised = stand_in(f'exec {program(name)} "$@"')
+    for wrong in [program(name), *[disguised] * (name != "spirv-lint")]:
+        for command in (["diff"], ["reduce", "-o", "b.spv"]):
+            status, out, err = cli(*command, write("a.spv", INVALID), "--oracle", wrong)
+            assert (status, out, "spirv-val" in err) == (2, "", True)
+
+
+def test_two_oracles_are_compared_with_each_other(cli, oracle):
+    both = "--oracle", stand_in("exit 0"), "--oracle", oracle.path
+    files = write("bad.spv", INVALID), write("good.spv", VALID)
+    status, out, _ = cli("diff", *files, *both)
+    assert (status, "  2023.1: valid\n  2026.4: block" in out, "good" in out) == (1, True, False)
+    modules = json.loads(cli("diff", *files, *both, "--format", "json").out)["modules"]
+    assert [each["oracles_differ"] for each in modules] == [True, False]
+    assert modules[0]["other"]["outcome"] == "only-ours"
+    assert cli("diff", "good.spv", *both).status == 0
+    assert cli("diff", "good.spv", *both, *both).status == 2

@@ -6,6 +6,7 @@ from random import Random
 import pytest
 
 import spvcfg
+from bench import shapes
 from spvcfg._base.options import DEFAULTS
 from spvcfg._binary.words import swapped
 from spvcfg._cfg.listing import assembly
@@ -107,3 +108,10 @@ def test_assembly_holds_no_control_character_and_reads_back(cli, oracle):
     entry = Vector("merge-unique").text.replace('%main "main"', '%main "\x1b[31m"')
     assert cli("reduce", write("a.spvasm", entry), "-o", "b.spvasm").status == 0
     assert "\x1b" not in Path("b.spvasm").read_text()
+
+
+@pytest.mark.parametrize("name", shapes.FAULTY)
+def test_few_candidates_are_tried_when_every_header_is_at_fault(name):
+    data = shapes.FAULTY[name](1000)
+    reducer = keeping_rule(data, DEFAULTS, spvcfg.validate(data).findings[0].rule, None)
+    assert (reducer.run().facts.block_count <= 10, reducer.tried < 300) == (True, True)

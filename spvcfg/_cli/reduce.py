@@ -82,7 +82,7 @@ def _for_validators(
         hint = "--test CMD keeps a command's failure"
         raise Error(f"nothing to keep: the control flow is valid, and {why}; {hint}")
     confirmed = [id for id in fired if comparison and reproducers.is_confirmed(comparison, id)]
-    rule = rule or [*confirmed, *fired][0]
+    rule = rule or min([*confirmed, *fired], key=reproducers.is_limit)
     if oracle and rule not in confirmed:
         remark(f"note: spirv-val does not name {rule} for this module, so only spvcfg is asked")
     reducer = reproducers.keeping_rule(data, options, rule, oracle if rule in confirmed else None)

@@ -35,7 +35,14 @@ def keeping_rule(data: bytes, options: Options, rule: str, oracle: Tools | None)
             return _has_no_new_fault(now, before)
         return is_confirmed(compare(candidate, options, oracle), rule)
 
-    return Reducer(open_module(data, options), test, sees_everything=oracle is not None)
+    reducer = Reducer(open_module(data, options), test, sees_everything=oracle is not None)
+    reducer.most_pieces = 8 if is_limit(rule) and len(data) > 10_000 else reducer.most_pieces
+    return reducer
+
+
+def is_limit(rule: str) -> bool:
+    """Only a large module breaks one, and trying each of its parts would take quadratic time."""
+    return rule.startswith("limit-")
 
 
 def is_confirmed(comparison: Comparison, rule: str) -> bool:

@@ -100,8 +100,12 @@ class Target(NamedTuple):
             return Failure("miscompile", "writes a module without an entry point")
         try:
             little = swapped(data) if data.startswith(BIG_MAGIC) else data
-            found = device().run(little, entries[0].instruction.string(3), WORDS)
-        except (CrashedError, RejectedError, TimedOutError) as error:
+            found = device().run(
+                little, entries[0].instruction.string(3), WORDS, self.command.seconds
+            )
+        except TimedOutError:
+            return Failure(TIMEOUT, "writes a module that runs past the time limit")
+        except (CrashedError, RejectedError) as error:
             return Failure("driver", "writes a module that does not run", str(error))
         for place, (word, wanted) in enumerate(zip(found, right, strict=True)):
             if word != wanted:
@@ -122,7 +126,7 @@ class Target(NamedTuple):
             return failure
         if (failure := self._wrong_run(result, right)) and self._wrong_run(data, right):
             way = "may be right, but the driver gets its input wrong too"
-            return Failure("driver", way, failure.line)
+            return Failure("driver", way, failure.line or "it does not end")
         return failure
 
     def failure(self, data: bytes) -> Failure | None:
@@ -133,9 +137,10 @@ class Target(NamedTuple):
             failure: Failure | None = _ending(ran)
         else:
             failure = self._of_result(data, ran, right) if self.command.writes else None
-        if not failure or (
-            self.match and not re.search(self.match, f"{ran.output}\n{failure}", re.M)
-        ):
+        if not failure:
+            return None
+        said = "\n".join([ran.output, failure.line, *sorted(failure.rules)])
+        if not re.search(self.match or "", said, re.M):
             return None
         return failure._replace(output=ran.output)
 

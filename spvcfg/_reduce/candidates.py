@@ -53,6 +53,10 @@ def loop_tests(module: Module) -> list[Edge]:
     return [edge for header in loops(module) for edge in header.edges if len(header.edges) > 1]
 
 
+def loop_bodies(module: Module) -> list[Edge]:
+    return [Edge(each, each.continue_target) for each in loops(module) if each.continue_target]
+
+
 def cases(module: Module) -> list[tuple[Instruction, int]]:
     switches = (block.last for block in module.graph.blocks if block.last.opcode == op.Switch)
     return [(switch, place) for switch in switches for place in range(len(pairs(switch) or ()))]

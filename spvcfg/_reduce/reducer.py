@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from hashlib import sha256
 from itertools import islice
+from math import inf
 
 from spvcfg._base.errors import MalformedModuleError
 from spvcfg._binary import op
@@ -37,6 +38,7 @@ class Reducer:
         self, module: Module, test: Test, sees_everything: bool, is_defined: bool = False
     ) -> None:
         self.best, self._test = module, test
+        self.most_pieces = inf  # into which a step's candidates are split
         self._rewrite = _DefinedRewriter if is_defined else Rewriter
         self._steps = [step for step in STEPS if not (is_defined and step is UNREACHABLE)]
         self._steps += [DROP_FEATURES] * sees_everything
@@ -107,6 +109,8 @@ class Reducer:
                 if self._sweep(step, pieces):
                     spent[step] = before
             pieces *= 1 if len(self.best.data) < 0.75 * size else 2
+            if pieces > self.most_pieces:
+                return
 
     def run(self, jobs: int = 1, progress: Callable[["Reducer"], None] | None = None) -> Module:
         self._jobs, self._threads = jobs, ThreadPoolExecutor(jobs)

@@ -139,6 +139,7 @@ STEPS = [
     Step(candidates.declarations, _drop_instructions),
     UNREACHABLE,
     Step(candidates.loops, _run_once),
+    Step(candidates.loop_bodies, _keep_header),
     Step(candidates.loop_tests, _keep_header),
     Step(candidates.cases, _drop_cases),
     Step(candidates.jumps, _bypass, is_single=True),

@@ -67,10 +67,10 @@ def connect(path: str, timeout: float = DEFAULT_TIMEOUT) -> Tools:
     return mine[key]
 
 
-def device(timeout: float = DEFAULT_TIMEOUT) -> Device:
+def device() -> Device:
     """This thread's own connection to the Vulkan driver."""
-    mine: dict[tuple[int, float], Device] = vars(_connections).setdefault("devices", {})
-    return mine.setdefault((os.getpid(), timeout), Device("", timeout))
+    mine: dict[int, Device] = vars(_connections).setdefault("devices", {})
+    return mine.setdefault(os.getpid(), Device("", DEFAULT_TIMEOUT))
 
 
 def locate_if_any(hint: str | None, purpose: str) -> str | None:

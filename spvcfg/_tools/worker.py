@@ -117,8 +117,9 @@ class Device(_Isolated):
     def name(self) -> str:
         return str(self._call("name"))
 
-    def run(self, data: bytes, entry: str, words: int) -> list[int]:
+    def run(self, data: bytes, entry: str, words: int, seconds: float) -> list[int]:
         """The start of the buffer afterwards."""
+        self._timeout = seconds
         return list(self._call("run", data, entry, words))
 
 
