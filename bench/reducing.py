@@ -8,17 +8,23 @@ from bench.timing import costs, heading, row
 from spvcfg._cfg.module import open_module
 from spvcfg._fuzz.supplies import Generated
 
-_PLAIN, _VULKAN = Generated(1, True), Generated(1, True, "vulkan1.3")
-_PORTABLE = Generated(1, True, "vulkan1.1", True)
-_DEAD_BRANCHES = "spirv-opt --eliminate-dead-branches"
-# The command, the module on which it fails, and what it or spirv-val then says.
+_HLSL = "spirv-cross --hlsl --shader-model 62"
+# The command, the heavy shader or generated program on which it fails, and what is then said.
 _FAILURES = [
-    (_DEAD_BRANCHES, _PLAIN, 113, "0 back-edge blocks"),
-    (_DEAD_BRANCHES, _PLAIN, 559, "post dominated"),
-    ("spirv-opt -O", _PLAIN, 2992, "0 back-edge blocks"),
-    ("spirv-opt -O", _PORTABLE, 388, "post dominated"),
-    ("spirv-cross --vulkan-semantics", _VULKAN, 4, "nullptr"),
+    ("spirv-opt --ssa-rewrite --loop-peeling --loop-fusion=9", "01020.spv", ""),
+    ("spirv-cross --vulkan-semantics", "00160.spv", "no block to insert"),
+    ("spirv-cross --msl --msl-version 20100", "00500.spv", "Cannot resolve"),
+    (_HLSL, "00280.spv", "Unsupported builtin"),
+    (_HLSL, "00080.spv", "Writing types other"),
+    ("spirv-opt --eliminate-dead-branches", 559, "post dominated"),
+    ("spirv-opt -O", 2992, "0 back-edge blocks"),
 ]
+
+
+def _module(which: object) -> bytes:
+    if isinstance(which, int):
+        return Generated(1, valid_only=True).module(which)
+    return (workloads.heavy() / str(which)).read_bytes()
 
 
 def _size(path: Path) -> str:
@@ -31,15 +37,16 @@ def _against_spirv_reduce(ours: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     source, mine, theirs = (folder / f"{name}.spv" for name in ("in", "ours", "theirs"))
     heading("command", "blocks, instructions", "`reduce --test`", "time", "spirv-reduce", "time")
-    for command, supply, number, words in _FAILURES:
+    for command, which, words in _FAILURES:
         if not shutil.which(command.split()[0]):
             raise SystemExit(f"{command.split()[0]} is not on PATH")
-        source.write_bytes(supply.module(number))
+        source.write_bytes(_module(which))
         writes = command.startswith("spirv-opt")
         test = f"{command} {{}}" + " -o {out}" * writes
         judged = f'{command} "$1"' + ' -o "$1.out" && spirv-val "$1.out"' * writes
         script = folder / "interesting"
-        script.write_text(f"#!/bin/sh\n({judged}) 2>&1 | grep -q '{words}'\n")
+        verdict = f"2>&1 | grep -q '{words}'" if words else "; test $? = 139"
+        script.write_text(f"#!/bin/sh\n({judged}) {verdict}\n")
         script.chmod(0o755)
         first, second = costs(
             (ours, "reduce", "-j1", source, "-o", mine, "--test", test, "--match", words),
