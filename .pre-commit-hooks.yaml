@@ -1,3 +1,4 @@
+# Each is verbose, since pre-commit would else hide the warnings of a hook that passes.
 - id: spvcfg
   name: spvcfg
   description: Validate the control flow of SPIR-V binaries.
@@ -5,6 +6,7 @@
   language: python
   files: (?i)\.(spv|spirv)$
   require_serial: true
+  verbose: true
 - id: spvcfg-asm
   name: spvcfg (assembly)
   description: Validate the control flow of SPIR-V assembly text. Needs SPIRV-Tools.
@@ -12,6 +14,7 @@
   language: python
   files: (?i)\.spvasm(32|64)?$|\.asm\.([^/]*\.)?(vert|frag|comp|geom|tesc|tese|mesh|task|rgen|rint|rahit|rchit|rmiss|rcall|lib|multi)$
   require_serial: true
+  verbose: true
 - id: spvcfg-fix
   name: spvcfg fix
   description: Repair the control flow of SPIR-V binaries in place.
@@ -19,3 +22,29 @@
   language: python
   files: (?i)\.(spv|spirv)$
   require_serial: true
+  verbose: true
+- id: spvcfg-full
+  name: spvcfg (with spirv-val)
+  description: Validate SPIR-V binaries, by all of spirv-val too. Brings SPIRV-Tools.
+  entry: spvcfg check --full
+  language: conda
+  files: (?i)\.(spv|spirv)$
+  require_serial: true
+  verbose: true
+- id: spvcfg-full-asm
+  name: spvcfg (assembly, with spirv-val)
+  description: Validate SPIR-V assembly text, by all of spirv-val too. Brings SPIRV-Tools.
+  entry: spvcfg check --full
+  language: conda
+  files: (?i)\.spvasm(32|64)?$|\.asm\.([^/]*\.)?(vert|frag|comp|geom|tesc|tese|mesh|task|rgen|rint|rahit|rchit|rmiss|rcall|lib|multi)$
+  require_serial: true
+  verbose: true
+- id: spvcfg-glsl
+  name: spvcfg (GLSL)
+  description: Compile GLSL for Vulkan, and validate the result. Brings glslang and SPIRV-Tools.
+  entry: spvcfg check --full --compile 'glslangValidator -V -g {} -o {out}'
+  language: conda
+  files: (?i)\.(vert|frag|comp|geom|tesc|tese|mesh|task|rgen|rint|rahit|rchit|rmiss|rcall)(\.glsl)?$
+  exclude: (?i)\.asm\.[^/]*$
+  require_serial: true
+  verbose: true

@@ -9,14 +9,14 @@ SPIRV_VAL := $(TOOLS)/bin/spirv-val
 LAVAPIPE := build/lavapipe/lib/libvulkan.so.1
 WITH_TOOLS := PATH="$(TOOLS)/bin:$$PATH"
 C_SOURCES := $(wildcard native/*.c)
-NATIVE := $(C_SOURCES) $(wildcard native/*.h) native/build_ffi.py
+NATIVE := $(C_SOURCES) $(wildcard native/*.h) $(wildcard native/*.py)
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 CORPUS ?= $(wildcard ../*/public-tests.tar.xz)
 FUZZ_SECONDS ?= 60
 SANITISE := -std=c11 -g -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
 
 .PHONY: run test lint tools vectors docs stub grammar check-packaging sanitise bench clean
-.PHONY: trial advice fuzz fuzz-native fuzz-python
+.PHONY: wheels ports trial advice fuzz fuzz-native fuzz-python
 
 run: $(VENV)/installed
 	@$(BIN)/spvcfg check $(ARGS)
@@ -75,6 +75,12 @@ grammar:
 
 check-packaging: $(VENV)/extra-dev
 	scripts/check_packaging.sh $(PYTHONS)
+
+wheels: $(VENV)/extra-wheels
+	$(BIN)/python -m scripts.wheels
+
+ports: wheels
+	scripts/check_ports.sh $(PYTEST_ARGS)
 
 build/replay: $(NATIVE) fuzz/target.c fuzz/replay.c
 	@mkdir -p build

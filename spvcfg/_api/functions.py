@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from spvcfg._base.errors import Error
 from spvcfg._base.options import DEFAULTS, MAX_FILE_BYTES, Options, checked
+from spvcfg._binary.words import pack
 from spvcfg._check.report import Report
 from spvcfg._inputs.forms import only_unit, units_in
 from spvcfg._inputs.read import read_file, too_large
@@ -18,17 +19,38 @@ if TYPE_CHECKING:
     from spvcfg._api.model import Module
     from spvcfg._report.fixed import FixResult
 
-PathOrBytes = str | os.PathLike[str] | bytes | bytearray | memoryview
+PathOrBytes = str | os.PathLike[str] | bytes | bytearray | memoryview | Iterable[int]
+
+
+def _bytes_of(source: Any) -> bytes:
+    """A buffer of bytes or words as it lies in memory; anything else as a sequence of words."""
+    try:
+        view: memoryview | None = memoryview(source)
+    except TypeError:
+        view = None
+    if view is not None and view.itemsize != 8:
+        if view.nbytes > MAX_FILE_BYTES:
+            raise too_large()
+        return source if type(source) is bytes else view.tobytes()
+    from array import array
+
+    try:
+        return pack(array("I", iter(source)))
+    except OverflowError:
+        raise Error("a module's words are between 0 and 4294967295") from None
+    except TypeError:
+        kind = type(source).__name__
+        raise TypeError(
+            f"expected a path, a buffer or a sequence of words, not this {kind}"
+        ) from None
 
 
 def _read(
     source: PathOrBytes, name: str | None, options: Options, tools: str | None
 ) -> tuple[Unit, bytes]:
     """The module, and the whole of what holds it."""
-    if isinstance(source, bytes | bytearray | memoryview):
-        if memoryview(source).nbytes > MAX_FILE_BYTES:
-            raise too_large()
-        return only_unit(units_in(data := bytes(source), None, options, tools), name), data
+    if not isinstance(source, str | os.PathLike):
+        return only_unit(units_in(data := _bytes_of(source), None, options, tools), name), data
     path = os.fspath(source)
     if "\n" in path and not os.path.exists(path):
         raise Error("a str is taken as a path; pass text as bytes")
@@ -62,7 +84,7 @@ def validate(
     """Check one module's control flow. The options are those of `spvcfg check`.
 
     Input that is not a module gives a `malformed-module` finding. `Error` is raised only when the
-    job cannot be done, as for an unreadable file. `name` picks an array from source code that holds
+    job cannot be done, as for an unreadable file. `name` picks one from a file that holds
     several modules. Threads may call this at the same time.
     """
     options = Options(

@@ -35,12 +35,24 @@ class Options(NamedTuple):
     max_switch_branches: int = 16383
     relax_logical_pointer: bool = False
     before_hlsl_legalization: bool = False
+    passed_on: tuple[tuple[str, str | None], ...] = ()  # to SPIRV-Tools: a flag, and any value
 
 
 DEFAULTS = Options()
 DECODERS = ("native", "construct")
 LIMITS = ("max_switch_branches", "max_control_flow_nesting_depth", "max_id_bound")
 SWITCHES = ("relax_logical_pointer", "before_hlsl_legalization")
+# spirv-val's options that do not concern control flow: with a number, with size:align, and alone.
+OTHER_LIMITS = """
+    max-struct-members max-struct-depth max-local-variables max-global-variables max-function-args
+    max-access-chain-indexes
+""".split()
+OTHER_LAYOUTS = [f"{kind}-descriptor-layout" for kind in ("buffer", "image", "sampler", "tensor")]
+OTHER_SWITCHES = """
+    relax-block-layout uniform-buffer-standard-layout scalar-block-layout skip-block-layout
+    workgroup-scalar-block-layout relax-struct-store allow-localsizeid
+    allow-offset-texture-operand allow-vulkan-32-bit-bitwise
+""".split()
 
 
 def checked(options: Options) -> Options:

@@ -58,6 +58,7 @@ def process_pool(jobs: int) -> Iterator[Executor]:
 
     # Forking spares each worker the imports, and is safe on Linux alone.
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else None)
+    jobs = min(jobs, 61) if sys.platform == "win32" else jobs  # all that it can wait for
     others = set(multiprocessing.active_children())
     try:
         pool = ProcessPoolExecutor(jobs, context, _start_worker)

@@ -41,7 +41,7 @@ class _Printer:
         if source and source.file == self.path:
             yield self.arrow("-->", ", ".join([f"{self.title}:{source.line}", *where]))
         else:
-            yield self.arrow("-->", ", ".join([self.title, f"byte {finding.offset}", *where]))
+            yield self.arrow("-->", ", ".join([self.title, *finding._byte, *where]))
 
     def quotation(self) -> Iterator[str]:
         source = self.finding.source
@@ -78,7 +78,8 @@ class _Printer:
         yield from self.places()
         yield from self.quotation()
         yield from self.listing()
-        yield self.frame("|")
+        if finding.notes or finding.help:
+            yield self.frame("|")
         yield from (self.remark("note", note) for note in finding.notes)
         for help in finding._helps:  # a long one is a step a line
             first, *steps = help.split("; ") if len(help) > _HELP_WIDTH else [help]

@@ -68,6 +68,11 @@ class Finding:
         return [*filter(None, [self.help, self._other_help])]
 
     @property
+    def _byte(self) -> list[str]:
+        """Another program's finding may have no place in a module."""
+        return [f"byte {self.offset}"] if self.offset or self.help else []
+
+    @property
     def fixable(self) -> bool:
         """Whether `fix` has a repair for it, and for every error of its function."""
         return bool(self._fix)

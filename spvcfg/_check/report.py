@@ -18,7 +18,7 @@ class Report:
     for bytes, and `name` says where in its file the module is, unless it is all of it.
     """
 
-    __slots__ = ("_note", "findings", "name", "omitted", "path", "valid")
+    __slots__ = ("_fails", "_known", "_note", "findings", "name", "omitted", "path", "valid")
 
     def __init__(
         self,
@@ -34,6 +34,7 @@ class Report:
         self.findings = findings
         self.omitted: Mapping[str, int] = omitted or {}
         self.valid = not findings or all(finding.severity != "error" for finding in findings)
+        self._fails, self._known = not self.valid, 0  # under a baseline, by its new findings alone
 
     def __bool__(self) -> bool:
         """So that `assert spvcfg.validate(path)` means what it seems to."""

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from spvcfg._base.errors import Error
 from spvcfg._base.text import suggestion
 from spvcfg._rules import RULES
+from spvcfg._rules.outside import OUTSIDE
 
 
 def unknown_rule(name: str) -> Error:
@@ -16,7 +17,11 @@ def expand(names: Iterable[str]) -> frozenset[str]:
     ids: set[str] = set()
     for name in names.split(",") if isinstance(names, str) else names:
         prefix = name.rstrip("-*") + "-"
-        matches = [name] if name in RULES else [id for id in RULES if id.startswith(prefix)]
+        matches = (
+            [name]
+            if name in RULES or name in OUTSIDE
+            else [id for id in RULES if id.startswith(prefix)]
+        )
         if not matches:
             raise unknown_rule(name)
         ids.update(matches)

@@ -2,19 +2,16 @@
 
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
 
-from spvcfg._base.options import DEFAULTS, LIMITS, SWITCHES, Options, checked
-
-# spirv-val's options that do not concern control flow.
-_IDLE_WITH_VALUE = """
-    max-struct-members max-struct-depth max-local-variables max-global-variables max-function-args
-    max-access-chain-indexes buffer-descriptor-layout image-descriptor-layout
-    sampler-descriptor-layout tensor-descriptor-layout max-struct_depth
-"""
-_IDLE_SWITCHES = """
-    relax-block-layout uniform-buffer-standard-layout scalar-block-layout skip-block-layout
-    workgroup-scalar-block-layout relax-struct-store allow-localsizeid
-    allow-offset-texture-operand allow-vulkan-32-bit-bitwise
-"""
+from spvcfg._base.options import (
+    DEFAULTS,
+    LIMITS,
+    OTHER_LAYOUTS,
+    OTHER_LIMITS,
+    OTHER_SWITCHES,
+    SWITCHES,
+    Options,
+    checked,
+)
 
 
 def whole_number(text: str) -> int:
@@ -90,7 +87,8 @@ def add_one_module(parser: ArgumentParser) -> None:
 
 def add_validator_options(parser: ArgumentParser) -> None:
     group = parser.add_argument_group(
-        "spirv-val's options", "Those that are not listed here are accepted, and have no effect."
+        "spirv-val's options",
+        "Those that are not listed here matter only where SPIRV-Tools is asked.",
     )
     group.add_argument("--target-env", metavar="ENV", help="such as vulkan1.3 (default: spv1.6)")
     for name in LIMITS:
@@ -101,14 +99,24 @@ def add_validator_options(parser: ArgumentParser) -> None:
         group.add_argument(
             "--" + name.replace("_", "-"), action="store_true", default=None, help=help
         )
-    group.add_argument(*(f"--{name}" for name in _IDLE_WITH_VALUE.split()), help=SUPPRESS)
-    idle = (f"--{name}" for name in _IDLE_SWITCHES.split())
-    group.add_argument(*idle, action="store_true", help=SUPPRESS)
+    for name in (*OTHER_LIMITS, *OTHER_LAYOUTS):
+        aliases = ["--max-struct_depth"] if name == "max-struct-depth" else []
+        group.add_argument(f"--{name}", *aliases, help=SUPPRESS)
+    for name in OTHER_SWITCHES:
+        group.add_argument(f"--{name}", action="store_true", default=None, help=SUPPRESS)
 
 
 def options_from(arguments: Namespace) -> Options:
     given = {name: getattr(arguments, name, None) for name in Options._fields}
     options = Options(**{name: value for name, value in given.items() if value is not None})
+    names = *OTHER_LIMITS, *OTHER_LAYOUTS, *OTHER_SWITCHES
+    others = ((name, getattr(arguments, name.replace("-", "_"), None)) for name in names)
+    passed_on = (
+        (name, None if v is True else str(v))
+        for name, v in others
+        if v is not None and v is not False
+    )
+    options = options._replace(passed_on=tuple(passed_on))
     select, ignore = getattr(arguments, "select", None), getattr(arguments, "ignore", None)
     if select or ignore:
         from spvcfg._check.selection import skipped

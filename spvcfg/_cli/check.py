@@ -2,13 +2,15 @@
 
 import os
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from functools import partial
 from importlib import import_module
+from typing import TYPE_CHECKING
 
 from spvcfg._base.errors import Error
-from spvcfg._base.options import DECODERS
+from spvcfg._base.options import DECODERS, Options
 from spvcfg._base.pool import core_count, spread
+from spvcfg._base.text import printable
 from spvcfg._check.report import Report
 from spvcfg._cli.selecting import Job, Selection, add_selecting, doubtful, select
 from spvcfg._cli.terminal import Progress, complain, emit, wants_color
@@ -18,8 +20,12 @@ from spvcfg._inputs.discover import Problem
 from spvcfg._inputs.forms import units_at
 from spvcfg._report.run import check_all
 
+if TYPE_CHECKING:
+    from spvcfg._tools.command import Command
+
 # With fewer files than this for each, more processes cost more than they save.
-_FILES_PER_JOB = 100
+_FILES_PER_JOB, _FILES_PER_SLOW_JOB = 100, 3
+_COMPILER_SECONDS = 300.0
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -29,29 +35,65 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--format", choices=FORMATS, help="default: text")
     add("-o", "--output", metavar="FILE", help="write the findings here")
     add("--decoder", choices=DECODERS, help="construct is the slow reference (default: native)")
+    help = "also run all of spirv-val; this needs SPIRV-Tools"
+    add("--full", action=BooleanOptionalAction, help=help)
+    help = "check sources, by a command such as 'glslangValidator -V -g {} -o {out}'"
+    add("--compile", metavar="CMD", help=help)
+    baselines = parser.add_mutually_exclusive_group().add_argument
+    baselines("--baseline", metavar="FILE", help="fail only on findings that are not in it")
+    baselines("--write-baseline", metavar="FILE", help="record today's findings, and exit with 0")
     add_selecting(parser, "fail for what spirv-val would let pass")
 
 
-def _check_file(tools: str | None, job: Job) -> list[Report] | Problem:
+def _check_file(
+    tools: str | None, validator: str | None, compiler: "Command | None", job: Job
+) -> list[Report] | Problem:
     path, options, is_wanted = job
+    check = partial(check_all, options, validator)
     try:
-        return list(check_all(units_at(path, options, tools, is_wanted), options))
+        if compiler:
+            from spvcfg._report.compiled import check_source
+
+            return check_source(path, compiler, options, tools, check)
+        return list(check(units_at(path, options, tools, is_wanted)))
     except Error as error:
         return Problem(path, str(error))
     except MemoryError:
         return Problem(path, "out of memory")
 
 
+def _validator(arguments: Namespace, options: Options) -> str:
+    from spvcfg._tools.locate import connect, locate
+
+    tools = connect(locate(arguments.oracle, "--full"))
+    tools.version()
+    tools.validate(b"\0" * 4, options)  # so that an option which it lacks is named once
+    return tools.path
+
+
+def _compiler(text: str) -> "Command":
+    from spvcfg._tools.command import OUTPUT, parse
+
+    command = parse(text, _COMPILER_SECONDS)
+    if not command.writes:
+        raise Error(f"the command needs {OUTPUT} where the compiler writes its module")
+    return command
+
+
 def _check_files(selection: Selection, arguments: Namespace) -> Results:
     files, cores = selection.files, arguments.jobs or core_count()
+    validator = _validator(arguments, selection.options) if arguments.full else None
+    compiler = None if arguments.compile is None else _compiler(arguments.compile)
+    is_slow = validator or compiler
     with Progress(len(files), "files", arguments.quiet) as progress:
-        rest = doubtful(files, selection.options, cores, progress)
+        rest = files if is_slow else doubtful(files, selection.options, cores, progress)
         # A few files are done sooner than a pool starts, unless the user knows them to be large.
         is_asked = arguments.jobs and (len(rest) == len(files) or len(rest) > _FILES_PER_JOB)
+        worthwhile = len(rest) // (_FILES_PER_SLOW_JOB if is_slow else _FILES_PER_JOB)
         found = spread(
-            partial(_check_file, arguments.oracle),
+            partial(_check_file, arguments.oracle, validator, compiler),
             [*map(selection.job, rest)],
-            cores if is_asked else min(cores, len(rest) // _FILES_PER_JOB),
+            cores if is_asked else min(cores, worthwhile),
             lambda done: progress(len(files) - len(rest) + done),
         )
     outcomes = dict(zip(rest, found, strict=True))
@@ -72,18 +114,30 @@ def run(arguments: Namespace) -> int:
         arguments.parser.print_help(sys.stderr)
         return 2
     selection = select(arguments)
+    inputs = [*selection.files, *arguments.paths, selection.config_path or os.devnull]
     if arguments.output not in (None, "-"):
         from spvcfg._cli.outputs import claim_for_report
 
-        inputs = [*selection.files, *arguments.paths, selection.config_path or os.devnull]
-        claim_for_report(arguments.output, inputs)
+        kept = filter(None, [arguments.baseline, arguments.write_baseline])
+        claim_for_report(arguments.output, [*inputs, *kept])
+    baseline = None
+    if arguments.baseline or arguments.write_baseline is not None:
+        from spvcfg._cli import baselines
+
+        baseline = baselines.Baselines(arguments, selection.options, inputs)
     results = _check_files(selection, arguments)
     if not results.reports and not results.problems and selection.optional:
         results.problems.append(Problem(arguments.paths[0], "no file there holds a module"))
     results.problems[:] = sorted(results.problems + selection.problems)
     for path, message in results.problems:
         complain(f"{path}: {message}")
-    style = Style(wants_color(arguments.color or "auto", arguments.output), bool(arguments.quiet))
+    if baseline and arguments.write_baseline:
+        emit(printable(baseline.write(results)) + "\n")
+        return 0
+    if baseline:
+        baseline.apply(results)
+    color = wants_color(arguments.color or "auto", arguments.output)
+    style = Style(color, bool(arguments.quiet), bool(arguments.full))
     formatter = import_module(f"spvcfg._formats.{arguments.format or 'text'}")
     emit(formatter.render(results, style), arguments.output)
-    return 2 if results.problems else int(not all(report.valid for report in results.reports))
+    return 2 if results.problems else int(any(report._fails for report in results.reports))

@@ -6,7 +6,15 @@ import sys
 from typing import Any, NamedTuple
 
 from spvcfg._base.errors import Error
-from spvcfg._base.options import LIMITS, SWITCHES, Options, checked
+from spvcfg._base.options import (
+    LIMITS,
+    OTHER_LAYOUTS,
+    OTHER_LIMITS,
+    OTHER_SWITCHES,
+    SWITCHES,
+    Options,
+    checked,
+)
 from spvcfg._base.text import suggestion
 from spvcfg._formats import FORMATS
 from spvcfg._inputs.read import read_file
@@ -14,9 +22,11 @@ from spvcfg._inputs.read import read_file
 COLORS = ("auto", "always", "never")
 _PER_PATH = "per-file-ignores"
 _TYPES: dict[str, type] = {
-    **{name.replace("_", "-"): bool for name in ("strict", "quiet", *SWITCHES)},
+    **{name.replace("_", "-"): bool for name in ("strict", "quiet", "full", *SWITCHES)},
     **{name.replace("_", "-"): int for name in ("jobs", *LIMITS)},
-    **dict.fromkeys(("format", "color", "decoder", "target-env"), str),
+    **dict.fromkeys(OTHER_SWITCHES, bool),
+    **dict.fromkeys(OTHER_LIMITS, int),
+    **dict.fromkeys(("format", "color", "decoder", "target-env", "baseline", *OTHER_LAYOUTS), str),
     **dict.fromkeys(("select", "ignore", "exclude", "include"), list),
     _PER_PATH: dict,
 }
@@ -75,7 +85,7 @@ def _has_type(value: object, wanted: type) -> bool:
 
 def _settings(table: dict[str, Any]) -> dict[str, Any]:
     for key, value in table.items():
-        if key in ("output", "oracle"):
+        if key in ("output", "oracle", "compile", "write-baseline"):
             # Checking a stranger's repository must not overwrite or run anything.
             raise Error(f"'{key}' can only be given on the command line")
         if key not in _TYPES:

@@ -11,6 +11,7 @@ from spvcfg._inputs.plain_text import verbatim
 from spvcfg._inputs.read import read_file
 from spvcfg._rules import RULES
 from spvcfg._rules.manual import by_family, citation, indented, manual, repairability
+from spvcfg._rules.outside import OUTSIDE
 from spvcfg._rules.pasted import Message, messages_in
 from spvcfg._rules.registry import Rule
 
@@ -85,6 +86,9 @@ def run(arguments: Namespace) -> int:
         if len(query) > _LONGEST:
             raise Error(f"the text is over {_LONGEST:,} characters; paste only the errors")
     id = query.lower().replace("_", "-")
+    if id in OUTSIDE:
+        emit(f"{id}: {OUTSIDE[id]}\n")
+        return 0
     if not query or id in RULES:
         emit(_page(RULES[id]) if query else _overview())
         return 0

@@ -12,7 +12,7 @@ from typing import NoReturn
 from spvcfg._base.errors import Error, MalformedModuleError
 from spvcfg._base.text import printable
 from spvcfg._base.version import VERSION
-from spvcfg._cli.terminal import complain
+from spvcfg._cli.terminal import complain, set_up_streams
 
 COMMANDS = {
     "check": "validate the control flow of SPIR-V modules (the default)",
@@ -66,6 +66,7 @@ def launch() -> NoReturn:
     """The program, as opposed to `main`, which leaves its process as it found it."""
     # Imports and reports make many objects and no garbage, which need no frequent scans.
     gc.set_threshold(50_000)
+    set_up_streams()
     status = main()
     gc.freeze()  # nor one on the way out
     sys.exit(status)

@@ -1,5 +1,6 @@
 """What `check` and `fix` share: from flags and the configuration to files and their options."""
 
+import os
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Callable
 from itertools import compress
@@ -69,7 +70,8 @@ def _configure(arguments: Namespace) -> Config:
     }
     for name, value in config.settings.items():
         if name not in overruled and getattr(arguments, name, None) is None:
-            setattr(arguments, name, value)
+            is_path = name == "baseline" and value
+            setattr(arguments, name, os.path.join(config.base, value) if is_path else value)
     return config
 
 
@@ -98,7 +100,8 @@ def select(arguments: Namespace, obeys_exclusions: bool = True) -> Selection:
         for name in ("exclude", "include")
     )
     paths = arguments.paths or ["-"]
-    files, problems = discover(paths, excluded if obeys_exclusions else None, included)
+    of_sources = getattr(arguments, "compile", None) is not None
+    files, problems = discover(paths, excluded if obeys_exclusions else None, included, of_sources)
     others = set(files).difference(paths) if included.patterns else set()
     optional = {path for path in others if not is_module_name(path)}
     options_for = _options_by_path(options, config)

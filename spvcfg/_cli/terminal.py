@@ -4,6 +4,7 @@ import os
 import sys
 import time
 from contextlib import suppress
+from io import TextIOWrapper
 from typing import IO, AnyStr, TextIO
 
 from spvcfg._base.errors import Error
@@ -12,6 +13,17 @@ from spvcfg._base.text import printable
 
 def _is_terminal(stream: TextIO | None) -> bool:
     return stream is not None and stream.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def set_up_streams() -> None:
+    """On Windows a pipe has a legacy encoding, and a console prints escapes until told not to."""
+    if sys.platform == "win32":
+        from colorama import just_fix_windows_console
+
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, TextIOWrapper) and not os.environ.get("PYTHONIOENCODING"):
+                stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+        just_fix_windows_console()
 
 
 def wants_color(choice: str, output: str | None = None) -> bool:

@@ -9,12 +9,12 @@ from spvcfg._formats.results import Results, Style, title
 
 def _line(report: Report, finding: Finding, color: bool) -> str:
     source, module = finding.source, title(report)
-    if not source:
-        place, detail = f"{report.path}:1:1", f" (byte {finding.offset})"
-    else:
-        place, detail = f"{source.file}:{source.line}:{source.column or 1}", ""
+    place = f"{source.file}:{source.line}:{source.column or 1}" if source else f"{report.path}:1:1"
     if report.name or (source and source.file != report.path):
-        detail = f" ({module}, byte {finding.offset})"
+        parts = [module, *finding._byte]
+    else:
+        parts = [] if source else finding._byte
+    detail = f" ({', '.join(parts)})" if parts else ""
     severity = paint(finding.severity, finding.severity, color)
     return f"{printable(place)}: {severity}: {finding.message}{printable(detail)} [{finding.rule}]"
 

@@ -23,7 +23,7 @@ def _annotation(report: Report, finding: Finding, folded: list[Finding]) -> str:
     place = place_of(report, finding)
     lines = [
         finding.message,
-        ", ".join(filter(None, [title(report), f"byte {finding.offset}", finding._where])),
+        ", ".join(filter(None, [title(report), *finding._byte, finding._where])),
         *(f"note: {note}" for note in (*finding.notes, place.unfound) if note),
         *(f"help: {help}" for help in finding._helps),
         *(f"also: {other.message} [{other.rule}]" for other in folded),

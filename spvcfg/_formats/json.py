@@ -67,6 +67,7 @@ def module_json(report: Report) -> dict[str, Any]:
         "findings": [_finding(finding) for finding in report.findings],
         "omitted": report.omitted,
         "note": report._note or None,
+        "in_baseline": report._known,
     }
 
 

@@ -3,6 +3,7 @@
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from spvcfg._base.text import printable
+from spvcfg._check.diagnostics import omissions
 from spvcfg._formats.results import Results, Style, title
 from spvcfg._formats.text import report_text
 
@@ -11,7 +12,7 @@ def render(results: Results, style: Style) -> str:
     counts = {
         "name": "spvcfg",
         "tests": str(len(results.reports) + len(results.problems)),
-        "failures": str(sum(not report.valid for report in results.reports)),
+        "failures": str(sum(report._fails for report in results.reports)),
         "errors": str(len(results.problems)),
     }
     root = Element("testsuites", counts)
@@ -19,7 +20,9 @@ def render(results: Results, style: Style) -> str:
     for report in results.reports:
         case = SubElement(suite, "testcase", classname="spvcfg", name=printable(title(report)))
         error = next((f for f in report.findings if f.severity == "error"), None)
-        if error:
+        if report._fails and not error:
+            SubElement(case, "failure", message="; ".join(omissions(report.omitted)))
+        elif error:
             failure = SubElement(case, "failure", type=error.rule, message=error.message)
             failure.text = report_text(report, color=False)
         elif report.findings:

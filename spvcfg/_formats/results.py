@@ -17,6 +17,7 @@ class Results(NamedTuple):
 class Style(NamedTuple):
     color: bool = False
     quiet: bool = False
+    is_full: bool = False  # all of spirv-val was asked too
 
 
 def title(report: Report) -> str:

@@ -19,6 +19,7 @@ from spvcfg._formats.repository import Place, from_root, place_of
 from spvcfg._formats.results import Results, Style, title
 from spvcfg._rules import RULES
 from spvcfg._rules.manual import citation, manual, markdown
+from spvcfg._rules.outside import OUTSIDE
 
 Json = dict[str, Any]
 
@@ -39,6 +40,9 @@ def _location(path: str, **region: int | None) -> Json:
 
 
 def _rule(id: str) -> Json:
+    if id in OUTSIDE:
+        text = {"text": OUTSIDE[id]}
+        return {"id": id, "shortDescription": text, "fullDescription": text, "help": text}
     rule, pages = RULES[id], manual(RULES[id])
     return {
         "id": id,
@@ -75,7 +79,9 @@ def _locations(report: Report, finding: Finding, place: Place) -> Json:
     """With no line the location is the whole file, whose fingerprint upload-sarif leaves alone."""
     path = report.path or ""
     primary = _location(place.path, startLine=place.line, startColumn=place.column)
-    if report.name or (place.line and place.path == path):  # the offset is not one into this file
+    if (
+        report.name or not finding._byte or (place.line and place.path == path)
+    ):  # the offset is not one into this file
         return {"locations": [primary]}
     where = _message(printable(f"{title(report)}, byte {finding.offset}"))
     related = {"id": 1, **_location(path, byteOffset=finding.offset), "message": where}

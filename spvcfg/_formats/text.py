@@ -10,26 +10,35 @@ def report_text(report: Report, color: bool) -> str:
     return findings_text(report.path, report.name, report.findings, report.omitted, color)
 
 
-def summary(results: Results, color: bool) -> str:
+def summary(results: Results, color: bool, is_full: bool = False) -> str:
     total = counted(len(results.reports), "module")
-    invalid = sum(not report.valid for report in results.reports)
+    invalid = sum(report._fails for report in results.reports)
     shown = [f.severity for r in results.reports for f in r.findings if f.caused_by is None]
     unlisted = sum(sum(report.omitted.values()) for report in results.reports if report.omitted)
     parts = [counted(shown.count(kind), kind) for kind in ("error", "warning") if kind in shown]
     parts += [f"{unlisted:,} more not listed"] * bool(unlisted)
     detail = f" ({', '.join(parts)})" if parts else ""
+    known = sum(report._known for report in results.reports)
     if invalid:
-        verdict = paint(f"{invalid:,} of {total} invalid", "error", color)
+        verdict = paint(
+            f"{invalid:,} of {total} {'with new errors' if known else 'invalid'}", "error", color
+        )
     else:
-        verdict = paint(f"{total} with valid control flow", "good", color and not results.problems)
+        good = "with no new error" if known else "valid" if is_full else "with valid control flow"
+        verdict = paint(f"{total} {good}", "good", color and not results.problems)
+    detail += f"; {counted(known, 'finding')} in the baseline" * bool(known)
     skipped = f"; {counted(len(results.problems), 'path')} not checked" if results.problems else ""
     return verdict + detail + skipped
 
 
 def render(results: Results, style: Style) -> str:
-    parts = [report_text(report, style.color) for report in results.reports if report.findings]
+    parts = [
+        report_text(report, style.color)
+        for report in results.reports
+        if report.findings or report.omitted
+    ]
     partial = (each for each in results.reports if each._note and not each.findings)
     parts += (printable(f"note: {title(each)}: {each._note}") for each in partial)
     if not style.quiet and results.reports:
-        parts.append(summary(results, style.color))
+        parts.append(summary(results, style.color, style.is_full))
     return "\n\n".join(parts) + "\n" * bool(parts)

@@ -5,8 +5,9 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-_STAGES = "vert|frag|comp|geom|tesc|tese|mesh|task|rgen|rint|rahit|rchit|rmiss|rcall|lib|multi"
-ASSEMBLY_NAME = rf"\.spvasm(32|64)?$|\.asm\.([^/]*\.)?({_STAGES})$"
+_STAGES = "vert|frag|comp|geom|tesc|tese|mesh|task|rgen|rint|rahit|rchit|rmiss|rcall"
+ASSEMBLY_NAME = rf"\.spvasm(32|64)?$|\.asm\.([^/]*\.)?({_STAGES}|lib|multi)$"
+SOURCE_NAME = rf"\.({_STAGES})(\.glsl|\.hlsl)?$"
 Matcher = Callable[[str], bool]
 
 
@@ -45,12 +46,17 @@ class Globs(NamedTuple):
             )
 
         def matches(path: str) -> bool:
-            parts = os.path.relpath(path, self.base).split(os.sep)
+            try:
+                parts = os.path.relpath(path, self.base).split(os.sep)
+            except ValueError:  # on another drive
+                parts = ["..", os.path.basename(path)]
             # Outside the base, directories' names are not the user's to exclude.
             names = parts[-1:] if parts[0] == ".." else parts
             leads = ["/".join(parts[:count]) for count in range(2, len(parts) + 1)]
             candidates = [*names, *leads, path.replace(os.sep, "/")]
-            return fits(candidates, False) or (has_absolute and fits([os.path.abspath(path)], True))
+            return fits(candidates, False) or (
+                has_absolute and fits([os.path.abspath(path).replace(os.sep, "/")], True)
+            )
 
         return matches
 
@@ -62,7 +68,22 @@ def is_module_name(name: str) -> bool:
     )
 
 
-def _walk(root: str, is_excluded: Matcher, is_included: Matcher | None) -> Iterator[str | Problem]:
+def _is_source_name(name: str) -> bool:
+    return bool(re.search(SOURCE_NAME, name, re.I)) and not is_module_name(name)
+
+
+def _expanded(path: str) -> list[str]:
+    """The shells of Windows leave wildcards to the program."""
+    if os.name != "nt" or not re.search(r"[*?]", path.removeprefix("\\\\?\\")):
+        return [path]
+    import glob
+
+    return glob.glob(path.replace("[", "[[]"), recursive=True) or [path]
+
+
+def _walk(
+    root: str, is_named: Matcher, is_excluded: Matcher, is_included: Matcher | None
+) -> Iterator[str | Problem]:
     seen, pending, links = set(), [root], list[str]()
     # Links go last, so that a directory is listed under its own name if it has one here.
     while pending or links:
@@ -89,31 +110,32 @@ def _walk(root: str, is_excluded: Matcher, is_included: Matcher | None) -> Itera
                 continue
             # A broken link is worth reporting; a pipe or a device is no stored module.
             is_stored = is_file or not os.path.exists(entry.path)
-            is_sought = is_module_name(entry.name) or (is_included and is_included(entry.path))
+            is_sought = is_named(entry.name) or (is_included and is_included(entry.path))
             if is_stored and is_sought and not is_excluded(entry.path):
                 yield entry.path
         links.sort(reverse=True)
 
 
 def discover(
-    paths: Iterable[str], excluded: Globs | None = None, included: Globs | None = None
+    paths: Iterable[str],
+    excluded: Globs | None = None,
+    included: Globs | None = None,
+    of_sources: bool = False,
 ) -> tuple[list[str], list[Problem]]:
     is_excluded = excluded.matcher() if excluded and excluded.patterns else lambda path: False
     is_included = included.matcher() if included and included.patterns else None
     files, problems = set[str](), []
-    for path in dict.fromkeys(paths):
+    is_named = _is_source_name if of_sources else is_module_name
+    for path in dict.fromkeys(each for given in paths for each in _expanded(given)):
         if path != "-" and os.path.isdir(path):
-            found = list(_walk(path, is_excluded, is_included))
+            found = list(_walk(path, is_named, is_excluded, is_included))
             files.update(each for each in found if isinstance(each, str))
             problems += [each for each in found if isinstance(each, Problem)]
             if not found:
                 but = " that is not excluded" if excluded and excluded.patterns else ""
-                problems.append(
-                    Problem(
-                        path,
-                        f"no module found (*.spv, *.spirv or assembly text){but}; see --include",
-                    )
-                )
+                what = "source found (*.vert, *.frag and the like)"
+                what = what if of_sources else "module found (*.spv, *.spirv or assembly text)"
+                problems.append(Problem(path, f"no {what}{but}; see --include"))
         elif path in ("-", "") or not is_excluded(path):
             files.add(path)
     return sorted(files), sorted(problems)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from spvcfg._base.source import Source
-from spvcfg._base.text import printable
+from spvcfg._base.text import clipped, printable
 from spvcfg._binary import op
 from spvcfg._cfg.code import Instruction
 from spvcfg._cfg.graph import Block, Function
@@ -163,3 +163,27 @@ def describe(
             replace(describer.finding(each, Advice()), caused_by=position) for each in consequences
         )
     return tuple(findings), omitted
+
+
+def foreign_finding(module: Module, unit: Unit, rule: str, message: str, ordinal: int) -> Finding:
+    """Another program's message. If it quotes an instruction, that is the one of this number."""
+    module.code.spelling, offsets = unit.spelling, module.code.offsets
+    headline, *rest = [line for line in message.split("\n") if line.strip()] or [""]
+    at = Instruction(module.code, offsets[ordinal]) if 0 <= ordinal < len(offsets) else None
+    at = at if at and rest and at.name in rest[-1].split() else None
+    describer, notes = _Describer(module, unit, Outlook(module)), rest[: -1 if at else None][:8]
+    function, block = module.graph.function_of(at), module.graph.block_of(at)
+    source = describer.locate(at, notes)
+    return Finding(
+        rule,
+        "error",
+        printable(clipped(headline, 2000)),
+        "",
+        4 * at.offset if at else 0,
+        describer.ref(function) if function else None,
+        (describer.ref(block),) if block else (),
+        source,
+        tuple(printable(clipped(note.strip(), 400)) for note in notes),
+        _where=printable(f"in function {function}") if function else "",
+        _listing=describer.listing([(at, "spirv-val stops here")]) if at else (),
+    )

@@ -73,14 +73,20 @@ def check(unit: Unit, options: Options) -> Report:
         close_facts(facts)
 
 
-def check_all(units: Iterable[Unit], options: Options) -> Iterator[Report]:
-    """The modules of one file."""
+def check_all(options: Options, validator: str | None, units: Iterable[Unit]) -> Iterator[Report]:
+    """The modules of one file. If a `validator` is given, it is asked too."""
     history = None
     for unit in units:
-        report: Report | None = check(unit, options)
-        if unit.made_by is not None and report is not None:
+        report = check(unit, options)
+        if validator:
+            from spvcfg._report.full import with_spirv_val
+
+            report = with_spirv_val(report, unit, options, validator)
+        if unit.made_by is None:
+            yield report
+        else:
             from spvcfg._report.passes import History
 
             history = history or History()
-            report = history.next_stage(report, unit.made_by)
-        yield from [] if report is None else [report]
+            if (news := history.next_stage(report, unit.made_by)) is not None:
+                yield news

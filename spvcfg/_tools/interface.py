@@ -8,7 +8,7 @@ from spvcfg._base.options import Options
 
 
 class RejectedError(Error):
-    """SPIRV-Tools would not assemble or disassemble its input. `line` counts from 1, or is 0."""
+    """SPIRV-Tools refused its input. `line` counts lines or instructions from 1, or is 0."""
 
     def __init__(self, message: str, line: int = 0) -> None:
         super().__init__(message, line)
@@ -40,6 +40,9 @@ class Tools(Protocol):
 
     def validate(self, data: bytes, options: Options) -> str | None:
         """The first error's message, or None for a valid module."""
+
+    def rejection(self, data: bytes, options: Options) -> RejectedError | None:
+        """The same with its place."""
 
     def validate_all(self, modules: Sequence[bytes], options: Options) -> list[Answer]:
         """For each, what `validate` would return or raise."""

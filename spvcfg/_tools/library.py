@@ -6,7 +6,7 @@ from typing import Any
 from cffi import FFI
 
 from spvcfg._base.errors import Error
-from spvcfg._base.options import DEFAULTS, LIMITS, Options
+from spvcfg._base.options import DEFAULTS, LIMITS, OTHER_LAYOUTS, OTHER_LIMITS, SWITCHES, Options
 from spvcfg._tools.interface import RejectedError
 
 _DECLARATIONS = """
@@ -19,8 +19,6 @@ bool spvParseTargetEnv(const char *name, int *env);
 void *spvContextCreate(int env);
 void *spvValidatorOptionsCreate(void);
 void spvValidatorOptionsSetUniversalLimit(void *options, int limit, uint32_t value);
-void spvValidatorOptionsSetRelaxLogicalPointer(void *options, bool value);
-void spvValidatorOptionsSetBeforeHlslLegalization(void *options, bool value);
 int spvValidateWithOptions(void *context, void *options, binary *module, diagnostic **error);
 int spvTextToBinaryWithOptions(void *context, const char *source, size_t size, uint32_t options,
                                binary **module, diagnostic **error);
@@ -31,7 +29,8 @@ void spvBinaryDestroy(binary *module);
 void spvTextDestroy(text *result);
 """
 # Values of the library's enumerations.
-_LIMIT_NUMBERS = dict(zip(LIMITS, (4, 6, 8), strict=True))
+_LIMIT_NUMBERS = dict(zip((*LIMITS, *OTHER_LIMITS), (4, 6, 8, 0, 1, 2, 3, 5, 7), strict=True))
+_ODD_SETTERS = {"relax-struct-store": "RelaxStoreStruct", "allow-localsizeid": "AllowLocalSizeId"}
 _PRESERVE_NUMERIC_IDS = 2
 _INDENT_AND_FRIENDLY_NAMES = 8 | 64
 
@@ -60,17 +59,35 @@ class Library:
             self._contexts[target_env] = self._lib.spvContextCreate(number[0])
         return self._contexts[target_env]
 
+    def _set(self, handle: Any, name: str, value: str | None) -> None:
+        """Older libraries lack some of these functions, so each is declared when it is needed."""
+        if value is None:
+            numbers, parameters = [1], "bool"
+        elif re.fullmatch(r"\d{1,10}:\d{1,10}" if name in OTHER_LAYOUTS else r"\d{1,10}", value):
+            numbers, parameters = (
+                [int(n) & 0xFFFFFFFF for n in value.split(":")],
+                "uint32_t, uint32_t",
+            )
+        else:
+            raise Error(f"'{value}' is no value for --{name}")
+        if name in _LIMIT_NUMBERS:
+            self._lib.spvValidatorOptionsSetUniversalLimit(handle, _LIMIT_NUMBERS[name], *numbers)
+            return
+        setter = _ODD_SETTERS.get(name) or re.sub("[-_]", "", name.title())
+        self._ffi.cdef(f"void spvValidatorOptionsSet{setter}(void *, {parameters});", override=True)
+        try:
+            getattr(self._lib, f"spvValidatorOptionsSet{setter}")(handle, *numbers)
+        except AttributeError:
+            raise Error(f"SPIRV-Tools {self.version()} does not take --{name}") from None
+
     def _validator_options(self, options: Options) -> Any:
         if options not in self._options:
-            handle = self._options[options] = self._lib.spvValidatorOptionsCreate()
-            for name, number in _LIMIT_NUMBERS.items():
-                self._lib.spvValidatorOptionsSetUniversalLimit(
-                    handle, number, getattr(options, name)
-                )
-            if options.relax_logical_pointer:
-                self._lib.spvValidatorOptionsSetRelaxLogicalPointer(handle, True)
-            if options.before_hlsl_legalization:
-                self._lib.spvValidatorOptionsSetBeforeHlslLegalization(handle, True)
+            handle = self._lib.spvValidatorOptionsCreate()
+            settings: list[tuple[str, str | None]] = [(n, str(getattr(options, n))) for n in LIMITS]
+            settings += [(name, None) for name in SWITCHES if getattr(options, name)]
+            for name, value in (*settings, *options.passed_on):
+                self._set(handle, name, value)
+            self._options[options] = handle
         return self._options[options]
 
     def _call(self, function: Any, *arguments: Any) -> None:
@@ -79,7 +96,7 @@ class Library:
         message, line = f"error {status}", 0
         if error[0]:
             message = self._ffi.string(error[0].error).decode("utf-8", "surrogateescape")
-            line = error[0].line + 1
+            line = error[0].line + 1 if error[0].is_text else error[0].index
             self._lib.spvDiagnosticDestroy(error[0])
         if status:
             raise RejectedError(message.strip(), line)
@@ -88,14 +105,17 @@ class Library:
         found = re.search(r"\d+\.\d+", self._version)
         return found[0] if found else str(self._version)
 
-    def validate(self, data: bytes, options: Options) -> str | None:
+    def require_valid(self, data: bytes, options: Options) -> None:
         if len(data) % 4:
-            return "file size should be a multiple of 4"  # as the program would refuse it
+            raise RejectedError("file size should be a multiple of 4")  # as the program would
         words = self._ffi.from_buffer(data)
         module = self._ffi.new("binary *", (words, len(data) // 4))
         context, handle = self._context(options.target_env), self._validator_options(options)
+        self._call(self._lib.spvValidateWithOptions, context, handle, module)
+
+    def validate(self, data: bytes, options: Options) -> str | None:
         try:
-            self._call(self._lib.spvValidateWithOptions, context, handle, module)
+            self.require_valid(data, options)
         except RejectedError as error:
             return error.message
         return None

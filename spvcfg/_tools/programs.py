@@ -26,7 +26,7 @@ def flags(options: Options) -> list[str]:
         if getattr(options, name) != getattr(DEFAULTS, name):
             arguments.append("--" + name.replace("_", "-"))
             arguments += [] if name in SWITCHES else [str(getattr(options, name))]
-    return arguments
+    return arguments + [w for name, v in options.passed_on for w in (f"--{name}", v) if w]
 
 
 class Programs:
@@ -47,12 +47,13 @@ class Programs:
             raise TimedOutError(f"{command[0]} ran for over {self._timeout:g} s") from None
         except OSError as error:
             raise Error(f"cannot run {command[0]}: {error.strerror}") from None
+        is_error_code = done.returncode >= (1 << 32) - 64  # a negative one, as Windows gives it
         # A signal, directly or through a shell; or an exception on Windows.
-        if not 0 <= done.returncode < 256 or 128 < done.returncode < 160:
+        if not (0 <= done.returncode < 256 or is_error_code) or 128 < done.returncode < 160:
             raise CrashedError(f"{command[0]} crashed with status {done.returncode}")
         if done.returncode:
             output = (done.stderr or done.stdout).decode("utf-8", "surrogateescape")
-            found = re.search(r"^error: (?:line \d+: |(\d+): (?:\d+: )?)?(.*)", output, re.S | re.M)
+            found = re.search(r"^error: (?:(?:line )?(\d+): (?:\d+: )?)?(.*)", output, re.S | re.M)
             if found:
                 raise RejectedError(found[2].strip(), int(found[1] or 0))
             if done.returncode in (126, 127):  # from the loader, or from a shell
@@ -89,7 +90,7 @@ class Programs:
         except RejectedError:
             return True
 
-    def validate(self, data: bytes, options: Options) -> str | None:
+    def rejection(self, data: bytes, options: Options) -> RejectedError | None:
         try:
             self._run([self.path, *flags(options), "-"], data)
         except RejectedError as error:
@@ -97,8 +98,12 @@ class Programs:
                 "Unrecognized target env|Missing argument|.* - Validate a SPIR-V", error.message
             ):
                 raise Error(f"{self.path} does not take {' '.join(flags(options))}") from None
-            return error.message
+            return error
         return None
+
+    def validate(self, data: bytes, options: Options) -> str | None:
+        error = self.rejection(data, options)
+        return error.message if error else None
 
     def validate_all(self, modules: Sequence[bytes], options: Options) -> list[Answer]:
         answers: list[Answer] = []

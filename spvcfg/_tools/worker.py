@@ -18,7 +18,7 @@ from typing import Any
 
 from spvcfg._base.errors import Error
 from spvcfg._base.options import Options
-from spvcfg._tools.interface import Answer, CrashedError, TimedOutError
+from spvcfg._tools.interface import Answer, CrashedError, RejectedError, TimedOutError
 
 _START = "import sys; sys.path.append(sys.argv[1]); from spvcfg._tools.worker import serve; serve()"
 _PACKAGE_PARENT = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
@@ -132,6 +132,13 @@ class Worker(_Isolated):
     def validate(self, data: bytes, options: Options) -> str | None:
         message: str | None = self._call("validate", data, options)
         return message
+
+    def rejection(self, data: bytes, options: Options) -> RejectedError | None:
+        try:
+            self._call("require_valid", data, options)
+        except RejectedError as error:
+            return error
+        return None
 
     def validate_all(self, modules: Sequence[bytes], options: Options) -> list[Answer]:
         """Sent together, since waking the process costs as much as a small module does."""

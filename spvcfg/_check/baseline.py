@@ -1,0 +1,132 @@
+"""Findings that are known, so that only new ones fail a run.
+
+An entry has nothing that a recompile renumbers and no message, which a release may reword. Findings
+that it cannot tell apart are counted.
+"""
+
+import json
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import NamedTuple
+
+from spvcfg._base.errors import Error
+from spvcfg._base.text import clipped, unicode_only
+from spvcfg._check.findings import Finding
+from spvcfg._check.report import Report
+from spvcfg._inputs.plain_text import decode
+from spvcfg._inputs.read import read_file
+from spvcfg._rules.outside import OUTSIDE
+
+VERSION = 1
+_UNLISTED = "(not listed)"
+_ID = re.compile(r"'?\d+\[%\w+\]'?|%\w+|\b\d+\b")
+
+
+class Entry(NamedTuple):
+    path: str  # from the baseline's folder
+    module: str
+    rule: str
+    function: str
+    at: str
+
+
+def _at(finding: Finding) -> str:
+    """The line of source, or else the opcode. Other programs' findings have only their words."""
+    guilty = next((row for row in finding._listing if row.is_guilty), None)
+    if finding.rule in OUTSIDE:
+        return _ID.sub("_", finding.message)
+    if finding.source and finding.source.text and not (guilty and guilty.line):
+        return clipped(" ".join(finding.source.text.split()), 160)
+    opcode = re.search(r"(?<![\w%])Op\w+", guilty.text) if guilty else None
+    return opcode[0] if opcode else ""
+
+
+class Baseline:
+    def __init__(self, path: str) -> None:
+        self.path, self.entries = path, Counter[Entry]()
+        self._folder = os.path.dirname(os.path.realpath(path))
+
+    def _relative(self, path: str) -> str:
+        real = os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
+        try:
+            return unicode_only(os.path.relpath(real, self._folder)).replace(os.sep, "/")
+        except ValueError:  # on another drive
+            return unicode_only(real)
+
+    def _entry(self, report: Report, rule: str, function: str | None, at: str) -> Entry:
+        path = "-" if report.path in (None, "-") else self._relative(report.path or "")
+        module = re.sub(r"([@+#]|line-)\d+", r"\1", report.name or "")  # these shift
+        return Entry(path, *map(unicode_only, (module, rule, (function or "")[:160], at)))
+
+    def _entry_of(self, report: Report, finding: Finding) -> Entry:
+        name = finding.function.name if finding.function else None
+        return self._entry(report, finding.rule, name, _at(finding))
+
+    def read(self) -> "Baseline":
+        try:
+            document = json.loads(decode(read_file(self.path)) or "")
+            if document["version"] != VERSION:
+                raise Error(f"has version {document['version']}, and this spvcfg reads {VERSION}")
+            for row in document["baseline"]:
+                entry = Entry(*(row[name] for name in Entry._fields))
+                if {*map(type, entry)} != {str} or type(row["count"]) is not int:
+                    raise TypeError
+                self.entries[entry] += row["count"]
+        except Error as error:
+            raise Error(f"the baseline {self.path} {error}") from None
+        except (ValueError, RecursionError) as error:
+            raise Error(f"{self.path} is no baseline, since it is not JSON: {error}") from None
+        except (KeyError, TypeError):
+            raise Error(f"{self.path} is JSON, but no baseline of spvcfg") from None
+        return self
+
+    def _is_decided(self, entry: Entry, checked: set[str], skipped: frozenset[str]) -> bool:
+        """Whether this run would have found it, were it still there."""
+        is_gone = entry.path != "-" and not os.path.exists(os.path.join(self._folder, entry.path))
+        return is_gone or (entry.path in checked and entry.rule not in skipped)
+
+    def stale(self, reports: Iterable[Report], skipped: frozenset[str]) -> Counter[Entry]:
+        checked = {self._entry(report, "", "", "").path for report in reports}
+        left = (+self.entries).items()
+        return Counter({e: n for e, n in left if self._is_decided(e, checked, skipped)})
+
+    def record(self, reports: list[Report], skipped: frozenset[str]) -> str:
+        """The file's text. Entries for files and rules that were not checked stay."""
+        self.entries -= self.stale(reports, skipped)
+        for report in reports:
+            self.entries.update(self._entry_of(report, finding) for finding in report.findings)
+            for rule, count in report.omitted.items():
+                self.entries[self._entry(report, rule, "", _UNLISTED)] += count
+        rows = ({**entry._asdict(), "count": n} for entry, n in sorted(self.entries.items()))
+        body = ",\n".join(json.dumps(row, ensure_ascii=False) for row in rows)
+        return f'{{"version": {VERSION}, "baseline": [\n{body}\n]}}\n'
+
+    def _take(self, entry: Entry, count: int = 1) -> int:
+        taken = max(0, min(count, self.entries[entry]))
+        self.entries[entry] -= taken
+        return taken
+
+    def without_known(self, report: Report) -> Report:
+        """Uses entries up. The report's verdict stays what it was."""
+        kept, places = list[Finding](), dict[int | None, int]()
+        for place, finding in enumerate(report.findings):
+            unlisted = self._entry(report, finding.rule, "", _UNLISTED)
+            if not self._take(self._entry_of(report, finding)) and not self._take(unlisted):
+                cause = places.get(finding.caused_by)
+                places |= {place: len(kept)} if cause is None else {}
+                kept.append(replace(finding, caused_by=cause))
+        omitted = {
+            rule: count - self._take(self._entry(report, rule, "", _UNLISTED), count)
+            for rule, count in report.omitted.items()
+        }
+        new = Report(report.path, report.name, tuple(kept), +Counter(omitted), report._note)
+        # Those past the first of a rule have no findings of their own to fail the run with.
+        errors = {each.rule for each in report.findings if each.severity == "error"}
+        new._fails = new._fails or bool(errors.intersection(new.omitted))
+        new._known = len(report.findings) - len(kept)
+        new._known += sum(report.omitted.values()) - sum(omitted.values())
+        new.valid = report.valid
+        return new
