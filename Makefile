@@ -22,7 +22,7 @@ run: $(VENV)/installed
 	@$(BIN)/spvcfg check $(ARGS)
 
 test: $(VENV)/extra-test tools
-	$(WITH_TOOLS) $(BIN)/python -m pytest $(PYTEST_ARGS)
+	$(WITH_TOOLS) $(BIN)/python -m pytest --numprocesses auto --dist loadfile $(PYTEST_ARGS)
 
 trial: $(VENV)/extra-test tools
 	$(WITH_TOOLS) PYTHONPATH=. $(BIN)/python tests/trials.py $(ARGS)
@@ -73,7 +73,7 @@ stub: $(VENV)/installed
 grammar:
 	$(PYTHON) scripts/generate_grammar.py $(or $(GRAMMAR),$(error set GRAMMAR to the grammar's folder))
 
-check-packaging: $(VENV)/extra-dev
+check-packaging: $(VENV)/extra-dev $(VENV)/extra-test
 	scripts/check_packaging.sh $(PYTHONS)
 
 wheels: $(VENV)/extra-wheels

@@ -18,7 +18,17 @@ git clone --quiet "$root" clone
 wheel=$(echo "$scratch"/dist/*-cp310-abi3-*.whl)
 install from-wheel "$python" "$wheel"
 install from-git "$python" "git+file://$scratch/clone"
-for venv in from-wheel from-git; do
+
+# A machine with no C compiler: the build fetches Zig, for pip and for pre-commit alike.
+mkdir bare
+for program in git sh env uname; do ln -s "$(command -v $program)" bare; done
+bare() { PATH=$scratch/bare PRE_COMMIT_HOME=$scratch/hooks "$@"; }
+bare install no-compiler "$(realpath "$python")" "git+file://$scratch/clone"
+git init --quiet shaders && cp "$root/test_vectors/phis/phi-count.spv" shaders && git -C shaders add .
+(cd shaders && bare "$python" -m pre_commit try-repo ../clone spvcfg --all-files >../findings) || true
+grep -q 'error\[phi-count\]' findings || { cat findings; exit 1; }
+
+for venv in from-wheel from-git no-compiler; do
     env -i "$venv/bin/spvcfg" "$root/examples"
     status=0
     env -i "$venv/bin/spvcfg" "$root/test_vectors/phis/phi-count.spv" >findings || status=$?

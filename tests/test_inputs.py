@@ -3,6 +3,8 @@
 import gzip
 import json
 import subprocess
+from array import array
+from ctypes import c_uint32
 from pathlib import Path
 
 import pytest
@@ -261,3 +263,27 @@ def test_the_version_comment_is_read_as_spirv_as_reads_it(head, oracle, program)
     text = f"{head}OpCapability Shader\nOpMemoryModel Logical GLSL450\n".encode()
     done = subprocess.run([program("spirv-as"), "-o", "-", "-"], input=text, capture_output=True)
     assert spvcfg.load(text).version == (1, done.stdout[5])
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        list,
+        tuple,
+        iter,
+        lambda w: array("I", w),
+        lambda w: array("Q", w),
+        lambda w: (c_uint32 * len(w))(*w),
+    ],
+)
+def test_any_buffer_or_sequence_of_words_is_a_module(form):
+    words = array("I", INVALID).tolist()
+    assert spvcfg.validate(form(words)).findings == spvcfg.validate(INVALID).findings
+    assert spvcfg.fix(form(words)).data == spvcfg.fix(INVALID).data
+
+
+def test_other_things_are_not():
+    with pytest.raises(spvcfg.Error, match="between 0 and"):
+        spvcfg.validate([-1])
+    with pytest.raises(TypeError, match="not this NoneType"):
+        spvcfg.validate(None)

@@ -111,12 +111,13 @@ class Baseline:
 
     def without_known(self, report: Report) -> Report:
         """Uses entries up. The report's verdict stays what it was."""
-        kept, places = list[Finding](), dict[int | None, int]()
+        kept, places = list[Finding](), dict[int, int]()
         for place, finding in enumerate(report.findings):
             unlisted = self._entry(report, finding.rule, "", _UNLISTED)
             if not self._take(self._entry_of(report, finding)) and not self._take(unlisted):
-                cause = places.get(finding.caused_by)
-                places |= {place: len(kept)} if cause is None else {}
+                group = place if finding.caused_by is None else finding.caused_by
+                cause = places.get(group)
+                places.setdefault(group, len(kept))
                 kept.append(replace(finding, caused_by=cause))
         omitted = {
             rule: count - self._take(self._entry(report, rule, "", _UNLISTED), count)

@@ -60,7 +60,9 @@ def _as_source(report: Report, given: str) -> Report:
         source, notes = finding.source, finding.notes
         if source and source.file == given:
             source = replace(source, file=report.path or given)
-        notes += ("for its line, let the compiler write debug information (-g)",) * (not source)
+        notes += ("for its line, let the compiler write debug information (-g)",) * (
+            not source and bool(finding._listing)
+        )
         findings.append(replace(finding, source=source, notes=notes, _fix="", _edits=()))
     return Report(report.path, report.name, tuple(findings), report.omitted, report._note)
 

@@ -26,7 +26,9 @@ def flags(options: Options) -> list[str]:
         if getattr(options, name) != getattr(DEFAULTS, name):
             arguments.append("--" + name.replace("_", "-"))
             arguments += [] if name in SWITCHES else [str(getattr(options, name))]
-    return arguments + [w for name, v in options.passed_on for w in (f"--{name}", v) if w]
+    for name, value in options.passed_on:  # spirv-val knows one only by a misspelling
+        arguments += filter(None, [f"--{name}".replace("struct-depth", "struct_depth"), value])
+    return arguments
 
 
 class Programs:
@@ -95,7 +97,8 @@ class Programs:
             self._run([self.path, *flags(options), "-"], data)
         except RejectedError as error:
             if re.match(
-                "Unrecognized target env|Missing argument|.* - Validate a SPIR-V", error.message
+                "Unrecognized target env|unrecognized option|Missing argument|.* - Validate a SPIR-V",
+                error.message,
             ):
                 raise Error(f"{self.path} does not take {' '.join(flags(options))}") from None
             return error
