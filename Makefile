@@ -7,6 +7,7 @@ CONDA := $(shell command -v micromamba || command -v conda)
 TOOLS := $(CURDIR)/.tools
 SPIRV_VAL := $(TOOLS)/bin/spirv-val
 LAVAPIPE := build/lavapipe/lib/libvulkan.so.1
+SCRIPT_TOOLS := $(CURDIR)/build/script-tools
 WITH_TOOLS := PATH="$(TOOLS)/bin:$$PATH"
 C_SOURCES := $(wildcard native/*.c)
 NATIVE := $(C_SOURCES) $(wildcard native/*.h) $(wildcard native/*.py)
@@ -30,10 +31,12 @@ trial: $(VENV)/extra-test tools
 advice: $(VENV)/extra-test tools
 	$(WITH_TOOLS) PYTHONPATH=. $(BIN)/python tests/following.py $(ARGS)
 
-lint: $(VENV)/extra-dev
+lint: $(VENV)/extra-dev $(SCRIPT_TOOLS)/bin/tsc
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict
+	cd spvcfg/_views/browser && export CONDA_PREFIX="$(SCRIPT_TOOLS)" PATH="$(SCRIPT_TOOLS)/bin:$$PATH" \
+		&& biome check --error-on-warnings && tsc
 	$(CC) -std=c11 -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror -fsyntax-only \
 		-Inative $(C_SOURCES) fuzz/*.c
 
@@ -60,6 +63,10 @@ $(LAVAPIPE):
 	$(or $(CONDA),$(error this needs micromamba or conda)) create --quiet --yes \
 		--prefix "$(CURDIR)/build/lavapipe" --override-channels --channel conda-forge \
 		mesa-lavapipe libvulkan-loader
+
+$(SCRIPT_TOOLS)/bin/tsc:
+	$(or $(CONDA),$(error this needs micromamba or conda)) create --quiet --yes \
+		--prefix "$(SCRIPT_TOOLS)" --override-channels --channel conda-forge typescript biome
 
 vectors: $(VENV)/installed $(SPIRV_VAL)
 	$(WITH_TOOLS) $(BIN)/python -m scripts.vectors
@@ -106,7 +113,7 @@ fuzz-python: $(VENV)/extra-fuzz
 		-artifact_prefix=build/ build/corpus-python
 
 # An ordinary installation, since an editable one slows Python's start-up.
-bench: $(VENV)/installed $(SPIRV_VAL) $(if $(PLOT),$(VENV)/extra-plot)
+bench: $(VENV)/extra-test $(SPIRV_VAL) $(if $(PLOT),$(VENV)/extra-plot)
 	$(PYTHON) -m venv --clear --without-pip build/bench/venv
 	$(BIN)/python -m pip --python build/bench/venv/bin/python install --quiet .
 	$(WITH_TOOLS) $(BIN)/python -m bench.run --python build/bench/venv/bin/python \

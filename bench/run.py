@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 import spvcfg
-from bench import containers, reducing, workloads
+from bench import containers, page, reducing, workloads
 from bench.repairs import Repairs
 from bench.shapes import SHAPES
 from bench.timing import costs, heading, row, run_once, verdict
@@ -129,7 +129,9 @@ class Bench:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Benchmark spvcfg beside spirv-val.")
-    parser.add_argument("parts", nargs="*", metavar="targets|rates|growth|fix|reduce|containers")
+    parser.add_argument(
+        "parts", nargs="*", metavar="targets|rates|growth|fix|reduce|page|containers"
+    )
     parser.add_argument("--python", type=Path, required=True, help="of an ordinary installation")
     parser.add_argument("--spirv-val", type=Path, required=True)
     parser.add_argument("--corpus", type=Path, help="a directory or archive of small modules")
@@ -139,6 +141,7 @@ def main() -> None:
     parts = {"targets": bench.targets, "rates": bench.rates, "growth": bench.growth}
     parts["fix"] = Repairs(bench.ours, bench.theirs).run
     parts["reduce"] = partial(reducing.run, bench.ours)
+    parts["page"] = partial(page.run, bench.ours)
     parts["containers"] = partial(containers.run, bench.ours)
     if not set(arguments.parts) <= set(parts):
         parser.error(f"the parts are {', '.join(parts)}")

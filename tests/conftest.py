@@ -11,6 +11,7 @@ from spvcfg._tools.locate import connect, locate
 
 import driver
 
+collect_ignore = [] if os.name == "nt" else ["test_windows.py"]
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
 

@@ -2,9 +2,7 @@
 
 import json
 import os
-import pty
 import re
-import resource
 import signal
 import subprocess
 import sys
@@ -20,7 +18,20 @@ from spvcfg._base.options import Options, checked
 from spvcfg._binary.words import pack
 from spvcfg._cli.terminal import Progress
 
-from helpers import ALL_VECTORS, COMMAND, INVALID, VALID, WARNED, Vector, run_process, write
+from helpers import (
+    ALL_VECTORS,
+    COMMAND,
+    INVALID,
+    VALID,
+    WARNED,
+    Vector,
+    posix_only,
+    run_process,
+    write,
+)
+
+if os.name == "posix":
+    import resource
 
 
 def paths(run):
@@ -145,7 +156,7 @@ def test_a_pipe_is_read(arguments):
 
 
 def on_terminal(*arguments, **env):
-    ours, theirs = pty.openpty()
+    ours, theirs = os.openpty()
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
     clean = {name: value for name, value in os.environ.items() if name != "NO_COLOR"}
     done = subprocess.run(
@@ -236,7 +247,8 @@ def running_in(session):
     return [state for state in listing.stdout.split() if not state.startswith(b"Z")]
 
 
-@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
+@posix_only
+@pytest.mark.parametrize("how", ["SIGTERM", "SIGKILL"])
 @pytest.mark.parametrize("command", ["check", "diff", "fix", "fuzz"])
 def test_workers_end_with_their_parent(command, how, oracle, program):
     program("ps")
@@ -249,7 +261,7 @@ def test_workers_end_with_their_parent(command, how, oracle, program):
     ) as process:
         try:
             assert eventually(lambda: len(running_in(process.pid)) >= 3)
-            process.send_signal(how)
+            process.send_signal(getattr(signal, how))
             assert eventually(lambda: not running_in(process.pid))
         finally:
             with suppress(ProcessLookupError):

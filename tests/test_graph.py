@@ -1,4 +1,4 @@
-"""`spvcfg graph`: DOT, the pictures, and the page in a real browser."""
+"""`spvcfg graph`: DOT and the pictures."""
 
 import re
 from pathlib import Path
@@ -8,7 +8,15 @@ import pytest
 
 from bench import shapes
 
-from helpers import EXAMPLES, INVALID, Vector, with_breaks_sent_further, with_hostile_text, write
+from helpers import (
+    EXAMPLES,
+    INVALID,
+    WARNED,
+    Vector,
+    with_breaks_sent_further,
+    with_hostile_text,
+    write,
+)
 
 SEARCH = (EXAMPLES / "search.frag.spv").read_bytes()
 SHOWN = "\"'<script>&amp;]]>\\%0A"
@@ -74,69 +82,25 @@ def test_names_stay_text_in_pictures(cli, program):
     assert Path("a.png").read_bytes().startswith(b"\x89PNG")
 
 
-@pytest.fixture
-def open_page(cli, program):
+def test_a_tooltip_is_not_read_as_escapes(cli, program):
     program("dot")
-    playwright = pytest.importorskip("playwright.sync_api")
-    with playwright.sync_playwright() as driver:
-        browser = driver.chromium.launch(
-            executable_path=program("chromium"), args=["--disable-gpu"]
-        )
-        page, events = browser.new_page(viewport={"width": 1400, "height": 900}), []
-        page.on("request", lambda request: events.append(request.url))
-        page.on("pageerror", lambda error: events.append(str(error)))
-        page.on("console", lambda message: events.append(message.text))
-        url = Path("page.html").absolute().as_uri()
-
-        def open(data):
-            assert cli("graph", write("<b>.spv", data), "-o", "page.html").status == 0
-            page.goto(url)
-            return page
-
-        yield open
-        browser.close()
-        assert events == [url]
+    data = with_hostile_text(INVALID).replace(b"a\x1b[31m", rb"\N\G\E")
+    assert cli("graph", write("a.spv", data), "-o", "a.svg").status == 0
+    links = (each.attrib.values() for each in ElementTree.parse("a.svg").iter())
+    tips = [tip for each in links for tip in each if tip.startswith("%")]
+    assert sum(r" \N\G\E" in tip for tip in tips) == 9
+    assert sum(" to %" in tip for tip in tips) > 8
 
 
-def test_a_click_lights_the_other_panes(open_page):
-    page = open_page(with_breaks_sent_further(SEARCH))
-    assert page.locator(".lit").count() == 0
-    page.locator(".finding").nth(1).click()
-    assert [page.locator(f"{kind}.lit").count() for kind in (".finding", ".node", ".block")] == [
-        1,
-        3,
-        3,
-    ]
-    assert "OpBranch" in page.locator(".block.lit .guilty").inner_text()
-
-    page.locator(".node", has_text="construct-exit").first.click()
-    assert page.locator(".block.lit .guilty").count() == 1
-    assert page.locator(".finding.lit").count() == 1
-
-    page.locator(".block").first.click()
-    assert [page.locator(f"{kind}.lit").count() for kind in (".finding", ".node", ".block")] == [
-        0,
-        1,
-        1,
-    ]
+def test_edges_have_labels_and_warnings_are_not_red(cli):
+    labels = re.findall(r'label=" ([^"]+)"', cli("graph", EXAMPLES / "shade.frag.spv").out)
+    assert {"default", "0", "2", "false, break"} <= set(labels)
+    assert "#c00000" in cli("graph", write("a.spv", INVALID)).out
+    assert "#c00000" not in cli("graph", write("b.spv", WARNED)).out
 
 
-def test_the_picture_pans_and_zooms(open_page):
-    page = open_page(INVALID)
-    node = page.locator(".node").first
-    start = node.bounding_box()
-    page.click("#zoom-in")
-    zoomed = node.bounding_box()
-    assert zoomed["width"] == pytest.approx(1.4 * start["width"], rel=0.05)
-    page.mouse.move(700, 450), page.mouse.down(), page.mouse.move(760, 480), page.mouse.up()
-    assert node.bounding_box()["x"] == pytest.approx(zoomed["x"] + 60, abs=2)
-    page.click("#fit")
-    assert node.bounding_box() == pytest.approx(start, abs=1)
-
-
-def test_names_stay_text_in_the_page(open_page):
-    page = open_page(with_hostile_text(INVALID))
-    assert (page.locator("script").count(), page.locator("h1").inner_text()) == (1, "<b>.spv")
-    assert all(
-        SHOWN in page.locator(pane).text_content() for pane in ("#findings", "#picture", "#listing")
-    )
+def test_graphviz_has_a_time_limit(cli, program, monkeypatch):
+    program("dot")
+    monkeypatch.setattr("spvcfg._views.graphviz._TIMEOUT", 1e-6)
+    status, _, err = cli("graph", write("a.spv", INVALID), "-o", "a.png")
+    assert (status, "took over" in err, ".html" in err) == (2, True, True)

@@ -59,7 +59,7 @@ class Sources:
         return texts
 
     @cached_property
-    def _lines(self) -> dict[Place, str | None]:
+    def lines(self) -> dict[Place, str | None]:
         texts, budget = [], 8 * len(self._code.words)  # one long string could be named many times
         for file, parts in self._texts():
             budget -= sum(map(len, parts))
@@ -82,7 +82,7 @@ class Sources:
             line, column = self._constant(words[6]), self._constant(words[8])
         else:
             return None
-        return Source(file, line, column or None, self._lines.get((file, line))) if line else None
+        return Source(file, line, column or None, self.lines.get((file, line))) if line else None
 
     def _marks_after(self, label: Instruction) -> Iterator[Instruction]:
         for instruction in self._code.between(label.end, len(self._code.words)):

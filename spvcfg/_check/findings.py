@@ -59,6 +59,7 @@ class Finding:
     _citation: str = field(default="", repr=False, compare=False)
     _listing: tuple[Row, ...] = field(default=(), repr=False, compare=False)
     _edges: tuple[tuple[int, int], ...] = field(default=(), repr=False, compare=False)
+    _targets: tuple[int, ...] = field(default=(), repr=False, compare=False)
     _fix: str = field(default="", repr=False, compare=False)
     _other_help: str = field(default="", repr=False, compare=False)
     _edits: tuple[Edit, ...] = field(default=(), repr=False, compare=False)

@@ -10,6 +10,7 @@ from spvcfg._cli.outputs import claim_for_report
 from spvcfg._cli.terminal import emit, remark
 from spvcfg._cli.viewing import add_viewing, open_named
 from spvcfg._views import graphviz
+from spvcfg._views.description import describe
 from spvcfg._views.dot import draw
 from spvcfg._views.page import page
 from spvcfg._views.view import View
@@ -20,16 +21,14 @@ _MOST_FUNCTIONS = 8
 def add_arguments(parser: ArgumentParser) -> None:
     parser.usage = "spvcfg graph [options] FILE -o OUT.{dot,svg,png,html}"
     add_viewing(parser, "those with findings, else the entry points")
-    help = "all but .dot need Graphviz (default: DOT on standard output)"
+    help = ".svg and .png need Graphviz (default: DOT on standard output)"
     parser.add_argument("-o", "--output", default="-", metavar="OUT", help=help)
 
 
 def _default_functions(view: View) -> list[Function]:
-    faulty = {finding.function.id for finding in view.report.findings if finding.function}
-    chosen = [f for f in view.functions if f.id in faulty] or view.entry_points or view.functions
-    if len(chosen) > _MOST_FUNCTIONS:
-        remark(f"note: drawing {_MOST_FUNCTIONS} of {len(chosen):,} functions; see --function")
-    return list(chosen[:_MOST_FUNCTIONS])
+    faulty = dict.fromkeys(each.function.id for each in view.report.findings if each.function)
+    found = filter(None, map(view.module.graph.function_named, faulty))
+    return list(found) or view.entry_points or list(view.functions)
 
 
 def run(arguments: Namespace) -> int:
@@ -41,14 +40,16 @@ def run(arguments: Namespace) -> int:
         claim_for_report(output, [arguments.file])
     view, named = open_named(arguments)
     functions = named or _default_functions(view)
+    if format == "html":
+        emit(page(describe(view, functions[0] if functions else None)), output)
+        return 0
     if not functions:
         raise Error(f"{arguments.file} has no function to draw")
-    picture = draw(view, functions)
-    if format == "html":
-        svg = graphviz.render(picture.source, "svg").decode(errors="replace")
-        emit(page(functions, view.report, picture, svg), output)
-    elif format in ("svg", "png"):
-        write_whole(output, graphviz.render(picture.source, format))
+    if not named and len(functions) > _MOST_FUNCTIONS:
+        remark(f"note: drawing {_MOST_FUNCTIONS} of {len(functions):,} functions; see --function")
+    source = draw(view, named or functions[:_MOST_FUNCTIONS])
+    if format in ("svg", "png"):
+        write_whole(output, graphviz.render(source, format))
     else:
-        emit(picture.source, output)
+        emit(source, output)
     return 0

@@ -124,6 +124,7 @@ class _Describer:
                 edges.append(shortcut)
         blocks = dict.fromkeys(filter(None, (graph.block_of(i) for i, _ in labels)))
         function = graph.function_of(at)
+        left = violation.exits_of if violation.otherwise else None
         source = self.locate(at, notes)
         return Finding(
             rule.id,
@@ -139,6 +140,7 @@ class _Describer:
             _citation=citation(rule),
             _listing=self.listing(labels),
             _edges=tuple((edge.source.id, edge.target.id) for edge in edges),
+            _targets=tuple(block.id for block in left.exits) if left else (),
             _fix="" if self.unit.excerpt else self.outlook.of(traced.fault, advice.unsafe),
             _other_help=printable(other_help(violation, advice)),
             _edits=advice.edits,

@@ -105,6 +105,7 @@ def case_exit(edge: Edge, module: Module) -> Violations:
             ],
             help=f"move {target.short} after the switch, and reach it by a flag",
             otherwise=f"a case may fall through to the next, or go to {ways_out(header.heads)}",
+            exits_of=header.heads,
             tolerated=not case.leads_to(source),
             edge=edge,
             about=target.id,

@@ -93,6 +93,7 @@ def construct_exit(edge: Edge, module: Module) -> Violations:
         otherwise=""
         if is_case
         else f"from here a branch may go to {ways_out(innermost or refusing)}",
+        exits_of=None if is_case else innermost or refusing,
         edge=edge,
         bypass=_intrusion(refusing, target),
     )
@@ -142,6 +143,7 @@ def continue_exit(edge: Edge, module: Module) -> Violations:
             "leaves the continue construct",
             also=[(target.label, _role(target)), (broken.header.declaration, "its loop")],
             help="continue at a new block just before the back edge, so that this is in the body",
+            exits_of=broken,
             otherwise=f"from here a branch may go to {ways_out(broken)}"
             if source is broken.header.latch
             else "",

@@ -5,7 +5,7 @@ from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from spvcfg._cfg.code import Instruction
-from spvcfg._cfg.graph import Block, Edge
+from spvcfg._cfg.graph import Block, Construct, Edge
 from spvcfg._cfg.indexes import Index, Subject
 from spvcfg._cfg.module import Module
 from spvcfg._rules.remedies import Repair
@@ -46,6 +46,7 @@ class Violation(NamedTuple):
     about: int = 0  # an id; violations about the same one are shown as one
     repair: Repair | None = None  # if not the rule's usual one
     otherwise: str = ""  # help that changes where a branch goes
+    exits_of: Construct | None = None  # these are where that help would have it go
 
 
 Violations = Iterator[Violation]

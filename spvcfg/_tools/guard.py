@@ -23,6 +23,7 @@ def end_group(leader: int) -> None:
     with suppress(OSError):
         if sys.platform == "win32":
             subprocess.run(["taskkill", "/F", "/T", "/PID", str(leader)], capture_output=True)
+            os.kill(leader, signal.SIGTERM)  # for a system whose taskkill has no /T
         else:
             os.killpg(leader, signal.SIGKILL)
 

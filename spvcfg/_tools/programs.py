@@ -97,7 +97,7 @@ class Programs:
             self._run([self.path, *flags(options), "-"], data)
         except RejectedError as error:
             if re.match(
-                "Unrecognized target env|unrecognized option|Missing argument|.* - Validate a SPIR-V",
+                "[Uu]nrecognized (target env|option)|Missing argument|.* - Validate a SPIR-V",
                 error.message,
             ):
                 raise Error(f"{self.path} does not take {' '.join(flags(options))}") from None

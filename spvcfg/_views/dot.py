@@ -1,15 +1,15 @@
 """Functions as a Graphviz graph: constructs as nested boxes, with the faults marked."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from spvcfg._base.text import clipped, counted, printable
 from spvcfg._cfg.graph import Block, Construct, Edge, Function
 from spvcfg._check.findings import Finding
+from spvcfg._views.labels import edge_labels
 from spvcfg._views.sketch import Box, Lump, Sketch
 from spvcfg._views.view import View
 
-_RED, _GREY = "#c00000", "#8a8a8a"
+_RED, _AMBER, _GREY = "#c00000", "#9a6200", "#8a8a8a"
 _FRAMES = {
     "selection": ("#3b6ea5", "#eef4fb"),
     "switch": ("#7a52a3", "#f5effa"),
@@ -43,6 +43,11 @@ def quoted(*lines: str) -> str:
     """Graphviz reads escapes and HTML entities even inside quotes."""
     escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
     return '"' + "\\n".join(clipped(printable(line), 70).translate(escapes) for line in lines) + '"'
+
+
+def _tooltip(text: str) -> str:
+    """A tooltip's escapes are read twice."""
+    return "tooltip=" + quoted(clipped(printable(text), 35).replace("\\", "\\\\"))
 
 
 def _named(thing: Block | Function) -> str:
@@ -109,7 +114,7 @@ class _Drawing:
             lines += (f"\N{BALLOT X} {rule}" for rule in dict.fromkeys(self.guilty.get(item, ())))
             styles += ["guilty"] if item in self.guilty else ["involved"] * (item in self.involved)
         name, look = self.node_id(blocks[0]), " ".join(_NODES[style] for style in styles)
-        return f'{name} [id="{name}" label={quoted(*lines)} tooltip={quoted(lines[0])} {look}];'
+        return f'{name} [id="{name}" label={quoted(*lines)} {_tooltip(lines[0])} {look}];'
 
     def _box(self, box: Box) -> Iterator[str]:
         if box.construct:
@@ -117,11 +122,11 @@ class _Drawing:
             title = quoted(_frame_title(box.construct))
             yield f"subgraph cluster_c{box.construct.number} {{"
             yield f'label={title}; style="rounded,filled"; color="{line}"; fontcolor="{line}";'
-            yield f'fillcolor="{fill}"; tooltip={title}; fontsize=11;'
+            yield f'fillcolor="{fill}"; {_tooltip(_frame_title(box.construct))}; fontsize=11;'
         else:
             yield f"subgraph cluster_f{self.function.id} {{"
             title = quoted(f"function {_named(self.function)}")
-            yield f'label={title}; tooltip={title}; color="{_GREY}"; fontsize=14;'
+            yield f'label={title}; {_tooltip(_named(self.function))}; color="{_GREY}"; fontsize=14;'
         for item in box.contents:
             yield from self._box(item) if isinstance(item, Box) else [self._node(item)]
         if not box.contents and not box.construct:
@@ -130,13 +135,16 @@ class _Drawing:
 
     def _arrows(self) -> Iterator[tuple[Block, Block, str]]:
         for block in self.function.blocks:
+            labels = edge_labels(block) if self.sketch.shown_as[block] is block else {}
             for edge in block.edges:
                 if edge in self.guilty_edges:
                     yield block, edge.target, _guilty(self.guilty_edges[edge])
                 elif edge.is_back:
                     yield block, edge.target, _LINES["back edge"]
                 else:
-                    word = _EDGE_LABELS.get(self.flow.kind(edge), "")
+                    words = labels.get(edge.target.id), _EDGE_LABELS.get(self.flow.kind(edge))
+                    is_lump = self.sketch.shown_as[edge.target] is not edge.target
+                    word = ", ".join(filter(None, words[is_lump and len(labels) > 2 :]))
                     yield block, edge.target, _LINES["branch"] + f' label=" {word}"' * bool(word)
             if self.sketch.shown_as[block] is block:
                 yield from self._declarations(block)
@@ -159,6 +167,9 @@ class _Drawing:
             tail, head = self.node_id(source), self.node_id(target)
             if tail == head and self.sketch.shown_as[source] is not source:
                 continue
+            shown = (self.sketch.shown_as[block] for block in (source, target))
+            ends = (each.blocks[0] if isinstance(each, Lump) else each for each in shown)
+            look += " " + _tooltip(" to ".join(block.short for block in ends))
             # Drawn backwards, an edge that closes a cycle keeps the header on top.
             if Edge(source, target).is_back and tail != head:
                 arrows.append(f"{head} -> {tail} [{look} dir=back arrowtail=vee];")
@@ -189,21 +200,14 @@ def _legend() -> str:
     return f"label=<{head}{''.join(rows)}</table>>; labelloc=b; fontsize=10;"
 
 
-class Picture(NamedTuple):
-    source: str
-    nodes: dict[Block, str]  # the id of the node that stands for each block
-
-
-def draw(view: View, functions: Sequence[Function]) -> Picture:
+def draw(view: View, functions: Sequence[Function]) -> str:
     lines = [
         "digraph spvcfg {",
         'graph [fontname="Helvetica" labeljust=l nodesep=0.3 ranksep=0.25 newrank=true pad=0.1];',
         'node [fontname="Helvetica" fontsize=11 shape=box style=filled fillcolor=white height=.3];',
         'edge [fontname="Helvetica" fontsize=10 arrowsize=0.8];',
     ]
-    nodes = {}
     for function in functions:
-        drawing = _Drawing(view, function)
-        lines += drawing.lines()
-        nodes.update({block: drawing.node_id(block) for block in function.blocks})
-    return Picture("\n".join([*lines, _legend(), "}\n"]), nodes)
+        lines += _Drawing(view, function).lines()
+    text = "\n".join([*lines, _legend(), "}\n"])
+    return text.replace(f'"{_RED}"', f'"{_AMBER}"') if view.report.valid else text

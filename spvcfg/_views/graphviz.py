@@ -5,7 +5,7 @@ import subprocess
 
 from spvcfg._base.errors import Error
 
-_TIMEOUT = 60
+_TIMEOUT = 10
 
 
 def render(source: str, format: str) -> bytes:
@@ -13,14 +13,14 @@ def render(source: str, format: str) -> bytes:
     if not program:
         raise Error(
             "this picture needs Graphviz's `dot`, which is not on PATH; "
-            "install graphviz, or write a .dot file, which needs nothing"
+            "install graphviz, or write a .html or .dot file, which need nothing"
         )
     try:
         command = [program, f"-T{format}"]
         done = subprocess.run(command, input=source.encode(), capture_output=True, timeout=_TIMEOUT)
     except subprocess.TimeoutExpired:
         raise Error(
-            f"Graphviz took over {_TIMEOUT} s; try --function, or `spvcfg reduce`"
+            f"Graphviz took over {_TIMEOUT} s; a page (-o NAME.html) needs none, at any size"
         ) from None
     except OSError as error:
         raise Error(f"cannot run {program}: {error.strerror}") from None

@@ -9,6 +9,7 @@ from spvcfg._cfg.flow import Flow
 from spvcfg._cfg.graph import Block, Construct, Edge, Function
 from spvcfg._check.findings import Ref
 from spvcfg._formats.json import ref_json, source_json
+from spvcfg._views.labels import edge_labels
 from spvcfg._views.nesting import Nesting
 from spvcfg._views.view import View
 
@@ -28,16 +29,24 @@ def _block_line(flow: Flow, block: Block) -> str:
     return f"{block} {ending}" + f"  [{state}]" * bool(state)
 
 
-def _construct_lines(flow: Flow, construct: Construct) -> Iterator[str]:
+def _declared(construct: Construct) -> list[str]:
     header, is_declared = construct.header, construct.kind not in ("case", "continue")
-    parts = [f"{construct.kind} {construct.start.short}"]
-    for role, block in (("merge", header.merge), ("continue", header.continue_target)):
-        parts += [f"{role} {block.short}"] if block and is_declared else []
+    roles = ("merge", header.merge), ("continue", header.continue_target)
+    return [f"{role} {block.short}" for role, block in roles if block and is_declared]
+
+
+def construct_facts(flow: Flow, construct: Construct) -> list[str]:
     levels = {words: flow.exits.certainty(construct, way) for way, words in _WAYS.items()}
     facts = [f"{level} {words}" for words, level in levels.items() if level != "won't"]
     facts += ["never repeats"] * flow.never_repeats(construct)
     facts += ["never ends"] * flow.never_ends(construct)
-    facts += ["its merge never runs"] * (is_declared and flow.merge_never_runs(construct))
+    is_declared = construct.kind not in ("case", "continue")
+    return facts + ["its merge never runs"] * (is_declared and flow.merge_never_runs(construct))
+
+
+def _construct_lines(flow: Flow, construct: Construct) -> Iterator[str]:
+    parts = [f"{construct.kind} {construct.start.short}", *_declared(construct)]
+    facts = construct_facts(flow, construct)
     yield ", ".join(parts) + f"  [{'; '.join(facts)}]" * bool(facts)
     edges, count = flow.exits.sample(construct)
     shown = [f"{edge.source.short} -> {edge.target.short}" for edge in edges[:4]]
@@ -122,7 +131,12 @@ def function_json(view: View, function: Function) -> dict[str, Any]:
     return {
         **(ref_json(Ref(function.id, function.name)) or {}),
         "blocks": blocks,
-        "edges": [_edge_json(flow, edge) for edge in flow.edges],
+        "edges": [
+            _edge_json(flow, edge) | {"label": labels.get(edge.target.id, "")}
+            for block in function.blocks
+            for labels in [edge_labels(block)]
+            for edge in block.edges
+        ],
         "constructs": [_construct_json(view, construct, places) for construct in flow.constructs],
         "unreachable_regions": [[b.id for b in region] for region in flow.unreachable_regions],
         "dead_regions": [[block.id for block in region] for region in flow.cut_off_regions],

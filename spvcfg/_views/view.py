@@ -19,7 +19,7 @@ class View:
         self.unit = unit
         self.module = module_of(unit, open_facts(unit.binary(), options), options)
         self.functions = self.module.graph.functions
-        self._sources = Sources(self.module.code)
+        self.sources = Sources(self.module.code)
         self._flows: dict[Function, Flow] = {}
         self._block_sources: dict[Block, Source | None] = {}
 
@@ -60,5 +60,5 @@ class View:
         """Where its terminator came from."""
         if block not in self._block_sources:
             ordinal = self.module.code.ordinal(block.last.offset)
-            self._block_sources[block] = self._sources.of(block.last) or self.unit.line_of(ordinal)
+            self._block_sources[block] = self.sources.of(block.last) or self.unit.line_of(ordinal)
         return self._block_sources[block]

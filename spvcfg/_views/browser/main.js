@@ -1,0 +1,113 @@
+// Ties the buttons and keys to the reader.
+
+import { byId } from "./dom.js";
+import { listMatches } from "./panels.js";
+import { Reader } from "./reader.js";
+
+const reader = new Reader(JSON.parse(byId("description").textContent ?? ""));
+const { camera } = reader.picture;
+const search = /** @type {HTMLInputElement} */ (byId("search"));
+const functions = /** @type {HTMLSelectElement} */ (byId("functions"));
+
+/** @param {number} by */
+function stepBlock(by) {
+  const blocks = reader.func?.blocks ?? [];
+  reader.select(blocks[reader.block ? reader.block.order + by : 0]);
+}
+
+/** @param {number} by */
+function stepFinding(by) {
+  const count = reader.version.data.findings.length;
+  if (count) reader.go({ finding: (Math.max(reader.finding, -by) + by + count) % count });
+}
+
+function toggleAround() {
+  const shown = reader.block && reader.picture.layout?.shapeOf(reader.block).item;
+  const construct = shown && ("items" in shown ? shown : shown.parent);
+  if (construct?.parent) reader.setOpen([construct], construct === shown, construct);
+}
+
+/** @param {string} name */
+function showPane(name) {
+  document.body.dataset.pane = name;
+  for (const tab of byId("tabs").children) tab.ariaPressed = `${tab.id === `to-${name}`}`;
+}
+
+/** @type {Record<string, () => void>} */
+const clicks = {
+  back: () => history.back(),
+  forward: () => history.forward(),
+  before: () => reader.switchTo(reader.before),
+  after: () => reader.switchTo(reader.after),
+  "zoom-in": () => camera.zoom(1.4),
+  "zoom-out": () => camera.zoom(1 / 1.4),
+  fit: () => camera.fit(),
+  "open-all": () => reader.setOpen(reader.func?.constructs ?? [], true),
+  "close-all": () => reader.setOpen(reader.func?.constructs ?? [], false),
+  "to-findings": () => showPane("findings"),
+  "to-listing": () => showPane("listing"),
+  "to-source": () => showPane("source"),
+};
+for (const [id, action] of Object.entries(clicks)) byId(id).onclick = action;
+
+/** @type {Record<string, () => void>} */
+const keys = {
+  "/": () => search.select(),
+  "+": clicks["zoom-in"],
+  "=": clicks["zoom-in"],
+  "-": clicks["zoom-out"],
+  f: clicks.fit,
+  j: () => stepBlock(1),
+  k: () => stepBlock(-1),
+  n: () => stepFinding(1),
+  N: () => stepFinding(-1),
+  u: () => reader.select(reader.block?.ins[0]?.source),
+  o: toggleAround,
+  r: () => reader.switchTo(reader.version === reader.after ? reader.before : reader.after),
+};
+/** @type {Record<string, [number, number]>} */
+const pans = {
+  ArrowLeft: [-80, 0],
+  ArrowRight: [80, 0],
+  ArrowUp: [0, -80],
+  ArrowDown: [0, 80],
+  PageUp: [0, -500],
+  PageDown: [0, 500],
+};
+
+addEventListener("keydown", (event) => {
+  const [{ key }, target] = [event, /** @type {Element} */ (event.target)];
+  if (event.ctrlKey || event.metaKey || event.altKey || target.matches("input, select")) return;
+  if (key in pans && !target.closest(".pane")) camera.pan(...pans[key]);
+  else if (/^[1-9]$/.test(key)) reader.select(reader.block?.outs[Number(key) - 1]?.target);
+  else if (Object.hasOwn(keys, key)) keys[key]();
+  else return;
+  event.preventDefault();
+});
+
+let nextMatch = 0;
+const findMatches = () =>
+  listMatches(reader.version, search.value.trim(), (row) => reader.go({ row }));
+search.oninput = () => {
+  nextMatch = 0;
+  findMatches();
+  showPane("findings");
+};
+search.onkeydown = (/** @type {KeyboardEvent} */ { key }) => {
+  if (key === "Escape") search.value = "";
+  const rows = key === "Enter" || key === "Escape" ? findMatches() : [];
+  if (rows.length) reader.go({ row: rows[nextMatch++ % rows.length] });
+  if (key === "Escape") byId("frame").focus();
+};
+functions.onchange = () => reader.go({ function: Number(functions.value) });
+for (const id of ["before", "after"]) byId(id).addEventListener("click", findMatches);
+matchMedia("(prefers-color-scheme: dark)").onchange = () => reader.picture.redraw();
+
+byId("title").textContent = reader.description.title;
+document.title = `${reader.description.title} - spvcfg`;
+byId("versions").hidden = !reader.after;
+showPane("findings");
+if (!location.hash && reader.before.data.findings[0]?.function === reader.description.first) {
+  history.replaceState(null, "", "#finding=0");
+}
+reader.load();

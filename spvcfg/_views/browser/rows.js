@@ -1,0 +1,77 @@
+// A long list of rows, whose elements are made a chunk at a time as they come into view.
+
+import { html, isSelecting } from "./dom.js";
+
+const [CHUNK, HEIGHT] = [100, 18];
+
+export class Rows {
+  /** @param {HTMLElement} pane @param {(row: number, target: Element) => void} onClick */
+  constructor(pane, onClick) {
+    this.pane = pane;
+    this.count = 0;
+    /** @type {(row: number) => HTMLElement} */ this.make = () => html("div", "");
+    /** @type {(row: number) => string} */ this.markOf = () => "";
+    /** @type {HTMLElement[]} */ this.chunks = [];
+    this.wanted = -1;
+    this.observer = new IntersectionObserver(
+      (changes) => {
+        for (const { isIntersecting, target } of changes) {
+          if (isIntersecting) this.fill(this.chunks.indexOf(/** @type {HTMLElement} */ (target)));
+        }
+      },
+      { root: pane, rootMargin: "600px" },
+    );
+    pane.onclick = (event) => {
+      const target = /** @type {Element} */ (event.target);
+      const row = /** @type {?HTMLElement} */ (target.closest(".row"));
+      if (row && !isSelecting(row)) onClick(Number(row.dataset.row), target);
+    };
+    // In a narrow window the pane may be hidden when a row is wanted.
+    new ResizeObserver(() => this.scrollTo(this.wanted)).observe(pane);
+  }
+
+  /** @param {number} count @param {(row: number) => HTMLElement} make */
+  show(count, make) {
+    Object.assign(this, { count, make, wanted: -1 });
+    this.observer.disconnect();
+    this.pane.replaceChildren();
+    this.chunks = Array.from({ length: Math.ceil(count / CHUNK) }, (_, number) => {
+      const chunk = this.pane.appendChild(html("div", ""));
+      chunk.style.minHeight = `${HEIGHT * Math.min(CHUNK, count - number * CHUNK)}px`;
+      this.observer.observe(chunk);
+      return chunk;
+    });
+  }
+
+  /** @param {number} number */
+  fill(number) {
+    const chunk = this.chunks[number];
+    if (!chunk || chunk.firstChild) return;
+    for (let row = number * CHUNK; row < Math.min(this.count, (number + 1) * CHUNK); row++) {
+      Object.assign(chunk.appendChild(this.make(row)).dataset, { row, mark: this.markOf(row) });
+    }
+  }
+
+  /** @param {(row: number) => string} markOf */
+  mark(markOf) {
+    this.markOf = markOf;
+    for (const chunk of this.chunks) {
+      for (const { dataset } of /** @type {Iterable<HTMLElement>} */ (chunk.children)) {
+        const mark = markOf(Number(dataset.row));
+        if (dataset.mark !== mark) dataset.mark = mark;
+      }
+    }
+  }
+
+  /** @param {number} row */
+  scrollTo(row) {
+    const number = Math.floor(row / CHUNK);
+    this.wanted = row;
+    if (row < 0 || row >= this.count) return;
+    for (const near of [number - 1, number, number + 1]) this.fill(near);
+    const place = this.chunks[number].children[row % CHUNK].getBoundingClientRect();
+    const { top, bottom, height } = this.pane.getBoundingClientRect();
+    if (place.top < top || place.top + HEIGHT > bottom)
+      this.pane.scrollTop += place.top - top - height / 3;
+  }
+}
