@@ -5,11 +5,13 @@ import os
 import re
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 from random import Random
 
 import pytest
 
+from spvcfg._base.errors import MalformedModuleError
 from spvcfg._base.options import Options
 from spvcfg._binary import codec, op
 from spvcfg._binary.words import encode_string, swapped
@@ -114,7 +116,15 @@ def built_by_construct(header, instructions):
 
 
 def edited_modules(count, seed=0):
-    return (Generated(seed).module(number) for number in range(count))
+    """Those that can still be decoded."""
+    for data in map(Generated(seed).module, range(count)):
+        with suppress(MalformedModuleError):
+            yield open_module(data).data
+
+
+def as_file_name(text):
+    """As much of it as this system allows in one."""
+    return re.sub(r'[\x00-\x1f"*:<>?\\|\udcff]', "_", text) if os.name == "nt" else text
 
 
 def overwritten(data, random: Random):

@@ -90,6 +90,7 @@ def test_every_option_of_spirv_val_is_accepted(cli, oracle, program):
         assert cli("--target-env", env.strip(), "a.spv").status == 0
 
 
+@posix_only
 def test_directories(cli):
     for name in (
         "d/z.spv",
@@ -131,6 +132,7 @@ def test_a_directory_without_modules_is_a_failure(cli):
     )
 
 
+@posix_only
 def test_an_unreadable_file_does_not_stop_the_rest(cli):
     write("d/b.spv", INVALID)
     os.symlink("nowhere", "d/a.spv")
@@ -149,7 +151,9 @@ def test_jobs_do_not_change_the_output():
     assert verdicts == {vector.name: spvcfg.validate(vector.data).valid for vector in ALL_VECTORS}
 
 
-@pytest.mark.parametrize("arguments", [[], ["-"], ["check", "/dev/stdin"]])
+@pytest.mark.parametrize(
+    "arguments", [[], ["-"], pytest.param(["check", "/dev/stdin"], marks=posix_only)]
+)
 def test_a_pipe_is_read(arguments):
     done = run_process(*arguments, input=INVALID)
     assert (done.returncode, done.stdout[:21]) == (1, b"error[construct-exit]")
@@ -167,6 +171,7 @@ def on_terminal(*arguments, **env):
     return done.returncode, text
 
 
+@posix_only
 def test_a_terminal_gets_usage_and_colour():
     write("a.spv", INVALID)
     status, usage = on_terminal()
@@ -198,6 +203,7 @@ def test_a_closed_pipe_ends_quietly():
     assert (done.returncode, done.stderr) == (1, b"")
 
 
+@posix_only
 def test_output_goes_whole_and_never_over_an_input(cli):
     path = write("d/a.spv", INVALID)
     os.symlink("d/a.spv", "link")
@@ -311,6 +317,7 @@ def capped(megabytes):
     return lambda: resource.setrlimit(resource.RLIMIT_AS, (megabytes << 20, megabytes << 20))
 
 
+@posix_only
 def test_a_file_past_the_limit_is_refused_unread():
     os.truncate(write("huge.spv", VALID), (1 << 30) + 4)
     done = run_process("huge.spv", preexec_fn=capped(200))
@@ -320,6 +327,7 @@ def test_a_file_past_the_limit_is_refused_unread():
     )
 
 
+@posix_only
 def test_memory_does_not_follow_the_bound(cli):
     write("a.spv", INVALID[:12] + pack([0xFFFFFFFF]) + INVALID[16:])
     assert "id bound 4,294,967,295 is past the limit" in cli("a.spv").out
@@ -327,6 +335,7 @@ def test_memory_does_not_follow_the_bound(cli):
     assert done.stdout.startswith(b"error[construct-exit]")
 
 
+@posix_only
 def test_running_out_of_memory_is_a_message():
     write("big.spv", shapes.build("breaks", 700_000))
     done = run_process("big.spv", write("small.spv", VALID), preexec_fn=capped(120))

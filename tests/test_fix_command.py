@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import stat
 import subprocess
 from pathlib import Path
 
@@ -13,7 +12,18 @@ import spvcfg
 from spvcfg._binary.words import unpack
 
 from fragments import complete
-from helpers import HOSTILE, INVALID, VALID, WARNED, Vector, run_process, with_hostile_text, write
+from helpers import (
+    HOSTILE,
+    INVALID,
+    VALID,
+    WARNED,
+    Vector,
+    as_file_name,
+    posix_only,
+    run_process,
+    with_hostile_text,
+    write,
+)
 
 REPAIRED = spvcfg.fix(INVALID).data
 INVENTING = Vector("report-phi-lacks-a-predecessor").data
@@ -38,17 +48,19 @@ def test_in_place_touches_only_what_it_repairs(jobs, cli):
     files = {"good": VALID, "bad": INVALID, "hopeless": HOPELESS, "unsafe": INVENTING, "junk": b"?"}
     paths = {name: write(f"d/{name}.spv", data) for name, data in files.items()}
     paths["bad"].chmod(0o640)
+    mode = paths["bad"].stat().st_mode
     inodes = {name: path.stat().st_ino for name, path in paths.items()}
     status, out, _ = cli("fix", "--in-place", "d", "-j", jobs)
     assert (status, out.splitlines()[-1][:20]) == (1, "repaired 1 of 5 modu")
     assert {name: path.read_bytes() for name, path in paths.items()} == {**files, "bad": REPAIRED}
     assert [name for name, path in paths.items() if path.stat().st_ino != inodes[name]] == ["bad"]
-    assert stat.S_IMODE(paths["bad"].stat().st_mode) == 0o640
+    assert paths["bad"].stat().st_mode == mode
     assert len(os.listdir("d")) == 5
     assert re.search(r"not repaired: d/hopeless.spv, .*only the source can say", out)
     assert re.search(r"not repaired: d/unsafe.spv, .*invents a value.*--unsafe allows it", out)
 
 
+@posix_only
 def test_in_place_follows_a_link(cli):
     os.symlink(write("real.spv", INVALID), "link.spv")
     assert cli("fix", "--in-place", "link.spv").status == 0
@@ -166,7 +178,7 @@ def test_the_outputs_name_picks_its_form(cli, oracle):
     "data", [INVALID, INVENTING, HOPELESS], ids=["fixed", "unsafe", "hopeless"]
 )
 def test_names_stay_text(data, format, cli):
-    path = write(HOSTILE.replace("/", "") + ".spv", with_hostile_text(data))
+    path = write(as_file_name(HOSTILE) + ".spv", with_hostile_text(data))
     _, out, err = cli("fix", "--diff", "--format", format, path)
     assert all(line.isprintable() for line in out.split("\n"))
     assert (err, re.findall(r"^\s*::\w", out, re.M)) == ("", [])

@@ -78,7 +78,7 @@ def test_a_call_counts_if_it_reaches_a_barrier(work, is_safe, repair):
     assert result.report.valid == is_safe
 
 
-def test_one_unsafe_function_does_not_hold_back_another():
+def test_one_unsafe_function_does_not_hold_back_another(oracle):
     renamed = with_barrier("after").replace("%entry", "%e").replace("%then", "%t")
     text = complete(f"""{TWO}
         %other = OpFunction %void None %fn  {renamed.replace("%join", "%j")}  OpFunctionEnd

@@ -18,6 +18,7 @@ from helpers import (
     VALID,
     WARNED,
     Vector,
+    as_file_name,
     with_breaks_sent_further,
     with_hostile_text,
     with_source,
@@ -62,14 +63,14 @@ def test_concise(output):
     ]
     assert len(rows) == 6
     assert rows[0] == ("search.frag", "11", "1", "error", "construct-exit")
-    assert rows[-1] == ("s/d.spv", "1", "1", "warning", "weights-nonzero")
+    assert rows[-1] == (os.path.join("s", "d.spv"), "1", "1", "warning", "weights-nonzero")
 
 
 def test_json(output):
     document = json.loads(output("json"))
     modules = document["modules"]
     assert document["version"] == 1
-    assert [(m["path"], m["valid"], len(m["findings"])) for m in modules] == [
+    assert [(m["path"].replace(os.sep, "/"), m["valid"], len(m["findings"])) for m in modules] == [
         ("s/a.spv", False, 2),
         ("s/b.spv", False, 3),
         ("s/c.spv", True, 0),
@@ -146,7 +147,7 @@ def test_junit(output):
 
 @pytest.mark.parametrize("format", FORMATS)
 def test_hostile_text_stays_text(format, cli):
-    path = write(HOSTILE + ".spv", with_hostile_text(INVALID))
+    path = write(as_file_name(HOSTILE) + ".spv", with_hostile_text(INVALID))
     status, out, err = cli("--format", format, path, HOSTILE + "-missing")
     assert status == 2
     assert all(line.isprintable() for line in (out + err).split("\n"))
@@ -219,7 +220,7 @@ def test_a_uri_outside_the_repository_has_no_dots(cli):
     path = write("a.spv", INVALID).absolute()
     write("repo/.git/HEAD", "")
     os.chdir("repo")
-    assert places(cli, "../a.spv")[1] == f"file://{path}"
+    assert places(cli, "../a.spv")[1] == path.as_uri()
 
 
 @pytest.mark.parametrize("name", ["a\xa0b.spv", "a\u3000b.spv", "a\u200cb.spv"])
@@ -254,8 +255,9 @@ def test_upload_sarif_has_no_fingerprint_to_dispute(cli):
     "text", ["::error::x", " ::stop-commands::x", "##[error]x", "##vso[task.x]"]
 )
 def test_no_output_gives_a_ci_runner_a_command(text, format, cli):
-    write(text + ".spv", INVALID), write("a.spv", with_source(text, [(3, 1)], text))
-    _, out, err = cli("--format", format, "--", "a.spv", text + ".spv", text + "-missing")
+    name = as_file_name(text)
+    write(name + ".spv", INVALID), write("a.spv", with_source(text, [(3, 1)], text))
+    _, out, err = cli("--format", format, "--", "a.spv", name + ".spv", text + "-missing")
     commands = re.findall(r"^\s*::[a-z]\S*|##\w*\[", out + err, re.M)
     assert commands == ["::error"] * 3 * (format == "github")
 

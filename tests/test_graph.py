@@ -89,7 +89,8 @@ def test_a_tooltip_is_not_read_as_escapes(cli, program):
     links = (each.attrib.values() for each in ElementTree.parse("a.svg").iter())
     tips = [tip for each in links for tip in each if tip.startswith("%")]
     assert sum(r" \N\G\E" in tip for tip in tips) == 9
-    assert sum(" to %" in tip for tip in tips) > 8
+    edges = re.findall(r"->.*", cli("graph", write("b.spv", INVALID)).out)
+    assert all(re.search(r'tooltip="%\d+ to %\d+"', edge) for edge in edges) and edges
 
 
 def test_edges_have_labels_and_warnings_are_not_red(cli):

@@ -101,7 +101,7 @@ def random_edit(rewriter, random):
     kind = random.choice(["retarget", "switch", "forward", "compute", "replace", "erase", "drop"])
     if kind == "retarget" and block.targets:
         rewriter.relabel(block.last, {random.choice(block.targets): random.choice(others).id})
-    elif kind == "switch" and others:
+    elif kind == "switch" and others and rewriter.definition(ids.WIDE):
         cases = [((n, 0), random.choice(others).id) for n in range(random.randrange(3))]
         rewriter.replace(block.last, make_switch(ids.WIDE, random.choice(others).id, cases))
     elif kind == "forward" and block.targets:

@@ -14,7 +14,7 @@ from spvcfg._fuzz.compare import compare, judge
 from spvcfg._tools.locate import connect, locate
 from spvcfg._tools.worker import Worker
 
-from helpers import ALL_VECTORS, INVALID, RECORDS, VALID, Vector, write
+from helpers import ALL_VECTORS, INVALID, RECORDS, VALID, Vector, posix_only, write
 
 SLOW = shapes.build("nest-loops", 1000)
 
@@ -116,6 +116,7 @@ def test_diff_counts_and_lists(cli, oracle):
     )
 
 
+@posix_only
 def test_an_older_oracle_shows_its_differences(cli):
     status, out, _ = cli(
         "diff", Vector("selection-structured-loop-header").path, "--oracle", stand_in("exit 0")
@@ -127,6 +128,7 @@ def test_an_older_oracle_shows_its_differences(cli):
 @pytest.mark.parametrize(
     ("body", "outcome"), [("kill -ABRT $$", "crashed"), ("exec sleep 9", "timed-out")]
 )
+@posix_only
 def test_a_program_that_fails_is_an_outcome(body, outcome, cli):
     files = write("a.spv", VALID), write("b.spv", VALID)
     status, out, _ = cli(
@@ -135,6 +137,7 @@ def test_a_program_that_fails_is_an_outcome(body, outcome, cli):
     assert (status, json.loads(out)["counts"][f"oracle-{outcome}"]) == (0, 2)
 
 
+@posix_only
 def test_an_oracle_that_refuses_the_options_is_a_failure(cli):
     old = stand_in('[ $1 = - ] || { echo "error: Unrecognized target env: $2" >&2; exit 1; }')
     status, _, err = cli(
@@ -152,6 +155,7 @@ def test_without_an_oracle_it_says_how_to_get_one(command, cli, no_tools):
         assert cli(*command, "--oracle", wrong).status == 2
 
 
+@posix_only
 def test_the_order_of_search(no_tools, monkeypatch):
     def install(folder):
         path = write(f"{folder}/bin/spirv-val", "")
@@ -171,6 +175,7 @@ def test_the_order_of_search(no_tools, monkeypatch):
 
 
 @pytest.mark.parametrize("status", [127, 1])
+@posix_only
 def test_an_assembler_that_cannot_start_is_our_failure(status, cli):
     validator = stand_in("exit 0")
     script = f"#!/bin/sh\necho 'spirv-as: libgone.so: cannot open' >&2\nexit {status}"
@@ -180,6 +185,7 @@ def test_an_assembler_that_cannot_start_is_our_failure(status, cli):
 
 
 @pytest.mark.parametrize("name", ["spirv-as", "spirv-dis", "spirv-opt", "spirv-lint"])
+@posix_only
 def test_a_program_that_is_no_validator_is_refused(name, cli, program):
     disguised = stand_in(f'exec {program(name)} "$@"')
     for wrong in [program(name), *[disguised] * (name != "spirv-lint")]:
@@ -188,6 +194,7 @@ def test_a_program_that_is_no_validator_is_refused(name, cli, program):
             assert (status, out, "spirv-val" in err) == (2, "", True)
 
 
+@posix_only
 def test_two_oracles_are_compared_with_each_other(cli, oracle):
     both = "--oracle", stand_in("exit 0"), "--oracle", oracle.path
     files = write("bad.spv", INVALID), write("good.spv", VALID)

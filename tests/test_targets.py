@@ -27,7 +27,7 @@ from spvcfg._tools.command import parse
 from spvcfg.differential import fuzz
 
 import driver
-from helpers import COMMAND, EXAMPLES, INVALID, VALID, Vector, posix_only, setting, write
+from helpers import COMMAND, EXAMPLES, INVALID, ROOT, VALID, Vector, posix_only, setting, write
 
 SHADER = EXAMPLES / "search.frag.spv"
 VULKAN = DEFAULTS._replace(target_env="vulkan1.1")
@@ -299,3 +299,8 @@ def test_each_fault_of_a_dump_has_its_own_pass(cli, oracle):
         "= note: this is already in the input",
         "= note: this first appears after pass 3, c",
     ]
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "docs/finds").iterdir()), ids=lambda p: p.stem)
+def test_the_finds_of_the_manual_are_valid_modules(path, cli, oracle):
+    assert cli("--full", path).out == "1 module valid\n"

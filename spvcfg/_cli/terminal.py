@@ -1,5 +1,6 @@
 """Standard output and standard error: results, complaints, colour and progress."""
 
+import errno
 import os
 import sys
 import time
@@ -22,7 +23,7 @@ def set_up_streams() -> None:
 
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, TextIOWrapper) and not os.environ.get("PYTHONIOENCODING"):
-                stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+                stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
         just_fix_windows_console()
 
 
@@ -54,7 +55,7 @@ def _write(stream: IO[AnyStr], content: AnyStr) -> None:
     except OSError as error:
         # Python would try to flush the rest again on its way out.
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
-        if not isinstance(error, BrokenPipeError):
+        if error.errno not in (errno.EPIPE, errno.EINVAL if os.name == "nt" else None):
             raise Error(f"cannot write to standard output: {error.strerror}") from None
 
 

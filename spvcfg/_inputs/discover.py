@@ -34,13 +34,17 @@ class Globs(NamedTuple):
         patterns = [p.replace(os.sep, "/").removeprefix("./").rstrip("/") for p in self.patterns]
         patterns += [p + "/*" for p in patterns if os.path.isabs(p)]
         # With every slash doubled, a `*` between two stands for any directories, or for none.
-        deep = [re.sub(r"(//\*\*)+//", "/*/", _doubled(p)) for p in patterns if p.count("**/") > 1]
+        deep = {
+            re.sub(r"(//\*\*)+//", "/*/", _doubled(p)): os.path.isabs(p)
+            for p in patterns
+            if p.count("**/") > 1
+        }
         patterns += [pattern.replace("**/", "") for pattern in patterns]
         has_absolute = any(map(os.path.isabs, patterns))
 
         def fits(names: list[str], is_absolute: bool) -> bool:
             plain = (p for p in patterns if not is_absolute or os.path.isabs(p))
-            spread = (p for p in deep if not is_absolute or p.startswith("///"))
+            spread = (p for p in deep if not is_absolute or deep[p])
             return any(fnmatchcase(name, p) for p in plain for name in names) or any(
                 fnmatchcase(_doubled(name), p) for p in spread for name in names
             )

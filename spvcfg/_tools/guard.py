@@ -5,6 +5,7 @@ reaches it there, and so a small process waits for spvcfg's end of a pipe to clo
 runs this file, which therefore imports nothing of spvcfg.
 """
 
+import atexit
 import os
 import shutil
 import signal
@@ -40,6 +41,7 @@ class Guard:
             stderr=subprocess.DEVNULL,
             start_new_session=True,
         )
+        atexit.register(self._process.communicate)  # closes the pipe, and waits for the clean-up
 
     def _toggle(self, leader: int) -> None:
         self.running ^= {leader}

@@ -9,7 +9,7 @@ import { Texts } from "./texts.js";
 
 /** @import {Block, Construct, Description, Func, Item} from "./model.js" */
 
-const OPEN_AT_FIRST = 300; // items, from the outside in
+const OPEN_AT_FIRST = 2000; // items, from the outside in
 
 export class Reader {
   /** @param {Description} description */
