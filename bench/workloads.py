@@ -4,14 +4,16 @@ import shutil
 import subprocess
 import tarfile
 from collections.abc import Callable, Iterator
-from itertools import cycle, islice
+from itertools import count, cycle, islice
 from pathlib import Path
 from random import Random
 
+import spvcfg
 from bench import shapes
 from bench.unstructured import module, program, without_merges
 from spvcfg._base.options import DEFAULTS
 from spvcfg._fuzz.generate import generate
+from spvcfg._fuzz.supplies import Edited, Exhaustive, Generated
 from spvcfg._inputs.discover import discover
 from spvcfg._inputs.forms import units_at
 from spvcfg._tools.locate import connect, locate
@@ -19,7 +21,7 @@ from spvcfg._tools.locate import connect, locate
 ROOT = Path(__file__).resolve().parent.parent
 WORK = ROOT / "build/bench"
 LLAMA = "llama.cpp=9222=cpu_mkl_h261e0c4_0"
-SMALL_COUNT = 15_000
+SMALL_COUNT, BROKEN_COUNT = 15_000, 3300
 
 
 def _folder(name: str, modules: Callable[[], Iterator[bytes]]) -> Path:
@@ -92,6 +94,24 @@ def small(corpus: Path | None) -> Path:
         return islice(cycle(found + _valid_in(ROOT / "examples")), SMALL_COUNT)
 
     return _folder("small" if corpus else "small-generated", modules)
+
+
+def broken() -> Path:
+    """Invalid modules, a third each: generated programs and heavy shaders with edits, and graphs."""
+
+    def modules() -> Iterator[bytes]:
+        shaders = [path.read_bytes() for path in sorted(heavy().iterdir())]
+        edited, graphs = Edited(0, dict(enumerate(shaders)), len(shaders)), Exhaustive(5, 5, 1)
+        random = Random(0)
+        for make in (
+            Generated(0).module,
+            edited.module,
+            lambda _: graphs.module(random.randrange(graphs.total)),
+        ):
+            invalid = (data for data in map(make, count()) if not spvcfg.validate(data).valid)
+            yield from islice(invalid, BROKEN_COUNT // 3)
+
+    return _folder("broken", modules)
 
 
 def shape(name: str, size: int, is_broken: bool = False) -> Path:
