@@ -104,7 +104,7 @@ def test_decoders_agree_on_extended_instructions(name, number, operands):
     ],
 )
 def test_only_ids_count_as_uses(instruction, uses):
-    builder = ids.begin()
+    builder = ids.begin(has_wide=True)
     builder.new_ids(30)
     builder.emit(op.ExtInstImport, 20, *encode_string("OpenCL.std"))
     start = len(builder.finish(6)) // 4
@@ -148,7 +148,7 @@ def test_every_truncation_is_invalid_and_says_so():
     [
         (bytes(12), "padding after the end"),
         (b"\n", "stray byte"),
-        (VALID, "a second module begins"),
+        (VALID[:4], "a second module begins"),
         (pack([op.Nop, 1]), "word count of 0"),
         (pack(make(op.Label, 1).words), "%1, which is already defined"),
         (pack(make(op.Label, 9999).words), "ids run from 1 to"),
@@ -163,6 +163,13 @@ def test_malformed_module_has_its_offset(tail, message, decoder):
     (finding,) = spvcfg.validate(VALID + tail, decoder=decoder).findings
     assert (finding.rule, finding.offset) == ("malformed-module", len(VALID))
     assert message in finding.message
+
+
+def test_a_binary_with_several_modules_still_gets_a_verdict():
+    (finding,) = spvcfg.validate(VALID + VALID).findings
+    assert finding.rule == "malformed-module"
+    assert f"choose one by name: @0, @{len(VALID)}" in finding.message
+    assert spvcfg.validate(VALID + VALID, name=f"@{len(VALID)}").valid
 
 
 def changed(name, change):

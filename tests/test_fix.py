@@ -17,6 +17,7 @@ from spvcfg._cfg.module import open_module
 from spvcfg._check.engine import faults
 from spvcfg._fix import driver as fixing
 from spvcfg._fuzz.supplies import Generated
+from spvcfg._ir.nodes import make
 from spvcfg._ir.rewriter import Rewriter
 from spvcfg._report.fixed import Fixed
 from spvcfg._rules import RULES
@@ -220,6 +221,16 @@ def test_a_result_past_the_nesting_limit_is_refused(shape):
         data,
         "the result would nest more than 10 deep",
     )
+
+
+def test_a_parameter_that_the_type_lacks_is_not_hoisted():
+    rewriter = Rewriter(open_module(Vector("function-param-position").data))
+    block = rewriter.module.functions[1].blocks[0]
+    integer = block.instructions[1].words[1]
+    rewriter.splice(block, 1, 1, [make(op.FunctionParameter, integer, rewriter.new_id())])
+    result = spvcfg.fix(data := rewriter.encode(), unsafe=True)
+    assert result.data == data
+    assert "a type is wrong" in result.refusals[0].reason
 
 
 def test_a_result_past_the_id_bound_is_refused():

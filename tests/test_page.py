@@ -263,7 +263,8 @@ def test_every_finding_of_every_vector_has_its_row_and_block(open_page):
         shown = page.evaluate(VISIT, [f"#finding={n}" for n in range(len(findings))])
         for finding, now in zip(findings, shown, strict=True):
             guilty = [row.text.strip() for row in finding._listing if row.is_guilty]
-            assert now["row"] == [*guilty, now["row"]][0] is not None, vector.name
+            # A report clips a long instruction, and the page does not.
+            assert now["row"].startswith([*guilty, ""][0].removesuffix("...")), vector.name
             is_in_block = finding.blocks and finding.function and finding.rule != "function-order"
             assert now["block"] or not is_in_block, vector.name
     assert len(seen) > 65

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Literal
 
-from spvcfg._base.errors import Error
+from spvcfg._base.errors import Error, MalformedModuleError, SeveralModulesError
 from spvcfg._base.options import DEFAULTS, MAX_FILE_BYTES, Options, checked
 from spvcfg._binary.words import pack
 from spvcfg._check.report import Report
@@ -50,14 +50,28 @@ def _read(
 ) -> tuple[Unit, bytes]:
     """The module, and the whole of what holds it."""
     if not isinstance(source, str | os.PathLike):
-        return only_unit(units_in(data := _bytes_of(source), None, options, tools), name), data
+        return _module_in(data := _bytes_of(source), None, name, options, tools), data
     path = os.fspath(source)
     if "\n" in path and not os.path.exists(path):
         raise Error("a str is taken as a path; pass text as bytes")
     try:
-        return only_unit(units_in(data := read_file(path), path, options, tools), name), data
+        return _module_in(data := read_file(path), path, name, options, tools), data
     except Error as error:
         raise Error(f"{path}: {error}") from None
+
+
+def _module_in(
+    data: bytes, path: str | None, name: str | None, options: Options, tools: str | None
+) -> Unit:
+    try:
+        return only_unit(units_in(data, path, options, tools), name)
+    except SeveralModulesError as error:
+        from spvcfg._inputs import plain_text
+
+        if plain_text.decode(data) is not None:
+            raise
+        # A binary is a module or it is malformed, and callers rely on getting a verdict.
+        return Unit(path, MalformedModuleError(f"the file {error}"))
 
 
 def unit_of(

@@ -7,6 +7,10 @@ class Error(Exception):
     __module__ = "spvcfg"
 
 
+class SeveralModulesError(Error):
+    """A job that takes one module was given a file with more, and no name."""
+
+
 class MalformedModuleError(Error):
     """The input cannot be decoded as a SPIR-V module.
 

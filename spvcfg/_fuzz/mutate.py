@@ -264,6 +264,15 @@ class Editor:
         if anchor.opcode != op.Label:
             self.rewriter.insert_before(anchor, make(op.LoopControlINTEL, 1))
 
+    def recurse(self) -> None:
+        rewriter, function = self.rewriter, self.block.function
+        signature = self.module.code.definition(function.start.words[4])
+        anchor = rewriter.at(self.block.merge_instruction or self.block.last)
+        if signature and signature.opcode == op.TypeFunction and anchor.opcode != op.Label:
+            arguments = map(rewriter.undefined, signature.words[3:])
+            result = function.start.words[1], rewriter.new_id()
+            rewriter.insert_before(anchor, make(op.FunctionCall, *result, function.id, *arguments))
+
     def change_selector(self) -> None:
         if self.block.last.opcode == op.Switch:
             self._replace(self.block.last, op.Switch, self._condition(), self.block.last.words[2])
@@ -325,6 +334,7 @@ CAMPAIGN_EDITS: dict[Edit, float] = {
     Editor.add_variable: 0.5,
     Editor.add_stray: 0.3,
     Editor.add_loop_hint: 0.3,
+    Editor.recurse: 0.5,
     Editor.change_selector: 1,
     Editor.repeat_case: 0.1,
     Editor.return_pointer: 2,

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import Literal
 
-from spvcfg._base.errors import Error
+from spvcfg._base.errors import Error, SeveralModulesError
 from spvcfg._base.options import MAX_FILE_BYTES, Options
 from spvcfg._base.text import listed
 from spvcfg._binary.words import MAGICS
@@ -80,5 +80,5 @@ def only_unit(units: Iterable[Unit], name: str | None) -> Unit:
         return chosen
     shown = listed(names, "and", 20).replace(" and ", ", ")
     if name is None:
-        raise Error(f"holds several modules; choose one by name: {shown}")
+        raise SeveralModulesError(f"holds several modules; choose one by name: {shown}")
     raise Error(f"holds no module named {name}, only {shown}")

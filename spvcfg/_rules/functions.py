@@ -1,15 +1,14 @@
 """Functions"""
 
+from itertools import zip_longest
+
 from spvcfg._binary import op
 from spvcfg._cfg import indexes
 from spvcfg._cfg.code import Instruction
 from spvcfg._cfg.graph import Function
 from spvcfg._cfg.module import Module
 from spvcfg._rules.registry import Violation, Violations, rule
-from spvcfg._rules.remedies import (
-    NO_FUNCTION,
-    Remedy,
-)
+from spvcfg._rules.remedies import NO_FUNCTION, WRONG_TYPE, Remedy
 
 
 @rule(
@@ -45,6 +44,16 @@ def function_bounds(instruction: Instruction, module: Module) -> Violations:
         )
 
 
+def _has_its_parameters(function: Function) -> bool:
+    """Whether they are those of its type, wherever they stand."""
+    code = function.graph.code
+    signature = code.definition(function.start.words[4])
+    body = code.between(function.start.end, function.end)
+    types = (each.type_id for each in body if each.opcode == op.FunctionParameter)
+    expected = signature.words[3:] if signature else ()
+    return all(mine == its for mine, its in zip_longest(types, expected))
+
+
 @rule(
     indexes.MISPLACED,
     "2.4",
@@ -71,13 +80,15 @@ def function_param_position(parameter: Instruction, module: Module) -> Violation
     first = function.entry.label if function and function.has_body else None
     if not function or (first and first.offset < parameter.offset):
         where = f"after the first label of {function}" if function else "outside any function"
+        fits = function and _has_its_parameters(function)
         yield Violation(
             f"parameter {module.code.show(parameter.words[2])} stands {where}",
             parameter,
             "misplaced",
             also=[(first, "the body begins here")],
-            help="move it up, to follow the OpFunction and any earlier parameters",
-            repair=None if function else NO_FUNCTION,
+            help="move it up, to follow the OpFunction and any earlier parameters"
+            + ("" if fits else ", and make the function's type list it"),
+            repair=None if fits else WRONG_TYPE if function else NO_FUNCTION,
         )
 
 

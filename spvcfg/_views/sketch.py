@@ -110,5 +110,7 @@ class Sketch:
             parts = [[item] for item in run]
             if is_long:
                 parts[keep:-keep] = [run[keep:-keep]]
-            box.contents += map(self._lump, parts)
+            # A construct of an invalid module may hold no block.
+            lumps = map(self._lump, parts)
+            box.contents += (each for each in lumps if isinstance(each, Block) or each.blocks)
         return box
