@@ -3,6 +3,7 @@
 
 enum {
     FIRST_EXTENSION_OPCODE = 4096,
+    SMALL_SWITCH_WORDS = 256,
     LAST_PLAIN_CONTROL = LoopControlDontUnroll /* a selection's controls have the same bits */
 };
 
@@ -134,8 +135,12 @@ static bool is_plain_switch(const cfg_module *m, uint32_t offset) {
     uint32_t length = length_at(m, offset);
     if (cfg_case_words(m, offset) != 2 || (length - 3) / 2 > m->limits.switch_pairs) return false;
     if (m->words[definition_of(m, type_of(m, words[1]))->offset + 2] != 32) return false;
-    for (uint32_t i = 5; i < length; i += 2)
-        if (words[i] <= words[i - 2]) return false;
+    /* Each literal is compared with all before it in a small switch; a large one must be sorted. */
+    for (uint32_t i = 5; i < length; i += 2) {
+        if (length > SMALL_SWITCH_WORDS && words[i] <= words[i - 2]) return false;
+        for (uint32_t j = 3; length <= SMALL_SWITCH_WORDS && j < i; j += 2)
+            if (words[i] == words[j]) return false;
+    }
     return true;
 }
 

@@ -44,6 +44,12 @@ C_KINDS = {
     "PairLiteralIntegerIdRef": "LITERAL_ID",
 }
 LONGEST_SHORTCUT = 7
+# What the scanner takes to the end of an instruction without judging it.
+TAILS = {
+    "LiteralContextDependentNumber": "LiteralInteger*",
+    "LoopControl": "LiteralInteger*",
+    "SelectionControl": "LiteralInteger*",
+}
 C_QUANTIFIERS = {"?": "|OPERAND_OPTIONAL", "*": "|OPERAND_REPEATED"}
 # The grammar marks none of the following; the specification's text does.
 TERMINATORS = {
@@ -274,7 +280,7 @@ class OperandPool:
 def c_shortcut(kinds: Operands) -> str:
     """The lengths at which each word is one id or literal, and which words are then ids."""
     shortest, words = 1 + sum(kind[-1] not in "?*" for kind in kinds), ["OPCODE"]
-    for kind in kinds:
+    for kind in (TAILS.get(each, each) for each in kinds):
         code = C_KINDS.get(kind.rstrip("?*"))
         if code not in ("ID", "RESULT", "LITERAL"):
             break
@@ -308,7 +314,8 @@ def c_tables(grammar: Grammar) -> str:
     for entry in grammar.core:
         traits = "|".join(f"TRAIT_{trait}" for trait in ["KNOWN", *grammar.traits(entry)])
         kinds = operands(entry, "operands", {})
-        row = f"{pool.add(kinds)}, {traits}, {c_shortcut(kinds)}"
+        scanned = (*kinds[:2], "IdRef*") if entry["opname"] == "OpPhi" else kinds
+        row = f"{pool.add(kinds)}, {traits}, {c_shortcut(scanned)}"
         forms.append(f"    [{entry['opname']}] = {{{row}}},")
     lists = [f"    {', '.join(codes)}," for codes in pool.starts]
     return c_file(

@@ -82,6 +82,22 @@ def test_decoders_agree_on_every_opcode_at_every_length():
     assert decoded > 800
 
 
+def test_remembered_layouts_equal_the_construct_decoder():
+    random, compared = Random(1), 0
+    for opcode in [*grammar.INSTRUCTIONS, *[op.SelectionMerge, op.LoopMerge, op.Switch] * 30]:
+        for length in [*range(7)] * 2:
+            operands = [random.choice((0, 1, 2, 4, 9, 12, 20 + i, 20 + i)) for i in range(length)]
+            instruction = make(opcode, *operands)
+            data = module_of(40, instruction)
+            try:
+                (expected,) = codec.parse_instructions(data, codec.parse_header(data, 40))
+            except spvcfg.MalformedModuleError:
+                continue
+            assert codec.parse_instruction(instruction.words, 5, lambda id: ()) == expected
+            compared += 1
+    assert compared > 1500
+
+
 @settings(max_examples=500)
 @given(
     st.sampled_from([*grammar.EXTENDED_SETS, "SPV_AMD_gcn_shader", "NonSemantic.X", "Other"]),

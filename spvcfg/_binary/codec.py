@@ -8,8 +8,9 @@ from construct import Computed, Const, FixedSized, Int16ul, Int32ul, Rebuild, St
 
 from spvcfg._base.errors import MalformedModuleError
 from spvcfg._base.text import counted
+from spvcfg._binary import op
 from spvcfg._binary.names import opcode_name
-from spvcfg._binary.operands import Definitions, Operand, OperandError, Operands
+from spvcfg._binary.operands import ID_USES, RAW, Definitions, Operand, OperandError, Operands
 from spvcfg._binary.words import (
     BIG_MAGIC,
     HEADER_WORDS,
@@ -36,6 +37,11 @@ InstructionFormat = Struct(
     "is_known" / Computed(lambda this: this.get("is_known")),
 )
 
+_LAYOUTS: dict[tuple[int, ...], tuple[str, ...]] = {}
+_LONGEST_LAYOUT = 64
+_ONE_WORD = ID_USES | {"IdResult", "LiteralInteger"}
+_PLAIN_MERGES = {op.SelectionMerge: 3, op.LoopMerge: 4}  # at this length they end with the mask
+
 _TRUNCATED = "check that the file was written, and copied, whole and in binary mode"
 
 
@@ -57,7 +63,10 @@ class Decoded(NamedTuple):
 
     @property
     def result_id(self) -> int | None:
-        return next((o.value for o in self.operands[:2] if o.kind == "IdResult"), None)
+        for kind, value in self.operands[:2]:
+            if kind == "IdResult":
+                return int(value)
+        return None
 
     @property
     def end(self) -> int:
@@ -88,8 +97,20 @@ def _decoded(fields: Any, offset: int) -> Decoded:
 
 
 def parse_instruction(words: Sequence[int], offset: int, definitions: Definitions) -> Decoded:
-    """Decode an instruction that a decoder has already accepted."""
-    return _decoded(InstructionFormat.parse(pack(words), definitions=definitions), offset)
+    """Decode an instruction that a decoder has already accepted.
+
+    Most are laid out by opcode and length alone, so what `construct` found for one holds for all.
+    """
+    opcode = words[0] & 0xFFFF
+    form = (words[0], words[-1]) if _PLAIN_MERGES.get(opcode) == len(words) else (words[0],)
+    if (kinds := _LAYOUTS.get(form)) is not None:
+        return Decoded(offset, opcode, [*map(Operand, kinds, words[1:])])
+    found = _decoded(InstructionFormat.parse(pack(words), definitions=definitions), offset)
+    kinds = tuple(operand.kind for operand in found.operands)
+    is_fixed = _ONE_WORD.issuperset(kinds[:-1] if len(form) > 1 else kinds) and RAW not in kinds
+    if is_fixed and found.is_known and len(words) < _LONGEST_LAYOUT:
+        _LAYOUTS[form] = kinds
+    return found
 
 
 def _check_framing(data: bytes, start: int) -> int:

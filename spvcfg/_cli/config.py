@@ -48,17 +48,21 @@ class Config(NamedTuple):
         return os.path.dirname(self.path) or "."
 
 
+def _may_configure(data: bytes) -> bool:
+    """Spares the import of a TOML reader, and others' mistakes are none of our business."""
+    keys = rb"tool\W+spvcfg|(^|\r)\W*spvcfg\W*[.=]|tool\W*="
+    return b"spvcfg" in data and bool(re.search(keys, data, re.M))
+
+
 def _parse(path: str) -> dict[str, Any] | None:
     data, is_shared = read_file(path), os.path.basename(path) == "pyproject.toml"
-    if is_shared and b"spvcfg" not in data.replace(b"\0", b""):  # before any slow import
+    if is_shared and not _may_configure(data.replace(b"\0", b"")):
         return None
     from spvcfg._inputs.plain_text import decode
 
     text = decode(data)
     if text is None:
         raise Error("is not text")
-    if is_shared and not re.search(r"tool\W+spvcfg|^\W*spvcfg\W*[.=]|tool\W*=", text, re.M):
-        return None
     if sys.version_info >= (3, 11):
         import tomllib
     else:

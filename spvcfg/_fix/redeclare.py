@@ -5,13 +5,16 @@ this comes first: it offers each header the undeclared blocks that lie where a c
 put its merge block or continue target, and has the rules judge each guess.
 """
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from spvcfg._base.options import Options
 from spvcfg._binary import op
-from spvcfg._binary.enums import Capability
+from spvcfg._binary.enums import AddressingModel, Capability, MemoryModel
+from spvcfg._binary.words import pack
+from spvcfg._cfg.digraph import Digraph
 from spvcfg._cfg.graph import Block, Function
 from spvcfg._cfg.module import open_module
 from spvcfg._check.engine import Fault, faults
@@ -19,7 +22,6 @@ from spvcfg._fix.declarations import say_changed, say_declared
 from spvcfg._fix.job import Job
 from spvcfg._ir.builder import Builder
 from spvcfg._ir.nodes import Instruction, make
-from spvcfg._ir.ssa import plain_graph
 from spvcfg._rules.remedies import Remedy
 
 _MOST_FAULTS, _MOST_GUESSES, _MOST_STEPS = 200, 16, 8
@@ -33,49 +35,69 @@ class _Guess(NamedTuple):
 
 
 def _declared(header: Block) -> tuple[Block, ...]:
-    return tuple(filter(None, (header.merge, header.continue_target)))
+    return tuple(filter(None, (header.merge, header.continue_target))) if header.row.merge else ()
 
 
 def _declaration(labels: list[int]) -> Instruction:
     return make(op.LoopMerge if len(labels) == 2 else op.SelectionMerge, *labels, 0)
 
 
-def _skeleton(function: Function, guess: _Guess) -> bytes:
+class _Skeleton:
     """A module of the function's branches alone, so that a guess costs nothing of the rest."""
-    builder = Builder()
-    void, signature, integer, condition, main = builder.new_ids(5)
-    old = (block.id for block in function.blocks)
-    ids = dict(zip(old, builder.new_ids(len(function.block_numbers)), strict=True))
-    builder.emit(op.Capability, Capability.Shader)
-    builder.emit(op.TypeInt, integer, 32, 0)
-    builder.emit(op.Undef, integer, condition)
-    builder.open_function(main, void, signature)
-    for block in function.blocks:
-        builder.open_block(ids[block.id])
-        if labels := guess.labels if block is guess.header else _declared(block):
-            builder.add(_declaration([ids[each.id] for each in labels]))
-        last = block.last
-        targets = [ids[use.id] for use in last.uses if use.is_label_operand]
-        if last.opcode == op.Switch:
-            cases = (word for case in enumerate(targets[1:]) for word in case)
-            builder.emit(op.Switch, condition, targets[0], *cases)
-        else:
-            opcode = (op.Return, op.Branch, op.BranchConditional)[len(targets)]
-            builder.emit(opcode, *[condition] * (len(targets) == 2), *targets)
-    return builder.finish(0)
+
+    def __init__(self, function: Function, options: Options) -> None:
+        builder = Builder()
+        void, signature, integer, selector, boolean, condition, main = builder.new_ids(7)
+        old = (block.id for block in function.blocks)
+        self.ids = ids = dict(zip(old, builder.new_ids(len(function.block_numbers)), strict=True))
+        builder.emit(op.Capability, Capability.Shader)
+        builder.emit(op.MemoryModel, AddressingModel.Logical, MemoryModel.GLSL450)
+        builder.emit(op.TypeVoid, void)
+        builder.emit(op.TypeFunction, signature, void)
+        builder.emit(op.TypeInt, integer, 32, 0)
+        builder.emit(op.TypeBool, boolean)
+        builder.emit(op.Undef, integer, selector)
+        builder.emit(op.Undef, boolean, condition)
+        builder.open_function(main, void, signature)
+        for block in function.blocks:
+            builder.open_block(ids[block.id])
+            if block.row.merge:
+                builder.add(_declaration([ids[each.id] for each in _declared(block)]))
+            last = block.last
+            if last.opcode == op.Switch:
+                default, *targets = (ids[use.id] for use in last.uses[1:])
+                cases = (word for case in enumerate(targets) for word in case)
+                builder.emit(op.Switch, selector, default, *cases)
+            elif last.opcode == op.BranchConditional:
+                builder.emit(last.opcode, condition, ids[last.words[2]], ids[last.words[3]])
+            elif last.opcode == op.Branch:
+                builder.emit(last.opcode, ids[last.words[1]])
+            else:
+                builder.emit(op.Return)
+        self.module = open_module(builder.finish(0), options._replace(max_id_bound=0xFFFFFFFF))
+
+    def is_structured_by(self, guess: _Guess) -> bool:
+        header, data = self.module.graph.block_named(self.ids[guess.header.id]), self.module.data
+        assert header
+        start, end = 4 * (header.row.merge or header.row.terminator), 4 * header.row.terminator
+        new = pack(_declaration([self.ids[each.id] for each in guess.labels]).words)
+        remaining = faults(open_module(data[:start] + new + data[end:], self.module.options))
+        return not any(each.is_error and each.repair is Remedy.STRUCTURE for each in remaining)
 
 
 class _Guesser:
-    def __init__(self, job: Job) -> None:
-        self.blocks, self.first = list(job.old.blocks), job.old.block_numbers.start
-        self.graph = plain_graph(job.function)[0]
+    def __init__(self, function: Function) -> None:
+        self.blocks, self.first = list(function.blocks), function.block_numbers.start
+        targets = map(function.graph.successors.of, function.block_numbers)
+        self.graph = Digraph([[number - self.first for number in each] for each in targets])
         self.claims = Counter(label for block in self.blocks for label in _declared(block))
         self.last_child = {block.dominator: block for block in self.blocks}
         self.orphans = [b for b in self.blocks[1:] if not self.claims[b] and self.wants_role(b)]
 
     def wants_role(self, block: Block) -> bool:
         """Whether it is a join or unreachable, as few blocks are that no header names."""
-        return sum(parent.number < block.number for parent in block.predecessors) != 1
+        parents = block.graph.predecessors.of(block.number)  # in order
+        return bisect_left(parents, block.number) != 1
 
     def _orphans_near(self, block: Block) -> list[Block]:
         place = bisect_right(self.orphans, block.number, key=lambda each: each.number)
@@ -151,17 +173,16 @@ def redeclare(job: Job, found: list[Fault]) -> bool:
     if is_bare or len(found) > _MOST_FAULTS or all(each.rule.id in _NOT_GUESSED for each in found):
         return False
     shown = (each for f in found for each in (f.violation.at, *(i for i, _ in f.violation.also)))
-    blamed, guesser = dict.fromkeys(filter(None, map(graph.block_of, shown))), _Guesser(job)
+    blamed, guesser = dict.fromkeys(filter(None, map(graph.block_of, shown))), _Guesser(job.old)
     near, ranks = next(iter(blamed)).number, {}
     for header in filter(lambda block: block.is_structurally_reachable, blocks):
         for guess in guesser.guesses(header, header in blamed):
             if (promise := guesser.promise(guess)) is not None:
                 is_far = header not in blamed, abs(header.number - near)
                 ranks[guess] = -promise, bool(header.merge), is_far
-    options = job.module.options._replace(max_id_bound=0xFFFFFFFF)
+    skeleton = _Skeleton(job.old, job.module.options) if ranks else None
     for guess in sorted(ranks, key=ranks.__getitem__)[:_MOST_GUESSES]:
-        remaining = faults(open_module(_skeleton(job.old, guess), options))
-        if not any(each.is_error and each.repair is Remedy.STRUCTURE for each in remaining):
+        if skeleton and skeleton.is_structured_by(guess):
             _apply(job, guess)
             return True
     return False
