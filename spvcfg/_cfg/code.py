@@ -270,6 +270,5 @@ class Code:
 
     def show(self, id: int) -> str:
         """An id as a sentence names it: `%merge (%41)`, or `%41`."""
-        if self.spelling is not None or id not in self._identifiers:
-            return self.short(id)
-        return f"{self.short(id)} (%{id})"
+        name = self._identifiers.get(id, id)
+        return f"%{name}" if name is id or self.spelling is not None else f"%{name} (%{id})"

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
-from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 from spvcfg._binary import op
 from spvcfg._cfg.code import Code, Instruction
 from spvcfg._cfg.facts import NONE, integers
-from spvcfg._native import lib
+from spvcfg._native import ffi, lib
 
 if TYPE_CHECKING:
     from spvcfg._native import cfg_graph
@@ -27,15 +27,32 @@ class _Adjacency:
         return self.to[self.first[block] : self.first[block + 1]]
 
 
+Made = TypeVar("Made")
+
+
+class _OnDemand(dict[int, Made]):
+    """Makes each object when it is first asked for. After that, asking runs no Python."""
+
+    def __init__(self, make: Callable[[int], Made]) -> None:
+        self._make = make
+
+    def __missing__(self, number: int) -> Made:
+        made = self[number] = self._make(number)
+        return made
+
+
 class Graph:
     """Hands out the objects, by the numbers that the C core gave them."""
 
     def __init__(self, code: Code) -> None:
         self.code = code
         self.facts = code.facts
-        self._functions: dict[int, Function] = {}
-        self._blocks: dict[int, Block] = {}
-        self._constructs: dict[int, Construct] = {}
+        self.function = _OnDemand(partial(Function, self)).__getitem__
+        blocks, constructs = _OnDemand(partial(Block, self)), _OnDemand(partial(Construct, self))
+        self.block, self.construct = blocks.__getitem__, constructs.__getitem__
+        blocks[NONE] = constructs[NONE] = cast(Any, None)
+        self.maybe_block: Callable[[int], Block | None] = self.block
+        self.maybe_construct: Callable[[int], Construct | None] = self.construct
         self._block_at: dict[int, Block | None] = {}
         self._function_at: dict[int, Function | None] = {}
 
@@ -55,26 +72,16 @@ class Graph:
     def blocks(self) -> Iterator[Block]:
         return map(self.block, range(self.facts.block_count))
 
-    def function(self, number: int) -> Function:
-        if number not in self._functions:
-            self._functions[number] = Function(self, number)
-        return self._functions[number]
+    def column(self, field: str) -> Sequence[int]:
+        """One field of every block's node, for searches that pass thousands of blocks."""
+        width = ffi.sizeof("cfg_node") // 4
+        words = integers(cast(Any, self.facts.nodes), width * self.facts.block_count)
+        return words[ffi.offsetof("cfg_node", field) // 4 :: width]
 
-    def block(self, number: int) -> Block:
-        if number not in self._blocks:
-            self._blocks[number] = Block(self, number)
-        return self._blocks[number]
-
-    def construct(self, number: int) -> Construct:
-        if number not in self._constructs:
-            self._constructs[number] = Construct(self, number)
-        return self._constructs[number]
-
-    def maybe_block(self, number: int) -> Block | None:
-        return None if number == NONE else self.block(number)
-
-    def maybe_construct(self, number: int) -> Construct | None:
-        return None if number == NONE else self.construct(number)
+    def preorder(self, is_structural: bool) -> Sequence[int]:
+        """Each block's number in a dominator tree, or NONE; see `Block.subtree`."""
+        tree = self.facts.structural_dominators if is_structural else self.facts.dominators
+        return integers(cast(Any, tree), 3 * self.facts.block_count)[1::3]
 
     def edge(self, number: int) -> Edge:
         source = bisect_right(self.successors.first, number) - 1
@@ -202,7 +209,7 @@ class Block:
 
     @property
     def successors(self) -> list[Block]:
-        return [self.graph.block(number) for number in self.graph.successors.of(self.number)]
+        return [*map(self.graph.block, self.graph.successors.of(self.number))]
 
     @property
     def edges(self) -> list[Edge]:
@@ -210,7 +217,7 @@ class Block:
 
     def first_successors(self, most: int) -> list[Block]:
         """Without paying for all of a large switch's."""
-        return [self.graph.block(number) for number in self.graph.successors.of(self.number)[:most]]
+        return [*map(self.graph.block, self.graph.successors.of(self.number)[:most])]
 
     @property
     def predecessors(self) -> Iterator[Block]:

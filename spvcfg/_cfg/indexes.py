@@ -116,11 +116,13 @@ def _uses(
 
 
 def _functions(number: int) -> Index[Function]:
-    return Index(number, lambda g: g.functions, Graph.function, lambda _, function: function)
+    return Index(number, lambda g: g.functions, lambda g, n: g.function(n), lambda _, each: each)
 
 
 def _blocks(number: int, fits: Callable[[Block], object] = lambda block: True) -> Index[Block]:
-    return Index(number, lambda g: filter(fits, g.blocks), Graph.block, lambda _, b: b.function)
+    return Index(
+        number, lambda g: filter(fits, g.blocks), lambda g, n: g.block(n), lambda _, b: b.function
+    )
 
 
 def _edges(number: int) -> Index[Edge]:

@@ -39,7 +39,7 @@ class Settings:
         """Whether any of these is declared, or might be implied by one newer than the grammar."""
         return not self.capabilities.isdisjoint((*capabilities, UNKNOWN))
 
-    @property
+    @cached_property
     def is_shader(self) -> bool:
         return "Shader" in self.capabilities
 

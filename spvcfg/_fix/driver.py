@@ -217,7 +217,7 @@ def _fix(
     """Ignored rules call for no repair, but a repair never breaks one that held."""
     skipped, names = module.options.skipped, module.code.names
     options = module.options._replace(skipped=frozenset(), strict=is_strict, decoder="native")
-    source = Module(module.data, module.facts, options)
+    source = module if options == module.options else Module(module.data, module.facts, options)
     source.code.spelling = module.code.spelling
     if source.noted:
         source.code.copy_tables()

@@ -1,8 +1,7 @@
 """Turns faults into findings: names, listing, source line, notes and folding."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
 from spvcfg._base.source import Source
 from spvcfg._base.text import clipped, printable
@@ -31,19 +30,19 @@ Labels = Sequence[tuple[Instruction | None, str]]
 
 def _capped(faults: Iterable[Fault], outlook: Outlook) -> tuple[list[Fault], dict[str, int]]:
     """The first of each rule's faults, errors before warnings, and how many more there are."""
-    counts: Counter[str] = Counter()
-    firsts: dict[tuple[str, bool], list[Fault]] = {}
+    counts: dict[str, int] = {}
+    firsts: dict[tuple[str, bool], list[Fault]] = defaultdict(list)
     previous: dict[str, object] = {}
     for fault in faults:
+        rule, violation, is_error = fault
         outlook.add(fault)
         # An instruction that names one id twice has one fault.
-        identity = fault.violation.at and fault.violation.at.offset, fault.violation.message
-        if previous.get(fault.rule.id) == identity:
+        identity = violation.at and violation.at.offset, violation.message
+        if previous.get(rule.id) == identity:
             continue
-        previous[fault.rule.id] = identity
-        counts[fault.rule.id] += 1
-        kept = firsts.setdefault((fault.rule.id, fault.is_error), [])
-        if len(kept) < MOST_PER_RULE:
+        previous[rule.id] = identity
+        counts[rule.id] = counts.get(rule.id, 0) + 1
+        if len(kept := firsts[rule.id, is_error]) < MOST_PER_RULE:
             kept.append(fault)
     listed = [
         fault
@@ -105,7 +104,7 @@ class _Describer:
             return ["spirv-val checks this only in modules with the Shader capability"]
         return []
 
-    def finding(self, traced: Traced, advice: Advice) -> Finding:
+    def finding(self, traced: Traced, advice: Advice, caused_by: int | None = None) -> Finding:
         (rule, violation, is_error), graph = traced.fault, self.module.graph
         message, at = violation.message, violation.at
         labels = [(at, violation.label), *violation.also]
@@ -136,6 +135,7 @@ class _Describer:
             tuple(map(self.ref, blocks)),
             source,
             tuple(map(printable, notes)),
+            caused_by,
             _where=printable(f"in function {function}") if function else "",
             _citation=citation(rule),
             _listing=self.listing(labels),
@@ -161,9 +161,7 @@ def describe(
     for group, advice in advised(module, groups, outlook.previews):
         (cause, *consequences), position = group.members, len(findings)
         findings.append(describer.finding(cause, advice))
-        findings += (
-            replace(describer.finding(each, Advice()), caused_by=position) for each in consequences
-        )
+        findings += (describer.finding(each, Advice(), position) for each in consequences)
     return tuple(findings), omitted
 
 

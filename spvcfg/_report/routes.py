@@ -1,8 +1,9 @@
 """Finds the way by which control gets round a block that ought to dominate."""
 
-from itertools import islice, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
+from spvcfg._cfg.facts import NONE
 from spvcfg._cfg.graph import Block, Edge
 from spvcfg._rules.registry import Bypass
 
@@ -24,48 +25,46 @@ class Route(NamedTuple):
         return " -> ".join(names)
 
 
-def _parents(block: Block, bypass: Bypass) -> list[Block]:
-    parents = list(islice(block.predecessors, _BUDGET))
-    if not bypass.is_structural:
-        return [p for p in parents if p.is_reachable and not bypass.avoided.dominates(p)]
-    parents += filter(None, (block.merge_of, block.continue_of))
-    return [
-        p
-        for p in parents
-        if p.is_structurally_reachable and not bypass.avoided.structurally_dominates(p)
-    ]
-
-
 def _path(bypass: Bypass) -> list[Block]:
     """Search backwards from the goal. If the entry is too far, settle for the earliest block."""
-    following: dict[Block, Block | None] = {bypass.goal: None}
-    queue, steps = [bypass.goal], 0
+    graph, entry = bypass.goal.graph, bypass.goal.function.block_numbers.start
+    first, parents = graph.predecessors.first, graph.predecessors.to
+    place, avoided = graph.preorder(bypass.is_structural), bypass.avoided.number
+    tree = graph.facts.structural_dominators if bypass.is_structural else graph.facts.dominators
+    dominated = range(place[avoided], tree[avoided].leave)
+    declarers = [*map(graph.column, ("merge_of", "continue_of"))] * bypass.is_structural
+    following, queue, steps = {bypass.goal.number: NONE}, [bypass.goal.number], 0
     for block in queue:
-        if block.is_entry or steps > _BUDGET:
+        if block == entry or steps > _BUDGET:
             break
-        steps += block.predecessor_count + 1
-        for parent in _parents(block, bypass):
-            if parent not in following:
+        start, end = first[block], first[block + 1]
+        steps += end - start + 1
+        near = [*parents[start:end][:_BUDGET]]
+        for column in declarers:
+            near.append(column[block])
+        for parent in near:
+            is_new = parent != NONE and parent not in following and place[parent] != NONE
+            if is_new and place[parent] not in dominated:
                 following[parent] = block
                 queue.append(parent)
-    path, step = [], min(queue, key=lambda block: block.rank)
-    while True:
-        path.append(step)
-        after = following[step]
-        if after is None:
-            return path
-        step = after
+    path = [min(queue, key=graph.column("rank").__getitem__)]
+    while following[path[-1]] != NONE:
+        path.append(following[path[-1]])
+    return [*map(graph.block, path)]
 
 
-def _downstream(start: Block) -> set[Block]:
+def _downstream(start: Block) -> set[int]:
     """By the layout, since a wrong edge can turn any edge of a loop into its back edge."""
-    found, queue, steps = {start}, [start], 0
+    graph, found, queue, steps = start.graph, {start.number}, [start.number], 0
+    first, targets = graph.successors.first, graph.successors.to
+    merges, continues = graph.column("merge"), graph.column("continue_target")
     for block in queue:
-        steps += len(block.successors) + 1
+        near = targets[first[block] : first[block + 1]]
+        steps += len(near) + 1
         if steps > _BUDGET:
             break
-        for following in [*block.successors, *filter(None, (block.merge, block.continue_target))]:
-            if following not in found and following.number > block.number:
+        for following in (*near, merges[block], continues[block]):
+            if block < following < NONE and following not in found:
                 found.add(following)
                 queue.append(following)
     return found
@@ -73,5 +72,7 @@ def _downstream(start: Block) -> set[Block]:
 
 def route(bypass: Bypass) -> Route:
     path, downstream = _path(bypass), _downstream(bypass.avoided)
-    joins = (Edge(a, b) for a, b in pairwise(path) if a not in downstream and b in downstream)
+    joins = (
+        Edge(a, b) for a, b in pairwise(path) if b.number in downstream and a.number not in downstream
+    )
     return Route(path, next(joins, None))
