@@ -7,6 +7,7 @@ from typing import Any
 
 from bench import workloads
 from bench.timing import heading, row, run_once
+from spvcfg._cfg.module import open_module
 
 # Each ends when the next frame has been drawn.
 _PAINTED = "await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));"
@@ -33,8 +34,8 @@ def run(ours: Path) -> None:
     from playwright.sync_api import sync_playwright
 
     modules = {
-        "the largest heavy shader": max(
-            workloads.heavy().iterdir(), key=lambda p: p.stat().st_size
+        "the heavy shader with most blocks": max(
+            workloads.heavy().iterdir(), key=lambda p: open_module(p.read_bytes()).facts.block_count
         ),
         "10,000 blocks of ifs": workloads.shape("ifs", 3333),
         "the same with random merges": workloads.faulty("random merges", 10_000),

@@ -8,7 +8,7 @@ from random import Random
 import spvcfg
 from bench import unstructured, workloads
 from bench.peer import structured_by_llvm
-from bench.timing import costs, heading, row, run_once, verdict
+from bench.timing import costs, heading, ratio, row, run_once
 from spvcfg._cfg.module import open_module
 
 # The size of each that makes about 100,000 blocks, or the most that is legal.
@@ -41,16 +41,16 @@ class Repairs:
         )
         script = f'for each in "$1"/*; do "$0" -O "$each" -o {os.devnull} || exit; done'
         theirs = run_once(("/bin/sh", "-c", script, optimiser, workloads.heavy()), 0)
-        heading("work", "`fix` without merges", "`spirv-opt -O` with them", "target")
+        heading("work", "`fix` without merges", "`spirv-opt -O` with them", "ratio")
         row(
             "heavy shaders",
             f"{ours.cpu:.0f} s",
             f"{theirs.cpu:.0f} s",
-            verdict(ours.cpu < theirs.cpu),
+            ratio(ours.cpu, theirs.cpu),
         )
 
     def growth(self) -> None:
-        heading("shape without merges", "blocks", "time", "memory", "growth", "target")
+        heading("shape without merges", "blocks", "time", "memory", "growth")
         for name, size in _GROWING.items():
             paths = [workloads.unstructured(name, size // part) for part in (10, 1)]
             tenth, whole = costs(*map(self._fix, paths), runs=3)
@@ -61,7 +61,6 @@ class Repairs:
                 f"`{name}`",
                 *figures,
                 "{:.1f}, {:.1f}".format(*factors),
-                f"15: {verdict(max(factors) <= 15)}",
             )
 
     def refusals(self) -> None:

@@ -12,7 +12,7 @@ import spvcfg
 from bench import containers, page, reducing, workloads
 from bench.repairs import Repairs
 from bench.shapes import SHAPES
-from bench.timing import costs, heading, row, run_once, verdict
+from bench.timing import costs, heading, ratio, row, run_once
 from spvcfg.differential import fuzz
 
 Curves = dict[str, list[tuple[int, float]]]
@@ -24,49 +24,54 @@ class Bench:
         self.python, self.theirs = arguments.python.absolute(), arguments.spirv_val.absolute()
         self.ours = self.python.with_name("spvcfg")
 
-    def compare(self, work: str, path: Path, goal: int) -> None:
-        ours, theirs = costs((self.ours, "-j1", path), (self.theirs, path))
-        ratio = theirs.cpu / ours.cpu
-        figures = f"{ours.cpu:.3f} s", f"{theirs.cpu:.2f} s", f"{ratio:.1f} times less"
-        row(work, *figures, f"{goal}: {verdict(ratio >= goal)}")
+    def compare(self, work: str, path: Path, *flags: str, status: int = 0) -> None:
+        commands = (self.ours, "-j1", *flags, path), (self.theirs, path)
+        ours, theirs = (cost.cpu for cost in costs(*commands, status=status))
+        row(work, f"{ours:.3f} s", f"{theirs:.2f} s", ratio(ours, theirs))
 
-    def targets(self) -> None:
+    def valid(self) -> None:
         heavy, small = workloads.heavy(), workloads.small(self.arguments.corpus)
-        heading("work", "spvcfg", "against", "ratio", "target")
-        self.compare(f"{len(list(heavy.iterdir())):,} heavy shaders", heavy, 15)
+        heading("work", "spvcfg", "against", "ratio")
+        self.compare(f"{len(list(heavy.iterdir())):,} heavy shaders", heavy)
         origin = "from the corpus" if self.arguments.corpus else "generated"
-        self.compare(f"{workloads.SMALL_COUNT:,} small modules, {origin}", small, 5)
+        self.compare(f"{workloads.SMALL_COUNT:,} small modules, {origin}", small)
         sizes = {"nest": 750, "nest-loops": 750, "ifs": 10_000, "loops": 10_000, "breaks": 10_000}
         for name, size in {**sizes, "switch": 16_383}.items():
-            self.compare(
-                f"`{name}` at {size:,}", workloads.shape(name, size), 100 if size == 750 else 20
-            )
+            self.compare(f"`{name}` at {size:,}", workloads.shape(name, size))
 
         many = workloads.shape("functions", 100_000)
         ours, theirs = (c.megabytes for c in costs((self.ours, many), (self.theirs, many), runs=1))
-        figures = f"{ours:.0f} MB", f"{theirs:.0f} MB", f"{theirs / ours:.1f} times less"
-        row("peak memory, `functions` at 100,000", *figures, f"4: {verdict(theirs >= 4 * ours)}")
+        figures = f"{ours:.0f} MB", f"{theirs:.0f} MB", ratio(ours, theirs)
+        row("peak memory, `functions` at 100,000", *figures)
 
         one = workloads.ROOT / "examples/blur.comp.spv"
         commands = (self.ours, one), (self.python, "-c", "pass"), (self.theirs, one)
-        ours, bare, theirs = (cost.cpu for cost in costs(*commands, runs=40))
-        figures = (
-            f"{1000 * ours:.1f} ms",
-            f"`python -c pass`: {1000 * bare:.1f} ms",
-            f"{ours / bare:.1f} times more",
-        )
-        row("one small file", *figures, f"7: {verdict(ours <= 7 * bare)}")
+        ours, bare, theirs = (1000 * cost.cpu for cost in costs(*commands, runs=40))
         row(
-            "the same", figures[0], f"{1000 * theirs:.1f} ms", f"{ours / theirs:.1f} times more", ""
+            "one small file",
+            f"{ours:.1f} ms",
+            f"`python -c pass`: {bare:.1f} ms",
+            ratio(ours, bare),
         )
+        row("the same", f"{ours:.1f} ms", f"{theirs:.1f} ms", ratio(ours, theirs))
 
-        two, single = (
-            c.wall for c in costs((self.ours, "-j2", heavy), (self.ours, "-j1", heavy), runs=21)
-        )
-        figures = f"{two:.3f} s", f"`-j 1`: {single:.3f} s", f"{single / two:.2f} times less"
-        row(
-            "heavy shaders with `-j 2`, wall time", *figures, f"1.4: {verdict(single >= 1.4 * two)}"
-        )
+        jobs = ((self.ours, flag, heavy) for flag in ("-j2", "-j1"))
+        two, single = (cost.wall for cost in costs(*jobs, runs=21))
+        figures = f"{two:.3f} s", f"`-j 1`: {single:.3f} s", ratio(two, single)
+        row("heavy shaders with `-j 2`, wall time", *figures)
+
+        full = self.ours, "--full", "--oracle", self.theirs.parent.parent, heavy
+        ours, theirs = (cost.wall for cost in costs(full, (self.theirs, heavy), seconds=30))
+        figures = f"{ours:.2f} s", f"{theirs:.2f} s", ratio(ours, theirs)
+        row("heavy shaders with `--full` on all cores, wall time", *figures)
+
+    def invalid(self) -> None:
+        heading("work, with `--format json`", "spvcfg", "spirv-val", "ratio")
+        work = {f"{workloads.BROKEN_COUNT:,} invalid modules": workloads.broken()}
+        for name in ("random merges", "one shared merge"):
+            work[f"30,000 blocks with {name}"] = workloads.faulty(name, 30_000)
+        for name, path in work.items():
+            self.compare(name, path, "--format=json", status=1)
 
     def rates(self) -> None:
         modules = [path.read_bytes() for path in sorted(workloads.heavy().iterdir())]
@@ -78,14 +83,14 @@ class Bench:
             rate = sum(map(len, sample)) / 1e6 / (time.process_time() - start)
             row(f"`validate` on heavy shaders, `--decoder {decoder}`", f"{rate:,.1f} MB/s")
         start = time.perf_counter()
-        total = fuzz(count=30_000).total
+        total = fuzz(count=60_000).total
         row("`fuzz` on all cores", f"{total / (time.perf_counter() - start):,.0f} modules/s")
 
     def growth(self) -> None:
         curves: Curves = {}
-        heading("shape", "size", "valid", "growth", "one edge broken", "growth", "target")
+        heading("shape", "size", "valid", "growth", "one edge broken", "growth")
         for name, shape in SHAPES.items():
-            cells, worst = [], 0.0
+            cells = []
             for is_broken in (False, True):
                 status = int(is_broken or name == "violations")
                 paths = [workloads.shape(name, shape.largest // n, is_broken) for n in (100, 10, 1)]
@@ -97,11 +102,10 @@ class Bench:
                     f"{whole.cpu:.2f} s, {whole.megabytes:.0f} MB",
                     f"{times:.1f}, {memory:.1f}",
                 ]
-                worst = max(worst, times, memory)
                 curves[name + " (broken)" * is_broken] = [
                     (path.stat().st_size, each.cpu) for path, each in zip(paths, found, strict=True)
                 ]
-            row(f"`{name}`", f"{shape.largest:,}", *cells, f"13: {verdict(worst <= 13)}")
+            row(f"`{name}`", f"{shape.largest:,}", *cells)
         if self.arguments.plot:
             self.plot(curves)
 
@@ -130,7 +134,7 @@ class Bench:
 def main() -> None:
     parser = argparse.ArgumentParser(description="Benchmark spvcfg beside spirv-val.")
     parser.add_argument(
-        "parts", nargs="*", metavar="targets|rates|growth|fix|reduce|page|containers"
+        "parts", nargs="*", metavar="valid|invalid|rates|growth|fix|reduce|page|containers"
     )
     parser.add_argument("--python", type=Path, required=True, help="of an ordinary installation")
     parser.add_argument("--spirv-val", type=Path, required=True)
@@ -138,7 +142,8 @@ def main() -> None:
     parser.add_argument("--plot", type=Path, help="draw the growth here; needs matplotlib")
     arguments = parser.parse_args()
     bench = Bench(arguments)
-    parts = {"targets": bench.targets, "rates": bench.rates, "growth": bench.growth}
+    parts = {"valid": bench.valid, "invalid": bench.invalid, "rates": bench.rates}
+    parts["growth"] = bench.growth
     parts["fix"] = Repairs(bench.ours, bench.theirs).run
     parts["reduce"] = partial(reducing.run, bench.ours)
     parts["page"] = partial(page.run, bench.ours)

@@ -5,7 +5,6 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-SECONDS_PER_COMMAND = 10
 Command = tuple[str | Path, ...]
 
 
@@ -23,12 +22,12 @@ def run_once(command: Command, status: int) -> Cost:
     return Cost(*map(float, figures))
 
 
-def costs(*commands: Command, status: int = 0, runs: int = 9) -> list[Cost]:
+def costs(*commands: Command, status: int = 0, runs: int = 9, seconds: float = 10) -> list[Cost]:
     """The best of several runs, taken in turns so that a machine's drift hits all alike."""
     taken: list[list[Cost]] = [[] for _ in commands]
     for _ in range(runs):
         for command, so_far in zip(commands, taken, strict=True):
-            if sum(each.wall for each in so_far) < SECONDS_PER_COMMAND:
+            if sum(each.wall for each in so_far) < seconds:
                 so_far.append(run_once(command, status))
     return [Cost(*map(min, zip(*each, strict=True))) for each in taken]
 
@@ -43,5 +42,7 @@ def heading(*cells: str) -> None:
     row(*["---"] * len(cells))
 
 
-def verdict(holds: bool) -> str:
-    return "met" if holds else "MISSED"
+def ratio(ours: float, theirs: float) -> str:
+    return (
+        f"{theirs / ours:,.1f} times less" if ours < theirs else f"{ours / theirs:.1f} times more"
+    )

@@ -1,6 +1,7 @@
 """Runs each rule over the subjects of its index."""
 
 from collections.abc import Collection, Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from spvcfg._cfg.graph import Edge, Function
@@ -12,10 +13,6 @@ from spvcfg._rules.remedies import Repair
 
 # Never an error, since the module may be right and the grammar out of date.
 ADVISORY = "unknown-instruction"
-
-_RULES_BY_INDEX: dict[Index[Any], list[Rule]] = {}
-for _rule in sorted(RULES.values(), key=lambda rule: rule.subjects.number):
-    _RULES_BY_INDEX.setdefault(_rule.subjects, []).append(_rule)
 
 
 class Fault(NamedTuple):
@@ -35,10 +32,13 @@ def _is_error(module: Module, rule: Rule, violation: Violation) -> bool:
     return not violation.tolerated and not is_unchecked
 
 
-def _applies(module: Module, rule: Rule) -> bool:
-    if rule.id in module.options.skipped:
-        return False
-    return rule.applies is not Applies.SHADER or module.settings.is_shader
+@lru_cache(maxsize=16)
+def _rules_by_index(skipped: frozenset[str], is_shader: bool) -> dict[Index[Any], list[Rule]]:
+    found: dict[Index[Any], list[Rule]] = {}
+    for rule in sorted(RULES.values(), key=lambda rule: rule.subjects.number):
+        if rule.id not in skipped and (is_shader or rule.applies is not Applies.SHADER):
+            found.setdefault(rule.subjects, []).append(rule)
+    return found
 
 
 def _passed_over(module: Module, needs: Needs) -> Collection[Function | None]:
@@ -57,10 +57,11 @@ def _faults_of(module: Module, index: Index[Any], rules: list[Rule]) -> Iterator
 
 
 def faults(module: Module) -> Iterator[Fault]:
-    noted = module.noted
-    for index, rules in _RULES_BY_INDEX.items() if noted else ():
-        if noted >> index.number & 1:
-            yield from _faults_of(module, index, [r for r in rules if _applies(module, r)])
+    if noted := module.noted:
+        applying = _rules_by_index(module.options.skipped, module.settings.is_shader)
+        for index, rules in applying.items():
+            if noted >> index.number & 1:
+                yield from _faults_of(module, index, rules)
 
 
 def illegal_edges(module: Module) -> set[Edge]:

@@ -1,7 +1,5 @@
 """What a format is given, and the wording that formats share."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from spvcfg._check.diagnostics import module_title

@@ -1,7 +1,5 @@
 """One module of an input file."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -34,7 +32,7 @@ class Unit(NamedTuple):
             raise self.content
         return self.content
 
-    def line_of(self, ordinal: int) -> Source | None:
+    def line_of(self, ordinal: int) -> "Source | None":
         """The line of assembly text that holds an instruction."""
         from spvcfg._base.source import Source
 

@@ -73,6 +73,8 @@ def _downstream(start: Block) -> set[int]:
 def route(bypass: Bypass) -> Route:
     path, downstream = _path(bypass), _downstream(bypass.avoided)
     joins = (
-        Edge(a, b) for a, b in pairwise(path) if b.number in downstream and a.number not in downstream
+        Edge(a, b)
+        for a, b in pairwise(path)
+        if b.number in downstream and a.number not in downstream
     )
     return Route(path, next(joins, None))
