@@ -97,7 +97,7 @@ def small(corpus: Path | None) -> Path:
 
 
 def broken() -> Path:
-    """Invalid modules, a third each: generated programs and heavy shaders with edits, and graphs."""
+    """Invalid modules, a third each: edited programs, edited heavy shaders, and random graphs."""
 
     def modules() -> Iterator[bytes]:
         shaders = [path.read_bytes() for path in sorted(heavy().iterdir())]
