@@ -110,8 +110,9 @@ def test_a_new_finding_stands_alone_if_its_cause_is_known(cli):
         ('{"version": 1, "modules": []}', "no baseline"),
         (VERSION_1.replace('"count": 1', '"count": "1"'), "no baseline"),
         ('{"version": 2}', "has version 2"),
+        ('{"version": "1"}', "has version '1'"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_another_file_is_neither_read_nor_replaced(content, cause, cli):
     before = write("known.json", content).read_bytes()
@@ -124,3 +125,8 @@ def test_another_file_is_neither_read_nor_replaced(content, cause, cli):
 def test_no_baseline_is_written_from_half_a_run(cli):
     assert cli(write("a.spv", INVALID), "gone.spv", "--write-baseline", "known.json").status == 2
     assert "cannot be read" in cli("a.spv", "--baseline", "known.json").err
+
+
+def test_writing_a_baseline_gives_no_report(cli):
+    status, _, err = cli(write("a.spv", INVALID), "--write-baseline", "known.json", "-o", "report")
+    assert (status, "nothing to write" in err, Path("known.json").exists()) == (2, True, False)

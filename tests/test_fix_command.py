@@ -15,6 +15,7 @@ from fragments import complete
 from helpers import (
     HOSTILE,
     INVALID,
+    ROOT,
     VALID,
     WARNED,
     Vector,
@@ -81,7 +82,7 @@ def test_a_failed_write_loses_nothing(cli, monkeypatch):
     ("arguments", "cause"),
     [
         (["a.spv"], "say where the result goes"),
-        (["a.spv", "-o", "a.spv"], "use --in-place"),
+        (["a.spv", "-o", "a.spv"], "--in-place repairs"),
         (["a.spv", "a.spv", "-o", "b.spv"], "-o takes one file"),
         ([".", "-o", "b.spv"], "-o takes one file"),
         (["-", "--in-place"], "no file to repair in place"),
@@ -159,11 +160,20 @@ def test_assembly_keeps_its_comments_spacing_and_encoding(encoding, newline, cli
     assert Path("a.spvasm").read_bytes() == MENDED.replace("\n", newline).encode(encoding)
 
 
-@pytest.mark.parametrize("newline", ["\n", "\r\n"])
-def test_the_diff_of_assembly_applies_as_a_patch(newline, cli, oracle, program):
-    patch = cli("fix", "--diff", "-q", write("a.spvasm", TEXT.replace("\n", newline))).out
+def test_comments_inside_a_changed_instruction_stay(cli, oracle):
+    text = (ROOT / "docs/goto.spvasm").read_text()
+    write("a.spvasm", text.replace("%found %done ", "%found ; the test\n %done ; out\n "))
+    assert cli("fix", "--in-place", "a.spvasm").status == 0
+    wanted = "  ; the test\n  ; out\n  OpBranchConditional %found %cell_merge %next_cell\n"
+    assert wanted in Path("a.spvasm").read_text()
+
+
+@pytest.mark.parametrize(("newline", "end"), [("\n", None), ("\r\n", None), ("\n", -1)])
+def test_the_diff_of_assembly_applies_as_a_patch(newline, end, cli, oracle, program):
+    patch = cli("fix", "--diff", "-q", write("a b.spvasm", TEXT.replace("\n", newline)[:end])).out
     subprocess.run([program("git"), "apply", "-p0"], input=patch.encode(), check=True)
-    assert Path("a.spvasm").read_bytes() == MENDED.replace("\n", newline).encode()
+    assert Path("a b.spvasm").read_bytes() == MENDED.replace("\n", newline)[:end].encode()
+    assert ("+++ a b.spvasm\t\n" in patch, "No newline" in patch) == (True, bool(end))
 
 
 def test_the_outputs_name_picks_its_form(cli, oracle):

@@ -11,7 +11,17 @@ from spvcfg._base.options import DEFAULTS, OTHER_LAYOUTS, OTHER_LIMITS, OTHER_SW
 from spvcfg._binary.words import swapped
 from spvcfg._formats import FORMATS
 
-from helpers import ALL_VECTORS, EXAMPLES, INVALID, RECORDS, VALID, Vector, with_source, write
+from helpers import (
+    ALL_VECTORS,
+    EXAMPLES,
+    INVALID,
+    RECORDS,
+    VALID,
+    Vector,
+    posix_only,
+    with_source,
+    write,
+)
 
 OTHER = Vector("other-abort-message-type")
 GLSL = (EXAMPLES / "search.frag").read_text()
@@ -59,7 +69,9 @@ def test_library_and_program_give_the_same_line(cli, oracle, program):
 
 
 def test_ignoring(cli, oracle):
-    assert cli("--full", OTHER.path, "--ignore", "spirv-val").status == 0
+    status, out, _ = cli("--full", OTHER.path, "--ignore", "spirv-val")
+    assert (status, out) == (0, "1 module with valid control flow\n")
+    assert "needs --full" in cli(OTHER.path, "--select", "spirv-val").err
     status, out, _ = cli("--full", write("a.spv", INVALID), "--ignore", "construct-exit")
     assert (status, "stopped at construct-exit" in out) == (0, True)
     write("spvcfg.toml", "full = true")
@@ -130,9 +142,27 @@ def test_a_compiler_that_fails_in_another_way(cli):
     source = write("a.frag", GLSL)
     status, out, _ = cli(source, "--compile", compiler("sys.exit('no licence')"))
     assert (status, "note: no licence" in out) == (1, True)
+    ignoring = cli(source, "--compile", compiler("sys.exit(1)"), "--ignore", "compile")
+    assert "nothing was checked" in ignoring.out
     assert "did not write" in cli(source, "--compile", compiler("pass")).err
     assert "needs {out}" in cli(source, "--compile", compiler("pass")[:-6]).err
     assert "no such program" in cli(source, "--compile", "no-such-compiler {} {out}").err
     write("spvcfg.toml", "compile = 'touch {} {out}'")
     assert "only be given on the command line" in cli(source).err
     assert Path(source).read_text() == GLSL
+
+
+@posix_only
+def test_a_script_that_cannot_start_is_told_from_a_missing_one(cli):
+    source, script = write("a.frag", GLSL), write("run.sh", b"#!/bin/sh\r\n")
+    assert "not executable" in cli(source, "--compile", "./run.sh {} {out}").err
+    script.chmod(0o755)
+    assert "CRLF" in cli(source, "--compile", "./run.sh {} {out}").err
+
+
+@pytest.mark.parametrize("name", ["b.frag", "common.glsl", "lights.h"])
+def test_a_report_replaces_no_source(name, cli):
+    status, _, err = cli(
+        "--compile", compiler("pass"), "-o", write(name, GLSL), write("a.frag", "")
+    )
+    assert (status, "is source" in err, Path(name).read_text()) == (2, True, GLSL)

@@ -1,6 +1,8 @@
 """Assembly inside other text, and excerpts of it."""
 
 import json
+import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -45,6 +47,20 @@ def test_findings_are_at_the_files_own_lines(kind, newline):
     assert finding.source.text == text.split("\n")[finding.source.line - 1]
     assert "expect: error" in finding.source.text
     assert report.name == kind or (kind in ("markdown", "quote", "log") and "line-" in report.name)
+
+
+def test_colour_codes_are_left_out(program):
+    binary = write("a.spv", Vector("report-if-without-selection-merge").data)
+    plain, coloured = (
+        write(
+            f"{flag}.spvasm", subprocess.check_output([program("spirv-dis"), f"--{flag}", binary])
+        )
+        for flag in ("no-color", "color")
+    )
+    assert b"\x1b[" in Path(coloured).read_bytes()
+    assert spvcfg.validate(coloured).findings[0].source.line > 9
+    assert rules_of(spvcfg.validate(coloured)) == rules_of(spvcfg.validate(plain))
+    assert spvcfg.fix(coloured).data == spvcfg.fix(plain).data
 
 
 def test_several_modules_in_a_dump(cli):

@@ -69,7 +69,7 @@ class Baseline:
         try:
             document = json.loads(decode(read_file(self.path)) or "")
             if document["version"] != VERSION:
-                raise Error(f"has version {document['version']}, and this spvcfg reads {VERSION}")
+                raise Error(f"has version {document['version']!r}, and this spvcfg reads {VERSION}")
             for row in document["baseline"]:
                 entry = Entry(*(row[name] for name in Entry._fields))
                 if {*map(type, entry)} != {str} or type(row["count"]) is not int:

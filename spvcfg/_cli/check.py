@@ -109,11 +109,20 @@ def _check_files(selection: Selection, arguments: Namespace) -> Results:
     return results
 
 
+def _check_usage(arguments: Namespace) -> None:
+    if arguments.write_baseline is not None and arguments.output is not None:
+        raise Error("--write-baseline gives no report, so -o has nothing to write")
+    is_run = {"spirv-val": arguments.full, "compile": arguments.compile}
+    if arguments.select and not any(is_run.get(name, True) for name in arguments.select):
+        raise Error("no selected rule would run: spirv-val needs --full, and compile --compile")
+
+
 def run(arguments: Namespace) -> int:
     if not arguments.paths and (sys.stdin is None or sys.stdin.isatty()):
         arguments.parser.print_help(sys.stderr)
         return 2
     selection = select(arguments)
+    _check_usage(arguments)
     inputs = [*selection.files, *arguments.paths, selection.config_path or os.devnull]
     if arguments.output not in (None, "-"):
         from spvcfg._cli.outputs import claim_for_report
@@ -137,7 +146,8 @@ def run(arguments: Namespace) -> int:
     if baseline:
         baseline.apply(results)
     color = wants_color(arguments.color or "auto", arguments.output)
-    style = Style(color, bool(arguments.quiet), bool(arguments.full))
+    is_full = bool(arguments.full) and "spirv-val" not in selection.options.skipped
+    style = Style(color, bool(arguments.quiet), is_full)
     formatter = import_module(f"spvcfg._formats.{arguments.format or 'text'}")
     emit(formatter.render(results, style), arguments.output)
     return 2 if results.problems else int(any(report._fails for report in results.reports))

@@ -115,7 +115,7 @@ def _check_usage(arguments: Namespace) -> None:
     if output is not None and (len(paths) > 1 or os.path.isdir(paths[0])):
         raise Error("-o takes one file; use --in-place or --diff for several")
     if output not in (None, "-"):
-        claim_for_module(output, paths, hint="; use --in-place for that")
+        claim_for_module(output, paths, hint="; --in-place repairs a file that is all module")
     for path in paths if arguments.in_place else ():
         if path == "-" or (
             os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))

@@ -1,13 +1,16 @@
 """Fails early if an output's name would lose something."""
 
 import os
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 
 from spvcfg._base.errors import Error
-from spvcfg._inputs.discover import is_module_name
+from spvcfg._inputs.discover import SOURCE_NAME, is_module_name
 from spvcfg._inputs.forms import form_of
 from spvcfg._inputs.read import read_file
+
+_SOURCE = rf"{SOURCE_NAME}|\.(glsl|hlsli?|slang|wgsl|metal|cl|h|hpp|inc)$"
 
 
 def _claim(path: str, inputs: Iterable[str], hint: str = "") -> bytes:
@@ -37,6 +40,8 @@ def claim_for_report(path: str, inputs: Iterable[str]) -> None:
         raise Error(
             f"will not write over {path}, which holds a module; is the name after -o missing?"
         )
+    if old and re.search(_SOURCE, path, re.I):
+        raise Error(f"will not write over {path}, which is source; is the name after -o missing?")
 
 
 def claim_for_module(path: str, inputs: Iterable[str], hint: str = "") -> None:

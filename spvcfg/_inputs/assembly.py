@@ -38,6 +38,10 @@ def _tokens(text: str) -> Iterator[tuple[int, str]]:
     return ((m.start(), m[0]) for m in _TOKEN.finditer(text) if not m[0].startswith(";"))
 
 
+def comments(text: str) -> list[str]:
+    return [token[0] for token in _TOKEN.finditer(text) if token[0].startswith(";")]
+
+
 def is_assembly(text: str) -> bool:
     _, first = next(_tokens(text), (0, ""))
     return bool(_OPCODE.match(first) or re.match(r"%\w+(=|$)", first))

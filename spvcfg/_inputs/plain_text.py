@@ -4,6 +4,7 @@ import re
 from json import detect_encoding
 
 NEWLINE = re.compile(r"\r\r\n|\r\n?|\n")
+_COLOUR = r"\x1b\[[\d;]{0,20}m"
 
 
 def verbatim(data: bytes) -> str:
@@ -19,6 +20,12 @@ def decode(data: bytes) -> str | None:
     if "\0" <= text[:1] < "\t" or "\0" in (text := text.rstrip("\0\x1a")):
         return None
     return NEWLINE.sub("\n", text) if "\r" in text else text
+
+
+def uncoloured(text: str) -> str:
+    """For logs and `spirv-dis --color`. A code in the midst of a line may belong to a string."""
+    is_coloured = "\x1b" in text and re.search(rf"^{_COLOUR}|{_COLOUR}\r*$", text, re.M)
+    return re.sub(_COLOUR, "", text) if is_coloured else text
 
 
 def encoded_like(original: bytes, text: str) -> bytes:

@@ -83,7 +83,9 @@ def check_source(
     if status:
         if status < 0 or status in (126, 127):
             raise Error(f"the compiler failed with status {status}: {clipped(output, _LONGEST)}")
-        errors = () if COMPILE in options.skipped else [*_errors(path, given, output, status)]
+        if COMPILE in options.skipped:
+            return [Report(path, note="it does not compile, so nothing was checked")]
+        errors = [*_errors(path, given, output, status)]
         more = {COMPILE: len(errors) - _MOST_ERRORS} if len(errors) > _MOST_ERRORS else {}
         return [Report(path, None, tuple(errors[:_MOST_ERRORS]), more)]
     if written is None:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from spvcfg._base.text import printable
 from spvcfg._binary import op
 from spvcfg._cfg.code import Code, Instruction
-from spvcfg._inputs.assembly import statements
+from spvcfg._inputs.assembly import comments, statements
 from spvcfg._inputs.plain_text import NEWLINE
 from spvcfg._report.edits import longest_run
 
@@ -67,9 +67,15 @@ class _Style:
         return self.indents.get(kind, Counter([""])).most_common(1)[0][0]
 
 
-def _comments(piece: Piece) -> str:
+def _above(piece: Piece, newline: str) -> str:
+    """For an instruction that is typed anew. One of several lines may have comments in it."""
+    inner = (piece.indent + each.rstrip("\r") + newline for each in comments(piece.text))
+    return piece.above + "".join(inner)
+
+
+def _comments(piece: Piece, newline: str) -> str:
     """What is kept of an instruction that is gone."""
-    return piece.above + (piece.indent + piece.rest.lstrip(" \t")) * (";" in piece.rest)
+    return _above(piece, newline) + (piece.indent + piece.rest.lstrip(" \t")) * (";" in piece.rest)
 
 
 def rewritten(
@@ -87,7 +93,7 @@ def rewritten(
 
     def comments_from(place: int) -> Iterator[tuple[str, int]]:
         while place < len(pieces) and place not in kept:
-            yield _comments(pieces[place]), first_lines[place]
+            yield _comments(pieces[place], newline), first_lines[place]
             place += 1
 
     for place, instruction in zip(places, after.instructions, strict=True):
@@ -99,10 +105,10 @@ def rewritten(
         else:
             piece = pieces[place]
             if list(instruction.words) != list(before.instructions[place].words):
-                piece = piece._replace(text=instruction.text())
+                piece = piece._replace(above=_above(piece, newline), text=instruction.text())
             parts.append(("".join(piece), first_lines[place]))
-            comments = [part for part in comments_from(place + 1) if part[0]]
-            parts += [(newline, -1)] * bool(comments and not piece.rest) + comments
+            left = [part for part in comments_from(place + 1) if part[0]]
+            parts += [(newline, -1)] * bool(left and not piece.rest) + left
         previous = place if place >= 0 else -2
     parts.append((tail, count))
     sources = [
@@ -127,10 +133,11 @@ def unified_diff(title: str, old_text: str, new_text: str, sources: Sequence[int
             blocks.append(Match(a, b, 1))
     matcher = SequenceMatcher[str]()
     vars(matcher)["matching_blocks"] = [*blocks, Match(len(old), len(new), 0)]
-    lines = [f"--- {printable(title)}", f"+++ {printable(title)}"]
+    name = printable(title) + "\t" * (" " in title)  # the tab tells `patch` where it ends
+    lines = [f"--- {name}\n", f"+++ {name}\n"]
     for group in matcher.get_grouped_opcodes():
         (_, a, _, b, _), (_, _, c, _, d) = group[0], group[-1]
-        lines.append(f"@@ -{a + 1},{c - a} +{b + 1},{d - b} @@")
+        lines.append(f"@@ -{a + 1},{c - a} +{b + 1},{d - b} @@\n")
         for tag, a, c, b, d in group:
             lines += ((" " if tag == "equal" else "-") + line for line in old[a:c])
             lines += ("+" + line for line in new[b:d] if tag != "equal")
@@ -140,4 +147,6 @@ def unified_diff(title: str, old_text: str, new_text: str, sources: Sequence[int
 def _shown(line: str) -> str:
     """Its tabs and its CRLF stay, so that the diff applies."""
     text = "\t".join(map(printable, line.rstrip("\r\n").split("\t")))
+    if not line.endswith(("\r", "\n")):
+        return text + "\n\\ No newline at end of file\n"
     return text + ("\r\n" if line.endswith("\r\n") else "\n")

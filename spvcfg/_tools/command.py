@@ -50,7 +50,9 @@ def _execute(words: list[str], seconds: float) -> tuple[int | None, str]:
     try:
         process = subprocess.Popen(words, bufsize=0, start_new_session=True, **streams)  # type: ignore[call-overload]
     except OSError as error:
-        raise Error(f"cannot run {words[0]}: {error.strerror}") from None
+        is_script = isinstance(error, FileNotFoundError) and shutil.which(words[0])
+        why = "its #! line names no program, or ends in CRLF" if is_script else error.strerror
+        raise Error(f"cannot run {words[0]}: {why}") from None
     pieces, is_late = deque[bytes](maxlen=_PIECES), threading.Event()
 
     def read() -> None:
@@ -121,5 +123,7 @@ def parse(text: str, seconds: float) -> Command:
     if not any(INPUT in word for word in words):
         raise Error(f"the command needs {INPUT} where its input file goes")
     if not shutil.which(words[0]):
-        raise Error(f"cannot run {words[0]}: there is no such program")
+        is_there = os.path.dirname(words[0]) and os.path.isfile(words[0])
+        why = "it is not executable" if is_there else "there is no such program"
+        raise Error(f"cannot run {words[0]}: {why}")
     return Command(tuple(words), seconds)
