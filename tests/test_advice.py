@@ -19,7 +19,7 @@ from spvcfg._report.run import check
 
 import trials
 from fragments import complete
-from helpers import ALL_VECTORS, EXAMPLES, INVALID, ROOT, Vector
+from helpers import ALL_VECTORS, EXAMPLES, INVALID, ROOT, Vector, write
 
 REPORTS = [vector for vector in ALL_VECTORS if vector.name.startswith("report-")]
 
@@ -152,3 +152,14 @@ def test_past_the_budget_the_rules_own_help_stands(monkeypatch):
         True,
         True,
     )
+
+
+def test_the_order_of_dead_blocks_is_no_headline_for_another_fault(oracle):
+    text = complete("""%entry = OpLabel  OpLoopMerge %done %next None  OpBranch %done
+        %early = OpLabel  OpSelectionMerge %early None  OpBranchConditional %p %early %done
+        %dead = OpLabel  OpLoopMerge %done %early None  OpBranchConditional %p %done %dead
+        %next = OpLabel  OpLoopMerge %entry %entry None  OpBranch %done
+        %done = OpLabel  OpSelectionMerge %done None  OpSwitch %one %next""")
+    first = spvcfg.validate(write("a.spvasm", text)).findings[0]
+    assert "ahead of its continue target" in first.help
+    assert first.message.startswith("the OpLoopMerge of block %next names")

@@ -283,6 +283,13 @@ def test_extract_writes_each_module_inside_its_folder(cli):
     assert all(line.isprintable() for line in out.split("\n"))
 
 
+def test_names_in_any_script_and_the_attributes_that_macos_packs(cli):
+    members = {"水.spv": VALID, "__MACOSX/._水.spv": b"\0\5\x16\7\0\2" + bytes(76)}
+    members["火" * 99 + ".spv"] = VALID
+    assert cli("extract", write("a.zip", zipped(members)), "-o", "out").status == 0
+    assert sorted(os.listdir("out")) == ["a.zip-水.spv", "火" * 52 + ".spv"]
+
+
 WORDS_ONLY = (EXAMPLES / "shade.frag.spv").read_bytes()
 
 

@@ -180,7 +180,7 @@ def test_the_keyboard_pans_zooms_and_selects(open_page):
     for key, block in (("u", 35), ("2", 45), ("k", 44), ("j", 45)):
         page.keyboard.press(key)
         assert state(page)["block"] == block
-    page.keyboard.press("o")
+    page.focus("#functions"), page.keyboard.press("o")
     assert page.locator(".closed.selected").count() == 1
     page.keyboard.press("n"), page.keyboard.press("n")
     assert page.url.endswith("#finding=1")

@@ -49,6 +49,13 @@ def test_findings_are_at_the_files_own_lines(kind, newline):
     assert report.name == kind or (kind in ("markdown", "quote", "log") and "line-" in report.name)
 
 
+@pytest.mark.parametrize("form", ["```\n{}```", "<pre>\n{}</code></pre>\n", "See:\n```\n{}\n```"])
+def test_text_from_a_web_page(form):
+    text = form.format(GOOD.rstrip().replace("\n  ", "\n\xa0 \xa0"))
+    assert "\xa0" in text
+    assert spvcfg.validate(write("a.md", text)).findings == ()
+
+
 def test_colour_codes_are_left_out(program):
     binary = write("a.spv", Vector("report-if-without-selection-merge").data)
     plain, coloured = (

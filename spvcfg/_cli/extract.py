@@ -18,7 +18,7 @@ from spvcfg._inputs.discover import Globs, discover, is_module_name
 from spvcfg._inputs.forms import units_at
 from spvcfg._inputs.unit import Unit
 
-_LONGEST_NAME = 160
+_LONGEST_NAME = 160  # bytes
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -34,8 +34,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 def _file_name(unit: Unit) -> str:
     """One plain name, whatever an archive calls its member."""
     own = os.path.basename(unit.path or "") if unit.path != "-" else "stdin"
-    name = re.sub(r"[^\w@.-]", "_", f"{own}-{unit.name}" if unit.name else own, flags=re.A)
-    return name[-_LONGEST_NAME:].removesuffix(".spv").lstrip(".-") + ".spv"
+    name = re.sub(r"[^\w@.-]", "_", f"{own}-{unit.name}" if unit.name else own)
+    tail = name.encode()[-_LONGEST_NAME:].decode(errors="ignore")
+    return tail.removesuffix(".spv").lstrip(".-") + ".spv"
 
 
 def run(arguments: Namespace) -> int:

@@ -14,6 +14,7 @@ _ANCHOR = re.compile(
 )
 _RAW_STRING = re.compile(r'R"(\w{0,16})\(|\br(#{1,9})"|("""|\'\'\')')
 _CLOSING = re.compile(r"\s*(?:```|~~~|END\b)")
+_LAST_MARK = re.compile(r"OpFunctionEnd(?:`|</\w+>)+")
 _AMBER = re.compile(r"\s*SHADER\s+\w+\s+(\S+)\s+SPIRV-ASM(?:.*\bTARGET_ENV\s+(\S+))?")
 _STAGE = re.compile(r"\s*; IR (?:before pass ([\w-]+)|after last pass)")
 _LONGEST_PREFIX = 200
@@ -90,7 +91,7 @@ def _end(lines: _Lines, anchor: int, count: int, is_module: bool) -> int:
 
 
 def passages(text: str) -> Iterator[Passage]:
-    plain, names = _without_raw_quotes(text)
+    plain, names = _without_raw_quotes(_LAST_MARK.sub("OpFunctionEnd", text))
     raw, done, passes = plain.split("\n"), 0, list[str]()
     for number, line in enumerate(raw):
         anchor = _ANCHOR.search(line[: 2 * _LONGEST_PREFIX]) if number >= done else None

@@ -22,10 +22,13 @@ def decode(data: bytes) -> str | None:
     return NEWLINE.sub("\n", text) if "\r" in text else text
 
 
-def uncoloured(text: str) -> str:
-    """For logs and `spirv-dis --color`. A code in the midst of a line may belong to a string."""
-    is_coloured = "\x1b" in text and re.search(rf"^{_COLOUR}|{_COLOUR}\r*$", text, re.M)
-    return re.sub(_COLOUR, "", text) if is_coloured else text
+def as_typed(text: str) -> str:
+    """Without a terminal's colours or a web page's indents. Only in a string are they meant."""
+    if "\x1b" in text and re.search(rf"^{_COLOUR}|{_COLOUR}\r*$", text, re.M):
+        text = re.sub(_COLOUR, "", text)
+    if "\xa0" in text and re.search(r"^ *\xa0[ \xa0]*(%|Op[A-Z])", text, re.M):
+        text = text.replace("\xa0", " ")
+    return text
 
 
 def encoded_like(original: bytes, text: str) -> bytes:

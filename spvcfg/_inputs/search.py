@@ -17,6 +17,7 @@ from spvcfg._inputs.read import CHUNK
 from spvcfg._inputs.unit import Unit
 
 _HEAD = 4096
+_APPLE_DOUBLE = b"\0\5\x16\7"  # macOS packs the attributes of `a.spv` as `._a.spv`
 
 
 def _within(outer: str, inner: str | None) -> str | None:
@@ -59,6 +60,8 @@ class _Search:
                 f"has archives inside one another, past the limit of {archives.MOST_NESTING}"
             )
         head, chunks = _with_head(chunks)
+        if depth and head.startswith(_APPLE_DOUBLE):
+            return
         is_empty = True
         try:
             for unit in self._dispatch(head, chunks, member, depth, file):

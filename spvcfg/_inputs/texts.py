@@ -8,7 +8,7 @@ from spvcfg._inputs import arrays, assembly
 from spvcfg._inputs.discover import is_module_name
 from spvcfg._inputs.excerpts import assemble_excerpt
 from spvcfg._inputs.passages import Passage, passages
-from spvcfg._inputs.plain_text import uncoloured
+from spvcfg._inputs.plain_text import as_typed
 from spvcfg._inputs.unit import Unit
 
 
@@ -40,7 +40,7 @@ def _assembled(
 def modules_in_text(
     text: str, path: str | None, member: str, options: Options, tools: str | None
 ) -> Iterator[Unit]:
-    name, text = member or path or "", uncoloured(text)
+    name, text = member or path or "", as_typed(text)
     if "Op" in text and _is_one_module(text, name):
         yield assembly.assemble(text, path, options, tools)
         return

@@ -145,7 +145,8 @@ def _led_by_cause(module: Module, group: Group) -> Group:
     if members[0].fault.repair is not Remedy.STRUCTURE:
         return group
     candidates = [each for each in members if each.fault.is_error == members[0].fault.is_error]
-    special = [cause for cause in causes if cause.kind in ("irreducible", "order")]
+    is_cycle = members[0].fault.rule.id == "back-edge-target"  # all that order can explain
+    special = [c for c in causes if c.kind == "irreducible" or (c.kind == "order" and is_cycle)]
     loops = [c for c in causes if c.kind == "missing" and "OpLoopMerge" in c.words]
     # Where a flag is needed, declarations change only to make room for it.
     blamed = loops if _needs_flag(group.steps) else [*dict.fromkeys([*loops, *causes])]
@@ -156,6 +157,6 @@ def _led_by_cause(module: Module, group: Group) -> Group:
         members[0] = _retold(members[0], special[0], module)
     elif first := next(told, None):
         members.insert(0, members.pop(members.index(first)))
-    elif len(blamed) == 1 and not is_branch_likelier:
+    elif len(blamed) == 1 and blamed[0].kind != "order" and not is_branch_likelier:
         members[0] = _retold(members[0], blamed[0], module)
     return group

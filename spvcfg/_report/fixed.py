@@ -55,13 +55,13 @@ class Fixed:
     @cached_property
     def _texts(self) -> tuple[str, str, list[int]]:
         """Before and after, and the old line that each new one repeats."""
-        from spvcfg._inputs.plain_text import uncoloured, verbatim
+        from spvcfg._inputs.plain_text import as_typed, verbatim
         from spvcfg._report.retyping import rewritten
 
         assert self.outcome
         after = self.outcome.module
         if self.is_text and self.unit.instruction_lines:
-            old = uncoloured(verbatim(self.file))
+            old = as_typed(verbatim(self.file))
             return old, *rewritten(old, self.before.code, after.code, self.outcome.origins)
         origins = (self.before.code.ordinal(at) if at else -1 for at in self.outcome.origins)
         old, new = ("\n".join([*listing(each, one_line=True), ""]) for each in (self.before, after))

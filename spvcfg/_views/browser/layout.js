@@ -91,7 +91,8 @@ class Part {
     // The title stands to the left of the wire that enters.
     const title = this.lines.length ? this.node.width : 0;
     const axis = Math.max(PADDING - left, title);
-    Object.assign(this.node, { axis, width: axis + right + PADDING, height });
+    const width = axis + right + PADDING;
+    Object.assign(this.node, { axis, width, height: Math.max(height, this.node.height) });
     for (const [port, twin] of this.twins) port.x = axis + twin.node.x;
   }
 }

@@ -77,8 +77,8 @@ const pans = {
 
 addEventListener("keydown", (event) => {
   const [{ key }, target] = [event, /** @type {Element} */ (event.target)];
-  if (event.ctrlKey || event.metaKey || event.altKey || target.matches("input, select")) return;
-  if (key in pans && !target.closest(".pane")) camera.pan(...pans[key]);
+  if (event.ctrlKey || event.metaKey || event.altKey || target.matches("input")) return;
+  if (key in pans && !target.closest(".pane, select")) camera.pan(...pans[key]);
   else if (/^[1-9]$/.test(key)) reader.select(reader.block?.outs[Number(key) - 1]?.target);
   else if (Object.hasOwn(keys, key)) keys[key]();
   else return;
@@ -103,8 +103,10 @@ functions.onchange = () => reader.go({ function: Number(functions.value) });
 for (const id of ["before", "after"]) byId(id).addEventListener("click", findMatches);
 matchMedia("(prefers-color-scheme: dark)").onchange = () => reader.picture.redraw();
 
-byId("title").textContent = reader.description.title;
-document.title = `${reader.description.title} - spvcfg`;
+const { title } = reader.description;
+byId("title").textContent = title.length > 28 ? `…${title.slice(-27)}` : title;
+byId("title").title = title;
+document.title = `${title} - spvcfg`;
 byId("versions").hidden = !reader.after;
 showPane("findings");
 if (!location.hash && reader.before.data.findings[0]?.function === reader.description.first) {
