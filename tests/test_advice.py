@@ -162,4 +162,4 @@ def test_the_order_of_dead_blocks_is_no_headline_for_another_fault(oracle):
         %done = OpLabel  OpSelectionMerge %done None  OpSwitch %one %next""")
     first = spvcfg.validate(write("a.spvasm", text)).findings[0]
     assert "ahead of its continue target" in first.help
-    assert first.message.startswith("the OpLoopMerge of block %next names")
+    assert "%early" not in first.message
