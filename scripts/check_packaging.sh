@@ -21,7 +21,9 @@ install from-git "$python" "git+file://$scratch/clone"
 
 # A machine with no C compiler: the build fetches Zig, for pip and for pre-commit alike.
 mkdir bare
-for program in git sh env uname; do ln -s "$(command -v $program)" bare; done
+for program in git sh env uname basename dirname sed grep expr cat; do
+    ln -s "$(command -v $program)" bare
+done
 bare() { PATH=$scratch/bare PRE_COMMIT_HOME=$scratch/hooks "$@"; }
 bare install no-compiler "$(realpath "$python")" "git+file://$scratch/clone"
 git init --quiet shaders && cp "$root/test_vectors/phis/phi-count.spv" shaders && git -C shaders add .
