@@ -213,6 +213,19 @@ def test_failures_are_grouped_by_cause_on_any_executor_and_in_shards():
     assert sum(half.outcomes["failed"] for half in halves) == kills
 
 
+def test_a_reduction_leaves_the_other_threads_commands_running():
+    write("late.spv", Generated(0, True).module(10))  # the first of the second batch
+    command = tool(
+        "if words.tobytes() != open('late.spv', 'rb').read(): sys.exit(1)\n"
+        "while not os.path.exists('reduced'): time.sleep(0.01)"
+    )
+    with ThreadPoolExecutor(2) as threads:
+        summary = fuzz(
+            count=11, test=command, executor=threads, progress=lambda _: Path("reduced").touch()
+        )
+    assert ([find.count for find in summary.finds], summary.outcomes["passed"]) == ([10], 1)
+
+
 def test_only_valid_modules_reach_the_command(cli, oracle):
     command = tool("sys.exit(0)")
     status, out, _ = cli("fuzz", "--exhaustive", 2, "--test", command)

@@ -64,7 +64,7 @@ class _Collector:
             small = reducer.best
             raise
         finally:
-            end_commands()
+            end_commands(hasty.command)  # a copy, so the campaign's own threads go on
             comments = [f"the command {shown}", f"test: {target.by_hand(small)}"]
             path = self._plan.save(shown.kind, number, small.data, comments)
             find = Find(number, str(shown), shown.output, small.data, path, 1)

@@ -45,7 +45,7 @@ def _scratch() -> Iterator[str]:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def _execute(words: list[str], seconds: float) -> tuple[int | None, str]:
+def _execute(words: list[str], seconds: float, owner: object) -> tuple[int | None, str]:
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     try:
         process = subprocess.Popen(words, bufsize=0, start_new_session=True, **streams)  # type: ignore[call-overload]
@@ -67,7 +67,7 @@ def _execute(words: list[str], seconds: float) -> tuple[int | None, str]:
 
     # A wait with a time limit polls, and would double the time of a quick command.
     reader, timer = threading.Thread(target=read, daemon=True), threading.Timer(seconds, stop)
-    with guard().watching(process.pid):
+    with guard().watching(process.pid, owner):
         try:
             reader.start()
             timer.start()
@@ -99,7 +99,7 @@ class Command(NamedTuple):
 
     def _run(self, source: str, folder: str) -> Ran:
         out, written = os.path.join(folder, "out.spv"), None
-        status, output = _execute(self.filled(source, out), self.seconds)
+        status, output = _execute(self.filled(source, out), self.seconds, self)
         if os.path.isfile(out):
             with open(out, "rb") as file:
                 written = file.read(min(os.path.getsize(out), MAX_FILE_BYTES))

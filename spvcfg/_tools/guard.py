@@ -32,7 +32,7 @@ def end_group(leader: int) -> None:
 class Guard:
     def __init__(self) -> None:
         self.folder = tempfile.mkdtemp(prefix="spvcfg-")
-        self.running: set[int] = set()
+        self.owners: dict[int, object] = {}  # of the commands that are running, by leader
         self._process = subprocess.Popen(
             [sys.executable, "-I", "-S", __file__, self.folder],
             bufsize=0,
@@ -44,17 +44,18 @@ class Guard:
         atexit.register(self._process.communicate)  # closes the pipe, and waits for the clean-up
 
     def _toggle(self, leader: int) -> None:
-        self.running ^= {leader}
         assert self._process.stdin
         with suppress(OSError):
             self._process.stdin.write(b"%d\n" % leader)
 
     @contextmanager
-    def watching(self, leader: int) -> Iterator[None]:
+    def watching(self, leader: int, owner: object) -> Iterator[None]:
+        self.owners[leader] = owner
         self._toggle(leader)
         try:
             yield
         finally:
+            del self.owners[leader]
             self._toggle(leader)
 
 
@@ -65,10 +66,12 @@ def guard() -> Guard:
         return _guards[os.getpid()]
 
 
-def end_commands() -> None:
-    """Those that other threads still wait for."""
-    for leader in list(_guards[os.getpid()].running) if os.getpid() in _guards else ():
-        end_group(leader)
+def end_commands(owner: object = None) -> None:
+    """Those that other threads still wait for: all of them, or one owner's."""
+    owners = _guards[os.getpid()].owners.copy() if os.getpid() in _guards else {}
+    for leader, each in owners.items():
+        if owner is None or each is owner:
+            end_group(leader)
 
 
 def _watch(folder: str) -> None:
