@@ -57,8 +57,8 @@ def test_in_place_touches_only_what_it_repairs(jobs, cli):
     assert [name for name, path in paths.items() if path.stat().st_ino != inodes[name]] == ["bad"]
     assert paths["bad"].stat().st_mode == mode
     assert len(os.listdir("d")) == 5
-    assert re.search(r"not repaired: d/hopeless.spv, .*only the source can say", out)
-    assert re.search(r"not repaired: d/unsafe.spv, .*invents a value.*--unsafe allows it", out)
+    assert re.search(r"not repaired: d.hopeless.spv, .*only the source can say", out)
+    assert re.search(r"not repaired: d.unsafe.spv, .*invents a value.*--unsafe allows it", out)
 
 
 @posix_only

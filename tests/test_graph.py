@@ -25,7 +25,7 @@ SHOWN = "\"'<script>&amp;]]>\\%0A"
 def test_dot_needs_nothing_and_marks_the_fault(cli, no_tools):
     path = write("a.spv", INVALID)
     assert cli("graph", path, "-o", "a.dot") == (0, "", "")
-    dot = Path("a.dot").read_text()
+    dot = Path("a.dot").read_text(encoding="utf-8")
     assert re.findall(r'^label="(\w+) ', dot, re.M) == [
         "function",
         "loop",
