@@ -19,7 +19,7 @@ _GROWING = {
     "breaks": 100_000,
     "deep-breaks": 33_330,
     "switch": 16_380,
-    "violations": 100_000,
+    "violations": 32_000,  # more would not fit in one phi
     "functions": 12_500,
     "irreducible": 16_000,
 }
@@ -69,6 +69,7 @@ class Repairs:
         for limit, path, flags in (
             ("nesting, 30,000 ifs in one another", workloads.unstructured("nest", 30_000), ()),
             ("nesting, 7,500 loops in one another", workloads.unstructured("nest-loops", 7500), ()),
+            ("a phi too long, 100,000 breaks", workloads.unstructured("violations", 100_000), ()),
             (
                 "the id bound, 10,000 random blocks",
                 workloads.unstructured("random", 10_000),
