@@ -6,7 +6,7 @@ from statistics import median
 from typing import Any
 
 from bench import workloads
-from bench.timing import heading, row, run_once
+from bench.timing import costs, heading, row
 from spvcfg._cfg.module import open_module
 
 # Each ends when the next frame has been drawn.
@@ -23,7 +23,7 @@ def _figures(browser: Any, path: Path) -> list[str]:
     tab = browser.new_page(viewport={"width": 1500, "height": 900})
     tab.goto(path.as_uri())
     figures = [f"{tab.evaluate(_OPENED):.0f} ms"]
-    for selector in (".node", ".handle"):
+    for selector in (".handle", ".node"):  # a large function starts with no block in view
         times = [tab.evaluate(_CLICK, [selector, number]) for number in range(1, 22)]
         figures.append(f"{median(times):.0f} ms, {max(times):.0f} ms")
     tab.close()
@@ -40,12 +40,12 @@ def run(ours: Path) -> None:
         "10,000 blocks of ifs": workloads.shape("ifs", 3333),
         "the same with random merges": workloads.faulty("random merges", 10_000),
     }
-    heading("module", "writing it", "size", "opening it", "selecting", "opening or closing")
+    heading("module", "writing it", "size", "opening it", "opening or closing", "selecting")
     with sync_playwright() as driver:
         program, out = shutil.which("chromium"), workloads.WORK / "page.html"
         browser = driver.chromium.launch(executable_path=program, args=["--disable-gpu"])
         for name, path in modules.items():
-            seconds = run_once((ours, "graph", path, "-o", out), 0).cpu
+            seconds = costs((ours, "graph", path, "-o", out), runs=3)[0].cpu
             row(
                 name,
                 f"{seconds:.1f} s",
