@@ -2,7 +2,6 @@
 #include "internal.h"
 
 enum {
-    FIRST_EXTENSION_OPCODE = 4096,
     SMALL_SWITCH_WORDS = 256,
     LAST_PLAIN_CONTROL = LoopControlDontUnroll /* a selection's controls have the same bits */
 };
@@ -30,6 +29,13 @@ static bool is_label_operand(uint32_t opcode, uint32_t position) {
     return opcode == OpBranch || opcode == OpLoopMerge || opcode == OpSelectionMerge;
 }
 
+/* Production shaders name later functions here, so that is not worth a look by the rules. */
+static bool is_matrix_callback(uint32_t opcode, uint32_t position) {
+    return (opcode == OpCooperativeMatrixLoadTensorNV && position > 7) ||
+           (opcode == OpCooperativeMatrixReduceEXT && position == 5) ||
+           (opcode == OpCooperativeMatrixPerElementOpEXT && position == 4);
+}
+
 static void visit_use(walker *w, uint32_t offset, uint32_t use) {
     cfg_module *m = w->m;
     uint32_t opcode = opcode_at(m, offset), position = use - offset;
@@ -44,7 +50,7 @@ static void visit_use(walker *w, uint32_t offset, uint32_t use) {
         bool is_routine = form_of(opcode).traits & TRAIT_LOOKS_AHEAD ||
                           (opcode == OpPhi && position > 2) ||
                           (opcode == OpFunctionCall && position == 3) ||
-                          (opcode >= FIRST_EXTENSION_OPCODE && position > 3 &&
+                          (is_matrix_callback(opcode, position) &&
                            opcode_at(m, definition->offset) == OpFunction);
         if (!is_routine || definition->offset == 0) note(m, CFG_EARLY_USES, use);
     }

@@ -63,6 +63,11 @@ SHAPING = {
 }
 ANNOTATING_CLASSES = {"Annotation", "Mode-Setting"}
 ANNOTATING = {"OpName", "OpMemberName", "OpGraphEntryPointARM", "OpConditionalExtensionINTEL"}
+# spirv-val wants some or all of their operands defined first, unlike those of their kin.
+LOOKING_BACK = {
+    *("OpGroupDecorate", "OpGroupMemberDecorate", "OpGraphEntryPointARM"),
+    *("OpTypeVmeImageINTEL", "OpTypeStructContinuedINTEL"),
+}
 MODULE_CLASSES = {"Debug", "Extension", "Graph", "Type-Declaration", "Constant-Creation"}
 MODULE_PREFIXES = ("OpType", "OpConstant", "OpSpecConstant", "OpAlias")
 DECLARING = {
@@ -148,7 +153,7 @@ class Grammar:
             "TYPED": "IdResultType" in kinds,
             "DEFINES": "IdResult" in kinds,
             "TERMINATOR": name in TERMINATORS,
-            "LOOKS_AHEAD": annotates,
+            "LOOKS_AHEAD": annotates and name not in LOOKING_BACK,
             "GLOBAL": (annotates or declares) and "LiteralExtInstInteger" not in kinds,
             "SHAPING": name in TERMINATORS or name in SHAPING,
         }

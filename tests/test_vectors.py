@@ -87,7 +87,12 @@ def test_strict_makes_warnings_errors(vector):
 
 
 @pytest.mark.parametrize(
-    "name", ["back-edge-target-unreachable-cycle", "selection-structured-later-continue"]
+    "name",
+    [
+        "back-edge-target-unreachable-cycle",
+        "def-before-use-later-function",
+        "selection-structured-later-continue",
+    ],
 )
 def test_a_note_says_when_the_specification_allows_it(name):
     vector = Vector(name)

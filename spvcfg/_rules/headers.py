@@ -10,13 +10,11 @@ from spvcfg._cfg.code import Instruction
 from spvcfg._cfg.graph import CONTINUE, Block, Edge
 from spvcfg._cfg.module import Module
 from spvcfg._native import lib
-from spvcfg._rules.phrases import in_block
+from spvcfg._rules.phrases import ALLOWED, in_block
 from spvcfg._rules.registry import Applies, Bypass, Needs, Violation, Violations, rule
 from spvcfg._rules.remedies import (
     Remedy,
 )
-
-_ALLOWED = "the specification allows this, but spirv-val rejects it"
 
 
 def _first_claims(module: Module) -> dict[tuple[object, int], Instruction]:
@@ -168,7 +166,7 @@ def back_edge_target(edge: Edge, module: Module) -> Violations:
             ],
             help="give the cycle one entry, and put its OpLoopMerge there",
             otherwise=f"branch back to {loop.short}" if loop else "",
-            note="" if source.is_structurally_reachable else f"these blocks are dead: {_ALLOWED}",
+            note="" if source.is_structurally_reachable else f"these blocks are dead: {ALLOWED}",
             edge=edge,
         )
 
@@ -486,7 +484,7 @@ def selection_structured(fork: Block, module: Module) -> Violations:
             if merge
             else "declare a selection here, with a merge block that only it leads to",
             tolerated=passes,
-            note=f"a target is declared only further on: {_ALLOWED}" if is_exit else "",
+            note=f"a target is declared only further on: {ALLOWED}" if is_exit else "",
         )
 
 

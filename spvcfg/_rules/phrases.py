@@ -6,6 +6,7 @@ from spvcfg._cfg.code import Code, Instruction
 from spvcfg._cfg.module import Module
 
 UNLISTED_CONTROL = "MultipleWaitQueuesQCOM"
+ALLOWED = "the specification allows this, but spirv-val rejects it"
 
 
 def in_block(instruction: Instruction, module: Module) -> str:

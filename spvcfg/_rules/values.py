@@ -6,7 +6,7 @@ from spvcfg._cfg import indexes
 from spvcfg._cfg.code import OLD_DEBUG_INFO, Use
 from spvcfg._cfg.module import Module
 from spvcfg._rules.fragments import UNREADABLE_SELECTOR, ZERO_ID
-from spvcfg._rules.phrases import in_block, is_merge
+from spvcfg._rules.phrases import ALLOWED, in_block, is_merge
 from spvcfg._rules.registry import Bypass, Needs, Violation, Violations, rule
 from spvcfg._rules.remedies import (
     OTHER_FUNCTION,
@@ -17,24 +17,49 @@ from spvcfg._rules.remedies import (
 )
 
 _ANNOTATIONS = (op.Name, op.MemberName, op.Decorate, op.DecorateString, op.MemberDecorate)
-_FIRST_EXTENSION_OPCODE = 4096
-# These name members and functions that come later. The older sets have the same numbers.
-_FORWARD_DEBUG_INFO = (Debug.DebugTypeComposite, Debug.DebugFunction)
+_END = 1 << 16
+# Where spirv-val lets an operand name a later id, by word. Those of op.LOOKS_AHEAD all may.
+_EARLY_OPERANDS = {
+    op.Phi: range(3, _END),
+    op.FunctionCall: (3,),
+    op.ExtInstWithForwardRefsKHR: range(5, _END),
+    op.GroupDecorate: range(2, _END),
+    op.GroupMemberDecorate: range(2, _END),
+    op.GraphEntryPointARM: (1,),
+}
+# These are meant for functions, but it lets any id pass.
+_EARLY_FUNCTIONS = {
+    op.EnqueueKernel: (9,),
+    op.GetKernelNDrangeSubGroupCount: (4,),
+    op.GetKernelNDrangeMaxSubGroupSize: (4,),
+    op.GetKernelWorkGroupSize: (3,),
+    op.GetKernelPreferredWorkGroupSizeMultiple: (3,),
+    op.CooperativeMatrixReduceEXT: (5,),
+    op.CooperativeMatrixLoadTensorNV: range(8, _END),
+    op.CooperativeMatrixPerElementOpEXT: (4,),
+    op.ConstantFunctionPointerINTEL: (3,),
+}
+# A composite's members and a function's body. The older sets have the newer one's numbers.
+_EARLY_DEBUG_INFO = {
+    ("DebugInfo", Debug.DebugTypeComposite): range(13, _END),
+    ("DebugInfo", Debug.DebugFunction): (14,),
+    ("OpenCL.DebugInfo.100", Debug.DebugTypeComposite): range(14, _END),
+    ("OpenCL.DebugInfo.100", Debug.DebugFunction): (14,),
+}
 
 
 def _may_come_early(use: Use) -> bool:
-    instruction, opcode = use.instruction, use.instruction.opcode
-    if opcode in op.LOOKS_AHEAD or use.is_label_operand:
+    instruction = use.instruction
+    if instruction.opcode in op.LOOKS_AHEAD or use.is_label_operand:
         return True
-    if opcode in (op.Phi, op.FunctionCall):
-        return use.position == 3 or (use.position > 3 and opcode == op.Phi)
-    if opcode == op.ExtInstWithForwardRefsKHR:
-        return use.position > 4
-    if instruction.extended_set in OLD_DEBUG_INFO:
-        return use.position > 4 and instruction.words[4] in _FORWARD_DEBUG_INFO
-    is_enqueue = op.EnqueueKernel <= opcode <= op.GetKernelPreferredWorkGroupSizeMultiple
-    takes_functions = is_enqueue or opcode >= _FIRST_EXTENSION_OPCODE
-    return takes_functions and use.definition is not None and use.definition.opcode == op.Function
+    if instruction.opcode == op.ExtInst and instruction.extended_set in OLD_DEBUG_INFO:
+        key = instruction.extended_set, instruction.words[4]
+        return use.position in _EARLY_DEBUG_INFO.get(key, ())
+    return use.position in _EARLY_OPERANDS.get(instruction.opcode, ())
+
+
+def _may_be_early_function(use: Use) -> bool:
+    return use.position in _EARLY_FUNCTIONS.get(use.instruction.opcode, ())
 
 
 def _repair_of_undefined(use: Use) -> Repair | None:
@@ -50,6 +75,8 @@ def _repair_of_late(use: Use, module: Module) -> Repair | None:
     block, home = map(module.graph.block_of, (use.instruction, use.definition))
     if use.definition and use.definition.opcode == op.Label:
         return WRONG_TYPE
+    if use.definition and use.definition.opcode == op.Function:
+        return "fix does not reorder a module's functions"
     if home and block and home.function is not block.function:
         return OTHER_FUNCTION
     is_local = module.graph.function_of(use.instruction) and module.graph.function_of(
@@ -80,7 +107,7 @@ def id_defined(use: Use, module: Module) -> Violations:
           %entry = OpLabel  OpBranch %next
         + %next = OpLabel  OpReturn
     """
-    if _is_undefined(use, module) and _may_come_early(use):
+    if _is_undefined(use, module) and (_may_come_early(use) or _may_be_early_function(use)):
         yield Violation(
             f"{in_block(use.instruction, module)} names {use}, which is never defined",
             use.instruction,
@@ -102,7 +129,8 @@ def id_defined(use: Use, module: Module) -> Violations:
 def def_before_use(use: Use, module: Module) -> Violations:
     """A definition comes before its uses in the module, even in dead code.
 
-    Inside functions, only labels, functions and the operands of phis may be named early.
+    Inside functions, only labels, the operands of phis, and the functions of calls and a few other
+    instructions may be named early.
 
     Example:
           %entry = OpLabel
@@ -113,7 +141,10 @@ def def_before_use(use: Use, module: Module) -> Violations:
     """
     definition = use.definition
     is_late = definition is not None and definition.offset >= use.instruction.offset
-    if (is_late or _is_undefined(use, module)) and not _may_come_early(use):
+    if _may_come_early(use) or not (is_late or _is_undefined(use, module)):
+        return
+    is_function = definition is not None and definition.opcode == op.Function
+    if not _may_be_early_function(use) or (is_late and not is_function):
         fault = " before its definition" if definition else ", which is never defined"
         yield Violation(
             f"{in_block(use.instruction, module)} uses {use}{fault}",
@@ -121,6 +152,8 @@ def def_before_use(use: Use, module: Module) -> Violations:
             "used here",
             also=[(definition, "defined here")],
             help="emit the definition first; a value from an earlier iteration needs a phi",
+            tolerated=_may_be_early_function(use),
+            note=ALLOWED if is_function and use.instruction.opcode != op.ExtInst else "",
             about=use.id,
             repair=_repair_of_late(use, module) if definition else UNDEFINED,
         )
