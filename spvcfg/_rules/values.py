@@ -141,22 +141,24 @@ def def_before_use(use: Use, module: Module) -> Violations:
     """
     definition = use.definition
     is_late = definition is not None and definition.offset >= use.instruction.offset
-    if _may_come_early(use) or not (is_late or _is_undefined(use, module)):
+    if not (is_late or _is_undefined(use, module)) or _may_come_early(use):
         return
     is_function = definition is not None and definition.opcode == op.Function
-    if not _may_be_early_function(use) or (is_late and not is_function):
-        fault = " before its definition" if definition else ", which is never defined"
-        yield Violation(
-            f"{in_block(use.instruction, module)} uses {use}{fault}",
-            use.instruction,
-            "used here",
-            also=[(definition, "defined here")],
-            help="emit the definition first; a value from an earlier iteration needs a phi",
-            tolerated=_may_be_early_function(use),
-            note=ALLOWED if is_function and use.instruction.opcode != op.ExtInst else "",
-            about=use.id,
-            repair=_repair_of_late(use, module) if definition else UNDEFINED,
-        )
+    passes = _may_be_early_function(use)
+    if passes and (is_function or definition is None):  # the latter is for id-defined
+        return
+    fault = " before its definition" if definition else ", which is never defined"
+    yield Violation(
+        f"{in_block(use.instruction, module)} uses {use}{fault}",
+        use.instruction,
+        "used here",
+        also=[(definition, "defined here")],
+        help="emit the definition first; a value from an earlier iteration needs a phi",
+        tolerated=passes,
+        note=ALLOWED if is_function and use.instruction.opcode != op.ExtInst else "",
+        about=use.id,
+        repair=_repair_of_late(use, module) if definition else UNDEFINED,
+    )
 
 
 @rule(
