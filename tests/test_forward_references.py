@@ -1,13 +1,14 @@
 """Every id operand of the grammar names a later id, and spirv-val says whether it may."""
 
-import struct
-
 import pytest
 
 from spvcfg._base.options import DEFAULTS
 from spvcfg._binary import grammar, op
 from spvcfg._binary.operands import ID_USES
+from spvcfg._binary.words import encode_string
 from spvcfg._fuzz.compare import compare_all, filtered_out
+from spvcfg._ir.builder import Builder
+from spvcfg._ir.nodes import make
 
 VOID, SIGNATURE, INT, ONE, SET, MAIN, ENTRY, DEAD, RESULT, LATE, START, BOUND = range(1, 13)
 ID = None  # stands for an id operand
@@ -20,10 +21,6 @@ WORDS = {
 }
 # spirv-val needs their first operand to decode them at all.
 DECODED_BY_OPERAND = (op.ExtInst, op.ExtInstWithForwardRefsKHR, op.Switch)
-
-
-def encoded(opcode, *words):
-    return [(len(words) + 1) << 16 | opcode, *words]
 
 
 def operands(kinds):
@@ -43,19 +40,27 @@ def operands(kinds):
 
 
 def module(instruction, late, set_name):
-    name = set_name.encode().ljust(len(set_name) // 4 * 4 + 4, b"\0")
-    end = encoded(op.Return) + encoded(op.FunctionEnd)
-    words = [0x07230203, 0x10600, 0, BOUND, 0, *encoded(op.Capability, 1)]
-    words += encoded(op.ExtInstImport, SET, *struct.unpack(f"<{len(name) // 4}I", name))
-    words += encoded(op.MemoryModel, 0, 1) + encoded(op.TypeVoid, VOID)
-    words += encoded(op.TypeFunction, SIGNATURE, VOID) + encoded(op.TypeInt, INT, 32, 0)
-    words += encoded(op.Constant, INT, ONE, 1) + encoded(op.Function, VOID, MAIN, 0, SIGNATURE)
-    words += encoded(op.Label, ENTRY) + encoded(op.Return) + encoded(op.Label, DEAD) + instruction
+    builder = Builder(BOUND)
+    builder.emit(op.Capability, 1)
+    builder.emit(op.ExtInstImport, SET, *encode_string(set_name))
+    builder.emit(op.MemoryModel, 0, 1)
+    builder.emit(op.TypeVoid, VOID)
+    builder.emit(op.TypeFunction, SIGNATURE, VOID)
+    builder.emit(op.TypeInt, INT, 32, 0)
+    builder.emit(op.Constant, INT, ONE, 1)
+    builder.open_function(MAIN, VOID, SIGNATURE)
+    builder.open_block(ENTRY)
+    builder.emit(op.Return)
+    builder.open_block(DEAD)
+    builder.add(instruction)
     if late == "value":
-        words += encoded(op.Undef, INT, LATE)
+        builder.emit(op.Undef, INT, LATE)
+    builder.emit(op.Return)
     if late == "function":
-        words += end + encoded(op.Function, VOID, LATE, 0, SIGNATURE) + encoded(op.Label, START)
-    return struct.pack(f"<{len(words + end)}I", *words, *end)
+        builder.open_function(LATE, VOID, SIGNATURE)
+        builder.open_block(START)
+        builder.emit(op.Return)
+    return builder.finish(6)
 
 
 def instructions():
@@ -75,7 +80,7 @@ def test_the_same_operands_may_come_early(late, oracle):
         for index in (index for index, word in enumerate(words) if word is ID):
             filled = [ONE if word is ID else word for word in words]
             filled[index] = LATE
-            data = module(encoded(opcode, *filled), late, set_name)
+            data = module(make(opcode, *filled), late, set_name)
             cases[name, opcode, set_name, index + 1] = data
     results = dict(zip(cases, compare_all(list(cases.values()), DEFAULTS, oracle), strict=True))
     ours = {case for case, result in results.items() if "def-before-use" in result.errors}

@@ -6,7 +6,7 @@ So a step keeps the types right, and the predicate need only watch control flow.
 from spvcfg._binary import op
 from spvcfg._cfg import indexes
 from spvcfg._cfg.module import Module
-from spvcfg._ir.nodes import MERGES, Instruction
+from spvcfg._ir.nodes import MERGES, Instruction, make
 from spvcfg._ir.rewriter import Rewriter
 
 SHAPING = {op.Label, *MERGES, *op.TERMINATOR}
@@ -22,7 +22,7 @@ def _drop_newly_dead(rewriter: Rewriter, now: Module) -> None:
 def _without_interface(entry: Instruction, id: int) -> Instruction:
     first = entry.ids[1]
     words = (*entry.words[1:first], *(word for word in entry.words[first:] if word != id))
-    return Instruction((len(words) + 1 << 16 | entry.opcode, *words))
+    return make(entry.opcode, *words)
 
 
 def _drop_dangling(rewriter: Rewriter, now: Module) -> None:
