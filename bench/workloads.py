@@ -2,7 +2,6 @@
 
 import shutil
 import subprocess
-import tarfile
 from collections.abc import Callable, Iterator
 from itertools import count, cycle, islice
 from pathlib import Path
@@ -76,10 +75,6 @@ def unstructured(name: str, size: int) -> Path:
 
 
 def _valid_in(corpus: Path) -> list[bytes]:
-    if corpus.is_file():
-        with tarfile.open(corpus) as archive:
-            archive.extractall(WORK / "corpus", filter="data")
-        corpus = WORK / "corpus"
     oracle, (files, _) = connect(locate()), discover([str(corpus)])
     contents = (unit.content for path in files for unit in units_at(path, DEFAULTS, None))
     binaries = (content for content in contents if isinstance(content, bytes))
