@@ -11,8 +11,8 @@ from random import Random
 from statistics import mean, median
 
 import spvcfg
-from spvcfg._cfg.module import open_module
 from spvcfg._fuzz.mutate import ALL_EDITS, edit
+from spvcfg._module.module import open_module
 
 
 def main() -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from bench import workloads
 from bench.timing import costs, heading, row
-from spvcfg._cfg.module import open_module
+from spvcfg._module.module import open_module
 
 # Each ends when the next frame has been drawn.
 _PAINTED = "await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));"

@@ -4,7 +4,7 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-from bench.unstructured import Program
+from generators.unstructured import Program
 
 _TRIPLE = "spirv-unknown-vulkan1.3-compute"
 _PASSES = "lower-switch,fix-irreducible,unify-loop-exits,structurizecfg"

@@ -3,10 +3,11 @@
 import shutil
 from pathlib import Path
 
-from bench import shapes, workloads
+from bench import workloads
 from bench.timing import costs, heading, row
-from spvcfg._cfg.module import open_module
-from spvcfg._fuzz.supplies import Generated
+from generators import shapes
+from spvcfg._fuzz.module_sources import Generated
+from spvcfg._module.module import open_module
 
 _HLSL = "spirv-cross --hlsl --shader-model 62"
 # The command, the heavy shader or generated program on which it fails, and what is then said.

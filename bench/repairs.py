@@ -6,10 +6,11 @@ from pathlib import Path
 from random import Random
 
 import spvcfg
-from bench import unstructured, workloads
+from bench import workloads
 from bench.peer import structured_by_llvm
 from bench.timing import costs, heading, ratio, row, run_once
-from spvcfg._cfg.module import open_module
+from generators import unstructured
+from spvcfg._module.module import open_module
 
 # The size of each that makes about 100,000 blocks, or the most that is legal.
 _GROWING = {

@@ -11,8 +11,8 @@ from pathlib import Path
 import spvcfg
 from bench import containers, page, reducing, workloads
 from bench.repairs import Repairs
-from bench.shapes import SHAPES
 from bench.timing import costs, heading, ratio, row, run_once
+from generators.shapes import SHAPES
 from spvcfg.differential import fuzz
 
 Curves = dict[str, list[tuple[int, float]]]

@@ -8,11 +8,11 @@ from pathlib import Path
 from random import Random
 
 import spvcfg
-from bench import shapes
-from bench.unstructured import module, program, without_merges
+from generators import shapes
+from generators.unstructured import module, program, without_merges
 from spvcfg._base.options import DEFAULTS
 from spvcfg._fuzz.generate import generate
-from spvcfg._fuzz.supplies import Edited, Exhaustive, Generated
+from spvcfg._fuzz.module_sources import Edited, Exhaustive, Generated
 from spvcfg._inputs.discover import discover
 from spvcfg._inputs.forms import units_at
 from spvcfg._tools.locate import connect, locate

@@ -9,15 +9,23 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["spvcfg"]):
+    from spvcfg._advice import describe  # noqa: F401
     from spvcfg._base.errors import MalformedModuleError
     from spvcfg._base.options import DEFAULTS
     from spvcfg._binary import codec, layout, syntax  # noqa: F401 - imported here to be instrumented
     from spvcfg._binary.words import MAGICS
     from spvcfg._formats import json, text
     from spvcfg._formats.results import Results, Style
-    from spvcfg._inputs import arrays, assembly, carving, foreign, passages, plain_text
+    from spvcfg._inputs import (
+        arrays,
+        assembly,
+        carving,
+        embedded_assembly,
+        other_formats,
+        plain_text,
+    )
     from spvcfg._inputs.unit import Unit
-    from spvcfg._report import describe, run  # noqa: F401
+    from spvcfg._pipeline.check import check
     from spvcfg._views import dot, outline
     from spvcfg._views.view import View
 
@@ -25,8 +33,8 @@ ROOT = Path(__file__).resolve().parent.parent
 
 
 def check_binary(unit: Unit) -> None:
-    native = run.check(unit, DEFAULTS)
-    reference = run.check(unit, DEFAULTS._replace(decoder="construct"))
+    native = check(unit, DEFAULTS)
+    reference = check(unit, DEFAULTS._replace(decoder="construct"))
     assert native.findings == reference.findings, "the decoders disagree"
     results = Results([native], [])
     assert all(line.isprintable() for line in text.render(results, Style()).split("\n"))
@@ -43,7 +51,7 @@ def check_binary(unit: Unit) -> None:
 def test_one_input(data: bytes) -> None:
     """As `check` reads a file, but without starting the assembler."""
     decoded = plain_text.decode(data)
-    foreign.diagnose(data)
+    other_formats.diagnose(data)
     if decoded is None:
         units = [Unit(None, data), *(Unit(None, each) for _, each in carving.carved(iter([data])))]
     elif assembly.is_assembly(decoded):
@@ -52,7 +60,7 @@ def test_one_input(data: bytes) -> None:
         return
     else:
         units = arrays.modules_in(decoded, None)
-        assert all(each.line > 0 for each in passages.passages(decoded))
+        assert all(each.line > 0 for each in embedded_assembly.listings_in(decoded))
     for unit in units:
         if isinstance(unit.content, bytes) and unit.content[:4] in MAGICS:
             check_binary(unit)

@@ -13,7 +13,7 @@ enum cfg_kind { CFG_SELECTION, CFG_SWITCH, CFG_CASE, CFG_LOOP, CFG_CONTINUE };
 
 /* An index lists the subjects that depart from the everyday pattern, so that rules need not visit
    the others. It may list a legal subject, and never omits an illegal one.
-   spvcfg/_cfg/indexes.py gives each its type. */
+   spvcfg/_module/indexes.py gives each its type. */
 enum cfg_index {
     /* Always just the module. */
     CFG_ODD_MODULES,        /* no function, no memory model, or a version newer than the grammar */

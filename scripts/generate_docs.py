@@ -5,7 +5,7 @@ Usage: python -m scripts.generate_docs
 
 from pathlib import Path
 
-from spvcfg._rules.manual import by_family, manual, markdown
+from spvcfg._explain.rule_manual import by_family, manual, markdown
 
 PAGE = Path(__file__).resolve().parent.parent / "docs/rules.md"
 HEAD = """\

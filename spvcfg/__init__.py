@@ -15,9 +15,8 @@ if TYPE_CHECKING:
     from spvcfg._base.source import Source
     from spvcfg._check.findings import Finding, Ref
     from spvcfg._check.report import Report
-    from spvcfg._fix.driver import Refusal
-    from spvcfg._fix.job import Repair
-    from spvcfg._report.fixed import FixResult
+    from spvcfg._fix.driver import Refusal, Repair
+    from spvcfg._pipeline.fix import FixResult
 
 __version__ = VERSION
 __all__ = [
@@ -46,9 +45,8 @@ _HOMES = {
     **dict.fromkeys(["fix", "load", "validate"], "_api.functions"),
     **dict.fromkeys(["Error", "MalformedModuleError"], "_base.errors"),
     **dict.fromkeys(["Finding", "Ref"], "_check.findings"),
-    "FixResult": "_report.fixed",
-    "Refusal": "_fix.driver",
-    "Repair": "_fix.job",
+    "FixResult": "_pipeline.fix",
+    **dict.fromkeys(["Refusal", "Repair"], "_fix.driver"),
     "Source": "_base.source",
     "Report": "_check.report",
 }

@@ -14,15 +14,16 @@ import spvcfg
 from spvcfg._base.options import DEFAULTS
 from spvcfg._base.pool import core_count
 from spvcfg._binary import op
-from spvcfg._cfg.listing import listing, numbered
-from spvcfg._cfg.module import open_module
 from spvcfg._check.engine import faults
 from spvcfg._formats.json import module_json
+from spvcfg._fuzz.module_sources import Generated
 from spvcfg._fuzz.mutate import ALL_EDITS, Editor, edit
-from spvcfg._fuzz.supplies import Generated
 from spvcfg._ir.nodes import make, make_phi
 from spvcfg._ir.rewriter import Rewriter
+from spvcfg._module.listing import listing, numbered
+from spvcfg._module.module import open_module
 
+import claims
 import trials
 from interpreter import difference
 
@@ -155,41 +156,22 @@ def broken_once(seed, folder, kinds, number):
 
 def advice(seed, folder, number):
     _, data, _, report = broken_once(seed, folder, ALL_EDITS, number)
-    first, counts = module_json(report)["findings"][0], Counter(["modules"])
-    if first["rule"] == "malformed-module" or any(
-        fault.is_error and isinstance(fault.repair, str) for fault in faults(open_module(data))
-    ):
-        return Counter(["left aside: no repair by nature"])
+    findings, aside = module_json(report)["findings"], Counter(["left aside: no repair by nature"])
+    if (first := findings[0])["rule"] == "malformed-module":
+        return aside
+    counts = claims.checked(data, findings, number)
+    if any(each.is_error and isinstance(each.repair, str) for each in faults(open_module(data))):
+        return counts + aside
+    counts["modules"] += 1
     fault = verdict(data, by_edits(data, first)) if first["edits"] else "it is not the whole repair"
     counts[f"MISSED {number}: {fault}" if fault else "cured by the edits"] += 1
     if first["edits"] and first["function"]:
         after = Reader(data, first["function"]["id"]).follow(first["help"])
         fault = after and verdict(data, after)
-        if after:
+        if after is not None:
             counts[
                 f"FAILED {number}: {first['help']}: {fault}" if fault else "cured by the words"
             ] += 1
-    return counts + other_advice(data, first, number)
-
-
-def other_advice(data, finding, number):
-    """Each place that the second help offers to a branch must end that finding."""
-    offered = re.findall(r"%(\w+)", finding["other_help"] or "")
-    if finding["rule"] not in ("construct-exit", "continue-exit", "back-edge-target", "case-exit"):
-        return Counter()
-    module, counts = open_module(data), Counter()
-    mine = (
-        f for f in faults(module) if f.violation.edge and f.violation.message in finding["message"]
-    )
-    source, target = next(mine).violation.edge
-    for label in (b.id for b in source.function.blocks if b.short[1:] in offered):
-        rewriter = Rewriter(module)
-        rewriter.relabel(rewriter.at(source.last), {target.id: label})
-        blamed = {
-            (f.rule.id, *(b.id for b in f.violation.edge or ())) for f in faults(rewriter.reopen())
-        }
-        is_false = (finding["rule"], source.id, label) in blamed
-        counts[f"FAILED {number}: %{label} is no way out" if is_false else "ways out tried"] += 1
     return counts
 
 

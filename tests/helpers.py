@@ -15,12 +15,12 @@ from spvcfg._base.errors import MalformedModuleError
 from spvcfg._base.options import Options
 from spvcfg._binary import codec, op
 from spvcfg._binary.words import encode_string, swapped
-from spvcfg._cfg.module import open_module
 from spvcfg._fuzz import preamble as ids
-from spvcfg._fuzz.supplies import Generated
+from spvcfg._fuzz.module_sources import Generated
 from spvcfg._inputs.assembly import tied_to_text
 from spvcfg._ir.nodes import make
 from spvcfg._ir.rewriter import Rewriter
+from spvcfg._module.module import open_module
 
 ROOT = Path(__file__).resolve().parent.parent
 CHECKOUT = Path(os.environ.get("SPVCFG_CHECKOUT", ROOT))

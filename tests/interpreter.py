@@ -10,7 +10,7 @@ from bisect import bisect_left
 from spvcfg._binary import op
 from spvcfg._binary.enums import StorageClass
 from spvcfg._binary.words import number, words_for_bits
-from spvcfg._cfg.module import open_module
+from spvcfg._module.module import open_module
 
 VARIABLES = (op.Variable, op.UntypedVariableKHR)
 SILENT = (op.Label, op.Phi, op.Line, op.NoLine, op.SelectionMerge, op.LoopMerge)

@@ -2,21 +2,22 @@
 
 from functools import partial
 
-import following
 import pytest
 
 import spvcfg
-from bench import shapes
-from bench.unstructured import without_merges
+from generators import shapes
+from generators.unstructured import without_merges
+from spvcfg._advice import trial_repair
 from spvcfg._base.options import DEFAULTS
 from spvcfg._binary import op
-from spvcfg._cfg.module import open_module
 from spvcfg._formats.json import module_json
 from spvcfg._formats.text import report_text
 from spvcfg._ir.rewriter import Rewriter
-from spvcfg._report import preview
-from spvcfg._report.run import check
+from spvcfg._module.module import open_module
+from spvcfg._pipeline.check import check
 
+import claims
+import following
 import trials
 from fragments import complete
 from helpers import ALL_VECTORS, EXAMPLES, INVALID, ROOT, Vector, write
@@ -47,6 +48,14 @@ def test_the_first_findings_advice_cures_a_single_fault(oracle):
     assert counts["cured by the edits"] >= 0.98 * counts["modules"] > 2000
     assert counts["cured by the words"] > 500
     assert counts["ways out tried"] > 100
+    assert counts["claims of absence checked"] > 500
+
+
+def test_a_false_claim_would_be_noticed():
+    module = open_module(INVALID)
+    header = next(block for block in module.graph.blocks if block.is_loop_header)
+    assert any(claims.false_claims(module, f"block {header} lacks an OpLoopMerge"))
+    assert any(claims.false_claims(module, f"block {header} has no such thing"))
 
 
 def test_wrong_words_would_be_noticed(oracle):
@@ -128,6 +137,28 @@ def test_a_wrong_declaration_is_blamed_and_not_the_branch_that_shows_it(oracle):
     assert "OpSelectionMerge" in text.split("\n")[finding.source.line - 1]
 
 
+def test_a_loop_header_with_two_merge_instructions_is_not_said_to_lack_one(oracle):
+    text = complete("""%entry = OpLabel  OpBranch %head
+        %head = OpLabel  OpLoopMerge %done %step None  OpSelectionMerge %join None
+        OpBranchConditional %p %then %join
+        %then = OpLabel  OpBranch %join
+        %join = OpLabel  OpBranchConditional %p %step %done
+        %step = OpLabel  OpBranch %head
+        %done = OpLabel  OpReturn""")
+    findings = spvcfg.validate(text.encode()).findings
+    assert findings[0].message == "block %head has more than one merge instruction"
+    assert not [each for each in findings if "no OpLoopMerge" in each.message]
+
+
+def test_a_kill_in_a_continue_target_is_named(oracle):
+    finding = first("""OpEntryPoint Fragment %main "main"  OpExecutionMode %main OriginUpperLeft
+        %entry = OpLabel  OpBranch %head
+        %head = OpLabel  OpLoopMerge %done %step None  OpBranchConditional %p %step %done
+        %step = OpLabel  OpKill
+        %done = OpLabel  OpReturn""")
+    assert "continue target %step, which ends in OpKill" in finding.message
+
+
 def test_an_irreducible_loop_is_called_that(oracle):
     finding = first("""%entry = OpLabel  OpBranchConditional %p %a %b
         %a = OpLabel  OpBranch %b
@@ -145,7 +176,7 @@ def test_each_fork_of_an_unstructured_function_gets_its_own_help(oracle):
 
 
 def test_past_the_budget_the_rules_own_help_stands(monkeypatch):
-    monkeypatch.setattr(preview, "MOST_BLOCKS", 1)
+    monkeypatch.setattr(trial_repair, "MOST_BLOCKS", 1)
     (finding,) = module_json(spvcfg.validate(INVALID))["findings"]
     assert (finding["edits"], finding["fixable"], "in a flag" in finding["help"]) == (
         [],

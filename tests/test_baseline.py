@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from bench import shapes
-from spvcfg._cfg.module import open_module
+from generators import shapes
 from spvcfg._formats import FORMATS
 from spvcfg._ir.rewriter import Rewriter
+from spvcfg._module.module import open_module
 
 from helpers import ALL_VECTORS, INVALID, VALID, WARNED, Vector, with_source, write
 

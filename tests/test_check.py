@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 import spvcfg
-from bench import shapes
+from generators import shapes
 from spvcfg._base.options import Options, checked
 from spvcfg._binary.words import pack
 from spvcfg._cli.terminal import Progress

@@ -22,7 +22,7 @@ from spvcfg._binary.words import swapped, unpack
 from spvcfg._inputs import archives
 from spvcfg._inputs.carving import carved
 from spvcfg._inputs.forms import units_in
-from spvcfg._report.run import check
+from spvcfg._pipeline.check import check
 
 from helpers import ALL_VECTORS, EXAMPLES, HOSTILE, INVALID, VALID, Vector, edited_modules, write
 

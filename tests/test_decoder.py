@@ -10,13 +10,13 @@ import spvcfg
 from spvcfg._base.options import DEFAULTS
 from spvcfg._binary import codec, grammar, layout, op
 from spvcfg._binary.words import encode_string, pack, swapped
-from spvcfg._cfg.facts import items, open_facts
-from spvcfg._cfg.listing import assembly
-from spvcfg._cfg.module import open_module
 from spvcfg._fuzz import preamble as ids
 from spvcfg._ir.builder import Builder
 from spvcfg._ir.nodes import make
 from spvcfg._ir.rewriter import Rewriter
+from spvcfg._module.facts import items, open_facts
+from spvcfg._module.listing import assembly
+from spvcfg._module.module import open_module
 
 from helpers import (
     ALL_VECTORS,

@@ -3,8 +3,8 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from spvcfg._cfg.digraph import Digraph
-from spvcfg._cfg.facts import NONE
+from spvcfg._analysis.digraph import Digraph
+from spvcfg._module.facts import NONE
 
 from twin import Twin, frontiers, loops, reach
 

@@ -5,9 +5,10 @@ import textwrap
 
 import pytest
 
-from spvcfg._rules import RULES, consumers
-from spvcfg._rules.pasted import messages_in
-from spvcfg._rules.spirv_val import rules_named_by
+from spvcfg._explain import consumer_messages
+from spvcfg._explain.pasted_text import messages_in
+from spvcfg._explain.spirv_val_messages import rules_named_by
+from spvcfg._rules import RULES
 
 from helpers import RECORDS, run_process
 
@@ -112,7 +113,7 @@ def test_a_consumers_own_limit_names_no_rule(cli):
 
 
 def test_consumers_name_only_real_rules():
-    named = " ".join(ids for each in consumers._FRAGMENTS.values() for ids in each.values())
+    named = " ".join(ids for each in consumer_messages._FRAGMENTS.values() for ids in each.values())
     assert set(named.split()) < set(RULES)
 
 

@@ -5,10 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import spvcfg
-from bench import shapes
+from generators import shapes
 from spvcfg._base.options import DEFAULTS
-from spvcfg._cfg.graph import Edge
-from spvcfg._cfg.module import open_module
+from spvcfg._module.graph import Edge
+from spvcfg._module.module import open_module
 
 from helpers import edited_modules, graph_module
 from twin import Twin, reach
@@ -44,7 +44,7 @@ def assert_same_facts(graph):
         )
         assert {b.number for b in blocks if a.dominates(b)} == twin.dom[a.number]
         assert {b.number for b in blocks if a.structurally_dominates(b)} == twin.sdom[a.number]
-        assert {b.number for b in blocks if a.post_dominates(b)} == twin.pdom[a.number]
+        assert {b.number for b in blocks if a.structurally_post_dominates(b)} == twin.pdom[a.number]
         if a.is_structurally_reachable:
             led_to = {b for b in twin.sdom[a.number] if a.leads_to(blocks[b])}
             assert led_to == reach([a.number], twin.plain) & twin.sdom[a.number]

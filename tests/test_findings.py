@@ -8,11 +8,11 @@ from statistics import mean, median
 import pytest
 
 import spvcfg
-from bench import shapes
-from spvcfg._cfg.module import open_module
-from spvcfg._cfg.sources import Sources
+from generators import shapes
 from spvcfg._fuzz.mutate import GRAPH_EDITS, edit
 from spvcfg._ir.rewriter import Rewriter
+from spvcfg._module.module import open_module
+from spvcfg._module.source_lines import Sources
 
 from fragments import complete
 from helpers import (

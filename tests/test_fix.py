@@ -8,18 +8,18 @@ import pytest
 from test_indexes import break_filter
 
 import spvcfg
-from bench import shapes, unstructured
+from generators import shapes, unstructured
 from spvcfg._base.options import DEFAULTS
 from spvcfg._binary import op
 from spvcfg._binary.words import swapped
-from spvcfg._cfg import indexes
-from spvcfg._cfg.module import open_module
 from spvcfg._check.engine import faults
 from spvcfg._fix import driver as fixing
-from spvcfg._fuzz.supplies import Generated
+from spvcfg._fuzz.module_sources import Generated
 from spvcfg._ir.nodes import make
 from spvcfg._ir.rewriter import Rewriter
-from spvcfg._report.fixed import Fixed
+from spvcfg._module import indexes
+from spvcfg._module.module import open_module
+from spvcfg._pipeline.fix import Fixed
 from spvcfg._rules import RULES
 from spvcfg._rules.remedies import Remedy
 
@@ -252,6 +252,7 @@ def test_advice_and_repair_survive_shuffled_instructions():
         parts.insert(random.randint(len(parts) // 2, len(parts)), moving)
         data = data[:20] + b"".join(parts)
         result = spvcfg.fix(data, unsafe=True)
-        assert result.report.valid or result.data == data or result.refusals
+        assert spvcfg.validate(result.data).valid == result.report.valid
+        assert result.repairs or result.data == data
         repaired += result.report.valid and not spvcfg.validate(data).valid
     assert repaired > 300

@@ -6,12 +6,12 @@ import subprocess
 import pytest
 
 import spvcfg
-from bench.unstructured import without_merges
+from generators.unstructured import without_merges
 from spvcfg._base.options import DEFAULTS
 from spvcfg._binary import op
-from spvcfg._cfg.module import open_module
-from spvcfg._cfg.sources import Sources
 from spvcfg._ir.rewriter import Rewriter
+from spvcfg._module.module import open_module
+from spvcfg._module.source_lines import Sources
 
 from fragments import complete
 from helpers import ROOT, options_in, write

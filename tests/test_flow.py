@@ -7,12 +7,12 @@ from random import Random
 import pytest
 
 import spvcfg
-from bench import shapes
+from generators import shapes
 from spvcfg._binary import op
-from spvcfg._cfg.module import open_module
 from spvcfg._fuzz import preamble as ids
 from spvcfg._fuzz.generate import generate
 from spvcfg._ir.rewriter import Rewriter
+from spvcfg._module.module import open_module
 
 from helpers import ALL_VECTORS, EXAMPLES, INVALID, VALID, Vector, edited_modules, write
 

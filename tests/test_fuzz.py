@@ -14,12 +14,12 @@ import pytest
 
 import spvcfg
 from spvcfg._base.options import DEFAULTS
-from spvcfg._cfg.module import open_module
+from spvcfg._explain.rule_manual import by_family
 from spvcfg._fuzz.compare import DISAGREEMENTS, judge
 from spvcfg._fuzz.exhaustive import Graphs
-from spvcfg._fuzz.supplies import Generated
+from spvcfg._fuzz.module_sources import Generated
+from spvcfg._module.module import open_module
 from spvcfg._rules import RULES
-from spvcfg._rules.manual import by_family
 from spvcfg.differential import fuzz
 
 from helpers import COMMAND, EXAMPLES, edited_modules, setting

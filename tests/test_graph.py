@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from bench import shapes
+from generators import shapes
 
 from helpers import (
     EXAMPLES,

@@ -7,11 +7,11 @@ import pytest
 
 import spvcfg
 from spvcfg._base.options import DEFAULTS
-from spvcfg._cfg import indexes
-from spvcfg._cfg.module import open_module
 from spvcfg._check.engine import faults
 from spvcfg._fuzz.compare import filtered_out
 from spvcfg._fuzz.exhaustive import Graphs
+from spvcfg._module import indexes
+from spvcfg._module.module import open_module
 from spvcfg._native import lib
 from spvcfg._rules import RULES
 from spvcfg.differential import fuzz

@@ -9,13 +9,13 @@ import spvcfg
 from spvcfg._base.options import DEFAULTS
 from spvcfg._binary import codec, grammar, layout, op
 from spvcfg._binary.words import encode_string, swapped
-from spvcfg._cfg.module import open_module
 from spvcfg._check.engine import faults
 from spvcfg._fuzz import preamble as ids
-from spvcfg._fuzz.supplies import Generated
+from spvcfg._fuzz.module_sources import Generated
 from spvcfg._ir.convert import origins
 from spvcfg._ir.nodes import Instruction, RefusedError, make, make_switch
 from spvcfg._ir.rewriter import Rewriter
+from spvcfg._module.module import open_module
 
 from helpers import ALL_VECTORS, EXAMPLES, VALID, Vector, built_by_construct, edited_modules
 
@@ -116,7 +116,13 @@ def random_edit(rewriter, random):
     elif kind == "erase" and values:
         rewriter.erase(random.choice(values))
     elif kind == "drop" and block in others:
-        rewriter.erase_blocks([block])
+        roll_back = rewriter.checkpoint()
+        rewriter.detach_blocks([block])
+        rewriter.mend_phis()
+        if rewriter.uses_outside(block.instructions):
+            roll_back()
+            return "none"
+        rewriter.forget(block.instructions)
     else:
         return "none"
     return kind

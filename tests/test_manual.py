@@ -6,9 +6,9 @@ import re
 import pytest
 
 from scripts import generate_docs
+from spvcfg._explain.rule_manual import manual
 from spvcfg._fuzz.compare import compare
 from spvcfg._rules import RULES
-from spvcfg._rules.manual import manual
 
 from fragments import complete
 from helpers import ROOT, options_in

@@ -7,7 +7,7 @@ import threading
 
 import pytest
 
-from bench import shapes
+from generators import shapes
 from spvcfg._base.options import DEFAULTS
 from spvcfg._binary.words import swapped
 from spvcfg._fuzz.compare import compare, judge

@@ -9,7 +9,7 @@ from random import Random
 import pytest
 
 import spvcfg
-from bench import shapes, unstructured
+from generators import shapes, unstructured
 
 from helpers import (
     ALL_VECTORS,

@@ -6,14 +6,14 @@ from random import Random
 import pytest
 
 import spvcfg
-from bench import shapes
+from generators import shapes
 from spvcfg._base.options import DEFAULTS
 from spvcfg._binary.words import swapped
-from spvcfg._cfg.listing import assembly
-from spvcfg._cfg.module import open_module
 from spvcfg._fuzz.compare import compare, judge
 from spvcfg._fuzz.mutate import edit
 from spvcfg._fuzz.reproducers import keeping_rule
+from spvcfg._module.listing import assembly
+from spvcfg._module.module import open_module
 
 from helpers import (
     EXAMPLES,

@@ -16,13 +16,13 @@ import spvcfg
 from spvcfg._api.functions import unit_of
 from spvcfg._base.options import DEFAULTS, TARGET_ENVS
 from spvcfg._binary import op
-from spvcfg._cfg.module import open_module
+from spvcfg._fuzz.expected_output import UndefinedError, expected
+from spvcfg._fuzz.module_sources import Generated
 from spvcfg._fuzz.portable import WORDS
-from spvcfg._fuzz.reference import UndefinedError, expected
-from spvcfg._fuzz.supplies import Generated
 from spvcfg._fuzz.target import aim
 from spvcfg._ir.nodes import make
 from spvcfg._ir.rewriter import Rewriter
+from spvcfg._module.module import open_module
 from spvcfg._tools.command import parse
 from spvcfg.differential import fuzz
 

@@ -8,7 +8,7 @@ import pytest
 
 from spvcfg._formats.text import report_text
 from spvcfg._fuzz.compare import judge
-from spvcfg._report.run import check
+from spvcfg._pipeline.check import check
 from spvcfg._rules import RULES
 
 from helpers import ALL_VECTORS, RECORDS, ROOT, Vector, setting

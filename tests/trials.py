@@ -11,22 +11,23 @@ from functools import cache, partial
 from pathlib import Path
 from random import Random
 
-from bench import unstructured
+from generators import unstructured
+from spvcfg._analysis.convergence import convergent_instructions
 from spvcfg._base.errors import MalformedModuleError
 from spvcfg._base.options import DEFAULTS
 from spvcfg._base.pool import core_count, spread
 from spvcfg._binary import op
-from spvcfg._cfg.convergence import convergent_instructions
-from spvcfg._cfg.graph import CASE, LOOP
-from spvcfg._cfg.module import open_module
 from spvcfg._check.engine import faults
+from spvcfg._explain.spirv_val_messages import may_be_control_flow
 from spvcfg._fix.driver import fix_module
+from spvcfg._fix.steps import Dispatch
 from spvcfg._fuzz.compare import AGREE_INVALID, AGREE_VALID, compare
 from spvcfg._fuzz.exhaustive import Graphs
-from spvcfg._fuzz.supplies import Generated
+from spvcfg._fuzz.module_sources import Generated
 from spvcfg._inputs.discover import discover
 from spvcfg._inputs.forms import units_at
-from spvcfg._rules.spirv_val import may_be_control_flow
+from spvcfg._module.graph import CASE, LOOP
+from spvcfg._module.module import open_module
 from spvcfg._tools.locate import connect, locate
 
 import driver
@@ -67,7 +68,6 @@ def repaired(data, counts, name, options=DEFAULTS, **flags):
                 counts[f"FAILED {name}: a refused function has changed"] += 1
         counts[f"REFUSED {name}: {outcome.refusals[0].reason}"] += 1
         return None
-    counts[f"NOTE {name}: every declaration was made anew"] += not outcome.keeps_declarations
     message = oracle().validate(after.data, options)
     if message and is_hidden(message, module, after):
         counts[f"REFUSED {name}: control flow had hidden another fault: {message}"] += 1
@@ -134,7 +134,7 @@ def programs(seed, number):
     counts = Counter({"modules": 1})
     outcome = repaired(unstructured.module(random_program(seed, number)), counts, number, VULKAN)
     counts["irreducible"] += bool(outcome) and any(
-        "irreducible" in r.message for r in outcome.repairs
+        isinstance(each.step, Dispatch) for each in outcome.steps
     )
     return counts
 

@@ -1,1 +1,1 @@
-"""The public functions, and the released object model as a facade over `_cfg`."""
+"""The public functions, and the released object model as a facade over `_module`."""

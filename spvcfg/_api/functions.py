@@ -13,11 +13,11 @@ from spvcfg._check.report import Report
 from spvcfg._inputs.forms import only_unit, units_in
 from spvcfg._inputs.read import read_file, too_large
 from spvcfg._inputs.unit import Unit
-from spvcfg._report.run import check
+from spvcfg._pipeline.check import check
 
 if TYPE_CHECKING:
     from spvcfg._api.model import Module
-    from spvcfg._report.fixed import FixResult
+    from spvcfg._pipeline.fix import FixResult
 
 PathOrBytes = str | os.PathLike[str] | bytes | bytearray | memoryview | Iterable[int]
 
@@ -136,7 +136,7 @@ def fix(
 
     What cannot be repaired stays as it was, and shows in the result's `report` and `refusals`.
     """
-    from spvcfg._report.fixed import Fixed
+    from spvcfg._pipeline.fix import Fixed
 
     options = Options(
         strict=strict,

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, cast
 
+from spvcfg._analysis.edge_kinds import EdgeKind
+from spvcfg._analysis.exits import Certainty
 from spvcfg._base.source import Source
-from spvcfg._cfg import code, graph
-from spvcfg._cfg.edge_kinds import EdgeKind
-from spvcfg._cfg.exits import Certainty
 from spvcfg._check.report import Report
+from spvcfg._module import code, graph
 from spvcfg._views.view import View
 
 ConstructKind = Literal["selection", "switch", "case", "loop", "continue"]
@@ -242,7 +242,7 @@ class Block:
 
     @property
     def immediate_post_dominator(self) -> Block | None:
-        return self._function._maybe(self._inner.post_dominator)
+        return self._function._maybe(self._inner.structural_post_dominator)
 
     def dominates(self, other: Block) -> bool:
         return other._function is self._function and self._inner.dominates(other._inner)
@@ -254,7 +254,9 @@ class Block:
 
     def post_dominates(self, other: Block) -> bool:
         """In the structural graph, as the specification has it."""
-        return other._function is self._function and self._inner.post_dominates(other._inner)
+        return other._function is self._function and self._inner.structurally_post_dominates(
+            other._inner
+        )
 
 
 @dataclass(frozen=True)

@@ -39,19 +39,6 @@ def _start_worker() -> None:
 
 
 @contextmanager
-def one_collection() -> Iterator[None]:
-    """For work whose objects all live until it ends, so that scanning them sooner frees nothing."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.collect(0)
-        if was_enabled:
-            gc.enable()
-
-
-@contextmanager
 def process_pool(jobs: int) -> Iterator[Executor]:
     import multiprocessing
     from concurrent.futures import BrokenExecutor, ProcessPoolExecutor

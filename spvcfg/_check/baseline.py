@@ -18,7 +18,7 @@ from spvcfg._check.findings import Finding
 from spvcfg._check.report import Report
 from spvcfg._inputs.plain_text import decode
 from spvcfg._inputs.read import read_file
-from spvcfg._rules.outside import OUTSIDE
+from spvcfg._rules.external import OUTSIDE
 
 VERSION = 1
 _UNLISTED = "(not listed)"
@@ -40,8 +40,7 @@ def _at(finding: Finding) -> str:
         return _ID.sub("_", finding.message)
     if finding.source and finding.source.text and not (guilty and guilty.line):
         return clipped(" ".join(finding.source.text.split()), 160)
-    opcode = re.search(r"(?<![\w%])Op\w+", guilty.text) if guilty else None
-    return opcode[0] if opcode else ""
+    return guilty.opname if guilty and guilty.opname.startswith("Op") else ""
 
 
 class Baseline:

@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from spvcfg._cfg.graph import Edge, Function
-from spvcfg._cfg.indexes import Index
-from spvcfg._cfg.module import Module
+from spvcfg._module.graph import Edge, Function
+from spvcfg._module.indexes import Index
+from spvcfg._module.module import Module
 from spvcfg._rules import RULES
 from spvcfg._rules.registry import Applies, Needs, Rule, Violation
 from spvcfg._rules.remedies import Repair

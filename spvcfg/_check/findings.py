@@ -21,6 +21,7 @@ class Row:
     """An instruction in a finding's listing."""
 
     offset: int
+    opname: str
     text: str
     label: str
     is_guilty: bool
@@ -35,6 +36,15 @@ class Edit:
     offset: int
     remove: int
     insert: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class FixOffer:
+    """The flags with which `fix` repairs a finding, and why it would be unsafe."""
+
+    needs_strict: bool
+    needs_unsafe: Literal["no", "maybe", "yes"]
+    reason: str = ""
 
 
 @dataclass(frozen=True)
@@ -60,13 +70,18 @@ class Finding:
     _listing: tuple[Row, ...] = field(default=(), repr=False, compare=False)
     _edges: tuple[tuple[int, int], ...] = field(default=(), repr=False, compare=False)
     _targets: tuple[int, ...] = field(default=(), repr=False, compare=False)
-    _fix: str = field(default="", repr=False, compare=False)
+    _fix: FixOffer | None = field(default=None, repr=False, compare=False)
+    _steps: tuple[str, ...] = field(default=(), repr=False, compare=False)  # the parts of `help`
     _other_help: str = field(default="", repr=False, compare=False)
     _edits: tuple[Edit, ...] = field(default=(), repr=False, compare=False)
 
     @property
     def _helps(self) -> list[str]:
         return [*filter(None, [self.help, self._other_help])]
+
+    @property
+    def _help_parts(self) -> list[tuple[str, ...]]:
+        return [self._steps or (self.help,), (self._other_help,)][: len(self._helps)]
 
     @property
     def _byte(self) -> list[str]:
@@ -76,7 +91,7 @@ class Finding:
     @property
     def fixable(self) -> bool:
         """Whether `fix` has a repair for it, and for every error of its function."""
-        return bool(self._fix)
+        return self._fix is not None
 
     def __str__(self) -> str:
         return f"{self.severity}[{self.rule}]: {self.message}"

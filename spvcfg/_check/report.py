@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from spvcfg._check.diagnostics import findings_text
+from spvcfg._check.printing import findings_text
 
 if TYPE_CHECKING:  # importing dataclasses would add a fifth to the time for a valid file
     from spvcfg._check.findings import Finding

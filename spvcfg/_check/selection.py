@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from spvcfg._base.errors import Error
 from spvcfg._base.text import suggestion
 from spvcfg._rules import RULES
-from spvcfg._rules.outside import OUTSIDE
+from spvcfg._rules.external import OUTSIDE
 
 
 def unknown_rule(name: str) -> Error:

@@ -11,7 +11,7 @@ from spvcfg._check.baseline import Baseline
 from spvcfg._cli.outputs import claim_for_report
 from spvcfg._cli.terminal import remark
 from spvcfg._formats.results import Results
-from spvcfg._rules.outside import SPIRV_VAL
+from spvcfg._rules.external import SPIRV_VAL
 
 _MOST_SHOWN = 5
 

@@ -18,7 +18,7 @@ from spvcfg._formats import FORMATS
 from spvcfg._formats.results import Results, Style
 from spvcfg._inputs.discover import Problem
 from spvcfg._inputs.forms import units_at
-from spvcfg._report.run import check_all
+from spvcfg._pipeline.check import check_all
 
 if TYPE_CHECKING:
     from spvcfg._tools.command import Command
@@ -52,7 +52,7 @@ def _check_file(
     check = partial(check_all, options, validator)
     try:
         if compiler:
-            from spvcfg._report.compiled import check_source
+            from spvcfg._pipeline.compile import check_source
 
             return check_source(path, compiler, options, tools, check)
         return list(check(units_at(path, options, tools, is_wanted)))

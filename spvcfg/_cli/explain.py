@@ -7,12 +7,12 @@ from spvcfg._base.errors import Error
 from spvcfg._base.text import listed, printable
 from spvcfg._check.selection import expand
 from spvcfg._cli.terminal import emit
+from spvcfg._explain.pasted_text import Message, messages_in
+from spvcfg._explain.rule_manual import by_family, citation, indented, manual, repairability
 from spvcfg._inputs.plain_text import verbatim
 from spvcfg._inputs.read import read_file
 from spvcfg._rules import RULES
-from spvcfg._rules.manual import by_family, citation, indented, manual, repairability
-from spvcfg._rules.outside import OUTSIDE
-from spvcfg._rules.pasted import Message, messages_in
+from spvcfg._rules.external import OUTSIDE
 from spvcfg._rules.registry import Rule
 
 _WIDTH, _LONGEST = 96, 10_000_000

@@ -11,7 +11,7 @@ from spvcfg._base.errors import Error
 from spvcfg._base.files import make_folder, write_new
 from spvcfg._base.options import DEFAULTS
 from spvcfg._base.text import counted, printable
-from spvcfg._check.diagnostics import module_title
+from spvcfg._check.printing import module_title
 from spvcfg._cli import arguments as shared
 from spvcfg._cli.terminal import complain, emit
 from spvcfg._inputs.discover import Globs, discover, is_module_name

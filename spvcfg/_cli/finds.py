@@ -3,10 +3,10 @@
 from typing import Any
 
 from spvcfg._base.text import counted, printable, unicode_only
-from spvcfg._cfg.module import open_module
 from spvcfg._fuzz.campaign import Find, Summary
 from spvcfg._fuzz.hunt import FAILED, MOST_FINDS, OUTCOMES, SKIPPED
 from spvcfg._fuzz.target import Target
+from spvcfg._module.module import open_module
 
 
 def _blocks(find: Find) -> int:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from spvcfg._base.errors import Error
 from spvcfg._base.files import write_whole
 from spvcfg._base.options import Options
-from spvcfg._base.pool import core_count, one_collection, spread
+from spvcfg._base.pool import core_count, spread
 from spvcfg._check.report import Report
 from spvcfg._cli.outputs import claim_for_module
 from spvcfg._cli.selecting import Job, add_selecting, doubtful, select
@@ -25,7 +25,7 @@ from spvcfg._inputs.discover import ASSEMBLY_NAME, Problem, is_module_name
 from spvcfg._inputs.forms import only_unit, units_in
 from spvcfg._inputs.read import read_file
 from spvcfg._inputs.unit import Unit
-from spvcfg._report.fixed import Fixed, FixResult
+from spvcfg._pipeline.fix import Fixed, FixResult
 
 _FILES_PER_JOB = 4
 
@@ -87,7 +87,6 @@ def _deliver(fixed: Fixed, task: _Task) -> Repaired:
     return Repaired(path, name, result, path)
 
 
-@one_collection()
 def _fix_unit(task: _Task, unit: Unit, file: bytes, options: Options) -> Repaired:
     done = _deliver(Fixed(unit, file, options, task.allows_unsafe, task.prunes), task)
     return done._replace(result=replace(done.result, data=b""))

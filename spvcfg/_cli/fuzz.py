@@ -22,8 +22,8 @@ from spvcfg._formats.json import dump
 from spvcfg._fuzz import planning
 from spvcfg._fuzz.campaign import Summary
 from spvcfg._fuzz.compare import FILTERED_OUT, OUTCOMES
+from spvcfg._fuzz.module_sources import Exhaustive, ModuleSource
 from spvcfg._fuzz.scheduling import length
-from spvcfg._fuzz.supplies import Exhaustive, Supply
 from spvcfg._rules import RULES
 from spvcfg._tools.interface import Tools
 from spvcfg._tools.locate import connect
@@ -78,7 +78,7 @@ def _graphs(arguments: Namespace) -> Exhaustive | None:
     return Exhaustive(blocks, blocks if headers is None else headers, 1 if pairs is None else pairs)
 
 
-def _write_modules(source: Supply, numbers: range, folder: str) -> None:
+def _write_modules(source: ModuleSource, numbers: range, folder: str) -> None:
     make_folder(folder)
     with Progress(length(numbers), "modules") as progress:
         for done, number in enumerate(numbers):

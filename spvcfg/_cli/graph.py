@@ -5,14 +5,14 @@ from argparse import ArgumentParser, Namespace
 
 from spvcfg._base.errors import Error
 from spvcfg._base.files import write_whole
-from spvcfg._cfg.graph import Function
 from spvcfg._cli.outputs import claim_for_report
 from spvcfg._cli.terminal import emit, remark
 from spvcfg._cli.viewing import add_viewing, open_named
+from spvcfg._module.graph import Function
 from spvcfg._views import graphviz
-from spvcfg._views.description import describe
 from spvcfg._views.dot import draw
 from spvcfg._views.page import page
+from spvcfg._views.page_data import describe
 from spvcfg._views.view import View
 
 _MOST_FUNCTIONS = 8

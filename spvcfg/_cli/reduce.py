@@ -13,19 +13,19 @@ from spvcfg._base.files import write_whole
 from spvcfg._base.options import Options
 from spvcfg._base.pool import core_count
 from spvcfg._base.text import counted, listed, printable
-from spvcfg._cfg.listing import assembly
-from spvcfg._cfg.module import Module, open_module
 from spvcfg._check.selection import unknown_rule
 from spvcfg._cli import arguments as shared
 from spvcfg._cli.outputs import claim_for_module
 from spvcfg._cli.terminal import Progress, emit, remark
 from spvcfg._fuzz import compare as outcomes
 from spvcfg._fuzz import reproducers
-from spvcfg._fuzz.reference import UndefinedError
+from spvcfg._fuzz.expected_output import UndefinedError
 from spvcfg._fuzz.target import Failure, Target, aim
 from spvcfg._inputs.unit import Unit
+from spvcfg._module.listing import assembly
+from spvcfg._module.module import Module, open_module
+from spvcfg._pipeline.check import check
 from spvcfg._reduce.reducer import Reducer
-from spvcfg._report.run import check
 from spvcfg._rules import RULES
 from spvcfg._tools.guard import end_commands
 from spvcfg._tools.interface import Tools

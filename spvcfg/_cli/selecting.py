@@ -9,10 +9,10 @@ from typing import NamedTuple
 from spvcfg._base.errors import Error
 from spvcfg._base.options import Options
 from spvcfg._base.pool import in_threads
-from spvcfg._cfg.facts import triage
 from spvcfg._cli import arguments as shared
 from spvcfg._cli.config import COLORS, Config, find_config, load_config
 from spvcfg._inputs.discover import Globs, Problem, discover, is_module_name
+from spvcfg._module.facts import triage
 
 _BATCH_SIZE = 64
 

@@ -5,8 +5,8 @@ from argparse import ArgumentParser, Namespace
 from spvcfg._api.functions import unit_of
 from spvcfg._base.errors import Error, MalformedModuleError
 from spvcfg._base.text import listed
-from spvcfg._cfg.graph import Function
 from spvcfg._cli import arguments as shared
+from spvcfg._module.graph import Function
 from spvcfg._views.view import View
 
 

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 
 from spvcfg._binary import op
 from spvcfg._binary.enums import ShaderDebugInfo as Debug
-from spvcfg._cfg.code import OLD_DEBUG_INFO, SHADER_DEBUG_INFO
-from spvcfg._cfg.facts import NONE
 from spvcfg._fix.job import Job
 from spvcfg._ir.nodes import Block, Instruction, make
 from spvcfg._ir.ssa import plain_graph
+from spvcfg._module.code import OLD_DEBUG_INFO, SHADER_DEBUG_INFO
+from spvcfg._module.facts import NONE
 
 # Each kind of mark holds until the next of its kind, or the end of the block.
 _OPENING = {Debug.DebugScope: "scope", Debug.DebugLine: "debug line"}
@@ -22,7 +22,7 @@ def _marks_at_end(job: Job, block: Block) -> list[Instruction]:
         if each.opcode in (op.Line, op.NoLine):
             marks["line"] = each if each.opcode == op.Line else None
         elif each.opcode == op.ExtInst:
-            set_name, number = job.module.code.import_name(each.words[3]), each.words[4]
+            set_name, number = job.module.code.import_name(each.set_id), each.extended_opcode
             is_debug = set_name.startswith(SHADER_DEBUG_INFO) or set_name in OLD_DEBUG_INFO
             if is_debug and (kind := _OPENING.get(number) or _CLOSING.get(number)):
                 marks[kind] = each if number in _OPENING else None

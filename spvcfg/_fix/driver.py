@@ -1,23 +1,25 @@
 """Repairs a module in rounds: check, apply each function's first remedy, and check again."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
+from spvcfg._analysis.convergence import after_new_loops, moved_convergent
 from spvcfg._base.text import printable
-from spvcfg._cfg.convergence import after_new_loops, moved_convergent
-from spvcfg._cfg.graph import Function
-from spvcfg._cfg.indexes import UNKNOWN
-from spvcfg._cfg.module import Module, open_module
 from spvcfg._check.engine import Fault, faults
 from spvcfg._check.findings import Ref
 from spvcfg._fix import operands, placement, values
-from spvcfg._fix.job import Job, Names, Record, Repair
+from spvcfg._fix.job import Job, Record
 from spvcfg._fix.prune import prune
 from spvcfg._fix.restructure import restructure
+from spvcfg._fix.sentences import Names, sentence
+from spvcfg._fix.steps import Applied
 from spvcfg._ir.convert import origins
 from spvcfg._ir.nodes import RefusedError
 from spvcfg._ir.rewriter import Rewriter
+from spvcfg._module.graph import Function
+from spvcfg._module.indexes import UNKNOWN
+from spvcfg._module.module import Module, open_module
 from spvcfg._rules import RULES
 from spvcfg._rules.remedies import RESHAPING, Remedy
 
@@ -48,6 +50,20 @@ _OUTSIDE = 0  # stands for a function's id, for what is in none
 
 
 @dataclass(frozen=True)
+class Repair:
+    """One change, as an instruction to follow.
+
+    `rule` is the finding that it answers, or None if it only prunes. `unsafe` says why it needs
+    `unsafe=True`, or is None.
+    """
+
+    rule: str | None
+    message: str
+    function: Ref | None
+    unsafe: str | None = None
+
+
+@dataclass(frozen=True)
 class Refusal:
     """Why a function, or with None the rest of the module, is left as it was."""
 
@@ -60,10 +76,17 @@ class Outcome(NamedTuple):
     """`origins` has each instruction's offset in the input, or 0 if it is new."""
 
     module: Module
-    repairs: list[Repair]
+    steps: list[Applied]
     refusals: list[Refusal]
     origins: list[int]
-    keeps_declarations: bool  # false if a function could be repaired only by ignoring them all
+    names: Names
+
+    @property
+    def repairs(self) -> list[Repair]:
+        return [
+            Repair(each.rule, sentence(each.step, self.names), each.function, each.unsafe)
+            for each in self.steps
+        ]
 
 
 def _errors(module: Module) -> dict[int, list[Fault]]:
@@ -75,8 +98,8 @@ def _errors(module: Module) -> dict[int, list[Fault]]:
     return found
 
 
-def _reshapes(repair: Repair) -> bool:
-    return repair.rule is None or RULES[repair.rule].repair in RESHAPING
+def _reshapes(applied: Applied) -> bool:
+    return applied.rule is None or RULES[applied.rule].repair in RESHAPING
 
 
 class _Attempt:
@@ -122,7 +145,7 @@ class _Attempt:
         self.origins = [earlier[offset] for offset in origins(rewriter.module)]
         self.module = open_module(rewriter.encode(), self.module.options)
         if spelling is not None:
-            self.names.name_the_rest(self.module.code, self.source.code.words[3])
+            self.names.name_the_rest(self.module.code)
             self.module.code.spelling = {**spelling, **self.names.new}
 
     def _repair(self, rewriter: Rewriter, id: int, found: list[Fault]) -> None:
@@ -164,17 +187,17 @@ class _Attempt:
             what = f"the {instruction.name} in {block}{others}"
             why = f"it changes the constructs around {what}"
             why = why if moved else f"it ends a loop ahead of {what}, which may belong inside it"
-            places = [n for n, repair in enumerate(record.repairs) if _reshapes(repair)]
-            for place in places or range(len(record.repairs)):
-                repair = record.repairs[place]
-                record.repairs[place] = replace(repair, unsafe=repair.unsafe or printable(why))
+            places = [place for place, each in enumerate(record.steps) if _reshapes(each)]
+            for place in places or range(len(record.steps)):
+                each = record.steps[place]
+                record.steps[place] = each._replace(unsafe=each.unsafe or printable(why))
 
     def verify(self, allows_unsafe: bool, is_thorough: bool) -> None:
-        changed = {id: r for id, r in self.records.items() if r.repairs and id not in self.failures}
+        changed = {id: r for id, r in self.records.items() if r.steps and id not in self.failures}
         for id, record in changed.items():
             if function := self.source.graph.function_named(id):
                 self._judge_safety(function, record)
-            why = next((repair.unsafe for repair in record.repairs if repair.unsafe), None)
+            why = next((each.unsafe for each in record.steps if each.unsafe), None)
             if why and not allows_unsafe:
                 self.fail(id, f"the repair is unsafe: {why}", needs_unsafe=True)
             if function and (reason := _unknown_reader(function, self.source, self.module)):
@@ -244,9 +267,8 @@ def _fix(
             else:
                 refusals[id] = refusal
                 del wanted[id]
-    repairs = [repair for record in attempt.records.values() for repair in record.repairs]
-    is_kept = all(record.trusts_declarations for record in wanted.values())
+    steps = [step for record in attempt.records.values() for step in record.steps]
     # Pruning one function can cure another, by removing the call to it.
     remaining = attempt.module.once(_errors, attempt.module) if prunes else refusals
     standing = [refusal for id, refusal in refusals.items() if id in remaining]
-    return Outcome(attempt.module, repairs, standing, attempt.origins, is_kept)
+    return Outcome(attempt.module, steps, standing, attempt.origins, attempt.names)

@@ -3,87 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, NamedTuple
 
-from spvcfg._base.text import printable
-from spvcfg._binary import op
-from spvcfg._cfg import graph as cfg
-from spvcfg._cfg.code import Code
 from spvcfg._check.engine import Fault
 from spvcfg._check.findings import Ref
+from spvcfg._fix.sentences import Names
+from spvcfg._fix.steps import Applied, Change, Ids, Local, Step
 from spvcfg._ir.nodes import Block, Function, Instruction, RefusedError
 from spvcfg._ir.rewriter import Rewriter
 from spvcfg._ir.ssa import fits_phi
-
-_ROLES = {
-    op.TypeBool: "bool",
-    op.TypeInt: "uint",
-    op.Constant: "uint",
-    op.ConstantTrue: "true",
-    op.ConstantFalse: "false",
-    op.Undef: "undefined",
-    op.Phi: "value",
-}
-
-
-class Cause(NamedTuple):
-    """What a change shows to have been wrong, and at which block. A headline can lead with it."""
-
-    kind: Literal["missing", "declaration", "irreducible", "order", "jump"]
-    label: int
-    words: str = ""
-
-
-@dataclass(frozen=True)
-class Repair:
-    """One change, as an instruction to follow.
-
-    `rule` is the finding that it answers, or None if it only prunes. `unsafe` says why it needs
-    `unsafe=True`, or is None.
-    """
-
-    rule: str | None
-    message: str
-    function: Ref | None
-    unsafe: str | None = None
-    _cause: Cause | None = field(default=None, repr=False, compare=False)
-
-
-class Names:
-    """Ids as sentences name them. In assembly text, new ones get names that say what they are."""
-
-    def __init__(self, code: Code) -> None:
-        self._code = code
-        self._taken = set((code.spelling or {}).values())
-        self.new: dict[int, str] = {}
-
-    def coin(self, id: int, role: str) -> str:
-        name = role if role not in self._taken else f"{role}_{id}"
-        while name in self._taken:
-            name += "_"
-        self._taken.add(name)
-        self.new[id] = name
-        return name
-
-    def name_the_rest(self, code: Code, first: int) -> None:
-        for id in range(first, code.words[3]):
-            if id not in self.new and (definition := code.definition(id)):
-                role = _ROLES.get(definition.opcode, "again")
-                self.coin(
-                    id,
-                    f"{role}_{definition.words[3]}"
-                    if role == "uint" and definition.type_id
-                    else role,
-                )
-
-    def show(self, id: int) -> str:
-        is_named = id in self.new and self._code.spelling is not None
-        return f"%{self.new[id]}" if is_named else self._code.show(id)
-
-    def stem(self, id: int) -> str:
-        """For the name of something new that belongs to this id."""
-        name = self.new.get(id) or (self._code.spelling or {}).get(id, str(id))
-        return f"_{name}" if name.isdigit() else name[:40]
+from spvcfg._module import graph as cfg
 
 
 @dataclass
@@ -92,7 +20,7 @@ class Record:
 
     function: Ref | None
     trusts_declarations: bool = True
-    repairs: list[Repair] = field(default_factory=list)
+    steps: list[Applied] = field(default_factory=list)
     added: dict[int, int | None] = field(default_factory=dict)
     has_guessed: bool = False
     is_restructured: bool = False
@@ -133,20 +61,22 @@ class Job:
         return [*map(self.rewriter.module.at, sorted({each.offset for each in places}))]
 
     def checkpoint(self) -> Callable[[], None]:
-        undo, count = self.rewriter.checkpoint(), len(self.record.repairs)
+        undo, count = self.rewriter.checkpoint(), len(self.record.steps)
 
         def roll_back() -> None:
             undo()
-            del self.record.repairs[count:]
+            del self.record.steps[count:]
             for id in [id for id in self.names.new if id >= self.rewriter.module.bound]:
                 self.record.added.pop(id, None)
                 del self.names.new[id]
 
         return roll_back
 
-    def did(self, message: str, unsafe: str | None = None, cause: Cause | None = None) -> None:
-        repair = Repair(self.rule, printable(message), self.record.function, unsafe, cause)
-        self.record.repairs.append(repair)
+    def took(self, *steps: Step, unsafe: str | None = None) -> None:
+        self.record.steps += (Applied(s, self.rule, self.record.function, unsafe) for s in steps)
+
+    def did(self, change: Change, *operands: int | Ids | str, unsafe: str | None = None) -> None:
+        self.took(Local(change, operands), unsafe=unsafe)
 
     def undefined(self, type_id: int) -> int:
         if not fits_phi(self.rewriter, type_id):

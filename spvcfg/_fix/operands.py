@@ -4,31 +4,24 @@ from collections.abc import Mapping, Sequence
 
 from spvcfg._binary import grammar, op
 from spvcfg._binary.enums import LoopControl
-from spvcfg._binary.names import opcode_name
+from spvcfg._binary.named_operands import MERGES
 from spvcfg._check.engine import Fault
 from spvcfg._fix.job import Job
-from spvcfg._ir.nodes import MERGES, Block, Instruction, make, make_switch
+from spvcfg._fix.steps import Change
+from spvcfg._ir.nodes import Instruction, make, make_switch
 from spvcfg._rules.phrases import lacking_for_control
 
 _UNROLLING = LoopControl.Unroll | LoopControl.PeelCount | LoopControl.PartialCount
 
 
-def _where(job: Job, instruction: Instruction) -> str:
-    return f"the {opcode_name(instruction.opcode)} of {job.show(instruction.block.id)}"
-
-
 def drop_dangling(job: Job, faults: list[Fault]) -> None:
     """A merge instruction is only a claim, and a name or decoration of nothing says nothing."""
-    for instruction in job.guilty(faults):
-        name = opcode_name(instruction.opcode)
-        where = _where(job, instruction) if isinstance(instruction.run, Block) else f"an {name}"
-        job.rewriter.detach(instruction)
-        if instruction.opcode in MERGES:
-            job.did(f"remove {where}, which names no block of the function")
+    for each in job.guilty(faults):
+        if each.opcode in MERGES:
+            job.did(Change.DROP_DANGLING_MERGE, each.name, each.block.id)
         else:
-            job.did(
-                f"remove the {name} of {job.show(instruction.words[1])}, which is never defined"
-            )
+            job.did(Change.DROP_ANNOTATION, each.name, each.target)
+        job.rewriter.detach(each)
 
 
 def _controls(merge: Instruction) -> Mapping[int, tuple[str, Sequence[str]]]:
@@ -64,48 +57,44 @@ def drop_controls(job: Job, faults: list[Fault]) -> None:
             job.rewriter.replace(hint, make(hint.opcode, *hint.labels, *sound))
             left = "|".join(name for bit, (name, _) in _controls(hint).items() if bit & sound[0])
             controls = " ".join([left or "None", *map(str, sound[1:])])
-            job.did(
-                f"cut the controls of {_where(job, hint)}, which are only hints, down to {controls}"
-            )
+            job.did(Change.CUT_CONTROLS, hint.name, hint.block.id, controls)
         else:
-            job.did(f"remove {_where(job, hint)}, a hint that describes no loop")
+            job.did(Change.DROP_HINT, hint.name, hint.block.id)
             job.rewriter.detach(hint)
 
 
 def mend_weights(job: Job, faults: list[Fault]) -> None:
     for branch in job.guilty(faults):
-        weights = branch.words[4:]
+        weights = branch.weights
         kept = [weight // 2 for weight in weights] if len(weights) == 2 and any(weights) else []
         job.rewriter.replace(branch, make(branch.opcode, *branch.words[1:4], *kept))
-        job.did(f"{'halve' if kept else 'remove'} the weights of {_where(job, branch)}")
+        job.did(Change.HALVE_WEIGHTS if kept else Change.DROP_WEIGHTS, branch.block.id)
 
 
 def drop_repeated_cases(job: Job, faults: list[Fault]) -> None:
     for switch in job.guilty(faults):
         cases = list(dict.fromkeys(switch.cases))
-        job.rewriter.replace(switch, make_switch(switch.words[1], switch.words[2], cases))
-        job.did(f"remove the repeated pairs from {_where(job, switch)}")
+        job.rewriter.replace(switch, make_switch(switch.selector, switch.default, cases))
+        job.did(Change.DROP_REPEATED_CASES, switch.block.id)
 
 
 def return_something(job: Job, faults: list[Fault]) -> None:
     graph, rewriter = job.module.graph, job.rewriter
     for terminator in job.guilty(faults):
-        where, block = _where(job, terminator), graph.block_named(terminator.block.id)
-        if block and not block.is_reachable:
+        name, label = terminator.name, terminator.block.id
+        if (block := graph.block_named(label)) and not block.is_reachable:
             rewriter.replace(terminator, make(op.Unreachable))
-            job.did(f"replace {where}, which never runs, with OpUnreachable")
+            job.did(Change.DROP_DEAD_RETURN, name, label)
         else:
-            value = job.undefined(job.function.opening.instructions[0].words[1])
-            rewriter.replace(terminator, make(op.ReturnValue, value))
-            job.did(f"make {where} return an undefined value", "it invents a value")
+            rewriter.replace(terminator, make(op.ReturnValue, job.undefined(job.old.return_type)))
+            job.did(Change.RETURN_UNDEFINED, name, label, unsafe="it invents a value")
 
 
 def branch_once(job: Job, faults: list[Fault]) -> None:
     for branch in job.guilty(faults):
-        merge, where = branch.block.merge_instruction, _where(job, branch)
+        merge = branch.block.merge_instruction
         is_header = merge is not None and merge.opcode == op.SelectionMerge
-        job.rewriter.replace(branch, make(op.Branch, branch.words[2]))
+        job.rewriter.replace(branch, make(op.Branch, branch.true_label))
         job.rewriter.detach(merge if is_header else None)
-        dropped = ", and remove its OpSelectionMerge" * is_header
-        label = job.show(branch.words[1])
-        job.did(f"replace {where}, which names {label} twice, with OpBranch{dropped}")
+        change = Change.BRANCH_ONCE_UNMERGED if is_header else Change.BRANCH_ONCE
+        job.did(change, branch.block.id, branch.target)

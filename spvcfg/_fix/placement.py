@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 from itertools import pairwise, takewhile
 
-from spvcfg._base.text import counted, listed
+from spvcfg._base.text import counted
 from spvcfg._binary import op
-from spvcfg._binary.names import opcode_name
+from spvcfg._binary.named_operands import MERGES, VARIABLES
 from spvcfg._check.engine import Fault
 from spvcfg._fix.blocks import after_dominators, insert_after, split_off_end
 from spvcfg._fix.job import Job
-from spvcfg._ir.nodes import MERGES, Block, Instruction, RefusedError, Run, make
+from spvcfg._fix.steps import Change
+from spvcfg._ir.nodes import Block, Instruction, RefusedError, Run, make
 
-_VARIABLES = (op.Variable, op.UntypedVariableKHR)
 _LINES = (op.Line, op.NoLine)
-_DECLARATIONS = op.GLOBAL.difference(_VARIABLES, _LINES, (op.Undef, op.PoisonKHR))
+_DECLARATIONS = op.GLOBAL.difference(VARIABLES, _LINES, (op.Undef, op.PoisonKHR))
 _FITTING = {
     op.SelectionMerge: (op.BranchConditional, op.Switch),
     op.LoopMerge: (op.Branch, op.BranchConditional),
@@ -44,18 +44,16 @@ def end_function(job: Job, faults: list[Fault]) -> None:
     for instruction in job.guilty(faults):
         if instruction.opcode == op.FunctionEnd:
             job.rewriter.detach(instruction)
-            job.did("remove an OpFunctionEnd that ends no function")
+            job.did(Change.DROP_FUNCTION_END)
         else:
             job.rewriter.splice(job.function.closing, 0, 0, [make(op.FunctionEnd)])
-            job.did(f"end {job.show(instruction.words[2])} with OpFunctionEnd")
+            job.did(Change.END_FUNCTION, instruction.result)
 
 
 def hoist_parameters(job: Job, faults: list[Fault]) -> None:
     late = job.guilty(faults)
     _move_to_opening(job, job.function.opening, (op.FunctionParameter,), *late)
-    job.did(
-        f"move the parameter {listed(job.show(i.words[2]) for i in late)} ahead of the first label"
-    )
+    job.did(Change.HOIST_PARAMETERS, tuple(each.result for each in late))
 
 
 def declare_first(job: Job, faults: list[Fault]) -> None:
@@ -68,22 +66,22 @@ def declare_first(job: Job, faults: list[Fault]) -> None:
         ahead = each.closing.instructions if each is not function else []
         strays = [i for i in each.opening.instructions + ahead if i.opcode in _LINES]
         rewriter.detach(*strays)
-    job.did("move the function's declaration ahead of those with a body")
+    job.did(Change.DECLARE_FIRST)
 
 
 def _open_entry(job: Job, strays: list[Instruction]) -> None:
     rewriter, function = job.rewriter, job.function
     if function.blocks and not any(each.opcode in op.TERMINATOR for each in strays):
         rewriter.detach(*strays)
-        place = _opening_end(function.blocks[0], _VARIABLES)
+        place = _opening_end(function.blocks[0], VARIABLES)
         rewriter.splice(function.blocks[0], place, place, strays)
-        job.did(f"move {counted(len(strays), 'instruction')} from before the entry block into it")
+        job.did(Change.INTO_ENTRY, counted(len(strays), "instruction"))
         return
     body = function.opening.instructions[function.opening.instructions.index(strays[0]) :]
     rewriter.detach(*body)
-    entry = job.new_block(function.opening.instructions[0].words[2], "entry", *body)
+    entry = job.new_block(job.old.id, "entry", *body)
     rewriter.lay_out(function, [entry, *function.blocks[:-1]])
-    job.did(f"open the function's first block with a label, {job.show(entry.id)}")
+    job.did(Change.LABEL_ENTRY, entry.id)
 
 
 def settle_strays(job: Job, faults: list[Fault]) -> None:
@@ -91,27 +89,21 @@ def settle_strays(job: Job, faults: list[Fault]) -> None:
     rewriter, places = job.rewriter, dict[Block, list[Block]]()
     for run, strays in _by_run(job, faults):
         if declared := next((each for each in strays if each.opcode in _DECLARATIONS), None):
-            name = opcode_name(declared.opcode)
-            raise RefusedError(f"its {name} belongs among the module's declarations")
+            raise RefusedError(f"its {declared.name} belongs among the module's declarations")
         if not isinstance(run, Block):
             _open_entry(job, strays)
             continue
-        what = (
-            f"the {opcode_name(strays[0].opcode)}"
-            if len(strays) == 1
-            else f"{len(strays)} instructions"
-        )
-        where = f"after the {opcode_name(run.last.opcode)} that ends {job.show(run.id)}"
+        what = f"the {strays[0].name}" if len(strays) == 1 else f"{len(strays)} instructions"
         needed = {user.run for user in rewriter.uses_outside(strays)}
         if not needed and rewriter.pinned.isdisjoint(each.result_id for each in strays):
             rewriter.erase(*strays)
-            job.did(f"remove {what} {where}, which can never run")
+            job.did(Change.DROP_STRAYS, what, run.last.name, run.id)
             continue
         body = run.instructions[run.instructions.index(run.last) + 1 :]
         rewriter.detach(*body)
         ending = [] if any(i.opcode in op.TERMINATOR for i in body) else [make(op.Unreachable)]
         places[run] = [job.new_block(run.id, "rest", *body, *ending)]
-        job.did(f"put {what} {where} in an unreachable block, {job.show(places[run][0].id)}")
+        job.did(Change.KEEP_STRAYS, what, run.last.name, run.id, places[run][0].id)
     insert_after(job, places)
 
 
@@ -120,48 +112,42 @@ def terminate(job: Job, faults: list[Fault]) -> None:
     blocks, rewriter = job.function.blocks, job.rewriter
     expected = {parent: b.id for b in blocks for phi in b.phis for _, parent in phi.pairs}
     following = {block: after.id for block, after in pairwise(blocks)}
-    kind = rewriter.definition(job.function.opening.instructions[0].words[1])
+    kind = rewriter.definition(job.old.return_type)
     for block in (instruction.block for instruction in job.guilty(faults)):
+        why = "it invents a terminator"
         if target := expected.get(block.id) or following.get(block):
-            ending, words = make(op.Branch, target), f"a branch to {job.show(target)}"
+            ending = make(op.Branch, target)
+            job.did(Change.END_WITH_BRANCH, block.id, target, unsafe=why)
         else:
             ending = make(op.Return if kind and kind.opcode == op.TypeVoid else op.Unreachable)
-            words = opcode_name(ending.opcode)
+            job.did(Change.END_WITH, block.id, ending.name, unsafe=why)
         rewriter.append(block, ending)
-        job.did(f"end {job.show(block.id)} with {words}", "it invents a terminator")
 
 
 def place_merges(job: Job, faults: list[Fault]) -> None:
     """Of several, the last counts. A loop whose header must head a selection too is split."""
     rewriter, places = job.rewriter, dict[Block, list[Block]]()
     for block in dict.fromkeys(instruction.block for instruction in job.guilty(faults)):
-        last, name = block.last, job.show(block.id)
+        last = block.last
         merges = [each for each in block.instructions if each.opcode in MERGES]
         by_kind = {each.opcode: each for each in merges if last.labels}
         if last.opcode == op.Branch:
             by_kind.pop(op.SelectionMerge, None)
         rewriter.detach(*merges)
         for merge in (each for each in merges if each not in by_kind.values()):
-            why = (
-                "a later one replaces"
-                if merge.opcode in by_kind
-                else f"cannot precede {opcode_name(last.opcode)}"
-            )
-            what = f"the {opcode_name(merge.opcode)} to {job.show(merge.words[1])}"
-            job.did(f"remove {what} in {name}, which {why}")
+            if merge.opcode in by_kind:
+                job.did(Change.DROP_REPLACED_MERGE, merge.name, merge.merge_block, block.id)
+            else:
+                job.did(Change.DROP_UNFIT_MERGE, merge.name, merge.merge_block, block.id, last.name)
         loop, selection = by_kind.get(op.LoopMerge), by_kind.get(op.SelectionMerge)
         if loop and (selection or last.opcode == op.Switch):
             places[block] = [tail := split_off_end(job, block, "fork", last)]
             rewriter.insert_before(last, *filter(None, [selection]))
             for target in tail.targets:
                 rewriter.rename_parents(rewriter.block(target), {block.id: tail.id})
-            job.did(
-                f"move the {opcode_name(last.opcode)} of the loop header {name} "
-                f"to a new block, {job.show(tail.id)}"
-            )
+            job.did(Change.SPLIT_HEADER, last.name, block.id, tail.id)
         elif len(merges) == len(by_kind):
-            what = opcode_name(merges[0].opcode)
-            job.did(f"move the {what} of {name} down, to just before its branch")
+            job.did(Change.LOWER_MERGE, merges[0].name, block.id)
         rewriter.insert_before(block.last, *filter(None, [loop or selection]))
     insert_after(job, places)
 
@@ -171,10 +157,7 @@ def new_entry(job: Job, faults: list[Fault]) -> None:
     function, old = job.function, job.function.blocks[0]
     entry = job.new_block(old.id, "entry", make(op.Branch, old.id))
     job.rewriter.lay_out(function, [entry, *function.blocks[:-1]])
-    job.did(
-        f"start the function with a new block, {job.show(entry.id)}, "
-        f"since a branch goes to {job.show(old.id)}"
-    )
+    job.did(Change.NEW_ENTRY, entry.id, old.id)
 
 
 def hoist_variables(job: Job, faults: list[Fault]) -> None:
@@ -183,17 +166,14 @@ def hoist_variables(job: Job, faults: list[Fault]) -> None:
     ahead = [i for i in job.function.opening.instructions[1:] if i.opcode == op.ExtInst]
     rewriter.detach(*ahead)  # debug instructions, which make the entry count as a later block
     for variable in late:
-        name, first = job.show(variable.words[2]), 4 + (variable.opcode != op.Variable)
+        first = 4 + (variable.opcode != op.Variable)  # where an initializer would be
         is_stored = len(variable.words) > first and variable.run is not entry
         if is_stored:
-            rewriter.insert_after(
-                variable, make(op.Store, variable.words[2], variable.words[first])
-            )
+            rewriter.insert_after(variable, make(op.Store, variable.result, variable.words[first]))
             rewriter.replace(variable, make(variable.opcode, *variable.words[1:first]))
-        stored = ", and store its initial value where it stood" * is_stored
-        job.did(f"move the variable {name} to the start of the entry block{stored}")
-    _move_to_opening(job, entry, _VARIABLES, *late)
-    place = _opening_end(entry, _VARIABLES)
+        job.did(Change.HOIST_AND_STORE if is_stored else Change.HOIST_VARIABLE, variable.result)
+    _move_to_opening(job, entry, VARIABLES, *late)
+    place = _opening_end(entry, VARIABLES)
     rewriter.splice(entry, place, place, ahead)
 
 
@@ -202,15 +182,11 @@ def hoist_phis(job: Job, faults: list[Fault]) -> None:
     for run, late in _by_run(job, faults):
         if run is not job.function.blocks[0]:
             _move_to_opening(job, run, (op.Phi,), *late)
-            names = listed(job.show(phi.words[2]) for phi in late)
-            job.did(f"move the phi {names} to the start of {job.show(late[0].block.id)}")
+            job.did(Change.HOIST_PHIS, tuple(phi.result for phi in late), late[0].block.id)
             continue
         for phi in late:
-            rewriter.replace(phi, make(op.Undef, *phi.words[1:3]))
-            job.did(
-                f"make the phi {job.show(phi.words[2])} of the entry block undefined",
-                "it invents a value",
-            )
+            rewriter.replace(phi, make(op.Undef, phi.result_type, phi.result))
+            job.did(Change.UNDEFINE_PHI, phi.result, unsafe="it invents a value")
 
 
 def order_blocks(job: Job, faults: list[Fault]) -> None:
@@ -221,7 +197,7 @@ def order_blocks(job: Job, faults: list[Fault]) -> None:
         early.setdefault(dominator, []).append(block.id)
     for dominator, labels in early.items():
         if dominator not in waiting:
-            names, them = listed(map(job.show, labels)), "it" if len(labels) == 1 else "them"
-            job.did(f"move {names} after {job.show(dominator.id)}, which dominates {them}")
+            them = "it" if len(labels) == 1 else "them"
+            job.did(Change.AFTER_DOMINATOR, tuple(labels), dominator.id, them)
     if not moved:
         raise RefusedError("spvcfg found no legal order for its blocks")

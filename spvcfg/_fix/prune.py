@@ -1,12 +1,13 @@
 """Removes the code that can never run, and keeps what the structure needs of it."""
 
-from spvcfg._base.text import counted, listed
+from spvcfg._analysis.live_blocks import Running, taken_successors
+from spvcfg._base.text import counted
 from spvcfg._binary import op
-from spvcfg._cfg import graph as cfg
-from spvcfg._cfg.boundaries import continue_constructs
-from spvcfg._cfg.running import Running, taken_successors
 from spvcfg._fix.job import Job
+from spvcfg._fix.steps import Change
 from spvcfg._ir.nodes import Block, Instruction, make, make_switch
+from spvcfg._module import graph as cfg
+from spvcfg._module.boundaries import continue_constructs
 
 
 def _fold(job: Job, block: cfg.Block) -> None:
@@ -16,12 +17,12 @@ def _fold(job: Job, block: cfg.Block) -> None:
     if not is_cut or block.back_edge_targets.difference(target.number for target in taken):
         return
     if branch.opcode == op.Switch:
-        job.rewriter.replace(branch, make_switch(branch.words[1], taken[0].id))
+        job.rewriter.replace(branch, make_switch(branch.selector, taken[0].id))
     else:
         job.rewriter.replace(branch, make(op.Branch, taken[0].id))
         if not block.is_loop_header:
             job.rewriter.detach(branch.block.merge_instruction)
-    job.did(f"make {block} go straight to {taken[0]}, where its constant always sends it")
+    job.did(Change.FOLD_BRANCH, block.id, taken[0].id)
 
 
 def _reached_from(job: Job, found: set[Block], roots: list[Block]) -> None:
@@ -70,7 +71,7 @@ def prune(job: Job) -> None:
         if [each.words for each in block.instructions[1:]] != [ending.words]:
             contents += block.instructions[1:]
             rewriter.splice(block, 1, len(block.instructions), [ending])
-            job.did(f"empty the unreachable {job.show(block.id)}, which a header names")
+            job.did(Change.EMPTY_BLOCK, block.id)
     rewriter.detach_blocks(gone)
     rewriter.mend_phis()
     for phi in (phi for block in job.function.blocks for phi in block.phis):
@@ -80,9 +81,8 @@ def prune(job: Job) -> None:
             parent for (value, parent), stub in pairs if stub and not rewriter.definition(value)
         }
         rewriter.set_pairs(
-            phi, [(job.undefined(phi.words[1]) if p in lost else v, p) for v, p in phi.pairs]
+            phi, [(job.undefined(phi.result_type) if p in lost else v, p) for v, p in phi.pairs]
         )
     rewriter.forget(contents)
     if gone:
-        names = listed(job.show(block.id) for block in gone)
-        job.did(f"remove {counted(len(gone), 'block')} that can never run: {names}")
+        job.did(Change.DROP_BLOCKS, counted(len(gone), "block"), tuple(b.id for b in gone))

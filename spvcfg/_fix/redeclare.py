@@ -10,18 +10,18 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from spvcfg._analysis.digraph import Digraph
 from spvcfg._base.options import Options
 from spvcfg._binary import op
 from spvcfg._binary.enums import AddressingModel, Capability, MemoryModel
 from spvcfg._binary.words import pack
-from spvcfg._cfg.digraph import Digraph
-from spvcfg._cfg.graph import Block, Function
-from spvcfg._cfg.module import open_module
 from spvcfg._check.engine import Fault, faults
-from spvcfg._fix.declarations import say_changed, say_declared
 from spvcfg._fix.job import Job
+from spvcfg._fix.steps import declared, redeclared
 from spvcfg._ir.builder import Builder
 from spvcfg._ir.nodes import Instruction, make
+from spvcfg._module.graph import Block, Function
+from spvcfg._module.module import open_module
 from spvcfg._rules.remedies import Remedy
 
 _MOST_FAULTS, _MOST_GUESSES, _MOST_STEPS = 200, 16, 8
@@ -69,9 +69,9 @@ class _Skeleton:
                 cases = (word for case in enumerate(targets) for word in case)
                 builder.emit(op.Switch, selector, default, *cases)
             elif last.opcode == op.BranchConditional:
-                builder.emit(last.opcode, condition, ids[last.words[2]], ids[last.words[3]])
+                builder.emit(last.opcode, condition, ids[last.true_label], ids[last.false_label])
             elif last.opcode == op.Branch:
-                builder.emit(last.opcode, ids[last.words[1]])
+                builder.emit(last.opcode, ids[last.target])
             else:
                 builder.emit(op.Return)
         self.module = open_module(builder.finish(0), options._replace(max_id_bound=0xFFFFFFFF))
@@ -193,7 +193,7 @@ def _apply(job: Job, guess: _Guess) -> None:
     if merge := block.merge_instruction:
         old = Instruction(merge.words)
         job.rewriter.set_words(merge, dict(enumerate(labels, 1)))
-        say_changed(job, block, old)
+        job.took(*redeclared(block, old))
     else:
         job.rewriter.insert_before(block.last, _declaration(labels))
-        say_declared(job, block)
+        job.took(declared(block))

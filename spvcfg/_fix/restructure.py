@@ -2,11 +2,12 @@
 
 from itertools import islice
 
-from spvcfg._cfg.convergence import convergent_instructions
+from spvcfg._analysis.convergence import convergent_instructions
 from spvcfg._check.engine import Fault
-from spvcfg._fix.dead import cut, mend_dead_code
+from spvcfg._fix.dead_code import cut, mend_dead_code
 from spvcfg._fix.job import Job
 from spvcfg._fix.redeclare import redeclare
+from spvcfg._fix.steps import Change
 from spvcfg._fix.structure.apply import structure
 from spvcfg._fix.structure.irreducible import give_loops_one_entry
 from spvcfg._ir.nodes import RefusedError
@@ -37,7 +38,7 @@ def _mend_kernel(job: Job, faults: list[Fault]) -> None:
         blamed.update(dict.fromkeys(islice((b for b in blocks if b.merge_instruction), 1)))
     for header in blamed:
         job.rewriter.detach(job.rewriter.at(header.declaration))
-        job.did(f"remove the {header.declaration.name} of {header}, which a kernel does not need")
+        job.did(Change.DROP_KERNEL_MERGE, header.declaration.name, header.id)
 
 
 def restructure(job: Job, faults: list[Fault]) -> None:

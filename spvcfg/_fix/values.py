@@ -1,14 +1,15 @@
 """Repairs of phis' pairs, and of values that do not reach their uses."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 
-from spvcfg._base.text import counted, listed
+from spvcfg._base.text import listed
 from spvcfg._binary import op
-from spvcfg._cfg import graph as cfg
 from spvcfg._check.engine import Fault
 from spvcfg._fix.job import Job
+from spvcfg._fix.steps import Carry, Change
 from spvcfg._ir.nodes import Block, Instruction, make_phi
-from spvcfg._ir.ssa import Mended, Operand, mend_values
+from spvcfg._ir.ssa import Operand, mend_values
+from spvcfg._module import graph as cfg
 
 
 def _invents(job: Job, values: Iterable[int]) -> str:
@@ -35,32 +36,27 @@ def _forwards(parent: cfg.Block, stale: dict[int, int]) -> bool:
 
 
 def _joined(job: Job, phi: Instruction, parent: cfg.Block, values: dict[int, int]) -> int:
-    name, (value, *others) = job.show(phi.words[2]), set(values.values())
+    value, *others = set(values.values())
     if others:
         value, pairs = job.rewriter.new_id(), [(each, label) for label, each in values.items()]
-        job.names.coin(value, f"{job.names.stem(phi.words[2])}_at_{job.names.stem(parent.id)}")
+        job.names.coin(value, f"{job.names.stem(phi.result)}_at_{job.names.stem(parent.id)}")
         job.rewriter.splice(
-            job.rewriter.block(parent.id), 1, 1, [make_phi(phi.words[1], value, pairs)]
+            job.rewriter.block(parent.id), 1, 1, [make_phi(phi.result_type, value, pairs)]
         )
-        job.rewriter.decorate_like(value, phi.words[2])
-    how = "by a new phi there" if others else "which branches there now"
-    job.did(
-        f"give the phi {name} its value for {listed(map(job.show, values))} from {parent}, {how}"
-    )
+        job.rewriter.decorate_like(value, phi.result)
+    change = Change.JOIN_PAIRS if others else Change.FORWARD_PAIRS
+    job.did(change, phi.result, tuple(values), parent.id)
     return value
 
 
 def _mend_phi(job: Job, phi: Instruction, block: cfg.Block) -> None:
-    name, values, stale = f"the phi {job.show(phi.words[2])}", dict[int, int](), dict[int, int]()
+    values, stale = dict[int, int](), dict[int, int]()
     for value, parent in phi.pairs:
         known = values if parent in block.predecessor_ids else stale
         if known is values and values.get(parent, value) != value:
-            job.did(
-                f"keep the first of the values that {name} has for {job.show(parent)}",
-                "it picks one of two values",
-            )
+            job.did(Change.PICK_PAIR, phi.result, parent, unsafe="it picks one of two values")
         elif parent in values:
-            job.did(f"remove the second pair for {job.show(parent)} from {name}")
+            job.did(Change.DROP_SECOND_PAIR, parent, phi.result)
         known.setdefault(parent, value)
     missing = [parent for parent in block.predecessors if parent.id not in values]
     for between in (each for each in list(missing) if _forwards(each, stale)):
@@ -71,21 +67,14 @@ def _mend_phi(job: Job, phi: Instruction, block: cfg.Block) -> None:
         if heir := _heir(job, parent, missing, block):
             missing.remove(heir)
             values[heir.id] = value
-            job.did(
-                f"change the parent {job.show(parent)} of {name} to {heir}, "
-                "which branches there now"
-            )
+            job.did(Change.RENAME_PARENT, parent, phi.result, heir.id)
         else:
-            job.did(
-                f"remove the pair for {job.show(parent)}, which does not branch there, from {name}"
-            )
+            job.did(Change.DROP_STALE_PAIR, parent, phi.result)
     if missing:
-        values |= dict.fromkeys((parent.id for parent in missing), job.undefined(phi.words[1]))
+        values |= dict.fromkeys((parent.id for parent in missing), job.undefined(phi.result_type))
         is_read = any(parent.is_reachable for parent in missing)
-        job.did(
-            f"give {name} an undefined value for {listed(missing)}",
-            _invents(job, phi.words[2:3]) if is_read else None,
-        )
+        why = _invents(job, [phi.result]) if is_read else None
+        job.did(Change.ADD_PAIRS, phi.result, tuple(parent.id for parent in missing), unsafe=why)
     job.rewriter.set_pairs(phi, [(value, parent) for parent, value in values.items()])
 
 
@@ -138,7 +127,7 @@ def _defer_unreachable(job: Job, operands: list[Operand]) -> bool:
     if not any(home and home.is_reachable for home in homes):
         return False
     job.rewriter.lay_out(job.function, sorted(job.function.blocks, key=is_reachable, reverse=True))
-    job.did("move the unreachable blocks to the end, after the values that they use")
+    job.did(Change.DEAD_BLOCKS_LAST)
     return True
 
 
@@ -157,8 +146,7 @@ def _hoist(job: Job, operand: Operand) -> bool:
         return False
     rewriter.detach(definition)
     rewriter.insert_before(user, definition)
-    value = definition.words[2]
-    job.did(f"move the definition of {job.show(value)} ahead of its use", _invents(job, [value]))
+    job.did(Change.HOIST_DEFINITION, definition.result, unsafe=_invents(job, [definition.result]))
     return True
 
 
@@ -166,12 +154,12 @@ def _bring_selectors_forward(job: Job, faults: list[Fault]) -> bool:
     """A switch's labels cannot be read until its selector's definition has come."""
     blocks = list(job.function.blocks)
     for switch in (each for each in job.guilty(faults) if each.opcode == op.Switch):
-        old = _home(job, switch.words[1])
+        old = _home(job, switch.selector)
         home = old and job.rewriter.block(old.id)
         if home and switch.block in blocks[1 : blocks.index(home)]:
             blocks.remove(home)
             blocks.insert(blocks.index(switch.block), home)
-            job.did(f"move {old} ahead of {job.show(switch.block.id)}, which switches on its value")
+            job.did(Change.SELECTOR_FIRST, home.id, switch.block.id)
     job.rewriter.lay_out(job.function, blocks)
     return job.has_changed
 
@@ -197,17 +185,6 @@ def reach_uses(job: Job, faults: list[Fault]) -> None:
     for phi, (value, label) in mended.phis.items():
         job.names.coin(phi, f"{job.names.stem(value)}_at_{job.names.stem(label)}")
     if values:
-        is_invented = is_read and not is_sound
-        job.did(_describe(job, values, mended), _invents(job, values) if is_invented else None)
-
-
-def _describe(job: Job, values: Collection[int], mended: Mended) -> str:
-    names, again = listed(map(job.show, values)), mended.recomputed
-    pointers = counted(again, "pointer or handle", "pointers or handles")
-    homes = listed(map(job.show, dict.fromkeys(label for _, label in mended.phis.values())))
-    ways = [f"with {counted(len(mended.phis), 'new phi')} in {homes}"] * bool(mended.phis)
-    ways += [f"by computing {pointers} again"] * bool(again)
-    if not ways:
-        return f"put an undefined value where {names} is used but never computed"
-    subject = "it is" if len(values) == 1 else "they are"
-    return f"bring {names} to where {subject} used, {listed(ways)}"
+        homes = tuple(dict.fromkeys(label for _, label in mended.phis.values()))
+        step = Carry(tuple(values), homes, tuple(mended.phis), tuple(mended.copies))
+        job.took(step, unsafe=_invents(job, values) if is_read and not is_sound else None)

@@ -1,8 +1,8 @@
 """One line a finding, in the form that editors know from compilers."""
 
 from spvcfg._base.text import printable
-from spvcfg._check.diagnostics import omissions, paint
 from spvcfg._check.findings import Finding
+from spvcfg._check.printing import omissions, paint
 from spvcfg._check.report import Report
 from spvcfg._formats.results import Results, Style, title
 

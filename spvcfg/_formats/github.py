@@ -1,8 +1,8 @@
 """GitHub Actions workflow commands: an annotation for each cause."""
 
 from spvcfg._base.text import printable
-from spvcfg._check.diagnostics import causes, omissions
 from spvcfg._check.findings import Finding
+from spvcfg._check.printing import causes, omissions
 from spvcfg._check.report import Report
 from spvcfg._formats.repository import from_root, place_of
 from spvcfg._formats.results import Results, Style, title

@@ -6,7 +6,7 @@ import json
 from typing import TYPE_CHECKING, Any
 
 from spvcfg._base.text import clipped, unicode_only
-from spvcfg._check.diagnostics import SOURCE_WIDTH
+from spvcfg._check.printing import SOURCE_WIDTH
 from spvcfg._check.report import Report
 from spvcfg._formats.results import Results, Style
 from spvcfg._inputs.discover import Problem

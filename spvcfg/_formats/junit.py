@@ -3,7 +3,7 @@
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from spvcfg._base.text import printable
-from spvcfg._check.diagnostics import omissions
+from spvcfg._check.printing import omissions
 from spvcfg._formats.results import Results, Style, title
 from spvcfg._formats.text import report_text
 

@@ -5,12 +5,12 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from spvcfg._base.text import counted, printable, unicode_only
-from spvcfg._check.diagnostics import findings_text, module_title, paint
 from spvcfg._check.findings import Ref
+from spvcfg._check.printing import findings_text, module_title, paint
 from spvcfg._formats.json import dump, module_json, problems_json, ref_json
 from spvcfg._formats.results import Style
 from spvcfg._inputs.discover import Problem
-from spvcfg._report.fixed import FixResult
+from spvcfg._pipeline.fix import FixResult
 
 _MOST_REPAIRS = 50  # for one module, in text
 _DIFF_COLORS = {"+": "good", "-": "error", "@": "frame"}
@@ -58,7 +58,7 @@ def _module_text(repaired: Repaired, style: Style) -> str:
         )
     parts = ["\n".join(lines)] * bool(lines)
     if not (report := result.report).valid:
-        findings = [replace(finding, _fix="") for finding in report.findings]
+        findings = [replace(finding, _fix=None) for finding in report.findings]
         text = findings_text(report.path, report.name, findings, report.omitted, style.color)
         parts.append(text)
     refusals = [

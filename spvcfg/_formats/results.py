@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from spvcfg._check.diagnostics import module_title
+from spvcfg._check.printing import module_title
 from spvcfg._check.report import Report
 from spvcfg._inputs.discover import Problem
 

@@ -10,16 +10,16 @@ from urllib.parse import quote
 
 from spvcfg._base.text import printable
 from spvcfg._base.version import VERSION
-from spvcfg._check.diagnostics import omissions
 from spvcfg._check.findings import Finding
+from spvcfg._check.printing import omissions
 from spvcfg._check.report import Report
+from spvcfg._explain.rule_manual import citation, manual, markdown
 from spvcfg._formats.json import dump
 from spvcfg._formats.line_hashes import LineHashes
 from spvcfg._formats.repository import Place, from_root, place_of
 from spvcfg._formats.results import Results, Style, title
 from spvcfg._rules import RULES
-from spvcfg._rules.manual import citation, manual, markdown
-from spvcfg._rules.outside import OUTSIDE
+from spvcfg._rules.external import OUTSIDE
 
 Json = dict[str, Any]
 

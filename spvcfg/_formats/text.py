@@ -1,7 +1,7 @@
 """The default format: each finding in full, then a one-line summary."""
 
 from spvcfg._base.text import counted, printable
-from spvcfg._check.diagnostics import findings_text, paint
+from spvcfg._check.printing import findings_text, paint
 from spvcfg._check.report import Report
 from spvcfg._formats.results import Results, Style, title
 

@@ -8,11 +8,15 @@ from typing import NamedTuple
 from spvcfg._base.errors import Error, MalformedModuleError
 from spvcfg._base.options import Options
 from spvcfg._binary.words import BIG_MAGIC, swapped
-from spvcfg._cfg.facts import close_facts
-from spvcfg._cfg.module import Module, open_module
 from spvcfg._check.engine import Fault, faults
-from spvcfg._fuzz.known import known_cause
-from spvcfg._rules.spirv_val import is_about_encoding, may_be_control_flow, rules_named_by
+from spvcfg._explain.spirv_val_messages import (
+    is_about_encoding,
+    may_be_control_flow,
+    rules_named_by,
+)
+from spvcfg._fuzz.known_differences import known_cause
+from spvcfg._module.facts import close_facts
+from spvcfg._module.module import Module, open_module
 from spvcfg._tools.interface import Answer, CrashedError, TimedOutError, Tools
 
 REFERENCE_VERSION = "2026.4"

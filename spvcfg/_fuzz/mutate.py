@@ -8,12 +8,12 @@ from spvcfg._base.options import DEFAULTS
 from spvcfg._binary import op
 from spvcfg._binary.enums import Capability, LoopControl, StorageClass
 from spvcfg._binary.words import encode_string
-from spvcfg._cfg.code import Instruction, Use
-from spvcfg._cfg.graph import Block
-from spvcfg._cfg.module import Module
 from spvcfg._ir import nodes as ir
 from spvcfg._ir.nodes import make, make_switch
 from spvcfg._ir.rewriter import Rewriter
+from spvcfg._module.code import Instruction, Use
+from spvcfg._module.graph import Block
+from spvcfg._module.module import Module
 from spvcfg._native import lib
 
 _EXITS = (op.Return, op.Return, op.Unreachable, op.Unreachable, op.Kill, op.TerminateInvocation)
@@ -121,14 +121,14 @@ class Editor:
     def add_edge(self) -> None:
         last, target = self.block.last, self._any_block().id
         if last.opcode == op.Branch:
-            labels = self.random.sample([last.words[1], target], 2)
+            labels = self.random.sample([last.target, target], 2)
             self._replace(last, op.BranchConditional, self._condition(), *labels)
         elif last.opcode == op.Switch:
             switch = self.rewriter.at(last)
             cases = switch.cases
             place, high = self.random.randrange(len(cases) + 1), cases[0][0][1:] if cases else ()
             cases.insert(place, ((self.random.randrange(99), *[0] * len(high)), target))
-            self.rewriter.replace(switch, make_switch(last.words[1], last.words[2], cases))
+            self.rewriter.replace(switch, make_switch(last.selector, last.default, cases))
         elif last.opcode != op.BranchConditional:
             self._replace(last, op.Branch, target)
 
@@ -238,7 +238,7 @@ class Editor:
         pointer = self.rewriter.declare(op.TypePointer, storage, self._integer())
         variable = make(op.Variable, pointer, self.rewriter.new_id(), storage)
         self.rewriter.insert_after(self.rewriter.at(block.label), variable)
-        return variable.words[2]
+        return variable.result
 
     def add_variable(self) -> None:
         self._variable(
@@ -266,25 +266,25 @@ class Editor:
 
     def recurse(self) -> None:
         rewriter, function = self.rewriter, self.block.function
-        signature = self.module.code.definition(function.start.words[4])
+        signature = self.module.code.definition(function.start.function_type)
         anchor = rewriter.at(self.block.merge_instruction or self.block.last)
         if signature and signature.opcode == op.TypeFunction and anchor.opcode != op.Label:
-            arguments = map(rewriter.undefined, signature.words[3:])
-            result = function.start.words[1], rewriter.new_id()
+            arguments = map(rewriter.undefined, signature.parameter_types)
+            result = function.start.result_type, rewriter.new_id()
             rewriter.insert_before(anchor, make(op.FunctionCall, *result, function.id, *arguments))
 
     def change_selector(self) -> None:
         if self.block.last.opcode == op.Switch:
-            self._replace(self.block.last, op.Switch, self._condition(), self.block.last.words[2])
+            self._replace(self.block.last, op.Switch, self._condition(), self.block.last.default)
 
     def repeat_case(self) -> None:
         """To the limit, or just past it."""
         switch = self.rewriter.at(self.block.last)
         if switch.opcode == op.Switch:
             cases, count = switch.cases, DEFAULTS.max_switch_branches + self.random.randrange(3)
-            (_, *high), label = cases[-1] if cases else ((0,), switch.words[2])
+            (_, *high), label = cases[-1] if cases else ((0,), switch.default)
             cases += [((100 + number, *high), label) for number in range(len(cases), count)]
-            self.rewriter.replace(switch, make_switch(switch.words[1], switch.words[2], cases))
+            self.rewriter.replace(switch, make_switch(switch.selector, switch.default, cases))
 
     def return_pointer(self) -> None:
         if self.block.last.opcode == op.ReturnValue:

@@ -9,15 +9,15 @@ from typing import NamedTuple
 from spvcfg._base.errors import Error, MalformedModuleError
 from spvcfg._base.options import DEFAULTS, TARGET_ENVS, Options, checked
 from spvcfg._base.pool import core_count, process_pool
-from spvcfg._cfg.facts import open_facts
 from spvcfg._check.selection import skipped
 from spvcfg._fuzz import campaign, hunt
 from spvcfg._fuzz.campaign import Summary
+from spvcfg._fuzz.module_sources import Edited, Exhaustive, Generated, ModuleSource
 from spvcfg._fuzz.scheduling import Plan
-from spvcfg._fuzz.supplies import Edited, Exhaustive, Generated, Supply
 from spvcfg._fuzz.target import Target, aim
 from spvcfg._inputs.discover import discover
 from spvcfg._inputs.forms import units_at
+from spvcfg._module.facts import open_facts
 from spvcfg._tools.locate import DEFAULT_TIMEOUT, connect, locate
 from spvcfg._tools.programs import flags
 
@@ -77,7 +77,7 @@ def _for_profile(options: Options, profile: str | None) -> Options:
     return options
 
 
-def _choose_source(settings: Settings) -> tuple[Supply, list[str]]:
+def _choose_source(settings: Settings) -> tuple[ModuleSource, list[str]]:
     """The source, and the arguments that choose it."""
     seed, paths, graphs, options = settings.seed, settings.paths, settings.graphs, settings.options
     valid_only, profile = settings.valid_only, settings.profile
@@ -99,7 +99,9 @@ def _choose_source(settings: Settings) -> tuple[Supply, list[str]]:
     return source, ["--seed", str(seed), *chosen]
 
 
-def _choose_numbers(source: Supply, start: int, count: int | None, shard: tuple[int, int]) -> range:
+def _choose_numbers(
+    source: ModuleSource, start: int, count: int | None, shard: tuple[int, int]
+) -> range:
     """Shard I of N takes every Nth module, so all shards get a like mix."""
     index, shards = shard
     if start < 0 or (count or 0) < 0:

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 from spvcfg._base.options import Options
-from spvcfg._cfg.module import open_module
 from spvcfg._fuzz.compare import (
     AGREE_INVALID,
     AGREE_VALID,
@@ -12,8 +11,9 @@ from spvcfg._fuzz.compare import (
     filtered_out,
     judge,
 )
-from spvcfg._fuzz.reference import UndefinedError
+from spvcfg._fuzz.expected_output import UndefinedError
 from spvcfg._fuzz.target import Failure, Target
+from spvcfg._module.module import open_module
 from spvcfg._reduce.reducer import Reducer
 from spvcfg._tools.interface import Tools
 

@@ -9,15 +9,15 @@ from typing import NamedTuple, TypeVar
 from spvcfg._base.errors import MalformedModuleError
 from spvcfg._base.files import make_folder, write_new
 from spvcfg._base.options import Options
-from spvcfg._cfg.listing import assembly
-from spvcfg._cfg.module import open_module
-from spvcfg._fuzz.supplies import Supply
+from spvcfg._fuzz.module_sources import ModuleSource
+from spvcfg._module.listing import assembly
+from spvcfg._module.module import open_module
 
 Batch = TypeVar("Batch")
 
 
 class Plan(NamedTuple):
-    source: Supply
+    source: ModuleSource
     numbers: range
     options: Options
     oracle: str

@@ -9,11 +9,11 @@ from typing import NamedTuple
 from spvcfg._base.errors import Error, MalformedModuleError
 from spvcfg._base.options import Options
 from spvcfg._binary.words import BIG_MAGIC, swapped
-from spvcfg._cfg.module import Module, open_module
 from spvcfg._fuzz.compare import Comparison, compare, judge
+from spvcfg._fuzz.expected_output import expected
 from spvcfg._fuzz.portable import WORDS
-from spvcfg._fuzz.reference import expected
 from spvcfg._inputs.forms import only_unit, units_in
+from spvcfg._module.module import Module, open_module
 from spvcfg._rules import RULES
 from spvcfg._tools.command import OUTPUT, Command, Ran, parse
 from spvcfg._tools.interface import CrashedError, RejectedError, TimedOutError

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from spvcfg._base.errors import MalformedModuleError
 from spvcfg._binary.words import HEADER_WORDS, MAGICS, pack
 from spvcfg._inputs import preprocessor
-from spvcfg._inputs.bulk import MARK, Bulk
 from spvcfg._inputs.carving import carved, has_second_module
+from spvcfg._inputs.number_runs import MARK, NumberRuns
 from spvcfg._inputs.preprocessor import plain_item
 from spvcfg._inputs.unit import Unit
 
@@ -59,14 +59,14 @@ class _Items(dict[str, int]):
 
 
 class _Lists:
-    def __init__(self, bulk: Bulk, is_rust: bool) -> None:
-        self.bulk, self.items = bulk, {bits: _Items(bits, is_rust) for bits in (8, 32)}
+    def __init__(self, runs: NumberRuns, is_rust: bool) -> None:
+        self.runs, self.items = runs, {bits: _Items(bits, is_rust) for bits in (8, 32)}
 
     def _runs(self, body: str) -> Iterator[str | bytes]:
         """Stretches of whole items, in order."""
         for number, part in enumerate(MARK.split(body.rstrip().removesuffix(","))):
             if number % 2:
-                yield self.bulk.part(part)
+                yield self.runs.part(part)
             elif run := (part.lstrip("\n") if number else part).strip(","):
                 yield run
 
@@ -165,9 +165,9 @@ def modules_in(text: str, path: str | None, is_rust: bool = False) -> list[Unit]
     if _XXD_LINE.match(text[:_LOOKAHEAD].lstrip()):  # whose right-hand column could open a comment
         dump = _hex_dump(text)
         return [Unit(path, dump)] if dump else []
-    bulk = Bulk(text)
-    text = bulk.shortened()
+    runs = NumberRuns(text)
+    text = runs.shortened()
     is_rust = is_rust or preprocessor.is_rust(text)
-    live = preprocessor.live_text(text, is_rust, bulk)
-    dump = None if re.search(r"[{\[(=]", live) else _hex_dump(bulk.restored(live))
-    return [Unit(path, dump)] if dump else list(_arrays(live, path, _Lists(bulk, is_rust)))
+    live = preprocessor.live_text(text, is_rust, runs)
+    dump = None if re.search(r"[{\[(=]", live) else _hex_dump(runs.restored(live))
+    return [Unit(path, dump)] if dump else list(_arrays(live, path, _Lists(runs, is_rust)))

@@ -8,9 +8,9 @@ from itertools import chain, pairwise, takewhile
 from spvcfg._base.errors import MalformedModuleError
 from spvcfg._base.options import TARGET_ENVS, Options, checked
 from spvcfg._binary.grammar import REQUIREMENTS
-from spvcfg._cfg.code import Code, Instruction
-from spvcfg._cfg.facts import open_facts
 from spvcfg._inputs.unit import Unit
+from spvcfg._module.code import Code, Instruction
+from spvcfg._module.facts import open_facts
 from spvcfg._tools.interface import RejectedError
 from spvcfg._tools.locate import connect, locate
 

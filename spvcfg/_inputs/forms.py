@@ -7,7 +7,6 @@ from typing import Literal
 
 from spvcfg._base.errors import Error, SeveralModulesError
 from spvcfg._base.options import MAX_FILE_BYTES, Options
-from spvcfg._base.text import listed
 from spvcfg._binary.words import MAGICS
 from spvcfg._inputs.carving import has_second_module
 from spvcfg._inputs.read import read_file
@@ -54,13 +53,13 @@ def units_at(
 def form_of(data: bytes) -> Literal["module", "container"] | None:
     """Whether a file is a module, or holds some; told without SPIRV-Tools."""
     from spvcfg._base.options import DEFAULTS
-    from spvcfg._inputs import arrays, assembly, passages, plain_text
+    from spvcfg._inputs import arrays, assembly, embedded_assembly, plain_text
 
     text = plain_text.decode(data)
     if data.startswith(MAGICS) or (text and assembly.is_assembly(text)):
         return "module"
     if text is not None:
-        whole = (each for each in passages.passages(text) if not each.is_excerpt)
+        whole = (each for each in embedded_assembly.listings_in(text) if not each.is_excerpt)
         return "container" if arrays.modules_in(text, None) or any(whole) else None
     try:
         return None if next(iter(units_in(data, None, DEFAULTS, None))).is_absent else "container"
@@ -78,7 +77,7 @@ def only_unit(units: Iterable[Unit], name: str | None) -> Unit:
         chosen = unit
     if name is None and chosen and len(names) == 1:
         return chosen
-    shown = listed(names, "and", 20).replace(" and ", ", ")
+    shown = ", ".join([*names[:20], *["others"] * (len(names) > 20)])
     if name is None:
         raise SeveralModulesError(f"holds several modules; choose one by name: {shown}")
     raise Error(f"holds no module named {name}, only {shown}")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from spvcfg._binary.words import MAGIC, MAGICS
-from spvcfg._inputs.bulk import Bulk
+from spvcfg._inputs.number_runs import NumberRuns
 
 _RUST = re.compile(r"[&:=] ?(?:'static )?\[u(?:8|32)\b|\bvec!\[|\bb\"\\x0[37]")
 _CHARACTER = r"(?<![\w'])b?'(?:[^'\\\n]|\\x[0-9a-fA-F]{1,2}|\\[0-7]{1,3}|\\.)'"
@@ -74,14 +74,14 @@ def _end_of(text: str, opening: re.Match[str], is_rust: bool) -> int:
     return len(text) if found < 0 else found + len(closing)
 
 
-def _without_quotes(text: str, is_rust: bool, bulk: Bulk) -> Iterator[str]:
+def _without_quotes(text: str, is_rust: bool, runs: NumberRuns) -> Iterator[str]:
     """Comments and strings become blanks; characters, and strings that hold a module, numbers."""
     pattern, done = _RUST_TOKEN if is_rust else _C_TOKEN, 0
     string, lines = bytearray(), 0  # adjacent strings are one
 
     def whole_string() -> str:
         has_module = len(string) >= 20 and any(magic in string for magic in MAGICS)
-        return (f"{{{bulk.mark(bytes(string))}}}" if has_module else " ") + "\n" * lines
+        return (f"{{{runs.mark(bytes(string))}}}" if has_module else " ") + "\n" * lines
 
     while match := pattern.search(text, done):
         between, end = text[done : match.start()], _end_of(text, match, is_rust)
@@ -90,9 +90,9 @@ def _without_quotes(text: str, is_rust: bool, bulk: Bulk) -> Iterator[str]:
             yield from (whole_string() if string or lines else "", between)
             string, lines, between = bytearray(), 0, ""
         if quote == '"' and "\\" in token:
-            string += _bytes_of(bulk.restored(token))
+            string += _bytes_of(runs.restored(token))
         elif quote == '"':
-            string += bulk.restored(token)[1:-1].encode("latin-1", "replace") if string else b""
+            string += runs.restored(token)[1:-1].encode("latin-1", "replace") if string else b""
         yield str(_bytes_of(token)[0]) if quote == "'" else " "
         lines, done = lines + between.count("\n") + token.count("\n"), end
     yield whole_string() + text[done:]
@@ -132,9 +132,9 @@ def without_octal(text: str) -> str:
     return re.sub(r"(?<![^\s,\[])0+(?=\d+(?![^\s,\]]))", "", text)
 
 
-def live_text(text: str, is_rust: bool, bulk: Bulk) -> str:
+def live_text(text: str, is_rust: bool, runs: NumberRuns) -> str:
     """The code that counts, with its numbers plain and its line numbers kept."""
-    text = "\n".join(_live_lines("".join(_without_quotes(text, is_rust, bulk))))
+    text = "\n".join(_live_lines("".join(_without_quotes(text, is_rust, runs))))
     text = without_octal(text) if is_rust else text
     return _MAGIC_NAME.sub(str(MAGIC), _WRAPPED.sub(r"\1", _CAST.sub("", text)))
 

@@ -9,7 +9,7 @@ from typing import IO
 from spvcfg._base.errors import Error, MalformedModuleError
 from spvcfg._base.options import Options
 from spvcfg._binary.words import MAGICS
-from spvcfg._inputs import archives, foreign, plain_text
+from spvcfg._inputs import archives, other_formats, plain_text
 from spvcfg._inputs.archives import Allowance, Chunks
 from spvcfg._inputs.carving import carved, has_second_module
 from spvcfg._inputs.discover import is_module_name
@@ -73,7 +73,7 @@ class _Search:
             yield Unit(self.path, error, None if is_empty else "rest")
             return
         if is_empty and (not depth or is_module_name(member)):
-            yield Unit(self.path, foreign.diagnose(head), member or None, is_absent=not depth)
+            yield Unit(self.path, other_formats.diagnose(head), member or None, is_absent=not depth)
 
     def _dispatch(
         self, head: bytes, chunks: Chunks, member: str, depth: int, file: IO[bytes] | None

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from spvcfg._base.options import Options
 from spvcfg._inputs import arrays, assembly
 from spvcfg._inputs.discover import is_module_name
+from spvcfg._inputs.embedded_assembly import Listing, listings_in
 from spvcfg._inputs.excerpts import assemble_excerpt
-from spvcfg._inputs.passages import Passage, passages
 from spvcfg._inputs.plain_text import as_typed
 from spvcfg._inputs.unit import Unit
 
@@ -23,17 +23,17 @@ def _is_one_module(text: str, name: str) -> bool:
 
 
 def _assembled(
-    passage: Passage, lines: list[str], path: str | None, options: Options, tools: str | None
+    listing: Listing, lines: list[str], path: str | None, options: Options, tools: str | None
 ) -> Unit:
     """With the lines of the whole text."""
-    assemble = assemble_excerpt if passage.is_excerpt else assembly.assemble
-    unit, shift = assemble(passage.text, path, options, tools), passage.line - 1
+    assemble = assemble_excerpt if listing.is_excerpt else assembly.assemble
+    unit, shift = assemble(listing.text, path, options, tools), listing.line - 1
     if not isinstance(unit.content, bytes) and unit.content.line:
         unit.content.line = min(unit.content.line + shift, len(lines))
         unit.content.text = lines[unit.content.line - 1]
     numbers = [min(number + shift, len(lines)) for number in unit.instruction_lines]
     return unit._replace(
-        name=passage.name, made_by=passage.made_by, instruction_lines=numbers, text_lines=lines
+        name=listing.name, made_by=listing.made_by, instruction_lines=numbers, text_lines=lines
     )
 
 
@@ -48,6 +48,6 @@ def modules_in_text(
     yield from found
     if "OpLabel" in text or "OpMemoryModel" in text:
         # In source code and in archives, a few blocks are likelier a comment than a question.
-        chosen = [p for p in passages(text) if not (p.is_excerpt and (found or member))]
+        chosen = [p for p in listings_in(text) if not (p.is_excerpt and (found or member))]
         lines = text.split("\n") if chosen else []
         yield from (_assembled(each, lines, path, options, tools) for each in chosen)

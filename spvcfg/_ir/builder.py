@@ -64,11 +64,6 @@ class Builder:
         self._words = self._blocks[label] = [2 << 16 | op.Label, label]
         self._runs.append(self._words)
 
-    def return_to_head(self) -> None:
-        """For declarations that are known only after the functions."""
-        self._close_function()
-        self._words = self._runs[0]
-
     def finish(self, minor_version: int) -> bytes:
         self._close_function()
         header = MAGIC, 0x10000 | minor_version << 8, 0, self.bound, 0

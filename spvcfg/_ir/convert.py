@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from spvcfg._binary.words import pack, swapped
-from spvcfg._cfg import module as cfg
 from spvcfg._ir.nodes import Instruction, Module
+from spvcfg._module import module as cfg
 
 _WORTH_A_COPY = 32  # words, as bytes
 

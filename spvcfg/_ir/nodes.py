@@ -13,14 +13,13 @@ from itertools import pairwise
 
 from spvcfg._base.errors import Error
 from spvcfg._binary import op
-from spvcfg._binary.names import opcode_name
+from spvcfg._binary.named_operands import MERGES, NamedOperands
 from spvcfg._binary.words import HEADER_WORDS
-from spvcfg._cfg.code import Code
-from spvcfg._cfg.facts import items
-from spvcfg._ir.forms import id_positions
+from spvcfg._ir.id_positions import id_positions
+from spvcfg._module.code import Code
+from spvcfg._module.facts import items
 
 MOST_WORDS = 0xFFFF
-MERGES = (op.SelectionMerge, op.LoopMerge)
 BRANCHES = (op.Branch, op.BranchConditional, op.Switch)
 _LABEL, _FUNCTION_END = 2 << 16 | op.Label, 1 << 16 | op.FunctionEnd
 
@@ -29,8 +28,8 @@ class RefusedError(Error):
     """A change cannot be made soundly. The message says why."""
 
 
-class Instruction:
-    """`words[0]` holds the opcode, as in `_cfg`. `offset` is its place in the input, or 0."""
+class Instruction(NamedOperands):
+    """`words[0]` holds the opcode, as in `_module`. `offset` is its place in the input, or 0."""
 
     __slots__ = ("_code", "_ids", "offset", "opcode", "run", "words")
 
@@ -42,7 +41,7 @@ class Instruction:
         offset: int = 0,
         run: Run | None = None,
     ) -> None:
-        self.words = words
+        self.words: tuple[int, ...] = words
         self.opcode = words[0] & 0xFFFF
         self.offset = offset
         self.run = run
@@ -62,15 +61,6 @@ class Instruction:
         return self._ids
 
     @property
-    def result_position(self) -> int:
-        return 0 if self.opcode not in op.DEFINES else 2 if self.opcode in op.TYPED else 1
-
-    @property
-    def result_id(self) -> int | None:
-        position = self.result_position
-        return self.words[position] if position else None
-
-    @property
     def label_positions(self) -> tuple[int, ...]:
         if self.opcode in (op.BranchConditional, op.Switch):
             return self.ids[1:]
@@ -81,11 +71,6 @@ class Instruction:
         return [self.words[position] for position in self.label_positions]
 
     @property
-    def pairs(self) -> list[tuple[int, int]]:
-        """A phi's values, each with its parent."""
-        return list(zip(self.words[3::2], self.words[4::2], strict=False))
-
-    @property
     def cases(self) -> list[tuple[tuple[int, ...], int]]:
         """A switch's literals, as words, each with its label."""
         return [(self.words[a + 1 : b], self.words[b]) for a, b in pairwise(self.ids[1:])]
@@ -93,7 +78,7 @@ class Instruction:
     @property
     def block(self) -> Block:
         if not isinstance(self.run, Block):
-            raise RefusedError(f"an {opcode_name(self.opcode)} that is at fault is in no block")
+            raise RefusedError(f"an {self.name} that is at fault is in no block")
         return self.run
 
 

@@ -4,19 +4,18 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 
 from spvcfg._binary import op
-from spvcfg._binary.names import opcode_name
-from spvcfg._cfg import code
-from spvcfg._cfg import module as cfg
 from spvcfg._ir.convert import encode, lift
 from spvcfg._ir.journal import Journal
 from spvcfg._ir.nodes import Block, Function, Instruction, RefusedError, Run, make, make_phi
+from spvcfg._module import code
+from spvcfg._module import module as cfg
 
 DECORATIONS = (op.Decorate, op.DecorateId, op.DecorateString)
 _ANNOTATIONS = (*DECORATIONS, op.Name, op.MemberName, op.MemberDecorate, op.MemberDecorateString)
 
 
 class Rewriter(Journal):
-    """`source` is the module as it was. To ask `_cfg` about the result, call `reopen`."""
+    """`source` is the module as it was. To ask `_module` about the result, call `reopen`."""
 
     def __init__(self, source: cfg.Module) -> None:
         super().__init__(lift(source))
@@ -80,14 +79,14 @@ class Rewriter(Journal):
         found: dict[int, list[Instruction]] = {}
         for each in self.module.head.instructions:
             if each.opcode in DECORATIONS or each.opcode == op.GroupDecorate:
-                for id in each.words[2:] if each.opcode == op.GroupDecorate else each.words[1:2]:
+                for id in each.group_targets if each.opcode == op.GroupDecorate else [each.target]:
                     found.setdefault(id, []).append(each)
         return found
 
     def decorate_like(self, new: int, old: int) -> None:
         for decoration in [each for each in self._decorations.get(old, ()) if each.run]:
             if decoration.opcode == op.GroupDecorate:
-                copy = make(op.GroupDecorate, decoration.words[1], new)
+                copy = make(op.GroupDecorate, decoration.group, new)
             else:
                 words = decoration.words
                 copy = Instruction((words[0], new, *words[2:]), decoration.ids)
@@ -121,7 +120,7 @@ class Rewriter(Journal):
 
     def set_pairs(self, phi: Instruction, pairs: Sequence[tuple[int, int]]) -> None:
         if pairs != phi.pairs:
-            self.replace(phi, make_phi(phi.words[1], phi.words[2], pairs))
+            self.replace(phi, make_phi(phi.result_type, phi.result, pairs))
 
     def detach(self, *instructions: Instruction | None) -> None:
         """Take instructions out, to put them elsewhere. Whatever uses them is left as it is."""
@@ -149,12 +148,12 @@ class Rewriter(Journal):
         results = {each.result_id for each in going if each.result_id}
         self._refuse_pinned(results)
         for user in self.uses_outside(going):
-            raise RefusedError(f"an {opcode_name(user.opcode)} still uses what would be removed")
+            raise RefusedError(f"an {user.name} still uses what would be removed")
         annotations = {user for id in results for user in self.users(id) if _annotates(user, id)}
         self.detach(*(each for each in annotations if each.opcode != op.GroupDecorate))
         for group in (each for each in annotations if each.run):
-            kept = (id for id in group.words[2:] if id not in results)
-            self.replace(group, make(op.GroupDecorate, group.words[1], *kept))
+            kept = (id for id in group.group_targets if id not in results)
+            self.replace(group, make(op.GroupDecorate, group.group, *kept))
 
     def erase(self, *instructions: Instruction) -> None:
         self.forget(instructions)
@@ -191,17 +190,6 @@ class Rewriter(Journal):
         for function in {block.function for block in going}:
             self.lay_out(function, [block for block in function.blocks if block not in going])
 
-    def erase_blocks(self, blocks: Collection[Block]) -> None:
-        """Phis lose their pairs for these parents. Refuses if anything else needs the blocks."""
-        roll_back = self.checkpoint()
-        self.detach_blocks(blocks)
-        self.mend_phis()
-        try:
-            self.forget([instruction for block in blocks for instruction in block.instructions])
-        except RefusedError:
-            roll_back()
-            raise
-
     def relabel(self, instruction: Instruction, labels: Mapping[int, int]) -> None:
         words, positions = instruction.words, instruction.label_positions
         self.set_words(instruction, {at: labels.get(words[at], words[at]) for at in positions})
@@ -225,7 +213,7 @@ class Rewriter(Journal):
             for phi in (phi for phi in target.phis if len(phi.words) % 2):
                 kept = [pair for pair in phi.pairs if pair[1] not in lost]
                 added = sorted(gained.difference(parent for _, parent in kept))
-                self.set_pairs(phi, kept + [(self.undefined(phi.words[1]), p) for p in added])
+                self.set_pairs(phi, kept + [(self.undefined(phi.result_type), p) for p in added])
         self._old_targets.clear()
 
 
@@ -236,5 +224,5 @@ def _without_result(instruction: Instruction) -> tuple[int, ...]:
 
 def _annotates(user: Instruction, id: int) -> bool:
     if user.opcode == op.GroupDecorate:
-        return user.words[1] != id
-    return user.opcode in _ANNOTATIONS and user.words[1] == id
+        return user.group != id
+    return user.opcode in _ANNOTATIONS and user.target == id

@@ -8,13 +8,12 @@ pass through a phi is computed again in front of its user.
 from collections.abc import Collection, Container
 from typing import NamedTuple
 
+from spvcfg._analysis.digraph import Digraph
 from spvcfg._binary import op
 from spvcfg._binary.enums import StorageClass
-from spvcfg._binary.names import opcode_name
-from spvcfg._cfg.digraph import Digraph
-from spvcfg._cfg.facts import NONE
 from spvcfg._ir.nodes import Block, Function, Instruction, RefusedError, make_phi
 from spvcfg._ir.rewriter import Rewriter
+from spvcfg._module.facts import NONE
 
 # Of pointers made from pointers. Only a cycle of definitions is longer.
 _LONGEST_CHAIN = 1000
@@ -45,16 +44,18 @@ def fits_phi(rewriter: Rewriter, type_id: int, or_variable_pointer: bool = True)
             return False
         if kind.opcode in _NUMBERS:
             is_plain = len(kind.words) == (4 if kind.opcode == op.TypeInt else 3)
-            needed = f"{_NUMBERS[kind.opcode]}{kind.words[2]}"
-            if is_plain and kind.words[2] < 32 and not settings.may_have(needed):
+            needed = f"{_NUMBERS[kind.opcode]}{kind.width}"
+            if is_plain and kind.width < 32 and not settings.may_have(needed):
                 return False
         elif kind.opcode in _COMPOSITES or kind.opcode == op.TypeStruct:
             members = kind.words[2:] if kind.opcode == op.TypeStruct else kind.words[2:3]
             pending += set(members).difference(pending)
         elif kind.opcode in (op.TypePointer, op.TypeUntypedPointerKHR):
             is_logical = settings.addressing_model in ("Logical", "PhysicalStorageBuffer64")
-            capability = _VARIABLE_POINTERS.get(kind.words[2]) if or_variable_pointer else None
-            is_free = not is_logical or kind.words[2] == StorageClass.PhysicalStorageBuffer
+            capability = (
+                _VARIABLE_POINTERS.get(kind.pointer_storage) if or_variable_pointer else None
+            )
+            is_free = not is_logical or kind.pointer_storage == StorageClass.PhysicalStorageBuffer
             if not is_free and capability not in settings.capabilities:
                 return False
         elif kind.opcode not in _REGISTERS:
@@ -71,7 +72,7 @@ class Mended(NamedTuple):
     """`phis` has each new one's id, with the value that it carries and the label of its block."""
 
     phis: dict[int, tuple[int, int]]
-    recomputed: int
+    copies: list[int]
 
 
 class _Values:
@@ -85,7 +86,7 @@ class _Values:
                 self.parents[target].append(node)
         self.changes: dict[Instruction, dict[int, int]] = {}
         self.phis: dict[int, tuple[int, int]] = {}
-        self.recomputed = 0
+        self.copies: list[int] = []
 
     def node_of(self, operand: Operand) -> int:
         """Where it is read: for a phi, at the end of the parent."""
@@ -101,27 +102,27 @@ class _Values:
     def may_repeat(self, definition: Instruction) -> bool:
         """A handle is loaded from memory that nothing writes to."""
         if definition.opcode == op.Load:
-            pointer = self.rewriter.definition(definition.words[3])
-            kind = pointer and self.rewriter.definition(pointer.words[1])
+            pointer = self.rewriter.definition(definition.pointer)
+            kind = pointer and self.rewriter.definition(pointer.result_type)
             return bool(kind and kind.words[2:3] == (StorageClass.UniformConstant,))
         return definition.opcode in op.PURE
 
     def recompute(self, definition: Instruction, operand: Operand) -> list[Operand]:
         """Returns the operands of the copy that are out of reach in their turn."""
-        rewriter, node, value = self.rewriter, self.node_of(operand), definition.words[2]
+        rewriter, node, value = self.rewriter, self.node_of(operand), definition.result
         if not self.may_repeat(definition):
             raise RefusedError(
                 f"%{value} is needed past a new join, but its type cannot pass through a phi "
-                f"and its {opcode_name(definition.opcode)} cannot be repeated"
+                f"and its {definition.name} cannot be repeated"
             )
         words = definition.words
         copy = Instruction((*words[:2], rewriter.new_id(), *words[3:]), definition.ids)
         block, user = self.blocks[node], operand.user
         is_at_end = user.opcode == op.Phi or user is block.terminator
         rewriter.insert_before((block.merge_instruction or block.last) if is_at_end else user, copy)
-        rewriter.decorate_like(copy.words[2], value)
-        self.changes.setdefault(user, {})[operand.position] = copy.words[2]
-        self.recomputed += 1
+        rewriter.decorate_like(copy.result, value)
+        self.changes.setdefault(user, {})[operand.position] = copy.result
+        self.copies.append(copy.result)
         return [Operand(copy, at) for at in copy.ids if not self.is_available(words[at], node)]
 
     def horizon(self, home: int, readers: list[int]) -> int:
@@ -196,7 +197,7 @@ def mend_values(
         if not definition or definition.opcode not in op.TYPED or depth > _LONGEST_CHAIN:
             raise RefusedError(f"%{value} can neither pass through a phi nor be computed again")
         # A variable pointer has limits of its own, so a pointer becomes one only as a last resort.
-        if fits_phi(rewriter, definition.words[1], not values.may_repeat(definition)):
+        if fits_phi(rewriter, definition.result_type, not values.may_repeat(definition)):
             carried.setdefault(definition, []).append(operand)
         else:
             pending += ((each, depth + 1) for each in values.recompute(definition, operand))
@@ -204,4 +205,4 @@ def mend_values(
         values.carry(definition, readers, is_sound=added is not None)
     for user, changes in values.changes.items():
         rewriter.set_words(user, changes)
-    return Mended(values.phis, values.recomputed)
+    return Mended(values.phis, values.copies)

@@ -2,11 +2,11 @@
 
 from spvcfg._binary import op
 from spvcfg._binary.enums import Decoration
-from spvcfg._cfg import indexes
-from spvcfg._cfg.cases import pairs
-from spvcfg._cfg.code import Instruction, Use
-from spvcfg._cfg.graph import Block, Edge, Function
-from spvcfg._cfg.module import Module
+from spvcfg._module import indexes
+from spvcfg._module.cases import pairs
+from spvcfg._module.code import Instruction, Use
+from spvcfg._module.graph import Block, Edge, Function
+from spvcfg._module.module import Module
 from spvcfg._native import lib
 from spvcfg._reduce.tidy import SHAPING
 
@@ -113,10 +113,10 @@ def declarations(module: Module) -> list[Instruction]:
     for instruction in outside:
         if instruction.opcode in (op.ExecutionModeId, op.DecorateId):
             needed.update(use.id for use in instruction.uses[1:])
-        if instruction.opcode == op.Decorate and instruction.words[2] == Decoration.BuiltIn:
-            target = code.definition(instruction.words[1])
+        if instruction.opcode == op.Decorate and instruction.decoration == Decoration.BuiltIn:
+            target = code.definition(instruction.target)
             if target and target.opcode != op.Variable:
-                needed.add(instruction.words[1])  # the workgroup size
+                needed.add(instruction.target)  # the workgroup size
     for instruction in reversed(outside):
         if instruction.result_id in needed:
             needed.update(use.id for use in instruction.uses)

@@ -13,9 +13,9 @@ from math import inf
 
 from spvcfg._base.errors import MalformedModuleError
 from spvcfg._binary import op
-from spvcfg._cfg.module import Module
 from spvcfg._ir.nodes import RefusedError
 from spvcfg._ir.rewriter import Rewriter
+from spvcfg._module.module import Module
 from spvcfg._reduce.steps import DROP_FEATURES, STEPS, UNREACHABLE, Step
 from spvcfg._reduce.tidy import tidied
 

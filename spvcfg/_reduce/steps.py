@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from spvcfg._binary import op
-from spvcfg._cfg.code import Instruction, Use
-from spvcfg._cfg.graph import Block, Edge, Function
-from spvcfg._cfg.module import Module
 from spvcfg._ir import nodes as ir
 from spvcfg._ir.nodes import make, make_switch
 from spvcfg._ir.rewriter import Rewriter
+from spvcfg._module.code import Instruction, Use
+from spvcfg._module.graph import Block, Edge, Function
+from spvcfg._module.module import Module
 from spvcfg._reduce import candidates
 
 
@@ -73,7 +73,7 @@ def _drop_cases(rewriter: Rewriter, cases: Sequence[tuple[Instruction, int]]) ->
     going = {(rewriter.at(switch), place) for switch, place in cases}
     for switch in {switch for switch, _ in going}:
         kept = [case for place, case in enumerate(switch.cases) if (switch, place) not in going]
-        rewriter.replace(switch, make_switch(switch.words[1], switch.words[2], kept))
+        rewriter.replace(switch, make_switch(switch.selector, switch.default, kept))
 
 
 def _bypass(rewriter: Rewriter, blocks: Sequence[Block]) -> None:
@@ -96,7 +96,7 @@ def _join(rewriter: Rewriter, blocks: Sequence[Block]) -> None:
         homes[following] = first
         for phi in second.phis if following.predecessor_count == 1 else ():
             if phi.pairs:
-                rewriter.replace_uses(phi.words[2], phi.words[3])
+                rewriter.replace_uses(phi.result, phi.words[3])
                 rewriter.detach(phi)
         rewriter.replace_uses(second.id, first.id)
         body, end = second.instructions[1:], len(first.instructions)
@@ -114,7 +114,7 @@ def _absorb(rewriter: Rewriter, blocks: Sequence[Block]) -> None:
 def _forward(rewriter: Rewriter, uses: Sequence[Use]) -> None:
     for use in uses:
         if (instruction := rewriter.at(use.instruction)).run:
-            rewriter.replace_uses(instruction.words[2], instruction.words[use.position])
+            rewriter.replace_uses(instruction.result, instruction.words[use.position])
             rewriter.detach(instruction)
 
 

@@ -4,10 +4,11 @@ So a step keeps the types right, and the predicate need only watch control flow.
 """
 
 from spvcfg._binary import op
-from spvcfg._cfg import indexes
-from spvcfg._cfg.module import Module
-from spvcfg._ir.nodes import MERGES, Instruction, make
+from spvcfg._binary.named_operands import MERGES
+from spvcfg._ir.nodes import Instruction, make
 from spvcfg._ir.rewriter import Rewriter
+from spvcfg._module import indexes
+from spvcfg._module.module import Module
 
 SHAPING = {op.Label, *MERGES, *op.TERMINATOR}
 
@@ -39,7 +40,7 @@ def _drop_dangling(rewriter: Rewriter, now: Module) -> None:
                     rewriter.set_words(
                         user, dict.fromkeys(lost, rewriter.undefined(kind.result_id))
                     )
-            elif user.opcode == op.EntryPoint and user.words[2] != id:
+            elif user.opcode == op.EntryPoint and user.entry_function != id:
                 rewriter.replace(user, _without_interface(user, id))
             elif user not in going:
                 going[user] = None

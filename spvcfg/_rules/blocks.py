@@ -2,11 +2,12 @@
 
 from spvcfg._binary import op
 from spvcfg._binary.enums import ShaderDebugInfo as Debug
+from spvcfg._binary.named_operands import VARIABLES
 from spvcfg._binary.names import UNKNOWN, enumerant
-from spvcfg._cfg import indexes
-from spvcfg._cfg.code import OLD_DEBUG_INFO, SHADER_DEBUG_INFO, Instruction
-from spvcfg._cfg.graph import Block, Function
-from spvcfg._cfg.module import Module
+from spvcfg._module import indexes
+from spvcfg._module.code import OLD_DEBUG_INFO, SHADER_DEBUG_INFO, Instruction
+from spvcfg._module.graph import Block, Function
+from spvcfg._module.module import Module
 from spvcfg._rules.registry import Needs, Violation, Violations, rule
 from spvcfg._rules.remedies import (
     NO_FUNCTION,
@@ -14,7 +15,6 @@ from spvcfg._rules.remedies import (
     Remedy,
 )
 
-_VARIABLES = (op.Variable, op.UntypedVariableKHR)
 _FRAMING = (op.Function, op.FunctionParameter, op.FunctionEnd, op.Label)
 # The older sets have the first four, under the same numbers.
 _LOCAL_DEBUG_INFO = (
@@ -26,13 +26,13 @@ _LOCAL_DEBUG_INFO = (
 def _is_transparent(instruction: Instruction) -> bool:
     """Whether it may stand between blocks, and among phis and variables."""
     if instruction.extended_set in OLD_DEBUG_INFO:
-        return instruction.words[4] in _LOCAL_DEBUG_INFO
+        return instruction.extended_opcode in _LOCAL_DEBUG_INFO
     return instruction.opcode in (op.Line, op.NoLine) or not instruction.is_known
 
 
 def _first_ordinary(block: Block) -> Instruction | None:
     """The instruction that ends a block's opening run of phis or variables."""
-    opening = (op.Label, op.Phi, *_VARIABLES)
+    opening = (op.Label, op.Phi, *VARIABLES)
     ordinary = (i for i in block.instructions if i.opcode not in opening and not _is_transparent(i))
     return next(ordinary, None)
 
@@ -47,7 +47,7 @@ def _ahead_of_entry(function: Function) -> Instruction | None:
 def _may_stand_outside(instruction: Instruction, module: Module) -> bool:
     """Outside any function. The order of the module's sections is not control flow."""
     set_name, facts = instruction.extended_set, module.facts
-    if instruction.opcode in (*_VARIABLES, op.Undef, op.PoisonKHR):
+    if instruction.opcode in (*VARIABLES, op.Undef, op.PoisonKHR):
         return (
             not facts.function_count or instruction.offset < module.graph.function(0).start.offset
         )
@@ -118,7 +118,7 @@ def inst_in_block(instruction: Instruction, module: Module) -> Violations:
         help="move it into a block, open a new one with OpLabel, or remove it",
         repair=None if function else NO_FUNCTION,
         tolerated=set_name.startswith(SHADER_DEBUG_INFO)
-        and instruction.words[4] in _LOCAL_DEBUG_INFO,
+        and instruction.extended_opcode in _LOCAL_DEBUG_INFO,
     )
 
 
@@ -217,7 +217,7 @@ def phi_position(phi: Instruction, module: Module) -> Violations:
         + %sum = OpIAdd %int %one %one
           OpReturn
     """
-    block, name = module.graph.block_of(phi), module.code.show(phi.words[2])
+    block, name = module.graph.block_of(phi), module.code.show(phi.result)
     ordinary = block and module.once(_first_ordinary, block)
     if ordinary and ordinary.offset < phi.offset:
         yield Violation(
@@ -264,7 +264,7 @@ def variable_position(variable: Instruction, module: Module) -> Violations:
     if block is not entry or (ordinary and ordinary.offset < variable.offset):
         where = f"after {ordinary.name}" if ordinary and block is entry else f"in block {block}"
         yield Violation(
-            f"variable {module.code.show(variable.words[2])} is declared {where}, "
+            f"variable {module.code.show(variable.result)} is declared {where}, "
             f"not at the start of the entry block {entry}",
             variable,
             "too late",
@@ -286,10 +286,10 @@ def variable_storage(variable: Instruction, module: Module) -> Violations:
         + %v = OpVariable %int_ptr Function
           OpReturn
     """
-    storage = enumerant("StorageClass", variable.words[3])
+    storage = enumerant("StorageClass", variable.storage_class)
     if storage not in ("Function", UNKNOWN) and module.graph.function_of(variable):
         yield Violation(
-            f"variable {module.code.show(variable.words[2])} is inside a function, "
+            f"variable {module.code.show(variable.result)} is inside a function, "
             f"but has the storage class {storage}",
             variable,
             "not Function",

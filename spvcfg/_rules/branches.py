@@ -5,12 +5,11 @@ from collections import Counter
 from spvcfg._base.text import counted, listed
 from spvcfg._binary import op
 from spvcfg._binary.words import words_for_bits
-from spvcfg._cfg import indexes
-from spvcfg._cfg.cases import pairs, selector_type
-from spvcfg._cfg.code import Instruction, Use
-from spvcfg._cfg.graph import Edge
-from spvcfg._cfg.module import Module
-from spvcfg._rules.fragments import UNREADABLE_SELECTOR, ZERO_ID, at, not_a_value, unreadable
+from spvcfg._module import indexes
+from spvcfg._module.cases import pairs, selector_type
+from spvcfg._module.code import Instruction, Use
+from spvcfg._module.graph import Edge
+from spvcfg._module.module import Module
 from spvcfg._rules.phrases import described, has_variable_pointers, in_block, is_merge, is_pointer
 from spvcfg._rules.registry import Violation, Violations, rule
 from spvcfg._rules.remedies import (
@@ -18,6 +17,13 @@ from spvcfg._rules.remedies import (
     TWO_LABELS,
     WRONG_TYPE,
     Remedy,
+)
+from spvcfg._rules.spirv_val_patterns import (
+    UNREADABLE_SELECTOR,
+    ZERO_ID,
+    at,
+    not_a_value,
+    unreadable,
 )
 
 
@@ -135,7 +141,7 @@ def condition_bool(branch: Instruction, module: Module) -> Violations:
           %then = OpLabel  OpBranch %join
           %join = OpLabel  OpReturn
     """
-    code, condition = module.code, branch.words[1]
+    code, condition = module.code, branch.condition
     kind = code.type_of(condition)
     if not code.is_obscure(condition) and not (kind and kind.opcode == op.TypeBool):
         yield Violation(
@@ -148,8 +154,8 @@ def condition_bool(branch: Instruction, module: Module) -> Violations:
 
 
 def same_labels(branch: Instruction, module: Module, when: str) -> Violations:
-    if branch.words[2] == branch.words[3]:
-        target = branch.words[2]
+    if branch.true_label == branch.false_label:
+        target = branch.true_label
         yield Violation(
             f"{in_block(branch, module)} names {module.code.show(target)} twice, "
             f"which is not allowed {when}",
@@ -200,7 +206,7 @@ def weights_count(branch: Instruction, module: Module) -> Violations:
           %then = OpLabel  OpBranch %join
           %join = OpLabel  OpReturn
     """
-    weights = branch.words[4:]
+    weights = branch.weights
     if len(weights) not in (0, 2):
         yield Violation(
             f"{in_block(branch, module)} has {counted(len(weights), 'branch weight')}",
@@ -223,7 +229,7 @@ def weights_nonzero(branch: Instruction, module: Module) -> Violations:
           %then = OpLabel  OpBranch %join
           %join = OpLabel  OpReturn
     """
-    if tuple(branch.words[4:]) == (0, 0):
+    if tuple(branch.weights) == (0, 0):
         yield Violation(
             f"both branch weights of {in_block(branch, module)} are zero",
             branch,
@@ -246,7 +252,7 @@ def weights_sum(branch: Instruction, module: Module) -> Violations:
           %then = OpLabel  OpBranch %join
           %join = OpLabel  OpReturn
     """
-    weights = branch.words[4:]
+    weights = branch.weights
     if len(weights) == 2 and sum(weights) >> 32:
         yield Violation(
             f"the branch weights of {in_block(branch, module)} add up to more than 32 bits hold",
@@ -278,7 +284,7 @@ def switch_selector(switch: Instruction, module: Module) -> Violations:
         + OpSwitch %one %join
           %join = OpLabel  OpReturn
     """
-    code, selector = module.code, switch.words[1]
+    code, selector = module.code, switch.selector
     kind = code.type_of(selector)
     if not code.is_obscure(selector) and not (kind and kind.opcode == op.TypeInt):
         yield Violation(
@@ -291,7 +297,7 @@ def switch_selector(switch: Instruction, module: Module) -> Violations:
 
 
 def _fits(literal: int, integer: Instruction) -> bool:
-    width, is_signed = integer.words[2] or 32, bool(integer.words[3])
+    width, is_signed = integer.width or 32, bool(integer.signedness)
     padding = literal >> (width - is_signed)
     ones = (1 << (-width % 32 + is_signed)) - 1
     return padding == 0 or (is_signed and padding == ones)
@@ -323,7 +329,7 @@ def switch_literal_width(switch: Instruction, module: Module) -> Violations:
         return
     misfits = [hex(literal) for literal, _ in cases or () if not _fits(literal, integer)]
     if cases is None or misfits:
-        width, sign = integer.words[2], "the sign" if integer.words[3] else "zeros"
+        width, sign = integer.width, "the sign" if integer.signedness else "zeros"
         yield Violation(
             f"the literals of {in_block(switch, module)} do not fit its {width}-bit selector",
             switch,
@@ -413,9 +419,9 @@ def return_value(terminator: Instruction, module: Module) -> Violations:
           OpFunctionEnd
     """
     code, function = module.code, module.graph.function_of(terminator)
-    if terminator.opcode != op.ReturnValue or not function or code.is_obscure(terminator.words[1]):
+    if terminator.opcode != op.ReturnValue or not function or code.is_obscure(terminator.returned):
         return
-    value, wanted = terminator.words[1], code.short(function.return_type)
+    value, wanted = terminator.returned, code.short(function.return_type)
     kind, declared = code.type_of(value), code.definition(function.return_type)
     is_void = declared is not None and declared.opcode == op.TypeVoid
     if is_void or not kind or kind.result_id != function.return_type:
@@ -451,7 +457,7 @@ def return_pointer(terminator: Instruction, module: Module) -> Violations:
     """
     if module.options.relax_logical_pointer or module.options.before_hlsl_legalization:
         return
-    value = terminator.words[1] if terminator.opcode == op.ReturnValue else 0
+    value = terminator.returned if terminator.opcode == op.ReturnValue else 0
     if is_pointer(module.code.type_of(value)) and not has_variable_pointers(module):
         yield Violation(
             f"{in_block(terminator, module)} returns the pointer {module.code.show(value)} "

@@ -4,16 +4,14 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import islice
 
-from spvcfg._cfg import indexes
-from spvcfg._cfg.boundaries import PATIENCE
-from spvcfg._cfg.cases import FallThrough
-from spvcfg._cfg.graph import SWITCH, Block, Edge
-from spvcfg._cfg.module import Module
+from spvcfg._module import indexes
+from spvcfg._module.boundaries import PATIENCE
+from spvcfg._module.cases import FallThrough
+from spvcfg._module.graph import SWITCH, Block, Edge
+from spvcfg._module.module import Module
 from spvcfg._rules.constructs import ways_out
 from spvcfg._rules.registry import Applies, Bypass, Needs, Violation, Violations, rule
-from spvcfg._rules.remedies import (
-    Remedy,
-)
+from spvcfg._rules.remedies import Remedy
 
 
 @rule(
@@ -52,9 +50,6 @@ def switch_dominates_case(header: Block, module: Module) -> Violations:
                 help=f"name a new block that only branches to {case.short}"
                 if case.is_declared
                 else f"move {case.short} after the switch, and reach it by a flag",
-                otherwise=""
-                if case.is_declared
-                else f"let nothing outside the switch branch to {case.short}",
                 edge=Edge(header, case),
                 bypass=None if case.is_declared else Bypass(header, case, is_structural=True),
             )
@@ -104,8 +99,7 @@ def case_exit(edge: Edge, module: Module) -> Violations:
                 (header.last, "the switch"),
             ],
             help=f"move {target.short} after the switch, and reach it by a flag",
-            otherwise=f"a case may fall through to the next, or go to {ways_out(header.heads)}",
-            exits_of=header.heads,
+            instead=ways_out(header.heads),
             tolerated=not case.leads_to(source),
             edge=edge,
             about=target.id,

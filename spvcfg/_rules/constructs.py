@@ -2,16 +2,13 @@
 
 from itertools import islice
 
-from spvcfg._base.text import listed
 from spvcfg._binary import op
-from spvcfg._cfg import indexes
-from spvcfg._cfg.boundaries import PATIENCE, continue_constructs, entered_by, holding, left_by
-from spvcfg._cfg.graph import CASE, LOOP, Block, Construct, Edge
-from spvcfg._cfg.module import Module
+from spvcfg._module import indexes
+from spvcfg._module.boundaries import PATIENCE, continue_constructs, entered_by, holding, left_by
+from spvcfg._module.graph import CASE, LOOP, Block, Construct, Edge
+from spvcfg._module.module import Module
 from spvcfg._rules.registry import Applies, Bypass, Needs, Violation, Violations, rule
-from spvcfg._rules.remedies import (
-    Remedy,
-)
+from spvcfg._rules.remedies import Remedy
 
 
 def _role(block: Block) -> str:
@@ -22,7 +19,7 @@ def _role(block: Block) -> str:
     return "the target"
 
 
-def ways_out(construct: Construct) -> str:
+def ways_out(construct: Construct) -> dict[Block, str]:
     """Where a branch from a construct may go, each place with what going there means."""
 
     def meaning(target: Block, owner: Construct) -> str:
@@ -30,8 +27,7 @@ def ways_out(construct: Construct) -> str:
             return f"to leave the {owner.kind.replace('continue', 'loop')}"
         return "to repeat the loop" if target is owner.header else "to continue"
 
-    exits = construct.exits.items()
-    return listed((f"{target.short} ({meaning(target, owner)})" for target, owner in exits), "or")
+    return {target: meaning(target, owner) for target, owner in construct.exits.items()}
 
 
 def _intrusion(construct: Construct, target: Block) -> Bypass | None:
@@ -90,10 +86,7 @@ def construct_exit(edge: Edge, module: Module) -> Violations:
             (broken.header.declaration, f"the {broken.kind} that it leaves"),
         ],
         help="leave by the merge block, and carry the jump on in a flag that is tested there",
-        otherwise=""
-        if is_case
-        else f"from here a branch may go to {ways_out(innermost or refusing)}",
-        exits_of=None if is_case else innermost or refusing,
+        instead={} if is_case else ways_out(innermost or refusing),
         edge=edge,
         bypass=_intrusion(refusing, target),
     )
@@ -143,10 +136,7 @@ def continue_exit(edge: Edge, module: Module) -> Violations:
             "leaves the continue construct",
             also=[(target.label, _role(target)), (broken.header.declaration, "its loop")],
             help="continue at a new block just before the back edge, so that this is in the body",
-            exits_of=broken,
-            otherwise=f"from here a branch may go to {ways_out(broken)}"
-            if source is broken.header.latch
-            else "",
+            instead=ways_out(broken) if source is broken.header.latch else {},
             edge=edge,
         )
 
@@ -244,9 +234,7 @@ def continue_entry(edge: Edge, module: Module) -> Violations:
                 help="a loop of several blocks needs a continue target other than its header"
                 if header is target
                 else "give the loop a continue target that only its body branches to",
-                otherwise=""
-                if header is target
-                else f"enter the loop at its header, {header.short}",
+                instead={} if header is target else {header: "to enter the loop"},
                 tolerated=header is target,
                 edge=edge,
             )
@@ -291,4 +279,5 @@ def nested_merge(header: Block, module: Module) -> Violations:
             ],
             help=f"give {header.short} a merge block inside the {outer.kind}",
             bypass=_intrusion(outer, merge),
+            labels=[merge.id],
         )

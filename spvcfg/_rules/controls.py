@@ -2,15 +2,13 @@
 
 from spvcfg._base.text import counted, listed
 from spvcfg._binary import grammar, op
-from spvcfg._cfg import indexes
-from spvcfg._cfg.code import Instruction
-from spvcfg._cfg.module import Module
-from spvcfg._rules.fragments import unreadable
+from spvcfg._module import indexes
+from spvcfg._module.code import Instruction
+from spvcfg._module.module import Module
 from spvcfg._rules.phrases import UNLISTED_CONTROL, in_block, lacking_for_control
 from spvcfg._rules.registry import Needs, Violation, Violations, rule
-from spvcfg._rules.remedies import (
-    Remedy,
-)
+from spvcfg._rules.remedies import Remedy
+from spvcfg._rules.spirv_val_patterns import unreadable
 
 
 class _Controls:

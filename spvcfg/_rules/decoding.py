@@ -1,11 +1,11 @@
 """Decoding"""
 
 from spvcfg._binary import grammar
-from spvcfg._cfg import indexes
-from spvcfg._cfg.code import Instruction
-from spvcfg._cfg.module import Module
-from spvcfg._rules.fragments import ZERO_ID, unreadable
+from spvcfg._module import indexes
+from spvcfg._module.code import Instruction
+from spvcfg._module.module import Module
 from spvcfg._rules.registry import Violation, Violations, rule
+from spvcfg._rules.spirv_val_patterns import ZERO_ID, unreadable
 
 
 @rule(

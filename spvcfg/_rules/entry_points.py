@@ -4,18 +4,18 @@ from itertools import islice
 
 from spvcfg._base.text import listed
 from spvcfg._binary import op
-from spvcfg._cfg import indexes
-from spvcfg._cfg.code import Instruction
-from spvcfg._cfg.graph import Block
-from spvcfg._cfg.module import Module
+from spvcfg._module import indexes
+from spvcfg._module.code import Instruction
+from spvcfg._module.graph import Block
+from spvcfg._module.module import Module
 from spvcfg._rules.branches import same_labels
-from spvcfg._rules.fragments import EXITS
 from spvcfg._rules.phrases import in_block, unmet_requirement
 from spvcfg._rules.registry import Needs, Violation, Violations, rule
 from spvcfg._rules.remedies import (
     WRONG_TYPE,
     Remedy,
 )
+from spvcfg._rules.spirv_val_patterns import EXITS
 
 _RECONVERGENCE = "SPV_KHR_maximal_reconvergence"
 _MODEL_OF = {
@@ -103,10 +103,10 @@ def call_target(call: Instruction, module: Module) -> Violations:
           OpReturn  OpFunctionEnd
           %f = OpFunction %void None %fn  %start = OpLabel  OpReturn  OpFunctionEnd
     """
-    callee = module.code.definition(call.words[3])
+    callee = module.code.definition(call.callee)
     if callee and callee.opcode != op.Function:
         yield Violation(
-            f"{in_block(call, module)} calls {module.code.show(call.words[3])}, "
+            f"{in_block(call, module)} calls {module.code.show(call.callee)}, "
             "which is not a function",
             call,
             "needs a function here",
@@ -132,10 +132,10 @@ def entry_not_called(call: Instruction, module: Module) -> Violations:
         - %call = OpFunctionCall %void %main
           OpReturn  OpFunctionEnd
     """
-    entry = module.settings.entry_point_of.get(call.words[3])
+    entry = module.settings.entry_point_of.get(call.callee)
     if entry:
         yield Violation(
-            f"{in_block(call, module)} calls the entry point {module.code.show(call.words[3])}",
+            f"{in_block(call, module)} calls the entry point {module.code.show(call.callee)}",
             call,
             "calls an entry point",
             also=[(entry.instruction, "declared here")],
@@ -162,7 +162,7 @@ def no_recursion(call: Instruction, module: Module) -> Violations:
         - %again = OpFunctionCall %void %f
           OpReturn  OpFunctionEnd
     """
-    caller, callee = module.graph.function_of(call), module.graph.function_named(call.words[3])
+    caller, callee = module.graph.function_of(call), module.graph.function_named(call.callee)
     is_vulkan = module.options.target_env.startswith("vulkan")
     if is_vulkan and caller and caller in module.calls.from_any:
         whom = "itself" if callee is caller else f"{callee}, which leads back to it"

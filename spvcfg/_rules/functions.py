@@ -3,10 +3,10 @@
 from itertools import zip_longest
 
 from spvcfg._binary import op
-from spvcfg._cfg import indexes
-from spvcfg._cfg.code import Instruction
-from spvcfg._cfg.graph import Function
-from spvcfg._cfg.module import Module
+from spvcfg._module import indexes
+from spvcfg._module.code import Instruction
+from spvcfg._module.graph import Function
+from spvcfg._module.module import Module
 from spvcfg._rules.registry import Violation, Violations, rule
 from spvcfg._rules.remedies import NO_FUNCTION, WRONG_TYPE, Remedy
 
@@ -47,10 +47,10 @@ def function_bounds(instruction: Instruction, module: Module) -> Violations:
 def _has_its_parameters(function: Function) -> bool:
     """Whether they are those of its type, wherever they stand."""
     code = function.graph.code
-    signature = code.definition(function.start.words[4])
+    signature = code.definition(function.start.function_type)
     body = code.between(function.start.end, function.end)
     types = (each.type_id for each in body if each.opcode == op.FunctionParameter)
-    expected = signature.words[3:] if signature else ()
+    expected = signature.parameter_types if signature else ()
     return all(mine == its for mine, its in zip_longest(types, expected))
 
 
@@ -82,7 +82,7 @@ def function_param_position(parameter: Instruction, module: Module) -> Violation
         where = f"after the first label of {function}" if function else "outside any function"
         fits = function and _has_its_parameters(function)
         yield Violation(
-            f"parameter {module.code.show(parameter.words[2])} stands {where}",
+            f"parameter {module.code.show(parameter.result)} stands {where}",
             parameter,
             "misplaced",
             also=[(first, "the body begins here")],
@@ -184,7 +184,7 @@ def label_in_function(label: Instruction, module: Module) -> Violations:
     """
     if label.opcode == op.Label and not module.graph.function_of(label):
         yield Violation(
-            f"label {module.code.show(label.words[1])} stands outside any function",
+            f"label {module.code.show(label.result_id or 0)} stands outside any function",
             label,
             "belongs to no function",
             help="move its block ahead of the OpFunctionEnd, or remove it",

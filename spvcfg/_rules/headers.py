@@ -4,22 +4,29 @@ from itertools import islice
 
 from spvcfg._base.text import listed
 from spvcfg._binary import op
-from spvcfg._cfg import indexes
-from spvcfg._cfg.boundaries import PATIENCE
-from spvcfg._cfg.code import Instruction
-from spvcfg._cfg.graph import CONTINUE, Block, Edge
-from spvcfg._cfg.module import Module
+from spvcfg._module import indexes
+from spvcfg._module.boundaries import PATIENCE
+from spvcfg._module.code import Instruction
+from spvcfg._module.graph import CONTINUE, Block, Edge
+from spvcfg._module.module import Module
 from spvcfg._native import lib
 from spvcfg._rules.phrases import ALLOWED, in_block
 from spvcfg._rules.registry import Applies, Bypass, Needs, Violation, Violations, rule
-from spvcfg._rules.remedies import (
-    Remedy,
-)
+from spvcfg._rules.remedies import Remedy
+
+
+def _holds_loop_merge(block: Block) -> bool:
+    return block.holds(op.LoopMerge)
+
+
+def _ending(block: Block) -> str:
+    """For a sentence about a block that leads nowhere."""
+    return "" if block.first_successors(1) else f", which ends in {block.last.name}"
 
 
 def _first_claims(module: Module) -> dict[tuple[object, int], Instruction]:
     merges = sorted(module.subjects(indexes.SHARED_MERGES), key=lambda merge: merge.offset)
-    return {(module.graph.function_of(m), m.words[1]): m for m in reversed(merges)}
+    return {(module.graph.function_of(m), m.merge_block): m for m in reversed(merges)}
 
 
 @rule(
@@ -46,7 +53,7 @@ def merge_unique(merge: Instruction, module: Module) -> Violations:
         + %inner_join = OpLabel  OpBranch %join
           %join = OpLabel  OpReturn
     """
-    graph, target = module.graph, merge.words[1]
+    graph, target = module.graph, merge.merge_block
     first = module.once(_first_claims, module)[graph.function_of(merge), target]
     header, rival = graph.block_of(merge), graph.block_of(first)
     if header and rival and first.offset != merge.offset:
@@ -56,6 +63,7 @@ def merge_unique(merge: Instruction, module: Module) -> Violations:
             "declares it again",
             also=[(first, "declares it first")],
             help="give the inner one a merge block of its own",
+            labels=[target],
         )
 
 
@@ -82,12 +90,13 @@ def loop_merge_not_header(merge: Instruction, module: Module) -> Violations:
         + %done = OpLabel  OpUnreachable
     """
     header = module.graph.block_of(merge)
-    if merge.opcode == op.LoopMerge and header and merge.words[1] == header.id:
+    if merge.opcode == op.LoopMerge and header and merge.merge_block == header.id:
         yield Violation(
             f"loop header {header} is its own merge block",
             merge,
             "the first operand is the merge block",
             help="name the block after the loop; if the loop never ends, one with OpUnreachable",
+            labels=[header.id],
         )
 
 
@@ -113,13 +122,14 @@ def loop_merge_not_continue(merge: Instruction, module: Module) -> Violations:
           %next = OpLabel  OpBranch %head
         + %done = OpLabel  OpUnreachable
     """
-    if merge.opcode == op.LoopMerge and merge.words[1] == merge.words[2]:
+    if merge.opcode == op.LoopMerge and merge.merge_block == merge.continue_target:
         yield Violation(
-            f"{in_block(merge, module)} names {module.code.show(merge.words[1])} as both merge "
+            f"{in_block(merge, module)} names {module.code.show(merge.merge_block)} as both merge "
             "block and continue target",
             merge,
             "these must differ",
             help="use one block that leads back to the header, and another for after the loop",
+            labels=[merge.merge_block],
         )
 
 
@@ -153,7 +163,8 @@ def back_edge_target(edge: Edge, module: Module) -> Violations:
             source.innermost if source.innermost and source.innermost.kind == CONTINUE else None
         )
         loop = continuing.header if continuing and not continuing.header.latch else None
-        fault = "which has no OpLoopMerge"
+        is_overruled = module.once(_holds_loop_merge, target)
+        fault = "whose OpLoopMerge is not last" if is_overruled else "which has no OpLoopMerge"
         fault = f"but its loop's OpLoopMerge is in {loop}" if loop else fault
         fault = "a continue target" if target.continue_of and not source.is_reachable else fault
         yield Violation(
@@ -165,7 +176,7 @@ def back_edge_target(edge: Edge, module: Module) -> Violations:
                 (loop.declaration if loop else None, "the loop"),
             ],
             help="give the cycle one entry, and put its OpLoopMerge there",
-            otherwise=f"branch back to {loop.short}" if loop else "",
+            instead={loop: "to repeat the loop"} if loop else {},
             note="" if source.is_structurally_reachable else f"these blocks are dead: {ALLOWED}",
             edge=edge,
         )
@@ -207,16 +218,30 @@ def one_back_edge(header: Block, module: Module) -> Violations:
             "a surplus back edge",
             also=[(header.declaration, "the loop"), (header.latch.last, "another back edge")],
             help="send them all to one new block that branches back, and continue there",
-            otherwise=f"to continue, branch to {target.short}",
+            instead={target: "to continue"},
             edge=Edge(extra[0], header),
+        )
+    elif not header.structurally_dominates(target):
+        yield Violation(
+            f"no branch closes the loop at {header}, since its continue target {target} "
+            "can be reached from outside",
+            header.declaration,
+            "declares a loop",
+            also=[(target.label, f"can be reached without {header.short}")],
+            help="give the loop a continue target of its own, which only its body branches to",
+            labels=[target.id],
         )
     else:
         yield Violation(
-            f"the loop at {header} has no back edge from its continue target {target}",
+            f"the loop at {header} has no back edge from its continue target {target}"
+            + _ending(target),
             header.declaration,
             "declares a loop",
             also=[(target.last, f"never leads back to {header.short}")],
-            help="put the OpLoopMerge in the block that the back edge goes to, if there is one",
+            help="put the OpLoopMerge in the block that the back edge goes to, if there is one"
+            if target.first_successors(1)
+            else f"move the {target.last.name} into the loop's body, and continue at a new block",
+            labels=[target.id],
         )
 
 
@@ -261,6 +286,7 @@ def header_dominates_merge(header: Block, module: Module) -> Violations:
         also=[(merge.label, f"can be reached without {header.short}")] * (merge is not header),
         help=f"give {header.short} a merge block of its own, which only its construct branches to",
         tolerated=not header.is_structurally_reachable,
+        labels=[merge.id],
         bypass=None if merge is header else Bypass(header, merge, is_structural=True),
     )
 
@@ -300,6 +326,7 @@ def header_dominates_continue(header: Block, module: Module) -> Violations:
             also=[(target.label, f"can be reached without {header.short}")],
             help="give the loop a continue target of its own, which only its body branches to",
             tolerated=bool(is_closed),
+            labels=[target.id],
             bypass=Bypass(header, target, is_structural=True),
         )
 
@@ -343,7 +370,6 @@ def continue_dominates_back_edge(header: Block, module: Module) -> Violations:
             "the back edge",
             also=[(target.label, "the continue target"), (header.declaration, "the loop")],
             help=f"continue at a new block between {latch.short} and {header.short}",
-            otherwise=f"end each iteration at {target.short}",
             bypass=Bypass(target, latch, is_structural=True),
         )
 
@@ -356,7 +382,7 @@ def _escape(target: Block, latch: Block) -> Block:
         ways = [
             b
             for b in [*block.first_successors(PATIENCE), block.merge]
-            if b and not latch.post_dominates(b)
+            if b and not latch.structurally_post_dominates(b)
         ]
         if not ways or (block.is_loop_header and block.continue_target is target):
             break
@@ -399,7 +425,7 @@ def back_edge_postdominates(header: Block, module: Module) -> Violations:
         or not target.structurally_dominates(latch)
     ):
         return
-    if latch.post_dominates(target):
+    if latch.structurally_post_dominates(target):
         return
     if target is header:
         yield Violation(
@@ -408,6 +434,7 @@ def back_edge_postdominates(header: Block, module: Module) -> Violations:
             header.declaration,
             "only a loop of one block continues at its header",
             also=[(latch.last, "the back edge")],
+            labels=[target.id],
             help=f"continue at a new block between {latch.short} and {header.short}",
         )
         return
@@ -420,7 +447,8 @@ def back_edge_postdominates(header: Block, module: Module) -> Violations:
             "holds an endless loop" if escape.node.roles & lib.CFG_INVENTED_EXIT else "can be left"
         )
     yield Violation(
-        f"the loop at {header} {fault} at {escape}, between its continue target {target} "
+        f"the loop at {header} {fault} at {escape}{_ending(escape)}, "
+        f"between its continue target {target} "
         f"and its back edge in {latch}",
         escape.last,
         f"from here control may never reach {latch.short}",

@@ -1,10 +1,10 @@
 """Limits"""
 
-from spvcfg._cfg import indexes
-from spvcfg._cfg.cases import pairs
-from spvcfg._cfg.code import Instruction
-from spvcfg._cfg.graph import Function
-from spvcfg._cfg.module import Module
+from spvcfg._module import indexes
+from spvcfg._module.cases import pairs
+from spvcfg._module.code import Instruction
+from spvcfg._module.graph import Function
+from spvcfg._module.module import Module
 from spvcfg._rules.phrases import in_block
 from spvcfg._rules.registry import Needs, Violation, Violations, rule
 

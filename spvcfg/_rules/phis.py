@@ -5,17 +5,17 @@ from itertools import islice
 
 from spvcfg._base.text import counted, listed
 from spvcfg._binary import op
-from spvcfg._cfg import indexes
-from spvcfg._cfg.code import Instruction
-from spvcfg._cfg.graph import Edge
-from spvcfg._cfg.module import Module
-from spvcfg._rules.fragments import not_a_value
+from spvcfg._module import indexes
+from spvcfg._module.code import Instruction
+from spvcfg._module.graph import Edge
+from spvcfg._module.module import Module
 from spvcfg._rules.phrases import described, has_variable_pointers, is_pointer
 from spvcfg._rules.registry import Bypass, Needs, Violation, Violations, rule
 from spvcfg._rules.remedies import (
     WRONG_TYPE,
     Remedy,
 )
+from spvcfg._rules.spirv_val_patterns import not_a_value
 
 
 def _pairs(phi: Instruction) -> list[tuple[int, int]]:
@@ -25,7 +25,7 @@ def _pairs(phi: Instruction) -> list[tuple[int, int]]:
 
 
 def _name(phi: Instruction, module: Module) -> str:
-    block, result = module.graph.block_of(phi), module.code.show(phi.words[2])
+    block, result = module.graph.block_of(phi), module.code.show(phi.result)
     return f"phi {result} of block {block}" if block else f"phi {result}"
 
 
@@ -79,7 +79,7 @@ def phi_result_type(phi: Instruction, module: Module) -> Violations:
         + %x = OpPhi %int %value %entry
           OpReturn
     """
-    kind, settings = module.code.definition(phi.words[1]), module.settings
+    kind, settings = module.code.definition(phi.result_type), module.settings
     if not kind:
         return
     is_handle = kind.opcode in (op.TypeImage, op.TypeSampler, op.TypeSampledImage)
@@ -191,7 +191,7 @@ def phi_parent(phi: Instruction, module: Module) -> Violations:
             repair=WRONG_TYPE,
         )
     elif block and block.function not in module.lacking_edges:
-        named = {parent.words[1] for parent in parents}
+        named = {parent.result_id for parent in parents}
         if not named <= block.predecessor_ids:
             yield _mismatch(phi, module, "names a parent that does not branch to it")
 
@@ -240,7 +240,7 @@ def phi_value_type(phi: Instruction, module: Module) -> Violations:
         + %x = OpPhi %int %one %entry
           OpReturn
     """
-    code, wanted = module.code, phi.words[1]
+    code, wanted = module.code, phi.result_type
     for value in dict.fromkeys(value for value, _ in _pairs(phi)):
         definition = code.definition(value)
         if definition and definition.type_id != wanted:

@@ -2,8 +2,8 @@
 
 from spvcfg._base.text import listed
 from spvcfg._binary import grammar, op
-from spvcfg._cfg.code import Code, Instruction
-from spvcfg._cfg.module import Module
+from spvcfg._module.code import Code, Instruction
+from spvcfg._module.module import Module
 
 UNLISTED_CONTROL = "MultipleWaitQueuesQCOM"
 ALLOWED = "the specification allows this, but spirv-val rejects it"

@@ -1,13 +1,13 @@
 """What a rule is, what it yields, and the one table that holds them all."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
-from spvcfg._cfg.code import Instruction
-from spvcfg._cfg.graph import Block, Construct, Edge
-from spvcfg._cfg.indexes import Index, Subject
-from spvcfg._cfg.module import Module
+from spvcfg._module.code import Instruction
+from spvcfg._module.graph import Block, Edge
+from spvcfg._module.indexes import Index, Subject
+from spvcfg._module.module import Module
 from spvcfg._rules.remedies import Repair
 
 
@@ -45,8 +45,8 @@ class Violation(NamedTuple):
     bypass: Bypass | None = None
     about: int = 0  # an id; violations about the same one are shown as one
     repair: Repair | None = None  # if not the rule's usual one
-    otherwise: str = ""  # help that changes where a branch goes
-    exits_of: Construct | None = None  # these are where that help would have it go
+    instead: Mapping[Block, str] = {}  # where `edge` might go instead, with what that would mean
+    labels: Sequence[int] = ()  # those operands of a merge instruction that it finds fault with
 
 
 Violations = Iterator[Violation]

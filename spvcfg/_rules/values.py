@@ -2,10 +2,9 @@
 
 from spvcfg._binary import op
 from spvcfg._binary.enums import ShaderDebugInfo as Debug
-from spvcfg._cfg import indexes
-from spvcfg._cfg.code import OLD_DEBUG_INFO, Use
-from spvcfg._cfg.module import Module
-from spvcfg._rules.fragments import UNREADABLE_SELECTOR, ZERO_ID
+from spvcfg._module import indexes
+from spvcfg._module.code import OLD_DEBUG_INFO, Use
+from spvcfg._module.module import Module
 from spvcfg._rules.phrases import ALLOWED, in_block, is_merge
 from spvcfg._rules.registry import Bypass, Needs, Violation, Violations, rule
 from spvcfg._rules.remedies import (
@@ -15,6 +14,7 @@ from spvcfg._rules.remedies import (
     Remedy,
     Repair,
 )
+from spvcfg._rules.spirv_val_patterns import UNREADABLE_SELECTOR, ZERO_ID
 
 _ANNOTATIONS = (op.Name, op.MemberName, op.Decorate, op.DecorateString, op.MemberDecorate)
 _END = 1 << 16
@@ -53,7 +53,7 @@ def _may_come_early(use: Use) -> bool:
     if instruction.opcode in op.LOOKS_AHEAD or use.is_label_operand:
         return True
     if instruction.opcode == op.ExtInst and instruction.extended_set in OLD_DEBUG_INFO:
-        key = instruction.extended_set, instruction.words[4]
+        key = instruction.extended_set, instruction.extended_opcode
         return use.position in _EARLY_DEBUG_INFO.get(key, ())
     return use.position in _EARLY_OPERANDS.get(instruction.opcode, ())
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from spvcfg._base.text import clipped, counted, printable
-from spvcfg._cfg.graph import Block, Construct, Edge, Function
 from spvcfg._check.findings import Finding
+from spvcfg._module.graph import Block, Construct, Edge, Function
+from spvcfg._views.collapsing import Box, Collapsed, Lump
 from spvcfg._views.labels import edge_labels
-from spvcfg._views.sketch import Box, Lump, Sketch
 from spvcfg._views.view import View
 
 _RED, _AMBER, _GREY = "#c00000", "#9a6200", "#8a8a8a"
@@ -76,7 +76,7 @@ class _Drawing:
         for finding in view.report.findings:
             if finding.function and finding.function.id == function.id:
                 self._mark(finding)
-        self.sketch = Sketch(self.flow, self.involved)
+        self.collapsed = Collapsed(self.flow, self.involved)
 
     def _mark(self, finding: Finding) -> None:
         """A consequence is marked only through its cause, which keeps the cause plain to see."""
@@ -96,7 +96,7 @@ class _Drawing:
             self.guilty_merges.update(dict.fromkeys(rivals, finding.rule))
 
     def node_id(self, block: Block) -> str:
-        shown = self.sketch.shown_as[block]
+        shown = self.collapsed.shown_as[block]
         return f"lump{shown.blocks[0].id}" if isinstance(shown, Lump) else f"b{block.id}"
 
     def _node(self, item: Block | Lump) -> str:
@@ -135,7 +135,7 @@ class _Drawing:
 
     def _arrows(self) -> Iterator[tuple[Block, Block, str]]:
         for block in self.function.blocks:
-            labels = edge_labels(block) if self.sketch.shown_as[block] is block else {}
+            labels = edge_labels(block) if self.collapsed.shown_as[block] is block else {}
             for edge in block.edges:
                 if edge in self.guilty_edges:
                     yield block, edge.target, _guilty(self.guilty_edges[edge])
@@ -143,10 +143,10 @@ class _Drawing:
                     yield block, edge.target, _LINES["back edge"]
                 else:
                     words = labels.get(edge.target.id), _EDGE_LABELS.get(self.flow.kind(edge))
-                    is_lump = self.sketch.shown_as[edge.target] is not edge.target
+                    is_lump = self.collapsed.shown_as[edge.target] is not edge.target
                     word = ", ".join(filter(None, words[is_lump and len(labels) > 2 :]))
                     yield block, edge.target, _LINES["branch"] + f' label=" {word}"' * bool(word)
-            if self.sketch.shown_as[block] is block:
+            if self.collapsed.shown_as[block] is block:
                 yield from self._declarations(block)
 
     def _declarations(self, header: Block) -> Iterator[tuple[Block, Block, str]]:
@@ -161,13 +161,13 @@ class _Drawing:
                 yield header, target, look
 
     def lines(self) -> Iterator[str]:
-        yield from self._box(self.sketch.root)
+        yield from self._box(self.collapsed.root)
         arrows = []
         for source, target, look in self._arrows():
             tail, head = self.node_id(source), self.node_id(target)
-            if tail == head and self.sketch.shown_as[source] is not source:
+            if tail == head and self.collapsed.shown_as[source] is not source:
                 continue
-            shown = (self.sketch.shown_as[block] for block in (source, target))
+            shown = (self.collapsed.shown_as[block] for block in (source, target))
             ends = (each.blocks[0] if isinstance(each, Lump) else each for each in shown)
             look += " " + _tooltip(" to ".join(block.short for block in ends))
             # Drawn backwards, an edge that closes a cycle keeps the header on top.

@@ -1,8 +1,8 @@
 """What makes a branch take each of its edges."""
 
 from spvcfg._binary import op
-from spvcfg._cfg.cases import pairs, selector_type
-from spvcfg._cfg.graph import Block
+from spvcfg._module.cases import pairs, selector_type
+from spvcfg._module.graph import Block
 
 
 def edge_labels(block: Block) -> dict[int, str]:
@@ -13,8 +13,8 @@ def edge_labels(block: Block) -> dict[int, str]:
             words.setdefault(label, []).append(word)
     elif last.opcode == op.Switch:
         kind = selector_type(last)
-        sign = 1 << kind.words[2] - 1 if kind and kind.words[3] and 0 < kind.words[2] <= 64 else 0
-        words[last.words[2]] = ["default"]
+        sign = 1 << kind.width - 1 if kind and kind.signedness and 0 < kind.width <= 64 else 0
+        words[last.default] = ["default"]
         for literal, label in pairs(last) or ():
             value = (literal & sign - 1) - (literal & sign) if sign else literal
             words.setdefault(label, []).append(str(value))

@@ -1,7 +1,7 @@
 """The construct tree as people think of it: a loop holds its continue construct."""
 
-from spvcfg._cfg.flow import Flow
-from spvcfg._cfg.graph import Block, Construct
+from spvcfg._analysis.flow import Flow
+from spvcfg._module.graph import Block, Construct
 
 Item = Block | Construct
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
+from spvcfg._analysis.exits import way_out
+from spvcfg._analysis.flow import Flow
 from spvcfg._base.text import clipped, counted, listed, printable
-from spvcfg._cfg.exits import way_out
-from spvcfg._cfg.flow import Flow
-from spvcfg._cfg.graph import Block, Construct, Edge, Function
 from spvcfg._check.findings import Ref
 from spvcfg._formats.json import ref_json, source_json
+from spvcfg._module.graph import Block, Construct, Edge, Function
 from spvcfg._views.labels import edge_labels
 from spvcfg._views.nesting import Nesting
 from spvcfg._views.view import View

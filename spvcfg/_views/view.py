@@ -2,16 +2,16 @@
 
 from functools import cached_property
 
+from spvcfg._analysis.flow import Flow
 from spvcfg._base.options import Options
 from spvcfg._base.source import Source
-from spvcfg._cfg.facts import open_facts
-from spvcfg._cfg.flow import Flow
-from spvcfg._cfg.graph import Block, Edge, Function
-from spvcfg._cfg.sources import Sources
 from spvcfg._check.engine import illegal_edges
 from spvcfg._check.report import Report
 from spvcfg._inputs.unit import Unit
-from spvcfg._report.run import module_of, report_on
+from spvcfg._module.facts import open_facts
+from spvcfg._module.graph import Block, Edge, Function
+from spvcfg._module.source_lines import Sources
+from spvcfg._pipeline.check import module_of, report_on
 
 
 class View:

@@ -1,17 +1,17 @@
 """Writes a routed plan into its function, and says what changed."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterable, Mapping
 
-from spvcfg._base.text import listed
 from spvcfg._binary import op
+from spvcfg._fix import steps
 from spvcfg._fix.blocks import insert_after
-from spvcfg._fix.declarations import missing, place, say_changed, say_declared, say_removed
-from spvcfg._fix.job import Cause, Job
-from spvcfg._fix.structure.junctions import Junction
+from spvcfg._fix.job import Job
+from spvcfg._fix.steps import Change
+from spvcfg._fix.structure.branches import Claims, branches_and_claims
+from spvcfg._fix.structure.junctions import Way
+from spvcfg._fix.structure.keep_claims import find_plan
 from spvcfg._fix.structure.plan import Plan
 from spvcfg._fix.structure.route import Router
-from spvcfg._fix.structure.sketch import Claims, sketch
-from spvcfg._fix.structure.trust import find_plan
 from spvcfg._ir.nodes import Block, Instruction, RefusedError, make, make_switch
 from spvcfg._rules.remedies import TWO_LABELS
 
@@ -25,35 +25,28 @@ def _close_loops_that_never_repeat(job: Job) -> None:
         is_idle = not (target.is_reachable or target.successors or target.merge_of)
         if is_idle and target.continue_of is header:
             job.rewriter.replace(job.rewriter.at(target.last), make(op.Branch, header.id))
-            job.did(f"make the unreachable {target} branch back to its loop's header, {header}")
+            job.did(Change.CLOSE_LOOP, target.id, header.id)
     job.rewriter.mend_phis()
 
 
-def _describe(job: Job, router: Router, block: Block, old: Instruction | None) -> None:
-    new, origin = block.merge_instruction, router.junctions.parents.get(block.id)
-    if not new:
-        assert old
-        say_removed(job, block, old)
-    elif block in router.wrappers:
-        merge = place(job, new.words[1])
-        job.did(
-            f"wrap what follows {job.show(block.id)} in a switch, so that it can break to {merge}",
-            cause=None if old else missing(job, block.id, new),
-        )
-    elif old and old.opcode == new.opcode:
-        say_changed(job, block, old)
-    elif old and old.opcode == op.LoopMerge:
-        say_removed(job, block, old)
-        say_declared(job, block, is_cause=False)
+def _record_declaration(job: Job, router: Router, block: Block, old: Instruction | None) -> None:
+    new = block.merge_instruction
+    if new and block in router.wrappers:
+        job.took(steps.Wrap(block.id, new.merge_block))
+    elif new and old and old.opcode == new.opcode:
+        job.took(*steps.redeclared(block, old))
     else:
-        say_declared(job, block, origin, is_cause=block.id not in job.record.added)
+        if old and (old.opcode == op.LoopMerge or not new):
+            job.took(steps.Undeclare(block.id, old.opcode == op.LoopMerge))
+        if new:
+            job.took(steps.declared(block, router.junctions.parents.get(block.id, 0)))
 
 
 def _declare(job: Job, router: Router, olds: Mapping[Block, Instruction]) -> None:
     """A construct keeps its controls, even if its declaration moves to another block."""
     rewriter, parents = job.rewriter, router.junctions.parents
     by_header = {(old.opcode, block.id): old for block, old in olds.items()}
-    by_merge = {(old.opcode, old.words[1]): old for old in olds.values()}
+    by_merge = {(old.opcode, old.merge_block): old for old in olds.values()}
     for block in router.layout:
         old, declaration = olds.get(block), router.declarations.get(block)
         before = old and Instruction(old.words, old.ids)
@@ -74,7 +67,7 @@ def _declare(job: Job, router: Router, olds: Mapping[Block, Instruction]) -> Non
         else:
             rewriter.detach(old)
         if old or declaration:
-            _describe(job, router, block, before)
+            _record_declaration(job, router, block, before)
 
 
 def _order_cases(job: Job, router: Router, plan: Plan, is_strict: bool) -> None:
@@ -95,7 +88,7 @@ def _order_cases(job: Job, router: Router, plan: Plan, is_strict: bool) -> None:
         if not _is_out_of_order(switch, following, is_strict and len(cases) > 1):
             continue
         ordered, fallen_into = switch.cases[:0], set(following.values())
-        for first in dict.fromkeys([*cases, switch.words[2]]):
+        for first in dict.fromkeys([*cases, switch.default]):
             current = 0 if first in fallen_into else first
             while current:
                 ordered += cases.get(current, ())
@@ -103,16 +96,9 @@ def _order_cases(job: Job, router: Router, plan: Plan, is_strict: bool) -> None:
         if dict(ordered) != dict(switch.cases) or dict(ordered[::-1]) != dict(switch.cases[::-1]):
             raise RefusedError(f"its cases must be reordered, but {TWO_LABELS}")
         if ordered != switch.cases:
-            job.rewriter.replace(switch, make_switch(switch.words[1], switch.words[2], ordered))
-            why = (
-                "each comes right before the one it falls into"
-                if following
-                else "equal labels are together"
-            )
-            labels = listed(map(job.show, dict.fromkeys(label for _, label in ordered)), most=8)
-            job.did(
-                f"list the cases of the switch at {job.show(block.id)} as {labels}, so that {why}"
-            )
+            job.rewriter.replace(switch, make_switch(switch.selector, switch.default, ordered))
+            labels = tuple(dict.fromkeys(label for _, label in ordered))
+            job.did(Change.ORDER_CASES if following else Change.GATHER_CASES, block.id, labels)
 
 
 def _is_out_of_order(switch: Instruction, following: Mapping[int, int], is_strict: bool) -> bool:
@@ -121,7 +107,7 @@ def _is_out_of_order(switch: Instruction, following: Mapping[int, int], is_stric
     if is_strict and len(runs) > len(set(labels)):
         return True
     # A default that no literal names is transparent.
-    hidden = {} if switch.words[2] in labels else {switch.words[2]: following.get(switch.words[2])}
+    hidden = {} if switch.default in labels else {switch.default: following.get(switch.default)}
     wanted = {case: hidden.get(target, target) for case, target in following.items()}
     return any(wanted.get(label) not in (None, after) for label, after in runs)
 
@@ -142,36 +128,21 @@ def _lay_out(job: Job, router: Router, has_flags: bool) -> None:
     insert_after(job, places)
 
 
-def _choice(job: Job, junction: Junction) -> str:
-    """Which way each source's invocations go on."""
-    parts = []
-    for out in junction.ways_out:
-        mine = (way for way in junction.ways_in if way.low <= out.high and out.low <= way.high)
-        sources = listed(dict.fromkeys(job.show(way.source.id) for way in mine))
-        parts.append(f"from {sources} to {job.show(out.target)}")
-    return listed(parts, most=4)
+def _sources(ways: Iterable[Way]) -> steps.Ids:
+    return tuple(dict.fromkeys(way.source.id for way in ways))
 
 
-def _describe_junctions(job: Job, router: Router) -> bool:
-    """Returns whether there is a flag."""
+def _record_junctions(job: Job, router: Router) -> None:
     for junction in router.junctions.all:
-        name, ways = job.show(junction.block.id), junction.ways_out
-        sources = listed(dict.fromkeys(job.show(way.source.id) for way in junction.ways_in))
-        target = job.show(ways[0].target) if ways else ""
-        has_phis = any(job.rewriter.block(way.target).phis for way in ways)
-        phis = ", and pass the values for phis through it" * has_phis
-        if len(ways) > 1:
-            words = f"lead the branches {_choice(job, junction)} through {name}"
-            job.did(
-                f"{words}, where a flag parts them{phis}", cause=Cause("jump", junction.block.id)
-            )
-        elif junction.block.id in router.steps:
-            job.did(f"give the branch from {sources} to {target} a block of its own, {name}{phis}")
-        elif ways and sources:
-            job.did(f"send {sources} to {target} by way of {name}{phis}")
+        label, ins, outs = junction.block.id, junction.ways_in, junction.ways_out
+        has_phis = any(job.rewriter.block(way.target).phis for way in outs)
+        if len(outs) > 1:
+            feeding = ((w for w in ins if w.low <= out.high and out.low <= w.high) for out in outs)
+            ways = zip(map(_sources, feeding), (out.target for out in outs), strict=True)
+            job.took(steps.Route(tuple(ways), label, has_phis))
         else:
-            job.did(f"add {name}, with only {f'a branch to {target}' if ways else 'OpUnreachable'}")
-    return any(len(junction.ways_out) > 1 for junction in router.junctions.all)
+            target = outs[0].target if outs else 0
+            job.took(steps.Forward(_sources(ins), target, label, has_phis, label in router.steps))
 
 
 def structure(job: Job, convergent: Container[int]) -> bool:
@@ -179,7 +150,7 @@ def structure(job: Job, convergent: Container[int]) -> bool:
     options, function = job.module.options, job.function
     if job.record.trusts_declarations:
         _close_loops_that_never_repeat(job)
-    branches, claims = sketch(function, convergent)
+    branches, claims = branches_and_claims(function, convergent)
     plan = find_plan(
         branches,
         claims if job.record.trusts_declarations else Claims({}, {}, set()),
@@ -191,6 +162,7 @@ def structure(job: Job, convergent: Container[int]) -> bool:
     router.run()
     _declare(job, router, olds)
     _order_cases(job, router, plan, options.strict)
-    has_flags = _describe_junctions(job, router)
+    _record_junctions(job, router)
+    has_flags = any(len(junction.ways_out) > 1 for junction in router.junctions.all)
     _lay_out(job, router, has_flags)
     return has_flags

@@ -6,14 +6,14 @@ of nesting. The loops with one entry inside it, and all its forward edges, stay 
 
 from collections import Counter
 
-from spvcfg._base.text import listed
-from spvcfg._cfg.digraph import Digraph
-from spvcfg._cfg.facts import NONE
+from spvcfg._analysis.digraph import Digraph
 from spvcfg._fix.blocks import insert_after
-from spvcfg._fix.job import Cause, Job
+from spvcfg._fix.job import Job
+from spvcfg._fix.steps import Dispatch
 from spvcfg._fix.structure.junctions import Junctions
 from spvcfg._ir.nodes import Block
 from spvcfg._ir.ssa import plain_graph
+from spvcfg._module.facts import NONE
 
 
 def _edges_by_tangle(graph: Digraph) -> dict[int, list[tuple[int, int]]]:
@@ -50,15 +50,6 @@ def give_loops_one_entry(job: Job) -> None:
         for entry in entries:
             junctions.land([header.lead_on(entry, entry)], blocks[entry])
         places.setdefault(blocks[entries[0] - 1], []).append(header.block)
-        names = listed(job.show(blocks[entry].id) for entry in entries)
-        job.did(
-            f"give the irreducible loop with the entries {names} one header, "
-            f"{job.show(header.block.id)}, which picks the entry by a flag",
-            cause=Cause(
-                "irreducible",
-                blocks[entries[0]].id,
-                f"the loop with the entries {names} is irreducible",
-            ),
-        )
+        job.took(Dispatch(tuple(blocks[entry].id for entry in entries), header.block.id))
     junctions.write()
     insert_after(job, places)

@@ -94,9 +94,9 @@ class Junctions:
         if label not in self._slots:
             self._slots[label], counts = {}, Counter[int]()
             for phi in self.rewriter.block(label).phis:
-                counts[phi.words[1]] += 1
+                counts[phi.result_type] += 1
                 values = {parent: value for value, parent in phi.pairs}
-                self._slots[label][phi.words[1], counts[phi.words[1]]] = values
+                self._slots[label][phi.result_type, counts[phi.result_type]] = values
         return self._slots[label]
 
     @cached_property
@@ -160,7 +160,7 @@ class Junctions:
         if key == _DESTINATION:
             split = self.rewriter.declare(op.Constant, self._int, numbers[ways[1].low])
             before = [make(op.UGreaterThanEqual, self._bool, self.rewriter.new_id(), test, split)]
-            test = before[0].words[2]
+            test = before[0].result
             self.job.names.coin(test, "skip")
         return [*before, make(op.BranchConditional, test, ways[1].target, ways[0].target)]
 

@@ -7,9 +7,9 @@ A loop construct is more than its cycle. It also takes the code on the way out, 
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from spvcfg._cfg.digraph import Digraph
-from spvcfg._cfg.facts import NONE
-from spvcfg._fix.structure.sketch import Branches, Claims
+from spvcfg._analysis.digraph import Digraph
+from spvcfg._fix.structure.branches import Branches, Claims
+from spvcfg._module.facts import NONE
 
 
 class Loop(NamedTuple):

@@ -7,11 +7,11 @@ follower on its way to a later place, unless it can break out past it.
 from collections import Counter
 from collections.abc import Mapping
 
-from spvcfg._cfg.digraph import Digraph
-from spvcfg._cfg.facts import NONE
+from spvcfg._analysis.digraph import Digraph
+from spvcfg._fix.structure.branches import Branches
 from spvcfg._fix.structure.loops import Loop, heft
-from spvcfg._fix.structure.sketch import Branches
 from spvcfg._fix.structure.tree import Tree
+from spvcfg._module.facts import NONE
 
 # A chain of more else-ifs than this is flattened with breaks, rather than nested.
 _LONGEST_CHAIN = 8

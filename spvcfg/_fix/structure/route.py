@@ -18,13 +18,13 @@ from operator import neg
 from typing import NamedTuple
 
 from spvcfg._binary import op
-from spvcfg._cfg.facts import NONE
 from spvcfg._fix.blocks import split_off_end
 from spvcfg._fix.job import Job
 from spvcfg._fix.structure.junctions import Junction, Junctions, Way
+from spvcfg._fix.structure.keep_claims import too_deep
 from spvcfg._fix.structure.plan import Plan
-from spvcfg._fix.structure.trust import too_deep
 from spvcfg._ir.nodes import Block, RefusedError, make_switch
+from spvcfg._module.facts import NONE
 
 Task = Iterator["Task"]  # yields the tasks that must be done before it goes on
 

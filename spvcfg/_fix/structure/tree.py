@@ -12,10 +12,10 @@ from bisect import bisect_right
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 
-from spvcfg._cfg.digraph import Digraph
-from spvcfg._cfg.facts import NONE
+from spvcfg._analysis.digraph import Digraph
+from spvcfg._fix.structure.branches import Branches
 from spvcfg._fix.structure.loops import Loop
-from spvcfg._fix.structure.sketch import Branches
+from spvcfg._module.facts import NONE
 
 
 class Tree:

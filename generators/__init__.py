@@ -1,0 +1,1 @@
+"""Programs of any size, which the tests and the benchmarks share."""

@@ -1,0 +1,1 @@
+"""From violations and a trial repair to the findings that people read."""

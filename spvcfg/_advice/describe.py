@@ -1,0 +1,207 @@
+"""Turns faults into findings: names, listing, source line, notes and help."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from spvcfg._advice import trial_repair
+from spvcfg._advice.clues import Clue
+from spvcfg._advice.diagnose import Mistake, diagnose
+from spvcfg._advice.edits import edits
+from spvcfg._advice.help import Prospects, Targets, other_help, recipe
+from spvcfg._advice.trial_repair import TrialRepair
+from spvcfg._base.source import Source
+from spvcfg._base.text import clipped, printable
+from spvcfg._binary import op
+from spvcfg._check.engine import ADVISORY, Fault
+from spvcfg._check.excerpts import NOTES
+from spvcfg._check.findings import Finding, FixOffer, Ref, Row
+from spvcfg._explain.rule_manual import citation
+from spvcfg._inputs.unit import Unit
+from spvcfg._module.code import Instruction
+from spvcfg._module.graph import Block, Function
+from spvcfg._module.module import Module
+from spvcfg._module.source_lines import Sources
+from spvcfg._rules.registry import Applies
+
+MOST_PER_RULE = 20
+_LISTING_WIDTH = 120
+Labels = Sequence[tuple[Instruction | None, str]]
+
+
+def _capped(faults: Iterable[Fault]) -> tuple[list[Fault], dict[str, int]]:
+    """The first of each rule's faults, errors before warnings, and how many more there are."""
+    counts: dict[str, int] = {}
+    firsts: dict[tuple[str, bool], list[Fault]] = defaultdict(list)
+    previous: dict[str, object] = {}
+    for fault in faults:
+        rule, violation, is_error = fault
+        # An instruction that names one id twice has one fault.
+        identity = violation.at and violation.at.offset, violation.message
+        if previous.get(rule.id) == identity:
+            continue
+        previous[rule.id] = identity
+        counts[rule.id] = counts.get(rule.id, 0) + 1
+        if len(kept := firsts[rule.id, is_error]) < MOST_PER_RULE:
+            kept.append(fault)
+    listed = [
+        fault
+        for id in counts
+        for fault in [*firsts.get((id, True), ()), *firsts.get((id, False), ())][:MOST_PER_RULE]
+    ]
+    return listed, {id: n - MOST_PER_RULE for id, n in counts.items() if n > MOST_PER_RULE}
+
+
+class _Describer:
+    def __init__(self, module: Module, unit: Unit) -> None:
+        self.module, self.unit = module, unit
+        self.sources = Sources(module.code)
+
+    def ref(self, thing: Block | Function) -> Ref:
+        return Ref(thing.id, self.module.code.names.get(thing.id))
+
+    def line(self, offset: int) -> int | None:
+        lines = self.unit.instruction_lines
+        return lines[self.module.code.ordinal(offset)] if lines else None
+
+    def listing(self, labels: Labels) -> tuple[Row, ...]:
+        """The labelled instructions in order, each under its block's label. The first is guilty."""
+        shown: dict[int, list[str]] = {}
+        for instruction, label in labels:
+            if instruction:
+                block = self.module.graph.block_of(instruction)
+                shown.setdefault(block.row.start if block else instruction.offset, [])
+                shown.setdefault(instruction.offset, []).append(label)
+        rows, end, guilty = [], None, labels[0][0]
+        for offset in sorted(shown):
+            instruction = Instruction(self.module.code, offset)
+            is_indented = instruction.opcode != op.Label and self.module.graph.function_of(
+                instruction
+            )
+            indent = "  " if is_indented and instruction.opcode != op.Function else ""
+            text = indent + instruction.brief(_LISTING_WIDTH)
+            label = "; ".join(dict.fromkeys(shown[offset]))
+            is_guilty = guilty is not None and offset == guilty.offset
+            follows_gap = end is not None and end != offset
+            line = self.line(offset)
+            rows.append(
+                Row(4 * offset, instruction.name, text, label, is_guilty, follows_gap, line)
+            )
+            end = instruction.end
+        return tuple(rows)
+
+    def locate(self, at: Instruction | None, notes: list[str]) -> Source | None:
+        """In assembly text the place is the text's own line, and a debug location only a note."""
+        source = self.sources.of(at) if at else None
+        line = self.unit.line_of(self.module.code.ordinal(at.offset)) if at else None
+        if line and source:
+            notes.append(f"compiled from {source.file}:{source.line}")
+        return line or source
+
+    def severity_notes(self, fault: Fault) -> list[str]:
+        if fault.rule.id == ADVISORY:
+            return []
+        if fault.violation.tolerated:
+            return ["the specification forbids this, but spirv-val accepts it"]
+        if fault.rule.applies is Applies.DECLARED and not self.module.settings.is_shader:
+            return ["spirv-val checks this only in modules with the Shader capability"]
+        return []
+
+    def finding(self, clue: Clue, fix: FixOffer | None, caused_by: int | None = None) -> Finding:
+        (rule, violation, is_error), graph = clue.fault, self.module.graph
+        message, at = violation.message, violation.at
+        labels = [(at, violation.label), *violation.also]
+        notes = [*filter(None, [violation.note]), *self.severity_notes(clue.fault)]
+        notes += [NOTES[self.unit.excerpt]] if self.unit.excerpt else []
+        edges = [violation.edge] if violation.edge else []
+        if clue.route and violation.bypass:
+            avoided, shortcut = violation.bypass.avoided, clue.route.shortcut
+            notes.insert(0, f"this path avoids {avoided.short}: {clue.route}")
+            if shortcut and shortcut != violation.edge:
+                is_branch = shortcut.source.id in shortcut.target.predecessor_ids
+                how = "branches to" if is_branch else "declares"
+                message += f": {shortcut.source} {how} {shortcut.target}, bypassing {avoided}"
+                shown = shortcut.branch if is_branch else shortcut.source.declaration
+                labels.append((shown, f"bypasses {avoided.short}"))
+                edges.append(shortcut)
+        blocks = dict.fromkeys(filter(None, (graph.block_of(i) for i, _ in labels)))
+        function = graph.function_of(at)
+        source = self.locate(at, notes)
+        return Finding(
+            rule.id,
+            "error" if is_error else "warning",
+            printable(message),
+            printable(violation.help),
+            4 * (at.offset if at else len(self.module.code.words)),
+            self.ref(function) if function else None,
+            tuple(map(self.ref, blocks)),
+            source,
+            tuple(map(printable, notes)),
+            caused_by,
+            _where=printable(f"in function {function}") if function else "",
+            _citation=citation(rule),
+            _listing=self.listing(labels),
+            _edges=tuple((edge.source.id, edge.target.id) for edge in edges),
+            _fix=None if self.unit.excerpt else fix,
+        )
+
+
+def _with_help(
+    finding: Finding, module: Module, mistake: Mistake, trial: TrialRepair | None, targets: Targets
+) -> Finding:
+    violation, steps = mistake.clues[0].fault.violation, mistake.steps
+    legal = targets.legal(violation)
+    other = printable(other_help(violation, legal, steps))
+    finding = replace(finding, _other_help=other, _targets=tuple(block.id for block in legal))
+    if not trial or not steps:
+        return finding
+    sentences = tuple(recipe(steps, trial))
+    changes = edits(module, trial.outcome) if len(steps) == len(trial.outcome.steps) else ()
+    return replace(finding, help="; ".join(sentences), _steps=sentences, _edits=changes)
+
+
+def describe(
+    module: Module, unit: Unit, faults: Iterable[Fault]
+) -> tuple[tuple[Finding, ...], dict[str, int]]:
+    """The findings, each cause followed by its consequences; and the counts of those left out."""
+    prospects, by_function = Prospects(module), dict[Function | None, list[Fault]]()
+    listed, omitted = _capped(prospects.noting(faults))
+    total = len(listed) + sum(omitted.values())
+    for fault in listed if total <= trial_repair.MOST_FAULTS and not unit.excerpt else ():
+        if fault.rule.id != ADVISORY:
+            by_function.setdefault(module.graph.function_of(fault.violation.at), []).append(fault)
+    trials, targets = trial_repair.trial_repairs(module, by_function), Targets(module, total)
+    describer, findings = _Describer(module, unit), list[Finding]()
+    for mistake in diagnose(module, listed, trials):
+        (first, *rest), position = mistake.clues, len(findings)
+        trial = trials.get(first.function)
+        lead = describer.finding(first, prospects.offer(first.fault, trial, mistake.steps))
+        findings.append(_with_help(lead, module, mistake, trial, targets))
+        for clue in rest:
+            fix = prospects.offer(clue.fault, trials.get(clue.function), [])
+            findings.append(describer.finding(clue, fix, position))
+    return tuple(findings), omitted
+
+
+def foreign_finding(module: Module, unit: Unit, rule: str, message: str, ordinal: int) -> Finding:
+    """Another program's message. If it quotes an instruction, that is the one of this number."""
+    module.code.spelling, offsets = unit.spelling, module.code.offsets
+    headline, *rest = [line for line in message.split("\n") if line.strip()] or [""]
+    at = Instruction(module.code, offsets[ordinal]) if 0 <= ordinal < len(offsets) else None
+    at = at if at and rest and at.name in rest[-1].split() else None
+    describer, notes = _Describer(module, unit), rest[: -1 if at else None][:8]
+    function, block = module.graph.function_of(at), module.graph.block_of(at)
+    source = describer.locate(at, notes)
+    return Finding(
+        rule,
+        "error",
+        printable(clipped(headline, 2000)),
+        "",
+        4 * at.offset if at else 0,
+        describer.ref(function) if function else None,
+        (describer.ref(block),) if block else (),
+        source,
+        tuple(printable(clipped(note.strip(), 400)) for note in notes),
+        _where=printable(f"in function {function}") if function else "",
+        _listing=describer.listing([(at, "spirv-val stops here")]) if at else (),
+    )

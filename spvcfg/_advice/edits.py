@@ -1,0 +1,56 @@
+"""A repair as the instructions to remove and to insert, for programs to apply."""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+from itertools import count, groupby, pairwise
+from operator import sub
+
+from spvcfg._check.findings import Edit
+from spvcfg._fix.driver import Outcome
+from spvcfg._module.code import Code, Instruction
+from spvcfg._module.listing import numbered, storable
+from spvcfg._module.module import Module
+
+
+def longest_run(pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    """The most pairs whose first numbers rise, as their second ones do."""
+    if pairs == sorted(pairs):
+        return pairs
+    ends: list[int] = []  # the least first number that ends a run of each length
+    lengths = []
+    for old, _ in pairs:
+        lengths.append(length := bisect_left(ends, old))
+        ends[length : length + 1] = [old]
+    run, wanted = [], len(ends) - 1
+    for pair, length in zip(reversed(pairs), reversed(lengths), strict=True):
+        if length == wanted:
+            run.append(pair)
+            wanted -= 1
+    return run[::-1]
+
+
+def _unchanged(before: Code, after: Code, origins: list[int]) -> Iterator[tuple[int, int]]:
+    """Each instruction that is as it was: its ordinal before, and after."""
+    old, new, first = tuple(before.words), tuple(after.words), 0
+    starts = [*after.offsets, len(new)]
+    # Most of a module has only moved, and is compared a stretch at a time.
+    for shift, stretch in groupby(map(sub, origins, starts)):
+        end = first + len([*stretch])
+        is_whole = old[origins[first] : starts[end] + shift] == new[starts[first] : starts[end]]
+        for a, b in [(first, end)] if is_whole else pairwise(range(first, end + 1)):
+            if origins[a] and old[origins[a] : starts[b] + shift] == new[starts[a] : starts[b]]:
+                yield from zip(count(before.ordinal(origins[a])), range(a, b))
+        first = end
+
+
+def edits(before: Module, outcome: Outcome) -> tuple[Edit, ...]:
+    after = outcome.module if before.code.spelling is not None else numbered(outcome.module)
+    starts, new_starts = [*before.code.offsets, len(before.code.words)], after.code.offsets
+    unchanged = [*_unchanged(before.code, after.code, outcome.origins)]
+    found, old_done, new_done = [], 0, 0
+    for kept, number in [*longest_run(unchanged), (len(starts) - 1, len(new_starts))]:
+        if old_done != kept or new_done != number:
+            added = (storable(Instruction(after.code, at)) for at in new_starts[new_done:number])
+            found.append(Edit(4 * starts[old_done], kept - old_done, tuple(added)))
+        old_done, new_done = kept + 1, number + 1
+    return tuple(found)

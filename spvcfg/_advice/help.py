@@ -1,0 +1,94 @@
+"""The help for a mistake: its repair, what `fix` will need, and what would change the program."""
+
+from collections.abc import Iterable, Iterator
+
+from spvcfg._advice.trial_repair import TrialRepair
+from spvcfg._analysis.convergence import convergent_instructions
+from spvcfg._base.text import counted, listed
+from spvcfg._binary.words import pack
+from spvcfg._check.engine import Fault, faults
+from spvcfg._check.findings import FixOffer
+from spvcfg._fix.sentences import sentence
+from spvcfg._fix.steps import Applied
+from spvcfg._module.graph import Block, Edge, Function
+from spvcfg._module.module import Module, open_module
+from spvcfg._rules import RULES
+from spvcfg._rules.registry import Violation
+from spvcfg._rules.remedies import INVENTING, RESHAPING, Remedy
+
+_MOST_STEPS = 6
+# Trying a target checks the module again. A fault costs about as much as 500 words.
+_WORDS_FOR_TRYING, _WORDS_PER_FAULT = 1 << 23, 500
+
+
+def recipe(steps: list[Applied], trial: TrialRepair) -> Iterator[str]:
+    yield from (sentence(each.step, trial.outcome.names) for each in steps[:_MOST_STEPS])
+    if rest := len(steps[_MOST_STEPS:]):
+        yield f"and make {counted(rest, 'more change')}, which `spvcfg fix --diff` shows"
+
+
+def other_help(violation: Violation, targets: list[Block], steps: list[Applied]) -> str:
+    if targets:
+        ways = listed((f"{each.short} ({violation.instead[each]})" for each in targets), "or")
+        return f"or, though this changes where control goes: from here a branch may go to {ways}"
+    invents = any(s.unsafe and s.rule and RULES[s.rule].repair in INVENTING for s in steps)
+    return f"or, to say what was meant: {violation.help}" if invents else ""
+
+
+class Targets:
+    """Tries each place that a rule offers to a branch, since the constructs may be ill-formed."""
+
+    def __init__(self, module: Module, fault_count: int) -> None:
+        self._module = module
+        self._tries = _WORDS_FOR_TRYING // (len(module.code.words) + _WORDS_PER_FAULT * fault_count)
+
+    def _is_legal(self, edge: Edge, target: Block) -> bool:
+        self._tries -= 1
+        words, branch = list(self._module.code.words), edge.branch
+        for use in branch.uses:
+            if use.is_label_operand and use.id == edge.target.id:
+                words[branch.offset + use.position] = target.id
+        after = open_module(pack(words), self._module.options._replace(skipped=frozenset()))
+        return not any(
+            (blamed.source.id, blamed.target.id) == (edge.source.id, target.id)
+            if (blamed := fault.violation.edge)
+            else fault.violation.at and fault.violation.at.offset == branch.offset
+            for fault in faults(after)
+            if fault.repair in (Remedy.STRUCTURE, Remedy.SAME_LABELS, Remedy.ENTRY)
+        )
+
+    def legal(self, violation: Violation) -> list[Block]:
+        edge = violation.edge
+        return [
+            b for b in violation.instead if edge and self._tries > 0 and self._is_legal(edge, b)
+        ]
+
+
+class Prospects:
+    """What `fix` can do. It repairs a function wholly or not at all, so all its faults count."""
+
+    def __init__(self, module: Module) -> None:
+        self._module = module
+        self._hopeless, self._inventing = set[Function | None](), set[Function | None]()
+
+    def noting(self, found: Iterable[Fault]) -> Iterator[Fault]:
+        for fault in found:
+            if fault.is_error and (isinstance(fault.repair, str) or fault.repair in INVENTING):
+                function = self._module.graph.function_of(fault.violation.at)
+                (self._inventing if fault.repair in INVENTING else self._hopeless).add(function)
+            yield fault
+
+    def offer(self, fault: Fault, trial: TrialRepair | None, own: list[Applied]) -> FixOffer | None:
+        module, repair = self._module, fault.repair
+        function = module.graph.function_of(fault.violation.at)
+        is_strict = module.options.strict or not fault.is_error
+        if isinstance(repair, str) or function in self._hopeless:
+            return None
+        if trial and trial.is_for_errors == fault.is_error:
+            is_unsafe = any(step.unsafe for step in trial.steps)
+            why = next((step.unsafe for step in own if step.unsafe), "")
+            return FixOffer(is_strict, "yes" if is_unsafe else "no", why) if trial.steps else None
+        may_need = repair in INVENTING or function in self._inventing
+        if repair in RESHAPING and not may_need:
+            may_need = function in module.once(convergent_instructions, module)
+        return FixOffer(is_strict, "maybe" if may_need else "no")

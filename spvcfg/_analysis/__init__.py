@@ -1,0 +1,1 @@
+"""What can be derived from a module's graphs."""

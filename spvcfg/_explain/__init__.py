@@ -1,0 +1,1 @@
+"""Recognises other programs' messages, and gives the manual of the rules behind them."""

@@ -1,0 +1,185 @@
+"""The steps of a repair, as data. Every `int` in a step is an id, or 0 for none.
+
+A step's subject comes first. `sentences.py` words steps, and `_advice` reads them.
+"""
+
+from collections.abc import Iterator
+from enum import Enum
+from typing import NamedTuple
+
+from spvcfg._binary import op
+from spvcfg._check.findings import Ref
+from spvcfg._ir.nodes import Block, Instruction
+from spvcfg._module.graph import LOOP, SELECTION, SWITCH
+
+Ids = tuple[int, ...]
+
+
+class Declare(NamedTuple):
+    """If `split_from` is a block, its branch has moved to the new `header`."""
+
+    split_from: int
+    header: int
+    construct: str
+    merge: int
+    continue_target: int
+
+
+class Redeclare(NamedTuple):
+    header: int
+    construct: str
+    is_continue_target: bool
+    old: int
+    new: int
+
+
+class Undeclare(NamedTuple):
+    header: int
+    is_loop: bool
+
+
+class Wrap(NamedTuple):
+    """A switch with only a default, so that the code inside can break to `merge`."""
+
+    header: int
+    merge: int
+
+
+class Forward(NamedTuple):
+    """A new block that only branches on; without a target, it is unreachable."""
+
+    sources: Ids
+    target: int
+    block: int
+    has_phis: bool
+    splits_edge: bool
+
+
+class Route(NamedTuple):
+    """A new block that gathers branches and parts them by a flag. A way is sources and a target."""
+
+    ways: tuple[tuple[Ids, int], ...]
+    block: int
+    has_phis: bool
+
+
+class Dispatch(NamedTuple):
+    """One header for an irreducible loop."""
+
+    entries: Ids
+    header: int
+
+
+class Carry(NamedTuple):
+    """Brings values to their uses, by new phis in some blocks and by copies of definitions."""
+
+    values: Ids
+    phi_blocks: Ids
+    phis: Ids
+    copies: Ids
+
+
+class Change(Enum):
+    """The repairs that need no new structure, each with the sentence for its operands."""
+
+    DROP_FUNCTION_END = "remove an OpFunctionEnd that ends no function"
+    END_FUNCTION = "end {} with OpFunctionEnd"
+    HOIST_PARAMETERS = "move the parameter {} ahead of the first label"
+    DECLARE_FIRST = "move the function's declaration ahead of those with a body"
+    INTO_ENTRY = "move {} from before the entry block into it"
+    LABEL_ENTRY = "open the function's first block with a label, {}"
+    NEW_ENTRY = "start the function with a new block, {}, since a branch goes to {}"
+    DROP_STRAYS = "remove {} after the {} that ends {}, which can never run"
+    KEEP_STRAYS = "put {} after the {} that ends {} in an unreachable block, {}"
+    END_WITH_BRANCH = "end {} with a branch to {}"
+    END_WITH = "end {} with {}"
+    DROP_REPLACED_MERGE = "remove the {} to {} in {}, which a later one replaces"
+    DROP_UNFIT_MERGE = "remove the {} to {} in {}, which cannot precede {}"
+    DROP_DANGLING_MERGE = "remove the {} of {}, which names no block of the function"
+    DROP_DEAD_MERGE = "remove the {} of {}, which nothing leads to"
+    DROP_KERNEL_MERGE = "remove the {} of {}, which a kernel does not need"
+    SPLIT_HEADER = "move the {} of the loop header {} to a new block, {}"
+    LOWER_MERGE = "move the {} of {} down, to just before its branch"
+    HOIST_VARIABLE = "move the variable {} to the start of the entry block"
+    HOIST_AND_STORE = f"{HOIST_VARIABLE}, and store its initial value where it stood"
+    HOIST_PHIS = "move the phi {} to the start of {}"
+    UNDEFINE_PHI = "make the phi {} of the entry block undefined"
+    AFTER_DOMINATOR = "move {} after {}, which dominates {}"
+    HEADER_FIRST = "move the unreachable loop's header {} ahead of its continue target {}"
+    DEAD_BLOCKS_LAST = "move the unreachable blocks to the end, after the values that they use"
+    SELECTOR_FIRST = "move {} ahead of {}, which switches on its value"
+    HOIST_DEFINITION = "move the definition of {} ahead of its use"
+    DROP_ANNOTATION = "remove the {} of {}, which is never defined"
+    CUT_CONTROLS = "cut the controls of the {} of {}, which are only hints, down to {}"
+    DROP_HINT = "remove the {} of {}, a hint that describes no loop"
+    HALVE_WEIGHTS = "halve the weights of the OpBranchConditional of {}"
+    DROP_WEIGHTS = "remove the weights of the OpBranchConditional of {}"
+    DROP_REPEATED_CASES = "remove the repeated pairs from the OpSwitch of {}"
+    ORDER_CASES = (
+        "list the cases of the switch at {} as {}, "
+        "so that each comes right before the one it falls into"
+    )
+    GATHER_CASES = "list the cases of the switch at {} as {}, so that equal labels are together"
+    DROP_DEAD_RETURN = "replace the {} of {}, which never runs, with OpUnreachable"
+    RETURN_UNDEFINED = "make the {} of {} return an undefined value"
+    BRANCH_ONCE = "replace the OpBranchConditional of {}, which names {} twice, with OpBranch"
+    BRANCH_ONCE_UNMERGED = f"{BRANCH_ONCE}, and remove its OpSelectionMerge"
+    END_DEAD_BLOCK = "end {}, which nothing leads to, with OpUnreachable"
+    CLOSE_LOOP = "make the unreachable {} branch back to its loop's header, {}"
+    FORWARD_PAIRS = "give the phi {} its value for {} from {}, which branches there now"
+    JOIN_PAIRS = "give the phi {} its value for {} from {}, by a new phi there"
+    PICK_PAIR = "keep the first of the values that the phi {} has for {}"
+    DROP_SECOND_PAIR = "remove the second pair for {} from the phi {}"
+    DROP_STALE_PAIR = "remove the pair for {}, which does not branch there, from the phi {}"
+    RENAME_PARENT = "change the parent {} of the phi {} to {}, which branches there now"
+    ADD_PAIRS = "give the phi {} an undefined value for {}"
+    FOLD_BRANCH = "make {} go straight to {}, where its constant always sends it"
+    EMPTY_BLOCK = "empty the unreachable {}, which a header names"
+    DROP_BLOCKS = "remove {} that can never run: {}"
+
+
+class Local(NamedTuple):
+    """An operand is an id, several ids, or words such as an opcode's name."""
+
+    change: Change
+    operands: tuple[int | Ids | str, ...]
+
+
+Step = Declare | Redeclare | Undeclare | Wrap | Forward | Route | Dispatch | Carry | Local
+
+
+class Applied(NamedTuple):
+    """`rule` is the finding that it answers, or None if it prunes. `unsafe` is the reason why."""
+
+    step: Step
+    rule: str | None
+    function: Ref | None
+    unsafe: str | None
+
+
+def ids_in(step: tuple[object, ...]) -> Iterator[int]:
+    for field in step:
+        if isinstance(field, tuple):
+            yield from ids_in(field)
+        elif type(field) is int and field:
+            yield field
+
+
+def _construct(header: Block, merge: Instruction) -> str:
+    is_switch = header.last.opcode == op.Switch
+    return LOOP if merge.opcode == op.LoopMerge else SWITCH if is_switch else SELECTION
+
+
+def declared(header: Block, split_from: int = 0) -> Declare:
+    merge = header.merge_instruction
+    assert merge
+    target = merge.continue_target if merge.opcode == op.LoopMerge else 0
+    return Declare(split_from, header.id, _construct(header, merge), merge.merge_block, target)
+
+
+def redeclared(header: Block, old: Instruction) -> Iterator[Redeclare]:
+    merge = header.merge_instruction
+    assert merge
+    for is_target, was, now in zip((False, True), old.labels, merge.labels, strict=False):
+        if was != now:
+            yield Redeclare(header.id, _construct(header, merge), is_target, was, now)

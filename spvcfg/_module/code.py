@@ -1,0 +1,265 @@
+"""A module as a sequence of instructions, with ids and their names."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import chain
+from typing import TYPE_CHECKING
+
+from spvcfg._base.text import clipped, printable
+from spvcfg._binary import op
+from spvcfg._binary.grammar import INSTRUCTIONS
+from spvcfg._binary.named_operands import NamedOperands
+from spvcfg._binary.words import decode_string
+from spvcfg._module.facts import integers, items
+from spvcfg._native import lib
+
+if TYPE_CHECKING:
+    from spvcfg._binary.codec import Decoded
+    from spvcfg._native import cfg_module
+
+SHADER_DEBUG_INFO = "NonSemantic.Shader.DebugInfo."
+OLD_DEBUG_INFO = ("OpenCL.DebugInfo.100", "DebugInfo")
+_UNCONDITIONAL = {
+    op.ConditionalCapabilityINTEL: op.Capability,
+    op.ConditionalExtensionINTEL: op.Extension,
+    op.ConditionalEntryPointINTEL: op.EntryPoint,
+}
+_EXTENDED = (op.ExtInst, op.ExtInstWithForwardRefsKHR)
+
+
+class Instruction(NamedOperands):
+    """`words[0]` holds the opcode, so `words[1]` is the first operand."""
+
+    __slots__ = ("code", "offset", "opcode", "words")
+
+    def __init__(self, code: Code, offset: int) -> None:
+        first = code.words[offset]
+        self.code = code
+        self.offset = offset
+        self.opcode = first & 0xFFFF
+        self.words = code.words[offset : offset + (first >> 16)]
+
+    @property
+    def is_known(self) -> bool:
+        """Whether the grammar has its opcode."""
+        return self.opcode in INSTRUCTIONS
+
+    @property
+    def end(self) -> int:
+        return self.offset + len(self.words)
+
+    @property
+    def next(self) -> Instruction | None:
+        return Instruction(self.code, self.end) if self.end < len(self.code.words) else None
+
+    @property
+    def type_id(self) -> int | None:
+        """The type of the value that it defines. A function has a result type, but is no value."""
+        return self.words[1] if self.opcode in op.TYPED and self.opcode != op.Function else None
+
+    @property
+    def extended_set(self) -> str:
+        """The name of the set that an extended instruction belongs to; else empty."""
+        return self.code.import_name(self.set_id) if self.opcode in _EXTENDED else ""
+
+    @property
+    def uses(self) -> list[Use]:
+        table = self.code.use_offsets
+        mine = table[bisect_left(table, self.offset) : bisect_left(table, self.end)]
+        return [Use(self, offset - self.offset) for offset in mine]
+
+    def string(self, position: int) -> str:
+        return decode_string(self.words[position:])
+
+    def earlier_definition(self, result: int) -> Sequence[int]:
+        definition = self.code.definition(result)
+        return definition.words if definition and definition.offset < self.offset else ()
+
+    def decode(self) -> Decoded:
+        from spvcfg._binary.codec import parse_instruction
+
+        return parse_instruction(self.words, self.offset, self.earlier_definition)
+
+    def brief(self, width: int) -> str:
+        """Printable text of a limited width, without decoding thousands of pairs to get it."""
+        head = Instruction(self.code, self.offset)
+        if self.opcode in (op.Phi, op.Switch) and len(self.words) > 3 + 6 * width:
+            head.words = [3 + 6 * width << 16 | self.opcode, *self.words[1 : 3 + 6 * width]]
+        return clipped(printable(head.text()), width)
+
+    def text(self) -> str:
+        """Assembly text. Strings in it are verbatim, so make it printable before showing it."""
+        from spvcfg._binary.syntax import instruction_text
+
+        return instruction_text(self.decode(), self.earlier_definition, self.code.short)
+
+
+class Use:
+    """An id operand."""
+
+    __slots__ = ("definition", "id", "instruction", "position")
+
+    def __init__(self, instruction: Instruction, position: int) -> None:
+        self.instruction = instruction
+        self.position = position
+        self.id = instruction.words[position]
+        self.definition = instruction.code.definition(self.id)
+
+    @property
+    def is_label_operand(self) -> bool:
+        if self.instruction.opcode in (op.BranchConditional, op.Switch):
+            return self.position > 1
+        return self.instruction.opcode in (op.Branch, op.LoopMerge, op.SelectionMerge)
+
+    def __str__(self) -> str:
+        return self.instruction.code.show(self.id)
+
+
+class Code:
+    def __init__(self, facts: cfg_module) -> None:
+        self.facts = facts
+        self.words = integers(facts.words, facts.word_count)
+        # What assembly text called each id; these names replace OpName's.
+        self.spelling: Mapping[int, str] | None = None
+        self.bound = self.words[3]
+        self._imports: dict[int, str] = {}
+        self._definitions: dict[int, Instruction | None] = {}
+
+    def copy_tables(self) -> None:
+        """Worth it if nearly every instruction will be read: tuples are far quicker than views."""
+        self.words, self.offsets = tuple(self.words), tuple(self.offsets)
+        self.use_offsets = tuple(self.use_offsets)
+
+    @cached_property
+    def offsets(self) -> Sequence[int]:
+        return items(self.facts.tables.instructions)
+
+    @cached_property
+    def use_offsets(self) -> Sequence[int]:
+        return items(self.facts.tables.uses)
+
+    @cached_property
+    def instructions(self) -> list[Instruction]:
+        return [Instruction(self, offset) for offset in self.offsets]
+
+    @cached_property
+    def uses(self) -> list[Use]:
+        found, instructions, end = [], iter(self.instructions), 0
+        for offset in self.use_offsets:
+            while end <= offset:
+                instruction = next(instructions)
+                end = instruction.end
+            found.append(Use(instruction, offset - instruction.offset))
+        return found
+
+    @cached_property
+    def _by_first_word(self) -> dict[int, list[int]]:
+        found: dict[int, list[int]] = defaultdict(list)
+        for offset in self.offsets:
+            found[self.words[offset]].append(offset)
+        return found
+
+    def with_opcodes(self, opcodes: Container[int]) -> list[Instruction]:
+        groups = (each for first, each in self._by_first_word.items() if first & 0xFFFF in opcodes)
+        return [Instruction(self, offset) for offset in sorted(chain.from_iterable(groups))]
+
+    def use_at(self, offset: int) -> Use:
+        instruction = self.around(offset)
+        return Use(instruction, offset - instruction.offset)
+
+    def listed_in(self, index: int) -> list[Instruction]:
+        return [Instruction(self, offset) for offset in items(self.facts.indexes[index])]
+
+    @cached_property
+    def settings(self) -> list[Instruction]:
+        """As spirv-val does, this reads a conditional setting as if it had no condition."""
+        settings = self.listed_in(lib.CFG_SETTINGS)
+        for setting in settings:
+            if setting.opcode in _UNCONDITIONAL:
+                setting.opcode, setting.words = _UNCONDITIONAL[setting.opcode], setting.words[1:]
+        return settings
+
+    def ordinal(self, offset: int) -> int:
+        """The position, among all instructions, of the one that holds a word."""
+        return bisect_right(self.offsets, offset) - 1
+
+    def around(self, offset: int) -> Instruction:
+        return Instruction(self, self.offsets[self.ordinal(offset)])
+
+    def between(self, start: int, end: int) -> Iterator[Instruction]:
+        while start < end:
+            instruction = Instruction(self, start)
+            yield instruction
+            start = instruction.end
+
+    def before(self, offset: int) -> Iterator[Instruction]:
+        """The instructions ahead of an offset, nearest first."""
+        for ordinal in reversed(range(bisect_left(self.offsets, offset))):
+            yield Instruction(self, self.offsets[ordinal])
+
+    def definition(self, result: int) -> Instruction | None:
+        if result not in self._definitions:
+            offset = lib.cfg_definition_offset(self.facts, result)
+            self._definitions[result] = Instruction(self, offset) if offset else None
+        return self._definitions[result]
+
+    def type_of(self, value: int) -> Instruction | None:
+        definition = self.definition(value)
+        return self.definition(definition.type_id or 0) if definition else None
+
+    def is_obscure(self, value: int) -> bool:
+        """Whether a value, or its type, has no definition that could be read."""
+        definition = self.definition(value)
+        return definition is None or (definition.type_id is not None and not self.type_of(value))
+
+    def import_name(self, set_id: int) -> str:
+        if set_id not in self._imports:
+            found = self.definition(set_id)
+            is_import = found is not None and found.opcode == op.ExtInstImport
+            self._imports[set_id] = found.string(2) if found and is_import else ""
+        return self._imports[set_id]
+
+    @cached_property
+    def maybe_defined(self) -> set[int]:
+        """The words that may be result ids of instructions newer than the grammar."""
+        unread = (Instruction(self, offset) for offset in items(self.facts.tables.unknown))
+        return {word for unknown in unread for word in unknown.words[1:3]}
+
+    @cached_property
+    def names(self) -> Mapping[int, str]:
+        """OpName's, and for a function without one, its entry point's."""
+        entries = [i for i in self.settings if i.opcode == op.EntryPoint]
+        names = {entry.entry_function: entry.string(3) for entry in entries}
+        spelled = {id: name for id, name in (self.spelling or {}).items() if not name.isdigit()}
+        names = {**names, **spelled}
+        names.update((i.target, i.string(2)) for i in self.listed_in(lib.CFG_NAMES))
+        return {id: name for id, name in names.items() if name}
+
+    @cached_property
+    def _identifiers(self) -> Mapping[int, str]:
+        if self.spelling is not None:
+            return self.spelling
+        # glslang appends a function's parameter types to its name, after a parenthesis.
+        stems = {id: name[:60].partition("(")[0] for id, name in self.names.items()}
+        plain = {id: re.sub(r"[^\w.]", "_", stem) for id, stem in stems.items()}
+        counts = Counter(plain.values())
+        suffixed = {f"{name}_{id}" for id, name in plain.items()}
+        return {
+            id: f"{name}_{id}" if counts[name] > 1 or name.isdigit() or name in suffixed else name
+            for id, name in plain.items()
+            if name
+        }
+
+    def short(self, id: int) -> str:
+        """An id as a listing spells it: `%merge`, or `%41`."""
+        return f"%{self._identifiers.get(id, id)}"
+
+    def show(self, id: int) -> str:
+        """An id as a sentence names it: `%merge (%41)`, or `%41`."""
+        name = self._identifiers.get(id, id)
+        return f"%{name}" if name is id or self.spelling is not None else f"%{name} (%{id})"

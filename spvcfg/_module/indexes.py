@@ -1,0 +1,199 @@
+"""The C core's indexes, each with the type of its subjects and the whole that it picks them from.
+
+An index is only a filter. An unfiltered module gives every subject in its place, without asking
+the filter, so that a subject which the filter wrongly omits makes a difference. Since most of a
+real shader is arithmetic, the largest wholes have a *core*, picked in Python, without that.
+"""
+
+from bisect import bisect_left
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from spvcfg._binary import op
+from spvcfg._binary.named_operands import MERGES
+from spvcfg._module.code import Instruction, Use
+from spvcfg._module.facts import NONE, items
+from spvcfg._module.graph import Block, Edge, Function, Graph
+from spvcfg._native import lib
+
+Subject = TypeVar("Subject")
+Whole = Callable[[Graph], Iterable[Subject]]
+
+
+@dataclass(frozen=True, eq=False)
+class Index(Generic[Subject]):
+    number: int
+    whole: Whole[Subject]
+    subject_at: Callable[[Graph, int], Subject]
+    function_of: Callable[[Graph, Subject], Function | None]
+    core: Whole[Subject] | None = None
+
+    def listed(self, graph: Graph) -> Iterator[Subject]:
+        return (self.subject_at(graph, item) for item in items(graph.facts.indexes[self.number]))
+
+
+def _instructions(
+    number: int, whole: Whole[Instruction], core: Whole[Instruction] | None = None
+) -> Index[Instruction]:
+    return Index(number, whole, lambda g, at: Instruction(g.code, at), Graph.function_of, core)
+
+
+def _with_opcode(number: int, opcodes: Collection[int]) -> Index[Instruction]:
+    return _instructions(number, lambda graph: graph.code.with_opcodes(opcodes))
+
+
+def _framing_or_outside(graph: Graph) -> list[Instruction]:
+    """All but the ordinary instructions that are in blocks, and the module's declarations."""
+    code, offsets, found = graph.code, graph.code.offsets, set[int]()
+    done = graph.facts.functions[0].start if graph.facts.function_count else 0
+    head = offsets[: bisect_left(offsets, done)]
+    found.update(at for at in head if code.words[at] & 0xFFFF not in op.GLOBAL)
+    for start, end in [*((b.row.start, b.row.end) for b in graph.blocks), (len(code.words), 0)]:
+        found.update(offsets[bisect_left(offsets, done) : bisect_left(offsets, start)])
+        done = end
+    found.update(each.offset for each in code.with_opcodes([op.FunctionParameter]))
+    return [Instruction(code, offset) for offset in sorted(found)]
+
+
+def _labels(graph: Graph) -> tuple[set[int], list[int]]:
+    """Where branches, merges and phis name a block of their function; and where they fail to."""
+    code, offsets, own, others = graph.code, graph.code.use_offsets, set[int](), list[int]()
+    homes = {block.id: block.function for block in graph.blocks}
+    for each in code.with_opcodes([op.Branch, op.Phi, *_FORKS, *MERGES]):
+        mine = offsets[bisect_left(offsets, each.offset) : bisect_left(offsets, each.end)]
+        for at in mine[2::2] if each.opcode == op.Phi else mine[each.opcode in _FORKS :]:
+            home = homes.get(code.words[at])
+            (own.add if home and home.start.offset < at < home.end else others.append)(at)
+    return own, others
+
+
+def _stray_labels(graph: Graph) -> list[Use]:
+    return [use for use in map(graph.code.use_at, _labels(graph)[1]) if use.is_label_operand]
+
+
+def _distant_uses(graph: Graph) -> list[Use]:
+    """Leaves out own labels, earlier globals, and what the block or the entry defined before."""
+    code, facts, words = graph.code, graph.facts, graph.code.words
+    labels, _ = _labels(graph)
+    offsets = [at for at in code.use_offsets if at not in labels]
+    globals_end = facts.functions[0].start if facts.function_count else 0
+    ids = set(map(words.__getitem__, offsets))
+    starts = {id: lib.cfg_definition_offset(facts, id) for id in ids}
+    ends = {id: start + (words[start] >> 16) if start else NONE for id, start in starts.items()}
+    done = bisect_left(offsets, globals_end)
+    found = [at for at in offsets[:done] if ends[words[at]] > at]
+    for function in filter(lambda each: each.has_body, graph.functions):
+        opening, entry_end = function.start.offset, function.entry.row.end
+        for block in function.blocks:
+            start = block.row.start
+            first, last = bisect_left(offsets, start), bisect_left(offsets, block.row.end)
+            found += offsets[done:first]
+            found += [
+                at
+                for at in offsets[first:last]
+                if (end := ends[words[at]]) > globals_end
+                if end > at or not (start < end or opening < end <= entry_end)
+            ]
+            done = last
+    return [code.use_at(offset) for offset in (*found, *offsets[done:])]
+
+
+def _label_operands(graph: Graph) -> list[Use]:
+    naming = graph.code.with_opcodes([op.Branch, *_FORKS, *MERGES])
+    return [use for instruction in naming for use in instruction.uses if use.is_label_operand]
+
+
+def _uses(
+    number: int, whole: Whole[Use] = lambda graph: graph.code.uses, core: Whole[Use] = _distant_uses
+) -> Index[Use]:
+    return Index(
+        number,
+        whole,
+        lambda graph, offset: graph.code.use_at(offset),
+        lambda graph, use: graph.function_of(use.instruction),
+        core,
+    )
+
+
+def _functions(number: int) -> Index[Function]:
+    return Index(number, lambda g: g.functions, lambda g, n: g.function(n), lambda _, each: each)
+
+
+def _blocks(number: int, fits: Callable[[Block], object] = lambda block: True) -> Index[Block]:
+    return Index(
+        number, lambda g: filter(fits, g.blocks), lambda g, n: g.block(n), lambda _, b: b.function
+    )
+
+
+def _edges(number: int) -> Index[Edge]:
+    def whole(graph: Graph) -> Iterator[Edge]:
+        return (Edge(block, target) for block in graph.blocks for target in block.successors)
+
+    return Index(number, whole, Graph.edge, lambda _, edge: edge.source.function)
+
+
+def _unread(graph: Graph) -> list[Instruction]:
+    return [Instruction(graph.code, offset) for offset in items(graph.facts.tables.unknown)]
+
+
+def _closing_calls(graph: Graph) -> Iterator[Instruction]:
+    """The back edges of a search of the call graph, which starts from each function in turn."""
+    calls: dict[Function | None, list[Instruction]] = {}
+    for call in graph.code.with_opcodes([op.FunctionCall]):
+        calls.setdefault(graph.function_of(call), []).append(call)
+    is_open: dict[Function, bool] = {}
+    for root in graph.functions:
+        stack = [] if root in is_open else [(root, iter(calls.get(root, ())))]
+        while stack:
+            caller, rest = stack[-1]
+            is_open[caller], following = True, next(rest, None)
+            callee = following and graph.function_named(following.callee)
+            if not following:
+                is_open[stack.pop()[0]] = False
+            elif callee and callee not in is_open:
+                stack.append((callee, iter(calls.get(callee, ()))))
+            elif callee and is_open[callee]:
+                yield following
+
+
+_FORKS = (op.BranchConditional, op.Switch)
+
+ODD_MODULES = Index[None](lib.CFG_ODD_MODULES, lambda _: [None], lambda *_: None, lambda *_: None)
+
+UNKNOWN = _instructions(lib.CFG_UNKNOWN, _unread)
+MISPLACED = _instructions(
+    lib.CFG_MISPLACED, lambda graph: graph.code.instructions, _framing_or_outside
+)
+LATE_PHIS = _with_opcode(lib.CFG_LATE_PHIS, [op.Phi])
+ODD_VARIABLES = _with_opcode(lib.CFG_ODD_VARIABLES, [op.Variable, op.UntypedVariableKHR])
+ODD_MERGES = _with_opcode(lib.CFG_ODD_MERGES, MERGES)
+SHARED_MERGES = _with_opcode(lib.CFG_SHARED_MERGES, MERGES)
+ODD_CONDITIONALS = _with_opcode(lib.CFG_ODD_CONDITIONALS, [op.BranchConditional])
+ODD_SELECTORS = _with_opcode(lib.CFG_ODD_SELECTORS, [op.Switch])
+ODD_RETURNS = _with_opcode(lib.CFG_ODD_RETURNS, [op.Return, op.ReturnValue])
+SPECIAL_EXITS = _with_opcode(lib.CFG_SPECIAL_EXITS, op.TERMINATOR)
+LOOP_HINTS = _with_opcode(lib.CFG_LOOP_HINTS, [op.LoopControlINTEL])
+OPAQUE_PHIS = _with_opcode(lib.CFG_OPAQUE_PHIS, [op.Phi])
+MISMATCHING_PHIS = _with_opcode(lib.CFG_MISMATCHING_PHIS, [op.Phi])
+ODD_CALLS = _with_opcode(lib.CFG_ODD_CALLS, [op.FunctionCall])
+CYCLE_CALLS = _instructions(lib.CFG_CYCLE_CALLS, _closing_calls)
+
+EARLY_USES = _uses(lib.CFG_EARLY_USES)
+STRAY_TARGETS = _uses(lib.CFG_STRAY_TARGETS, _label_operands, _stray_labels)
+FOREIGN_USES = _uses(lib.CFG_FOREIGN_USES)
+UNDOMINATED_USES = _uses(lib.CFG_UNDOMINATED_USES)
+
+ODD_FUNCTIONS = _functions(lib.CFG_ODD_FUNCTIONS)
+DEEP_FUNCTIONS = _functions(lib.CFG_DEEP_FUNCTIONS)
+
+OPEN_BLOCKS = _blocks(lib.CFG_OPEN_BLOCKS)
+EARLY_BLOCKS = _blocks(lib.CFG_EARLY_BLOCKS)
+ODD_HEADERS = _blocks(lib.CFG_ODD_HEADERS, lambda block: block.row.merge)
+ODD_SWITCHES = _blocks(lib.CFG_ODD_SWITCHES, lambda b: b.merge and b.last.opcode == op.Switch)
+UNMERGED_FORKS = _blocks(lib.CFG_UNMERGED_FORKS)
+PLAIN_JOINS = _blocks(lib.CFG_PLAIN_JOINS)
+
+ENTRY_EDGES = _edges(lib.CFG_ENTRY_EDGES)
+ODD_BACK_EDGES = _edges(lib.CFG_ODD_BACK_EDGES)
+CROSSING_EDGES = _edges(lib.CFG_CROSSING_EDGES)

@@ -1,0 +1,112 @@
+"""Everything that a rule may ask about one module."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
+
+from spvcfg._base.options import DEFAULTS, Options
+from spvcfg._binary import op
+from spvcfg._binary.words import BIG_MAGIC
+from spvcfg._module import indexes
+from spvcfg._module.calls import Calls
+from spvcfg._module.cases import Cases, pairs
+from spvcfg._module.code import Code, Instruction
+from spvcfg._module.facts import open_facts
+from spvcfg._module.graph import Block, Function, Graph
+from spvcfg._module.indexes import Index, Subject
+from spvcfg._module.settings import Settings
+
+if TYPE_CHECKING:
+    from spvcfg._native import cfg_module
+
+Mode = Literal["filtered", "cores", "whole"]
+Key = TypeVar("Key", bound=Hashable)
+Value = TypeVar("Value")
+
+
+class Module:
+    def __init__(
+        self, data: bytes, facts: cfg_module, options: Options, mode: Mode = "filtered"
+    ) -> None:
+        self.data = data
+        self.is_big_endian = data.startswith(BIG_MAGIC)
+        self._mode = mode
+        self.noted = facts.noted if mode == "filtered" else -1  # bit i: index i has subjects
+        self.facts = facts
+        self.options = options
+        self.code = Code(facts)
+        self.graph = Graph(self.code)
+        self.settings = Settings(self.code)
+        self.calls = Calls(self.graph, self.settings)
+        self._remembered: dict[tuple[object, object], Any] = {}
+        self._cases: dict[Block, Cases] = {}
+        self._sorted_parents: dict[Block, list[Block]] = {}
+
+    def unfiltered(self, only_cores: bool = False) -> Module:
+        """The same module, with every subject shown to every rule. See indexes.py."""
+        module = Module(self.data, self.facts, self.options, "cores" if only_cores else "whole")
+        module.code.copy_tables()
+        return module
+
+    def subjects(self, index: Index[Subject]) -> Iterable[Subject]:
+        if self._mode == "filtered":
+            return index.listed(self.graph) if self.noted >> index.number & 1 else ()
+        if self._mode == "cores" and index.core:
+            return self.once(index.core, self.graph)
+        return index.whole(self.graph)
+
+    def once(self, compute: Callable[[Key], Value], key: Key) -> Value:
+        """Compute something once per module, so that many subjects can share it in linear time."""
+        if (compute, key) not in self._remembered:
+            self._remembered[compute, key] = compute(key)
+        result: Value = self._remembered[compute, key]
+        return result
+
+    def cases(self, header: Block) -> Cases:
+        if header not in self._cases:
+            self._cases[header] = Cases(header, self._sorted_parents)
+        return self._cases[header]
+
+    def _may_steer(self, unknown: Instruction) -> bool:
+        """Whether an unknown instruction might be a new kind of branch or merge instruction."""
+        block = self.graph.block_of(unknown)
+        if block is None or unknown.end < (block.row.terminator or block.row.end):
+            return False
+        targets = filter(None, map(self.graph.block_named, unknown.words[1:]))
+        return any(target.function is block.function for target in targets)
+
+    @cached_property
+    def lacking_edges(self) -> set[Function | None]:
+        """The functions in which some block's successors cannot be read."""
+        open_blocks = (b for b in self.subjects(indexes.OPEN_BLOCKS) if not b.is_terminated)
+        unreadable = [block.last for block in open_blocks if block.last.is_known]
+        unknown = [i for i in self.subjects(indexes.UNKNOWN) if not i.is_known]
+        unreadable += filter(self._may_steer, unknown)
+        unreadable += (s for s in self.subjects(indexes.ODD_SELECTORS) if pairs(s) is None)
+        return {self.graph.function_of(instruction) for instruction in unreadable}
+
+    @cached_property
+    def lacking_graph(self) -> set[Function | None]:
+        """Those, and the functions with a label operand that names none of their blocks."""
+        found = set(self.lacking_edges)
+        for use in self.subjects(indexes.STRAY_TARGETS):
+            function, target = (
+                self.graph.function_of(use.instruction),
+                self.graph.block_named(use.id),
+            )
+            if not target or target.function is not function:
+                found.add(function)
+        return found
+
+    @cached_property
+    def has_graph_definitions(self) -> bool:
+        """SPV_ARM_graph puts instructions outside functions."""
+        return self.settings.may_have("GraphARM") and any(
+            self.code.words[offset] & 0xFFFF == op.GraphARM for offset in self.code.offsets
+        )
+
+
+def open_module(data: bytes, options: Options = DEFAULTS) -> Module:
+    return Module(data, open_facts(data, options), options)

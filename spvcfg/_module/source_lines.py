@@ -1,0 +1,113 @@
+"""Source locations, from OpLine and from the shader debug information set."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from spvcfg._base.source import Source
+from spvcfg._base.text import clipped
+from spvcfg._binary import op
+from spvcfg._binary.enums import ShaderDebugInfo as Debug
+from spvcfg._binary.words import HEADER_WORDS
+from spvcfg._module.code import SHADER_DEBUG_INFO, Code, Instruction
+from spvcfg._module.line_directives import Place, quotable
+
+_LONGEST_PATH = 1024
+
+
+def _debug_number(instruction: Instruction) -> int | None:
+    return (
+        instruction.extended_opcode
+        if instruction.extended_set.startswith(SHADER_DEBUG_INFO)
+        else None
+    )
+
+
+def is_line_mark(instruction: Instruction) -> bool:
+    is_core = instruction.opcode in (op.Line, op.NoLine)
+    return is_core or _debug_number(instruction) in (Debug.DebugLine, Debug.DebugNoLine)
+
+
+class Sources:
+    def __init__(self, code: Code) -> None:
+        self._code = code
+        self._strings: dict[int, str] = {}
+
+    def _string(self, id: int) -> str:
+        """Decoded once, since any number of instructions may name one long string."""
+        if id not in self._strings:
+            found = self._code.definition(id)
+            self._strings[id] = found.string(2) if found and found.opcode == op.String else ""
+        return self._strings[id]
+
+    def _file(self, id: int) -> str:
+        return clipped(self._string(id), _LONGEST_PATH)
+
+    def _constant(self, id: int) -> int:
+        found = self._code.definition(id)
+        return found.literal if found and found.opcode == op.Constant else 0
+
+    def _texts(self) -> list[tuple[str, list[str]]]:
+        texts: list[tuple[str, list[str]]] = []
+        for instruction in self._code.between(HEADER_WORDS, len(self._code.words)):
+            words, number = instruction.words, _debug_number(instruction)
+            if instruction.opcode == op.Function:
+                break
+            if instruction.opcode == op.Source and len(words) > 4:
+                texts.append((self._file(words[3]), [instruction.string(4)]))
+            elif number == Debug.DebugSource and len(words) > 6:
+                texts.append((self._file(words[5]), [self._string(words[6])]))
+            elif texts and instruction.opcode == op.SourceContinued:
+                texts[-1][1].append(instruction.string(1))
+            elif texts and number == Debug.DebugSourceContinued and len(words) > 5:
+                texts[-1][1].append(self._string(words[5]))
+        return texts
+
+    @cached_property
+    def lines(self) -> dict[Place, str | None]:
+        texts, budget = [], 8 * len(self._code.words)  # one long string could be named many times
+        for file, parts in self._texts():
+            budget -= sum(map(len, parts))
+            if budget < 0:
+                break
+            # A continuation may begin in the middle of a character.
+            raw = "".join(parts).encode("utf-8", "surrogateescape")
+            texts.append((file, raw.decode("utf-8", "surrogateescape")))
+        return quotable(texts)
+
+    def marked_by(self, mark: Instruction) -> Source | None:
+        words = mark.words
+        if mark.opcode == op.Line:
+            file, line, column = self._file(words[1]), words[2], words[3]
+        elif _debug_number(mark) == Debug.DebugLine and len(words) > 8:
+            source = self._code.definition(words[5])
+            if not source or _debug_number(source) != Debug.DebugSource or len(source.words) < 6:
+                return None
+            file = self._file(source.words[5])
+            line, column = self._constant(words[6]), self._constant(words[8])
+        else:
+            return None
+        return Source(file, line, column or None, self.lines.get((file, line))) if line else None
+
+    def _marks_after(self, label: Instruction) -> Iterator[Instruction]:
+        for instruction in self._code.between(label.end, len(self._code.words)):
+            if instruction.opcode in op.TERMINATOR or instruction.opcode == op.Label:
+                return
+            if is_line_mark(instruction):
+                yield instruction
+
+    def of(self, instruction: Instruction) -> Source | None:
+        """Where an instruction came from. Line information ends with its block."""
+        labels, ended = int(instruction.opcode == op.Label), set[bool]()
+        for earlier in self._code.before(instruction.offset):
+            # OpNoLine ends only an OpLine, and DebugNoLine only a DebugLine.
+            if is_line_mark(earlier) and (kind := earlier.opcode == op.ExtInst) not in ended:
+                if source := self.marked_by(earlier):
+                    return source
+                ended.add(kind)
+            labels += earlier.opcode == op.Label
+            if labels > 1 or earlier.opcode in op.TERMINATOR or earlier.opcode == op.FunctionEnd:
+                break
+        # Labels and phis come ahead of the block's first line.
+        is_opening = instruction.opcode in (op.Label, op.Phi)
+        marks = self._marks_after(instruction) if is_opening and not ended else ()
+        return next(filter(None, map(self.marked_by, marks)), None)

@@ -1,0 +1,92 @@
+"""Checks one module. A module with empty indexes is done without loading a single rule."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import TYPE_CHECKING
+
+from spvcfg._base.errors import MalformedModuleError
+from spvcfg._base.options import Options
+from spvcfg._check.report import Report
+from spvcfg._inputs.unit import Unit
+from spvcfg._module.facts import close_facts, open_facts
+
+if TYPE_CHECKING:
+    from spvcfg._module.module import Module
+    from spvcfg._native import cfg_module
+
+
+def malformed(unit: Unit, error: MalformedModuleError, options: Options) -> Report:
+    from spvcfg._base.source import Source
+    from spvcfg._base.text import printable
+    from spvcfg._check.findings import Finding
+
+    if "malformed-module" in options.skipped:
+        return Report(unit.path, unit.name)
+    source = Source(unit.text_file, error.line, None, error.text) if error.line else None
+    help = error.help or "check the tool that wrote this file"
+    finding = Finding(
+        "malformed-module", "error", printable(str(error)), help, error.offset, source=source
+    )
+    return Report(unit.path, unit.name, (finding,))
+
+
+def module_of(unit: Unit, facts: cfg_module, options: Options) -> Module:
+    from spvcfg._module.module import Module
+
+    if unit.excerpt:
+        from spvcfg._check.excerpts import undecidable
+
+        options = options._replace(skipped=options.skipped | undecidable(unit.excerpt))
+    module = Module(unit.binary(), facts, options)
+    module.code.spelling = unit.spelling
+    return module
+
+
+def report_on(unit: Unit, module: Module) -> Report:
+    from spvcfg._check.engine import faults
+
+    found, note = faults(module), ""
+    if unit.excerpt:
+        from spvcfg._check.excerpts import NOTES
+
+        note = NOTES[unit.excerpt]
+    first = next(found, None)
+    if first is None:
+        return Report(unit.path, unit.name, note=note)
+    from spvcfg._advice.describe import describe
+
+    return Report(unit.path, unit.name, *describe(module, unit, chain([first], found)), note=note)
+
+
+def check(unit: Unit, options: Options) -> Report:
+    try:
+        facts = open_facts(unit.binary(), options)
+    except MalformedModuleError as error:
+        return malformed(unit, error, options)
+    try:
+        if not facts.noted and not unit.excerpt:
+            return Report(unit.path, unit.name)
+        return report_on(unit, module_of(unit, facts, options))
+    finally:
+        close_facts(facts)
+
+
+def check_all(options: Options, validator: str | None, units: Iterable[Unit]) -> Iterator[Report]:
+    """The modules of one file. If a `validator` is given, it is asked too."""
+    history = None
+    for unit in units:
+        report = check(unit, options)
+        if validator:
+            from spvcfg._pipeline.full_validation import with_spirv_val
+
+            report = with_spirv_val(report, unit, options, validator)
+        if unit.made_by is None:
+            yield report
+        else:
+            from spvcfg._pipeline.optimiser_passes import History
+
+            history = history or History()
+            if (news := history.next_stage(report, unit.made_by)) is not None:
+                yield news

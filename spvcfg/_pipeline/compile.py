@@ -1,0 +1,96 @@
+"""Checks a source file: the compiler's errors, or else the findings in its module."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from spvcfg._base.errors import Error
+from spvcfg._base.options import Options
+from spvcfg._base.source import Source
+from spvcfg._base.text import clipped, printable
+from spvcfg._check.findings import Finding
+from spvcfg._check.report import Report
+from spvcfg._inputs.forms import units_in
+from spvcfg._inputs.plain_text import decode
+from spvcfg._inputs.read import read_file
+from spvcfg._inputs.unit import Unit
+from spvcfg._rules.external import COMPILE
+from spvcfg._tools.command import OUTPUT, Command
+
+_PLACE = r"(?P<file>\S.*?)(?::|\()(?P<line>\d+)(?:[:,] ?(?P<column>\d+))?\)? ?: "
+# As glslang words them, and as glslc, DXC, Slang and most others do.
+_ERRORS = (
+    re.compile(rf"ERROR: {_PLACE}(?:'' : +)?(?P<text>.*)"),
+    re.compile(rf"{_PLACE}(?:fatal )?error(?: \w+)?: +(?:'' : +)?(?P<text>.*)"),
+)
+_MOST_ERRORS, _LONGEST = 20, 400
+
+
+def _quoted(file: str, line: int, column: int | None) -> Source:
+    lines = []
+    with suppress(Error):
+        lines = (decode(read_file(file)) or "").split("\n") if os.path.isfile(file) else []
+    return Source(file, line, column, lines[line - 1] if 0 < line <= len(lines) else None)
+
+
+def _error(message: str, source: Source | None, notes: Iterable[str] = ()) -> Finding:
+    text, *rest = (printable(clipped(each.strip(), _LONGEST)) for each in (message, *notes))
+    return Finding(COMPILE, "error", text, "", 0, source=source, notes=tuple(rest))
+
+
+def _errors(path: str, given: str, output: str, status: int) -> Iterator[Finding]:
+    lines, has_any = [line for line in output.splitlines() if line.strip()], False
+    for line in lines:
+        found = next(filter(None, (pattern.match(line) for pattern in _ERRORS)), None)
+        if found and found["text"].strip() != "compilation terminated":
+            file, has_any = path if found["file"] in (given, "0") else found["file"], True
+            column = int(found["column"][:9]) if found["column"] else None
+            yield _error(found["text"], _quoted(file, int(found["line"][:9]) or 1, column))
+    if not has_any:
+        said = [line for line in lines if line.strip() != given]
+        yield _error(f"the compiler exits with {status}", None, said[:8])
+
+
+def _as_source(report: Report, given: str) -> Report:
+    """`fix` cannot repair a module that is gone."""
+    findings = []
+    for finding in report.findings:
+        source, notes = finding.source, finding.notes
+        if source and source.file == given:
+            source = replace(source, file=report.path or given)
+        notes += ("for its line, let the compiler write debug information (-g)",) * (
+            not source and bool(finding._listing)
+        )
+        findings.append(replace(finding, source=source, notes=notes, _fix=None, _edits=()))
+    return Report(report.path, report.name, tuple(findings), report.omitted, report._note)
+
+
+def check_source(
+    path: str,
+    command: Command,
+    options: Options,
+    tools: str | None,
+    check: Callable[[Iterable[Unit]], Iterable[Report]],
+) -> list[Report]:
+    if path == "-" or not os.path.isfile(path):
+        raise Error("cannot be compiled: it is no file")
+    given = os.path.join(".", path) if path.startswith(("-", "@")) else path  # or it is an option
+    status, output, written = command.run_on_file(given)
+    if status is None:
+        raise Error(f"the compiler ran for over {command.seconds:g} s")
+    if status:
+        if status < 0 or status in (126, 127):
+            raise Error(f"the compiler failed with status {status}: {clipped(output, _LONGEST)}")
+        if COMPILE in options.skipped:
+            return [Report(path, note="it does not compile, so nothing was checked")]
+        errors = [*_errors(path, given, output, status)]
+        more = {COMPILE: len(errors) - _MOST_ERRORS} if len(errors) > _MOST_ERRORS else {}
+        return [Report(path, None, tuple(errors[:_MOST_ERRORS]), more)]
+    if written is None:
+        raise Error(f"the compiler did not write {OUTPUT}")
+    units = (
+        unit._replace(instruction_lines=()) for unit in units_in(written, path, options, tools)
+    )
+    return [_as_source(report, given) for report in check(units)]

@@ -1,0 +1,44 @@
+"""Adds spirv-val's complaint to a report, unless one of its findings says the same."""
+
+from spvcfg._base.errors import Error, MalformedModuleError
+from spvcfg._base.options import Options
+from spvcfg._binary.words import BIG_MAGIC, swapped
+from spvcfg._check.report import Report
+from spvcfg._inputs.unit import Unit
+from spvcfg._rules.external import SPIRV_VAL
+from spvcfg._tools.interface import CrashedError, TimedOutError
+from spvcfg._tools.locate import connect
+
+_TIMEOUT = 300.0  # it needs a minute for the deepest legal nest
+
+
+def with_spirv_val(report: Report, unit: Unit, options: Options, tools: str) -> Report:
+    data = unit.content
+    is_unread = any(finding.rule == "malformed-module" for finding in report.findings)
+    if not isinstance(data, bytes) or is_unread or unit.excerpt or SPIRV_VAL in options.skipped:
+        return report
+    try:
+        little = swapped(data) if data.startswith(BIG_MAGIC) else data
+        rejection = connect(tools, _TIMEOUT).rejection(little, options)
+    except (CrashedError, TimedOutError) as error:
+        if not report.valid:  # the verdict stands without it
+            return report
+        raise Error(f"{error}{f' on {unit.name}' if unit.name else ''}") from None
+    if not rejection:
+        return report
+    from spvcfg._advice.describe import foreign_finding
+    from spvcfg._explain.spirv_val_messages import rules_named_by
+    from spvcfg._module.module import open_module
+
+    named = set(rules_named_by(rejection.message))
+    if any(f.rule in named and f.severity == "error" for f in report.findings):
+        return report
+    if named and named <= options.skipped:
+        note = f"spirv-val stopped at {min(named)}, which is ignored, and so checked no further"
+        return Report(report.path, report.name, report.findings, report.omitted, note)
+    try:
+        module = open_module(data, options)
+    except MalformedModuleError:
+        return report
+    finding = foreign_finding(module, unit, SPIRV_VAL, rejection.message, rejection.line - 1)
+    return Report(report.path, report.name, (*report.findings, finding), report.omitted)

@@ -1,0 +1,129 @@
+"""All that the page shows: what `inspect` gives, with the listing, findings, source and repair."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from spvcfg._base.errors import Error
+from spvcfg._base.text import clipped, printable
+from spvcfg._binary import op
+from spvcfg._check.findings import Finding
+from spvcfg._check.printing import omissions
+from spvcfg._fix.driver import fix_module
+from spvcfg._formats.results import title
+from spvcfg._module.graph import Block, Function
+from spvcfg._module.line_directives import Place
+from spvcfg._module.source_lines import is_line_mark
+from spvcfg._views.outline import construct_facts, function_json
+from spvcfg._views.view import View
+
+MOST_INSTRUCTIONS = 1_000_000
+Json = dict[str, Any]
+
+
+def _named(thing: Block | Function, start: int, end: int) -> Json:
+    code = thing.graph.code
+    return {
+        "name": thing.name and printable(clipped(thing.name, 400)),
+        "title": printable(code.short(thing.id)),
+        "rows": (code.ordinal(start), code.ordinal(end - 1) + 1),
+    }
+
+
+def _function(view: View, function: Function) -> Json:
+    found, flow = function_json(view, function), view.flow(function)
+    for block, mine in zip(function.blocks, found["blocks"], strict=True):
+        mine |= _named(block, block.row.start, block.row.end)
+        mine["ending"] = "" if block.successors else block.last.name
+        if mine["source"]:
+            mine["source"]["file"] = printable(mine["source"]["file"])
+    for construct, mine in zip(flow.constructs, found["constructs"], strict=True):
+        mine["facts"] = construct_facts(flow, construct)
+        del mine["exits"], mine["source"]
+    return found | _named(function, function.start.offset, function.end)
+
+
+def _finding(view: View, finding: Finding) -> Json:
+    source = finding.source
+    place = [finding._where, printable(f"{source.file}:{source.line}") if source else ""]
+    details = [", ".join(filter(None, place)), *finding.notes]
+    for first, *rest in finding._help_parts:
+        details += [f"help: {first}", *rest]
+    return {
+        "rule": finding.rule,
+        "severity": finding.severity,
+        "message": finding.message,
+        "details": [*filter(None, details)],
+        "row": max(view.module.code.ordinal(finding.offset // 4), 0),
+        "function": finding.function and finding.function.id,
+        "blocks": [block.id for block in finding.blocks],
+        "edges": finding._edges,
+        "targets": finding._targets,
+        "caused_by": finding.caused_by,
+    }
+
+
+def _places(view: View, numbers: dict[Place, int]) -> Iterator[int]:
+    """For each instruction, the number of its line among all those of the source, or -1."""
+    place = -1
+    for instruction in view.module.code.instructions:
+        if is_line_mark(instruction):
+            source = view.sources.marked_by(instruction)
+            place = numbers.get((source.file, source.line), -1) if source else -1
+        yield place
+        place = -1 if instruction.opcode in op.TERMINATOR else place
+
+
+def _version(view: View, numbers: dict[Place, int]) -> Json:
+    report = view.report
+    remarks = [*omissions(report.omitted), *filter(None, [report._note])]
+    remarks += ["No findings. spvcfg checks control flow only."] * (not report.findings)
+    return {
+        "functions": [_function(view, function) for function in view.functions],
+        "rows": [printable(each.text()) for each in view.module.code.instructions],
+        "places": list(_places(view, numbers)),
+        "added": [],
+        "changed": [],
+        "findings": [_finding(view, finding) for finding in report.findings],
+        "remarks": remarks,
+    }
+
+
+def _repaired(view: View, numbers: dict[Place, int]) -> tuple[Json | None, list[str]]:
+    if view.report.valid or view.unit.excerpt:
+        return None, []
+    outcome, old = fix_module(view.module, allows_unsafe=True), view.module.code
+    if not outcome.steps:
+        return None, []
+    new = outcome.module.code
+    unit = view.unit._replace(content=outcome.module.data, instruction_lines=())
+    found = _version(View(unit._replace(spelling=new.spelling), view.module.options), numbers)
+    for row, (each, origin) in enumerate(zip(new.instructions, outcome.origins, strict=True)):
+        if not origin or list(each.words) != list(old.around(origin).words):
+            found["changed" if origin else "added"].append(row)
+    steps = (
+        step.message + (f" (needs --unsafe, since {step.unsafe})" if step.unsafe else "")
+        for step in outcome.repairs
+    )
+    return found, [*map(printable, steps)]
+
+
+def describe(view: View, first: Function | None) -> Json:
+    """`first` is the function that the page opens at."""
+    if len(view.module.code.offsets) > MOST_INSTRUCTIONS:
+        raise Error(
+            f"a page holds at most {MOST_INSTRUCTIONS:,} instructions; try `spvcfg inspect`"
+        )
+    lines = sorted(item for item in view.sources.lines.items() if item[1] is not None)
+    numbers = {place: number for number, (place, _) in enumerate(lines)}
+    after, repairs = _repaired(view, numbers)
+    return {
+        "title": printable(title(view.report)),
+        "first": first and first.id,
+        "before": _version(view, numbers),
+        "after": after,
+        "repairs": repairs,
+        "lines": [
+            (printable(file), line, printable((text or "").expandtabs(4)))
+            for (file, line), text in lines
+        ],
+    }
