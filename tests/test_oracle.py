@@ -11,6 +11,8 @@ from generators import shapes
 from spvcfg._base.options import DEFAULTS
 from spvcfg._binary.words import swapped
 from spvcfg._fuzz.compare import compare, judge
+from spvcfg._module.listing import assembly
+from spvcfg._module.module import open_module
 from spvcfg._tools.locate import connect, locate
 from spvcfg._tools.worker import Worker
 
@@ -46,7 +48,8 @@ def test_both_kinds_offer_the_same(kind, oracle, program):
     assert "cycles" in tools.validate(
         Vector("no-recursion").data, DEFAULTS._replace(target_env="vulkan1.2")
     )
-    assert tools.assemble(tools.disassemble(INVALID).encode(), "spv1.5", True)[20:] == INVALID[20:]
+    text = assembly(open_module(INVALID)).encode()
+    assert tools.assemble(text, "spv1.5", True)[20:] == INVALID[20:]
     assert compare(swapped(VALID), DEFAULTS, tools).outcome == "agree-valid"
 
 

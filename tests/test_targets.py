@@ -300,9 +300,10 @@ def test_the_pass_that_broke_a_module_is_named(cli, oracle, program):
     assert note == "this first appears after pass 2, eliminate-dead-branches"
 
 
-def test_each_fault_of_a_dump_has_its_own_pass(cli, oracle):
+def test_each_fault_of_a_dump_has_its_own_pass(cli, oracle, program):
     def text(name):
-        return "OpCapability" + oracle.disassemble(Vector(name).data).split("OpCapability", 1)[1]
+        listing = subprocess.check_output([program("spirv-dis"), Vector(name).path], text=True)
+        return listing[listing.index("OpCapability") :]
 
     stages = {"before pass a": "merge-unique", "before pass b": "merge-unique"}
     stages |= {"before pass c": "case-order-ok", "after last pass": "case-order"}

@@ -48,15 +48,8 @@ def _decoded(instruction: code.Instruction) -> Instruction:
     type_id = next((value for kind, value in decoded.operands[:1] if kind == "IdResultType"), None)
     rest = decoded.operands[(type_id is not None) + (decoded.result_id is not None) :]
     operands, offset = tuple(plain(*operand) for operand in rest), 4 * instruction.offset
-    return Instruction(
-        instruction.name,
-        decoded.opcode,
-        type_id,
-        decoded.result_id,
-        operands,
-        offset,
-        instruction.text(),
-    )
+    head = instruction.name, decoded.opcode, type_id, decoded.result_id
+    return Instruction(*head, operands, offset, instruction.text())
 
 
 class Module:

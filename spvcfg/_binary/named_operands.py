@@ -7,7 +7,6 @@ from spvcfg._binary.names import opcode_name
 
 MERGES = (op.SelectionMerge, op.LoopMerge)
 VARIABLES = (op.Variable, op.UntypedVariableKHR)
-POINTER_TYPES = (op.TypePointer, op.TypeUntypedPointerKHR)
 
 
 class _Word:
@@ -42,7 +41,7 @@ class NamedOperands:
     callee, arguments = _Word(3), _WordsFrom(4)
     function_type, parameter_types = _Word(4), _WordsFrom(3)
     storage_class, pointer = _Word(3), _Word(3)  # of a variable; of a load or an access chain
-    pointer_storage, pointee = _Word(2), _Word(3)  # of a pointer type
+    pointer_storage = _Word(2)  # of a pointer type
     width, signedness = _Word(2), _Word(3)
     literal = _Word(3)  # the low word of a constant
     set_id, extended_opcode = _Word(3), _Word(4)

@@ -127,14 +127,8 @@ def run(arguments: Namespace) -> int:
     output = arguments.output
     selection = select(arguments, obeys_exclusions=output is None)
     files, problems, cores = selection.files, selection.problems, arguments.jobs or core_count()
-    task = _Task(
-        output,
-        arguments.in_place,
-        arguments.unsafe,
-        arguments.prune,
-        arguments.module,
-        arguments.oracle,
-    )
+    flags = arguments.in_place, arguments.unsafe, arguments.prune
+    task = _Task(output, *flags, arguments.module, arguments.oracle)
     with Progress(len(files), "files", arguments.quiet) as progress:
         rest = files if task.prunes else doubtful(files, selection.options, cores, progress)
         found = spread(

@@ -14,10 +14,6 @@ from spvcfg._ir.nodes import Block, Instruction, RefusedError, Run, make
 
 _LINES = (op.Line, op.NoLine)
 _DECLARATIONS = op.GLOBAL.difference(VARIABLES, _LINES, (op.Undef, op.PoisonKHR))
-_FITTING = {
-    op.SelectionMerge: (op.BranchConditional, op.Switch),
-    op.LoopMerge: (op.Branch, op.BranchConditional),
-}
 
 
 def _by_run(job: Job, faults: list[Fault]) -> Iterator[tuple[Run, list[Instruction]]]:

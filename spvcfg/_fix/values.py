@@ -19,11 +19,8 @@ def _invents(job: Job, values: Iterable[int]) -> str:
 def _heir(job: Job, stale: int, missing: list[cfg.Block], block: cfg.Block) -> cfg.Block | None:
     """When a parent is split, or gains a construct, the last block of it takes its place."""
     old = job.module.graph.block_named(stale)
-    if (
-        not old
-        or old.function is not block.function
-        or old.dominates(block) != (block.predecessor_count == 1)
-    ):
+    is_only = block.predecessor_count == 1
+    if not old or old.function is not block.function or old.dominates(block) != is_only:
         return None
     heirs = [parent for parent in missing[:2] if old.dominates(parent)]
     return heirs[0] if len(heirs) == 1 else None
@@ -94,12 +91,8 @@ def _out_of_reach(job: Job, user: Instruction, block: cfg.Block) -> list[Operand
     for position in user.ids if user.opcode != op.Phi else range(3, len(user.words) - 1, 2):
         definition = code.definition(user.words[position])
         home = graph.block_of(definition)
-        if (
-            not definition
-            or not home
-            or definition.opcode == op.Label
-            or home.function is not block.function
-        ):
+        is_local = home is not None and home.function is block.function
+        if not definition or not home or not is_local or definition.opcode == op.Label:
             continue
         if user.opcode == op.Phi:
             parent = graph.block_named(user.words[position + 1])

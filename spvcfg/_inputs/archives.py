@@ -58,11 +58,8 @@ class _Reader(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         self._rest = self._rest or memoryview(next(self._chunks, b""))
         size = min(len(buffer), len(self._rest))
-        buffer[:size], self._rest, self.most = (
-            self._rest[:size],
-            self._rest[size:],
-            self.most - size,
-        )
+        buffer[:size], self._rest = self._rest[:size], self._rest[size:]
+        self.most -= size
         if self.most < 0:
             raise too_large("has a tar header", _LONGEST_TAR_HEADER)
         return size

@@ -1,7 +1,7 @@
 """Looks for modules in whatever a file holds, by its content, and names each by where it is."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain
 from typing import IO
@@ -37,8 +37,8 @@ class _Search:
         self.path, self.options, self.tools = path, options, tools
         self.allowance = Allowance(size)
 
-    def _carved(self, chunks: Chunks) -> Iterator[Unit]:
-        for offset, data in carved(chunks):
+    def _units(self, modules: Iterable[tuple[int, bytes]]) -> Iterator[Unit]:
+        for offset, data in modules:
             self.allowance.count(1)
             yield Unit(self.path, data, f"@{offset}")
 
@@ -47,9 +47,8 @@ class _Search:
         if not has_second_module(data):
             yield Unit(self.path, data)
             return
-        *others, last = self._carved(iter([data]))
-        yield from others
-        yield last._replace(content=data[int((last.name or "")[1:]) :])
+        *others, (last, _) = carved(iter([data]))
+        yield from self._units([*others, (last, data[last:])])
 
     def units(
         self, chunks: Chunks, member: str, depth: int, file: IO[bytes] | None = None
@@ -95,13 +94,13 @@ class _Search:
     def _in_plain(self, head: bytes, chunks: Chunks, member: str, depth: int) -> Iterator[Unit]:
         is_module = head.startswith(MAGICS)
         if not is_module and plain_text.decode(head[:_HEAD]) is None:
-            return self._carved(chunks)
+            return self._units(carved(chunks))
         data = archives.held(chunks) if depth else b"".join(chunks)
         if is_module:
             return self._from_start(data)
         text = plain_text.decode(data)
         if text is None:
-            return self._carved(iter([data]))
+            return self._units(carved(iter([data])))
         from spvcfg._inputs.texts import modules_in_text
 
         return modules_in_text(text, self.path, member, self.options, self.tools)

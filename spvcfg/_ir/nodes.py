@@ -20,7 +20,6 @@ from spvcfg._module.code import Code
 from spvcfg._module.facts import items
 
 MOST_WORDS = 0xFFFF
-BRANCHES = (op.Branch, op.BranchConditional, op.Switch)
 _LABEL, _FUNCTION_END = 2 << 16 | op.Label, 1 << 16 | op.FunctionEnd
 
 

@@ -14,9 +14,7 @@ Reach = dict[Function, EntryPoint]
 
 class Calls:
     def __init__(self, graph: Graph, settings: Settings) -> None:
-        self._graph = graph
-        self._settings = settings
-        self._outside: dict[str, Reach] = {}
+        self._graph, self._settings = graph, settings
 
     @cached_property
     def _callees(self) -> dict[Function | None, list[int]]:
@@ -44,9 +42,5 @@ class Calls:
         return self._reach(self._settings.reconverging)
 
     def from_other_than(self, model: str) -> Reach:
-        if model not in self._outside:
-            entries = self._settings.entry_points
-            self._outside[model] = self._reach(
-                e for e in entries if e.model not in (model, UNKNOWN)
-            )
-        return self._outside[model]
+        entries = self._settings.entry_points
+        return self._reach(each for each in entries if each.model not in (model, UNKNOWN))

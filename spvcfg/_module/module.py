@@ -41,7 +41,6 @@ class Module:
         self.settings = Settings(self.code)
         self.calls = Calls(self.graph, self.settings)
         self._remembered: dict[tuple[object, object], Any] = {}
-        self._cases: dict[Block, Cases] = {}
         self._sorted_parents: dict[Block, list[Block]] = {}
 
     def unfiltered(self, only_cores: bool = False) -> Module:
@@ -65,9 +64,10 @@ class Module:
         return result
 
     def cases(self, header: Block) -> Cases:
-        if header not in self._cases:
-            self._cases[header] = Cases(header, self._sorted_parents)
-        return self._cases[header]
+        return self.once(self._cases, header)
+
+    def _cases(self, header: Block) -> Cases:
+        return Cases(header, self._sorted_parents)
 
     def _may_steer(self, unknown: Instruction) -> bool:
         """Whether an unknown instruction might be a new kind of branch or merge instruction."""

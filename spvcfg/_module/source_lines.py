@@ -1,7 +1,7 @@
 """Source locations, from OpLine and from the shader debug information set."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 
 from spvcfg._base.source import Source
 from spvcfg._base.text import clipped
@@ -30,14 +30,11 @@ def is_line_mark(instruction: Instruction) -> bool:
 class Sources:
     def __init__(self, code: Code) -> None:
         self._code = code
-        self._strings: dict[int, str] = {}
+        self._string = cache(self._decoded)  # any number of instructions may name one long string
 
-    def _string(self, id: int) -> str:
-        """Decoded once, since any number of instructions may name one long string."""
-        if id not in self._strings:
-            found = self._code.definition(id)
-            self._strings[id] = found.string(2) if found and found.opcode == op.String else ""
-        return self._strings[id]
+    def _decoded(self, id: int) -> str:
+        found = self._code.definition(id)
+        return found.string(2) if found and found.opcode == op.String else ""
 
     def _file(self, id: int) -> str:
         return clipped(self._string(id), _LONGEST_PATH)

@@ -9,11 +9,7 @@ from spvcfg._module.code import OLD_DEBUG_INFO, SHADER_DEBUG_INFO, Instruction
 from spvcfg._module.graph import Block, Function
 from spvcfg._module.module import Module
 from spvcfg._rules.registry import Needs, Violation, Violations, rule
-from spvcfg._rules.remedies import (
-    NO_FUNCTION,
-    WRONG_TYPE,
-    Remedy,
-)
+from spvcfg._rules.remedies import NO_FUNCTION, WRONG_TYPE, Remedy
 
 _FRAMING = (op.Function, op.FunctionParameter, op.FunctionEnd, op.Label)
 # The older sets have the first four, under the same numbers.

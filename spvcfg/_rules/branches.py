@@ -12,12 +12,7 @@ from spvcfg._module.graph import Edge
 from spvcfg._module.module import Module
 from spvcfg._rules.phrases import described, has_variable_pointers, in_block, is_merge, is_pointer
 from spvcfg._rules.registry import Violation, Violations, rule
-from spvcfg._rules.remedies import (
-    OTHER_FUNCTION,
-    TWO_LABELS,
-    WRONG_TYPE,
-    Remedy,
-)
+from spvcfg._rules.remedies import OTHER_FUNCTION, TWO_LABELS, WRONG_TYPE, Remedy
 from spvcfg._rules.spirv_val_patterns import (
     UNREADABLE_SELECTOR,
     ZERO_ID,

@@ -10,19 +10,15 @@ from spvcfg._module.cases import FallThrough
 from spvcfg._module.graph import SWITCH, Block, Edge
 from spvcfg._module.module import Module
 from spvcfg._rules.constructs import ways_out
-from spvcfg._rules.registry import Applies, Bypass, Needs, Violation, Violations, rule
-from spvcfg._rules.remedies import Remedy
-
-
-@rule(
-    indexes.ODD_SWITCHES,
-    "2.11.3",
-    Applies.DECLARED,
-    Needs.GRAPH,
-    repair=Remedy.STRUCTURE,
-    rank=180,
-    says=["dominate its case construct"],
+from spvcfg._rules.registry import (
+    Bypass,
+    Violation,
+    Violations,
+    structure_rule,
 )
+
+
+@structure_rule(indexes.ODD_SWITCHES, "2.11.3", rank=180, says=["dominate its case construct"])
 def switch_dominates_case(header: Block, module: Module) -> Violations:
     """A switch header dominates each of its cases.
 
@@ -55,15 +51,7 @@ def switch_dominates_case(header: Block, module: Module) -> Violations:
             )
 
 
-@rule(
-    indexes.CROSSING_EDGES,
-    "2.11.3",
-    Applies.DECLARED,
-    Needs.GRAPH,
-    repair=Remedy.STRUCTURE,
-    rank=240,
-    says=["has invalid branch to block"],
-)
+@structure_rule(indexes.CROSSING_EDGES, "2.11.3", rank=240, says=["has invalid branch to block"])
 def case_exit(edge: Edge, module: Module) -> Violations:
     """A case is left only for the start of another case, or for a place its switch may go.
 
@@ -116,15 +104,7 @@ def _repeats(
             yield first[key(fall)], fall
 
 
-@rule(
-    indexes.ODD_SWITCHES,
-    "2.11.3",
-    Applies.DECLARED,
-    Needs.GRAPH,
-    repair=Remedy.STRUCTURE,
-    rank=250,
-    says=["multiple other case construct"],
-)
+@structure_rule(indexes.ODD_SWITCHES, "2.11.3", rank=250, says=["multiple other case construct"])
 def case_one_out(header: Block, module: Module) -> Violations:
     """A case falls through to at most one other case.
 
@@ -155,15 +135,7 @@ def case_one_out(header: Block, module: Module) -> Violations:
         )
 
 
-@rule(
-    indexes.ODD_SWITCHES,
-    "2.11.3",
-    Applies.DECLARED,
-    Needs.GRAPH,
-    repair=Remedy.STRUCTURE,
-    rank=260,
-    says=["Multiple case constructs"],
-)
+@structure_rule(indexes.ODD_SWITCHES, "2.11.3", rank=260, says=["Multiple case constructs"])
 def case_one_in(header: Block, module: Module) -> Violations:
     """At most one case falls through to any given case.
 
@@ -194,15 +166,7 @@ def case_one_in(header: Block, module: Module) -> Violations:
         )
 
 
-@rule(
-    indexes.ODD_SWITCHES,
-    "2.11.3",
-    Applies.DECLARED,
-    Needs.GRAPH,
-    repair=Remedy.STRUCTURE,
-    rank=270,
-    says=["does not immediately precede it"],
-)
+@structure_rule(indexes.ODD_SWITCHES, "2.11.3", rank=270, says=["does not immediately precede it"])
 def case_order(header: Block, module: Module) -> Violations:
     """A case that falls through is listed in the OpSwitch just before the case that it falls into.
 
@@ -236,7 +200,7 @@ def case_order(header: Block, module: Module) -> Violations:
             )
 
 
-@rule(indexes.ODD_SWITCHES, "2.11.3", Applies.DECLARED, Needs.GRAPH, repair=Remedy.STRUCTURE)
+@structure_rule(indexes.ODD_SWITCHES, "2.11.3")
 def case_labels_adjacent(header: Block, module: Module) -> Violations:
     """The pairs of an OpSwitch that name the same case are next to each other.
 

@@ -7,8 +7,12 @@ from spvcfg._module import indexes
 from spvcfg._module.boundaries import PATIENCE, continue_constructs, entered_by, holding, left_by
 from spvcfg._module.graph import CASE, LOOP, Block, Construct, Edge
 from spvcfg._module.module import Module
-from spvcfg._rules.registry import Applies, Bypass, Needs, Violation, Violations, rule
-from spvcfg._rules.remedies import Remedy
+from spvcfg._rules.registry import (
+    Bypass,
+    Violation,
+    Violations,
+    structure_rule,
+)
 
 
 def _role(block: Block) -> str:
@@ -38,15 +42,7 @@ def _intrusion(construct: Construct, target: Block) -> Bypass | None:
     return None
 
 
-@rule(
-    indexes.CROSSING_EDGES,
-    "2.11.3",
-    Applies.DECLARED,
-    Needs.GRAPH,
-    repair=Remedy.STRUCTURE,
-    rank=230,
-    says=["not via a structured exit"],
-)
+@structure_rule(indexes.CROSSING_EDGES, "2.11.3", rank=230, says=["not via a structured exit"])
 def construct_exit(edge: Edge, module: Module) -> Violations:
     """A branch leaves a selection, switch or loop only by a structured exit.
 
@@ -92,15 +88,7 @@ def construct_exit(edge: Edge, module: Module) -> Violations:
     )
 
 
-@rule(
-    indexes.CROSSING_EDGES,
-    "2.11.3",
-    Applies.DECLARED,
-    Needs.GRAPH,
-    repair=Remedy.STRUCTURE,
-    rank=190,
-    says=["exits the continue"],
-)
+@structure_rule(indexes.CROSSING_EDGES, "2.11.3", rank=190, says=["exits the continue"])
 def continue_exit(edge: Edge, module: Module) -> Violations:
     """A continue construct is left only for its loop's header or merge block.
 
@@ -141,15 +129,7 @@ def continue_exit(edge: Edge, module: Module) -> Violations:
         )
 
 
-@rule(
-    indexes.CROSSING_EDGES,
-    "2.11.3",
-    Applies.DECLARED,
-    Needs.GRAPH,
-    repair=Remedy.STRUCTURE,
-    rank=210,
-    says=["construct, but not to the"],
-)
+@structure_rule(indexes.CROSSING_EDGES, "2.11.3", rank=210, says=["construct, but not to the"])
 def construct_entry(edge: Edge, module: Module) -> Violations:
     """A branch enters a construct only at its first block.
 
@@ -192,14 +172,8 @@ def _continuing_loops(module: Module) -> dict[Block | None, list[Block]]:
     return loops
 
 
-@rule(
-    indexes.CROSSING_EDGES,
-    "2.11.3",
-    Applies.DECLARED,
-    Needs.GRAPH,
-    repair=Remedy.STRUCTURE,
-    rank=200,
-    says=["in the associated loop construct"],
+@structure_rule(
+    indexes.CROSSING_EDGES, "2.11.3", rank=200, says=["in the associated loop construct"]
 )
 def continue_entry(edge: Edge, module: Module) -> Violations:
     """Only the body of a loop branches to its continue target.
@@ -240,15 +214,8 @@ def continue_entry(edge: Edge, module: Module) -> Violations:
             )
 
 
-@rule(
-    indexes.ODD_HEADERS,
-    "2.11.3",
-    Applies.DECLARED,
-    Needs.GRAPH,
-    repair=Remedy.STRUCTURE,
-    rank=220,
-    blames_header=True,
-    says=["but it'?s merge block"],
+@structure_rule(
+    indexes.ODD_HEADERS, "2.11.3", rank=220, blames_header=True, says=["but it'?s merge block"]
 )
 def nested_merge(header: Block, module: Module) -> Violations:
     """A construct that holds a header holds that header's merge block too.

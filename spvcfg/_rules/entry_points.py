@@ -11,10 +11,7 @@ from spvcfg._module.module import Module
 from spvcfg._rules.branches import same_labels
 from spvcfg._rules.phrases import in_block, unmet_requirement
 from spvcfg._rules.registry import Needs, Violation, Violations, rule
-from spvcfg._rules.remedies import (
-    WRONG_TYPE,
-    Remedy,
-)
+from spvcfg._rules.remedies import WRONG_TYPE, Remedy
 from spvcfg._rules.spirv_val_patterns import EXITS
 
 _RECONVERGENCE = "SPV_KHR_maximal_reconvergence"
@@ -45,7 +42,11 @@ def terminator_model(terminator: Instruction, module: Module) -> Violations:
           %entry = OpLabel  OpKill
     """
     model, function = _MODEL_OF.get(terminator.opcode), module.graph.function_of(terminator)
-    entry = module.calls.from_other_than(model).get(function) if model and function else None
+    entry = (
+        module.once(module.calls.from_other_than, model).get(function)
+        if model and function
+        else None
+    )
     if entry:
         name = module.code.show(entry.function_id)
         yield Violation(

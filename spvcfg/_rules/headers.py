@@ -11,7 +11,14 @@ from spvcfg._module.graph import CONTINUE, Block, Edge
 from spvcfg._module.module import Module
 from spvcfg._native import lib
 from spvcfg._rules.phrases import ALLOWED, in_block
-from spvcfg._rules.registry import Applies, Bypass, Needs, Violation, Violations, rule
+from spvcfg._rules.registry import (
+    Applies,
+    Bypass,
+    Violation,
+    Violations,
+    rule,
+    structure_rule,
+)
 from spvcfg._rules.remedies import Remedy
 
 
@@ -133,12 +140,10 @@ def loop_merge_not_continue(merge: Instruction, module: Module) -> Violations:
         )
 
 
-@rule(
+@structure_rule(
     indexes.ODD_BACK_EDGES,
     "2.11.1",
-    Applies.SHADER,
-    Needs.GRAPH,
-    repair=Remedy.STRUCTURE,
+    applies=Applies.SHADER,
     rank=170,
     blames_header=True,
     says=["between a block and a loop header"],
@@ -182,12 +187,9 @@ def back_edge_target(edge: Edge, module: Module) -> Violations:
         )
 
 
-@rule(
+@structure_rule(
     indexes.ODD_HEADERS,
     "2.11.1",
-    Applies.DECLARED,
-    Needs.GRAPH,
-    repair=Remedy.STRUCTURE,
     rank=280,
     blames_header=True,
     says=["the standard requires exactly one"],
@@ -221,7 +223,9 @@ def one_back_edge(header: Block, module: Module) -> Violations:
             instead={target: "to continue"},
             edge=Edge(extra[0], header),
         )
-    elif not header.structurally_dominates(target):
+    elif not header.structurally_dominates(target) or any(
+        map(target.structurally_dominates, islice(header.predecessors, PATIENCE))
+    ):
         yield Violation(
             f"no branch closes the loop at {header}, since its continue target {target} "
             "can be reached from outside",
@@ -245,12 +249,9 @@ def one_back_edge(header: Block, module: Module) -> Violations:
         )
 
 
-@rule(
+@structure_rule(
     indexes.ODD_HEADERS,
     "2.11.1",
-    Applies.DECLARED,
-    Needs.GRAPH,
-    repair=Remedy.STRUCTURE,
     rank=300,
     blames_header=True,
     says=[
@@ -291,12 +292,9 @@ def header_dominates_merge(header: Block, module: Module) -> Violations:
     )
 
 
-@rule(
+@structure_rule(
     indexes.ODD_HEADERS,
     "2.11.1",
-    Applies.DECLARED,
-    Needs.GRAPH,
-    repair=Remedy.STRUCTURE,
     rank=290,
     blames_header=True,
     says=["may be a bug in the validator"],
@@ -331,12 +329,9 @@ def header_dominates_continue(header: Block, module: Module) -> Violations:
         )
 
 
-@rule(
+@structure_rule(
     indexes.ODD_HEADERS,
     "2.11.1",
-    Applies.DECLARED,
-    Needs.GRAPH,
-    repair=Remedy.STRUCTURE,
     rank=310,
     blames_header=True,
     says=["dominate the back-edge block"],
@@ -392,15 +387,8 @@ def _escape(target: Block, latch: Block) -> Block:
     return block
 
 
-@rule(
-    indexes.ODD_HEADERS,
-    "2.11.1",
-    Applies.DECLARED,
-    Needs.GRAPH,
-    repair=Remedy.STRUCTURE,
-    rank=320,
-    blames_header=True,
-    says=["post dominated by"],
+@structure_rule(
+    indexes.ODD_HEADERS, "2.11.1", rank=320, blames_header=True, says=["post dominated by"]
 )
 def back_edge_postdominates(header: Block, module: Module) -> Violations:
     """Every path from a loop's continue target leads to the block that holds the back edge.
@@ -468,12 +456,10 @@ def _is_known(target: Block, fork: Block, module: Module) -> bool:
     return is_declared_by_now or module.once(_first_named, target) < fork.rank
 
 
-@rule(
+@structure_rule(
     indexes.UNMERGED_FORKS,
     "2.16.2",
-    Applies.SHADER,
-    Needs.GRAPH,
-    repair=Remedy.STRUCTURE,
+    applies=Applies.SHADER,
     rank=330,
     says=["Selection must be structured"],
 )
@@ -516,12 +502,10 @@ def selection_structured(fork: Block, module: Module) -> Violations:
         )
 
 
-@rule(
+@structure_rule(
     indexes.UNMERGED_FORKS,
     "2.16.2",
-    Applies.SHADER,
-    Needs.GRAPH,
-    repair=Remedy.STRUCTURE,
+    applies=Applies.SHADER,
     rank=160,
     says=["OpSwitch must be preceded by"],
 )

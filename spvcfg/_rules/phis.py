@@ -11,10 +11,7 @@ from spvcfg._module.graph import Edge
 from spvcfg._module.module import Module
 from spvcfg._rules.phrases import described, has_variable_pointers, is_pointer
 from spvcfg._rules.registry import Bypass, Needs, Violation, Violations, rule
-from spvcfg._rules.remedies import (
-    WRONG_TYPE,
-    Remedy,
-)
+from spvcfg._rules.remedies import WRONG_TYPE, Remedy
 from spvcfg._rules.spirv_val_patterns import not_a_value
 
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from enum import Enum, auto
+from functools import partial
 from typing import Any, NamedTuple
 
 from spvcfg._module.code import Instruction
 from spvcfg._module.graph import Block, Edge
 from spvcfg._module.indexes import Index, Subject
 from spvcfg._module.module import Module
-from spvcfg._rules.remedies import Repair
+from spvcfg._rules.remedies import Remedy, Repair
 
 
 class Applies(Enum):
@@ -101,3 +102,7 @@ def rule(
         return check
 
     return register
+
+
+# For the rules on headers, constructs and cases, which share their conditions and their repair.
+structure_rule = partial(rule, applies=Applies.DECLARED, needs=Needs.GRAPH, repair=Remedy.STRUCTURE)

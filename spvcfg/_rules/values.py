@@ -7,13 +7,7 @@ from spvcfg._module.code import OLD_DEBUG_INFO, Use
 from spvcfg._module.module import Module
 from spvcfg._rules.phrases import ALLOWED, in_block, is_merge
 from spvcfg._rules.registry import Bypass, Needs, Violation, Violations, rule
-from spvcfg._rules.remedies import (
-    OTHER_FUNCTION,
-    UNDEFINED,
-    WRONG_TYPE,
-    Remedy,
-    Repair,
-)
+from spvcfg._rules.remedies import OTHER_FUNCTION, UNDEFINED, WRONG_TYPE, Remedy, Repair
 from spvcfg._rules.spirv_val_patterns import UNREADABLE_SELECTOR, ZERO_ID
 
 _ANNOTATIONS = (op.Name, op.MemberName, op.Decorate, op.DecorateString, op.MemberDecorate)

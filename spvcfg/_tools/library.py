@@ -6,13 +6,12 @@ from typing import Any
 from cffi import FFI
 
 from spvcfg._base.errors import Error
-from spvcfg._base.options import DEFAULTS, LIMITS, OTHER_LAYOUTS, OTHER_LIMITS, SWITCHES, Options
+from spvcfg._base.options import LIMITS, OTHER_LAYOUTS, OTHER_LIMITS, SWITCHES, Options
 from spvcfg._tools.interface import RejectedError
 
 _DECLARATIONS = """
 typedef struct { size_t line, column, index; char *error; bool is_text; } diagnostic;
 typedef struct { const char *words; size_t count; } binary;
-typedef struct { const char *characters; size_t count; } text;
 
 const char *spvSoftwareVersionString(void);
 bool spvParseTargetEnv(const char *name, int *env);
@@ -22,17 +21,13 @@ void spvValidatorOptionsSetUniversalLimit(void *options, int limit, uint32_t val
 int spvValidateWithOptions(void *context, void *options, binary *module, diagnostic **error);
 int spvTextToBinaryWithOptions(void *context, const char *source, size_t size, uint32_t options,
                                binary **module, diagnostic **error);
-int spvBinaryToText(void *context, const char *words, size_t count, uint32_t options,
-                    text **result, diagnostic **error);
 void spvDiagnosticDestroy(diagnostic *error);
 void spvBinaryDestroy(binary *module);
-void spvTextDestroy(text *result);
 """
 # Values of the library's enumerations.
 _LIMIT_NUMBERS = dict(zip((*LIMITS, *OTHER_LIMITS), (4, 6, 8, 0, 1, 2, 3, 5, 7), strict=True))
 _ODD_SETTERS = {"relax-struct-store": "RelaxStoreStruct", "allow-localsizeid": "AllowLocalSizeId"}
 _PRESERVE_NUMERIC_IDS = 2
-_INDENT_AND_FRIENDLY_NAMES = 8 | 64
 
 
 class Library:
@@ -127,11 +122,3 @@ class Library:
         data = bytes(self._ffi.buffer(result[0].words, 4 * result[0].count))
         self._lib.spvBinaryDestroy(result[0])
         return data
-
-    def disassemble(self, data: bytes) -> str:
-        result, context = self._ffi.new("text **"), self._context(DEFAULTS.target_env)
-        arguments = context, data, len(data) // 4, _INDENT_AND_FRIENDLY_NAMES, result
-        self._call(self._lib.spvBinaryToText, *arguments)
-        text = bytes(self._ffi.buffer(result[0].characters, result[0].count))
-        self._lib.spvTextDestroy(result[0])
-        return text.decode("utf-8", "surrogateescape")

@@ -1,4 +1,4 @@
-"""spirv-val, spirv-as and spirv-dis, for installations without the shared library."""
+"""spirv-val and spirv-as, for installations without the shared library."""
 
 import os
 import re
@@ -60,7 +60,7 @@ class Programs:
                 raise RejectedError(found[2].strip(), int(found[1] or 0))
             if done.returncode in (126, 127):  # from the loader, or from a shell
                 raise Error(f"cannot run {command[0]}: {output.strip() or 'it does not start'}")
-            if command[0] != self.path:  # the assembler and disassembler say "error:"
+            if command[0] != self.path:  # the assembler says "error:"
                 raise Error(f"{command[0]} failed with status {done.returncode}: {output.strip()}")
             raise RejectedError(output.strip())
         return done.stdout
@@ -120,7 +120,3 @@ class Programs:
     def assemble(self, text: bytes, target_env: str, keep_numbers: bool) -> bytes:
         command = [self._sibling("spirv-as"), "--target-env", target_env, "-o", "-", "-"]
         return self._run(command + ["--preserve-numeric-ids"] * keep_numbers, text)
-
-    def disassemble(self, data: bytes) -> str:
-        text = self._run([self._sibling("spirv-dis"), "--no-color", "-"], data)
-        return text.decode("utf-8", "surrogateescape")

@@ -149,6 +149,3 @@ class Worker(_Isolated):
 
     def assemble(self, text: bytes, target_env: str, keep_numbers: bool) -> bytes:
         return bytes(self._call("assemble", text, target_env, keep_numbers))
-
-    def disassemble(self, data: bytes) -> str:
-        return str(self._call("disassemble", data))

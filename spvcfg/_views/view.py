@@ -1,6 +1,6 @@
 """A module as people see it: with its report, its flow facts, its names and its source lines."""
 
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 from spvcfg._analysis.flow import Flow
 from spvcfg._base.options import Options
@@ -20,8 +20,8 @@ class View:
         self.module = module_of(unit, open_facts(unit.binary(), options), options)
         self.functions = self.module.graph.functions
         self.sources = Sources(self.module.code)
-        self._flows: dict[Function, Flow] = {}
-        self._block_sources: dict[Block, Source | None] = {}
+        self.flow = cache(partial(Flow, is_illegal=lambda edge: edge in self._illegal))
+        self.source = cache(self._source)
 
     @cached_property
     def report(self) -> Report:
@@ -30,11 +30,6 @@ class View:
     @cached_property
     def _illegal(self) -> set[Edge]:
         return illegal_edges(self.module)
-
-    def flow(self, function: Function) -> Flow:
-        if function not in self._flows:
-            self._flows[function] = Flow(function, lambda edge: edge in self._illegal)
-        return self._flows[function]
 
     @property
     def entry_points(self) -> list[Function]:
@@ -56,9 +51,7 @@ class View:
                 return function
         raise KeyError(key)
 
-    def source(self, block: Block) -> Source | None:
+    def _source(self, block: Block) -> Source | None:
         """Where its terminator came from."""
-        if block not in self._block_sources:
-            ordinal = self.module.code.ordinal(block.last.offset)
-            self._block_sources[block] = self.sources.of(block.last) or self.unit.line_of(ordinal)
-        return self._block_sources[block]
+        ordinal = self.module.code.ordinal(block.last.offset)
+        return self.sources.of(block.last) or self.unit.line_of(ordinal)
