@@ -42,9 +42,10 @@
 - id: spvcfg-glsl
   name: spvcfg (GLSL)
   description: Compile GLSL for Vulkan, and validate the result. Brings glslang and SPIRV-Tools.
-  entry: spvcfg check --full --compile 'glslangValidator -V -g {} -o {out}'
+  entry: spvcfg check --full --includers --compile 'glslangValidator -V -g --target-env {env} {} -o {out}'
   language: conda
-  files: (?i)\.(vert|frag|comp|geom|tesc|tese|mesh|task|rgen|rint|rahit|rchit|rmiss|rcall)(\.glsl)?$
+  files: (?i)\.(vert|frag|comp|geom|tesc|tese|mesh|task|rgen|rint|rahit|rchit|rmiss|rcall)(\.glsl)?$|\.(glsl|glsli|glslh|glh|hlsli|h|hh|hpp|inc|inl)$
+  always_run: true  # for a header that is deleted, or has another name
   exclude: (?i)\.asm\.[^/]*$
   require_serial: true
   verbose: true

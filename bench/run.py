@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 import spvcfg
-from bench import containers, page, reducing, workloads
+from bench import containers, page, reducing, slow_inputs, workloads
 from bench.repairs import Repairs
 from bench.timing import costs, heading, ratio, row, run_once
 from generators.shapes import SHAPES
@@ -106,6 +106,7 @@ class Bench:
                     (path.stat().st_size, each.cpu) for path, each in zip(paths, found, strict=True)
                 ]
             row(f"`{name}`", f"{shape.largest:,}", *cells)
+        slow_inputs.run(self.ours)
         if self.arguments.plot:
             self.plot(curves)
 

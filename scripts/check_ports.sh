@@ -30,7 +30,7 @@ unset PYTHONPATH
 rm -f "$ports/win-64/DLLs/_wmi.pyd" # Wine 8 aborts in it
 [[ -d $WINEPREFIX ]] || { wine wineboot --init && wine winecfg -v win10; } 2>/dev/null
 # pip judges markers by this machine, so colorama is named. Wine's own pip then installs the wheel.
-install "$ports/win-tools" win_amd64 pip cffi construct colorama pytest hypothesis
+install "$ports/win-tools" win_amd64 pip backports.zstd cffi construct colorama pytest hypothesis
 cp -r "$ports/win-tools/." "$ports/win-64/Lib/site-packages"
 windows() { wine "$ports/win-64/python.exe" "$@" </dev/null 2>&1 | cat; }
 windows -m pip install --quiet --no-index --no-deps --force-reinstall --no-warn-script-location \

@@ -78,7 +78,8 @@ DECLARING = {
 CONVERGENT_CLASSES = {"Derivative", "Group", "Non-Uniform"}
 CONVERGENT = re.compile(
     "ControlBarrier|NamedBarrier|ImplicitLod|QueryLod|SampleFootprint|Cooperative(Matrix|Vector)"
-    "|CoopMat|Group|Subgroup|InvocationInterlock|Reorder|MeshOutputs|MeshTasks|NodePayloads"
+    "|CoopMat|Group|Subgroup|InvocationInterlock|Reorder|MeshOutputs|MeshTasks|NodePayload(s|AMDX)"
+    "|FunctionPointerCall|AsmCall"  # what they call may be
 )
 # They give the same result wherever they stand, and do nothing else.
 PURE_CLASSES = {"Arithmetic", "Bit", "Composite", "Conversion", "Relational_and_Logical"}
@@ -86,7 +87,8 @@ PURE = re.compile("AccessChain|TexelPointer|^Op(Undef|SampledImage|Image|Convert
 # The kinds whose enumerants the code names.
 NAMED_KINDS = (
     *("AddressingModel", "BuiltIn", "Capability", "Decoration", "ExecutionMode", "ExecutionModel"),
-    *("LinkageType", "LoopControl", "MemoryModel", "StorageClass"),
+    *("GroupOperation", "ImageOperands", "LinkageType", "LoopControl", "MemoryAccess"),
+    *("MemoryModel", "Scope", "StorageClass"),
 )
 
 
@@ -202,6 +204,8 @@ def python_opcodes(grammar: Grammar) -> str:
     for trait in ("TYPED", "DEFINES", "TERMINATOR", "LOOKS_AHEAD", "GLOBAL"):
         lines.append(f"{trait} = frozenset({tuple(grammar.with_trait(trait))})")
     lines.append(f"CONVERGENT = frozenset({tuple(grammar.convergent())})")
+    atomic = tuple(entry["opcode"] for entry in grammar.core if entry["class"] == "Atomic")
+    lines.append(f"ATOMIC = frozenset({atomic})")
     lines.append(f"PURE = frozenset({tuple(grammar.pure())})")
     return python_file("Opcodes by name, and the sets of opcodes that share a trait.", lines)
 

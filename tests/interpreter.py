@@ -8,7 +8,7 @@ the repair may have anything in its place.
 from bisect import bisect_left
 
 from spvcfg._binary import op
-from spvcfg._binary.enums import StorageClass
+from spvcfg._binary.enums import ShaderDebugInfo, StorageClass
 from spvcfg._binary.words import number, words_for_bits
 from spvcfg._module.module import open_module
 
@@ -32,6 +32,13 @@ class Machine:
     def is_old(self, id):
         return id < self.old_bound
 
+    def is_bookkeeping(self, instruction):
+        """A repeated line mark, or the instruction that must follow the entry block."""
+        if "Debug" not in instruction.extended_set:
+            return False
+        is_definition = instruction.extended_opcode == ShaderDebugInfo.DebugFunctionDefinition
+        return is_definition or not self.is_old(instruction.result)
+
     def id_positions(self, instruction):
         table, start = self.module.code.use_offsets, instruction.offset
         mine = table[bisect_left(table, start) : bisect_left(table, instruction.end)]
@@ -45,9 +52,7 @@ class Machine:
                 words = each.words
                 if each.opcode == op.Phi:
                     phis.append((words[2], dict(zip(words[:3:-2], words[-2:2:-2], strict=False))))
-                elif each.opcode not in SILENT and (
-                    "Debug" not in each.extended_set or self.is_old(words[2])
-                ):
+                elif each.opcode not in SILENT and not self.is_bookkeeping(each):
                     steps.append((each, words, self.id_positions(each)))
         return self.blocks[label]
 

@@ -13,6 +13,7 @@ from spvcfg._check.engine import faults
 from spvcfg._fuzz import preamble as ids
 from spvcfg._fuzz.module_sources import Generated
 from spvcfg._ir.convert import origins
+from spvcfg._ir.decorations import decorate_copies
 from spvcfg._ir.nodes import Instruction, RefusedError, make, make_switch
 from spvcfg._ir.rewriter import Rewriter
 from spvcfg._module.module import open_module
@@ -174,7 +175,7 @@ def test_decorations_are_copied_and_go_with_their_id():
     words, at = original.words, original.result_position
     copy = Instruction((*words[:at], rewriter.new_id(), *words[at + 1 :]), original.ids)
     rewriter.insert_after(original, copy)
-    rewriter.decorate_like(copy.result_id, original.result_id)
+    decorate_copies(rewriter, {copy.result_id: original.result_id})
     assert decoration.words[2:] in [user.words[2:] for user in rewriter.users(copy.result_id)]
     assert spvcfg.validate(rewriter.encode()).findings == ()
     rewriter.erase(copy)

@@ -31,6 +31,7 @@ from spvcfg._module.module import open_module
 from spvcfg._tools.locate import connect, locate
 
 import driver
+from annotations import sometimes_annotated
 from interpreter import difference
 
 VULKAN = DEFAULTS._replace(target_env="vulkan1.1")
@@ -132,7 +133,8 @@ def random_program(seed, number):
 
 def programs(seed, number):
     counts = Counter({"modules": 1})
-    outcome = repaired(unstructured.module(random_program(seed, number)), counts, number, VULKAN)
+    data = sometimes_annotated(unstructured.module(random_program(seed, number)), number)
+    outcome = repaired(data, counts, number, VULKAN)
     counts["irreducible"] += bool(outcome) and any(
         isinstance(each.step, Dispatch) for each in outcome.steps
     )
@@ -175,7 +177,7 @@ def broken(data, name):
 
 
 def edited(seed, number):
-    return broken(Generated(seed).module(number), number)
+    return broken(sometimes_annotated(Generated(seed).module(number), number), number)
 
 
 def graphs(number):

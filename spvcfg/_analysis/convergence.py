@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from spvcfg._analysis.live_blocks import taken_successors
 from spvcfg._binary import op
+from spvcfg._binary.enums import Decoration, ImageOperands, MemoryAccess
 from spvcfg._module.code import Instruction
 from spvcfg._module.facts import items
 from spvcfg._module.graph import CASE, LOOP, SELECTION, Block, Construct, Function
@@ -18,7 +19,44 @@ from spvcfg._native import lib
 _MATRICES = (op.TypeCooperativeMatrixKHR, op.TypeCooperativeMatrixNV)
 _INERT = (op.Phi, op.Undef, op.Function, op.FunctionParameter)
 _COUNTING = re.compile("NonUniform|Subgroup|ExtInst")
+# Each with the position of its mask of further operands.
+_GATHERS = {op.ImageGather: 6, op.ImageDrefGather: 6, op.ImageSparseGather: 6}
+_GATHERS |= {op.ImageSparseDrefGather: 6, op.ImageGatherQCOM: 7}
+_ACCESSES = {op.Load: 4, op.Store: 3, op.CopyMemory: 3, op.CopyMemorySized: 4}
+_DERIVING = (
+    *(op.TypeStruct, op.TypeArray, op.TypeRuntimeArray, op.TypePointer, op.Variable),
+    *(op.AccessChain, op.InBoundsAccessChain, op.PtrAccessChain, op.UntypedAccessChainKHR),
+    *(op.CopyObject, op.FunctionParameter, op.ConvertUToPtr, op.Bitcast, op.Select, op.Phi),
+)
 Convergent = dict[Function, list[tuple[Block, Instruction]]]
+
+
+def _implicit_gathers(module: Module) -> Iterator[Instruction]:
+    """With AMD's capability, a gather that is given no level of detail takes an implicit one."""
+    has_amd = "ImageGatherBiasLodAMD" in module.settings.capabilities
+    for gather in module.code.with_opcodes(_GATHERS):
+        (mask,) = gather.words[_GATHERS[gather.opcode] :][:1] or [0]
+        if mask & ImageOperands.Bias or (has_amd and not mask & ImageOperands.Lod):
+            yield gather
+
+
+def _volatile_accesses(module: Module) -> Iterator[Instruction]:
+    """By their own operand, or by a decoration of the memory that they point into."""
+    code, decorating = module.code, (op.Decorate, op.MemberDecorate)
+    marked = {
+        each.target
+        for each in code.with_opcodes(decorating)
+        if each.words[2 + (each.opcode == op.MemberDecorate)] == Decoration.Volatile
+    }
+    # Types that hold, values that have, and pointers that come from, something marked.
+    for each in code.instructions if marked else ():
+        is_derived = each.opcode in _DERIVING and not marked.isdisjoint(u.id for u in each.uses)
+        if is_derived and each.result_id:
+            marked.add(each.result_id)
+    for access in code.with_opcodes(_ACCESSES):
+        (mask,) = access.words[_ACCESSES[access.opcode] :][:1] or [0]
+        if mask & MemoryAccess.Volatile or (marked and any(u.id in marked for u in access.uses)):
+            yield access
 
 
 def _direct(module: Module) -> Iterator[Instruction]:
@@ -26,6 +64,7 @@ def _direct(module: Module) -> Iterator[Instruction]:
     code = module.code
     yield from (Instruction(code, offset) for offset in items(module.facts.tables.unknown))
     yield from code.with_opcodes(op.CONVERGENT)
+    yield from _implicit_gathers(module)
     if "SPV_AMD_shader_ballot" in module.settings.extensions:
         extended = code.with_opcodes([op.ExtInst])
         yield from (each for each in extended if each.extended_set == "SPV_AMD_shader_ballot")
@@ -39,11 +78,11 @@ def convergent_instructions(module: Module) -> Convergent:
     return _with_calls(module, _direct(module))
 
 
-def _subgroup_operations(module: Module) -> Convergent:
-    """The others need all their invocations, so that reconverging early cannot change them."""
-    return _with_calls(
-        module, (i for i in _direct(module) if _COUNTING.search(i.name) or not i.is_known)
-    )
+def _sensitive_to_rounds(module: Module) -> Convergent:
+    """What differs if invocations that left a loop first wait for the rest: a count, or a lock."""
+    counting = (i for i in _direct(module) if _COUNTING.search(i.name) or not i.is_known)
+    atomics = module.code.with_opcodes(op.ATOMIC)
+    return _with_calls(module, [*counting, *atomics, *_volatile_accesses(module)])
 
 
 def _with_calls(module: Module, direct: Iterable[Instruction]) -> Convergent:
@@ -105,12 +144,13 @@ def moved_convergent(
 def after_new_loops(
     function: Function, before: Module, after: Module
 ) -> list[tuple[Block, Instruction]]:
-    """The subgroup operations that follow a loop whose merge block the input did not declare.
+    """The subgroup operations, atomics and volatile accesses after a loop's new merge block.
 
     `for (;;) { if (c) { work(); break; } }` has the graph of `while (!c); work();`.
     """
     repaired = after.graph.function_named(function.id)
-    if not repaired or not before.once(convergent_instructions, before).get(function):
+    found = before.once(_sensitive_to_rounds, before).get(function)
+    if not repaired or not found:
         return []
     declared = {block.merge.id for block in function.blocks if block.is_loop_header and block.merge}
     following: dict[Block | None, bool] = {}
@@ -118,5 +158,4 @@ def after_new_loops(
         header = block.merge_of
         is_new = bool(header and header.is_loop_header and block.id not in declared)
         following[block] = is_new or following.get(block.dominator, False)
-    found = before.once(_subgroup_operations, before).get(function, ())
     return [pair for pair in found if following.get(after.graph.block_named(pair[0].id))]

@@ -1,10 +1,13 @@
 """Output files, written whole or not at all."""
 
 import os
+import re
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import count
 
 from spvcfg._base.errors import Error
+from spvcfg._base.options import MAX_FILE_BYTES
 
 
 def _copy_permissions(old: os.stat_result, path: str) -> None:
@@ -14,8 +17,23 @@ def _copy_permissions(old: os.stat_result, path: str) -> None:
     os.chmod(path, old.st_mode)
 
 
+def descriptor_named(path: str) -> int | None:
+    """The open stream that a path stands for, as /dev/stdout does."""
+    number = re.fullmatch(r"/(?:dev|proc/\w+)/fd/(\d{1,9})", path)
+    for descriptor in [int(number[1])] if number else [1, 2]:
+        with suppress(OSError):
+            status = os.fstat(descriptor)
+            if status.st_ino and os.path.samestat(status, os.stat(path)):
+                return descriptor
+    return None
+
+
 def write_whole(path: str, data: bytes) -> None:
     try:
+        if (descriptor := descriptor_named(path)) is not None:  # perhaps a log, open for appending
+            with open(descriptor, "wb", closefd=False) as stream:
+                stream.write(data)
+            return
         if os.path.exists(path) and not os.path.isfile(path):  # a device or a pipe
             with open(path, "wb") as stream:
                 stream.write(data)
@@ -38,18 +56,32 @@ def write_whole(path: str, data: bytes) -> None:
         raise Error(f"cannot write {path}: {error.strerror}") from None
 
 
+class NewFiles:
+    """Writes without losing a different file of the same name, and tries each name only once."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[str, Iterator[int]] = {}
+        self._written: dict[tuple[str, bytes], str] = {}  # by the wanted name and a digest
+
+    def write(self, wanted: str, data: bytes) -> str:
+        """Returns the name that was used."""
+        from hashlib import sha256
+
+        (stem, extension), key = os.path.splitext(wanted), (wanted, sha256(data).digest())
+        while key not in self._written:
+            number = next(self._numbers.setdefault(wanted, count(1)))
+            path = f"{stem}-{number}{extension}" if number > 1 else wanted
+            if not os.path.lexists(path):
+                write_whole(path, data)
+                self._written[key] = path
+            elif os.path.isfile(path) and os.path.getsize(path) <= MAX_FILE_BYTES:
+                with suppress(OSError), open(path, "rb") as stream:
+                    self._written.setdefault((wanted, sha256(stream.read()).digest()), path)
+        return self._written[key]
+
+
 def write_new(path: str, data: bytes) -> str:
-    """Write without losing a different file of that name, and return the name that was used."""
-    stem, extension = os.path.splitext(path)
-    for attempt in count(2):
-        if not os.path.lexists(path):
-            write_whole(path, data)
-            break
-        with suppress(OSError), open(path, "rb") as stream:
-            if stream.read(len(data) + 1) == data:
-                break
-        path = f"{stem}-{attempt}{extension}"
-    return path
+    return NewFiles().write(path, data)
 
 
 def make_folder(path: str) -> None:

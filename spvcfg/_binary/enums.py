@@ -716,6 +716,31 @@ class ExecutionModel:
     CallableKHR = 5318
     TaskEXT = 5364
     MeshEXT = 5365
+class GroupOperation:
+    Reduce = 0
+    InclusiveScan = 1
+    ExclusiveScan = 2
+    ClusteredReduce = 3
+    PartitionedReduceEXT = 6
+    PartitionedInclusiveScanEXT = 7
+    PartitionedExclusiveScanEXT = 8
+class ImageOperands:
+    Bias = 1
+    Lod = 2
+    Grad = 4
+    ConstOffset = 8
+    Offset = 16
+    ConstOffsets = 32
+    Sample = 64
+    MinLod = 128
+    MakeTexelAvailable = 256
+    MakeTexelVisible = 512
+    NonPrivateTexel = 1024
+    VolatileTexel = 2048
+    SignExtend = 4096
+    ZeroExtend = 8192
+    Nontemporal = 16384
+    Offsets = 65536
 class LinkageType:
     Export = 0
     Import = 1
@@ -742,11 +767,28 @@ class LoopControl:
     LoopCountALTERA = 16777216
     MaxReinvocationDelayALTERA = 33554432
     MultipleWaitQueuesQCOM = 268435456
+class MemoryAccess:
+    Volatile = 1
+    Aligned = 2
+    Nontemporal = 4
+    MakePointerAvailable = 8
+    MakePointerVisible = 16
+    NonPrivatePointer = 32
+    AliasScopeINTELMask = 65536
+    NoAliasINTELMask = 131072
 class MemoryModel:
     Simple = 0
     GLSL450 = 1
     OpenCL = 2
     Vulkan = 3
+class Scope:
+    CrossDevice = 0
+    Device = 1
+    Workgroup = 2
+    Subgroup = 3
+    Invocation = 4
+    QueueFamily = 5
+    ShaderCallKHR = 6
 class StorageClass:
     UniformConstant = 0
     Input = 1

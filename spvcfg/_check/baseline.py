@@ -2,6 +2,9 @@
 
 An entry has nothing that a recompile renumbers and no message, which a release may reword. Findings
 that it cannot tell apart are counted.
+
+spirv-val sees nothing past its first error. If that is a known one, only a module that is byte for
+byte the recorded one is sure to have no new error, so the baseline keeps its digest too.
 """
 
 import json
@@ -18,7 +21,7 @@ from spvcfg._check.findings import Finding
 from spvcfg._check.report import Report
 from spvcfg._inputs.plain_text import decode
 from spvcfg._inputs.read import read_file
-from spvcfg._rules.external import OUTSIDE
+from spvcfg._rules.external import OUTSIDE, SPIRV_VAL
 
 VERSION = 1
 _UNLISTED = "(not listed)"
@@ -43,9 +46,23 @@ def _at(finding: Finding) -> str:
     return guilty.opname if guilty and guilty.opname.startswith("Op") else ""
 
 
+def _lines(rows: Iterable[object]) -> str:
+    return "[\n" + ",\n".join(json.dumps(row, ensure_ascii=False) for row in rows) + "\n]"
+
+
+_UNSEEN = Finding(
+    SPIRV_VAL,
+    "error",
+    "the module has changed, but spirv-val stops at an error of the baseline and sees no further",
+    "mend that error; or, to accept the rest unseen, run --write-baseline",
+    0,
+)
+
+
 class Baseline:
     def __init__(self, path: str) -> None:
         self.path, self.entries = path, Counter[Entry]()
+        self._digests: dict[tuple[str, str], set[str]] = {}  # by path and module
         self._folder = os.path.dirname(os.path.realpath(path))
 
     def _relative(self, path: str) -> str:
@@ -59,6 +76,9 @@ class Baseline:
         path = "-" if report.path in (None, "-") else self._relative(report.path or "")
         module = re.sub(r"([@+#]|line-)\d+", r"\1", report.name or "")  # these shift
         return Entry(path, *map(unicode_only, (module, rule, (function or "")[:160], at)))
+
+    def _place(self, report: Report) -> tuple[str, str]:
+        return self._entry(report, "", "", "")[:2]
 
     def _entry_of(self, report: Report, finding: Finding) -> Entry:
         name = finding.function.name if finding.function else None
@@ -74,6 +94,9 @@ class Baseline:
                 if {*map(type, entry)} != {str} or type(row["count"]) is not int:
                     raise TypeError
                 self.entries[entry] += row["count"]
+            for row in document.get("partly_seen", ()):
+                path, module, digest = map(str.__str__, (row["path"], row["module"], row["sha256"]))
+                self._digests.setdefault((path, module), set()).add(digest)
         except Error as error:
             raise Error(f"the baseline {self.path} {error}") from None
         except (ValueError, RecursionError) as error:
@@ -88,20 +111,31 @@ class Baseline:
         return is_gone or (entry.path in checked and entry.rule not in skipped)
 
     def stale(self, reports: Iterable[Report], skipped: frozenset[str]) -> Counter[Entry]:
-        checked = {self._entry(report, "", "", "").path for report in reports}
+        checked = {self._place(report)[0] for report in reports}
         left = (+self.entries).items()
         return Counter({e: n for e, n in left if self._is_decided(e, checked, skipped)})
 
     def record(self, reports: list[Report], skipped: frozenset[str]) -> str:
         """The file's text. Entries for files and rules that were not checked stay."""
         self.entries -= self.stale(reports, skipped)
+        checked = {self._place(report)[0] for report in reports}
+        for place in list(self._digests):
+            if self._is_decided(Entry(*place, SPIRV_VAL, "", ""), checked, skipped):
+                del self._digests[place]
         for report in reports:
+            if report._partly_seen and not report.valid:
+                self._digests.setdefault(self._place(report), set()).add(report._partly_seen)
             self.entries.update(self._entry_of(report, finding) for finding in report.findings)
             for rule, count in report.omitted.items():
                 self.entries[self._entry(report, rule, "", _UNLISTED)] += count
         rows = ({**entry._asdict(), "count": n} for entry, n in sorted(self.entries.items()))
-        body = ",\n".join(json.dumps(row, ensure_ascii=False) for row in rows)
-        return f'{{"version": {VERSION}, "baseline": [\n{body}\n]}}\n'
+        digests = [
+            {"path": path, "module": module, "sha256": digest}
+            for (path, module), each in sorted(self._digests.items())
+            for digest in sorted(each)
+        ]
+        more = f', "partly_seen": {_lines(digests)}' if digests else ""
+        return f'{{"version": {VERSION}, "baseline": {_lines(rows)}{more}}}\n'
 
     def _take(self, entry: Entry, count: int = 1) -> int:
         taken = max(0, min(count, self.entries[entry]))
@@ -122,11 +156,16 @@ class Baseline:
             rule: count - self._take(self._entry(report, rule, "", _UNLISTED), count)
             for rule, count in report.omitted.items()
         }
-        new = Report(report.path, report.name, tuple(kept), +Counter(omitted), report._note)
+        known, recorded = len(report.findings) - len(kept), self._digests.get(self._place(report))
+        is_hiding = report._partly_seen and all(each.severity != "error" for each in kept)
+        if is_hiding and recorded and report._partly_seen not in recorded:
+            kept.append(_UNSEEN)
+        new = report._with(kept, +Counter(omitted))
+        if is_hiding and not new._note:
+            new._note = "spirv-val stopped at an error of the baseline, and did not see the rest"
         # Those past the first of a rule have no findings of their own to fail the run with.
         errors = {each.rule for each in report.findings if each.severity == "error"}
         new._fails = new._fails or bool(errors.intersection(new.omitted))
-        new._known = len(report.findings) - len(kept)
-        new._known += sum(report.omitted.values()) - sum(omitted.values())
+        new._known = known + sum(report.omitted.values()) - sum(omitted.values())
         new.valid = report.valid
         return new

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
 from spvcfg._check.printing import findings_text
@@ -18,7 +18,10 @@ class Report:
     for bytes, and `name` says where in its file the module is, unless it is all of it.
     """
 
-    __slots__ = ("_fails", "_known", "_note", "findings", "name", "omitted", "path", "valid")
+    __slots__ = (
+        *("_fails", "_known", "_note", "_partly_seen"),
+        *("findings", "name", "omitted", "path", "valid"),
+    )
 
     def __init__(
         self,
@@ -29,12 +32,21 @@ class Report:
         note: str = "",
     ) -> None:
         self._note = note  # what could not be checked
+        self._partly_seen = ""  # if spirv-val stopped at an error: the module's digest
         self.path = path
         self.name = name
         self.findings = findings
         self.omitted: Mapping[str, int] = omitted or {}
         self.valid = not findings or all(finding.severity != "error" for finding in findings)
         self._fails, self._known = not self.valid, 0  # under a baseline, by its new findings alone
+
+    def _with(
+        self, findings: Iterable[Finding], omitted: Mapping[str, int] | None = None
+    ) -> Report:
+        omitted = self.omitted if omitted is None else omitted
+        new = Report(self.path, self.name, tuple(findings), omitted, self._note)
+        new._partly_seen = self._partly_seen
+        return new
 
     def __bool__(self) -> bool:
         """So that `assert spvcfg.validate(path)` means what it seems to."""

@@ -39,6 +39,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--full", action=BooleanOptionalAction, help=help)
     help = "check sources, by a command such as 'glslangValidator -V -g {} -o {out}'"
     add("--compile", metavar="CMD", help=help)
+    help = "with --compile: take a header for the shaders that may include it, as a hook needs"
+    add("--includers", action="store_true", help=help)
     baselines = parser.add_mutually_exclusive_group().add_argument
     baselines("--baseline", metavar="FILE", help="fail only on findings that are not in it")
     baselines("--write-baseline", metavar="FILE", help="record today's findings, and exit with 0")
@@ -71,10 +73,11 @@ def _validator(arguments: Namespace, options: Options) -> str:
     return tools.path
 
 
-def _compiler(text: str) -> "Command":
+def _compiler(text: str, options: Options) -> "Command":
+    from spvcfg._pipeline.compile import with_environment
     from spvcfg._tools.command import OUTPUT, parse
 
-    command = parse(text, _COMPILER_SECONDS)
+    command = parse(with_environment(text, options), _COMPILER_SECONDS)
     if not command.writes:
         raise Error(f"the command needs {OUTPUT} where the compiler writes its module")
     return command
@@ -83,7 +86,9 @@ def _compiler(text: str) -> "Command":
 def _check_files(selection: Selection, arguments: Namespace) -> Results:
     files, cores = selection.files, arguments.jobs or core_count()
     validator = _validator(arguments, selection.options) if arguments.full else None
-    compiler = None if arguments.compile is None else _compiler(arguments.compile)
+    compiler = (
+        None if arguments.compile is None else _compiler(arguments.compile, selection.options)
+    )
     is_slow = validator or compiler
     with Progress(len(files), "files", arguments.quiet) as progress:
         rest = files if is_slow else doubtful(files, selection.options, cores, progress)
@@ -118,7 +123,13 @@ def _check_usage(arguments: Namespace) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    if not arguments.paths and (sys.stdin is None or sys.stdin.isatty()):
+    if arguments.includers and arguments.compile is None:
+        raise Error("--includers goes with --compile")
+    if (
+        not arguments.paths
+        and not arguments.includers
+        and (sys.stdin is None or sys.stdin.isatty())
+    ):
         arguments.parser.print_help(sys.stderr)
         return 2
     selection = select(arguments)

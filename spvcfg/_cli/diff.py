@@ -106,9 +106,8 @@ def _text(compared: list[Compared], counts: Counter[str], oracle: Tools) -> str:
             lines.append(f"{printable(title(report))}: {result.outcome.replace('-', ' ')}{cause}")
             lines += [*verdict_lines(sorted(result.errors), result.outcome, result.message), ""]
     unexplained = sum(counts[outcome] for outcome in outcomes.DISAGREEMENTS)
-    total = (
-        f"{counted(len(compared), 'module')}, {counted(unexplained, 'unexplained disagreement')}"
-    )
+    total = f"compared spvcfg's verdict with spirv-val's on {counted(len(compared), 'module')}: "
+    total += counted(unexplained, "unexplained disagreement")
     hint = ["`spvcfg reduce FILE -o small.spvasm` shrinks one."] if unexplained else []
     return "\n".join([*lines, *oracle_lines(oracle), *count_lines(counts), total, *hint, ""])
 

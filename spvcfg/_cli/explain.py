@@ -1,5 +1,6 @@
 """List the rules, describe one, or find the one behind a message of spirv-val or a driver."""
 
+import re
 import textwrap
 from argparse import ArgumentParser, Namespace
 
@@ -98,6 +99,8 @@ def run(arguments: Namespace) -> int:
         emit("".join(f"{rule}: {manual(RULES[rule]).asks}\n" for rule in RULES if rule in related))
         return 0
     if not messages:
-        raise Error("no control-flow rule has this message; spirv-val checks much more than spvcfg")
+        is_theirs = re.search(r"spirv-val|\berror: line \d+:|VUID-|\d+\[%\w+\]|<id>", query, re.I)
+        hint = "; spirv-val checks much more than spvcfg" if is_theirs else ""
+        raise Error(f"no control-flow rule has this message{hint}")
     emit(_answer(messages))
     return 0

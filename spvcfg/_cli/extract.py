@@ -8,7 +8,7 @@ import re
 from argparse import ArgumentParser, Namespace
 
 from spvcfg._base.errors import Error
-from spvcfg._base.files import make_folder, write_new
+from spvcfg._base.files import NewFiles, make_folder
 from spvcfg._base.options import DEFAULTS
 from spvcfg._base.text import counted, printable
 from spvcfg._check.printing import module_title
@@ -44,6 +44,7 @@ def run(arguments: Namespace) -> int:
     for path, message in problems:
         complain(f"{path}: {message}")
     status, count, named = 2 * bool(problems), 0, set(arguments.paths)
+    new = NewFiles()
     for path in files:
         try:
             for unit in units_at(
@@ -57,7 +58,7 @@ def run(arguments: Namespace) -> int:
                     status = max(status, 1)
                     continue
                 make_folder(arguments.output)
-                written = write_new(os.path.join(arguments.output, _file_name(unit)), unit.content)
+                written = new.write(os.path.join(arguments.output, _file_name(unit)), unit.content)
                 emit(printable(f"{title} -> {written}") + "\n")
                 count += 1
         except Error as error:

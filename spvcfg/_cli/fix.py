@@ -8,14 +8,15 @@ import re
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 from spvcfg._base.errors import Error
-from spvcfg._base.files import write_whole
+from spvcfg._base.files import descriptor_named, write_whole
 from spvcfg._base.options import Options
 from spvcfg._base.pool import core_count, spread
 from spvcfg._check.report import Report
-from spvcfg._cli.outputs import claim_for_module
+from spvcfg._cli.outputs import claim_for_module, looks_like_a_glob, missing_name
 from spvcfg._cli.selecting import Job, add_selecting, doubtful, select
 from spvcfg._cli.terminal import Progress, complain, emit, emit_bytes, remark_lines, wants_color
 from spvcfg._formats import repairs
@@ -51,6 +52,8 @@ class _Task(NamedTuple):
     prunes: bool
     module: str | None
     tools: str | None
+    places: set[str]  # what the user named, without links
+    may_replace: bool  # a different module at `output`
 
 
 def _wants_text(fixed: Fixed, output: str) -> bool:
@@ -70,6 +73,8 @@ def _deliver(fixed: Fixed, task: _Task) -> Repaired:
     path, name, output = fixed.unit.path, fixed.unit.name, task.output
     if output and fixed.outcome:
         result = fixed.result(task.tools, _wants_text(fixed, output), output)
+        if not task.may_replace and read_file(output) != result.data:
+            raise missing_name(output)
         emit_bytes(result.data) if output == "-" else write_whole(output, result.data)
         return Repaired(path, name, result, output)
     is_editable = fixed.is_text and (task.is_in_place or bool(fixed.unit.instruction_lines))
@@ -81,6 +86,9 @@ def _deliver(fixed: Fixed, task: _Task) -> Repaired:
     if fixed.is_embedded:
         chosen = f"--module {name} " * bool(name)
         raise Error(f"a module inside another file is not repaired in place; use {chosen}-o FILE")
+    real = Path(path).resolve()
+    if not any(str(each) in task.places for each in (real, *real.parents)):
+        raise Error(f"a link leads from here to {real}, which was not named; name it to repair it")
     if not os.access(path, os.W_OK):
         raise Error("is read-only")
     write_whole(path, result.data)
@@ -128,7 +136,9 @@ def run(arguments: Namespace) -> int:
     selection = select(arguments, obeys_exclusions=output is None)
     files, problems, cores = selection.files, selection.problems, arguments.jobs or core_count()
     flags = arguments.in_place, arguments.unsafe, arguments.prune
-    task = _Task(output, *flags, arguments.module, arguments.oracle)
+    places = {os.path.realpath(path) for path in selection.named if "\0" not in path}
+    is_slip = bool(output) and looks_like_a_glob(arguments.words, output, arguments.paths[0])
+    task = _Task(output, *flags, arguments.module, arguments.oracle, places, not is_slip)
     with Progress(len(files), "files", arguments.quiet) as progress:
         rest = files if task.prunes else doubtful(files, selection.options, cores, progress)
         found = spread(
@@ -147,7 +157,7 @@ def run(arguments: Namespace) -> int:
         modules += [] if isinstance(outcome, Problem) else outcome
     for path, message in sorted(problems):
         complain(f"{path}: {message}")
-    is_piped = output == "-"
+    is_piped = output == "-" or (output not in (None, os.devnull) and descriptor_named(output) == 1)
     style = Style(not is_piped and wants_color(arguments.color or "auto"), bool(arguments.quiet))
     render = repairs.as_json if arguments.report_format == "json" else repairs.as_text
     (remark_lines if is_piped else emit)(render(modules, sorted(problems), style))

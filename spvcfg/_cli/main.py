@@ -58,7 +58,7 @@ def _run(words: list[str]) -> int:
     command.add_arguments(parser)
     parse = parser.parse_args if "--" in words else parser.parse_intermixed_args
     arguments = parse(words)
-    arguments.parser = parser
+    arguments.parser, arguments.words = parser, words
     return int(command.run(arguments))
 
 

@@ -4,8 +4,10 @@ import os
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import pairwise
 
 from spvcfg._base.errors import Error
+from spvcfg._base.files import descriptor_named
 from spvcfg._inputs.discover import SOURCE_NAME, is_module_name
 from spvcfg._inputs.forms import form_of
 from spvcfg._inputs.read import read_file
@@ -23,12 +25,13 @@ def _claim(path: str, inputs: Iterable[str], hint: str = "") -> bytes:
         raise Error(f"cannot write {path}: {why}")
     if not os.path.isfile(path):
         return b""
+    is_stream = descriptor_named(path) is not None
     for source in inputs:
         with suppress(OSError):
             if os.path.samestat(os.stat(path), os.fstat(0) if source == "-" else os.stat(source)):
                 raise Error(f"will not write over the input {source}{hint}")
     try:
-        return read_file(path)
+        return b"" if is_stream else read_file(path)
     except Error as error:
         raise Error(f"will not write over {path}: {error}") from None
 
@@ -46,5 +49,24 @@ def claim_for_report(path: str, inputs: Iterable[str]) -> None:
 
 def claim_for_module(path: str, inputs: Iterable[str], hint: str = "") -> None:
     old = _claim(path, inputs, hint)
-    if old and not is_module_name(path) and form_of(old) != "module":
-        raise Error(f"will not write a module over {path}, which is something else")
+    form = form_of(old) if old else "module"
+    if form != "module" and (form or not is_module_name(path)):
+        what = "holds more than a module" if form else "is something else"
+        raise Error(f"will not write a module over {path}, which {what}")
+
+
+def looks_like_a_glob(words: list[str], output: str, source: str) -> bool:
+    """Whether `-o OUTPUT SOURCE` is what a shell would make of `-o *.spv`."""
+    is_adjacent = (output, source) in pairwise(words)
+    (folder, first), (other_folder, second) = map(os.path.split, (output, source))
+    (stem, extension), (other_stem, other_extension) = map(os.path.splitext, (first, second))
+    is_sorted = output < source or output.casefold() < source.casefold()
+    is_sibling = (folder, extension) == (other_folder, other_extension)
+    is_derived = re.match(rf"{re.escape(other_stem)}[\W_]", stem)  # as a.fixed.spv is from a.spv
+    has_content = os.path.isfile(output) and os.path.getsize(output) > 0
+    return is_adjacent and is_sorted and is_sibling and not is_derived and has_content
+
+
+def missing_name(output: str) -> Error:
+    hint = "if not, put -o after the input"
+    return Error(f"will not write over the module {output}; is the name after -o missing? ({hint})")

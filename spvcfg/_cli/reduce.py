@@ -15,7 +15,7 @@ from spvcfg._base.pool import core_count
 from spvcfg._base.text import counted, listed, printable
 from spvcfg._check.selection import unknown_rule
 from spvcfg._cli import arguments as shared
-from spvcfg._cli.outputs import claim_for_module
+from spvcfg._cli.outputs import claim_for_module, looks_like_a_glob, missing_name
 from spvcfg._cli.terminal import Progress, emit, remark
 from spvcfg._fuzz import compare as outcomes
 from spvcfg._fuzz import reproducers
@@ -127,6 +127,8 @@ def run(arguments: Namespace) -> int:
     if arguments.test is not None and arguments.rule:
         raise Error("choose one thing to keep: --rule or --test")
     claim_for_module(output, [arguments.file])
+    if looks_like_a_glob(arguments.words, output, arguments.file):
+        raise missing_name(output)
     unit = unit_of(arguments.file, arguments.module, options, arguments.oracle)
     try:
         before = _size(open_module(unit.binary(), options))

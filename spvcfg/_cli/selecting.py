@@ -1,9 +1,10 @@
 """What `check` and `fix` share: from flags and the configuration to files and their options."""
 
 import os
+import re
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Callable
-from itertools import compress
+from itertools import compress, filterfalse
 from typing import NamedTuple
 
 from spvcfg._base.errors import Error
@@ -11,7 +12,15 @@ from spvcfg._base.options import Options
 from spvcfg._base.pool import in_threads
 from spvcfg._cli import arguments as shared
 from spvcfg._cli.config import COLORS, Config, find_config, load_config
-from spvcfg._inputs.discover import Globs, Problem, discover, is_module_name
+from spvcfg._cli.terminal import remark
+from spvcfg._inputs.discover import (
+    Globs,
+    Problem,
+    discover,
+    expanded,
+    is_module_name,
+    is_source_name,
+)
 from spvcfg._module.facts import triage
 
 _BATCH_SIZE = 64
@@ -25,6 +34,7 @@ def add_selecting(parser: ArgumentParser, strict_help: str) -> None:
     shared.add_rule_list(parser, "--select", "run only these rules; `phi` stands for all phi-*")
     shared.add_rule_list(parser, "--ignore", "leave these rules out")
     add("--exclude", action="append", metavar="GLOB", help="skip these paths; may be repeated")
+    add("--no-exclude", action="store_true", help="skip no path, whatever the configuration says")
     shared.add_include(parser)
     shared.add_jobs(parser)
     add("--config", metavar="FILE", help="default: the nearest spvcfg.toml or pyproject.toml")
@@ -34,6 +44,7 @@ def add_selecting(parser: ArgumentParser, strict_help: str) -> None:
 
 
 class Selection(NamedTuple):
+    named: list[str]
     files: list[str]
     optional: set[str]  # those that may hold no module
     problems: list[Problem]
@@ -90,6 +101,19 @@ def _options_by_path(options: Options, config: Config) -> Callable[[str], Option
     return options_for
 
 
+def _with_includers(arguments: Namespace) -> list[str]:
+    from spvcfg._inputs.includes import HEADER_NAME, includers
+
+    # A command that names the stage is for sources whose names do not.
+    names_stage = re.search(r"\s(-S|-fshader-stage)\b", arguments.compile or "")
+
+    def is_header(path: str) -> bool:
+        is_source = is_source_name(path) or (names_stage and path.lower().endswith(".glsl"))
+        return not is_source and bool(re.search(HEADER_NAME, path, re.I))
+
+    return [*filterfalse(is_header, arguments.paths), *includers(arguments.paths)]
+
+
 def select(arguments: Namespace, obeys_exclusions: bool = True) -> Selection:
     config = _configure(arguments)
     options = shared.options_from(arguments)
@@ -99,13 +123,21 @@ def select(arguments: Namespace, obeys_exclusions: bool = True) -> Selection:
         else Globs(tuple(config.settings.get(name, ())), config.base)
         for name in ("exclude", "include")
     )
-    paths = arguments.paths or ["-"]
+    # Who works inside an excluded directory, as a build does, means the files there.
+    is_inside = excluded.base not in (".", os.getcwd()) and excluded.matcher()(os.getcwd())
+    is_obeyed = obeys_exclusions and not arguments.no_exclude and not is_inside
+    paths = [each for given in arguments.paths or ["-"] for each in expanded(given)]
+    if getattr(arguments, "includers", False):
+        paths = _with_includers(arguments)
     of_sources = getattr(arguments, "compile", None) is not None
-    files, problems = discover(paths, excluded if obeys_exclusions else None, included, of_sources)
+    files, problems = discover(paths, excluded if is_obeyed else None, included, of_sources)
+    if arguments.paths and not files and not problems:
+        why = "every path is excluded" if paths else "no shader includes these files"
+        remark(f"note: nothing was checked, since {why}")
     others = set(files).difference(paths) if included.patterns else set()
     optional = {path for path in others if not is_module_name(path)}
     options_for = _options_by_path(options, config)
-    return Selection(files, optional, problems, options, options_for, config.path)
+    return Selection(paths, files, optional, problems, options, options_for, config.path)
 
 
 def doubtful(

@@ -15,7 +15,7 @@ _OPENING = re.compile(
 )
 _FILE = re.compile(r"[^\s'\"`(\[]{1,300}\.(?:spv|spirv|spvasm)\b", re.I)
 _INSTRUCTION = re.compile(r"\s+(%\S+ = )?Op[A-Z]")
-_LONGEST_LINE = 2000
+_LONGEST_LINE, _LONGEST_MESSAGE = 2000, 20  # characters, and lines
 
 
 class Message(NamedTuple):
@@ -50,11 +50,18 @@ def _recognised(lines: list[str], file: str | None) -> Message | None:
     return Message(rules, None, file) if rules else None
 
 
+def _starts_another(part: list[str], line: str) -> bool:
+    """Without an opening word, only a line that is a message in itself can start another."""
+    if not part or _INSTRUCTION.match(line) or not _recognised([line], None):
+        return False
+    return bool(_recognised(part[-_LONGEST_MESSAGE:], None))
+
+
 def _messages(lines: list[str]) -> Iterator[Message | None]:
     """A message's file is on its first line; or else a log names each file before it, or after."""
     parts: list[list[str]] = [[]]
     for line in lines:
-        parts += [[]] * bool(_OPENING.search(line))
+        parts += [[]] * bool(_OPENING.search(line) or _starts_another(parts[-1], line))
         parts[-1].append(line)
     later = [_FILE.findall("\n".join(part[bool(number) :])) for number, part in enumerate(parts)]
     for number, part in enumerate(parts):

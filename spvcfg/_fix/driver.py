@@ -21,7 +21,7 @@ from spvcfg._module.graph import Function
 from spvcfg._module.indexes import UNKNOWN
 from spvcfg._module.module import Module, open_module
 from spvcfg._rules import RULES
-from spvcfg._rules.remedies import RESHAPING, Remedy
+from spvcfg._rules.remedies import RESHAPING, WRONG_TYPE, Remedy
 
 REMEDIES: dict[Remedy, Callable[[Job, list[Fault]], None]] = {
     Remedy.FUNCTION_END: placement.end_function,
@@ -200,6 +200,8 @@ class _Attempt:
             why = next((each.unsafe for each in record.steps if each.unsafe), None)
             if why and not allows_unsafe:
                 self.fail(id, f"the repair is unsafe: {why}", needs_unsafe=True)
+            if function and not function.has_its_parameters:
+                self.fail(id, f"its parameters are not those of its type; {WRONG_TYPE}")
             if function and (reason := _unknown_reader(function, self.source, self.module)):
                 self.fail(id, reason)
         before, after = (each.once(_errors, each) for each in (self.source, self.module))

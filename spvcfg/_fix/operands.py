@@ -15,12 +15,14 @@ _UNROLLING = LoopControl.Unroll | LoopControl.PeelCount | LoopControl.PartialCou
 
 
 def drop_dangling(job: Job, faults: list[Fault]) -> None:
-    """A merge instruction is only a claim, and a name or decoration of nothing says nothing."""
+    """A merge instruction is only a claim, and a name only a help. A decoration may be a typo."""
     for each in job.guilty(faults):
         if each.opcode in MERGES:
             job.did(Change.DROP_DANGLING_MERGE, each.name, each.block.id)
         else:
-            job.did(Change.DROP_ANNOTATION, each.name, each.target)
+            is_name = each.opcode in (op.Name, op.MemberName)
+            why = None if is_name else "it drops a decoration that may be meant for another id"
+            job.did(Change.DROP_ANNOTATION, each.name, each.target, unsafe=why)
         job.rewriter.detach(each)
 
 

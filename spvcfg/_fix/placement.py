@@ -5,12 +5,14 @@ from itertools import pairwise, takewhile
 
 from spvcfg._base.text import counted
 from spvcfg._binary import op
+from spvcfg._binary.enums import ShaderDebugInfo as Debug
 from spvcfg._binary.named_operands import MERGES, VARIABLES
 from spvcfg._check.engine import Fault
 from spvcfg._fix.blocks import after_dominators, insert_after, split_off_end
 from spvcfg._fix.job import Job
 from spvcfg._fix.steps import Change
 from spvcfg._ir.nodes import Block, Instruction, RefusedError, Run, make
+from spvcfg._module.code import SHADER_DEBUG_INFO
 
 _LINES = (op.Line, op.NoLine)
 _DECLARATIONS = op.GLOBAL.difference(VARIABLES, _LINES, (op.Undef, op.PoisonKHR))
@@ -65,6 +67,21 @@ def declare_first(job: Job, faults: list[Fault]) -> None:
     job.did(Change.DECLARE_FIRST)
 
 
+def _make_entry(job: Job, entry: Block) -> None:
+    """The newest block goes first. DebugFunctionDefinition may stand only there."""
+    rewriter, code, others = job.rewriter, job.module.code, job.function.blocks[:-1]
+    definitions = [
+        each
+        for each in (others[0].instructions if others else ())
+        if each.opcode == op.ExtInst and each.extended_opcode == Debug.DebugFunctionDefinition
+        if code.import_name(each.set_id).startswith(SHADER_DEBUG_INFO)
+    ]
+    rewriter.detach(*definitions)
+    place = _opening_end(entry, VARIABLES)
+    rewriter.splice(entry, place, place, definitions)
+    rewriter.lay_out(job.function, [entry, *others])
+
+
 def _open_entry(job: Job, strays: list[Instruction]) -> None:
     rewriter, function = job.rewriter, job.function
     if function.blocks and not any(each.opcode in op.TERMINATOR for each in strays):
@@ -76,7 +93,7 @@ def _open_entry(job: Job, strays: list[Instruction]) -> None:
     body = function.opening.instructions[function.opening.instructions.index(strays[0]) :]
     rewriter.detach(*body)
     entry = job.new_block(job.old.id, "entry", *body)
-    rewriter.lay_out(function, [entry, *function.blocks[:-1]])
+    _make_entry(job, entry)
     job.did(Change.LABEL_ENTRY, entry.id)
 
 
@@ -150,9 +167,9 @@ def place_merges(job: Job, faults: list[Fault]) -> None:
 
 def new_entry(job: Job, faults: list[Fault]) -> None:
     """The variables follow in a later round, when they are found to be out of place."""
-    function, old = job.function, job.function.blocks[0]
+    old = job.function.blocks[0]
     entry = job.new_block(old.id, "entry", make(op.Branch, old.id))
-    job.rewriter.lay_out(function, [entry, *function.blocks[:-1]])
+    _make_entry(job, entry)
     job.did(Change.NEW_ENTRY, entry.id, old.id)
 
 

@@ -7,6 +7,7 @@ from spvcfg._binary import op
 from spvcfg._check.engine import Fault
 from spvcfg._fix.job import Job
 from spvcfg._fix.steps import Carry, Change
+from spvcfg._ir.decorations import decorate_phis
 from spvcfg._ir.nodes import Block, Instruction, make_phi
 from spvcfg._ir.ssa import Operand, mend_values
 from spvcfg._module import graph as cfg
@@ -40,7 +41,7 @@ def _joined(job: Job, phi: Instruction, parent: cfg.Block, values: dict[int, int
         job.rewriter.splice(
             job.rewriter.block(parent.id), 1, 1, [make_phi(phi.result_type, value, pairs)]
         )
-        job.rewriter.decorate_like(value, phi.result)
+        decorate_phis(job.rewriter, {value: phi.result})
     change = Change.JOIN_PAIRS if others else Change.FORWARD_PAIRS
     job.did(change, phi.result, tuple(values), parent.id)
     return value

@@ -19,10 +19,13 @@ def summary(results: Results, color: bool, is_full: bool = False) -> str:
     parts += [f"{unlisted:,} more not listed"] * bool(unlisted)
     detail = f" ({', '.join(parts)})" if parts else ""
     known = sum(report._known for report in results.reports)
+    unseen = sum(bool(each._partly_seen) and not each._fails for each in results.reports)
     if invalid:
         verdict = paint(
             f"{invalid:,} of {total} {'with new errors' if known else 'invalid'}", "error", color
         )
+    elif unseen:
+        verdict = paint(f"{unseen:,} of {total} only partly checked", "warning", color)
     else:
         good = "with no new error" if known else "valid" if is_full else "with valid control flow"
         verdict = paint(f"{total} {good}", "good", color and not results.problems)

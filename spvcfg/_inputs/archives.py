@@ -1,35 +1,37 @@
-"""Archives and compression, through the standard library. Nothing is unpacked to disk."""
+"""Archives, and the limits on unpacking. Nothing is unpacked to disk."""
 
 import io
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import IO, Any
 
 from spvcfg._base.errors import Error, MalformedModuleError
+from spvcfg._inputs.compression import Chunks, compression_of, decompressed
 from spvcfg._inputs.read import CHUNK, too_large
 
 MOST_HELD = 256 << 20  # of one text, module or inner zip archive, in memory
 MOST_RATIO, MOST_UNPACKED = 500, 8 << 30
 MOST_MEMBERS, MOST_NESTING = 500_000, 8
 _LONGEST_TAR_HEADER = 1 << 24
-_COMPRESSORS = {b"\x1f\x8b\x08": "gzip", b"BZh": "bz2", b"\xfd7zXZ\0": "lzma"}
-
-Chunks = Iterator[bytes]
+ZIP_TAIL = 22 + (1 << 16)  # the record that ends a zip archive, with its longest comment
 
 
 class Allowance:
-    """What one file may unpack to."""
+    """What one file may unpack to. That grows as it is read, so a bomb is refused at its start."""
 
-    def __init__(self, packed: int) -> None:
-        self._limit = min(max(MOST_RATIO * packed, MOST_HELD), MOST_UNPACKED)
-        self._unpacked = self._members = 0
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self._read = self._unpacked = self._members = 0
 
     def metered(self, chunks: Chunks) -> Chunks:
         for chunk in chunks:
             self._unpacked += len(chunk)
-            if self._unpacked > self._limit:
-                raise Error(f"unpacks to more than its limit of {self._limit >> 20:,} MiB")
+            self._read = max(self._read, self._file.tell())
+            limit = min(max(MOST_RATIO * self._read, MOST_HELD), MOST_UNPACKED)
+            if self._unpacked > limit:
+                raise Error(f"unpacks to more than its limit of {limit >> 20:,} MiB")
             yield chunk
 
     def count(self, members: int) -> None:
@@ -84,40 +86,38 @@ def _chunks_of(stream: IO[bytes], kind: str) -> Chunks:
         yield from iter(partial(stream.read, CHUNK), b"")
 
 
-def _inflated(chunks: Chunks, skipped: int) -> Chunks:
-    import zlib
+def unpacked(head: bytes, chunks: Chunks) -> Chunks | None:
+    """`chunks` starts with `head`."""
+    if not (compression := compression_of(head)):
+        return None
 
-    inflater, data = zlib.decompressobj(), next(chunks)[skipped:]
-    with _reading("zlib"):
-        while not inflater.eof:
-            if output := inflater.decompress(data, CHUNK):
-                yield output
-            data = inflater.unconsumed_tail or next(chunks, b"")
-            if not (data or output or inflater.eof):
-                raise EOFError("it ends too early")
+    def read() -> Chunks:
+        with _reading(compression.name):
+            yield from decompressed(compression, chunks)
 
-
-def _is_zlib(head: bytes) -> bool:
-    """Its header is only two bytes, so the start must inflate too."""
-    import zlib
-
-    try:
-        return head[:1] == b"\x78" and bool(zlib.decompressobj().decompress(head[:4096], 64))
-    except zlib.error:
-        return False
+    return read()
 
 
-def decompressed(head: bytes, chunks: Chunks) -> Chunks | None:
-    """`chunks` starts with `head`. Qt's .qsb has a length of four bytes ahead of its zlib data."""
-    for signature, name in _COMPRESSORS.items():
-        if head.startswith(signature) and (name != "bz2" or head[4:7] in (b"1AY", b"\x17rE")):
-            stream = __import__(name).open(io.BufferedReader(_Reader(chunks)))
-            return _chunks_of(stream, {"bz2": "bzip2", "lzma": "xz"}.get(name, name))
-    skipped = next((count for count in (0, 4) if _is_zlib(head[count : count + 4096])), None)
-    return None if skipped is None else _inflated(chunks, skipped)
+def is_container(head: bytes) -> bool:
+    return head.startswith(b"PK\x03\x04") or head[257:262] == b"ustar" or bool(compression_of(head))
 
 
-def _in_zip(file: IO[bytes], allowance: Allowance) -> Iterator[tuple[str, Chunks]]:
+def ends_as_zip(tail: bytes) -> bool:
+    """A zip archive is known by its end, so anything may come ahead of it."""
+    ends = re.finditer(rb"PK\x05\x06(?=.{16}(..))", tail, re.S)
+    sizes = (end.start() + 22 + int.from_bytes(end[1], "little") for end in ends)
+    return any(not tail[size:].strip(b"\0") for size in sizes) and b"PK\x01\x02" in tail
+
+
+def stub_of_zip(file: IO[bytes]) -> int:
+    """The size of what comes ahead of the first member."""
+    import zipfile
+
+    with _reading("zip"), zipfile.ZipFile(file) as archive:
+        return min((member.header_offset for member in archive.infolist()), default=0)
+
+
+def in_zip(file: IO[bytes], allowance: Allowance) -> Iterator[tuple[str, Chunks]]:
     import zipfile
 
     with _reading("zip"), zipfile.ZipFile(file) as archive:
@@ -132,9 +132,29 @@ def _in_zip(file: IO[bytes], allowance: Allowance) -> Iterator[tuple[str, Chunks
 def _in_tar(chunks: Chunks, allowance: Allowance) -> Iterator[tuple[str, Chunks]]:
     import tarfile
 
+    class Header(tarfile.TarInfo):
+        """tarfile would take a damaged header, or a cut between members, for the end."""
+
+        empty_blocks = 0
+
+        @classmethod
+        def fromtarfile(cls, archive: tarfile.TarFile) -> Any:
+            try:
+                member, Header.empty_blocks = super().fromtarfile(archive), 0
+            except tarfile.EOFHeaderError:  # type: ignore[attr-defined]
+                Header.empty_blocks, reader.most = Header.empty_blocks + 1, _LONGEST_TAR_HEADER
+                raise
+            except tarfile.HeaderError as error:
+                if Header.empty_blocks and isinstance(error, tarfile.EmptyHeaderError):  # type: ignore[attr-defined]
+                    raise
+                raise ValueError(f"at byte {archive.offset:,}: {error}") from None
+            return member
+
     reader = _Reader(chunks)
-    reader.most = _LONGEST_TAR_HEADER
-    with _reading("tar"), tarfile.open(fileobj=io.BufferedReader(reader), mode="r|") as archive:
+    reader.most, file = _LONGEST_TAR_HEADER, io.BufferedReader(reader)
+    # Ignoring the empty blocks that end an archive finds any that was appended to it.
+    opened = partial(tarfile.open, fileobj=file, mode="r|", tarinfo=Header, ignore_zeros=True)
+    with _reading("tar"), opened() as archive:
         while member := archive.next():
             allowance.count(1)
             reader.most = member.size + _LONGEST_TAR_HEADER
@@ -142,11 +162,6 @@ def _in_tar(chunks: Chunks, allowance: Allowance) -> Iterator[tuple[str, Chunks]
                 content = _chunks_of(stream, "tar")
                 content = allowance.metered(content) if member.issparse() else content
                 yield member.name, content
-        # tarfile takes a cut between members for the end, which is two empty blocks.
-        if not archive.fileobj.read(tarfile.BLOCKSIZE):
-            raise EOFError("it ends too early")
-    for _ in chunks:  # so that a compressor checks its sum
-        pass
 
 
 def members(
@@ -154,5 +169,5 @@ def members(
 ) -> Iterator[tuple[str, Chunks]] | None:
     """`file` has the same bytes as `chunks`, if they are at hand in a file that can seek."""
     if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-        return _in_zip(file or io.BytesIO(held(chunks)), allowance)
+        return in_zip(file or io.BytesIO(held(chunks)), allowance)
     return _in_tar(chunks, allowance) if head[257:262] == b"ustar" else None

@@ -1,20 +1,28 @@
 """Modules spelled as numbers: arrays in C, C++ or Rust, bare lists, and hex dumps."""
 
 import re
+import struct
 from collections import Counter
 from collections.abc import Iterator
+from itertools import takewhile
 
 from spvcfg._base.errors import MalformedModuleError
 from spvcfg._binary.words import HEADER_WORDS, MAGICS, pack
 from spvcfg._inputs import preprocessor
-from spvcfg._inputs.carving import carved, has_second_module
+from spvcfg._inputs.carving import is_worth_searching
 from spvcfg._inputs.number_runs import MARK, NumberRuns
 from spvcfg._inputs.preprocessor import plain_item
 from spvcfg._inputs.unit import Unit
 
 _SUFFIX = re.compile(r"(?:[ui](?:8|16|32|64|size)|[uUlL]{1,3})$")
 _NUMBER = r"-?\d[\w']*"
-_LIST_START = re.compile(rf"(?:\A|[{{\[(])\s*(?=({_NUMBER}(?:\s*,\s*{_NUMBER}){{0,3}}|\ue000))")
+# A name, and then the rest of a header: a version, a generator, a bound and a zero.
+_MACRO_FIRST = (
+    r"[A-Za-z_][\w:]*(?=\s*,\s*(?:0x0*10[0-6]00|6[5-7]\d{3})\w*(?:\s*,\s*\w+){2}\s*,\s*0)"
+)
+_FIRST_ITEMS = rf"{_NUMBER}(?:\s*,\s*{_NUMBER}){{0,3}}|\ue000|{_MACRO_FIRST}"
+_LIST_START = re.compile(rf"(?:\A|[{{\[(])\s*(?=({_FIRST_ITEMS}))")
+_CODES = {8: "B", 16: "H", 32: "I", 64: "Q"}
 _LIST_END = re.compile(r"[}\]);]")
 _XXD_LINE = re.compile(r"^[0-9a-f]{7,8}: +((?:[0-9a-f]{2,8} )+)", re.M | re.I)
 _HEX_TOKEN = re.compile(r"(?:0?x)?([0-9a-f]+)", re.I)
@@ -37,10 +45,15 @@ def _integer(token: str) -> int | None:
 
 
 def _item_bits(first_items: str) -> int | None:
-    values = [_integer(token.strip()) for token in first_items.split(",")]
-    if values[0] in [int.from_bytes(magic, "little") for magic in MAGICS]:
+    """The width at which a list starts as a module."""
+    if first_items[0].isalpha() or first_items[0] == "_":
         return 32
-    return 8 if values in [list(magic) for magic in MAGICS] else None
+    values = [_integer(token.strip()) or 0 for token in first_items.split(",")]
+    for bits in _CODES:
+        fitting = takewhile(lambda value: 0 <= value < 1 << bits, values)  # noqa: B023
+        if b"".join(each.to_bytes(bits // 8, "little") for each in fitting).startswith(MAGICS):
+            return bits
+    return None
 
 
 class _Items(dict[str, int]):
@@ -60,7 +73,7 @@ class _Items(dict[str, int]):
 
 class _Lists:
     def __init__(self, runs: NumberRuns, is_rust: bool) -> None:
-        self.runs, self.items = runs, {bits: _Items(bits, is_rust) for bits in (8, 32)}
+        self.runs, self.items = runs, {bits: _Items(bits, is_rust) for bits in _CODES}
 
     def _runs(self, body: str) -> Iterator[str | bytes]:
         """Stretches of whole items, in order."""
@@ -78,7 +91,7 @@ class _Lists:
                 continue
             items = run.split(",")
             try:
-                data += pack([*map(value_of, items)]) if bits == 32 else bytes(map(value_of, items))
+                data += struct.pack(f"<{len(items)}{_CODES[bits]}", *map(value_of, items))
             except KeyError as error:
                 place = items.index(item := error.args[0])
                 before = ",".join(items[:place]) + item[: len(item) - len(item.lstrip())]
@@ -86,7 +99,8 @@ class _Lists:
                     item, len(data) * 8 // bits + place, bits, line + before.count("\n")
                 )
             line += run.count("\n")
-        return bytes(data)
+        is_padded = bits == 64 and data.endswith(bytes(4))  # an odd number of words
+        return bytes(data[:-4] if is_padded else data)
 
 
 def _no_number(item: str, position: int, bits: int, line: int) -> MalformedModuleError:
@@ -102,19 +116,15 @@ def declared_name(text: str, start: int) -> str | None:
     return next((found[1] for pattern in _NAMES if (found := pattern.search(declaration))), None)
 
 
-def _modules(
+def _contents(
     lists: _Lists, first_items: str, body: str, line: int
-) -> list[tuple[int, bytes | MalformedModuleError]]:
-    """Each with its offset. A list that does not start as a module may still hold some."""
-    bits = _item_bits(first_items)
-    contents = lists.contents(body, bits or 8, line)
-    if not bits and not isinstance(contents, bytes):
-        contents = lists.contents(body, 32, line)
-    if not isinstance(contents, bytes):
-        return [(0, contents)] if bits else []
-    if contents.startswith(MAGICS) and not has_second_module(contents):
-        return [(0, contents)]
-    return list(carved(iter([contents])))
+) -> bytes | MalformedModuleError | None:
+    """A list that does not start as a module may still hold some."""
+    if bits := _item_bits(first_items):
+        return lists.contents(body, bits, line)
+    readings = (lists.contents(body, bits, line) for bits in (8, 32, 64))
+    data = next((each for each in readings if isinstance(each, bytes)), b"")
+    return data if is_worth_searching(data) else None
 
 
 def _arrays(text: str, path: str | None, lists: _Lists) -> Iterator[Unit]:
@@ -129,8 +139,8 @@ def _arrays(text: str, path: str | None, lists: _Lists) -> Iterator[Unit]:
         # In code, less than a header is a loader's check of the magic number.
         size = (body.strip().rstrip(",").count(",") + 1) * (_item_bits(match[1]) or 8)
         is_short = match.start() and size < 32 * HEADER_WORDS and not MARK.search(body)
-        found = [] if is_short else _modules(lists, match[1], body, line)
-        if not found:
+        contents = None if is_short else _contents(lists, match[1], body, line)
+        if contents is None:
             done = start + max(map(body.rfind, "{[(")) + 1  # the innermost list may be one
             continue
         name = declared_name(text, match.start()) if match.start() else None
@@ -138,8 +148,7 @@ def _arrays(text: str, path: str | None, lists: _Lists) -> Iterator[Unit]:
         if taken[name] > 1 or (name is None and len(taken) > 1):
             name = f"{name or 'array'}@{line}" + f".{taken[name]}" * (line == previous_line)
         previous_line = line
-        for offset, contents in found:
-            yield Unit(path, contents, f"{name or ''}+{offset}" if len(found) > 1 else name)
+        yield Unit(path, contents, name)
 
 
 def _hex_dump(text: str) -> bytes | None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from spvcfg._base.options import MAX_FILE_BYTES
+from spvcfg._binary.words import MAGICS
 from spvcfg._inputs.read import too_large
 from spvcfg._native import lib
 
@@ -13,6 +14,16 @@ def has_second_module(data: bytes) -> bool:
     """Whether another starts just where the first ends, or after a few bytes of padding."""
     second = lib.cfg_find_header(data, len(data), _HEADER_BYTES)
     return second < len(data) and not any(data[lib.cfg_measure_module(data, second).size : second])
+
+
+def is_worth_searching(data: bytes) -> bool:
+    """Whether the bytes of an array or a string hold a module, or something that may."""
+    from spvcfg._inputs import archives, other_formats
+
+    if len(data) < _HEADER_BYTES - 4:  # a loader's check of a magic number
+        return False
+    is_plain = data.startswith(MAGICS) or lib.cfg_find_header(data, len(data), 0) < len(data)
+    return is_plain or archives.is_container(data) or bool(other_formats.SMOL_V.search(data))
 
 
 def carved(chunks: Iterator[bytes]) -> Iterator[tuple[int, bytes]]:

@@ -72,11 +72,11 @@ def is_module_name(name: str) -> bool:
     )
 
 
-def _is_source_name(name: str) -> bool:
+def is_source_name(name: str) -> bool:
     return bool(re.search(SOURCE_NAME, name, re.I)) and not is_module_name(name)
 
 
-def _expanded(path: str) -> list[str]:
+def expanded(path: str) -> list[str]:
     """The shells of Windows leave wildcards to the program."""
     if os.name != "nt" or not re.search(r"[*?]", path.removeprefix("\\\\?\\")):
         return [path]
@@ -120,20 +120,33 @@ def _walk(
         links.sort(reverse=True)
 
 
+def _once_each(paths: Iterable[str]) -> list[str]:
+    """Sorted, with the first spelling of each file."""
+    folders, files = dict[str, str](), dict[tuple[str, str], str]()
+    for path in paths:
+        folder, name = os.path.split(path)
+        if folder not in folders:
+            folders[folder] = folder if "\0" in folder else os.path.realpath(folder)
+        files.setdefault(("" if path == "-" else folders[folder], name), path)
+    return sorted(files.values())
+
+
 def discover(
     paths: Iterable[str],
     excluded: Globs | None = None,
     included: Globs | None = None,
     of_sources: bool = False,
+    of_any_name: bool = False,
 ) -> tuple[list[str], list[Problem]]:
     is_excluded = excluded.matcher() if excluded and excluded.patterns else lambda path: False
     is_included = included.matcher() if included and included.patterns else None
-    files, problems = set[str](), []
-    is_named = _is_source_name if of_sources else is_module_name
-    for path in dict.fromkeys(each for given in paths for each in _expanded(given)):
+    files, problems = list[str](), []
+    is_named: Matcher = bool if of_any_name else is_source_name if of_sources else is_module_name
+    places = dict.fromkeys(each for given in paths for each in expanded(given))
+    for path in places:
         if path != "-" and os.path.isdir(path):
             found = list(_walk(path, is_named, is_excluded, is_included))
-            files.update(each for each in found if isinstance(each, str))
+            files += [each for each in found if isinstance(each, str)]
             problems += [each for each in found if isinstance(each, Problem)]
             if not found:
                 but = " that is not excluded" if excluded and excluded.patterns else ""
@@ -141,5 +154,5 @@ def discover(
                 what = what if of_sources else "module found (*.spv, *.spirv or assembly text)"
                 problems.append(Problem(path, f"no {what}{but}; see --include"))
         elif path in ("-", "") or not is_excluded(path):
-            files.add(path)
-    return sorted(files), sorted(problems)
+            files.append(path)
+    return _once_each(files) if len(places) > 1 else sorted(files), sorted(problems)

@@ -22,10 +22,10 @@ def units_in(data: bytes, path: str | None, options: Options, tools: str | None)
         return [Unit(path, data)]
     from spvcfg._inputs.search import search
 
-    return search(io.BytesIO(data), len(data), path, options, tools)
+    return search(io.BytesIO(data), path, options, tools)
 
 
-def _streamed(path: str, size: int, options: Options, tools: str | None) -> Iterator[Unit]:
+def _streamed(path: str, options: Options, tools: str | None) -> Iterator[Unit]:
     try:
         with open(path, "rb") as file:
             if file.peek(4).startswith(MAGICS):
@@ -33,7 +33,7 @@ def _streamed(path: str, size: int, options: Options, tools: str | None) -> Iter
                 return
             from spvcfg._inputs.search import search
 
-            yield from search(file, size, path, options, tools)
+            yield from search(file, path, options, tools)
     except OSError as error:
         raise Error(f"cannot be read: {error.strerror}") from None
 
@@ -44,7 +44,7 @@ def units_at(
     """Read as they are asked for. A file that is not wanted by name may hold no module."""
     size = os.path.getsize(path) if path != "-" and os.path.isfile(path) else 0
     if _WORTH_STREAMING < size <= MAX_FILE_BYTES:
-        units: Iterable[Unit] = _streamed(path, size, options, tools)
+        units: Iterable[Unit] = _streamed(path, options, tools)
     else:
         units = units_in(read_file(path), path, options, tools)
     return units if is_wanted else (unit for unit in units if not unit.is_absent)
@@ -53,14 +53,16 @@ def units_at(
 def form_of(data: bytes) -> Literal["module", "container"] | None:
     """Whether a file is a module, or holds some; told without SPIRV-Tools."""
     from spvcfg._base.options import DEFAULTS
-    from spvcfg._inputs import arrays, assembly, embedded_assembly, plain_text
+    from spvcfg._inputs import assembly, embedded_assembly, plain_text, texts
 
     text = plain_text.decode(data)
-    if data.startswith(MAGICS) or (text and assembly.is_assembly(text)):
-        return "module"
+    if data.startswith(MAGICS):
+        return "container" if has_second_module(data) else "module"
     if text is not None:
-        whole = (each for each in embedded_assembly.listings_in(text) if not each.is_excerpt)
-        return "container" if arrays.modules_in(text, None) or any(whole) else None
+        whole = sum(not each.is_excerpt for each in embedded_assembly.listings_in(text))
+        if assembly.is_assembly(text) and whole < 2:
+            return "module"
+        return "container" if whole or texts.in_code(text, None, "") else None
     try:
         return None if next(iter(units_in(data, None, DEFAULTS, None))).is_absent else "container"
     except Error:

@@ -7,17 +7,25 @@ from spvcfg._inputs.plain_text import decode
 
 _UNPACK = "decompress it first"
 _DXC = "compile with `dxc -spirv` to get SPIR-V"
+# SMOL-V's magic number, and a version of SPIR-V whose top byte is its own.
+SMOL_V = re.compile(b"LOMS\0[\0-\6]\1[\0\1]")
+# What may hold a module, but cannot be read.
+_CLOSED: dict[bytes | tuple[bytes, ...], tuple[str, str]] = {
+    (b"\x04\x22\x4d\x18", b"\x02\x21\x4c\x18"): ("compressed with LZ4", _UNPACK),
+    (b"LZIP\x01", b"\x5d\0\0\x80\0", b"\x1f\x9d\x90"): (
+        "compressed with lzip or the like",
+        _UNPACK,
+    ),
+    (b"7z\xbc\xaf", b"Rar!\x1a\x07"): ("a 7z or RAR archive", "unpack it first"),
+    (b"LOMS\0", b"SMOL\0", b"SMOL\1"): ("compressed with SMOL-V", _UNPACK),
+}
 _SIGNATURES: dict[bytes | tuple[bytes, ...], tuple[str, str]] = {
-    (b"\x1f\x8b", b"\xfd7zXZ\0", b"BZh", b"\x78\x9c", b"\x78\xda"): (
+    (b"\x1f\x8b", b"\xfd7zXZ\0", b"BZh", b"\x78\x9c", b"\x78\xda", b"\x28\xb5\x2f\xfd"): (
         "compressed, and holds no module",
         "",
     ),
     b"PK\x03\x04": ("a zip archive that holds no module", ""),
     (b"\x7fELF", b"MZ", b"!<arch>"): ("a program or library that holds no module", ""),
-    b"\x28\xb5\x2f\xfd": ("compressed with zstd", _UNPACK),
-    b"\x04\x22\x4d\x18": ("compressed with LZ4", _UNPACK),
-    (b"7z\xbc\xaf", b"Rar!"): ("a 7z or RAR archive", "unpack it first"),
-    (b"LOMS", b"SMOL"): ("compressed with SMOL-V", _UNPACK),
     b"BC\xc0\xde": ("LLVM bitcode, such as raw DXIL or SPIR 1.2", "translate it to SPIR-V first"),
     b"version https://git-lfs": ("a Git LFS pointer", "fetch the real file with `git lfs pull`"),
 }
@@ -52,10 +60,19 @@ def _identify(data: bytes, text: str | None) -> tuple[str, str]:
             "a hex dump that spvcfg cannot read as a module",
             "dump it with xxd, or use the binary",
         )
+    code = re.sub(r"//[^\n]*|/\*.*?(?:\*/|\Z)", " ", text, flags=re.S)
     for pattern, (language, compiler) in _LANGUAGES.items():
-        if re.search(pattern, text, re.M):
+        if re.search(pattern, code, re.M):
             return f"{language} source code", f"compile it first, with {compiler}"
     return "text that holds neither assembly nor an array that begins with the magic number", ""
+
+
+def closed(head: bytes) -> MalformedModuleError | None:
+    """If it looks like a container that spvcfg cannot open."""
+    for signature, (what, help) in _CLOSED.items():
+        if head.startswith(signature):
+            return MalformedModuleError(f"the data is {what}, which spvcfg cannot read", 0, help)
+    return None
 
 
 def diagnose(data: bytes) -> MalformedModuleError:

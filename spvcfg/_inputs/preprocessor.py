@@ -4,12 +4,15 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from spvcfg._binary.words import MAGIC, MAGICS
+from spvcfg._binary.words import MAGIC
+from spvcfg._inputs.carving import is_worth_searching
 from spvcfg._inputs.number_runs import NumberRuns
 
-_RUST = re.compile(r"[&:=] ?(?:'static )?\[u(?:8|32)\b|\bvec!\[|\bb\"\\x0[37]")
+_RUST = re.compile(r"[&:=] ?(?:'static )?\[u\d\d?\b|\bvec!\[|\bb\"\\x0[37]")
 _CHARACTER = r"(?<![\w'])b?'(?:[^'\\\n]|\\x[0-9a-fA-F]{1,2}|\\[0-7]{1,3}|\\.)'"
-_C_TOKEN = re.compile(rf'//[^\n]*|/\*|R"[^\s()\\"]{{0,16}}\(|"|{_CHARACTER}', re.S)
+# Nothing in the name of a header, or in a script's first line, opens a comment.
+_OPAQUE = r"#[ \t]*(?:(?:include(?:_next)?|import|embed)[ \t]*<[^>\n]*>|!/[^\n]*)"
+_C_TOKEN = re.compile(rf'//[^\n]*|/\*|R"[^\s()\\"]{{0,16}}\(|"|{_CHARACTER}|{_OPAQUE}', re.S)
 _RUST_TOKEN = re.compile(rf'//[^\n]*|/\*|\bb?r#{{0,9}}"|b?"|{_CHARACTER}', re.S)
 _COMMENT_MARK = re.compile(r"/\*|\*/")
 _ESCAPE = re.compile(r"\\(?:x([0-9a-fA-F]{1,2})|([0-7]{1,3})|(\n\s*)|(.))", re.S)
@@ -18,10 +21,10 @@ _DIRECTIVE = re.compile(r"[ \t]*#[ \t]*([a-z]+)(.*)")
 _LIST_MACRO = re.compile(r"\s*(\w+)\s+(?=\d|\\$)")
 _CONSTANTS = {"0": False, "false": False, "1": True, "true": True}
 # What may stand round a number without changing it.
-_TYPE = r"(?:std::)?(?:(?:unsigned|signed) )?(?:char|int|byte|u?int(?:8|32)_t|BYTE|DWORD|u8|u32)"
-_CAST = re.compile(rf"\({_TYPE}\) ?(?=-?\d)| as [ui](?:8|32)\b")
+_TYPE = r"(?:std::)?(?:(?:unsigned|signed) )?(?:char|int|byte|u?int\d\d?_t|BYTE|DWORD|u\d\d?)"
+_CAST = re.compile(rf"\({_TYPE}\) ?(?=-?\d)| as [ui]\d\d?\b")
 _WRAPPED = re.compile(
-    rf"\b(?:{_TYPE}|UINT(?:8|32)_C|static_cast<{_TYPE}>)[({{] ?(-?\d\w{{0,20}}) ?[)}}]"
+    rf"\b(?:{_TYPE}|UINT\d\d?_C|static_cast<{_TYPE}>)[({{] ?(-?\d\w{{0,20}}) ?[)}}]"
 )
 _MAGIC_NAME = re.compile(r"\b(?:SpvMagicNumber|spv::MagicNumber|spirv::MAGIC_NUMBER)\b")
 
@@ -78,13 +81,16 @@ def _without_quotes(text: str, is_rust: bool, runs: NumberRuns) -> Iterator[str]
     """Comments and strings become blanks; characters, and strings that hold a module, numbers."""
     pattern, done = _RUST_TOKEN if is_rust else _C_TOKEN, 0
     string, lines = bytearray(), 0  # adjacent strings are one
+    last_close = text.rfind("*/")
 
     def whole_string() -> str:
-        has_module = len(string) >= 20 and any(magic in string for magic in MAGICS)
+        has_module = is_worth_searching(bytes(string))
         return (f"{{{runs.mark(bytes(string))}}}" if has_module else " ") + "\n" * lines
 
     while match := pattern.search(text, done):
-        between, end = text[done : match.start()], _end_of(text, match, is_rust)
+        is_unclosed = match[0] == "/*" and match.start() > last_close  # so it is no comment
+        end = match.end() if is_unclosed else _end_of(text, match, is_rust)
+        between = text[done : match.start()]
         quote, token = match[0].lstrip("b")[0], text[match.start() : end]
         if between.strip() or quote not in '"/':
             yield from (whole_string() if string or lines else "", between)

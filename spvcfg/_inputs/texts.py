@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from spvcfg._base.options import Options
-from spvcfg._inputs import arrays, assembly
+from spvcfg._inputs import arrays, assembly, literals
 from spvcfg._inputs.discover import is_module_name
 from spvcfg._inputs.embedded_assembly import Listing, listings_in
 from spvcfg._inputs.excerpts import assemble_excerpt
@@ -37,6 +37,13 @@ def _assembled(
     )
 
 
+def in_code(text: str, path: str | None, name: str) -> list[Unit]:
+    """Arrays and strings. A unit's content may be a container."""
+    found, rest = literals.in_python(text, path)
+    found += arrays.modules_in(rest, path, name.endswith(".rs"))
+    return found + list(literals.in_base64(text, path))
+
+
 def modules_in_text(
     text: str, path: str | None, member: str, options: Options, tools: str | None
 ) -> Iterator[Unit]:
@@ -44,7 +51,7 @@ def modules_in_text(
     if "Op" in text and _is_one_module(text, name):
         yield assembly.assemble(text, path, options, tools)
         return
-    found = arrays.modules_in(text, path, name.endswith(".rs"))
+    found = in_code(text, path, name)
     yield from found
     if "OpLabel" in text or "OpMemoryModel" in text:
         # In source code and in archives, a few blocks are likelier a comment than a question.

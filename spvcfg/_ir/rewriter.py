@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
+from itertools import takewhile
 
 from spvcfg._binary import op
 from spvcfg._ir.convert import encode, lift
@@ -12,6 +13,15 @@ from spvcfg._module import module as cfg
 
 DECORATIONS = (op.Decorate, op.DecorateId, op.DecorateString)
 _ANNOTATIONS = (*DECORATIONS, op.Name, op.MemberName, op.MemberDecorate, op.MemberDecorateString)
+
+_AHEAD_OF_TYPES = {
+    *(op.Capability, op.Extension, op.ExtInstImport, op.MemoryModel, op.EntryPoint),
+    *(op.ConditionalCapabilityINTEL, op.ConditionalExtensionINTEL, op.ConditionalEntryPointINTEL),
+    *(op.SamplerImageAddressingModeNV, op.ExecutionMode, op.ExecutionModeId, op.String, op.Source),
+    *(op.SourceContinued, op.SourceExtension, op.ModuleProcessed, *_ANNOTATIONS),
+    *(op.DecorationGroup, op.GroupDecorate, op.GroupMemberDecorate, op.MemberDecorateIdEXT),
+    *(op.AliasDomainDeclINTEL, op.AliasScopeDeclINTEL, op.AliasScopeListDeclINTEL),
+}
 
 
 class Rewriter(Journal):
@@ -77,21 +87,21 @@ class Rewriter(Journal):
     @cached_property
     def _decorations(self) -> dict[int, list[Instruction]]:
         found: dict[int, list[Instruction]] = {}
-        for each in self.module.head.instructions:
-            if each.opcode in DECORATIONS or each.opcode == op.GroupDecorate:
-                for id in each.group_targets if each.opcode == op.GroupDecorate else [each.target]:
-                    found.setdefault(id, []).append(each)
+        _index_decorations(self.module.head.instructions, found)
         return found
 
-    def decorate_like(self, new: int, old: int) -> None:
-        for decoration in [each for each in self._decorations.get(old, ()) if each.run]:
-            if decoration.opcode == op.GroupDecorate:
-                copy = make(op.GroupDecorate, decoration.group, new)
-            else:
-                words = decoration.words
-                copy = Instruction((words[0], new, *words[2:]), decoration.ids)
-            self.insert_after(decoration, copy)
-            self._decorations.setdefault(new, []).append(copy)
+    def decorations(self, id: int) -> list[Instruction]:
+        """Each names it directly, or is an OpGroupDecorate."""
+        return [each for each in self._decorations.get(id, ()) if each.run]
+
+    def decorate(self, new: Sequence[Instruction]) -> None:
+        """After the module's other annotations, which end where its types begin."""
+        if new:
+            _index_decorations(new, self._decorations)
+            head = self.module.head
+            ahead = takewhile(lambda each: each.opcode in _AHEAD_OF_TYPES, head.instructions)
+            place = len(list(ahead))
+            self.splice(head, place, place, new)
 
     # Instructions
 
@@ -215,6 +225,13 @@ class Rewriter(Journal):
                 added = sorted(gained.difference(parent for _, parent in kept))
                 self.set_pairs(phi, kept + [(self.undefined(phi.result_type), p) for p in added])
         self._old_targets.clear()
+
+
+def _index_decorations(found: Iterable[Instruction], table: dict[int, list[Instruction]]) -> None:
+    for each in found:
+        if each.opcode in DECORATIONS or each.opcode == op.GroupDecorate:
+            for id in each.group_targets if each.opcode == op.GroupDecorate else [each.target]:
+                table.setdefault(id, []).append(each)
 
 
 def _without_result(instruction: Instruction) -> tuple[int, ...]:

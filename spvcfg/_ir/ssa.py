@@ -2,21 +2,23 @@
 
 A use gets the value that was computed last on the way to it. Phis go on the definition's iterated
 dominance frontier (Cytron and others, 1991), but only those that some use asks for. What cannot
-pass through a phi is computed again in front of its user.
+pass through a phi is computed again, once in each block that uses it.
 """
 
 from collections.abc import Collection, Container
+from functools import cache, partial
 from typing import NamedTuple
 
 from spvcfg._analysis.digraph import Digraph
 from spvcfg._binary import op
 from spvcfg._binary.enums import StorageClass
+from spvcfg._ir.decorations import bars_a_phi, decorate_copies, decorate_phis
 from spvcfg._ir.nodes import Block, Function, Instruction, RefusedError, make_phi
 from spvcfg._ir.rewriter import Rewriter
 from spvcfg._module.facts import NONE
 
-# Of pointers made from pointers. Only a cycle of definitions is longer.
-_LONGEST_CHAIN = 1000
+# Each block needs its own copy of a chain of pointers, so a function could grow with its square.
+_COPIES_PER_INSTRUCTION = 16
 _NUMBERS = {op.TypeInt: "Int", op.TypeFloat: "Float"}
 _VARIABLE_POINTERS = {
     StorageClass.StorageBuffer: "VariablePointersStorageBuffer",
@@ -86,7 +88,9 @@ class _Values:
                 self.parents[target].append(node)
         self.changes: dict[Instruction, dict[int, int]] = {}
         self.phis: dict[int, tuple[int, int]] = {}
-        self.copies: list[int] = []
+        self.copies: dict[int, int] = {}  # each with the id of its original
+        self.carried: dict[Instruction, list[Operand]] = {}
+        self.fits_phi = cache(partial(fits_phi, rewriter))
 
     def node_of(self, operand: Operand) -> int:
         """Where it is read: for a phi, at the end of the parent."""
@@ -107,23 +111,59 @@ class _Values:
             return bool(kind and kind.words[2:3] == (StorageClass.UniformConstant,))
         return definition.opcode in op.PURE
 
-    def recompute(self, definition: Instruction, operand: Operand) -> list[Operand]:
-        """Returns the operands of the copy that are out of reach in their turn."""
-        rewriter, node, value = self.rewriter, self.node_of(operand), definition.result
-        if not self.may_repeat(definition):
+    def to_copy(self, operand: Operand) -> Instruction | None:
+        """Its definition, unless a phi can carry it; then it is put down for one."""
+        value = operand.user.words[operand.position]
+        definition = self.rewriter.definition(value)
+        if not definition or definition.opcode not in op.TYPED:
+            raise RefusedError(f"%{value} can neither pass through a phi nor be computed again")
+        may_repeat = self.may_repeat(definition)
+        # A variable pointer has limits of its own, so a pointer becomes one only as a last resort.
+        fits = self.fits_phi(definition.result_type, not may_repeat)
+        if fits and not bars_a_phi(self.rewriter, value):
+            self.carried.setdefault(definition, []).append(operand)
+            return None
+        if not may_repeat:
             raise RefusedError(
-                f"%{value} is needed past a new join, but its type cannot pass through a phi "
+                f"%{value} is needed past a new join, but it cannot pass through a phi "
                 f"and its {definition.name} cannot be repeated"
             )
-        words = definition.words
-        copy = Instruction((*words[:2], rewriter.new_id(), *words[3:]), definition.ids)
-        block, user = self.blocks[node], operand.user
-        is_at_end = user.opcode == op.Phi or user is block.terminator
-        rewriter.insert_before((block.merge_instruction or block.last) if is_at_end else user, copy)
-        rewriter.decorate_like(copy.result, value)
-        self.changes.setdefault(user, {})[operand.position] = copy.result
-        self.copies.append(copy.result)
-        return [Operand(copy, at) for at in copy.ids if not self.is_available(words[at], node)]
+        return definition
+
+    def _copies_for(self, first: Operand, node: int, made: dict[int, int]) -> list[Instruction]:
+        """Those that an operand needs and its block lacks so far, each after those that it uses."""
+        found, pending, unfinished = [], list[Operand | Instruction]([first]), set[int]()
+        while pending:
+            if isinstance(operand := pending.pop(), Instruction):
+                found.append(operand)
+                unfinished.remove(operand.result)
+            elif definition := self.to_copy(operand):
+                value, words = definition.result, definition.words
+                if value not in made:
+                    new = made[value] = self.rewriter.new_id()
+                    self.copies[new] = value
+                    copy = Instruction((*words[:2], new, *words[3:]), definition.ids)
+                    lacking = (at for at in copy.ids if not self.is_available(words[at], node))
+                    pending += [copy, *(Operand(copy, at) for at in lacking)]
+                    unfinished.add(new)
+                elif made[value] in unfinished:
+                    raise RefusedError(f"%{value} is computed from itself")
+                self.changes.setdefault(operand.user, {})[operand.position] = made[value]
+        return found
+
+    def recompute(self, node: int, operands: list[Operand]) -> None:
+        """For the operands that are read in one block. A copy goes ahead of its first user."""
+        block, made, body = self.blocks[node], dict[int, int](), list[Instruction]()
+        end, needs = block.merge_instruction or block.last, dict[Instruction, list[Operand]]()
+        for operand in operands:
+            is_at_end = operand.user.opcode == op.Phi or operand.user.opcode in op.TERMINATOR
+            needs.setdefault(end if is_at_end else operand.user, []).append(operand)
+        for instruction in block.instructions:
+            for operand in needs.get(instruction, ()):
+                body += self._copies_for(operand, node, made)
+            body.append(instruction)
+        if made:
+            self.rewriter.splice(block, 0, len(block.instructions), body)
 
     def horizon(self, home: int, readers: list[int]) -> int:
         """A block past which no value is carried: the nearest old one that dominates them all.
@@ -174,7 +214,6 @@ class _Values:
         for node in pending:
             pairs = [(at_end(parent), self.blocks[parent].id) for parent in self.parents[node]]
             rewriter.splice(self.blocks[node], 1, 1, [make_phi(type_id, phis[node], pairs)])
-            rewriter.decorate_like(phis[node], value)
             self.phis[phis[node]] = value, self.blocks[node].id
 
 
@@ -189,20 +228,18 @@ def mend_values(
     `added` has the labels of new blocks, if each use was sound before they came; else it is None.
     """
     values = _Values(rewriter, function, added or ())
-    carried: dict[Instruction, list[Operand]] = {}
-    pending = [(operand, 0) for operand in operands]
-    for operand, depth in pending:
-        value = operand.user.words[operand.position]
-        definition = rewriter.definition(value)
-        if not definition or definition.opcode not in op.TYPED or depth > _LONGEST_CHAIN:
-            raise RefusedError(f"%{value} can neither pass through a phi nor be computed again")
-        # A variable pointer has limits of its own, so a pointer becomes one only as a last resort.
-        if fits_phi(rewriter, definition.result_type, not values.may_repeat(definition)):
-            carried.setdefault(definition, []).append(operand)
-        else:
-            pending += ((each, depth + 1) for each in values.recompute(definition, operand))
-    for definition, readers in carried.items():
+    by_node: dict[int, list[Operand]] = {}
+    for operand in operands:
+        by_node.setdefault(values.node_of(operand), []).append(operand)
+    most = _COPIES_PER_INSTRUCTION * sum(len(block.instructions) for block in function.blocks)
+    for node, read in by_node.items():
+        values.recompute(node, read)
+        if len(values.copies) > most:
+            raise RefusedError(f"it would have to compute over {most:,} pointers again")
+    for definition, readers in values.carried.items():
         values.carry(definition, readers, is_sound=added is not None)
     for user, changes in values.changes.items():
         rewriter.set_words(user, changes)
-    return Mended(values.phis, values.copies)
+    decorate_copies(rewriter, values.copies)
+    decorate_phis(rewriter, {phi: value for phi, (value, _) in values.phis.items()})
+    return Mended(values.phis, list(values.copies))

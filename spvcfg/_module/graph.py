@@ -143,6 +143,17 @@ class Function:
     def name(self) -> str | None:
         return self.graph.code.names.get(self.id)
 
+    @cached_property
+    def has_its_parameters(self) -> bool:
+        """Whether they are those of its type, wherever they stand."""
+        code = self.graph.code
+        signature = code.definition(self.start.function_type)
+        mine = code.offsets[code.ordinal(self.start.offset) : code.ordinal(self.end - 1) + 1]
+        types = [
+            code.words[at + 1] for at in mine if code.words[at] & 0xFFFF == op.FunctionParameter
+        ]
+        return types == list(signature.parameter_types if signature else ())
+
     @property
     def return_type(self) -> int:
         return self.start.result_type

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from spvcfg._base.errors import Error
-from spvcfg._base.options import Options
+from spvcfg._base.options import DEFAULTS, Options
 from spvcfg._base.source import Source
 from spvcfg._base.text import clipped, printable
 from spvcfg._check.findings import Finding
@@ -26,6 +26,13 @@ _ERRORS = (
     re.compile(rf"{_PLACE}(?:fatal )?error(?: \w+)?: +(?:'' : +)?(?P<text>.*)"),
 )
 _MOST_ERRORS, _LONGEST = 20, 400
+
+
+def with_environment(command: str, options: Options) -> str:
+    """`{env}` is --target-env as glslang spells it. By default that allows every stage."""
+    name = re.sub(r"^opengl.*", "opengl", re.sub(r"^.*spv", "spirv", options.target_env))
+    is_default = options.target_env == DEFAULTS.target_env
+    return command.replace("{env}", "vulkan1.3" if is_default else name)
 
 
 def _quoted(file: str, line: int, column: int | None) -> Source:
@@ -64,7 +71,7 @@ def _as_source(report: Report, given: str) -> Report:
             not source and bool(finding._listing)
         )
         findings.append(replace(finding, source=source, notes=notes, _fix=None, _edits=()))
-    return Report(report.path, report.name, tuple(findings), report.omitted, report._note)
+    return report._with(findings)
 
 
 def check_source(

@@ -1,5 +1,7 @@
 """Adds spirv-val's complaint to a report, unless one of its findings says the same."""
 
+from hashlib import sha256
+
 from spvcfg._base.errors import Error, MalformedModuleError
 from spvcfg._base.options import Options
 from spvcfg._binary.words import BIG_MAGIC, swapped
@@ -22,6 +24,7 @@ def with_spirv_val(report: Report, unit: Unit, options: Options, tools: str) -> 
         rejection = connect(tools, _TIMEOUT).rejection(little, options)
     except (CrashedError, TimedOutError) as error:
         if not report.valid:  # the verdict stands without it
+            report._partly_seen = sha256(data).hexdigest()
             return report
         raise Error(f"{error}{f' on {unit.name}' if unit.name else ''}") from None
     if not rejection:
@@ -30,15 +33,18 @@ def with_spirv_val(report: Report, unit: Unit, options: Options, tools: str) -> 
     from spvcfg._explain.spirv_val_messages import rules_named_by
     from spvcfg._module.module import open_module
 
+    report._partly_seen = sha256(data).hexdigest()
     named = set(rules_named_by(rejection.message))
     if any(f.rule in named and f.severity == "error" for f in report.findings):
         return report
     if named and named <= options.skipped:
-        note = f"spirv-val stopped at {min(named)}, which is ignored, and so checked no further"
-        return Report(report.path, report.name, report.findings, report.omitted, note)
+        report._note = (
+            f"spirv-val stopped at {min(named)}, which is ignored, and so checked no further"
+        )
+        return report
     try:
         module = open_module(data, options)
     except MalformedModuleError:
         return report
     finding = foreign_finding(module, unit, SPIRV_VAL, rejection.message, rejection.line - 1)
-    return Report(report.path, report.name, (*report.findings, finding), report.omitted)
+    return report._with([*report.findings, finding])

@@ -1,7 +1,5 @@
 """Functions"""
 
-from itertools import zip_longest
-
 from spvcfg._binary import op
 from spvcfg._module import indexes
 from spvcfg._module.code import Instruction
@@ -44,16 +42,6 @@ def function_bounds(instruction: Instruction, module: Module) -> Violations:
         )
 
 
-def _has_its_parameters(function: Function) -> bool:
-    """Whether they are those of its type, wherever they stand."""
-    code = function.graph.code
-    signature = code.definition(function.start.function_type)
-    body = code.between(function.start.end, function.end)
-    types = (each.type_id for each in body if each.opcode == op.FunctionParameter)
-    expected = signature.parameter_types if signature else ()
-    return all(mine == its for mine, its in zip_longest(types, expected))
-
-
 @rule(
     indexes.MISPLACED,
     "2.4",
@@ -80,7 +68,7 @@ def function_param_position(parameter: Instruction, module: Module) -> Violation
     first = function.entry.label if function and function.has_body else None
     if not function or (first and first.offset < parameter.offset):
         where = f"after the first label of {function}" if function else "outside any function"
-        fits = function and _has_its_parameters(function)
+        fits = function and function.has_its_parameters
         yield Violation(
             f"parameter {module.code.show(parameter.result)} stands {where}",
             parameter,

@@ -28,8 +28,11 @@ class Remedy(IntEnum):
     STRUCTURE = auto()
 
 
-# These may have to invent a value or a terminator.
-INVENTING = (Remedy.TERMINATOR, Remedy.RETURN, Remedy.PHI_PAIRS, Remedy.DOMINANCE, Remedy.VALUES)
+# These may have to guess: at a value, a terminator, or that a decoration is not needed.
+INVENTING = (
+    *(Remedy.TERMINATOR, Remedy.DANGLING, Remedy.RETURN),
+    *(Remedy.PHI_PAIRS, Remedy.DOMINANCE, Remedy.VALUES),
+)
 # These can change which blocks a construct holds.
 RESHAPING = (Remedy.STRUCTURE, Remedy.SAME_LABELS, Remedy.MERGE_POSITION, Remedy.TERMINATOR)
 

@@ -9,7 +9,11 @@ from typing import Any
 from spvcfg._base.errors import Error
 from spvcfg._tools.interface import RejectedError
 
-_MOST_BYTES = 1 << 16
+_MOST_BYTES, _ENUMERATE_PORTABILITY = 1 << 16, 1
+
+
+def _among(extensions: Any, name: str) -> list[str] | None:
+    return [name] if any(each.extensionName == name for each in extensions) else None
 
 
 def _bindings() -> Any:
@@ -27,7 +31,13 @@ class Driver:
         vk = self._vk = _bindings()
         application = vk.VkApplicationInfo(apiVersion=vk.VK_MAKE_VERSION(1, 3, 0))
         try:
-            info = vk.VkInstanceCreateInfo(pApplicationInfo=application)
+            # Unless asked, the loader hides drivers that lack part of Vulkan, such as MoltenVK.
+            offered = vk.vkEnumerateInstanceExtensionProperties(None)
+            names = _among(offered, "VK_KHR_portability_enumeration")
+            flags = _ENUMERATE_PORTABILITY if names else 0
+            info = vk.VkInstanceCreateInfo(
+                flags=flags, pApplicationInfo=application, ppEnabledExtensionNames=names
+            )
             self._physical = vk.vkEnumeratePhysicalDevices(vk.vkCreateInstance(info, None))[0]
         except (vk.VkError, IndexError):
             hint = "lavapipe is Debian's mesa-vulkan-drivers, or conda-forge's mesa-lavapipe"
@@ -35,7 +45,9 @@ class Driver:
         families = vk.vkGetPhysicalDeviceQueueFamilyProperties(self._physical)
         family = next(n for n, f in enumerate(families) if f.queueFlags & vk.VK_QUEUE_COMPUTE_BIT)
         queues = [vk.VkDeviceQueueCreateInfo(queueFamilyIndex=family, pQueuePriorities=[1.0])]
-        info = vk.VkDeviceCreateInfo(pQueueCreateInfos=queues)
+        offered = vk.vkEnumerateDeviceExtensionProperties(self._physical, None)
+        names = _among(offered, "VK_KHR_portability_subset")  # which must be enabled if it is there
+        info = vk.VkDeviceCreateInfo(pQueueCreateInfos=queues, ppEnabledExtensionNames=names)
         device = self._device = vk.vkCreateDevice(self._physical, info, None)
         self._queue = vk.vkGetDeviceQueue(device, family, 0)
         resets = vk.VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT

@@ -120,7 +120,12 @@ class Device(_Isolated):
     def run(self, data: bytes, entry: str, words: int, seconds: float) -> list[int]:
         """The start of the buffer afterwards."""
         self._timeout = seconds
-        return list(self._call("run", data, entry, words))
+        try:
+            return list(self._call("run", data, entry, words))
+        except RejectedError:  # the device may be lost, and would then fail every later module
+            self._process = None
+            self._stop()
+            raise
 
 
 class Worker(_Isolated):
