@@ -36,7 +36,8 @@ class DebugInfo:
         rewriter.insert_after(last, make(op.String, self.name, *encode_string("a")))
         self.void, integer = rewriter.declare(op.TypeVoid), rewriter.declare(op.TypeInt, 32, 0)
         one = self.one = rewriter.declare(op.Constant, integer, 1)
-        self.source = self.declare(Debug.DebugSource, self.name)
+        # Without a text to quote, spirv-val 2026.4 crashes on its first error.
+        self.source = self.declare(Debug.DebugSource, self.name, self.name)
         self.unit = self.declare(Debug.DebugCompilationUnit, one, one, self.source, one)
         self.type = self.declare(Debug.DebugTypeBasic, self.name, one, one, one)
         self.signature = self.declare(Debug.DebugTypeFunction, one, self.void)
