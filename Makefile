@@ -17,7 +17,7 @@ FUZZ_SECONDS ?= 60
 SANITISE := -std=c11 -g -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
 
 .PHONY: run test lint tools vectors docs stub grammar check-packaging sanitise bench clean
-.PHONY: wheels ports trial advice fuzz fuzz-native fuzz-python
+.PHONY: wheels ports trial advice divergence mutants fuzz fuzz-native fuzz-python
 
 run: $(VENV)/installed
 	@$(BIN)/spvcfg check $(ARGS)
@@ -30,6 +30,12 @@ trial: $(VENV)/extra-test tools
 
 advice: $(VENV)/extra-test tools
 	$(WITH_TOOLS) PYTHONPATH=. $(BIN)/python tests/following.py $(ARGS)
+
+divergence: $(VENV)/extra-test tools
+	$(WITH_TOOLS) PYTHONPATH=. $(BIN)/python tests/divergence.py $(ARGS)
+
+mutants: $(VENV)/extra-test $(VENV)/extra-dev tools
+	$(WITH_TOOLS) PYTHONPATH=. $(BIN)/python tests/mutants.py
 
 lint: $(VENV)/extra-dev $(SCRIPT_TOOLS)/bin/tsc
 	$(BIN)/ruff check .
@@ -78,7 +84,7 @@ stub: $(VENV)/installed
 	$(BIN)/python -m scripts.generate_stub
 
 grammar:
-	$(PYTHON) scripts/generate_grammar.py $(or $(GRAMMAR),$(error set GRAMMAR to the grammar's folder))
+	$(PYTHON) -m scripts.generate_grammar $(or $(GRAMMAR),$(error set GRAMMAR to the grammar's folder))
 
 check-packaging: $(VENV)/extra-dev $(VENV)/extra-test
 	scripts/check_packaging.sh $(PYTHONS)

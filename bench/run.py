@@ -12,6 +12,7 @@ import spvcfg
 from bench import containers, page, reducing, slow_inputs, workloads
 from bench.repairs import Repairs
 from bench.timing import costs, heading, ratio, row, run_once
+from generators import hazards
 from generators.shapes import SHAPES
 from spvcfg.differential import fuzz
 
@@ -110,6 +111,16 @@ class Bench:
         if self.arguments.plot:
             self.plot(curves)
 
+    def uniformity(self) -> None:
+        heading("shape", "size", "time, memory", "growth")
+        for name, (_, size) in hazards.SHAPES.items():
+            paths = [workloads.WORK / f"hazards-{part}.spv" for part in (10, 1)]
+            for path, part in zip(paths, (10, 1), strict=True):
+                path.write_bytes(hazards.build(name, size // part))
+            tenth, whole = costs(*((self.ours, path) for path in paths), runs=3)
+            growth = f"{whole.cpu / tenth.cpu:.1f}, {whole.megabytes / tenth.megabytes:.1f}"
+            row(name, f"{size:,}", f"{whole.cpu:.2f} s, {whole.megabytes:.0f} MB", growth)
+
     def plot(self, curves: Curves) -> None:
         from matplotlib import pyplot
 
@@ -135,7 +146,9 @@ class Bench:
 def main() -> None:
     parser = argparse.ArgumentParser(description="Benchmark spvcfg beside spirv-val.")
     parser.add_argument(
-        "parts", nargs="*", metavar="valid|invalid|rates|growth|fix|reduce|page|containers"
+        "parts",
+        nargs="*",
+        metavar="valid|invalid|rates|growth|uniformity|fix|reduce|page|containers",
     )
     parser.add_argument("--python", type=Path, required=True, help="of an ordinary installation")
     parser.add_argument("--spirv-val", type=Path, required=True)
@@ -144,7 +157,7 @@ def main() -> None:
     arguments = parser.parse_args()
     bench = Bench(arguments)
     parts = {"valid": bench.valid, "invalid": bench.invalid, "rates": bench.rates}
-    parts["growth"] = bench.growth
+    parts["growth"], parts["uniformity"] = bench.growth, bench.uniformity
     parts["fix"] = Repairs(bench.ours, bench.theirs).run
     parts["reduce"] = partial(reducing.run, bench.ours)
     parts["page"] = partial(page.run, bench.ours)

@@ -45,7 +45,7 @@ def check_binary(unit: Unit) -> None:
         return
     dot.draw(view, view.functions[:2])
     for function in view.functions[:2]:
-        outline.function_text(view, function)
+        outline.function_text(view, function, view.uniformity(None))
 
 
 def test_one_input(data: bytes) -> None:

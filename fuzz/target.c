@@ -46,6 +46,23 @@ static void ask_about_graph(const cfg_module *m) {
     free(kinds);
 }
 
+static void ask_about_uniformity(cfg_module *m) {
+    cfg_link links[8];
+    if (!cfg_find_hazards(m)) return;
+    for (uint32_t i = 0; i < m->hazard_count; i++)
+        for (uint32_t n = cfg_hazard_chain(&m->hazards[i], links, 8); n-- > 0;)
+            require(links[n].at < m->word_count);
+    const cfg_list *settings = &m->indexes[CFG_SETTINGS];
+    for (uint32_t i = 0; i < settings->count && i < 16; i++) {
+        uint32_t options = CFG_ALL_BLOCKS | CFG_ALL_VALUES | (m->word_count % 5 ? 0 : CFG_COARSE);
+        cfg_uniformity *u = cfg_analyse_uniformity(m, settings->items[i], options);
+        if (!u) return;
+        for (uint32_t subject = 0; subject < m->block_count + 16; subject++)
+            for (uint32_t question = CFG_OF_VALUE; question <= CFG_OF_ROUNDS; question++)
+                (void)cfg_varying_scopes(u, question, subject);
+    }
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     size_t start = cfg_find_header((const char *)data, size, 0);
     if (start < size)
@@ -56,6 +73,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (!m) return 0;
     for (uint32_t b = 0; m->status == CFG_OK && b < m->block_count; b++) ask_about_block(m, b);
     if (m->status == CFG_OK && m->block_count) ask_about_graph(m);
+    if (m->status == CFG_OK) ask_about_uniformity(m);
     cfg_close(m);
     return 0;
 }

@@ -31,7 +31,8 @@ int cfg_graph_order(const cfg_graph *graph, uint32_t size, uint32_t *order) {
     if (!cfg_search_begin(m, &search, graph, size)) return finish(m);
     cfg_search_from(&search, 0);
     for (uint32_t i = 0; i < size; i++)
-        order[i] = i < search.finished_count ? search.finished[search.finished_count - 1 - i] : NONE;
+        order[i] =
+            i < search.finished_count ? search.finished[search.finished_count - 1 - i] : NONE;
     return finish(m);
 }
 
@@ -82,7 +83,8 @@ static uint32_t find_open_ancestor(visit *visits, uint32_t v) {
 }
 
 static uint32_t find_outermost(visit *visits, uint32_t v) {
-    while (visits[v].outermost != v) v = visits[v].outermost = visits[visits[v].outermost].outermost;
+    while (visits[v].outermost != v)
+        v = visits[v].outermost = visits[visits[v].outermost].outermost;
     return v;
 }
 
@@ -113,7 +115,8 @@ static void close_loop(finder *f, uint32_t header) {
             f->kinds[header] =
                 is_ancestor(f->dominators, header, f->source[e]) ? CFG_REDUCIBLE : CFG_IRREDUCIBLE;
     uint32_t count = absorb(f, header, visits[header].back, 0);
-    for (uint32_t i = 0; i < count; i++) count = absorb(f, header, visits[f->body[i]].incoming, count);
+    for (uint32_t i = 0; i < count; i++)
+        count = absorb(f, header, visits[f->body[i]].incoming, count);
 }
 
 int cfg_graph_loops(const cfg_graph *graph, uint32_t size, const cfg_tree_node *dominators,

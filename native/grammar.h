@@ -28,12 +28,39 @@ enum {
     TRAIT_TERMINATOR = 8,
     TRAIT_LOOKS_AHEAD = 16, /* routinely names ids ahead of their definitions */
     TRAIT_GLOBAL = 32,      /* can stand outside functions */
-    TRAIT_SHAPING = 64      /* bears on control flow */
+    TRAIT_SHAPING = 64,     /* bears on control flow */
+    TRAIT_WHOLE_SCOPE = 128 /* all the invocations of its scope must run it together */
+};
+
+/* What an instruction means for uniformity. scripts/opcode_roles.py assigns these. */
+enum {
+    ROLE_ORDINARY,      /* its result depends on its operands */
+    ROLE_COMPONENTWISE, /* and each component only on theirs */
+    ROLE_SOURCE,        /* its result varies, whatever its operands */
+    /* The rest may be a hazard, and are listed in CFG_WATCHED. */
+    ROLE_IMAGE,
+    ROLE_GATHER,
+    ROLE_IMPLICIT_SAMPLE,
+    ROLE_DERIVATIVE,
+    ROLE_BARRIER,
+    ROLE_MESH,
+    ROLE_BLOCK_TRANSFER,
+    /* These depend on which invocations run them together. */
+    ROLE_VOTE,      /* one result for all of them */
+    ROLE_ARITHMETIC, /* a reduction or a scan */
+    ROLE_BROADCAST, /* its last operands are a value and a lane */
+    ROLE_SHUFFLE,
+    ROLE_QUAD_VOTE,
+    ROLE_ELECTION
 };
 
 /* `operands` is where a zero-terminated list starts in cfg_operands. There is a shortcut for the
    lengths from `shortest` to `longest`: word i is then an id operand just if `ids` has bit i. */
-typedef struct { uint16_t operands, traits; uint8_t shortest, longest; uint16_t ids; } cfg_form;
+typedef struct {
+    uint16_t operands;
+    uint8_t traits, role, shortest, longest;
+    uint16_t ids;
+} cfg_form;
 typedef struct { uint32_t value; uint16_t operands; } cfg_choice;
 /* A sorted stretch of cfg_choices. */
 typedef struct { uint16_t first, count, is_mask; } cfg_enum;
@@ -41,6 +68,8 @@ typedef struct { const char *name; cfg_enum instructions; } cfg_extended_set;
 
 extern const cfg_form cfg_forms[];
 extern const uint32_t cfg_form_count;
+/* By half of a form's `ids`: the positions of its bits, and last their number. */
+extern const uint32_t cfg_positions[][LONGEST_SHORTCUT + 1];
 extern const uint16_t cfg_operands[];
 extern const cfg_choice cfg_choices[];
 extern const cfg_enum cfg_enums[];

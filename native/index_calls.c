@@ -3,11 +3,6 @@
 
 enum { IS_ENTRY_POINT = 1, MAY_BE_IMPORTED = 2 };
 
-static uint32_t function_named(const cfg_module *m, uint32_t id) {
-    uint32_t offset = definition_of(m, id)->offset;
-    return opcode_at(m, offset) == OpFunction ? cfg_function_at(m, offset) : NONE;
-}
-
 static void mark(const cfg_module *m, uint8_t *marks, uint32_t id, uint8_t bit) {
     uint32_t f = function_named(m, id);
     if (f != NONE) marks[f] |= bit;

@@ -1,5 +1,5 @@
 /* The indexes of instructions and of id operands, in one walk over both tables. */
-#include "internal.h"
+#include "uniformity.h"
 
 enum {
     SMALL_SWITCH_WORDS = 256,
@@ -13,9 +13,11 @@ typedef struct {
     uint32_t function, block; /* around the current instruction */
     uint32_t next_function, next_block, next_use;
     uint32_t globals_end; /* where the first function starts */
+    uint32_t run_start;
     expectation expects;
     bool has_memory_model, declares_shader, has_other_stage; /* other than Fragment */
-    uint32_t *first_claim; /* by block: the first merge instruction that names it, NONE once noted */
+    uint32_t
+        *first_claim; /* by block: the first merge instruction that names it, NONE once noted */
 } walker;
 
 static void locate(walker *w, uint32_t offset) {
@@ -49,6 +51,7 @@ static void visit_use(walker *w, uint32_t offset, uint32_t use) {
     if (is_early) {
         bool is_routine = form_of(opcode).traits & TRAIT_LOOKS_AHEAD ||
                           (opcode == OpPhi && position > 2) ||
+                          (opcode == OpGroupDecorate && position > 1) ||
                           (opcode == OpFunctionCall && position == 3) ||
                           (is_matrix_callback(opcode, position) &&
                            opcode_at(m, definition->offset) == OpFunction);
@@ -65,41 +68,67 @@ static void visit_use(walker *w, uint32_t offset, uint32_t use) {
     }
 }
 
-/* Whether an operand is an earlier global, or an earlier value that dominates the current block. */
-static inline bool is_plain_use(const walker *w, uint32_t use) {
+/* Passes the operands before `end` that are earlier globals, or earlier values that dominate the
+   current block. Returns whether that was all of them. */
+static bool passes_plain_uses(walker *w, uint32_t end) {
     const cfg_module *m = w->m;
-    const cfg_definition *definition = definition_of(m, m->words[use]);
-    uint32_t offset = definition->offset, home = definition->block;
-    if (offset == 0 || offset + length_at(m, offset) > use) return false;
-    if (offset < w->globals_end) return true;
-    return home != NONE && w->block != NONE && is_ancestor(m->dominators, home, w->block);
-}
-
-/* Visits the operands before `end`, of the instructions from number `first` on. */
-static void visit_uses(walker *w, uint32_t first, uint32_t end, bool has_labels) {
-    const cfg_list *uses = &w->m->tables.uses, *instructions = &w->m->tables.instructions;
-    uint32_t next = w->next_use;
-    for (; next < uses->count && uses->items[next] < end; next++) {
-        uint32_t use = uses->items[next];
-        if (!has_labels && is_plain_use(w, use)) continue;
-        while (first + 1 < instructions->count && instructions->items[first + 1] < use) first++;
-        visit_use(w, instructions->items[first], use);
+    const uint32_t *words = m->words, *first = m->tables.uses.items, *next = first + w->next_use;
+    const cfg_definition *definitions = m->own->definitions;
+    const cfg_tree_node *tree = m->dominators;
+    uint32_t bound = m->own->sparse_ids ? 0 : m->own->definition_count, block = w->block;
+    uint32_t here = block == NONE ? NONE : tree[block].enter;
+    uint32_t earlier_globals = (block == NONE ? w->run_start : w->globals_end) - 1;
+    for (uint32_t use; (use = *next) < end && words[use] < bound; next++) {
+        uint32_t offset = definitions[words[use]].offset, home = definitions[words[use]].block;
+        if (offset - 1 < earlier_globals) continue;
+        if (offset == 0 || offset + (words[offset] >> 16) > use) break;
+        if (home != block && (home == NONE || here < tree[home].enter || here >= tree[home].leave))
+            break;
     }
-    w->next_use = next;
+    w->next_use = (uint32_t)(next - first);
+    return *next >= end;
 }
 
-/* Takes the arithmetic and the like from instruction number i on, and returns where that ends. */
+/* Passes the labels of a branch or a merge instruction, if all name blocks of its function. */
+static void pass_own_labels(walker *w, uint32_t end) {
+    const cfg_module *m = w->m;
+    const uint32_t *uses = m->tables.uses.items;
+    while (uses[w->next_use] < end &&
+           block_labelled(m, m->words[uses[w->next_use]], w->function) != NONE)
+        w->next_use++;
+}
+
+/* Visits the operands of the instructions from `offset` up to `end`. */
+static void visit_uses(walker *w, uint32_t offset, uint32_t end) {
+    const cfg_list *uses = &w->m->tables.uses;
+    for (; uses->items[w->next_use] < end; w->next_use++) {
+        uint32_t use = uses->items[w->next_use];
+        while (offset + length_at(w->m, offset) <= use) offset += length_at(w->m, offset);
+        visit_use(w, offset, use);
+    }
+}
+
+/* Takes the arithmetic in a block, or the constants ahead of the functions, from instruction number
+   i on. Returns where that ends. */
 static uint32_t visit_ordinary_run(walker *w, uint32_t i) {
     cfg_module *m = w->m;
-    uint32_t first = i, offset = m->tables.instructions.items[i], end = m->blocks[w->block].end;
-    for (; offset < end; offset += length_at(m, offset), i++) {
-        cfg_form form = form_of(opcode_at(m, offset));
-        if (form.traits & (TRAIT_SHAPING | TRAIT_GLOBAL)) break;
-        if (form.traits & TRAIT_DEFINES)
-            definition_of(m, m->words[offset + result_position(form)])->block = w->block;
+    const uint32_t *words = m->words, *offsets = m->tables.instructions.items;
+    uint32_t first = i, count = m->tables.instructions.count;
+    uint32_t end = w->block == NONE ? w->globals_end : m->blocks[w->block].end;
+    if (w->block == NONE) {
+        while (i < count && offsets[i] < end && is_constant(words[offsets[i]] & 0xFFFF)) i++;
+    } else {
+        for (; i < count && offsets[i] < end; i++) {
+            cfg_form form = form_of(words[offsets[i]] & 0xFFFF);
+            if (form.traits & (TRAIT_SHAPING | TRAIT_GLOBAL)) break;
+            if (form.role >= ROLE_IMAGE) note(m, CFG_WATCHED, offsets[i]);
+        }
     }
-    if (i > first) w->expects = EXPECT_NOTHING;
-    visit_uses(w, first, offset, false);
+    if (i == first) return i;
+    w->expects = EXPECT_NOTHING;
+    w->run_start = offsets[first];
+    end = i < count ? offsets[i] : m->word_count;
+    if (!passes_plain_uses(w, end)) visit_uses(w, offsets[first], end);
     return i;
 }
 
@@ -204,6 +233,7 @@ static bool visit(walker *w, uint32_t offset) {
     case OpVariable:
     case OpUntypedVariableKHR:
         w->expects = expected;
+        if (is_descriptor_array(m, offset)) m->own->has_descriptor_arrays = true;
         if (w->function != NONE &&
             (expected != EXPECT_VARIABLES || m->words[offset + 3] != StorageClassFunction))
             note(m, CFG_ODD_VARIABLES, offset);
@@ -240,6 +270,13 @@ static bool visit(walker *w, uint32_t offset) {
     case OpFunctionCall:
         note(m, CFG_CALLS, offset);
         break;
+    case OpTypeCooperativeMatrixKHR:
+    case OpTypeCooperativeMatrixNV:
+        m->own->has_matrices = true;
+        break;
+    case OpString:
+        m->has_strings = true;
+        break;
     case OpName:
         note(m, CFG_NAMES, offset);
         break;
@@ -262,8 +299,21 @@ static bool visit(walker *w, uint32_t offset) {
         return offset < w->globals_end && cfg_is_metadata(m, m->words[offset + 3]);
     default:
         if (form_of(opcode).traits & TRAIT_TERMINATOR) note(m, CFG_SPECIAL_EXITS, offset);
+        if (opcode == OpEmitMeshTasksEXT) note(m, CFG_WATCHED, offset);
     }
     return w->block != NONE || (offset < w->globals_end && form_of(opcode).traits & TRAIT_GLOBAL);
+}
+
+static void visit_operands(walker *w, uint32_t offset) {
+    uint32_t opcode = opcode_at(w->m, offset), end = offset + length_at(w->m, offset);
+    bool has_labels = is_label_operand(opcode, 2);
+    w->run_start = offset;
+    if (opcode == OpLabel || (!has_labels && w->function == NONE && passes_plain_uses(w, end)))
+        return;
+    if (has_labels && w->block != NONE &&
+        (is_label_operand(opcode, 1) || passes_plain_uses(w, offset + 2)))
+        pass_own_labels(w, end);
+    visit_uses(w, offset, end);
 }
 
 bool cfg_index_instructions(cfg_module *m) {
@@ -271,15 +321,14 @@ bool cfg_index_instructions(cfg_module *m) {
     w.globals_end = m->function_count ? m->functions[0].start : m->word_count;
     w.first_claim = NEW_ZEROS(m, uint32_t, m->block_count);
     if (!w.first_claim) return false;
+    m->tables.uses.items[m->tables.uses.count] = NONE; /* ends every walk over the uses */
     for (uint32_t i = 0; i < m->tables.instructions.count; i++) {
-        if (w.block != NONE) i = visit_ordinary_run(&w, i);
+        i = visit_ordinary_run(&w, i);
         if (i == m->tables.instructions.count) break;
-        uint32_t offset = m->tables.instructions.items[i], opcode = opcode_at(m, offset);
+        uint32_t offset = m->tables.instructions.items[i];
         locate(&w, offset);
         if (!visit(&w, offset)) note(m, CFG_MISPLACED, offset);
-        uint32_t result = result_position(form_of(opcode));
-        if (result) definition_of(m, m->words[offset + result])->block = w.block;
-        visit_uses(&w, i, offset + length_at(m, offset), is_label_operand(opcode, 2));
+        visit_operands(&w, offset);
     }
     cfg_release(w.first_claim);
     for (uint32_t i = 0; i < m->tables.unknown.count; i++)

@@ -2,6 +2,7 @@
    go on, and has then set the module's status. */
 #pragma once
 #include <stdbool.h>
+#include <string.h>
 
 #include "grammar.h"
 #include "spvcfg.h"
@@ -13,7 +14,8 @@ typedef struct { uint32_t offset, block; } cfg_definition;
 typedef struct cfg_allocation cfg_allocation;
 
 struct cfg_private {
-    cfg_allocation *allocations;
+    cfg_allocation *allocations, *scratch;
+    size_t scratch_cells;
     cfg_definition *definitions; /* by id, or by position in sparse_ids; slot 0 stays empty */
     uint32_t definition_count;
     uint32_t *sparse_ids;
@@ -24,6 +26,10 @@ struct cfg_private {
     uint32_t ranked_count;
     bool *is_tangled; /* by function: a continue construct does not nest with the others */
     bool wants_reconvergence;
+    bool has_matrices, has_descriptor_arrays; /* then any instruction may be a hazard */
+    bool knows_hazards;
+    cfg_list hazards; /* cfg_hazard rows */
+    struct cfg_shapes *shapes;
 };
 
 /* memory.c: what is not released earlier goes with the module. */
@@ -32,9 +38,17 @@ void *cfg_allocate_filled(cfg_module *m, size_t count, size_t size, int byte);
 void cfg_release(void *memory);
 void cfg_release_all(cfg_module *m);
 bool cfg_reserve(cfg_module *m, cfg_list *list, size_t extra);
+void cfg_lend_scratch(cfg_module *m, void *scratch, size_t size); /* to be used ahead of malloc */
+#define APPEND(m, table, row) append(m, table, &(row), sizeof(row)) /* its number, or NONE */
+#define ROWS(type, table) ((type *)(void *)(table).items)
+#define ROW_COUNT(type, table) ((table).count / (uint32_t)(sizeof(type) / sizeof(uint32_t)))
 #define NEW(m, type, count) ((type *)cfg_allocate(m, count, sizeof(type)))
 #define NEW_ZEROS(m, type, count) ((type *)cfg_allocate_filled(m, count, sizeof(type), 0))
 #define NEW_NONES(m, type, count) ((type *)cfg_allocate_filled(m, count, sizeof(type), 0xFF))
+
+/* module.c */
+cfg_module *cfg_open_in(const char *bytes, size_t size, const cfg_limits *limits, void *scratch,
+                        size_t scratch_size);
 
 /* ids.c */
 bool cfg_prepare_ids(cfg_module *m);
@@ -44,6 +58,7 @@ uint32_t cfg_sparse_slot(const cfg_private *own, uint32_t id);
 typedef enum { READ_OK, READ_UNKNOWN, READ_MALFORMED } cfg_reading;
 cfg_reading cfg_read_operands(cfg_module *m, uint32_t offset);
 bool cfg_is_metadata(const cfg_module *m, uint32_t set);
+bool cfg_is_debug_info(const cfg_module *m, uint32_t set);
 uint32_t cfg_case_words(const cfg_module *m, uint32_t offset);
 
 /* scan.c */
@@ -86,8 +101,20 @@ static inline void push(cfg_module *m, cfg_list *list, uint32_t item) {
     if (list->count < list->capacity || cfg_reserve(m, list, 1)) list->items[list->count++] = item;
 }
 
+static inline uint32_t append(cfg_module *m, cfg_list *table, const void *row, size_t size) {
+    uint32_t width = (uint32_t)(size / sizeof(uint32_t)), count = table->count;
+    if (table->capacity - count < width && !cfg_reserve(m, table, width)) return NONE;
+    memcpy(table->items + count, row, size);
+    table->count = count + width;
+    return count / width;
+}
+
 static inline void note(cfg_module *m, enum cfg_index index, uint32_t item) {
     push(m, &m->indexes[index], item);
+}
+
+static inline bool is_constant(uint32_t opcode) {
+    return opcode >= OpConstantTrue && opcode <= OpSpecConstantOp && form_of(opcode).traits;
 }
 
 /* Offset 0 holds the magic number, whose low half is no opcode: "no instruction" matches none. */
@@ -111,12 +138,12 @@ static inline uint32_t result_position(cfg_form form) {
 }
 
 /* Records an instruction's result, if it has one. Fails on an id that is out of range or taken. */
-static inline bool define(cfg_module *m, uint32_t offset, cfg_form form) {
+static inline bool define(cfg_module *m, uint32_t offset, cfg_form form, uint32_t block) {
     if (!(form.traits & TRAIT_DEFINES)) return true;
     uint32_t id = m->words[offset + result_position(form)];
     cfg_definition *definition = definition_of(m, id);
     if (id == 0 || id >= m->words[3] || definition->offset) return false;
-    definition->offset = offset;
+    *definition = (cfg_definition){offset, block};
     return true;
 }
 
@@ -135,6 +162,11 @@ static inline uint32_t block_labelled(const cfg_module *m, uint32_t id, uint32_t
     const cfg_definition *label = definition_of(m, id);
     if (opcode_at(m, label->offset) != OpLabel || label->block == NONE) return NONE;
     return m->blocks[label->block].function == function ? label->block : NONE;
+}
+
+static inline uint32_t function_named(const cfg_module *m, uint32_t id) {
+    uint32_t offset = definition_of(m, id)->offset;
+    return opcode_at(m, offset) == OpFunction ? cfg_function_at(m, offset) : NONE;
 }
 
 /* Where block b's stretch of the table of targets ends. */

@@ -37,11 +37,14 @@ static bool read_header(cfg_module *m, const char *bytes, size_t size) {
     return false;
 }
 
-static void analyse(cfg_module *m) {
+static void count_rows(cfg_module *m) {
     m->functions = (const cfg_function *)m->tables.functions.items;
     m->blocks = (const cfg_block *)m->tables.blocks.items;
     m->function_count = m->tables.functions.count / (sizeof(cfg_function) / sizeof(uint32_t));
     m->block_count = m->tables.blocks.count / (sizeof(cfg_block) / sizeof(uint32_t));
+}
+
+static void analyse(cfg_module *m) {
     bool has_facts = cfg_build_graphs(m) && cfg_find_dominance(m) && cfg_find_constructs(m) &&
                      cfg_find_nesting(m);
     bool has_indexes = has_facts && cfg_index_instructions(m) && cfg_index_phis(m) &&
@@ -62,8 +65,15 @@ static cfg_module *create(const cfg_limits *limits) {
 }
 
 cfg_module *cfg_open(const char *bytes, size_t size, const cfg_limits *limits) {
+    return cfg_open_in(bytes, size, limits, NULL, 0);
+}
+
+cfg_module *cfg_open_in(const char *bytes, size_t size, const cfg_limits *limits, void *scratch,
+                        size_t scratch_size) {
     cfg_module *m = create(limits);
+    if (m) cfg_lend_scratch(m, scratch, scratch_size);
     if (!m || !read_header(m, bytes, size) || !cfg_scan(m)) return m;
+    count_rows(m);
     if (size % 4 == 0) {
         analyse(m);
     } else {
@@ -78,9 +88,10 @@ cfg_module *cfg_open_decoded(const char *bytes, size_t size, const cfg_limits *l
     cfg_module *m = create(limits);
     if (!m || !read_header(m, bytes, size)) return m;
     m->tables = *tables;
+    count_rows(m);
     for (uint32_t i = 0; i < tables->instructions.count; i++) {
         uint32_t offset = tables->instructions.items[i];
-        define(m, offset, form_of(opcode_at(m, offset)));
+        define(m, offset, form_of(opcode_at(m, offset)), cfg_block_at(m, offset));
     }
     analyse(m);
     return m;

@@ -123,6 +123,15 @@ bool cfg_is_metadata(const cfg_module *m, uint32_t set) {
            spells(&m->words[import + 2], "NonSemantic.", true);
 }
 
+/* Whether it imports a set whose instructions only describe their operands. */
+bool cfg_is_debug_info(const cfg_module *m, uint32_t set) {
+    uint32_t import = definition_of(m, set)->offset;
+    if (opcode_at(m, import) != OpExtInstImport) return false;
+    const uint32_t *name = &m->words[import + 2];
+    return cfg_is_metadata(m, set) || spells(name, "DebugInfo", false) ||
+           spells(name, "OpenCL.DebugInfo", true);
+}
+
 static const uint16_t *wrapped_operands(uint32_t opcode) {
     cfg_form form = form_of(opcode);
     if (!(form.traits & TRAIT_TYPED) || !(form.traits & TRAIT_DEFINES)) return NULL;
@@ -152,7 +161,8 @@ static cfg_reading read_list(cursor *c, const uint16_t *operand) {
     return c->at == c->end ? READ_OK : READ_MALFORMED;
 }
 
-/* The words in each (literal, label) pair of an OpSwitch, or 0 if the pairs cannot be told apart. */
+/* The words in each (literal, label) pair of an OpSwitch, or 0 if the pairs cannot be told apart.
+ */
 uint32_t cfg_case_words(const cfg_module *m, uint32_t offset) {
     uint32_t selector = m->words[offset + 1];
     uint32_t type = definition_of(m, type_of(m, selector))->offset;

@@ -59,6 +59,7 @@ enum cfg_index {
     CFG_NAMES,
     CFG_CALLS,
     CFG_PHIS,
+    CFG_WATCHED,            /* barriers, group operations, derivatives and image instructions */
     CFG_INDEX_COUNT
 };
 
@@ -88,7 +89,7 @@ typedef struct { uint32_t start, end, function, merge, terminator, first_target;
 /* What a decoder makes of the words: the C scanner or the construct decoder, with equal results. */
 typedef struct {
     cfg_list instructions; /* offsets */
-    cfg_list uses;         /* offsets of id operands, result types included */
+    cfg_list uses; /* offsets of id operands, result types included; needs room for one more */
     cfg_list targets;      /* offsets of the terminators' label operands */
     cfg_list unknown;      /* offsets of instructions that could not be read to their end */
     cfg_list functions;    /* cfg_function rows */
@@ -120,13 +121,65 @@ typedef struct {
 } cfg_construct;
 
 typedef struct cfg_private cfg_private;
+typedef struct cfg_uniformity cfg_uniformity;
+
+/* Uniformity. A set of these says over which scopes something may vary. */
+enum cfg_scope { CFG_GROUP = 1, CFG_PRIMITIVE = 2, CFG_SUBGROUP = 4, CFG_QUAD = 8 };
+
+enum cfg_demand {
+    CFG_BARRIER_FLOW,
+    CFG_DERIVATIVE_FLOW,
+    CFG_COLLECTIVE_FLOW,
+    CFG_COLLECTIVE_OPERAND,
+    CFG_DESCRIPTOR,         /* the operand is not decorated NonUniform */
+    CFG_LANES_LEAVING,      /* the decision to leave a loop by way of a subgroup operation */
+    CFG_LANES_FALLING       /* the selector of a case that is fallen into */
+};
+
+/* The ways out of a construct. A kind's target never lies beyond that of a greater kind. */
+enum cfg_exit {
+    CFG_OWN_MERGE, CFG_SWITCH_BREAK, CFG_LOOP_CONTINUE, CFG_LOOP_BREAK, CFG_RETURN, CFG_KILL
+};
+
+/* An instruction that wants something to be uniform over a scope, where that may vary. */
+typedef struct {
+    uint32_t demand, at, operand, scope;
+    uint32_t branch; /* the one that parts the invocations; 0 for an operand */
+    uint32_t exit;   /* the cfg_exit that only some of them take; CFG_OWN_MERGE if none */
+    uint32_t source; /* the variable or instruction that varies by itself */
+    uint32_t entry;  /* an OpEntryPoint of the kind under which it does */
+    uint32_t state;  /* where its chain starts */
+    cfg_uniformity *analysis;
+} cfg_hazard;
+
+/* A step on the way from a hazard back to what varies. */
+enum cfg_step {
+    CFG_STEP_CALLED, CFG_STEP_RETURNED, CFG_STEP_EXIT, CFG_STEP_BRANCH, CFG_STEP_JOIN,
+    CFG_STEP_ROUNDS, CFG_STEP_STORE, CFG_STEP_READ, CFG_STEP_SOURCE
+};
+typedef struct { uint32_t step, at, exit; } cfg_link;
+
+enum cfg_question {
+    CFG_OF_VALUE,  /* by id */
+    CFG_OF_BLOCK,  /* which invocations reach its start */
+    CFG_OF_END,    /* and its end, after calls that may kill */
+    CFG_OF_BRANCH, /* its condition or selector */
+    CFG_OF_ROUNDS  /* in which round they leave the loop that it heads */
+};
+
+enum cfg_analysis {
+    CFG_ALIKE = 1,      /* for all entry points of this one's model, modes and size */
+    CFG_ALL_BLOCKS = 2, /* answer every question about blocks */
+    CFG_ALL_VALUES = 4,
+    CFG_COARSE = 8      /* as if it had passed its budget */
+};
 
 typedef struct {
     uint32_t status;       /* cfg_status */
     uint32_t error_offset; /* where the scanner stopped, if CFG_MALFORMED */
     uint64_t noted;        /* bit i: index i is not empty */
     const uint32_t *words; /* in the machine's byte order */
-    uint32_t word_count;
+    uint32_t word_count, has_strings;
     cfg_limits limits;
     cfg_tables tables;
 
@@ -141,6 +194,8 @@ typedef struct {
     cfg_construct *constructs;
     cfg_tree_node *construct_tree;
     cfg_list indexes[CFG_INDEX_COUNT];
+    const cfg_hazard *hazards; /* after cfg_find_hazards */
+    uint32_t hazard_count;
     cfg_private *own;
 } cfg_module;
 
@@ -153,7 +208,29 @@ cfg_module *cfg_open_decoded(const char *bytes, size_t size, const cfg_limits *l
 
 void cfg_close(cfg_module *m);
 
-/* For each of `count` zero-terminated paths, whether it is a binary module with empty indexes. */
+/* Fills in the hazards, once. Returns 0 without memory. */
+int cfg_find_hazards(cfg_module *m);
+
+/* The first steps of a hazard's chain, and always its last two. Returns how many it wrote. */
+uint32_t cfg_hazard_chain(const cfg_hazard *hazard, cfg_link *links, uint32_t capacity);
+
+/* Whether variables were too many to follow by their place in the flow. */
+int cfg_is_coarse(const cfg_uniformity *u);
+
+/* The entry points that stand for all others with CFG_ALIKE. `entries` needs room for all. */
+uint32_t cfg_entry_kinds(cfg_module *m, uint32_t *entries);
+
+/* For an OpEntryPoint, with cfg_analysis bits. It belongs to the module; NULL without memory. */
+cfg_uniformity *cfg_analyse_uniformity(cfg_module *m, uint32_t entry, uint32_t options);
+
+/* The cfg_scope bits; CFG_NONE if it was not asked for, or the entry point never gets there. */
+uint32_t cfg_varying_scopes(cfg_uniformity *u, uint32_t question, uint32_t subject);
+
+/* The scopes that the entry point's execution model has. */
+uint32_t cfg_model_scopes(const cfg_uniformity *u);
+
+/* For each of `count` zero-terminated paths, whether it is a binary module with empty indexes and
+   no hazard. */
 void cfg_triage(const char *paths, uint32_t count, const cfg_limits *limits, uint8_t *is_plain);
 
 /* Where the next module starts among any bytes, from an offset on; `size` if none does. */

@@ -10,7 +10,8 @@
 
 #include "internal.h"
 
-enum { BUFFER_BYTES = 1 << 19 };
+/* The analysis works in one scratch space, since malloc and fresh pages would cost a tenth. */
+enum { BUFFER_BYTES = 1 << 19, SCRATCH_BYTES = 1 << 22 };
 
 /* The size of a file that fits in the buffer, else 0. Python deals with all that goes wrong. */
 static size_t read_small_file(const char *path, char *buffer) {
@@ -30,11 +31,13 @@ static size_t read_small_file(const char *path, char *buffer) {
 }
 
 void cfg_triage(const char *paths, uint32_t count, const cfg_limits *limits, uint8_t *is_plain) {
-    char *buffer = malloc(BUFFER_BYTES);
+    char *buffer = malloc(BUFFER_BYTES + SCRATCH_BYTES);
     for (uint32_t i = 0; i < count; i++, paths += strlen(paths) + 1) {
         size_t size = buffer ? read_small_file(paths, buffer) : 0;
-        cfg_module *m = size ? cfg_open(buffer, size, limits) : NULL;
-        is_plain[i] = m && m->status == CFG_OK && !m->noted;
+        cfg_module *m =
+            size ? cfg_open_in(buffer, size, limits, buffer + BUFFER_BYTES, SCRATCH_BYTES) : NULL;
+        is_plain[i] = m && m->status == CFG_OK && !m->noted && cfg_find_hazards(m) &&
+                      !m->hazard_count;
         if (m) cfg_close(m);
     }
     free(buffer);

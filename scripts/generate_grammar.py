@@ -1,6 +1,6 @@
 """Generate the operand tables, for Python and for C, from Khronos's grammar files.
 
-Usage: generate_grammar.py GRAMMAR_FOLDER
+Usage: python -m scripts.generate_grammar GRAMMAR_FOLDER
 
 The folder is `include/spirv/unified1` of SPIRV-Headers.
 """
@@ -10,6 +10,8 @@ import json
 import re
 from pathlib import Path
 from typing import Any
+
+from scripts.opcode_roles import LANE_ROLES, needs_whole_scope, role_of
 
 Json = dict[str, Any]
 Operands = tuple[str, ...]
@@ -86,9 +88,9 @@ PURE_CLASSES = {"Arithmetic", "Bit", "Composite", "Conversion", "Relational_and_
 PURE = re.compile("AccessChain|TexelPointer|^Op(Undef|SampledImage|Image|ConvertUTo.*)$")
 # The kinds whose enumerants the code names.
 NAMED_KINDS = (
-    *("AddressingModel", "BuiltIn", "Capability", "Decoration", "ExecutionMode", "ExecutionModel"),
-    *("GroupOperation", "ImageOperands", "LinkageType", "LoopControl", "MemoryAccess"),
-    *("MemoryModel", "Scope", "StorageClass"),
+    *("AddressingModel", "BuiltIn", "Capability", "Decoration", "Dim", "ExecutionMode"),
+    *("ExecutionModel", "GroupOperation", "ImageOperands", "LinkageType", "LoopControl"),
+    *("MemoryAccess", "MemoryModel", "Scope", "StorageClass"),
 )
 
 
@@ -158,6 +160,7 @@ class Grammar:
             "LOOKS_AHEAD": annotates and name not in LOOKING_BACK,
             "GLOBAL": (annotates or declares) and "LiteralExtInstInteger" not in kinds,
             "SHAPING": name in TERMINATORS or name in SHAPING,
+            "WHOLE_SCOPE": needs_whole_scope(entry),
         }
         return [trait for trait, holds in has.items() if holds]
 
@@ -206,6 +209,8 @@ def python_opcodes(grammar: Grammar) -> str:
     lines.append(f"CONVERGENT = frozenset({tuple(grammar.convergent())})")
     atomic = tuple(entry["opcode"] for entry in grammar.core if entry["class"] == "Atomic")
     lines.append(f"ATOMIC = frozenset({atomic})")
+    lanes = (e for e in grammar.core if role_of(e) in LANE_ROLES and not needs_whole_scope(e))
+    lines.append(f"SUBGROUP = frozenset({tuple(entry['opcode'] for entry in lanes)})")
     lines.append(f"PURE = frozenset({tuple(grammar.pure())})")
     return python_file("Opcodes by name, and the sets of opcodes that share a trait.", lines)
 
@@ -215,7 +220,8 @@ def python_enumerants(grammar: Grammar) -> str:
     tables["ShaderDebugInfo"] = grammar.sets["NonSemantic.Shader.DebugInfo."]
     lines = []
     for kind, table in tables.items():
-        named = (f"    {row[0]} = {number}" for number, row in table.items() if row[0] != "None")
+        fitting = ((n, name) for n, (name, _) in table.items() if name.isidentifier())
+        named = (f"    {name} = {number}" for number, name in fitting if name != "None")
         lines += [f"class {kind}:", *named]
     return python_file("Enumerants by name, and the numbers of debug instructions.", lines)
 
@@ -324,14 +330,20 @@ def c_tables(grammar: Grammar) -> str:
         traits = "|".join(f"TRAIT_{trait}" for trait in ["KNOWN", *grammar.traits(entry)])
         kinds = operands(entry, "operands", {})
         scanned = (*kinds[:2], "IdRef*") if entry["opname"] == "OpPhi" else kinds
-        row = f"{pool.add(kinds)}, {traits}, {c_shortcut(scanned)}"
+        row = f"{pool.add(kinds)}, {traits}, ROLE_{role_of(entry)}, {c_shortcut(scanned)}"
         forms.append(f"    [{entry['opname']}] = {{{row}}},")
+    positions = []
+    for ids in range(0, 1 << LONGEST_SHORTCUT, 2):
+        bits = [bit for bit in range(LONGEST_SHORTCUT) if ids >> bit & 1]
+        padded = [*bits, *[0] * (LONGEST_SHORTCUT - len(bits)), len(bits)]
+        positions.append(f"    {{{', '.join(map(str, padded))}}},")
     lists = [f"    {', '.join(codes)}," for codes in pool.starts]
     return c_file(
         [
             '#include "grammar.h"',
             *("const cfg_form cfg_forms[] = {", *forms, "};"),
             "const uint32_t cfg_form_count = sizeof cfg_forms / sizeof *cfg_forms;",
+            *("const uint32_t cfg_positions[][LONGEST_SHORTCUT + 1] = {", *positions, "};"),
             *("const uint16_t cfg_operands[] = {", *lists, "};"),
             *("const cfg_choice cfg_choices[] = {", *choices, "};"),
             *("const cfg_enum cfg_enums[] = {", *enums, "};"),

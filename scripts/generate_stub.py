@@ -40,7 +40,7 @@ def stub() -> str:
     ffi, lib, lines = native.ffi, native.lib, [HEAD]
     for name in ffi.list_types()[0]:
         lines += [f"class {name}:", f"    def __getitem__(self, index: int) -> {name}: ..."]
-        fields = () if name == "cfg_private" else ffi.typeof(name).fields
+        fields = () if name in ("cfg_private", "cfg_uniformity") else ffi.typeof(name).fields
         lines += (f"    {field}: {spelled(each.type)}" for field, each in fields)
         lines.append("")
     lines.append("class _Library:")

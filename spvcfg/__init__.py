@@ -11,23 +11,26 @@ from spvcfg._base.version import VERSION
 if TYPE_CHECKING:
     from spvcfg._api.functions import fix, load, validate
     from spvcfg._api.model import Block, Construct, Edge, Function, Instruction, Module
+    from spvcfg._api.uniformity import Uniformity
     from spvcfg._base.errors import Error, MalformedModuleError
     from spvcfg._base.source import Source
-    from spvcfg._check.findings import Finding, Ref
+    from spvcfg._check.findings import Finding, Link, Ref
     from spvcfg._check.report import Report
-    from spvcfg._fix.driver import Refusal, Repair
+    from spvcfg._fix.results import Doubt, Refusal, Repair
     from spvcfg._pipeline.fix import FixResult
 
 __version__ = VERSION
 __all__ = [
     "Block",
     "Construct",
+    "Doubt",
     "Edge",
     "Error",
     "Finding",
     "FixResult",
     "Function",
     "Instruction",
+    "Link",
     "MalformedModuleError",
     "Module",
     "Ref",
@@ -35,6 +38,7 @@ __all__ = [
     "Repair",
     "Report",
     "Source",
+    "Uniformity",
     "fix",
     "load",
     "validate",
@@ -44,9 +48,10 @@ _HOMES = {
     **dict.fromkeys(__all__, "_api.model"),
     **dict.fromkeys(["fix", "load", "validate"], "_api.functions"),
     **dict.fromkeys(["Error", "MalformedModuleError"], "_base.errors"),
-    **dict.fromkeys(["Finding", "Ref"], "_check.findings"),
+    **dict.fromkeys(["Finding", "Link", "Ref"], "_check.findings"),
     "FixResult": "_pipeline.fix",
-    **dict.fromkeys(["Refusal", "Repair"], "_fix.driver"),
+    **dict.fromkeys(["Doubt", "Refusal", "Repair"], "_fix.results"),
+    "Uniformity": "_api.uniformity",
     "Source": "_base.source",
     "Report": "_check.report",
 }

@@ -50,11 +50,30 @@ class cfg_graph:
     first: Pointer[int]
     to: Pointer[int]
 
+class cfg_hazard:
+    def __getitem__(self, index: int) -> cfg_hazard: ...
+    demand: int
+    at: int
+    operand: int
+    scope: int
+    branch: int
+    exit: int
+    source: int
+    entry: int
+    state: int
+    analysis: cfg_uniformity
+
 class cfg_limits:
     def __getitem__(self, index: int) -> cfg_limits: ...
     id_bound: int
     nesting_depth: int
     switch_pairs: int
+
+class cfg_link:
+    def __getitem__(self, index: int) -> cfg_link: ...
+    step: int
+    at: int
+    exit: int
 
 class cfg_list:
     def __getitem__(self, index: int) -> cfg_list: ...
@@ -69,6 +88,7 @@ class cfg_module:
     noted: int
     words: Pointer[int]
     word_count: int
+    has_strings: int
     limits: cfg_limits
     tables: cfg_tables
     functions: cfg_function
@@ -86,6 +106,8 @@ class cfg_module:
     constructs: cfg_construct
     construct_tree: cfg_tree_node
     indexes: cfg_list
+    hazards: cfg_hazard
+    hazard_count: int
     own: cfg_private
 
 class cfg_node:
@@ -125,26 +147,44 @@ class cfg_tree_node:
     enter: int
     leave: int
 
+class cfg_uniformity:
+    def __getitem__(self, index: int) -> cfg_uniformity: ...
+
 class _Library:
+    CFG_ALIKE: int
+    CFG_ALL_BLOCKS: int
+    CFG_ALL_VALUES: int
+    CFG_BARRIER_FLOW: int
     CFG_CALLS: int
     CFG_CASE: int
+    CFG_COARSE: int
+    CFG_COLLECTIVE_FLOW: int
+    CFG_COLLECTIVE_OPERAND: int
     CFG_CONTINUE: int
     CFG_CONTINUE_TARGET: int
     CFG_CROSSING_EDGES: int
     CFG_CYCLE_CALLS: int
     CFG_DEEP_FUNCTIONS: int
+    CFG_DERIVATIVE_FLOW: int
+    CFG_DESCRIPTOR: int
     CFG_EARLY_BLOCKS: int
     CFG_EARLY_USES: int
     CFG_ENDS_CONTINUE: int
     CFG_ENTRY_EDGES: int
     CFG_FOREIGN_CONTINUE: int
     CFG_FOREIGN_USES: int
+    CFG_GROUP: int
     CFG_INDEX_COUNT: int
     CFG_INVENTED_EXIT: int
     CFG_IRREDUCIBLE: int
+    CFG_KILL: int
+    CFG_LANES_FALLING: int
+    CFG_LANES_LEAVING: int
     CFG_LATE_PHIS: int
     CFG_LINKAGE: int
     CFG_LOOP: int
+    CFG_LOOP_BREAK: int
+    CFG_LOOP_CONTINUE: int
     CFG_LOOP_HINTS: int
     CFG_MALFORMED: int
     CFG_MERGE_BLOCK: int
@@ -165,38 +205,66 @@ class _Library:
     CFG_ODD_SELECTORS: int
     CFG_ODD_SWITCHES: int
     CFG_ODD_VARIABLES: int
+    CFG_OF_BLOCK: int
+    CFG_OF_BRANCH: int
+    CFG_OF_END: int
+    CFG_OF_ROUNDS: int
+    CFG_OF_VALUE: int
     CFG_OK: int
     CFG_OPAQUE_PHIS: int
     CFG_OPEN_BLOCKS: int
+    CFG_OWN_MERGE: int
     CFG_PHIS: int
     CFG_PLAIN_JOINS: int
+    CFG_PRIMITIVE: int
+    CFG_QUAD: int
     CFG_REDUCIBLE: int
+    CFG_RETURN: int
     CFG_SELECTION: int
     CFG_SETTINGS: int
     CFG_SHARED_CONTINUE: int
     CFG_SHARED_MERGES: int
     CFG_SPECIAL_EXITS: int
+    CFG_STEP_BRANCH: int
+    CFG_STEP_CALLED: int
+    CFG_STEP_EXIT: int
+    CFG_STEP_JOIN: int
+    CFG_STEP_READ: int
+    CFG_STEP_RETURNED: int
+    CFG_STEP_ROUNDS: int
+    CFG_STEP_SOURCE: int
+    CFG_STEP_STORE: int
     CFG_STRAY_TARGETS: int
+    CFG_SUBGROUP: int
     CFG_SWITCH: int
+    CFG_SWITCH_BREAK: int
     CFG_SWITCH_TARGET: int
     CFG_UNDOMINATED_USES: int
     CFG_UNKNOWN: int
     CFG_UNMERGED_FORKS: int
+    CFG_WATCHED: int
+    def cfg_analyse_uniformity(self, _0: cfg_module, _1: int, _2: int, /) -> cfg_uniformity: ...
     def cfg_block_at(self, _0: cfg_module, _1: int, /) -> int: ...
     def cfg_close(self, _0: cfg_module, /) -> None: ...
     def cfg_contains(self, _0: cfg_module, _1: int, _2: int, /) -> int: ...
     def cfg_definition_offset(self, _0: cfg_module, _1: int, /) -> int: ...
+    def cfg_entry_kinds(self, _0: cfg_module, _1: Pointer[int], /) -> int: ...
+    def cfg_find_hazards(self, _0: cfg_module, /) -> int: ...
     def cfg_find_header(self, _0: bytes, _1: int, _2: int, /) -> int: ...
     def cfg_function_at(self, _0: cfg_module, _1: int, /) -> int: ...
     def cfg_graph_dominators(self, _0: cfg_graph, _1: int, _2: cfg_tree_node, /) -> int: ...
     def cfg_graph_loops(self, _0: cfg_graph, _1: int, _2: cfg_tree_node, _3: cfg_tree_node, _4: Pointer[int], /) -> int: ...
     def cfg_graph_order(self, _0: cfg_graph, _1: int, _2: Pointer[int], /) -> int: ...
     def cfg_graph_post_dominators(self, _0: cfg_graph, _1: int, _2: cfg_tree_node, /) -> int: ...
+    def cfg_hazard_chain(self, _0: cfg_hazard, _1: cfg_link, _2: int, /) -> int: ...
     def cfg_is_ancestor(self, _0: cfg_tree_node, _1: int, _2: int, /) -> int: ...
+    def cfg_is_coarse(self, _0: cfg_uniformity, /) -> int: ...
     def cfg_measure_module(self, _0: bytes, _1: int, /) -> cfg_extent: ...
+    def cfg_model_scopes(self, _0: cfg_uniformity, /) -> int: ...
     def cfg_open(self, _0: bytes, _1: int, _2: cfg_limits, /) -> cfg_module: ...
     def cfg_open_decoded(self, _0: bytes, _1: int, _2: cfg_limits, _3: cfg_tables, /) -> cfg_module: ...
     def cfg_triage(self, _0: bytes, _1: int, _2: cfg_limits, _3: Pointer[int], /) -> None: ...
+    def cfg_varying_scopes(self, _0: cfg_uniformity, _1: int, _2: int, /) -> int: ...
 
 ffi: FFI
 lib: _Library

@@ -18,8 +18,8 @@ SECTIONS = (
     r"\S+ = OpExtInstImport",
     "OpEntryPoint",
     "OpExecutionMode",
-    r"\S+ = OpString|OpSource|OpName|OpDecorate",
-    r"\S+ = Op(Type|Constant|SpecConstant|Variable \S+ (Workgroup|UniformConstant))",
+    r"\S+ = OpString|OpSource|OpName|Op(Member)?Decorate",
+    r"\S+ = Op(Type|Constant|SpecConstant|Variable \S+ (Workgroup|Uniform|Input|StorageBuffer))",
     "",
 )
 

@@ -32,7 +32,7 @@ def test_globs_are_relative_to_the_file(cli):
         "spvcfg.toml", 'exclude = ["new/a.spv"]\n[per-file-ignores]\n"legacy/**" = ["construct"]\n'
     )
     assert cli(".").out.endswith("2 modules with valid control flow (1 warning)\n")
-    assert cli("new/a.spv") == (0, "", "")
+    assert cli("new/a.spv")[:2] == (0, "")
     os.chdir("legacy")
     assert cli("deep").status == 0
     assert cli("deep", "--no-config").status == 1

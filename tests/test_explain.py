@@ -107,6 +107,29 @@ def test_a_consumers_message_comes_with_a_doubt(consumer, message, rule, cli):
     assert f"The module may be valid, and {consumer} at fault" in out
 
 
+@pytest.mark.parametrize(
+    ("consumer", "message", "rule"),
+    [
+        (
+            "Tint",
+            "error: 'workgroupBarrier' must only be called from uniform control flow",
+            "barrier",
+        ),
+        ("Tint", "'textureSample' must only be called from uniform control flow", "derivative"),
+        ("Tint", "'subgroupAdd' must only be called from subgroup uniform control flow", "lanes"),
+        ("naga", "Required uniformity of control flow for IMPLICIT_LEVEL in [7]", "derivative"),
+        ("naga", "NonUniformControlFlow(UniformityRequirements(WORK_GROUP_BARRIER),", "barrier"),
+        ("FXC", "a.hlsl(51,3-35): error X3663: thread sync operation found in", "barrier"),
+        ("FXC", "warning X3570: gradient instruction used in a loop", "derivative"),
+        ("spirv-lint", "warning: line 0: derivative with divergent control flow", "derivative"),
+    ],
+)
+def test_messages_about_uniformity(consumer, message, rule, cli):
+    out = " ".join(cli("explain", message).out.split())
+    assert f"in the words of {consumer}, and comes closest to uniform-{rule}." in out
+    assert ("stricter than Vulkan needs" in out, "at fault" in out) == (True, False)
+
+
 def test_a_consumers_own_limit_names_no_rule(cli):
     status, out, _ = cli("explain", "error: Fallthrough not permitted in WGSL")
     assert (status, "names no rule of SPIR-V" in out, "Bad:" in out) == (0, True, False)
@@ -120,5 +143,7 @@ def test_consumers_name_only_real_rules():
 def test_explain_suggests_or_declines(cli):
     assert "did you mean 'construct-exit'?" in cli("explain", "contruct-exit").err
     assert cli("explain", "weights").out.count("weights-") == 3
-    status, _, err = cli("explain", "Structure id 5 decorated as Block must follow the layout")
+    status, _, err = cli(
+        "explain", "error: line 4: Structure id 5 decorated as Block must follow the layout"
+    )
     assert (status, "spirv-val checks much more" in err) == (2, True)

@@ -12,7 +12,7 @@ from generators import shapes, unstructured
 from spvcfg._base.options import DEFAULTS
 from spvcfg._binary import op
 from spvcfg._binary.words import swapped
-from spvcfg._check.engine import faults
+from spvcfg._check.engine import reported_faults
 from spvcfg._fix import driver as fixing
 from spvcfg._fuzz.module_sources import Generated
 from spvcfg._ir.nodes import make
@@ -58,9 +58,9 @@ def test_each_vector_is_repaired_or_refused_with_a_reason(mode, oracle):
         options = vector.options._replace(strict=mode == "strict")
         module = open_module(vector.data, options)
         outcome = fixing.fix_module(module, allows_unsafe=True, prunes=mode == "prune")
-        errors = [fault for fault in faults(module) if fault.is_error]
+        errors = [fault for fault in reported_faults(module) if fault.is_error]
         after = outcome.module.data
-        assert bool(outcome.refusals) == any(f.is_error for f in faults(outcome.module)), (
+        assert bool(outcome.refusals) == any(f.is_error for f in reported_faults(outcome.module)), (
             vector.name
         )
         assert all(refusal.reason for refusal in outcome.refusals)

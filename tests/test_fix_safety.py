@@ -6,9 +6,11 @@ from pathlib import Path
 import pytest
 
 import spvcfg
+from spvcfg._analysis.convergence import sensitive_instructions
 from spvcfg._base.options import DEFAULTS
+from spvcfg._module.module import open_module
 
-from helpers import INVALID, ROOT, VALID, WARNED, posix_only, run_process, write
+from helpers import INVALID, ROOT, VALID, WARNED, posix_only, rules_of, run_process, write
 
 FAULTS = ROOT / "tests/faults"
 LOCK = (FAULTS / "spin-lock.spvasm").read_text()
@@ -44,11 +46,18 @@ def test_a_mistyped_decoration_stays(oracle):
 
 
 def test_a_gather_is_convergent_if_its_level_of_detail_is_implicit(oracle):
+    def is_convergent(text):
+        module = open_module(oracle.assemble(text.encode(), "spv1.6", False))
+        (found,) = sensitive_instructions(module).values()
+        is_listed = "OpImageGather" in [each.at.name for each in found]
+        assert is_listed == ("uniform-derivative" in rules_of(spvcfg.fix(module.data, True).report))
+        return is_listed
+
     plain = GATHER.replace(" Bias %f1", "")
-    assert "OpImageGather" in doubt(GATHER)
-    assert "OpImageGather" in doubt(plain)
-    assert not doubt(GATHER.replace(" Bias %f1", " Lod %f1"))
-    assert not doubt(plain.replace("OpCapability ImageGatherBiasLodAMD\n", ""))
+    assert is_convergent(GATHER)
+    assert is_convergent(plain)
+    assert not is_convergent(GATHER.replace(" Bias %f1", " Lod %f1"))
+    assert not is_convergent(plain.replace("OpCapability ImageGatherBiasLodAMD\n", ""))
 
 
 def test_pointers_are_computed_again_once_each(oracle):

@@ -44,47 +44,57 @@ def body_of(result):
 
 
 BARRIER = "OpControlBarrier %two %two %zero"
+SUM = "%sum = OpGroupNonUniformIAdd %int %three Reduce %one"
 TWO = "%two = OpConstant %int 2\n"
-IF = """%entry = OpLabel  {before}  OpBranchConditional %p %then %join
-        %then = OpLabel  {inside}  OpBranch %join
-        %join = OpLabel  {after}  OpReturn"""
+LANES = f"""{TWO}  %three = OpConstant %int 3  OpCapability GroupNonUniformArithmetic
+    OpEntryPoint GLCompute %main "main" %id  OpExecutionMode %main LocalSize 64 1 1
+    OpDecorate %id BuiltIn LocalInvocationIndex
+    %input = OpTypePointer Input %int  %id = OpVariable %input Input
+"""
+ENTRY = "%entry = OpLabel  %lane = OpLoad %int %id  %varying = OpIEqual %bool %lane %zero"
+MISDECLARED = f"""{ENTRY}  OpSelectionMerge %entry None  OpBranchConditional {{on}} %then %join
+    %then = OpLabel  {{inside}}  OpBranch %join
+    %join = OpLabel  {{after}}  OpReturn"""
 
 
-def with_barrier(place, barrier=BARRIER):
-    return IF.format(**{"before": "OpNop", "inside": "OpNop", "after": "OpNop", place: barrier})
+def misdeclared(on="%varying", inside="OpNop", after="OpNop"):
+    return MISDECLARED.format(on=on, inside=inside, after=after)
 
 
-@pytest.mark.parametrize("place", ["before", "after"])
-def test_a_barrier_outside_the_new_construct_is_safe(place, repair):
-    assert [each.unsafe for each in repair(TWO + with_barrier(place)).repairs] == [None]
+@pytest.mark.parametrize("work", [BARRIER, SUM])
+def test_a_new_construct_that_ends_as_early_as_it_can_is_safe(work, repair):
+    for fragment in (misdeclared(inside=work), misdeclared(after=work)):
+        bare = fragment.replace("OpSelectionMerge %entry None", "OpNop")
+        assert [each.unsafe for each in repair(LANES + bare).repairs] == [None]
 
 
-def test_a_barrier_inside_it_waits_for_unsafe(repair):
-    (refusal,) = repair(TWO + with_barrier("inside")).refusals
+def test_a_declaration_that_changes_around_a_subgroup_operation_waits_for_unsafe(repair):
+    (refusal,) = repair(LANES + misdeclared(inside=SUM)).refusals
     assert refusal.needs_unsafe
-    assert "the OpControlBarrier in %then" in refusal.reason
-    (made,) = repair(TWO + with_barrier("inside"), unsafe=True).repairs
-    assert "the OpControlBarrier in %then" in made.unsafe
+    assert "the constructs around the OpGroupNonUniformIAdd in %then" in refusal.reason
+    (made,) = repair(LANES + misdeclared(inside=SUM), unsafe=True).repairs
+    assert "the OpGroupNonUniformIAdd in %then" in made.unsafe
+    assert repair(LANES + misdeclared(on="%p", inside=SUM)).report.valid
 
 
-@pytest.mark.parametrize(("work", "is_safe"), [(BARRIER, False), ("OpNop", True)])
-def test_a_call_counts_if_it_reaches_a_barrier(work, is_safe, repair):
-    result = repair(f"""{TWO}
+@pytest.mark.parametrize(("work", "is_safe"), [(SUM, False), ("OpNop", True)])
+def test_a_call_counts_if_it_reaches_one(work, is_safe, repair):
+    result = repair(f"""{LANES}
         %leaf = OpFunction %void None %fn  %a = OpLabel  {work}  OpReturn  OpFunctionEnd
         %middle = OpFunction %void None %fn  %b = OpLabel  %r = OpFunctionCall %void %leaf
         OpReturn  OpFunctionEnd
         %main = OpFunction %void None %fn
-        {with_barrier("inside", "%s = OpFunctionCall %void %middle")}  OpFunctionEnd""")
+        {misdeclared(inside="%s = OpFunctionCall %void %middle")}  OpFunctionEnd""")
     assert result.report.valid == is_safe
 
 
 def test_one_unsafe_function_does_not_hold_back_another(oracle):
-    renamed = with_barrier("after").replace("%entry", "%e").replace("%then", "%t")
-    text = complete(f"""{TWO}
-        %other = OpFunction %void None %fn  {renamed.replace("%join", "%j")}  OpFunctionEnd
-        %main = OpFunction %void None %fn  {with_barrier("inside")}  OpFunctionEnd""")
+    text = complete(f"""{LANES}
+        %other = OpFunction %void None %fn  %e = OpLabel  OpBranchConditional %p %t %j
+        %t = OpLabel  OpBranch %j  %j = OpLabel  OpReturn  OpFunctionEnd
+        %main = OpFunction %void None %fn  {misdeclared(inside=SUM)}  OpFunctionEnd""")
     result = spvcfg.fix(text.encode())
-    assert (len(result.repairs), len(result.refusals), len(result.report.findings)) == (1, 1, 1)
+    assert (len(result.repairs), len(result.refusals), result.report.valid) == (1, 1, False)
     assert b"OpSelectionMerge %j None" in result.data
 
 
@@ -270,19 +280,17 @@ def test_a_branch_keeps_its_line_and_scope_when_its_block_is_split(flag, oracle,
     assert bool(marks(after)[2]) == (flag == "-gVS")
 
 
-SUM = "%sum = OpGroupNonUniformIAdd %int %three Reduce %one"
-WATERFALL = """OpCapability GroupNonUniformArithmetic  %three = OpConstant %int 3
-    %entry = OpLabel  OpBranch %head
-    %head = OpLabel  {merge}  OpBranchConditional %p %work %latch
-    %work = OpLabel  {work}  OpBranch %done
+WATERFALL = f"""{LANES}{ENTRY}  OpBranch %head
+    %head = OpLabel  {{merge}}  OpBranchConditional %varying %work %latch
+    %work = OpLabel  {{work}}  OpBranch %done
     %latch = OpLabel  OpBranch %head
     %done = OpLabel  OpReturn"""
 
 
 def test_a_subgroup_operation_on_the_way_out_of_a_new_loop_is_unsafe(repair):
     (refusal,) = repair(WATERFALL.format(merge="OpNop", work=SUM)).refusals
-    assert "OpGroupNonUniformIAdd in %work, which may belong inside it" in refusal.reason
-    assert repair(TWO + WATERFALL.format(merge="OpNop", work=BARRIER)).report.valid
+    assert "the loop ends ahead of the OpGroupNonUniformIAdd in %work" in refusal.reason
+    assert repair(WATERFALL.format(merge="OpNop", work=BARRIER)).report.valid
 
 
 def test_a_declared_loop_keeps_the_code_on_its_way_out(repair):

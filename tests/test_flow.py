@@ -198,7 +198,11 @@ def test_inspect_text(cli):
     assert (status, lines[0].startswith("function %main")) == (0, True)
     assert any(line.startswith("switch ") and line.endswith("[might kill]") for line in lines)
     assert any(line.startswith("case ") and line.endswith("[will kill]") for line in lines)
-    assert any("(fall-through)  ; shade.frag:11: c.rgb = 1.0" in line for line in lines)
+    assert any(
+        "(fall-through)  [flow uniform only by primitive and quad]  ; shade.frag:11: c.rgb = 1.0"
+        in line
+        for line in lines
+    )
 
 
 def test_inspect_one_function_as_json(cli):

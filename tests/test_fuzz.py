@@ -19,7 +19,7 @@ from spvcfg._fuzz.compare import DISAGREEMENTS, judge
 from spvcfg._fuzz.exhaustive import Graphs
 from spvcfg._fuzz.module_sources import Generated
 from spvcfg._module.module import open_module
-from spvcfg._rules import RULES
+from spvcfg._rules import VALIDITY_RULES
 from spvcfg.differential import fuzz
 
 from helpers import COMMAND, EXAMPLES, edited_modules, setting
@@ -37,7 +37,7 @@ def test_a_seeded_campaign_agrees_and_reaches_the_rules(oracle):
     summary = fuzz(seed=5, count=CAMPAIGN)
     assert (summary.total, summary.disagreements) == (CAMPAIGN, [])
     # These need a Vulkan environment, a thousand edits, or a campaign of ten times the size.
-    silent = {rule for rule in RULES if not summary.rules[rule]}
+    silent = {rule for rule in VALIDITY_RULES if not summary.rules[rule]}
     assert silent <= {"no-recursion", "limit-nesting", "limit-switch"}
     assert 0.2 < summary.valid / summary.total < 0.5
 

@@ -13,7 +13,7 @@ from spvcfg._fuzz.exhaustive import Graphs
 from spvcfg._module import indexes
 from spvcfg._module.module import open_module
 from spvcfg._native import lib
-from spvcfg._rules import RULES
+from spvcfg._rules import VALIDITY_RULES
 from spvcfg.differential import fuzz
 
 from helpers import ALL_VECTORS, edited_modules
@@ -41,7 +41,7 @@ def test_no_index_omits_a_fault():
         )
         assert ours == cores, data.hex()
         fired.update(rule for rule, _ in ours)
-    assert len(fired) == len(RULES) - 1
+    assert len(fired) == len(VALIDITY_RULES) - 1
 
 
 def break_filter(monkeypatch, broken):

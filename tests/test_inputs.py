@@ -214,7 +214,7 @@ NOT_MODULES = {
     "DXBC": b"DXBC" + bytes(40) + b"SHEX",
     "DXIL": b"DXBC" + bytes(40) + b"DXIL",
     "compressed, and holds no module": gzip.compress(b"text", mtime=0),
-    "compressed with zstd": b"\x28\xb5\x2f\xfd\0" + bytes(40),
+    "compressed with LZ4": b"\x04\x22\x4d\x18" + bytes(40),
     "library that holds no module": b"\x7fELF\0" + VALID[:4] + bytes(99),
     "glslang's own listing": b"// Module Version 10000\n\n          Capability Shader\n",
     "padding": VALID + bytes(64),

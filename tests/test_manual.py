@@ -5,21 +5,34 @@ import re
 
 import pytest
 
+import spvcfg
 from scripts import generate_docs
+from spvcfg._base.options import DEFAULTS
 from spvcfg._explain.rule_manual import manual
 from spvcfg._fuzz.compare import compare
-from spvcfg._rules import RULES
+from spvcfg._rules import HAZARD_RULES, RULES, VALIDITY_RULES
 
 from fragments import complete
-from helpers import ROOT, options_in
+from helpers import ROOT, options_in, rules_of
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-@pytest.mark.parametrize("rule", RULES)
+def example(rule, without):
+    return complete([line for mark, line in manual(RULES[rule]).example if mark != without])
+
+
+@pytest.mark.parametrize("rule", HAZARD_RULES)
+def test_bad_example_warns_and_both_are_valid(rule, oracle):
+    bad, good = (oracle.assemble(example(rule, mark).encode(), "spv1.6", False) for mark in "+-")
+    assert oracle.validate(bad, DEFAULTS) is oracle.validate(good, DEFAULTS) is None
+    assert (rules_of(spvcfg.validate(bad)), rules_of(spvcfg.validate(good))) == ([rule], [])
+
+
+@pytest.mark.parametrize("rule", VALIDITY_RULES)
 def test_bad_example_fires_and_good_example_is_valid(rule, oracle):
     def judged(without):
-        text = complete([line for mark, line in manual(RULES[rule]).example if mark != without])
+        text = example(rule, without)
         options = options_in(text)
         return compare(oracle.assemble(text.encode(), options.target_env, False), options, oracle)
 

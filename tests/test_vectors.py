@@ -71,7 +71,7 @@ def test_marks_follow_from_the_two_judges(vector):
         assert any(severity == "error" for severity, _ in marks) == (by_spec == "invalid")
     elif is_rejected and rule and rule != "unknown-instruction":
         assert ("error", rule) in marks
-    elif by_spec == "invalid" and rule:
+    elif by_spec in ("invalid", "undefined") and rule:
         assert ("warning", rule) in marks
     elif not is_rejected and (by_spec or "-ok" in vector.name or "valid-" in vector.name):
         assert not marks

@@ -12,7 +12,7 @@ from pathlib import Path
 from random import Random
 
 from generators import unstructured
-from spvcfg._analysis.convergence import convergent_instructions
+from spvcfg._analysis.convergence import Need, sensitive_instructions
 from spvcfg._base.errors import MalformedModuleError
 from spvcfg._base.options import DEFAULTS
 from spvcfg._base.pool import core_count, spread
@@ -118,7 +118,9 @@ def stripped_module(data, name):
         new = (i for i in after.code.instructions if (i.result_id or 0) >= original.code.words[3])
         if any(each.opcode in (op.Phi, op.Variable) for each in new):
             counts.update(["with a new phi or variable", f"NOTE {name}: a new phi"])
-        for block, _ in (x for each in convergent_instructions(original).values() for x in each):
+        counts["needing --unsafe"] += any(step.unsafe for step in outcome.steps)
+        sensitive = (x for each in sensitive_instructions(original).values() for x in each)
+        for block in (each.block for each in sensitive if each.need is not Need.PROGRESS):
             counts["convergent instructions"] += 1
             counts["convergent and deeper"] += depth(after.graph.block_named(block.id)) > depth(
                 block

@@ -1,7 +1,7 @@
 """Turns faults into findings: names, listing, source line, notes and help."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from spvcfg._advice import trial_repair
@@ -10,23 +10,16 @@ from spvcfg._advice.diagnose import Mistake, diagnose
 from spvcfg._advice.edits import edits
 from spvcfg._advice.help import Prospects, Targets, other_help, recipe
 from spvcfg._advice.trial_repair import TrialRepair
-from spvcfg._base.source import Source
 from spvcfg._base.text import clipped, printable
-from spvcfg._binary import op
 from spvcfg._check.engine import ADVISORY, Fault
 from spvcfg._check.excerpts import NOTES
-from spvcfg._check.findings import Finding, FixOffer, Ref, Row
-from spvcfg._explain.rule_manual import citation
+from spvcfg._check.findings import MOST_PER_RULE, Finding, FixOffer
+from spvcfg._check.places import Places
 from spvcfg._inputs.unit import Unit
 from spvcfg._module.code import Instruction
-from spvcfg._module.graph import Block, Function
+from spvcfg._module.graph import Function
 from spvcfg._module.module import Module
-from spvcfg._module.source_lines import Sources
 from spvcfg._rules.registry import Applies
-
-MOST_PER_RULE = 20
-_LISTING_WIDTH = 120
-Labels = Sequence[tuple[Instruction | None, str]]
 
 
 def _capped(faults: Iterable[Fault]) -> tuple[list[Fault], dict[str, int]]:
@@ -52,52 +45,7 @@ def _capped(faults: Iterable[Fault]) -> tuple[list[Fault], dict[str, int]]:
     return listed, {id: n - MOST_PER_RULE for id, n in counts.items() if n > MOST_PER_RULE}
 
 
-class _Describer:
-    def __init__(self, module: Module, unit: Unit) -> None:
-        self.module, self.unit = module, unit
-        self.sources = Sources(module.code)
-
-    def ref(self, thing: Block | Function) -> Ref:
-        return Ref(thing.id, self.module.code.names.get(thing.id))
-
-    def line(self, offset: int) -> int | None:
-        lines = self.unit.instruction_lines
-        return lines[self.module.code.ordinal(offset)] if lines else None
-
-    def listing(self, labels: Labels) -> tuple[Row, ...]:
-        """The labelled instructions in order, each under its block's label. The first is guilty."""
-        shown: dict[int, list[str]] = {}
-        for instruction, label in labels:
-            if instruction:
-                block = self.module.graph.block_of(instruction)
-                shown.setdefault(block.row.start if block else instruction.offset, [])
-                shown.setdefault(instruction.offset, []).append(label)
-        rows, end, guilty = [], None, labels[0][0]
-        for offset in sorted(shown):
-            instruction = Instruction(self.module.code, offset)
-            is_indented = instruction.opcode != op.Label and self.module.graph.function_of(
-                instruction
-            )
-            indent = "  " if is_indented and instruction.opcode != op.Function else ""
-            text = indent + instruction.brief(_LISTING_WIDTH)
-            label = "; ".join(dict.fromkeys(shown[offset]))
-            is_guilty = guilty is not None and offset == guilty.offset
-            follows_gap = end is not None and end != offset
-            line = self.line(offset)
-            rows.append(
-                Row(4 * offset, instruction.name, text, label, is_guilty, follows_gap, line)
-            )
-            end = instruction.end
-        return tuple(rows)
-
-    def locate(self, at: Instruction | None, notes: list[str]) -> Source | None:
-        """In assembly text the place is the text's own line, and a debug location only a note."""
-        source = self.sources.of(at) if at else None
-        line = self.unit.line_of(self.module.code.ordinal(at.offset)) if at else None
-        if line and source:
-            notes.append(f"compiled from {source.file}:{source.line}")
-        return line or source
-
+class _Describer(Places):
     def severity_notes(self, fault: Fault) -> list[str]:
         if fault.rule.id == ADVISORY:
             return []
@@ -139,7 +87,7 @@ class _Describer:
             tuple(map(printable, notes)),
             caused_by,
             _where=printable(f"in function {function}") if function else "",
-            _citation=citation(rule),
+            _citation=rule.citation,
             _listing=self.listing(labels),
             _edges=tuple((edge.source.id, edge.target.id) for edge in edges),
             _fix=None if self.unit.excerpt else fix,
@@ -162,7 +110,7 @@ def _with_help(
 
 def describe(
     module: Module, unit: Unit, faults: Iterable[Fault]
-) -> tuple[tuple[Finding, ...], dict[str, int]]:
+) -> tuple[list[Finding], Mapping[str, int]]:
     """The findings, each cause followed by its consequences; and the counts of those left out."""
     prospects, by_function = Prospects(module), dict[Function | None, list[Fault]]()
     listed, omitted = _capped(prospects.noting(faults))
@@ -180,7 +128,7 @@ def describe(
         for clue in rest:
             fix = prospects.offer(clue.fault, trials.get(clue.function), [])
             findings.append(describer.finding(clue, fix, position))
-    return tuple(findings), omitted
+    return findings, omitted
 
 
 def foreign_finding(module: Module, unit: Unit, rule: str, message: str, ordinal: int) -> Finding:

@@ -6,7 +6,7 @@ from itertools import count, groupby, pairwise
 from operator import sub
 
 from spvcfg._check.findings import Edit
-from spvcfg._fix.driver import Outcome
+from spvcfg._fix.results import Outcome
 from spvcfg._module.code import Code, Instruction
 from spvcfg._module.listing import numbered, storable
 from spvcfg._module.module import Module

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from spvcfg._advice.trial_repair import TrialRepair
-from spvcfg._analysis.convergence import convergent_instructions
+from spvcfg._analysis.convergence import sensitive_instructions
 from spvcfg._base.text import counted, listed
 from spvcfg._binary.words import pack
 from spvcfg._check.engine import Fault, faults
@@ -90,5 +90,5 @@ class Prospects:
             return FixOffer(is_strict, "yes" if is_unsafe else "no", why) if trial.steps else None
         may_need = repair in INVENTING or function in self._inventing
         if repair in RESHAPING and not may_need:
-            may_need = function in module.once(convergent_instructions, module)
+            may_need = function in module.once(sensitive_instructions, module)
         return FixOffer(is_strict, "maybe" if may_need else "no")

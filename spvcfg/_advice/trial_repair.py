@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from spvcfg._check.engine import Fault
-from spvcfg._fix.driver import Outcome, try_repairs
+from spvcfg._fix.driver import try_repairs
+from spvcfg._fix.results import Outcome
 from spvcfg._fix.steps import Applied
 from spvcfg._module.graph import Function
 from spvcfg._module.module import Module

@@ -1,18 +1,15 @@
-"""Instructions that can tell which invocations run together, and the constructs around them.
-
-Structure says where invocations reconverge. If it changes around such an instruction, the repair
-may not be what the author meant, although every invocation takes the same path.
-"""
+"""The instructions that can tell which invocations run together."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
+from enum import IntEnum
+from typing import NamedTuple
 
-from spvcfg._analysis.live_blocks import taken_successors
 from spvcfg._binary import op
-from spvcfg._binary.enums import Decoration, ImageOperands, MemoryAccess
+from spvcfg._binary.enums import Decoration, ImageOperands, MemoryAccess, Scope
 from spvcfg._module.code import Instruction
 from spvcfg._module.facts import items
-from spvcfg._module.graph import CASE, LOOP, SELECTION, Block, Construct, Function
+from spvcfg._module.graph import Block, Function
 from spvcfg._module.module import Module
 from spvcfg._native import lib
 
@@ -28,7 +25,22 @@ _DERIVING = (
     *(op.AccessChain, op.InBoundsAccessChain, op.PtrAccessChain, op.UntypedAccessChainKHR),
     *(op.CopyObject, op.FunctionParameter, op.ConvertUToPtr, op.Bitcast, op.Select, op.Phi),
 )
-Convergent = dict[Function, list[tuple[Block, Instruction]]]
+
+
+class Need(IntEnum):
+    PROGRESS = 0  # an atomic or volatile access: it may be what lets the others out of a loop
+    ALL = 1  # a barrier, derivative or matrix: its whole scope must be there
+    SAME = 2  # a subgroup operation: its result depends on who is there
+
+
+class Sensitive(NamedTuple):
+    block: Block
+    at: Instruction
+    need: Need
+
+    @property
+    def is_barrier(self) -> bool:
+        return self.at.opcode == op.ControlBarrier and self.need is Need.ALL
 
 
 def _implicit_gathers(module: Module) -> Iterator[Instruction]:
@@ -74,88 +86,32 @@ def _direct(module: Module) -> Iterator[Instruction]:
         yield from (Instruction(code, at) for at in typed if words[at + 1] in matrices)
 
 
-def convergent_instructions(module: Module) -> Convergent:
-    return _with_calls(module, _direct(module))
+def _need(convergent: Instruction) -> Need:
+    if convergent.opcode == op.ControlBarrier:
+        scope = convergent.code.definition(convergent.execution_scope)
+        if scope and scope.opcode == op.Constant and scope.literal == Scope.Subgroup:
+            return Need.SAME
+    return Need.SAME if _COUNTING.search(convergent.name) or not convergent.is_known else Need.ALL
 
 
-def _sensitive_to_rounds(module: Module) -> Convergent:
-    """What differs if invocations that left a loop first wait for the rest: a count, or a lock."""
-    counting = (i for i in _direct(module) if _COUNTING.search(i.name) or not i.is_known)
-    atomics = module.code.with_opcodes(op.ATOMIC)
-    return _with_calls(module, [*counting, *atomics, *_volatile_accesses(module)])
-
-
-def _with_calls(module: Module, direct: Iterable[Instruction]) -> Convergent:
-    """By function, with their blocks. A call counts if it may reach one, as an import may."""
-    graph, found = module.graph, Convergent()
-    callers: dict[Function | None, list[Instruction]] = {}
+def sensitive_instructions(module: Module) -> dict[Function, list[Sensitive]]:
+    """By function, in order. A call counts if it may reach one, as an import may."""
+    graph, callers = module.graph, dict[Function | None, list[Instruction]]()
     for call in module.code.listed_in(lib.CFG_CALLS):
         callers.setdefault(graph.function_named(call.callee), []).append(call)
-    pending = list(direct)
-    pending += (call for f, calls in callers.items() if not f or not f.has_body for call in calls)
-    seen = set[int]()
-    for instruction in pending:
-        block = None if instruction.offset in seen else graph.block_of(instruction)
-        seen.add(instruction.offset)
-        if block and block.is_reachable:
-            found.setdefault(block.function, []).append((block, instruction))
-            pending += callers.pop(block.function, ())
-    return found
-
-
-class Nests:
-    """Numbers each nest of constructs, alike in a module and in its repair."""
-
-    def __init__(self, split_from: Mapping[int, int | None]) -> None:
-        self._split_from = split_from
-        self._numbers: dict[tuple[int, str, int], int] = {}
-        self._known: dict[Construct | None, int] = {None: 0}
-
-    def around(self, block: Block) -> int:
-        """A selection's header runs before invocations part, and on a constant they never do."""
-        inner = block.innermost
-        if inner and inner is block.heads and inner.kind != LOOP:
-            inner = inner.parent
-        chain, construct = [], inner
-        while construct and construct not in self._known:
-            chain.append(construct)
-            construct = construct.parent
-        for each in reversed(chain):
-            outer, label = self._known[each.parent], each.header.id
-            is_constant = each.kind == SELECTION and len(taken_successors(each.header)) == 1
-            key = outer, each.kind, self._split_from.get(label) or label
-            number = self._numbers.setdefault(key, len(self._numbers) + 1)
-            self._known[each] = outer if each.kind == CASE or is_constant else number
-        return self._known[inner]
-
-
-def moved_convergent(
-    function: Function, before: Module, after: Module, split_from: Mapping[int, int | None]
-) -> list[tuple[Block, Instruction]]:
-    """Those of a function's convergent instructions that are in other constructs afterwards."""
-    nests, moved = Nests(split_from), []
-    for block, instruction in before.once(convergent_instructions, before).get(function, ()):
-        now = after.graph.block_named(block.id)
-        if now and now.is_reachable and nests.around(block) != nests.around(now):
-            moved.append((block, instruction))
-    return moved
-
-
-def after_new_loops(
-    function: Function, before: Module, after: Module
-) -> list[tuple[Block, Instruction]]:
-    """The subgroup operations, atomics and volatile accesses after a loop's new merge block.
-
-    `for (;;) { if (c) { work(); break; } }` has the graph of `while (!c); work();`.
-    """
-    repaired = after.graph.function_named(function.id)
-    found = before.once(_sensitive_to_rounds, before).get(function)
-    if not repaired or not found:
-        return []
-    declared = {block.merge.id for block in function.blocks if block.is_loop_header and block.merge}
-    following: dict[Block | None, bool] = {}
-    for block in repaired.blocks:  # valid, so each comes after its dominator
-        header = block.merge_of
-        is_new = bool(header and header.is_loop_header and block.id not in declared)
-        following[block] = is_new or following.get(block.dominator, False)
-    return [pair for pair in found if following.get(after.graph.block_named(pair[0].id))]
+    pending = [(each, _need(each)) for each in _direct(module)]
+    pending += ((each, Need.PROGRESS) for each in module.code.with_opcodes(op.ATOMIC))
+    pending += ((each, Need.PROGRESS) for each in _volatile_accesses(module))
+    imported = (calls for f, calls in callers.items() if not f or not f.has_body)
+    pending += ((call, Need.SAME) for calls in imported for call in calls)
+    found, needs = dict[tuple[int, Need], Sensitive](), set[tuple[Function, Need]]()
+    for instruction, need in pending:
+        if (block := graph.block_of(instruction)) and block.is_reachable:
+            found[instruction.offset, need] = Sensitive(block, instruction, need)
+            if (block.function, need) not in needs:
+                needs.add((block.function, need))
+                pending += ((call, need) for call in callers.get(block.function, ()))
+    by_function: dict[Function, list[Sensitive]] = {}
+    for key in sorted(found):
+        by_function.setdefault(found[key].block.function, []).append(found[key])
+    return by_function

@@ -9,6 +9,7 @@ from typing import Literal, cast
 
 from spvcfg._analysis.edge_kinds import EdgeKind
 from spvcfg._analysis.exits import Certainty
+from spvcfg._api.uniformity import Uniformity
 from spvcfg._base.source import Source
 from spvcfg._check.report import Report
 from spvcfg._module import code, graph
@@ -76,6 +77,11 @@ class Module:
     def function(self, key: int | str) -> Function:
         """By id or by name; `"f"` also finds glslang's `"f(vf2;"`. Raises KeyError."""
         return self.functions[self._view.function(key).number]
+
+    def uniformity(self, entry_point: Function | int | str | None = None) -> Uniformity:
+        """For one entry point; by default, what holds for all. Raises KeyError."""
+        key = entry_point.id if isinstance(entry_point, Function) else entry_point
+        return Uniformity(self._view.uniformity(key), self._view.module.graph)
 
     @property
     def report(self) -> Report:

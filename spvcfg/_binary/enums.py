@@ -598,6 +598,12 @@ class Decoration:
     CacheControlLoadINTEL = 6442
     CacheControlStoreINTEL = 6443
     IntrinsicSAMSUNG = 7040
+class Dim:
+    Cube = 3
+    Rect = 4
+    Buffer = 5
+    SubpassData = 6
+    TileImageDataEXT = 4173
 class ExecutionMode:
     Invocations = 0
     SpacingEqual = 1

@@ -43,6 +43,8 @@ class NamedOperands:
     storage_class, pointer = _Word(3), _Word(3)  # of a variable; of a load or an access chain
     pointer_storage = _Word(2)  # of a pointer type
     width, signedness = _Word(2), _Word(3)
+    image_dim, image_sampled = _Word(3), _Word(7)  # of an image type
+    execution_scope = _Word(1)
     literal = _Word(3)  # the low word of a constant
     set_id, extended_opcode = _Word(3), _Word(4)
     execution_model, entry_function, mode = _Word(1), _Word(2), _Word(2)

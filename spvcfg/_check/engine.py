@@ -4,10 +4,12 @@ from collections.abc import Collection, Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from spvcfg._check.comments import is_accepted
+from spvcfg._module.facts import find_hazards
 from spvcfg._module.graph import Edge, Function
 from spvcfg._module.indexes import Index
 from spvcfg._module.module import Module
-from spvcfg._rules import RULES
+from spvcfg._rules import HAZARD_RULES, VALIDITY_RULES
 from spvcfg._rules.registry import Applies, Needs, Rule, Violation
 from spvcfg._rules.remedies import Repair
 
@@ -25,17 +27,20 @@ class Fault(NamedTuple):
         return self.violation.repair or self.rule.repair
 
 
-def _is_error(module: Module, rule: Rule, violation: Violation) -> bool:
-    if module.options.strict:
-        return rule.id != ADVISORY
+def is_rejected(module: Module, rule: Rule, violation: Violation) -> bool:
+    """By spirv-val."""
     is_unchecked = rule.applies is Applies.DECLARED and not module.settings.is_shader
     return not violation.tolerated and not is_unchecked
+
+
+def _is_error(module: Module, rule: Rule, violation: Violation) -> bool:
+    return rule.id != ADVISORY if module.options.strict else is_rejected(module, rule, violation)
 
 
 @lru_cache(maxsize=16)
 def _rules_by_index(skipped: frozenset[str], is_shader: bool) -> dict[Index[Any], list[Rule]]:
     found: dict[Index[Any], list[Rule]] = {}
-    for rule in sorted(RULES.values(), key=lambda rule: rule.subjects.number):
+    for rule in sorted(VALIDITY_RULES.values(), key=lambda rule: rule.subjects.number):
         if rule.id not in skipped and (is_shader or rule.applies is not Applies.SHADER):
             found.setdefault(rule.subjects, []).append(rule)
     return found
@@ -62,6 +67,31 @@ def faults(module: Module) -> Iterator[Fault]:
         for index, rules in applying.items():
             if noted >> index.number & 1:
                 yield from _faults_of(module, index, rules)
+
+
+def _is_accepted(module: Module, fault: Fault) -> bool:
+    """A comment can accept a warning, but not what makes the module invalid."""
+    rule, violation, _ = fault
+    branch = violation.hazard.branch if violation.hazard else None
+    return not is_rejected(module, rule, violation) and is_accepted(
+        module, rule.id, violation.at, branch
+    )
+
+
+def reported_faults(module: Module, hazards: bool = True) -> Iterator[Fault]:
+    """The faults that no comment accepts; and then, unless one makes it invalid, the hazards."""
+    is_valid = True
+    for fault in faults(module):
+        is_valid = is_valid and not is_rejected(module, fault.rule, fault.violation)
+        if not _is_accepted(module, fault):
+            yield fault
+    for rule in (
+        HAZARD_RULES.values() if is_valid and hazards and find_hazards(module.facts) else ()
+    ):
+        if rule.id not in module.options.skipped:
+            for hazard in rule.subjects.whole(module.graph):
+                found = (Fault(rule, v, module.options.strict) for v in rule.check(hazard, module))
+                yield from (fault for fault in found if not _is_accepted(module, fault))
 
 
 def illegal_edges(module: Module) -> set[Edge]:

@@ -1,11 +1,12 @@
 """A finding and its parts: plain, immutable data that outlives the module."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from spvcfg._base.source import Source
 
 Severity = Literal["error", "warning"]
+MOST_PER_RULE = 20
 
 
 @dataclass(frozen=True)
@@ -16,8 +17,7 @@ class Ref:
     name: str | None
 
 
-@dataclass(frozen=True)
-class Row:
+class Row(NamedTuple):
     """An instruction in a finding's listing."""
 
     offset: int
@@ -30,7 +30,15 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Edit:
+class Link:
+    """A step on the way from a `uniform-*` finding back to what varies. `offset` is in bytes."""
+
+    message: str
+    offset: int
+    source: Source | None
+
+
+class Edit(NamedTuple):
     """At a byte offset of the module, so many instructions go, and these come."""
 
     offset: int
@@ -38,8 +46,7 @@ class Edit:
     insert: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class FixOffer:
+class FixOffer(NamedTuple):
     """The flags with which `fix` repairs a finding, and why it would be unsafe."""
 
     needs_strict: bool
@@ -65,6 +72,7 @@ class Finding:
     source: Source | None = None
     notes: tuple[str, ...] = ()
     caused_by: int | None = None
+    chain: tuple[Link, ...] = ()
     _where: str = field(default="", repr=False, compare=False)
     _citation: str = field(default="", repr=False, compare=False)
     _listing: tuple[Row, ...] = field(default=(), repr=False, compare=False)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from spvcfg._base.text import clipped, counted, printable
 
 if TYPE_CHECKING:
+    from spvcfg._base.source import Source
     from spvcfg._check.findings import Finding, FixOffer
 
 _COLORS = {"error": "1;31", "warning": "1;33", "frame": "1;34", "strong": "1", "good": "1;32"}
@@ -27,10 +28,29 @@ def _offered(fix: FixOffer) -> str:
     )
 
 
+def _story(finding: Finding) -> dict[Source, list[str]]:
+    """The chain's lines of source with their labels, in reading order, if all can be quoted."""
+    is_assembly, lines = any(row.line for row in finding._listing), dict["Source", list[str]]()
+    for link in finding.chain:
+        if is_assembly or not link.source or link.source.text is None:
+            return {}
+        place = link.source.file, link.source.line
+        known = next((each for each in lines if (each.file, each.line) == place), link.source)
+        lines.setdefault(known, []).append(link.message)
+    files = [source.file for source in lines]
+    return dict(sorted(lines.items(), key=lambda item: (files.index(item[0].file), item[0].line)))
+
+
+def _quoted(source: Source) -> str:
+    return printable(clipped((source.text or "").expandtabs(4).rstrip(), SOURCE_WIDTH))
+
+
 class _Printer:
     def __init__(self, path: str | None, title: str, finding: Finding, color: bool) -> None:
         self.path, self.title, self.finding, self.color = path, title, finding, color
-        self.width = len(str(max([0, *(row.line or 0 for row in finding._listing), self.line])))
+        self.story = _story(finding)
+        numbers = [row.line or 0 for row in finding._listing] + [s.line for s in self.story]
+        self.width = len(str(max([*numbers, self.line])))
 
     @property
     def line(self) -> int:
@@ -59,9 +79,27 @@ class _Printer:
             column = f":{source.column}" if source.column else ""
             yield self.arrow(":::", f"{source.file}:{source.line}{column}")
         if source.text is not None:
-            text = printable(clipped(source.text.expandtabs(4).rstrip(), SOURCE_WIDTH))
             yield self.frame("|")
-            yield self.frame("|", text, source.line)
+            yield self.frame("|", _quoted(source), source.line)
+
+    def underlined(self, text: str, label: str, is_guilty: bool) -> str:
+        code = text.lstrip()
+        mark, role = ("^", self.finding.severity) if is_guilty else ("-", "frame")
+        underline = f"{mark * min(len(code), 64)} {printable(label)}"
+        return self.frame("|", text[: len(text) - len(code)] + paint(underline, role, self.color))
+
+    def quoted_story(self) -> Iterator[str]:
+        guilty, file, line = self.finding.source, self.path, 0
+        for source, labels in self.story.items():
+            if source.file != file:
+                is_own = guilty is not None and guilty.file == source.file
+                yield self.arrow(":::", f"{source.file}:{self.line if is_own else source.line}")
+            if source.file != file or source.line != line + 1 or not line:
+                yield self.frame(":" if line and source.file == file else "|")
+            yield self.frame("|", _quoted(source), source.line)
+            label = "; ".join(dict.fromkeys(reversed(labels)))
+            yield self.underlined(_quoted(source), label, source == guilty)
+            file, line = source.file, source.line
 
     def listing(self) -> Iterator[str]:
         if self.finding._listing:
@@ -71,10 +109,7 @@ class _Printer:
                 yield self.frame(":")
             yield self.frame("|", row.text, row.line)
             if row.label:
-                code = row.text.lstrip()
-                mark, role = ("^", self.finding.severity) if row.is_guilty else ("-", "frame")
-                underline = f"{mark * min(len(code), 64)} {printable(row.label)}"
-                yield self.frame("|", row.text[: -len(code)] + paint(underline, role, self.color))
+                yield self.underlined(row.text, row.label, row.is_guilty)
 
     def remark(self, kind: str, text: str) -> str:
         return self.frame("=", f"{paint(kind, 'strong', self.color)}: {text}")
@@ -84,8 +119,7 @@ class _Printer:
         name = paint(f"{finding.severity}[{finding.rule}]", finding.severity, self.color)
         yield name + paint(f": {finding.message}", "strong", self.color)
         yield from self.places()
-        yield from self.quotation()
-        yield from self.listing()
+        yield from self.quoted_story() if self.story else [*self.quotation(), *self.listing()]
         if finding.notes or finding.help:
             yield self.frame("|")
         yield from (self.remark("note", note) for note in finding.notes)

@@ -9,10 +9,10 @@ from spvcfg._base.text import listed, printable
 from spvcfg._check.selection import expand
 from spvcfg._cli.terminal import emit
 from spvcfg._explain.pasted_text import Message, messages_in
-from spvcfg._explain.rule_manual import by_family, citation, indented, manual, repairability
+from spvcfg._explain.rule_manual import by_family, indented, manual, repairability
 from spvcfg._inputs.plain_text import verbatim
 from spvcfg._inputs.read import read_file
-from spvcfg._rules import RULES
+from spvcfg._rules import HAZARD_RULES, RULES
 from spvcfg._rules.external import OUTSIDE
 from spvcfg._rules.registry import Rule
 
@@ -44,7 +44,7 @@ def _page(rule: Rule) -> str:
     prose = [
         f"{rule.id}: {pages.asks}",
         pages.why,
-        f"Applies to {rule.applies.value}. See {citation(rule)}. {repairability(rule)}",
+        f"Applies to {rule.applies.value}. See {rule.citation}. {repairability(rule)}",
     ]
     examples = [f"Bad:\n{example('-', '+')}", f"Good:\n{example('+', '-')}"]
     wrapped = (textwrap.fill(part, _WIDTH, break_on_hyphens=False) for part in prose)
@@ -67,7 +67,17 @@ def _answer(messages: list[Message]) -> str:
         subject = f"The message for {printable(message.file)}" if message.file else "A message"
         lines.append(f"{'This message' if len(messages) == 1 else subject} {_verdict(message)}")
     parts = ["\n".join(lines)]
-    if consumers := listed(dict.fromkeys(m.consumer for m in messages if m.consumer), "or"):
+    messages = list(dict.fromkeys(messages))
+    of_uniformity = {m: 0 for m in messages if any(id in HAZARD_RULES for id in m.rules)}
+    if consumers := listed(dict.fromkeys(m.consumer for m in of_uniformity if m.consumer)):
+        doubt = (
+            f"The analysis of {consumers} is stricter than Vulkan needs. `spvcfg check` follows "
+            "the flow back to the input that varies. If it finds none, the shader is probably "
+            "right for Vulkan, though it may still have to be changed for this compiler."
+        )
+        parts.append(textwrap.fill(doubt, _WIDTH, break_on_hyphens=False))
+    others = (m.consumer for m in messages if m.consumer and m not in of_uniformity)
+    if consumers := listed(dict.fromkeys(others), "or"):
         doubt = (
             f"The module may be valid, and {consumers} at fault or short of a feature. To tell, "
             "run `spvcfg check --strict` and `spirv-val` on it. If both pass, report it there; "
@@ -100,7 +110,7 @@ def run(arguments: Namespace) -> int:
         return 0
     if not messages:
         is_theirs = re.search(r"spirv-val|\berror: line \d+:|VUID-|\d+\[%\w+\]|<id>", query, re.I)
-        hint = "; spirv-val checks much more than spvcfg" if is_theirs else ""
-        raise Error(f"no control-flow rule has this message{hint}")
+        hint = "spirv-val checks much more" if is_theirs else "spvcfg checks control flow only"
+        raise Error(f"no control-flow rule has this message; {hint}")
     emit(_answer(messages))
     return 0

@@ -24,7 +24,7 @@ from spvcfg._fuzz.campaign import Summary
 from spvcfg._fuzz.compare import FILTERED_OUT, OUTCOMES
 from spvcfg._fuzz.module_sources import Exhaustive, ModuleSource
 from spvcfg._fuzz.scheduling import length
-from spvcfg._rules import RULES
+from spvcfg._rules import VALIDITY_RULES
 from spvcfg._tools.interface import Tools
 from spvcfg._tools.locate import connect
 
@@ -89,8 +89,8 @@ def _write_modules(source: ModuleSource, numbers: range, folder: str) -> None:
 
 def _text(summary: Summary, oracle: Tools, seconds: float) -> str:
     lines = ["modules in which each rule fired:"]
-    lines += [f"{summary.rules[id]:>11,}  {id}" for id in RULES if summary.rules[id]]
-    silent = ", ".join(id for id in RULES if not summary.rules[id]) or "none"
+    lines += [f"{summary.rules[id]:>11,}  {id}" for id in VALIDITY_RULES if summary.rules[id]]
+    silent = ", ".join(id for id in VALIDITY_RULES if not summary.rules[id]) or "none"
     lines += [textwrap.fill(f"never fired: {silent}", 100, break_on_hyphens=False), ""]
     for found in summary.disagreements:
         lines.append(printable(f"{found.path}: {found.outcome.replace('-', ' ')}"))
@@ -126,7 +126,7 @@ def _json(summary: Summary, oracle: Tools, seconds: float) -> dict[str, Any]:
         "interrupted": summary.interrupted,
         "counts": {outcome: summary.outcomes[outcome] for outcome in (*OUTCOMES, FILTERED_OUT)},
         "known": summary.known,
-        "rules": {id: summary.rules[id] for id in RULES},
+        "rules": {id: summary.rules[id] for id in VALIDITY_RULES},
         "disagreements": disagreements,
     }
 

@@ -1,8 +1,9 @@
-"""Print the construct tree of each function, with the kinds of its edges and other flow facts."""
+"""Print the construct tree of each function, with the kinds of its edges, and what varies."""
 
 from argparse import ArgumentParser, Namespace
 
-from spvcfg._base.text import unicode_only
+from spvcfg._base.errors import Error
+from spvcfg._base.text import listed, unicode_only
 from spvcfg._cli.terminal import emit, remark
 from spvcfg._cli.viewing import add_viewing, open_named
 from spvcfg._formats.json import dump
@@ -13,16 +14,28 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.usage = "spvcfg inspect [options] FILE"
     add_viewing(parser, "all")
     parser.add_argument("--format", choices=("text", "json"), default="text")
+    help = "say what varies under this one (default: under any)"
+    parser.add_argument("--entry-point", metavar="NAME", help=help)
 
 
 def run(arguments: Namespace) -> int:
     view, named = open_named(arguments)
     functions, is_valid = named or view.functions, view.report.valid
+    try:
+        uniformity = view.uniformity(arguments.entry_point)
+    except KeyError:
+        names = (each.instruction.string(3) for each in view.module.settings.entry_points)
+        known = listed(names, most=12) or "none"
+        raise Error(
+            f"{arguments.file} has no entry point {arguments.entry_point}; it has {known}"
+        ) from None
     if arguments.format == "json":
         head = {"version": 1, "path": unicode_only(arguments.file), "valid": is_valid}
-        emit(dump({**head, "functions": [function_json(view, f) for f in functions]}))
+        described = [function_json(view, function, uniformity) for function in functions]
+        emit(dump({**head, "scopes": uniformity.uniform_over(0), "functions": described}))
     else:
-        emit("\n".join(function_text(view, function) for function in functions) or "no functions\n")
+        texts = (function_text(view, function, uniformity) for function in functions)
+        emit("\n".join(texts) or "no functions\n")
         if not is_valid:
             remark("note: this module is invalid; `spvcfg check` says why")
     return 0

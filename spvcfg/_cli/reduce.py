@@ -26,7 +26,7 @@ from spvcfg._module.listing import assembly
 from spvcfg._module.module import Module, open_module
 from spvcfg._pipeline.check import check
 from spvcfg._reduce.reducer import Reducer
-from spvcfg._rules import RULES
+from spvcfg._rules import HAZARD_RULES, RULES
 from spvcfg._tools.guard import end_commands
 from spvcfg._tools.interface import Tools
 from spvcfg._tools.locate import connect, locate_if_any
@@ -68,11 +68,16 @@ def _for_validators(
 ) -> tuple[Reducer, str]:
     """Also what it keeps."""
     data = unit.binary()
+    if rule in HAZARD_RULES:
+        if all(finding.rule != rule for finding in check(unit, options).findings):
+            raise Error(f"{rule} does not fire in this module")
+        return reproducers.keeping_hazard(data, options, rule, oracle), rule
     comparison = outcomes.compare(data, options, oracle) if oracle else None
     if oracle and comparison and not rule and comparison.outcome in _WORTH_KEEPING:
         reducer = reproducers.keeping_disagreement(data, options, oracle)
         return reducer, f"{comparison.outcome}, against {oracle.version()}"
-    fired = list(dict.fromkeys(finding.rule for finding in check(unit, options).findings))
+    findings = check(unit, options).findings
+    fired = list(dict.fromkeys(each.rule for each in findings if each.rule not in HAZARD_RULES))
     if rule and rule not in fired:
         raise Error(f"{rule} does not fire in this module; {listed(fired) or 'no rule'} does")
     if not fired:

@@ -13,6 +13,7 @@ class Complaint(NamedTuple):
 
 _EXITS = "construct-exit continue-exit"
 _VALUES = "def-dominates-use def-before-use phi-value-dominates"
+_ONLY_UNIFORM = "' must only be called from (subgroup )?uniform control flow"
 _FRAGMENTS = {
     "Mesa": {
         "Unrecognized branch from block": "construct-exit",
@@ -43,6 +44,12 @@ _FRAGMENTS = {
         "missing a `default` case|Multiple `default` cases|(Missing|Multiple)DefaultCase": "",
         "instructions after `return`|InstructionsAfterReturn": "inst-in-block",
         r"front/spv/function\.rs.*no entry found for key": "phi-parent phi-pairs",
+        r"(of control flow for |NonUniformControlFlow\().{0,36}_BARRIER": "uniform-barrier",
+        "Required uniformity for WorkGroupUniformLoad|NonUniformWorkgroupUniformLoad": (
+            "uniform-barrier"
+        ),
+        r"(of control flow for |NonUniformControlFlow\().{0,30}COOP": "uniform-collective",
+        r"Required uniformity of control flow|NonUniformControlFlow\(": "uniform-derivative",
     },
     "Tint": {
         "Produced invalid SPIRV": "",
@@ -58,7 +65,19 @@ _FRAGMENTS = {
         "cannot be its own merge block": "header-dominates-merge",
         "as both its merge block and continue target": "loop-merge-not-continue",
         "Fallthrough not (permitted|supported) in WGSL|loop does not exit": "",
+        f"(Barrier|UniformLoad){_ONLY_UNIFORM}": "uniform-barrier",
+        rf"(texture|dpd|fwidth)\w*{_ONLY_UNIFORM}": "uniform-derivative",
+        rf"subgroupMatrix\w*({_ONLY_UNIFORM}|' requires argument \d+ to be)": "uniform-collective",
+        rf"(subgroup|quad)\w*{_ONLY_UNIFORM}": "uniform-lanes",
+        _ONLY_UNIFORM: "uniform-barrier uniform-derivative",
     },
+    "FXC": {
+        r"\bX(3663|4026)\b|thread sync operation (found in|must be in non-)": "uniform-barrier",
+        r"\bX(3570|4014|4121)\b|gradient(-based)? (operations|instruction) (inside|used|must)": (
+            "uniform-derivative"
+        ),
+    },
+    "spirv-lint": {"derivative with divergent control flow": "uniform-derivative"},
     "SPIRV-Cross": {
         "before ending the current block": "block-terminated",
         "no block to insert opcode|end a non-existing block|No block currently in": "inst-in-block",

@@ -52,9 +52,9 @@ def _recognised(lines: list[str], file: str | None) -> Message | None:
 
 def _starts_another(part: list[str], line: str) -> bool:
     """Without an opening word, only a line that is a message in itself can start another."""
-    if not part or _INSTRUCTION.match(line) or not _recognised([line], None):
-        return False
-    return bool(_recognised(part[-_LONGEST_MESSAGE:], None))
+    own = None if _INSTRUCTION.match(line) or not part else _recognised([line], None)
+    last = own and _recognised(part[-_LONGEST_MESSAGE:], None)
+    return bool(last and (last != own or _FILE.search(line)))
 
 
 def _messages(lines: list[str]) -> Iterator[Message | None]:

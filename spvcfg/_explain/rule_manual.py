@@ -23,10 +23,6 @@ def manual(rule: Rule) -> Manual:
     return Manual(" ".join(asks.split()), " ".join(why.split()), marked)
 
 
-def citation(rule: Rule) -> str:
-    return f"SPIR-V specification, section {rule.spec}" if rule.spec[0].isdigit() else rule.spec
-
-
 def repairability(rule: Rule) -> str:
     if isinstance(rule.repair, str):
         return f"`spvcfg fix` has no repair for it: {rule.repair}."
@@ -48,5 +44,5 @@ def indented(line: str) -> str:
 def markdown(rule: Rule) -> str:
     pages = manual(rule)
     example = "\n".join(f"{mark} {indented(line)}" for mark, line in pages.example)
-    source = f"Applies to {rule.applies.value}. See {citation(rule)}. {repairability(rule)}"
+    source = f"Applies to {rule.applies.value}. See {rule.citation}. {repairability(rule)}"
     return f"{pages.asks}\n\n{pages.why}\n\n{source}\n\n```diff\n{example}\n```\n"

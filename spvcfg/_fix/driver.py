@@ -1,18 +1,18 @@
 """Repairs a module in rounds: check, apply each function's first remedy, and check again."""
 
-from collections.abc import Callable, Collection
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Iterable
 
-from spvcfg._analysis.convergence import after_new_loops, moved_convergent
-from spvcfg._base.text import printable
-from spvcfg._check.engine import Fault, faults
+from spvcfg._base.text import listed, printable
+from spvcfg._check.engine import Fault, reported_faults
 from spvcfg._check.findings import Ref
 from spvcfg._fix import operands, placement, values
 from spvcfg._fix.job import Job, Record
+from spvcfg._fix.non_uniform import add_non_uniform
 from spvcfg._fix.prune import prune
 from spvcfg._fix.restructure import restructure
-from spvcfg._fix.sentences import Names, sentence
+from spvcfg._fix.results import Doubt, Outcome, Refusal
+from spvcfg._fix.safety import Why, doubts
+from spvcfg._fix.sentences import Names
 from spvcfg._fix.steps import Applied
 from spvcfg._ir.convert import origins
 from spvcfg._ir.nodes import RefusedError
@@ -20,6 +20,7 @@ from spvcfg._ir.rewriter import Rewriter
 from spvcfg._module.graph import Function
 from spvcfg._module.indexes import UNKNOWN
 from spvcfg._module.module import Module, open_module
+from spvcfg._module.source_lines import Sources
 from spvcfg._rules import RULES
 from spvcfg._rules.remedies import RESHAPING, WRONG_TYPE, Remedy
 
@@ -44,58 +45,22 @@ REMEDIES: dict[Remedy, Callable[[Job, list[Fault]], None]] = {
     Remedy.BLOCK_ORDER: placement.order_blocks,
     Remedy.VALUES: values.reach_uses,
     Remedy.STRUCTURE: restructure,
+    Remedy.NON_UNIFORM: add_non_uniform,
 }
 _MOST_ROUNDS = 2 * len(Remedy)
 _OUTSIDE = 0  # stands for a function's id, for what is in none
 
 
-@dataclass(frozen=True)
-class Repair:
-    """One change, as an instruction to follow.
-
-    `rule` is the finding that it answers, or None if it only prunes. `unsafe` says why it needs
-    `unsafe=True`, or is None.
-    """
-
-    rule: str | None
-    message: str
-    function: Ref | None
-    unsafe: str | None = None
-
-
-@dataclass(frozen=True)
-class Refusal:
-    """Why a function, or with None the rest of the module, is left as it was."""
-
-    function: Ref | None
-    reason: str
-    needs_unsafe: bool = False
-
-
-class Outcome(NamedTuple):
-    """`origins` has each instruction's offset in the input, or 0 if it is new."""
-
-    module: Module
-    steps: list[Applied]
-    refusals: list[Refusal]
-    origins: list[int]
-    names: Names
-
-    @property
-    def repairs(self) -> list[Repair]:
-        return [
-            Repair(each.rule, sentence(each.step, self.names), each.function, each.unsafe)
-            for each in self.steps
-        ]
+def _by_function(module: Module, faults: Iterable[Fault]) -> dict[int, list[Fault]]:
+    found: dict[int, list[Fault]] = {}
+    for fault in faults:
+        function = module.graph.function_of(fault.violation.at)
+        found.setdefault(function.id if function else _OUTSIDE, []).append(fault)
+    return found
 
 
 def _errors(module: Module) -> dict[int, list[Fault]]:
-    found: dict[int, list[Fault]] = {}
-    for fault in faults(module):
-        if fault.is_error:
-            function = module.graph.function_of(fault.violation.at)
-            found.setdefault(function.id if function else _OUTSIDE, []).append(fault)
-    return found
+    return _by_function(module, (f for f in reported_faults(module, hazards=False) if f.is_error))
 
 
 def _reshapes(applied: Applied) -> bool:
@@ -110,6 +75,7 @@ class _Attempt:
         self.records = {id: Record(r.function, r.trusts_declarations) for id, r in wanted.items()}
         self.names, self.origins = Names(source.code), list(source.code.offsets)
         self.failures: dict[int, Refusal] = {}
+        self.doubts: dict[int, list[Doubt]] = {}
 
     def fail(self, id: int, reason: str, needs_unsafe: bool = False) -> None:
         self.failures.setdefault(
@@ -144,6 +110,10 @@ class _Attempt:
         earlier = {0: 0, **dict(zip(old.offsets, self.origins, strict=True))}
         self.origins = [earlier[offset] for offset in origins(rewriter.module)]
         self.module = open_module(rewriter.encode(), self.module.options)
+        source, ordinal, offsets = self.source, self.module.code.ordinal, self.origins
+        self.module.assembly_line = lambda at: (
+            source.assembly_line(origin) if (origin := offsets[ordinal(at)]) else ""
+        )
         if spelling is not None:
             self.names.name_the_rest(self.module.code)
             self.module.code.spelling = {**spelling, **self.names.new}
@@ -178,24 +148,51 @@ class _Attempt:
                 self._run(rewriter, id, None, prune)
         self._finish_round(rewriter)
 
+    def mend_hazards(self, skipped: frozenset[str]) -> list[Refusal]:
+        """A hazard that has no repair does not hold back the function's other repairs."""
+        module, rewriter, refusals = self.module, Rewriter(self.module), list[Refusal]()
+        shown = Module(module.data, module.facts, module.options._replace(skipped=skipped))
+        shown.code.spelling, shown.assembly_line = module.code.spelling, module.assembly_line
+        hazards = (fault for fault in reported_faults(shown) if fault.violation.hazard)
+        for id, found in _by_function(shown, hazards).items():
+            function = Ref(id, self.source.code.names.get(id))
+            self.records.setdefault(id, Record(function))
+            if curable := [fault for fault in found if not isinstance(fault.repair, str)]:
+                self._repair(rewriter, id, curable)
+            for fault in [fault for fault in found if isinstance(fault.repair, str)][:1]:
+                reason = f"{fault.violation.message}; {fault.repair}"
+                refusals.append(Refusal(function, printable(reason)))
+        self._finish_round(rewriter)
+        return refusals
+
     def _judge_safety(self, function: Function, record: Record) -> None:
-        moved = moved_convergent(function, self.source, self.module, record.added)
-        doubtful = moved or after_new_loops(function, self.source, self.module)
-        if doubtful:
-            block, instruction = doubtful[0]
-            others = f" and {len(doubtful) - 1:,} more" * (len(doubtful) > 1)
-            what = f"the {instruction.name} in {block}{others}"
-            why = f"it changes the constructs around {what}"
-            why = why if moved else f"it ends a loop ahead of {what}, which may belong inside it"
-            places = [place for place, each in enumerate(record.steps) if _reshapes(each)]
-            for place in places or range(len(record.steps)):
-                each = record.steps[place]
-                record.steps[place] = each._replace(unsafe=each.unsafe or printable(why))
+        found = {
+            each.at.offset: (each, why)
+            for each, why in doubts(function, self.source, self.module, record.added)
+        }.values()
+        named = {
+            why: [f"the {e.at.name} in {e.block}" for e, w in found if w is why] for why in Why
+        }
+        reason = "; ".join(why.value.format(listed(names)) for why, names in named.items() if names)
+        sources = self.source.once(Sources, self.source.code)
+        self.doubts[function.id] = [
+            Doubt(
+                printable(why.value.format(f"the {each.at.name} in {each.block}")),
+                4 * each.at.offset,
+                record.function,
+                sources.of(each.at),
+            )
+            for each, why in found
+        ]
+        places = [place for place, each in enumerate(record.steps) if _reshapes(each)]
+        for place in (places or range(len(record.steps))) if reason else ():
+            each = record.steps[place]
+            record.steps[place] = each._replace(unsafe=each.unsafe or printable(reason))
 
     def verify(self, allows_unsafe: bool, is_thorough: bool) -> None:
         changed = {id: r for id, r in self.records.items() if r.steps and id not in self.failures}
         for id, record in changed.items():
-            if function := self.source.graph.function_named(id):
+            if (function := self.source.graph.function_named(id)) and function.has_body:
                 self._judge_safety(function, record)
             why = next((each.unsafe for each in record.steps if each.unsafe), None)
             if why and not allows_unsafe:
@@ -243,7 +240,7 @@ def _fix(
     skipped, names = module.options.skipped, module.code.names
     options = module.options._replace(skipped=frozenset(), strict=is_strict, decoder="native")
     source = module if options == module.options else Module(module.data, module.facts, options)
-    source.code.spelling = module.code.spelling
+    source.code.spelling, source.assembly_line = module.code.spelling, module.assembly_line
     if source.noted:
         source.code.copy_tables()
     errors = source.once(_errors, source)
@@ -252,7 +249,7 @@ def _fix(
     ids = [id for id in ids if only is None or id in only]
     ids += [function.id for function in source.graph.functions] if prunes else []
     wanted = {id: Record(Ref(id, names.get(id)) if id else None) for id in ids}
-    refusals: dict[int, Refusal] = {}
+    refusals, doubtful = dict[int, Refusal](), dict[int, list[Doubt]]()
     while True:
         attempt = _Attempt(source, wanted, ignored)
         attempt.repair()
@@ -260,6 +257,7 @@ def _fix(
             attempt.prune()
             attempt.repair()
         attempt.verify(allows_unsafe, is_thorough=only is None)
+        doubtful |= attempt.doubts
         if not attempt.failures:
             break
         for id, refusal in attempt.failures.items():
@@ -269,8 +267,10 @@ def _fix(
             else:
                 refusals[id] = refusal
                 del wanted[id]
-    steps = [step for record in attempt.records.values() for step in record.steps]
     # Pruning one function can cure another, by removing the call to it.
     remaining = attempt.module.once(_errors, attempt.module) if prunes else refusals
     standing = [refusal for id, refusal in refusals.items() if id in remaining]
-    return Outcome(attempt.module, steps, standing, attempt.origins, attempt.names)
+    standing += attempt.mend_hazards(skipped) if is_strict and only is None else []
+    steps = [step for record in attempt.records.values() for step in record.steps]
+    in_doubt = [doubt for found in doubtful.values() for doubt in found]
+    return Outcome(attempt.module, steps, standing, in_doubt, attempt.origins, attempt.names)

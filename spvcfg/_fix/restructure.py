@@ -2,7 +2,7 @@
 
 from itertools import islice
 
-from spvcfg._analysis.convergence import convergent_instructions
+from spvcfg._analysis.convergence import Need, sensitive_instructions
 from spvcfg._check.engine import Fault
 from spvcfg._fix.dead_code import cut, mend_dead_code
 from spvcfg._fix.job import Job
@@ -14,8 +14,8 @@ from spvcfg._ir.nodes import RefusedError
 
 
 def _convergent_labels(job: Job) -> set[int]:
-    found = job.module.once(convergent_instructions, job.module).get(job.old, ())
-    return {block.id for block, _ in found}
+    found = job.module.once(sensitive_instructions, job.module).get(job.old, ())
+    return {each.block.id for each in found if each.need is not Need.PROGRESS}
 
 
 def _mend_kernel(job: Job, faults: list[Fault]) -> None:

@@ -50,6 +50,10 @@ def _finding(finding: Finding) -> dict[str, Any]:
         else None,
         "notes": finding.notes,
         "caused_by": finding.caused_by,
+        "chain": [
+            {"message": link.message, "offset": link.offset, "source": source_json(link.source)}
+            for link in finding.chain
+        ],
         "fixable": finding.fixable,
         "other_help": finding._other_help or None,
         "edits": [

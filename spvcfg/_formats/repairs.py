@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 from spvcfg._base.text import counted, printable, unicode_only
 from spvcfg._check.findings import Ref
 from spvcfg._check.printing import findings_text, module_title, paint
-from spvcfg._formats.json import dump, module_json, problems_json, ref_json
+from spvcfg._fix.results import Doubt
+from spvcfg._formats.json import dump, module_json, problems_json, ref_json, source_json
 from spvcfg._formats.results import Style
 from spvcfg._inputs.discover import Problem
 from spvcfg._pipeline.fix import FixResult
@@ -49,6 +50,12 @@ def _repair_lines(repaired: Repaired, color: bool) -> list[str]:
     return lines
 
 
+def _doubt_text(doubt: Doubt) -> str:
+    source = doubt.source
+    place = f"{source.file}:{source.line}" if source else f"byte {doubt.offset}"
+    return f"at {printable(place)}: {doubt.reason}"
+
+
 def _module_text(repaired: Repaired, style: Style) -> str:
     result, title = repaired.result, printable(module_title(repaired.path, repaired.name))
     lines = [] if style.quiet else _repair_lines(repaired, style.color)
@@ -67,6 +74,8 @@ def _module_text(repaired: Repaired, style: Style) -> str:
         + "; --unsafe allows it" * each.needs_unsafe
         for each in result.refusals
     ]
+    if len(result.doubts) > 1:  # a reason names only the first few, and no lines
+        refusals += (f"  in doubt, {_doubt_text(each)}" for each in result.doubts)
     return "\n\n".join(parts + ["\n".join(refusals)] * bool(refusals))
 
 
@@ -101,12 +110,22 @@ def _module_json(repaired: Repaired) -> dict[str, Any]:
         {"function": ref_json(r.function), "reason": r.reason, "needs_unsafe": r.needs_unsafe}
         for r in result.refusals
     ]
+    doubts = [
+        {
+            "function": ref_json(each.function),
+            "offset": each.offset,
+            "source": source_json(each.source),
+            "reason": each.reason,
+        }
+        for each in result.doubts
+    ]
     texts = {"path": repaired.path, "name": repaired.name, "written": repaired.written}
     return {
         **module_json(result.report),
         **{key: text and unicode_only(text) for key, text in texts.items()},
         "repairs": repairs,
         "refusals": refusals,
+        "doubts": doubts,
         "diff": repaired.diff,
     }
 

@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -13,7 +14,7 @@ from spvcfg._base.version import VERSION
 from spvcfg._check.findings import Finding
 from spvcfg._check.printing import omissions
 from spvcfg._check.report import Report
-from spvcfg._explain.rule_manual import citation, manual, markdown
+from spvcfg._explain.rule_manual import manual, markdown
 from spvcfg._formats.json import dump
 from spvcfg._formats.line_hashes import LineHashes
 from spvcfg._formats.repository import Place, from_root, place_of
@@ -48,7 +49,7 @@ def _rule(id: str) -> Json:
         "id": id,
         "shortDescription": {"text": pages.asks},
         "fullDescription": {"text": f"{pages.asks} {pages.why}"},
-        "help": {"text": f"{pages.why} See {citation(rule)}.", "markdown": markdown(rule)},
+        "help": {"text": f"{pages.why} See {rule.citation}.", "markdown": markdown(rule)},
     }
 
 
@@ -69,10 +70,24 @@ def _results(report: Report, rule_ids: list[str], hashes: LineHashes) -> Iterato
             "level": finding.severity,
             "message": _message("\n".join(filter(None, lines))),
             **_locations(report, finding, place),
+            **_code_flows(report, finding),
             "partialFingerprints": {
                 "primaryLocationLineHash": fingerprint or f"{digest}:{seen[digest]}"
             },
         }
+
+
+def _code_flows(report: Report, finding: Finding) -> Json:
+    """The chain, from what varies to the finding, as far as it has lines."""
+    places = (
+        (link, place_of(report, replace(finding, source=link.source))) for link in finding.chain
+    )
+    steps = [
+        {"location": {**_location(at.path, startLine=at.line), "message": _message(link.message)}}
+        for link, at in places
+        if at.line
+    ]
+    return {"codeFlows": [{"threadFlows": [{"locations": steps[::-1]}]}]} if steps else {}
 
 
 def _locations(report: Report, finding: Finding, place: Place) -> Json:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from spvcfg._base.options import Options
+from spvcfg._check.engine import reported_faults
 from spvcfg._fuzz.compare import (
     AGREE_INVALID,
     AGREE_VALID,
@@ -38,6 +39,17 @@ def keeping_rule(data: bytes, options: Options, rule: str, oracle: Tools | None)
     reducer = Reducer(open_module(data, options), test, sees_everything=oracle is not None)
     reducer.most_pieces = 8 if is_limit(rule) and len(data) > 10_000 else reducer.most_pieces
     return reducer
+
+
+def keeping_hazard(data: bytes, options: Options, rule: str, oracle: Tools | None) -> Reducer:
+    """Keep a rule on uniformity firing. With an oracle, a module that it accepts stays so."""
+    judging = oracle if oracle and not oracle.validate(data, options) else None
+
+    def test(candidate: bytes) -> bool:
+        fired = (fault.rule.id for fault in reported_faults(open_module(candidate, options)))
+        return rule in fired and not (judging and judging.validate(candidate, options))
+
+    return Reducer(open_module(data, options), test, sees_everything=judging is not None)
 
 
 def is_limit(rule: str) -> bool:

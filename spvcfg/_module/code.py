@@ -92,6 +92,15 @@ class Instruction(NamedOperands):
             head.words = [3 + 6 * width << 16 | self.opcode, *self.words[1 : 3 + 6 * width]]
         return clipped(printable(head.text()), width)
 
+    def brief_by_ids(self, width: int) -> str:
+        """With dots for any literals, which spares loading the decoder."""
+        table, short, result = self.code.use_offsets, self.code.short, self.result_id
+        mine = table[bisect_left(table, self.offset) : bisect_left(table, self.end)]
+        parts = [f"{short(result)} ="] if result else []
+        parts += [self.name, *(short(self.code.words[offset]) for offset in mine[:width])]
+        parts += ["..."] * (len(parts) < len(self.words))
+        return clipped(printable(" ".join(parts)), width)
+
     def text(self) -> str:
         """Assembly text. Strings in it are verbatim, so make it printable before showing it."""
         from spvcfg._binary.syntax import instruction_text

@@ -62,8 +62,8 @@ def _decode(data: bytes, options: Options) -> cfg_module:
 
     header = codec.parse_header(data, options.max_id_bound)
     flat = layout.lay_out(codec.parse_instructions(data, header)).flat()
-    arrays = {name: ffi.new("uint32_t[]", table) for name, table in flat.items()}
-    tables: Any = ffi.new("cfg_tables *", {n: (a, len(a), len(a)) for n, a in arrays.items()})
+    arrays = {name: ffi.new("uint32_t[]", [*table, 0]) for name, table in flat.items()}
+    tables: Any = ffi.new("cfg_tables *", {n: (a, len(a) - 1, len(a)) for n, a in arrays.items()})
     pinned: Any = ffi.from_buffer(data)
     return _owned(lib.cfg_open_decoded(pinned, len(data), _limits(options), tables), pinned, arrays)
 
@@ -77,6 +77,13 @@ def open_facts(data: bytes, options: Options) -> cfg_module:
     if facts.status == lib.CFG_MALFORMED:
         _explain(facts, data, options)
     return facts
+
+
+def find_hazards(facts: cfg_module) -> int:
+    """Runs the uniformity analysis, once. Returns how many rows `facts.hazards` has."""
+    if not lib.cfg_find_hazards(facts):
+        raise MemoryError
+    return facts.hazard_count
 
 
 def triage(paths: Sequence[str], options: Options) -> bytes:

@@ -7,7 +7,6 @@ real shader is arithmetic, the largest wholes have a *core*, picked in Python, w
 
 from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from spvcfg._binary import op
@@ -21,13 +20,17 @@ Subject = TypeVar("Subject")
 Whole = Callable[[Graph], Iterable[Subject]]
 
 
-@dataclass(frozen=True, eq=False)
 class Index(Generic[Subject]):
-    number: int
-    whole: Whole[Subject]
-    subject_at: Callable[[Graph, int], Subject]
-    function_of: Callable[[Graph, Subject], Function | None]
-    core: Whole[Subject] | None = None
+    def __init__(
+        self,
+        number: int,
+        whole: Whole[Subject],
+        subject_at: Callable[[Graph, int], Subject],
+        function_of: Callable[[Graph, Subject], Function | None],
+        core: Whole[Subject] | None = None,
+    ) -> None:
+        self.number, self.whole, self.core = number, whole, core
+        self.subject_at, self.function_of = subject_at, function_of
 
     def listed(self, graph: Graph) -> Iterator[Subject]:
         return (self.subject_at(graph, item) for item in items(graph.facts.indexes[self.number]))

@@ -40,6 +40,7 @@ class Module:
         self.graph = Graph(self.code)
         self.settings = Settings(self.code)
         self.calls = Calls(self.graph, self.settings)
+        self.assembly_line: Callable[[int], str] = lambda offset: ""  # if it came from text
         self._remembered: dict[tuple[object, object], Any] = {}
         self._sorted_parents: dict[Block, list[Block]] = {}
 
@@ -99,6 +100,11 @@ class Module:
             if not target or target.function is not function:
                 found.add(function)
         return found
+
+    @cached_property
+    def has_comments(self) -> bool:
+        """Whether its embedded source may speak to spvcfg."""
+        return self.is_big_endian or b"spvcfg" in self.data.lower()
 
     @cached_property
     def has_graph_definitions(self) -> bool:

@@ -94,6 +94,8 @@ class Sources:
 
     def of(self, instruction: Instruction) -> Source | None:
         """Where an instruction came from. Line information ends with its block."""
+        if not self._code.facts.has_strings:  # so no file has a name
+            return None
         labels, ended = int(instruction.opcode == op.Label), set[bool]()
         for earlier in self._code.before(instruction.offset):
             # OpNoLine ends only an OpLine, and DebugNoLine only a DebugLine.

@@ -1,18 +1,19 @@
-"""Checks one module. A module with empty indexes is done without loading a single rule."""
+"""Checks one module. One with empty indexes and no hazard is done without loading a single rule."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import groupby
 from typing import TYPE_CHECKING
 
 from spvcfg._base.errors import MalformedModuleError
 from spvcfg._base.options import Options
 from spvcfg._check.report import Report
 from spvcfg._inputs.unit import Unit
-from spvcfg._module.facts import close_facts, open_facts
+from spvcfg._module.facts import close_facts, find_hazards, open_facts
 
 if TYPE_CHECKING:
+    from spvcfg._check.findings import Finding
     from spvcfg._module.module import Module
     from spvcfg._native import cfg_module
 
@@ -41,23 +42,29 @@ def module_of(unit: Unit, facts: cfg_module, options: Options) -> Module:
         options = options._replace(skipped=options.skipped | undecidable(unit.excerpt))
     module = Module(unit.binary(), facts, options)
     module.code.spelling = unit.spelling
+    if lines := unit.instruction_lines:
+        ordinal = module.code.ordinal
+        module.assembly_line = lambda offset: unit.text_lines[lines[ordinal(offset)] - 1]
     return module
 
 
 def report_on(unit: Unit, module: Module) -> Report:
-    from spvcfg._check.engine import faults
+    from spvcfg._check.engine import reported_faults
 
-    found, note = faults(module), ""
+    findings, omitted, note = list["Finding"](), dict[str, int](), ""
     if unit.excerpt:
         from spvcfg._check.excerpts import NOTES
 
         note = NOTES[unit.excerpt]
-    first = next(found, None)
-    if first is None:
-        return Report(unit.path, unit.name, note=note)
-    from spvcfg._advice.describe import describe
-
-    return Report(unit.path, unit.name, *describe(module, unit, chain([first], found)), note=note)
+    for are_hazards, found in groupby(reported_faults(module), lambda f: bool(f.violation.hazard)):
+        if are_hazards:
+            from spvcfg._advice.stories import tell as describe
+        else:
+            from spvcfg._advice.describe import describe
+        more, unlisted = describe(module, unit, found)
+        findings += more
+        omitted.update(unlisted)
+    return Report(unit.path, unit.name, tuple(findings), omitted, note)
 
 
 def check(unit: Unit, options: Options) -> Report:
@@ -66,7 +73,7 @@ def check(unit: Unit, options: Options) -> Report:
     except MalformedModuleError as error:
         return malformed(unit, error, options)
     try:
-        if not facts.noted and not unit.excerpt:
+        if not facts.noted and not unit.excerpt and not find_hazards(facts):
             return Report(unit.path, unit.name)
         return report_on(unit, module_of(unit, facts, options))
     finally:

@@ -62,15 +62,21 @@ def _errors(path: str, given: str, output: str, status: int) -> Iterator[Finding
 
 def _as_source(report: Report, given: str) -> Report:
     """`fix` cannot repair a module that is gone."""
+
+    def renamed(source: Source | None) -> Source | None:
+        is_given = source is not None and source.file == given
+        return replace(source, file=report.path or given) if source and is_given else source
+
     findings = []
     for finding in report.findings:
-        source, notes = finding.source, finding.notes
-        if source and source.file == given:
-            source = replace(source, file=report.path or given)
+        source, notes = renamed(finding.source), finding.notes
+        chain = tuple(replace(link, source=renamed(link.source)) for link in finding.chain)
         notes += ("for its line, let the compiler write debug information (-g)",) * (
             not source and bool(finding._listing)
         )
-        findings.append(replace(finding, source=source, notes=notes, _fix=None, _edits=()))
+        findings.append(
+            replace(finding, source=source, notes=notes, chain=chain, _fix=None, _edits=())
+        )
     return report._with(findings)
 
 

@@ -1,6 +1,6 @@
 """Repairs a module in the form in which it was stored."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from spvcfg._base.errors import Error, MalformedModuleError
@@ -8,7 +8,8 @@ from spvcfg._base.options import Options
 from spvcfg._binary.words import MAGICS
 from spvcfg._check.printing import module_title
 from spvcfg._check.report import Report
-from spvcfg._fix.driver import Outcome, Refusal, Repair, fix_module
+from spvcfg._fix.driver import fix_module
+from spvcfg._fix.results import Doubt, Outcome, Refusal, Repair
 from spvcfg._inputs.forms import units_in
 from spvcfg._inputs.unit import Unit
 from spvcfg._module.facts import open_facts
@@ -20,13 +21,15 @@ from spvcfg._pipeline.check import check, module_of
 class FixResult:
     """`data` is the module after its `repairs`, and `report` is the verdict on that.
 
-    It is assembly text if the input was, and else a binary. `refusals` says why errors remain.
+    It is assembly text if the input was, and else a binary. `refusals` says why errors remain,
+    and `doubts` has every instruction that makes a repair unsafe, whether or not it was made.
     """
 
     data: bytes = field(repr=False)
     repairs: tuple[Repair, ...]
     report: Report
     refusals: tuple[Refusal, ...] = ()
+    doubts: tuple[Doubt, ...] = ()
 
 
 class Fixed:
@@ -101,4 +104,11 @@ class Fixed:
         report = check(unit, self.options)
         if not report.valid and not self.outcome.refusals:
             raise Error(f"the repaired text has a fault of its own: {report.findings[0].message}")
-        return FixResult(data, tuple(self.outcome.repairs), report, tuple(self.outcome.refusals))
+        repairs, refusals = tuple(self.outcome.repairs), tuple(self.outcome.refusals)
+        return FixResult(
+            data, repairs, report, refusals, tuple(map(self._placed, self.outcome.doubts))
+        )
+
+    def _placed(self, doubt: Doubt) -> Doubt:
+        line = self.unit.line_of(self.before.code.ordinal(doubt.offset // 4))
+        return replace(doubt, source=line) if line else doubt

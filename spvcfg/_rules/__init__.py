@@ -12,14 +12,19 @@ from spvcfg._rules import (
     headers,
     limits,
     phis,
+    uniformity,
     values,
 )
-from spvcfg._rules.registry import RULES
+from spvcfg._rules.registry import RULES, Applies
 
 # In the order of the manual.
 FAMILIES = (
     *(decoding, functions, blocks, branches, controls, phis, values),
-    *(headers, constructs, cases, entry_points, limits),
+    *(headers, constructs, cases, entry_points, limits, uniformity),
 )
 
-__all__ = ["FAMILIES", "RULES"]
+# spirv-val has no counterpart for the first, so only the second are compared with it.
+HAZARD_RULES = {id: rule for id, rule in RULES.items() if rule.applies is Applies.VALID}
+VALIDITY_RULES = {id: rule for id, rule in RULES.items() if id not in HAZARD_RULES}
+
+__all__ = ["FAMILIES", "HAZARD_RULES", "RULES", "VALIDITY_RULES"]

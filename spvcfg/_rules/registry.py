@@ -5,6 +5,7 @@ from enum import Enum, auto
 from functools import partial
 from typing import Any, NamedTuple
 
+from spvcfg._analysis.uniformity import Hazard
 from spvcfg._module.code import Instruction
 from spvcfg._module.graph import Block, Edge
 from spvcfg._module.indexes import Index, Subject
@@ -16,6 +17,7 @@ class Applies(Enum):
     ALL = "every module"
     SHADER = "modules with the Shader capability"
     DECLARED = "every module with merge instructions; a warning without the Shader capability"
+    VALID = "modules with no error, as a warning, since spirv-val does not check it"
 
 
 class Needs(Enum):
@@ -48,6 +50,7 @@ class Violation(NamedTuple):
     repair: Repair | None = None  # if not the rule's usual one
     instead: Mapping[Block, str] = {}  # where `edge` might go instead, with what that would mean
     labels: Sequence[int] = ()  # those operands of a merge instruction that it finds fault with
+    hazard: Hazard | None = None  # whose chain is followed only if it is shown
 
 
 Violations = Iterator[Violation]
@@ -66,6 +69,10 @@ class Rule(NamedTuple):
     blames_header: bool
     says: Sequence[str]
     may_say: Sequence[str]
+
+    @property
+    def citation(self) -> str:
+        return f"SPIR-V specification, section {self.spec}" if self.spec[0].isdigit() else self.spec
 
 
 RULES: dict[str, Rule] = {}

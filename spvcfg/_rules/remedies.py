@@ -26,6 +26,7 @@ class Remedy(IntEnum):
     BLOCK_ORDER = auto()
     VALUES = auto()
     STRUCTURE = auto()
+    NON_UNIFORM = auto()
 
 
 # These may have to guess: at a value, a terminator, or that a decoration is not needed.

@@ -5,6 +5,7 @@ from typing import Any
 
 from spvcfg._analysis.exits import way_out
 from spvcfg._analysis.flow import Flow
+from spvcfg._analysis.uniformity import Uniformity
 from spvcfg._base.text import clipped, counted, listed, printable
 from spvcfg._check.findings import Ref
 from spvcfg._formats.json import ref_json, source_json
@@ -18,7 +19,13 @@ _MOST_INDENTS = 30
 _WAYS = {"return": "return", "kill": "kill", "jump": "break or continue"}
 
 
-def _block_line(flow: Flow, block: Block) -> str:
+def variation(uniformity: Uniformity, varying: int | None) -> str:
+    """Empty for what is uniform over every scope."""
+    uniform = uniformity.uniform_over(varying) or ()
+    return "" if not varying else f"uniform only by {listed(uniform)}" if uniform else "varying"
+
+
+def _block_line(flow: Flow, block: Block, uniformity: Uniformity) -> str:
     def arrow(edge: Edge) -> str:
         kind = flow.kind(edge)
         return edge.target.short + ("" if kind == "forward" else f" ({kind})")
@@ -26,7 +33,10 @@ def _block_line(flow: Flow, block: Block) -> str:
     is_exit = not block.successors or way_out(block.last.opcode)
     ending = block.last.name if is_exit else "-> " + listed(map(arrow, block.edges), "or", most=8)
     state = "unreachable" if not block.is_reachable else "" if flow.can_run(block) else "never runs"
-    return f"{block} {ending}" + f"  [{state}]" * bool(state)
+    answers = {"flow": uniformity.of_block(block), "branch": uniformity.of_branch(block)}
+    facts = [state] * bool(state)
+    facts += (f"{what} {variation(uniformity, bits)}" for what, bits in answers.items() if bits)
+    return f"{block} {ending}" + f"  [{'; '.join(facts)}]" * bool(facts)
 
 
 def _declared(construct: Construct) -> list[str]:
@@ -64,14 +74,14 @@ def _source_comment(view: View, block: Block) -> str:
     return f"  ; line {source.line}" if is_assembly else f"  ; {source.file}:{source.line}{quoted}"
 
 
-def function_text(view: View, function: Function) -> str:
+def function_text(view: View, function: Function, uniformity: Uniformity) -> str:
     flow = view.flow(function)
     size = counted(len(function.block_numbers), "block") if function.has_body else "no body"
     lines = [f"function {function}: {size}"]
     for item, depth in Nesting(flow).walk():
         indent = "  " * (min(depth, _MOST_INDENTS) + 1) + f"[{depth}] " * (depth > _MOST_INDENTS)
         if isinstance(item, Block):
-            lines.append(indent + _block_line(flow, item) + _source_comment(view, item))
+            lines.append(indent + _block_line(flow, item, uniformity) + _source_comment(view, item))
         else:
             lines += (indent + line for line in _construct_lines(flow, item))
     for name, regions in (
@@ -114,7 +124,17 @@ def _construct_json(
     }
 
 
-def function_json(view: View, function: Function) -> dict[str, Any]:
+def _varying_values(function: Function, uniformity: Uniformity) -> list[dict[str, Any]]:
+    instructions = function.graph.code.between(function.start.end, function.end)
+    ids = (each.result for each in instructions if each.type_id is not None)
+    return [
+        {"id": id, "uniform_over": uniformity.uniform_over(varying)}
+        for id in ids
+        if (varying := uniformity.of_value(id))
+    ]
+
+
+def function_json(view: View, function: Function, uniformity: Uniformity) -> dict[str, Any]:
     """Constructs refer to their parents by position, since parsers choke on 1,023 levels."""
     flow = view.flow(function)
     places: dict[Construct | None, int] = {c: place for place, c in enumerate(flow.constructs)}
@@ -124,6 +144,8 @@ def function_json(view: View, function: Function) -> dict[str, Any]:
             "construct": places.get(block.innermost),
             "reachable": block.is_reachable,
             "can_run": flow.can_run(block),
+            "uniform_over": uniformity.uniform_over(uniformity.of_block(block)),
+            "branch_uniform_over": uniformity.uniform_over(uniformity.of_branch(block)),
             "source": source_json(view.source(block)),
         }
         for block in function.blocks
@@ -138,6 +160,7 @@ def function_json(view: View, function: Function) -> dict[str, Any]:
             for edge in block.edges
         ],
         "constructs": [_construct_json(view, construct, places) for construct in flow.constructs],
+        "varying_values": _varying_values(function, uniformity),
         "unreachable_regions": [[b.id for b in region] for region in flow.unreachable_regions],
         "dead_regions": [[block.id for block in region] for region in flow.cut_off_regions],
     }

@@ -30,7 +30,7 @@ def _named(thing: Block | Function, start: int, end: int) -> Json:
 
 
 def _function(view: View, function: Function) -> Json:
-    found, flow = function_json(view, function), view.flow(function)
+    found, flow = function_json(view, function, view.uniformity(None)), view.flow(function)
     for block, mine in zip(function.blocks, found["blocks"], strict=True):
         mine |= _named(block, block.row.start, block.row.end)
         mine["ending"] = "" if block.successors else block.last.name

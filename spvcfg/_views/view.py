@@ -3,6 +3,7 @@
 from functools import cache, cached_property, partial
 
 from spvcfg._analysis.flow import Flow
+from spvcfg._analysis.uniformity import Uniformity
 from spvcfg._base.options import Options
 from spvcfg._base.source import Source
 from spvcfg._check.engine import illegal_edges
@@ -11,6 +12,7 @@ from spvcfg._inputs.unit import Unit
 from spvcfg._module.facts import open_facts
 from spvcfg._module.graph import Block, Edge, Function
 from spvcfg._module.source_lines import Sources
+from spvcfg._native import lib
 from spvcfg._pipeline.check import module_of, report_on
 
 
@@ -22,6 +24,7 @@ class View:
         self.sources = Sources(self.module.code)
         self.flow = cache(partial(Flow, is_illegal=lambda edge: edge in self._illegal))
         self.source = cache(self._source)
+        self.uniformity = cache(self._uniformity)
 
     @cached_property
     def report(self) -> Report:
@@ -50,6 +53,19 @@ class View:
             if (function.name or "").partition("(")[0] == key:
                 return function
         raise KeyError(key)
+
+    def _uniformity(self, entry_point: int | str | None) -> Uniformity:
+        """By the entry point's own name, or by its function's. Raises KeyError."""
+        if entry_point is None:
+            return Uniformity(self.module, None, lib.CFG_ALL_VALUES)
+        entries = self.module.settings.entry_points
+        named = (each for each in entries if each.instruction.string(3) == entry_point)
+        entry = next(named, None) or self.module.settings.entry_point_of.get(
+            self.function(entry_point).id
+        )
+        if not entry:
+            raise KeyError(entry_point)
+        return Uniformity(self.module, entry.instruction, lib.CFG_ALL_VALUES)
 
     def _source(self, block: Block) -> Source | None:
         """Where its terminator came from."""

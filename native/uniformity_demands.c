@@ -1,0 +1,360 @@
+/* Which instructions want something to be uniform, and the analysis of one kind of entry point. */
+#include "uniformity.h"
+
+enum { WORK_PER_WORD = 8, LEAST_WORK = 1 << 21, LONGEST_CHAIN = 64 };
+
+/* The functions that can run */
+
+static bool is_entry(const cfg_module *m, uint32_t at) {
+    uint32_t f = opcode_at(m, at) == OpEntryPoint ? function_named(m, m->words[at + 2]) : NONE;
+    return f != NONE && m->functions[f].block_count;
+}
+
+static bool are_alike(stage a, stage b) {
+    return a.model == b.model && a.unit_axes == b.unit_axes && a.reconverges == b.reconverges &&
+           a.has_quad_derivatives == b.has_quad_derivatives;
+}
+
+/* Unknown models are left out, so the kinds are few, however many the entry points. */
+uint32_t cfg_entry_kinds(cfg_module *m, uint32_t *entries) {
+    const cfg_list *settings = &m->indexes[CFG_SETTINGS];
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < settings->count && cfg_read_shapes(m); i++) {
+        uint32_t at = settings->items[i], other = 0;
+        if (!is_entry(m, at) || !cfg_is_known_model(m->words[at + 1])) continue;
+        stage own = cfg_stage_of(m, at);
+        while (other < count && !are_alike(own, cfg_stage_of(m, entries[other]))) other++;
+        if (other == count) entries[count++] = at;
+    }
+    return count;
+}
+
+static bool order_functions(analysis *u) {
+    cfg_module *m = u->m;
+    const cfg_list *calls = &m->indexes[CFG_CALLS], *settings = &m->indexes[CFG_SETTINGS];
+    size_t count = m->function_count;
+    cfg_graph graph = {NEW_ZEROS(m, uint32_t, count + 1), NEW(m, uint32_t, calls->count)};
+    u->order = NEW(m, uint32_t, count);
+    u->rank = NEW_NONES(m, uint32_t, count);
+    if (m->status) return false;
+    for (uint32_t i = 0, edges = 0; i < calls->count; i++) {
+        uint32_t b = block_of_call(m, calls->items[i]), callee = callee_of(m, calls->items[i]);
+        if (b == NONE || callee == NONE || !in_tree(m->dominators, b)) continue;
+        graph.first[m->blocks[b].function + 1]++;
+        graph.to[edges++] = callee;
+    }
+    for (uint32_t f = 0; f < count; f++) graph.first[f + 1] += graph.first[f];
+    cfg_search search;
+    if (!cfg_search_begin(m, &search, &graph, m->function_count)) return false;
+    cfg_search_from(&search, function_named(m, m->words[u->entry + 2]));
+    for (uint32_t i = 0; u->options & CFG_ALIKE && i < settings->count; i++) {
+        uint32_t at = settings->items[i];
+        if (is_entry(m, at) && are_alike(u->stage, cfg_stage_of(m, at)))
+            cfg_search_from(&search, function_named(m, m->words[at + 2]));
+    }
+    for (; u->order_count < search.finished_count; u->order_count++)
+        u->rank[u->order[u->order_count] = search.finished[u->order_count]] = u->order_count;
+    cfg_search_end(&search);
+    cfg_release(graph.first);
+    cfg_release(graph.to);
+    return true;
+}
+
+static bool list_calls_and_returns(analysis *u) {
+    cfg_module *m = u->m;
+    const cfg_list *calls = &m->indexes[CFG_CALLS];
+    u->first_call = NEW_NONES(m, uint32_t, m->function_count);
+    u->next_call = NEW(m, uint32_t, calls->count);
+    u->returns.first = NEW_ZEROS(m, uint32_t, (size_t)m->function_count + 1);
+    u->returns.to = NEW(m, uint32_t, calls->count ? m->block_count : 0);
+    if (m->status) return false;
+    for (uint32_t i = 0; i < calls->count; i++) {
+        uint32_t callee = callee_of(m, calls->items[i]);
+        if (callee == NONE || !can_run(u, block_of_call(m, calls->items[i]))) continue;
+        u->next_call[i] = u->first_call[callee];
+        u->first_call[callee] = i;
+    }
+    for (uint32_t f = 0, count = 0; f < m->function_count; u->returns.first[++f] = count) {
+        uint32_t first = m->functions[f].first_block, end = first + m->functions[f].block_count;
+        for (uint32_t b = first; u->first_call[f] != NONE && b < end; b++) {
+            uint32_t opcode = opcode_at(m, m->blocks[b].terminator);
+            if ((opcode == OpReturn || opcode == OpReturnValue) && can_run(u, b))
+                u->returns.to[count++] = b;
+        }
+    }
+    return true;
+}
+
+/* Demands */
+
+typedef struct { analysis *u; const cfg_module *m; uint32_t at, block; } site;
+
+static void demand(site s, enum cfg_demand kind, uint32_t operand, uint32_t scope, uint32_t n) {
+    cfg_hazard row = {kind, s.at, operand, scope, 0, 0, 0, s.u->entry, n, s.u};
+    if (n && scope) APPEND(s.u->m, &s.u->demands, row);
+}
+
+static void demand_flow(site s, enum cfg_demand kind, uint32_t scope) {
+    if (scope) demand(s, kind, 0, scope, cfg_flow_at(s.u, s.block, s.at));
+}
+
+/* `value` decides what `operand` is. */
+static void demand_value(site s, enum cfg_demand kind, uint32_t operand, uint32_t value,
+                         uint32_t scope) {
+    if (!scope || definition_of(s.m, value)->offset < s.m->functions[0].start) return;
+    demand(s, kind, operand, scope, cfg_node_for(s.u, OPERAND, value, s.block, 0));
+}
+
+/* A tessellation control shader's workgroup is its patch. */
+static uint32_t scope_named(site s, uint32_t id) {
+    uint32_t opcode = opcode_of(s.m, id), scope = word_of(s.m, id, 3);
+    if ((opcode != OpConstant && opcode != OpSpecConstant) || scope == ScopeInvocation) return 0;
+    if (scope == ScopeSubgroup || scope == ScopeShaderCallKHR) return CFG_SUBGROUP;
+    return s.u->stage.model == ExecutionModelTessellationControl ? CFG_PRIMITIVE : CFG_GROUP;
+}
+
+static void demand_derivative(site s) {
+    bool is_fragment = s.u->stage.model == ExecutionModelFragment;
+    bool by_primitive = is_fragment && !s.u->stage.has_quad_derivatives;
+    demand_flow(s, CFG_DERIVATIVE_FLOW,
+                by_primitive ? CFG_PRIMITIVE : CFG_QUAD & cfg_model_scopes(s.u));
+}
+
+/* With AMD's capability, a gather that is given no level of detail takes an implicit one. */
+static bool takes_derivative(site s) {
+    uint32_t opcode = opcode_at(s.m, s.at);
+    bool is_longer = opcode == OpImageSampleFootprintNV || opcode == OpImageGatherQCOM;
+    uint32_t mask = word_at(s.m, s.at, is_longer ? 7 : 6);
+    if (mask & (ImageOperandsLod | ImageOperandsGrad)) return false;
+    if (mask & ImageOperandsBias) return true;
+    return s.u->stage.model == ExecutionModelFragment &&
+           (opcode == OpImageSampleFootprintNV || s.u->shapes->has_implicit_gathers);
+}
+
+/* It is enough that a descriptor is uniform over the subgroup. */
+static bool may_lack_non_uniform(site s, uint32_t operand) {
+    return s.m->own->has_descriptor_arrays && !s.u->shapes->has_heap && s.u->is_shader &&
+           !(marks_of(s.u, operand) & IS_NON_UNIFORM);
+}
+
+static void demand_image(site s) {
+    uint32_t image = word_at(s.m, s.at, opcode_at(s.m, s.at) == OpImageWrite ? 1 : 3);
+    if (may_lack_non_uniform(s, image)) demand_value(s, CFG_DESCRIPTOR, image, image, CFG_SUBGROUP);
+}
+
+/* Only the index into the array of descriptors counts, and none within a buffer. */
+static void demand_buffer(site s, uint32_t operand) {
+    const cfg_module *m = s.m;
+    uint32_t pointer = operand, index = 0, storage = word_of(m, type_of(m, operand), 2);
+    if (storage == StorageClassUniformConstant || !may_lack_non_uniform(s, operand)) return;
+    for (uint32_t steps = 0; steps < LONGEST_CHAIN; steps++) {
+        uint32_t at = definition_of(m, pointer)->offset, opcode = opcode_at(m, at);
+        bool is_untyped =
+            opcode == OpUntypedAccessChainKHR || opcode == OpUntypedInBoundsAccessChainKHR;
+        if (opcode == OpVariable || opcode == OpUntypedVariableKHR) {
+            if (is_descriptor_array(m, at))
+                demand_value(s, CFG_DESCRIPTOR, operand, index, CFG_SUBGROUP);
+            return;
+        }
+        if (!is_chain(opcode) && !is_untyped && opcode != OpCopyObject &&
+            opcode != OpImageTexelPointer)
+            return;
+        if (opcode != OpImageTexelPointer && length_at(m, at) > 4u + is_untyped)
+            index = m->words[at + 4 + is_untyped];
+        pointer = m->words[at + 3 + is_untyped];
+    }
+}
+
+static void demand_lanes(site s) {
+    uint32_t opcode = opcode_at(s.m, s.at);
+    if (form_of(opcode).traits & TRAIT_WHOLE_SCOPE) {
+        uint32_t scope = scope_named(s, s.m->words[s.at + (opcode == OpGroupWaitEvents ? 1 : 3)]);
+        demand_flow(s, CFG_COLLECTIVE_FLOW, scope);
+        return;
+    }
+    if (opcode == OpGroupNonUniformBroadcast) {
+        uint32_t lane = s.m->words[s.at + 5];
+        demand_value(s, CFG_COLLECTIVE_OPERAND, lane, lane, CFG_SUBGROUP);
+    }
+    if (!s.u->is_shader) return;
+    bool is_quad = form_of(opcode).role == ROLE_QUAD_VOTE || opcode == OpGroupNonUniformQuadSwap;
+    uint32_t scope = is_quad ? CFG_QUAD : CFG_SUBGROUP;
+    demand(s, CFG_LANES_FALLING, 0, scope, cfg_node_for(s.u, FALLEN, s.block, 0, 0));
+    if (!s.u->stage.reconverges)
+        demand(s, CFG_LANES_LEAVING, 0, scope, cfg_node_for(s.u, LEAVING, s.block, 0, 0));
+}
+
+static void demand_by_role(site s) {
+    switch (form_of(opcode_at(s.m, s.at)).role) {
+    case ROLE_BARRIER:
+        demand_flow(s, CFG_BARRIER_FLOW,
+                    scope_named(s, s.m->words[s.at + 1]) & ~(uint32_t)CFG_SUBGROUP);
+        break;
+    case ROLE_MESH: demand_flow(s, CFG_COLLECTIVE_FLOW, CFG_GROUP); break;
+    case ROLE_BLOCK_TRANSFER: demand_flow(s, CFG_COLLECTIVE_FLOW, CFG_SUBGROUP); break;
+    case ROLE_DERIVATIVE: demand_derivative(s); break;
+    case ROLE_IMAGE: demand_image(s); break;
+    case ROLE_GATHER:
+        if (takes_derivative(s)) demand_derivative(s);
+        demand_image(s);
+        break;
+    case ROLE_IMPLICIT_SAMPLE:
+        demand_derivative(s);
+        demand_image(s);
+        break;
+    default: demand_lanes(s);
+    }
+}
+
+/* The cooperative matrix that an instruction works on as a whole. Moving one between registers,
+   or picking an element, is what optimisers make of legal accesses, and is passed over. */
+static uint32_t matrix_type_at(const cfg_module *m, uint32_t at) {
+    uint32_t opcode = opcode_at(m, at), type;
+    bool is_typed = form_of(opcode).traits & TRAIT_TYPED;
+    if (is_typed && !is_matrix_type(m, m->words[at + 1])) return 0;
+    switch (opcode) {
+    case OpPhi: case OpUndef: case OpCopyObject: case OpSelect: case OpCompositeInsert:
+    case OpCompositeExtract: case OpFunctionCall:
+        return 0;
+    case OpStore: case OpCooperativeMatrixStoreKHR: case OpCooperativeMatrixStoreNV:
+    case OpCooperativeMatrixStoreTensorNV:
+        type = type_of(m, m->words[at + 2]);
+        break;
+    default:
+        return is_typed ? m->words[at + 1] : 0;
+    }
+    return is_matrix_type(m, type) ? type : 0;
+}
+
+static void demand_matrix(site s, uint32_t type) {
+    const cfg_module *m = s.m;
+    const cfg_list *uses = &m->tables.uses;
+    uint32_t scope = scope_named(s, word_of(m, type, 3)), opcode = opcode_at(m, s.at);
+    demand_flow(s, CFG_COLLECTIVE_FLOW, scope);
+    if (opcode == OpLoad || opcode == OpStore || opcode == OpCooperativeMatrixPerElementOpEXT ||
+        opcode == OpCompositeConstructCoopMatQCOM)
+        return;
+    uint32_t end = s.at + length_at(m, s.at);
+    for (uint32_t i = cfg_first_use(m, s.at); i < uses->count && uses->items[i] < end; i++) {
+        uint32_t id = m->words[uses->items[i]], own = type_of(m, id);
+        if (own && !is_matrix_type(m, own)) demand_value(s, CFG_COLLECTIVE_OPERAND, id, id, scope);
+    }
+}
+
+static uint32_t accessed_pointer(const cfg_module *m, uint32_t at) {
+    switch (opcode_at(m, at)) {
+    case OpStore: case OpAtomicStore: case OpCooperativeMatrixStoreKHR:
+        return m->words[at + 1];
+    case OpLoad: case OpAtomicLoad: case OpArrayLength: case OpCooperativeMatrixLoadKHR:
+        return m->words[at + 3];
+    default: /* the other atomics, among instructions that take no pointer into a buffer */
+        return form_of(opcode_at(m, at)).role == ROLE_SOURCE ? word_at(m, at, 3) : 0;
+    }
+}
+
+static void demand_in_block(analysis *u, uint32_t b) {
+    const cfg_module *m = u->m;
+    for (site s = {u, m, m->blocks[b].start, b}; s.at < m->blocks[b].end;
+         s.at += length_at(m, s.at)) {
+        uint32_t matrix = m->own->has_matrices ? matrix_type_at(m, s.at) : 0;
+        uint32_t pointer = m->own->has_descriptor_arrays ? accessed_pointer(m, s.at) : 0;
+        if (matrix) demand_matrix(s, matrix);
+        if (pointer) demand_buffer(s, pointer);
+        if (pointer == 0 && m->own->has_descriptor_arrays && opcode_at(m, s.at) == OpCopyMemory)
+            for (uint32_t i = 1; i < 3; i++) demand_buffer(s, m->words[s.at + i]);
+    }
+}
+
+static void ask_about_block(analysis *u, uint32_t b) {
+    cfg_flow_at(u, b, 0);
+    cfg_flow_at(u, b, u->m->blocks[b].end);
+    cfg_branch_of(u, b);
+    cfg_rounds_of(u, b);
+}
+
+static void ask_about_values(analysis *u, const cfg_function *f) {
+    const cfg_module *m = u->m;
+    for (uint32_t at = f->start + length_at(m, f->start); at < f->end; at += length_at(m, at))
+        if (form_of(opcode_at(m, at)).traits & TRAIT_TYPED && type_of(m, m->words[at + 2]))
+            cfg_node_for(u, WHOLE, m->words[at + 2], 0, 0);
+}
+
+static void make_demands(analysis *u) {
+    const cfg_module *m = u->m;
+    const cfg_list *watched = &m->indexes[CFG_WATCHED];
+    bool scans = m->own->has_matrices || m->own->has_descriptor_arrays;
+    for (uint32_t i = 0; i < watched->count; i++) {
+        site s = {u, m, watched->items[i], cfg_block_at(m, watched->items[i])};
+        if (can_run(u, s.block)) demand_by_role(s);
+    }
+    for (uint32_t i = 0; i < u->order_count; i++) {
+        const cfg_function *f = &m->functions[u->order[i]];
+        for (uint32_t b = f->first_block; b < f->first_block + f->block_count; b++) {
+            if (scans && can_run(u, b)) demand_in_block(u, b);
+            if (u->options & CFG_ALL_BLOCKS && can_run(u, b)) ask_about_block(u, b);
+        }
+        if (u->options & CFG_ALL_VALUES) ask_about_values(u, f);
+    }
+}
+
+/* The public functions */
+
+static bool attempt(analysis *u) {
+    u->work = 0;
+    u->memory = NULL;
+    if (!cfg_begin_graph(u) || !cfg_prepare_flow(u)) return false;
+    make_demands(u);
+    return cfg_solve(u);
+}
+
+cfg_uniformity *cfg_analyse_uniformity(cfg_module *m, uint32_t entry, uint32_t options) {
+    analysis *u = NEW_ZEROS(m, analysis, 1);
+    if (!u || !(u->shapes = cfg_read_shapes(m))) return NULL;
+    u->m = m;
+    u->entry = entry;
+    u->options = options;
+    if (!is_entry(m, entry)) return u;
+    u->stage = cfg_stage_of(m, entry);
+    u->is_shader = u->stage.model != ExecutionModelKernel;
+    u->budget = LEAST_WORK + (uint64_t)WORK_PER_WORD * m->word_count;
+    if (!order_functions(u) || !list_calls_and_returns(u)) return NULL;
+    if (!(options & CFG_COARSE) && attempt(u)) return u;
+    u->is_coarse = true;
+    u->budget = UINT64_MAX;
+    return !m->status && attempt(u) ? u : NULL;
+}
+
+int cfg_find_hazards(cfg_module *m) {
+    cfg_private *own = m->own;
+    bool has_demands =
+        m->indexes[CFG_WATCHED].count || own->has_matrices || own->has_descriptor_arrays;
+    if (own->knows_hazards || !has_demands || m->status) return !m->status;
+    own->knows_hazards = true;
+    uint32_t *entries = NEW(m, uint32_t, m->indexes[CFG_SETTINGS].count);
+    for (uint32_t i = 0, count = entries ? cfg_entry_kinds(m, entries) : 0; i < count; i++) {
+        analysis *u = cfg_analyse_uniformity(m, entries[i], CFG_ALIKE);
+        if (u) cfg_keep_hazards(u);
+    }
+    m->hazards = ROWS(cfg_hazard, own->hazards);
+    m->hazard_count = ROW_COUNT(cfg_hazard, own->hazards);
+    return !m->status;
+}
+
+int cfg_is_coarse(const cfg_uniformity *u) { return u->is_coarse; }
+
+uint32_t cfg_varying_scopes(cfg_uniformity *u, uint32_t question, uint32_t subject) {
+    const cfg_module *m = u->m;
+    if (!u->index) return NONE;
+    if (question == CFG_OF_VALUE) {
+        uint32_t n = cfg_find_node(u, WHOLE, subject, 0, 0), at = definition_of(m, subject)->offset;
+        return n                                                   ? node_at(u, n)->varies
+               : type_of(m, subject) && at < m->functions[0].start ? 0
+                                                                   : NONE;
+    }
+    if (!(u->options & CFG_ALL_BLOCKS) || subject >= m->block_count || !can_run(u, subject))
+        return NONE;
+    uint32_t n = question == CFG_OF_BRANCH   ? cfg_branch_of(u, subject)
+                 : question == CFG_OF_ROUNDS ? cfg_rounds_of(u, subject)
+                 : cfg_flow_at(u, subject, question == CFG_OF_END ? m->blocks[subject].end : 0);
+    return node_at(u, n)->varies;
+}

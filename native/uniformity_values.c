@@ -1,0 +1,269 @@
+/* The rules for values: what each leaf of a result depends on. */
+#include "uniformity.h"
+
+/* One instruction's result, while one of its leaves is expanded. */
+typedef struct {
+    analysis *u;
+    const cfg_module *m;
+    const uint32_t *words;
+    uint32_t n, leaf, at, length, block;
+} result;
+
+/* `to` depends on some leaves of a value, as a block sees it. */
+void cfg_use(analysis *u, uint32_t to, uint32_t id, uint64_t leaves, uint32_t block, uint32_t how) {
+    const cfg_module *m = u->m;
+    const cfg_definition *definition = definition_of(m, id);
+    if (definition->offset < m->functions[0].start || !type_of(m, id)) return; /* a constant */
+    uint64_t all = first_leaves(leaf_count(u, type_of(m, id)));
+    if (!(leaves &= all)) return;
+    if (leaves == all && all > 1) cfg_depend(u, to, cfg_node_for(u, WHOLE, id, 0, 0), how);
+    else EACH_LEAF(leaf, leaves) cfg_depend(u, to, cfg_node_for(u, VALUE, id, 0, leaf), how);
+    cfg_depend_on_rounds(u, to, definition->block, block, how);
+}
+
+/* The position, in the table of uses, of the first at or after an offset. */
+uint32_t cfg_first_use(const cfg_module *m, uint32_t at) {
+    uint32_t low = 0, high = m->tables.uses.count;
+    while (low < high) {
+        uint32_t middle = low + (high - low) / 2;
+        if (m->tables.uses.items[middle] < at) low = middle + 1;
+        else high = middle;
+    }
+    return low;
+}
+
+/* All of each operand, and of what it points to. */
+void cfg_use_operands(analysis *u, uint32_t to, uint32_t at, uint32_t block, uint32_t how) {
+    const cfg_list *uses = &u->m->tables.uses;
+    uint32_t end = at + length_at(u->m, at);
+    for (uint32_t i = cfg_first_use(u->m, at); i < uses->count && uses->items[i] < end; i++) {
+        uint32_t id = u->m->words[uses->items[i]];
+        cfg_use(u, to, id, EVERY_LEAF, block, how);
+        cfg_read(u, to, id, EVERY_LEAF, at, block);
+    }
+}
+
+static void use(const result *r, uint32_t position, uint64_t leaves, uint32_t how) {
+    if (position < r->length) cfg_use(r->u, r->n, r->words[position], leaves, r->block, how);
+}
+
+static void use_from(const result *r, uint32_t first, uint32_t how) {
+    for (uint32_t position = first; position < r->length; position++)
+        use(r, position, EVERY_LEAF, how);
+}
+
+static uint32_t leaves_at(const result *r, uint32_t position) {
+    return leaf_count(r->u, type_of(r->m, word_at(r->m, r->at, position)));
+}
+
+/* The same leaf of an operand of the same shape, and all of any other. */
+static void use_alike(const result *r, uint32_t position, uint32_t how) {
+    bool is_alike = leaves_at(r, position) == leaf_count(r->u, r->words[1]);
+    use(r, position, is_alike ? LEAF(r->leaf) : EVERY_LEAF, how);
+}
+
+static void varies(const result *r) { node_at(r->u, r->n)->source = ALL_SCOPES; }
+
+/* Invocations that come from different parents differ, unless all bring the same, or nothing. */
+static void phi(const result *r) {
+    const cfg_module *m = r->m;
+    uint32_t only = 0;
+    bool has_choice = false;
+    for (uint32_t i = 3; i + 1 < r->length; i += 2) {
+        uint32_t parent = block_labelled(m, r->words[i + 1], m->blocks[r->block].function);
+        if (!can_run(r->u, parent)) continue;
+        use(r, i, LEAF(r->leaf), AS_IT_IS);
+        if (opcode_of(m, r->words[i]) == OpUndef || !cfg_meets_at(r->u, parent, r->block)) continue;
+        has_choice |= only && only != r->words[i];
+        only = r->words[i];
+    }
+    if (has_choice) depend_on(r->u, r->n, JOIN, r->block, 0);
+}
+
+static place member_at(const result *r, uint32_t composite) {
+    place p = cfg_whole_place(0, type_of(r->m, r->words[composite]));
+    for (uint32_t i = composite + 1; i < r->length; i++) cfg_enter_member(r->u, &p, r->words[i]);
+    return p;
+}
+
+static void extract(const result *r) {
+    place member = member_at(r, 3);
+    use(r, 3, cfg_leaves_of(&member, LEAF(r->leaf)), AS_IT_IS);
+}
+
+static void insert(const result *r) {
+    place member = member_at(r, 4);
+    uint64_t inserted = cfg_own_leaves(&member, leaves_at(r, 3), r->leaf);
+    use(r, 3, inserted, AS_IT_IS);
+    if (!inserted || member.is_weak) use(r, 4, LEAF(r->leaf), AS_IT_IS);
+}
+
+static void construct(const result *r) {
+    bool is_vector = opcode_of(r->m, r->words[1]) == OpTypeVector;
+    place member = cfg_whole_place(0, r->words[1]);
+    for (uint32_t i = 3; i < r->length; i++) {
+        if (!is_vector) {
+            member = cfg_whole_place(0, r->words[1]);
+            cfg_enter_member(r->u, &member, i - 3);
+        }
+        uint32_t count = leaves_at(r, i);
+        use(r, i, cfg_own_leaves(&member, count, r->leaf), AS_IT_IS);
+        member.starts = count < 64 ? member.starts << count : 0;
+    }
+}
+
+static void shuffle_vector(const result *r) {
+    uint32_t component = word_at(r->m, r->at, 5 + r->leaf), first = leaves_at(r, 3);
+    if (component < first) use(r, 3, LEAF(component), AS_IT_IS);
+    else if (component - first < 64) use(r, 4, LEAF(component - first), AS_IT_IS);
+}
+
+static void call(const result *r) {
+    uint32_t callee = callee_of(r->m, r->at);
+    if (callee == NONE) cfg_use_operands(r->u, r->n, r->at, r->block, AS_IT_IS);
+    else cfg_depend_on_callee(r->u, r->n, cfg_node_for(r->u, RETURNED, callee, 0, r->leaf), r->at);
+}
+
+/* The result is the same for all that take part. Which those are differs from place to place. */
+static void combine(const result *r, uint32_t value, uint32_t how) {
+    uint32_t scope;
+    bool needs_all = form_of(opcode_at(r->m, r->at)).traits & TRAIT_WHOLE_SCOPE;
+    if (needs_all && cfg_read_constant(r->m, r->words[3], &scope) && scope != ScopeSubgroup) return;
+    use_alike(r, value, how);
+    cfg_depend(r->u, r->n, cfg_flow_at(r->u, r->block, r->at), how);
+}
+
+static void from_another_lane(const result *r, uint32_t first) {
+    use_from(r, first, AS_IT_IS);
+    if (opcode_at(r->m, r->at) != OpGroupNonUniformQuadSwap)
+        use_from(r, first, BUT_NOT_IN_SUBGROUPS);
+}
+
+static void group_arithmetic(const result *r) {
+    if (r->words[4] == GroupOperationReduce) {
+        combine(r, 5, BUT_NOT_IN_SUBGROUPS);
+    } else if (r->words[4] == GroupOperationClusteredReduce) {
+        from_another_lane(r, 5);
+        cfg_depend(r->u, r->n, cfg_flow_at(r->u, r->block, r->at), AS_IT_IS);
+    } else {
+        varies(r);
+    }
+}
+
+static void by_role(const result *r, cfg_form form) {
+    uint32_t last = r->length - 1;
+    switch (form.role) {
+    case ROLE_COMPONENTWISE:
+        if (r->length > form.longest) cfg_use_operands(r->u, r->n, r->at, r->block, AS_IT_IS);
+        for (uint32_t i = 3; r->length <= form.longest && i < r->length; i++)
+            if (form.ids >> i & 1) use_alike(r, i, AS_IT_IS);
+        break;
+    case ROLE_SOURCE: case ROLE_ELECTION: case ROLE_BLOCK_TRANSFER: varies(r); break;
+    case ROLE_VOTE: combine(r, last, BUT_NOT_IN_SUBGROUPS); break;
+    case ROLE_QUAD_VOTE: combine(r, last, BUT_NOT_IN_QUADS); break;
+    case ROLE_ARITHMETIC: group_arithmetic(r); break;
+    case ROLE_SHUFFLE: from_another_lane(r, 3); break;
+    case ROLE_BROADCAST:
+        combine(r, last - 1, BUT_NOT_IN_SUBGROUPS);
+        use(r, last, EVERY_LEAF, AS_IT_IS);
+        break;
+    default: cfg_use_operands(r->u, r->n, r->at, r->block, AS_IT_IS);
+    }
+}
+
+static bool reads_own_pixel(const result *r) {
+    return word_of(r->m, type_of(r->m, r->words[3]), 3) == DimSubpassData;
+}
+
+/* Each invocation holds other elements of a cooperative matrix, so it varies unless all are equal.
+ */
+static bool makes_matrix(const result *r, uint32_t opcode) {
+    enum { ROWS_AND_COLUMNS = 3 };
+    uint32_t scope;
+    if (!is_matrix_type(r->m, r->words[1]) || opcode == OpLoad || opcode == OpPhi ||
+        opcode == OpCopyObject || opcode == OpUndef || opcode == OpFunctionCall)
+        return false;
+    if (opcode == OpCompositeConstruct) use_from(r, 3, AS_IT_IS);
+    else if (opcode != OpCooperativeMatrixReduceEXT || r->words[4] != ROWS_AND_COLUMNS) varies(r);
+    else if (!cfg_read_constant(r->m, word_of(r->m, r->words[1], 3), &scope) ||
+             scope == ScopeSubgroup)
+        node_at(r->u, r->n)->source = CFG_GROUP | CFG_PRIMITIVE;
+    return true;
+}
+
+static void expand_result(const result *r) {
+    uint32_t opcode = opcode_at(r->m, r->at);
+    if (r->m->own->has_matrices && makes_matrix(r, opcode)) return;
+    switch (opcode) {
+    case OpVariable: case OpUntypedVariableKHR: case OpUndef: break;
+    case OpPhi: phi(r); break;
+    case OpFunctionCall: call(r); break;
+    case OpCompositeExtract: extract(r); break;
+    case OpCompositeInsert: insert(r); break;
+    case OpCompositeConstruct: construct(r); break;
+    case OpVectorShuffle: shuffle_vector(r); break;
+    case OpCopyObject: case OpCopyLogical: case OpFreezeKHR: use_alike(r, 3, AS_IT_IS); break;
+    case OpLoad:
+    case OpAtomicLoad:
+        use(r, 3, EVERY_LEAF, AS_IT_IS);
+        cfg_read(r->u, r->n, r->words[3], LEAF(r->leaf), r->at, r->block);
+        break;
+    case OpAccessChain: case OpInBoundsAccessChain: case OpPtrAccessChain:
+    case OpInBoundsPtrAccessChain: case OpBitcast: case OpPtrCastToGeneric:
+        use_from(r, 3, AS_IT_IS); /* an address, and not what is there */
+        break;
+    case OpGroupNonUniformQuadBroadcast:
+        use_alike(r, 4, BUT_NOT_IN_QUADS);
+        use(r, 5, EVERY_LEAF, AS_IT_IS);
+        break;
+    case OpGroupNonUniformBallotBitCount:
+        if (r->words[4] == GroupOperationReduce) use(r, 5, EVERY_LEAF, AS_IT_IS);
+        else varies(r);
+        break;
+    default:
+        if (opcode == OpImageRead && reads_own_pixel(r)) varies(r);
+        else by_role(r, form_of(opcode));
+    }
+}
+
+static void expand_returned(analysis *u, uint32_t n, uint32_t function, uint32_t leaf) {
+    const cfg_module *m = u->m;
+    uint32_t only = 0;
+    bool has_choice = false;
+    for (uint32_t i = u->returns.first[function]; i < u->returns.first[function + 1]; i++) {
+        uint32_t b = u->returns.to[i], value = word_at(m, m->blocks[b].terminator, 1);
+        cfg_use(u, n, value, LEAF(leaf), b, AS_IT_IS);
+        has_choice |=
+            (only && only != value) || cfg_may_repeat(u, definition_of(m, value)->block, b);
+        only = value;
+    }
+    if (has_choice) cfg_depend_on_returns(u, n, function);
+}
+
+void cfg_expand_value(analysis *u, uint32_t n, node key) {
+    const cfg_module *m = u->m;
+    const cfg_definition *definition = definition_of(m, key.a);
+    uint32_t at = definition->offset;
+    if (key.kind == RETURNED) {
+        expand_returned(u, n, key.a, key.part);
+    } else if (key.kind == OPERAND) {
+        cfg_use(u, n, key.a, EVERY_LEAF, key.b, AS_IT_IS);
+    } else if (key.kind == INPUT) {
+        node_at(u, n)->source = key.part;
+    } else if (key.kind == WHOLE) {
+        for (uint32_t leaf = leaf_count(u, type_of(m, key.a)); leaf-- > 0;)
+            depend_on(u, n, VALUE, key.a, leaf);
+    } else if (!key.b && marks_of(u, key.a) & IS_SUBGROUP_UNIFORM) { /* the author's promise */
+        cfg_depend(u, n, cfg_node_for(u, VALUE, key.a, 1, key.part), BUT_NOT_IN_SUBGROUPS);
+    } else if (opcode_at(m, at) == OpFunctionParameter) {
+        uint32_t function = cfg_function_at(m, at);
+        if (function != NONE) cfg_depend_on_callers(u, n, function);
+    } else if (can_run(u, definition->block) && length_at(m, at) > 2) {
+        expand_result(&(result){u, m, &m->words[at], n, key.part, at, length_at(m, at),
+                                definition->block});
+    }
+}
+
+void cfg_pass_value(analysis *u, uint32_t to, node input, uint32_t call, uint32_t block) {
+    cfg_use(u, to, argument_for(u, input.a, call), LEAF(input.part), block, AS_IT_IS);
+}

@@ -1,0 +1,115 @@
+"""Over which scopes values and blocks may vary. native/uniformity.h says how that is found."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+from spvcfg._module.code import Code, Instruction
+from spvcfg._module.facts import NONE, find_hazards
+from spvcfg._module.graph import Block, Graph
+from spvcfg._module.module import Module
+from spvcfg._native import ffi, lib
+
+if TYPE_CHECKING:
+    from spvcfg._native import cfg_hazard
+
+Scope = Literal["group", "primitive", "subgroup", "quad"]
+GROUP, PRIMITIVE, SUBGROUP, QUAD = lib.CFG_GROUP, lib.CFG_PRIMITIVE, lib.CFG_SUBGROUP, lib.CFG_QUAD
+SCOPES: dict[int, Scope] = {
+    GROUP: "group",
+    PRIMITIVE: "primitive",
+    SUBGROUP: "subgroup",
+    QUAD: "quad",
+}
+_MOST_LINKS = 14
+
+
+class Uniformity:
+    """For one entry point, or else for all at once.
+
+    Each answer is the bits of the scopes that vary, or None if no entry point gets there.
+    """
+
+    def __init__(self, module: Module, entry: Instruction | None = None, options: int = 0) -> None:
+        self._facts = facts = module.facts  # which owns the analyses
+        entries: Any = ffi.new("uint32_t[]", len(module.code.settings))
+        offsets = [entry.offset] if entry else entries[0 : lib.cfg_entry_kinds(facts, entries)]
+        options |= lib.CFG_ALL_BLOCKS | (0 if entry else lib.CFG_ALIKE)
+        self._analyses = [lib.cfg_analyse_uniformity(facts, each, options) for each in offsets]
+        if facts.status == lib.CFG_NO_MEMORY:
+            raise MemoryError
+        self.scopes = 0  # those that the execution models have
+        for each in self._analyses:
+            self.scopes |= lib.cfg_model_scopes(each)
+
+    def _ask(self, question: int, subject: int) -> int | None:
+        found = None
+        for each in self._analyses:
+            if (scopes := lib.cfg_varying_scopes(each, question, subject)) != NONE:
+                found = (found or 0) | scopes & lib.cfg_model_scopes(each)
+        return found
+
+    def of_value(self, id: int) -> int | None:
+        """Needs the option CFG_ALL_VALUES."""
+        return self._ask(lib.CFG_OF_VALUE, id)
+
+    def of_block(self, block: Block) -> int | None:
+        return self._ask(lib.CFG_OF_BLOCK, block.number)
+
+    def of_end(self, block: Block) -> int | None:
+        """After its calls, which may kill."""
+        return self._ask(lib.CFG_OF_END, block.number)
+
+    def of_branch(self, block: Block) -> int | None:
+        return self._ask(lib.CFG_OF_BRANCH, block.number)
+
+    def of_rounds(self, header: Block) -> int | None:
+        """Whether invocations leave its loop in different rounds."""
+        return self._ask(lib.CFG_OF_ROUNDS, header.number)
+
+    def uniform_over(self, varying: int | None) -> tuple[Scope, ...] | None:
+        return None if varying is None else scope_names(self.scopes & ~varying)
+
+
+def scope_names(bits: int) -> tuple[Scope, ...]:
+    return tuple(name for bit, name in SCOPES.items() if bit & bits)
+
+
+class Link(NamedTuple):
+    """A step on the way back from a hazard: a `cfg_step`, and for an exit its `cfg_exit`."""
+
+    step: int
+    at: Instruction
+    exit: int
+
+
+class Hazard:
+    """An instruction that wants something uniform, with the others that share its cause."""
+
+    def __init__(self, code: Code, rows: list[cfg_hazard]) -> None:
+        self._code, self._row = code, rows[0]
+        self.demand, self.scope, self.exit = rows[0].demand, rows[0].scope, rows[0].exit
+        self.at, self.operand = Instruction(code, rows[0].at), rows[0].operand
+        self.branch = Instruction(code, rows[0].branch) if rows[0].branch else None
+        self.source = Instruction(code, rows[0].source)
+        self.model = Instruction(code, rows[0].entry).execution_model
+        self.is_coarse = bool(lib.cfg_is_coarse(rows[0].analysis))
+        self.operands = sorted({row.operand for row in rows})
+        self.others = sorted({row.at for row in rows} - {self.at.offset})  # offsets
+
+    def chain(self) -> list[Link]:
+        """This takes time in proportion to the way, so ask only for what is shown."""
+        links: Any = ffi.new("cfg_link[]", _MOST_LINKS)
+        row: Any = ffi.addressof(self._row)  # type: ignore[arg-type]
+        found = links[0 : lib.cfg_hazard_chain(row, links, _MOST_LINKS)]
+        return [Link(each.step, Instruction(self._code, each.at), each.exit) for each in found]
+
+
+def hazards(demands: tuple[int, ...], graph: Graph) -> Iterable[Hazard]:
+    """One for each branch; for an operand, one for each source."""
+    rows = (graph.facts.hazards[number] for number in range(find_hazards(graph.facts)))
+    by_cause: dict[int, list[cfg_hazard]] = {}
+    for row in sorted((row for row in rows if row.demand in demands), key=lambda row: row.at):
+        by_cause.setdefault(row.branch or row.source, []).append(row)
+    return (Hazard(graph.code, each) for each in by_cause.values())

@@ -1,0 +1,64 @@
+"""Says where an instruction is: by its function's name, its line, and a labelled listing."""
+
+from collections.abc import Callable, Sequence
+
+from spvcfg._base.source import Source
+from spvcfg._binary import op
+from spvcfg._check.findings import Ref, Row
+from spvcfg._inputs.unit import Unit
+from spvcfg._module.code import Instruction
+from spvcfg._module.graph import Block, Function
+from spvcfg._module.module import Module
+from spvcfg._module.source_lines import Sources
+
+_LISTING_WIDTH = 120
+Labels = Sequence[tuple[Instruction | None, str]]
+
+
+class Places:
+    def __init__(self, module: Module, unit: Unit) -> None:
+        self.module, self.unit = module, unit
+        self.sources = module.once(Sources, module.code)
+
+    def ref(self, thing: Block | Function) -> Ref:
+        return Ref(thing.id, self.module.code.names.get(thing.id))
+
+    def line(self, offset: int) -> int | None:
+        lines = self.unit.instruction_lines
+        return lines[self.module.code.ordinal(offset)] if lines else None
+
+    def listing(
+        self, labels: Labels, spell: Callable[[Instruction, int], str] = Instruction.brief
+    ) -> tuple[Row, ...]:
+        """The labelled instructions in order, each under its block's label. The first is guilty."""
+        shown: dict[int, list[str]] = {}
+        for instruction, label in labels:
+            if instruction:
+                block = self.module.graph.block_of(instruction)
+                shown.setdefault(block.row.start if block else instruction.offset, [])
+                shown.setdefault(instruction.offset, []).append(label)
+        rows, end, guilty = [], None, labels[0][0]
+        for offset in sorted(shown):
+            instruction = Instruction(self.module.code, offset)
+            is_indented = instruction.opcode != op.Label and self.module.graph.function_of(
+                instruction
+            )
+            indent = "  " if is_indented and instruction.opcode != op.Function else ""
+            text = indent + spell(instruction, _LISTING_WIDTH)
+            label = "; ".join(dict.fromkeys(shown[offset]))
+            is_guilty = guilty is not None and offset == guilty.offset
+            follows_gap = end is not None and end != offset
+            line = self.line(offset)
+            rows.append(
+                Row(4 * offset, instruction.name, text, label, is_guilty, follows_gap, line)
+            )
+            end = instruction.end
+        return tuple(rows)
+
+    def locate(self, at: Instruction | None, notes: list[str]) -> Source | None:
+        """In assembly text the place is the text's own line, and a debug location only a note."""
+        source = self.sources.of(at) if at else None
+        line = self.unit.line_of(self.module.code.ordinal(at.offset)) if at else None
+        if line and source:
+            notes.append(f"compiled from {source.file}:{source.line}")
+        return line or source

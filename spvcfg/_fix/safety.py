@@ -1,0 +1,186 @@
+"""Finds the instructions for which a repair may change who runs them together.
+
+Every invocation keeps its path, but structure also says where they meet again. That is harmless
+where no branch parts them, and where they meet as early as the graph allows. Three things are not:
+a declaration that changes, a new loop with several places at which it could end, and a join that
+is no merge block.
+"""
+
+from collections.abc import Iterator, Mapping
+from enum import Enum
+from functools import cached_property
+
+from spvcfg._analysis.convergence import Need, Sensitive, sensitive_instructions
+from spvcfg._analysis.digraph import Digraph
+from spvcfg._analysis.live_blocks import taken_successors
+from spvcfg._analysis.uniformity import SUBGROUP, Uniformity
+from spvcfg._module.facts import NONE
+from spvcfg._module.graph import CASE, LOOP, SELECTION, Block, Construct, Function
+from spvcfg._module.module import Module
+
+_ANY_SCOPE = -1
+
+
+class Why(Enum):
+    REDECLARED = "it changes the constructs around {}"
+    LOOP_END = "only the source can say whether the loop ends ahead of {}"
+    LATE_MEETING = "invocations that branch apart do not meet again ahead of {}"
+
+
+def _is_opaque(module: Module) -> bool:
+    """What the analysis cannot see into may vary."""
+    has_imports = any(not function.has_body for function in module.graph.functions)
+    return has_imports or bool(module.facts.tables.unknown.count)
+
+
+class _Parting:
+    """Where invocations of one scope may part in the repaired module. In doubt, they do."""
+
+    def __init__(self, after: Module, scope: int) -> None:
+        self._facts, self._scope = after.once(Uniformity, after), scope
+        self._is_opaque = after.once(_is_opaque, after)
+
+    def _varies(self, scopes: int | None) -> bool:
+        return self._is_opaque or scopes is None or bool(scopes & self._scope)
+
+    def before_end_of(self, block: Block) -> bool:
+        return self._varies(self._facts.of_end(block))
+
+    def at(self, block: Block) -> bool:
+        return len(taken_successors(block)) > 1 and self._varies(self._facts.of_branch(block))
+
+    def by_rounds(self, header: Block) -> bool:
+        return self._varies(self._facts.of_rounds(header))
+
+
+class _Comparison:
+    """One function before and after. `split_from` has each new label, with its origin."""
+
+    def __init__(
+        self, old: Function, after: Module, split_from: Mapping[int, int | None], scope: int
+    ) -> None:
+        self.old, self._named, self._split_from = old, after.graph.block_named, split_from
+        self.new, self.parting = after.graph.function_named(old.id) or old, _Parting(after, scope)
+        self._declared = {block.id for block in old.blocks if block.merge}
+        self._numbers: dict[tuple[int, str, int], int] = {}
+        self._nests: dict[Construct | None, int] = {None: 0}
+
+    def now(self, block: Block) -> Block | None:
+        found = self._named(block.id)
+        return found if found and found.is_reachable else None
+
+    def _origin(self, block: Block) -> int:
+        return self._split_from.get(block.id) or block.id
+
+    @cached_property
+    def _parting_headers(self) -> set[int]:
+        """A selection parts them by its own branch, and a loop or switch by any in it."""
+        found, seen = set[int](), set[Construct]()
+        for fork in filter(self.parting.at, (b for b in self.new.blocks if b.is_reachable)):
+            found.add(self._origin(fork))
+            for block in (fork, self.old.graph.block_named(self._origin(fork))):
+                construct = block.innermost if block else None
+                while construct and construct not in seen:
+                    seen.add(construct)
+                    if construct.kind != SELECTION:
+                        found.add(self._origin(construct.header))
+                    construct = construct.parent
+        return found
+
+    def _nest(self, block: Block) -> int:
+        """Numbers the input's parting constructs around a block, alike before and after."""
+        inner = block.innermost
+        if inner and inner is block.heads and inner.kind != LOOP:
+            inner = inner.parent  # a selection's header runs before they part
+        chain, construct = [], inner
+        while construct and construct not in self._nests:
+            chain.append(construct)
+            construct = construct.parent
+        for each in reversed(chain):
+            number, label = self._nests[each.parent], self._origin(each.header)
+            if each.kind != CASE and label in self._declared and label in self._parting_headers:
+                number = self._numbers.setdefault(
+                    (number, each.kind, label), len(self._numbers) + 1
+                )
+            self._nests[each] = number
+        return self._nests[inner]
+
+    def is_redeclared(self, block: Block, now: Block) -> bool:
+        return self._nest(block) != self._nest(now)
+
+    def _new_loop(self, header: Block) -> Construct | None:
+        """The loop around a cycle of the input, if it ends at a new place and in varying rounds."""
+        now = self.now(header)
+        inner = now.innermost if now else None
+        loop = inner if not inner or inner.kind == LOOP else inner.loop
+        if not loop or not self.parting.by_rounds(loop.header):
+            return None
+        is_kept = header.is_loop_header and header.merge and header.merge.id == loop.header.merge.id  # type: ignore[union-attr]
+        return None if is_kept else loop
+
+    def ways_out(self, barriers: Mapping[Block, int]) -> dict[Block, tuple[Construct, int]]:
+        """The blocks that only a new loop leads to, with the offset of a barrier that settles it.
+
+        `for (;;) { if (c) { work(); break; } }` has the graph of `while (!c); work();`.
+        """
+        blocks, first = list(self.old.blocks), self.old.block_numbers.start
+        graph = Digraph([[each.number - first for each in block.successors] for block in blocks])
+        loops, found = graph.loops, dict[Block, tuple[Construct, int]]()
+        new = {n: self._new_loop(blocks[n]) for n in graph.order if loops.is_header(n)}
+        for node in graph.order[1:]:
+            above, block = graph.dominators.parent[node], blocks[node]
+            loop, barrier = found.get(blocks[above], (None, NONE))
+            loop, header = loop if barrier == NONE else None, loops.innermost(above)
+            while header != NONE and not loops.is_ancestor(header, node):
+                loop, header = new[header] or loop, loops.parent[header]
+            inner = loops.innermost(node)
+            loop = new[inner] or loop if inner != NONE and loops.is_irreducible(inner) else loop
+            if loop and (now := self.now(block)):
+                found[block] = loop, NONE if now in loop else barriers.get(block, NONE)
+        return found
+
+    @cached_property
+    def late(self) -> set[Block]:
+        """The blocks from a join on at which they do not meet, unless the input had it so."""
+        found = set[Block]()
+        for block in sorted((b for b in self.new.blocks if b.is_reachable), key=lambda b: b.rank):
+            above = block.structural_dominator
+            if above in found or (above and self._is_plain_join(block, above)):
+                found.add(block)
+        return found
+
+    def _is_plain_join(self, block: Block, above: Block) -> bool:
+        parents = [p for p in block.predecessors if p.is_reachable and not block.dominates(p)]
+        if len(parents) < 2 or block.is_declared or not self.parting.before_end_of(block):
+            return False
+        old = self.old.graph.block_named(above.id)
+        is_kept = old and old.merge and above.merge and old.merge.id == above.merge.id
+        return not (is_kept and self.old.graph.block_named(block.id))
+
+
+def doubts(
+    function: Function, before: Module, after: Module, split_from: Mapping[int, int | None]
+) -> Iterator[tuple[Sensitive, Why]]:
+    found = before.once(sensitive_instructions, before).get(function, ())
+    barriers = {each.block: each.at.offset for each in reversed(found) if each.is_barrier}
+    views: dict[int, tuple[_Comparison, dict[Block, tuple[Construct, int]]]] = {}
+    for each in found if after.settings.is_shader else ():
+        scope = _ANY_SCOPE if each.need is Need.ALL else SUBGROUP
+        if scope not in views:
+            comparison = _Comparison(function, after, split_from, scope)
+            views[scope] = comparison, comparison.ways_out(barriers)
+        comparison, ways_out = views[scope]
+        now = comparison.now(each.block)
+        if not now or (each.need is Need.ALL and not comparison.parting.before_end_of(now)):
+            continue
+        loop, barrier = ways_out.get(each.block, (None, NONE))
+        is_on_way_out = loop is not None and each.at.offset <= barrier
+        if each.need is Need.PROGRESS:
+            if loop and is_on_way_out and now not in loop:
+                yield each, Why.LOOP_END
+        elif comparison.is_redeclared(each.block, now):
+            yield each, Why.REDECLARED
+        elif is_on_way_out:
+            yield each, Why.LOOP_END
+        elif now in comparison.late:
+            yield each, Why.LATE_MEETING

@@ -1,0 +1,263 @@
+"""Uniformity: faults of valid modules"""
+
+import re
+from functools import partial
+
+from spvcfg._analysis.uniformity import GROUP, PRIMITIVE, SCOPES, Hazard, hazards
+from spvcfg._binary import op
+from spvcfg._binary.enums import Decoration, ExecutionModel
+from spvcfg._binary.names import enumerant
+from spvcfg._module.code import Code, Instruction
+from spvcfg._module.indexes import Index
+from spvcfg._module.module import Module
+from spvcfg._native import lib
+from spvcfg._rules.registry import Applies, Violation, Violations, rule
+from spvcfg._rules.remedies import Remedy
+
+hazard_rule = partial(rule, applies=Applies.VALID)
+_MOVES_CODE = "the cure is to move code, and only the author knows where it belongs"
+_PARTING = {
+    lib.CFG_SWITCH_BREAK: "a break",
+    lib.CFG_LOOP_CONTINUE: "a continue",
+    lib.CFG_LOOP_BREAK: "the loop's exit",
+    lib.CFG_RETURN: "an earlier return",
+    lib.CFG_KILL: "an earlier discard",
+}
+
+
+def _hazards(*demands: int) -> Index[Hazard]:
+    return Index(
+        lib.CFG_WATCHED, partial(hazards, demands), NotImplemented, lambda g, h: g.function_of(h.at)
+    )
+
+
+def scope_name(hazard: Hazard) -> str:
+    if hazard.scope == PRIMITIVE and hazard.model == ExecutionModel.TessellationControl:
+        return "patch"
+    return "workgroup" if hazard.scope == GROUP else SCOPES[hazard.scope]
+
+
+def _built_ins(code: Code) -> dict[int, str]:
+    head = code.offsets[: code.ordinal(code.facts.functions[0].start)]
+    found = (Instruction(code, at) for at in head if code.words[at] == 4 << 16 | op.Decorate)
+    return {
+        each.target: enumerant("BuiltIn", each.words[3])
+        for each in found
+        if each.decoration == Decoration.BuiltIn
+    }
+
+
+def source_name(hazard: Hazard, module: Module) -> str:
+    source, code = hazard.source, module.code
+    while source.opcode in (op.AccessChain, op.InBoundsAccessChain):
+        base = code.definition(source.pointer)
+        if not base or base.offset >= source.offset:
+            break
+        source = base
+    if source.opcode not in (op.Variable, op.FunctionParameter):
+        return f"the result of {source.name}"
+    built_in = module.once(_built_ins, code).get(source.result)
+    if built_in and not code.names.get(source.result, "").startswith("gl_"):
+        return f"the built-in {built_in}"
+    return code.short(source.result)[1:] if built_in else f"the input {code.short(source.result)}"
+
+
+def _cause(hazard: Hazard, module: Module) -> str:
+    return f"{_PARTING.get(hazard.exit, 'a branch')} depends on {source_name(hazard, module)}"
+
+
+def _violation(hazard: Hazard, message: str, label: str, help: str) -> Violation:
+    return Violation(message, hazard.at, label, help, tolerated=True, hazard=hazard)
+
+
+@hazard_rule(_hazards(lib.CFG_BARRIER_FLOW), "2.2.5, and OpControlBarrier", repair=_MOVES_CODE)
+def uniform_barrier(hazard: Hazard, module: Module) -> Violations:
+    """All invocations of a workgroup reach a control barrier together, or none does.
+
+    Otherwise the behaviour is undefined, and returning ahead of the barrier counts. One GPU lets it
+    pass, and on the next the shader hangs or reads shared memory too early.
+
+    Example:
+          OpEntryPoint GLCompute %main "main" %id  OpExecutionMode %main LocalSize 64 1 1
+          OpDecorate %id BuiltIn LocalInvocationIndex
+          %input = OpTypePointer Input %int  %id = OpVariable %input Input
+          %workgroup = OpConstant %int 2
+          %entry = OpLabel  %lane = OpLoad %int %id  %is_spare = OpUGreaterThan %bool %lane %one
+          OpSelectionMerge %join None  OpBranchConditional %is_spare %spare %join
+          %spare = OpLabel
+        - OpReturn
+        + OpBranch %join
+          %join = OpLabel  OpControlBarrier %workgroup %workgroup %zero  OpReturn
+    """
+    scope = scope_name(hazard)
+    cures = {
+        lib.CFG_RETURN: "guard the work with the condition rather than return",
+        lib.CFG_LOOP_BREAK: "let all run the same number of rounds, and guard the work inside",
+        lib.CFG_LOOP_CONTINUE: "guard the work with the condition rather than continue",
+    }
+    yield _violation(
+        hazard,
+        f"only part of a {scope} may reach this barrier: {_cause(hazard, module)}",
+        f"waits for the whole {scope}",
+        cures.get(hazard.exit, "move the barrier out of the branch, and guard only the work")
+        + ", so that every invocation gets here",
+    )
+
+
+@hazard_rule(_hazards(lib.CFG_DERIVATIVE_FLOW), "2.19", repair=_MOVES_CODE)
+def uniform_derivative(hazard: Hazard, module: Module) -> Violations:
+    """A derivative, or a sample with an implicit level of detail, runs for a whole primitive.
+
+    It compares neighbouring invocations. If some took another branch or were discarded, the result
+    is undefined, and shows as seams or sparkles along edges. In compute shaders, and with
+    QuadDerivativesKHR, a whole quad is enough.
+
+    Example:
+          OpEntryPoint Fragment %main "main" %in  OpExecutionMode %main OriginUpperLeft
+          OpDecorate %in Location 0
+          %float = OpTypeFloat 32  %half = OpConstant %float 0.5
+          %input = OpTypePointer Input %float  %in = OpVariable %input Input
+          %entry = OpLabel  %alpha = OpLoad %float %in
+          %is_clear = OpFOrdLessThan %bool %alpha %half
+        + %slope = OpDPdx %float %alpha
+          OpSelectionMerge %join None  OpBranchConditional %is_clear %discard %join
+          %discard = OpLabel  OpKill
+          %join = OpLabel
+        - %slope = OpDPdx %float %alpha
+          OpReturn
+    """
+    is_sample, scope = hazard.at.name.startswith("OpImage"), scope_name(hazard)
+    what = "sample" if is_sample else "derivative"
+    ahead = {lib.CFG_KILL: "discard", lib.CFG_RETURN: "return", lib.CFG_LOOP_BREAK: "loop"}
+    cures = [f"hoist the {what} above the {ahead.get(hazard.exit, 'branch')}"]
+    cures += ["give it explicit gradients or a level (textureGrad, textureLod)"] * is_sample
+    cures += ["demote in place of discard"] * (hazard.exit == lib.CFG_KILL)
+    yield _violation(
+        hazard,
+        f"only part of a {scope} may reach this {what}: {_cause(hazard, module)}",
+        "takes its level of detail from its neighbours" if is_sample else "needs its neighbours",
+        "; or ".join(cures),
+    )
+
+
+@hazard_rule(
+    _hazards(lib.CFG_COLLECTIVE_FLOW, lib.CFG_COLLECTIVE_OPERAND),
+    "SPV_KHR_cooperative_matrix",
+    repair=_MOVES_CODE,
+)
+def uniform_collective(hazard: Hazard, module: Module) -> Violations:
+    """An operation of a whole subgroup or workgroup is reached by all of it, with equal operands.
+
+    Cooperative matrix operations are such, and so are the outputs of task and mesh shaders and the
+    group instructions of kernels. The lane that a broadcast reads must be the same for all, too.
+
+    Example:
+          OpCapability GroupNonUniformBallot
+          OpEntryPoint GLCompute %main "main" %id  OpExecutionMode %main LocalSize 64 1 1
+          OpDecorate %id BuiltIn LocalInvocationIndex
+          %input = OpTypePointer Input %int  %id = OpVariable %input Input
+          %subgroup = OpConstant %int 3
+          %entry = OpLabel  %lane = OpLoad %int %id
+        - %first = OpGroupNonUniformBroadcast %int %subgroup %lane %lane
+        + %first = OpGroupNonUniformBroadcast %int %subgroup %lane %zero
+          OpReturn
+    """
+    scope, name = scope_name(hazard), hazard.at.name
+    name += "" if re.search("[Gg]roup|Matrix|Mesh", name) else " on a cooperative matrix"
+    if hazard.operand:
+        operand, source = module.code.short(hazard.operand), source_name(hazard, module)
+        is_broadcast = hazard.at.opcode == op.GroupNonUniformBroadcast
+        yield _violation(
+            hazard,
+            f"an operand of this {name} may differ within a {scope}: it depends on {source}",
+            f"needs one {operand} for the whole {scope}",
+            "use a shuffle, which lets each invocation name its own lane"
+            if is_broadcast
+            else f"compute it from what the {scope} shares, such as its own number",
+        )
+    else:
+        yield _violation(
+            hazard,
+            f"only part of a {scope} may reach this {name}: {_cause(hazard, module)}",
+            f"needs the whole {scope}",
+            f"branch on what the {scope} shares, or move the operation out of the branch",
+        )
+
+
+@hazard_rule(_hazards(lib.CFG_DESCRIPTOR), "2.23", repair=Remedy.NON_UNIFORM)
+def uniform_index(hazard: Hazard, module: Module) -> Violations:
+    """A descriptor that is chosen by a varying index is decorated NonUniform where it is accessed.
+
+    Without that, a driver may take one invocation's descriptor for the whole subgroup. The
+    decoration does not pass from the index or the access chain to the operand that is accessed.
+
+    Example:
+          OpCapability ShaderNonUniform  OpCapability StorageBufferArrayNonUniformIndexing
+          OpEntryPoint GLCompute %main "main" %id %buffers  OpExecutionMode %main LocalSize 64 1 1
+          OpDecorate %id BuiltIn LocalInvocationIndex
+          OpDecorate %Buffer Block  OpMemberDecorate %Buffer 0 Offset 0
+        + OpDecorate %place NonUniform
+          %input = OpTypePointer Input %int  %id = OpVariable %input Input
+          %many = OpConstant %int 64  %Buffer = OpTypeStruct %int
+          %Array = OpTypeArray %Buffer %many
+          %to_array = OpTypePointer StorageBuffer %Array  %to_int = OpTypePointer StorageBuffer %int
+          %buffers = OpVariable %to_array StorageBuffer
+          %entry = OpLabel  %lane = OpLoad %int %id
+          %place = OpAccessChain %to_int %buffers %lane %zero  OpStore %place %one  OpReturn
+    """
+    operand, source = module.code.short(hazard.operand), source_name(hazard, module)
+    yield _violation(
+        hazard,
+        f"this descriptor may differ within a subgroup, but is not NonUniform: "
+        f"its index depends on {source}",
+        f"{operand} is not decorated NonUniform",
+        "wrap the index in nonuniformEXT() or NonUniformResourceIndex(), and in GLSL also any "
+        f"constructor such as sampler2D(); in SPIR-V, decorate {operand} itself",
+    )
+
+
+@hazard_rule(
+    _hazards(lib.CFG_LANES_LEAVING, lib.CFG_LANES_FALLING),
+    "2.2.5, and SPV_KHR_maximal_reconvergence",
+    repair=_MOVES_CODE,
+)
+def uniform_lanes(hazard: Hazard, module: Module) -> Violations:
+    """A subgroup operation runs only where it is settled which invocations take part.
+
+    It is not on the way out of a loop, where one driver runs it in each round and another once, for
+    all who ever broke; nor in a case that some fall into, where they may or may not join the rest.
+    Maximal reconvergence settles the first, and not the second.
+
+    Example:
+          OpCapability GroupNonUniform
+        + OpExtension "SPV_KHR_maximal_reconvergence"
+          OpEntryPoint GLCompute %main "main" %id  OpExecutionMode %main LocalSize 64 1 1
+        + OpExecutionMode %main MaximallyReconvergesKHR
+          OpDecorate %id BuiltIn LocalInvocationIndex
+          %input = OpTypePointer Input %int  %id = OpVariable %input Input
+          %subgroup = OpConstant %int 3
+          %entry = OpLabel  %lane = OpLoad %int %id  OpBranch %loop
+          %loop = OpLabel  %i = OpPhi %int %zero %entry %next %again
+          %is_mine = OpIEqual %bool %i %lane
+          OpLoopMerge %done %again None  OpBranchConditional %is_mine %leave %again
+          %leave = OpLabel  %is_first = OpGroupNonUniformElect %bool %subgroup  OpBranch %done
+          %again = OpLabel  %next = OpIAdd %int %i %one  OpBranch %loop
+          %done = OpLabel  OpReturn
+    """
+    start = f"it is left open which invocations run this {hazard.at.name} together"
+    source = source_name(hazard, module)
+    if hazard.demand == lib.CFG_LANES_FALLING:
+        yield _violation(
+            hazard,
+            f"{start}: some fall into its case, and the selector depends on {source}",
+            "those that fall through may or may not join the others",
+            "write the cases as a chain of ifs, which says where they meet",
+        )
+    else:
+        yield _violation(
+            hazard,
+            f"{start}: it is on a way out of a loop that depends on {source}",
+            "may run in each round, or once for all that left",
+            "move it after the loop; or set a flag here and break at the end of the round; or ask "
+            "for MaximallyReconvergesKHR ([[maximally_reconverges]] in GLSL)",
+        )

@@ -1,0 +1,141 @@
+"""Trials of the uniformity analysis against tests/lockstep.py. The tests run samples of each.
+
+Usage: python tests/divergence.py hazards|twin|repairs [--count N] [--seed N] [--plain]
+"""
+
+import argparse
+import subprocess
+from collections import Counter
+from functools import partial
+from random import Random
+
+from generators import lanes
+from spvcfg._analysis.uniformity import hazards
+from spvcfg._base.pool import core_count
+from spvcfg._binary import op
+from spvcfg._binary.named_operands import MERGES
+from spvcfg._fix.driver import fix_module
+from spvcfg._ir.rewriter import Rewriter
+from spvcfg._module.module import open_module
+from spvcfg._native import lib
+
+from lockstep import ALL, Run
+from trials import report, total
+from uniformity_twin import Twin
+
+DEMANDS = lib.CFG_BARRIER_FLOW, lib.CFG_DERIVATIVE_FLOW, lib.CFG_DESCRIPTOR
+RUNS = 2
+
+
+def optimised(data):
+    return subprocess.run(
+        ["spirv-opt", "-O", "-", "-o", "-"], input=data, capture_output=True
+    ).stdout
+
+
+def forms(data, is_plain):
+    yield "unoptimised", data
+    if not is_plain and (shorter := optimised(data)):
+        yield "optimised", shorter
+
+
+def reported(module, demands=DEMANDS):
+    found = hazards(demands, module.graph)
+    return {offset for hazard in found for offset in (hazard.at.offset, *hazard.others)}
+
+
+def runs(data, seed):
+    random = Random(seed)
+    return [Run(data, [random.randrange(12) for _ in range(lanes.SETTINGS)]) for _ in range(RUNS)]
+
+
+def generated(seed, number, counts_lanes=None):
+    random = Random(f"{seed}/{number}")
+    carelessness = random.choice((0, 0.05, 0.15, 0.3))
+    return lanes.program(random, carelessness, counts_lanes or random.random() < 0.3)
+
+
+def twin_trial(seed, _, number):
+    module = open_module(generated(seed, number)[0])
+    twin = Twin(module, of_subgroup=False).flows | Twin(module, of_subgroup=True).indices
+    differing = twin ^ reported(module)
+    verdict = f"FAILED {number}: at the word {min(differing)}" if differing else "equal"
+    return Counter({verdict: 1, "instructions reported": len(twin)})
+
+
+def hazards_trial(seed, is_plain, number):
+    """What is seen to diverge must be reported, and what is uniform by construction should not."""
+    data, is_careful = generated(seed, number)
+    counts = Counter()
+    for form, each in forms(data, is_plain):
+        seen = set().union(*(run.diverged for run in runs(each, number)))
+        found = reported(open_module(each))
+        counts[f"{form}: programs"] += 1
+        counts[f"{form}: instructions seen to diverge"] += len(seen)
+        counts[f"{form}: instructions reported"] += len(found)
+        counts[f"{form}: uniform by construction"] += is_careful
+        counts[f"{form}: uniform by construction, and reported"] += is_careful and bool(found)
+        if seen - found:
+            counts[f"FAILED {number}, {form}: missed the word {min(seen - found)}"] += 1
+        if seen and is_careful and form == "unoptimised":
+            counts[f"FAILED {number}: it diverges, though it was written not to"] += 1
+    return counts
+
+
+def with_merges_spoiled(data, random):
+    """All are removed, or some, or one is sent to another block."""
+    rewriter = Rewriter(open_module(data))
+    merges = [each for each in rewriter.module.instructions if each.opcode in MERGES]
+    share = random.choice((1, 1, 0.3, 0))
+    rewriter.detach(*(each for each in merges if random.random() < share))
+    if merges and not share:
+        merge = random.choice(merges)
+        position = random.choice(merge.label_positions)
+        rewriter.set_word(merge, position, random.choice(merge.block.function.blocks).id)
+    return rewriter.encode()
+
+
+def is_same_company(before, after):
+    """A barrier or derivative that had only some of them was undefined, and may change."""
+    return all(
+        old == new or (old[0] in (op.ControlBarrier, op.DPdx) and old[1] != ALL)
+        for ours, theirs in zip(before.company, after.company, strict=True)
+        for old, new in zip(ours, theirs, strict=True)
+    )
+
+
+def repairs_trial(seed, is_plain, number):
+    """A safe repair must bring back the company that the program had with its own merges."""
+    counts, random = Counter(), Random(number)
+    for form, data in forms(generated(seed, number, counts_lanes=True)[0], is_plain):
+        spoiled = open_module(with_merges_spoiled(data, random))
+        outcome = fix_module(spoiled, allows_unsafe=True)
+        if reported(open_module(data), (lib.CFG_LANES_FALLING,)) or not outcome.steps:
+            continue
+        kind = "unsafe" if any(step.unsafe for step in outcome.steps) else "safe"
+        pairs = zip(runs(data, number), runs(outcome.module.data, number), strict=True)
+        is_same = not outcome.refusals and all(is_same_company(*pair) for pair in pairs)
+        counts[f"{kind} repairs"] += 1
+        counts[f"{kind} repairs that change the company"] += not is_same
+        if kind == "safe" and not is_same:
+            counts[f"FAILED {number}, {form}: a safe repair changes the company"] += 1
+    return counts
+
+
+TRIALS = {"hazards": hazards_trial, "twin": twin_trial, "repairs": repairs_trial}
+
+
+def main():
+    parser = argparse.ArgumentParser(description="Run one trial of the uniformity analysis.")
+    parser.add_argument("trial", choices=TRIALS)
+    parser.add_argument("--count", type=int, default=100_000)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--plain", action="store_true", help="leave out spirv-opt -O")
+    parser.add_argument("-j", dest="jobs", type=int, default=core_count())
+    arguments = parser.parse_args()
+    trial = partial(TRIALS[arguments.trial], arguments.seed, arguments.plain)
+    return report(total(trial, range(arguments.count), arguments.jobs))
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())
