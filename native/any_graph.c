@@ -7,54 +7,37 @@
 
 #include "internal.h"
 
-/* A module with no words, which only owns the allocations of one call. */
-typedef struct {
-    cfg_module m;
-    cfg_private own;
-} arena;
-
-static cfg_module *begin(arena *a, uint32_t size) {
-    *a = (arena){.m = {.block_count = size}};
-    a->m.own = &a->own;
-    return &a->m;
-}
-
-static int finish(cfg_module *m) {
-    cfg_release_all(m);
-    return m->status == CFG_OK;
-}
-
 int cfg_graph_order(const cfg_graph *graph, uint32_t size, uint32_t *order) {
-    arena a;
-    cfg_module *m = begin(&a, size);
+    cfg_arena a;
+    cfg_module *m = cfg_begin_arena(&a, size);
     cfg_search search;
-    if (!cfg_search_begin(m, &search, graph, size)) return finish(m);
+    if (!cfg_search_begin(m, &search, graph, size)) return cfg_end_arena(m);
     cfg_search_from(&search, 0);
     for (uint32_t i = 0; i < size; i++)
         order[i] =
             i < search.finished_count ? search.finished[search.finished_count - 1 - i] : NONE;
-    return finish(m);
+    return cfg_end_arena(m);
 }
 
 static int copy_tree(cfg_module *m, const cfg_tree_node *found, cfg_tree_node *tree) {
     if (found) memcpy(tree, found, m->block_count * sizeof *tree);
-    return finish(m);
+    return cfg_end_arena(m);
 }
 
 int cfg_graph_dominators(const cfg_graph *graph, uint32_t size, cfg_tree_node *tree) {
-    arena a;
-    cfg_module *m = begin(&a, size);
+    cfg_arena a;
+    cfg_module *m = cfg_begin_arena(&a, size);
     cfg_graph reversed;
     const uint32_t root = 0;
-    if (!cfg_reverse(m, graph, size, &reversed)) return finish(m);
+    if (!cfg_reverse(m, graph, size, &reversed)) return cfg_end_arena(m);
     return copy_tree(m, cfg_dominator_tree(m, graph, &reversed, &root, 1), tree);
 }
 
 int cfg_graph_post_dominators(const cfg_graph *graph, uint32_t size, cfg_tree_node *tree) {
-    arena a;
-    cfg_module *m = begin(&a, size);
+    cfg_arena a;
+    cfg_module *m = cfg_begin_arena(&a, size);
     cfg_graph reversed;
-    if (!cfg_reverse(m, graph, size, &reversed)) return finish(m);
+    if (!cfg_reverse(m, graph, size, &reversed)) return cfg_end_arena(m);
     return copy_tree(m, cfg_post_dominator_tree(m, graph, &reversed, NULL), tree);
 }
 
@@ -121,12 +104,12 @@ static void close_loop(finder *f, uint32_t header) {
 
 int cfg_graph_loops(const cfg_graph *graph, uint32_t size, const cfg_tree_node *dominators,
                     cfg_tree_node *forest, uint8_t *kinds) {
-    arena a;
-    cfg_module *m = begin(&a, size);
+    cfg_arena a;
+    cfg_module *m = cfg_begin_arena(&a, size);
     uint32_t edges = graph->first[size], *top_down = NEW(m, uint32_t, size), unfinished = size;
     finder f = {graph, dominators, NEW(m, visit, size), NEW(m, uint32_t, edges),
                 NEW(m, uint32_t, edges), NEW(m, uint32_t, size), forest, kinds};
-    if (m->status) return finish(m);
+    if (m->status) return cfg_end_arena(m);
     for (uint32_t v = 0; v < size; v++) {
         f.visits[v] = (visit){NONE, NONE, v, v, NONE, NONE, NONE, false};
         forest[v] = (cfg_tree_node){NONE, NONE, 0};
@@ -157,5 +140,5 @@ int cfg_graph_loops(const cfg_graph *graph, uint32_t size, const cfg_tree_node *
         }
     }
     cfg_number_tree(forest, top_down + unfinished, size - unfinished);
-    return finish(m);
+    return cfg_end_arena(m);
 }

@@ -8,9 +8,11 @@ from cffi import FFI
 
 # setuptools runs this from the project's root, and wants relative paths.
 NATIVE = Path("native")
+NOT_FOR_CFFI = r"#(pragma|include).*|#ifdef __cplusplus\n.*\n#endif"
 
 builder = FFI()
-builder.cdef(re.sub(r"#(pragma|include).*", "", (NATIVE / "spvcfg.h").read_text()))
+for header in ("spvcfg_structurize.h", "spvcfg.h"):
+    builder.cdef(re.sub(NOT_FOR_CFFI, "", (NATIVE / header).read_text()))
 builder.set_source(
     "spvcfg._native",
     '#include "spvcfg.h"',

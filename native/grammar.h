@@ -75,6 +75,9 @@ extern const cfg_choice cfg_choices[];
 extern const cfg_enum cfg_enums[];
 extern const cfg_extended_set cfg_extended_sets[];
 
+/* Whether it gives the same result wherever it stands, and does nothing else. */
+int cfg_is_pure(uint32_t opcode);
+
 static inline cfg_form form_of(uint32_t opcode) {
     return opcode < cfg_form_count ? cfg_forms[opcode] : (cfg_form){0};
 }

@@ -3,24 +3,6 @@
    function make no edge. */
 #include "internal.h"
 
-static bool allocate_graph(cfg_module *m, cfg_graph *graph, uint32_t size, size_t edges) {
-    graph->first = NEW_ZEROS(m, uint32_t, (size_t)size + 2);
-    graph->to = NEW(m, uint32_t, edges);
-    return graph->first && graph->to;
-}
-
-bool cfg_reverse(cfg_module *m, const cfg_graph *graph, uint32_t size, cfg_graph *reversed) {
-    uint32_t edges = graph->first[size];
-    if (!allocate_graph(m, reversed, size, edges)) return false;
-    /* A counting sort, with the counts shifted so that filling leaves the right starts behind. */
-    for (uint32_t e = 0; e < edges; e++) reversed->first[graph->to[e] + 2]++;
-    for (uint32_t b = 0; b < size; b++) reversed->first[b + 2] += reversed->first[b + 1];
-    for (uint32_t b = 0; b < size; b++)
-        for (uint32_t e = graph->first[b]; e < graph->first[b + 1]; e++)
-            reversed->to[reversed->first[graph->to[e] + 1]++] = b;
-    return true;
-}
-
 static bool create_nodes(cfg_module *m) {
     cfg_private *own = m->own;
     m->nodes = NEW_NONES(m, cfg_node, m->block_count);
@@ -61,8 +43,8 @@ bool cfg_build_graphs(cfg_module *m) {
     const cfg_list *targets = &m->tables.targets;
     uint32_t size = m->block_count, branches = 0, edges = 0;
     uint32_t *last_source = NEW_NONES(m, uint32_t, size);
-    if (!last_source || !create_nodes(m) || !allocate_graph(m, plain, size, targets->count) ||
-        !allocate_graph(m, structural, size, targets->count + 2 * (size_t)size))
+    if (!last_source || !create_nodes(m) || !cfg_allocate_graph(m, plain, size, targets->count) ||
+        !cfg_allocate_graph(m, structural, size, targets->count + 2 * (size_t)size))
         return false;
     for (uint32_t b = 0; b < size; b++) {
         const cfg_block *block = &m->blocks[b];

@@ -30,9 +30,18 @@ struct cfg_private {
     bool knows_hazards;
     cfg_list hazards; /* cfg_hazard rows */
     struct cfg_shapes *shapes;
+    uint8_t *phi_fits; /* by type, once it is asked for */
 };
 
+/* A module with no words, which only owns the allocations of one job. */
+typedef struct {
+    cfg_module m;
+    cfg_private own;
+} cfg_arena;
+
 /* memory.c: what is not released earlier goes with the module. */
+cfg_module *cfg_begin_arena(cfg_arena *arena, uint32_t block_count);
+bool cfg_end_arena(cfg_module *m); /* whether memory sufficed */
 void *cfg_allocate(cfg_module *m, size_t count, size_t size);
 void *cfg_allocate_filled(cfg_module *m, size_t count, size_t size, int byte);
 void cfg_release(void *memory);
@@ -42,6 +51,7 @@ void cfg_lend_scratch(cfg_module *m, void *scratch, size_t size); /* to be used 
 #define APPEND(m, table, row) append(m, table, &(row), sizeof(row)) /* its number, or NONE */
 #define ROWS(type, table) ((type *)(void *)(table).items)
 #define ROW_COUNT(type, table) ((table).count / (uint32_t)(sizeof(type) / sizeof(uint32_t)))
+#define EDGES(e, graph, v) (uint32_t e = (graph).first[v]; e < (graph).first[(v) + 1]; e++)
 #define NEW(m, type, count) ((type *)cfg_allocate(m, count, sizeof(type)))
 #define NEW_ZEROS(m, type, count) ((type *)cfg_allocate_filled(m, count, sizeof(type), 0))
 #define NEW_NONES(m, type, count) ((type *)cfg_allocate_filled(m, count, sizeof(type), 0xFF))
@@ -59,6 +69,8 @@ typedef enum { READ_OK, READ_UNKNOWN, READ_MALFORMED } cfg_reading;
 cfg_reading cfg_read_operands(cfg_module *m, uint32_t offset);
 bool cfg_is_metadata(const cfg_module *m, uint32_t set);
 bool cfg_is_debug_info(const cfg_module *m, uint32_t set);
+enum { DEBUG_SCOPE = 23, DEBUG_NO_SCOPE, DEBUG_DEFINITION = 101, DEBUG_LINE = 103, DEBUG_NO_LINE };
+uint32_t cfg_debug_number(const cfg_module *m, uint32_t offset);
 uint32_t cfg_case_words(const cfg_module *m, uint32_t offset);
 
 /* scan.c */
@@ -66,7 +78,6 @@ bool cfg_scan(cfg_module *m);
 
 /* graph.c */
 bool cfg_build_graphs(cfg_module *m);
-bool cfg_reverse(cfg_module *m, const cfg_graph *graph, uint32_t size, cfg_graph *reversed);
 
 /* search.c: a depth-first search that can be resumed from further roots. */
 typedef struct {
@@ -79,6 +90,8 @@ typedef struct {
 bool cfg_search_begin(cfg_module *m, cfg_search *s, const cfg_graph *graph, uint32_t size);
 bool cfg_search_from(cfg_search *s, uint32_t root); /* whether the root was new */
 void cfg_search_end(cfg_search *s);
+bool cfg_allocate_graph(cfg_module *m, cfg_graph *graph, uint32_t size, size_t edges);
+bool cfg_reverse(cfg_module *m, const cfg_graph *graph, uint32_t size, cfg_graph *reversed);
 
 /* dominators.c */
 cfg_tree_node *cfg_dominator_tree(cfg_module *m, const cfg_graph *graph, const cfg_graph *reversed,
@@ -113,6 +126,9 @@ static inline void note(cfg_module *m, enum cfg_index index, uint32_t item) {
     push(m, &m->indexes[index], item);
 }
 
+static inline uint32_t least(uint32_t a, uint32_t b) { return a < b ? a : b; }
+static inline uint32_t most(uint32_t a, uint32_t b) { return a > b ? a : b; }
+
 static inline bool is_constant(uint32_t opcode) {
     return opcode >= OpConstantTrue && opcode <= OpSpecConstantOp && form_of(opcode).traits;
 }
@@ -130,6 +146,27 @@ static inline cfg_definition *definition_of(const cfg_module *m, uint32_t id) {
     const cfg_private *own = m->own;
     if (own->sparse_ids) return &own->definitions[cfg_sparse_slot(own, id)];
     return &own->definitions[id < own->definition_count ? id : 0];
+}
+
+/* For tables by id, which have `definition_count` rows. Row 0 is that of an undefined id. */
+static inline uint32_t id_row(const cfg_module *m, uint32_t id) {
+    return (uint32_t)(definition_of(m, id) - m->own->definitions);
+}
+
+/* The first place in a sorted list whose item is not less than a value. */
+static inline uint32_t lower_bound(const cfg_list *list, uint32_t value) {
+    uint32_t low = 0, high = list->count;
+    while (low < high) {
+        uint32_t middle = low + (high - low) / 2;
+        if (list->items[middle] < value) low = middle + 1;
+        else high = middle;
+    }
+    return low;
+}
+
+static inline int compare_keys(const void *a, const void *b) {
+    uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
+    return (x > y) - (x < y);
 }
 
 /* The word that holds an instruction's result id, or 0. */

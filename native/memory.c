@@ -57,6 +57,17 @@ void cfg_release_all(cfg_module *m) {
     while (m->own->allocations) cfg_release(m->own->allocations + 1);
 }
 
+cfg_module *cfg_begin_arena(cfg_arena *arena, uint32_t block_count) {
+    *arena = (cfg_arena){.m = {.block_count = block_count}};
+    arena->m.own = &arena->own;
+    return &arena->m;
+}
+
+bool cfg_end_arena(cfg_module *m) {
+    cfg_release_all(m);
+    return m->status == CFG_OK;
+}
+
 void cfg_lend_scratch(cfg_module *m, void *scratch, size_t size) {
     m->own->scratch = scratch;
     m->own->scratch_cells = size / sizeof(cfg_allocation);

@@ -132,6 +132,16 @@ bool cfg_is_debug_info(const cfg_module *m, uint32_t set) {
            spells(name, "OpenCL.DebugInfo", true);
 }
 
+/* The number of a debug instruction in its set; NONE for any other instruction. */
+uint32_t cfg_debug_number(const cfg_module *m, uint32_t offset) {
+    if (opcode_at(m, offset) != OpExtInst) return NONE;
+    uint32_t set = m->words[offset + 3], import = definition_of(m, set)->offset;
+    bool is_debug = cfg_is_metadata(m, set)
+                        ? spells(&m->words[import + 2], "NonSemantic.Shader.DebugInfo.", true)
+                        : cfg_is_debug_info(m, set);
+    return is_debug ? m->words[offset + 4] : NONE;
+}
+
 static const uint16_t *wrapped_operands(uint32_t opcode) {
     cfg_form form = form_of(opcode);
     if (!(form.traits & TRAIT_TYPED) || !(form.traits & TRAIT_DEFINES)) return NULL;

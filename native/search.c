@@ -1,4 +1,4 @@
-/* Depth-first search with an explicit stack: post-order and back edges. */
+/* Walking any graph: depth first with an explicit stack, and along its edges reversed. */
 #include "internal.h"
 
 enum { UNSEEN, ON_STACK, FINISHED };
@@ -42,4 +42,22 @@ bool cfg_search_from(cfg_search *s, uint32_t root) {
 void cfg_search_end(cfg_search *s) {
     cfg_release(s->state);
     cfg_release(s->finished);
+}
+
+bool cfg_allocate_graph(cfg_module *m, cfg_graph *graph, uint32_t size, size_t edges) {
+    graph->first = NEW_ZEROS(m, uint32_t, (size_t)size + 2);
+    graph->to = NEW(m, uint32_t, edges);
+    return graph->first && graph->to;
+}
+
+bool cfg_reverse(cfg_module *m, const cfg_graph *graph, uint32_t size, cfg_graph *reversed) {
+    uint32_t edges = graph->first[size];
+    if (!cfg_allocate_graph(m, reversed, size, edges)) return false;
+    /* A counting sort, with the counts shifted so that filling leaves the right starts behind. */
+    for (uint32_t e = 0; e < edges; e++) reversed->first[graph->to[e] + 2]++;
+    for (uint32_t b = 0; b < size; b++) reversed->first[b + 2] += reversed->first[b + 1];
+    for (uint32_t b = 0; b < size; b++)
+        for (uint32_t e = graph->first[b]; e < graph->first[b + 1]; e++)
+            reversed->to[reversed->first[graph->to[e] + 1]++] = b;
+    return true;
 }

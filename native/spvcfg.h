@@ -6,10 +6,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "spvcfg_structurize.h"
+
 #define CFG_NONE 0xFFFFFFFFu
 
 enum cfg_status { CFG_OK, CFG_MALFORMED, CFG_NO_MEMORY };
-enum cfg_kind { CFG_SELECTION, CFG_SWITCH, CFG_CASE, CFG_LOOP, CFG_CONTINUE };
+/* The exit policy tells a switch with one target apart; a module's constructs do not. */
+enum cfg_kind { CFG_SELECTION, CFG_SWITCH, CFG_CASE, CFG_LOOP, CFG_CONTINUE, CFG_LONE_SWITCH };
 
 /* An index lists the subjects that depart from the everyday pattern, so that rules need not visit
    the others. It may list a legal subject, and never omits an illegal one.
@@ -247,8 +250,82 @@ uint32_t cfg_definition_offset(const cfg_module *m, uint32_t id);
 uint32_t cfg_block_at(const cfg_module *m, uint32_t offset);
 uint32_t cfg_function_at(const cfg_module *m, uint32_t offset);
 
+/* The exit policy. Where a branch may go from directly inside a construct of some kind, given where
+   one may go from just outside it, and the spvcfg_shape bits that are forbidden. */
+enum cfg_may {
+    CFG_MAY_MERGE = 1,        /* to the merge block of the innermost selection */
+    CFG_MAY_LEAVE_SWITCH = 2, /* of the nearest switch */
+    CFG_MAY_CONTINUE = 4,
+    CFG_MAY_BREAK = 8,
+    CFG_MAY_REPEAT = 16,
+    CFG_MAY_ANYTHING = 31
+};
+uint32_t cfg_exits(uint32_t kind, uint32_t around, uint32_t forbidden);
+
 int cfg_is_ancestor(const cfg_tree_node *tree, uint32_t a, uint32_t b);
 int cfg_contains(const cfg_module *m, uint32_t construct, uint32_t block);
+
+/* Rewriting functions: see rewrite.h. */
+enum cfg_feature { /* of a module, for the types that its phis may have */
+    CFG_INT8 = 1, CFG_INT16 = 2, CFG_FLOAT16 = 4, CFG_ANY_POINTER = 8, CFG_BUFFER_POINTERS = 16,
+    CFG_WORKGROUP_POINTERS = 32, CFG_SHADER = 64
+};
+enum cfg_fit { CFG_NO_FIT, CFG_AS_VARIABLE_POINTER, CFG_FITS };
+uint32_t cfg_fits_phi(cfg_module *m, uint32_t type, uint32_t features);
+
+enum cfg_task {
+    CFG_CARRY,        /* only bring values to the uses that they do not dominate */
+    CFG_STRUCTURE,
+    CFG_MEND_DECLARED /* structure it only if that takes no flag and no further header */
+};
+typedef struct { uint32_t function, task, forbidden, forbidden_new; } cfg_request;
+
+/* The log is a row of records: a kind, the number of ids that follow, and those. */
+enum cfg_record {
+    CFG_DID_FUNCTION,  /* its id; the records up to the next such are about it */
+    CFG_DID_REFUSE,    /* a cfg_refusal, and the value or the limit concerned */
+    CFG_DID_ADD,       /* a label, its spvcfg_origin, and the label that it lies beside */
+    CFG_DID_DECLARE,   /* split from, header, cfg_kind, merge block, continue target */
+    CFG_DID_REDECLARE, /* header, cfg_kind, whether it is the continue target, old, new */
+    CFG_DID_UNDECLARE, /* header, whether it was a loop's */
+    CFG_DID_WRAP,      /* header, merge block */
+    CFG_DID_FORWARD,   /* block, whether phis follow, whether it is on an edge, target, sources */
+    CFG_DID_ROUTE,     /* block, whether phis follow, two targets, count of first sources, sources */
+    CFG_DID_DISPATCH,  /* header, entries */
+    CFG_DID_FLAG,      /* the phis that hold flags */
+    CFG_DID_CARRY,     /* whether code that can run reads one, the values */
+    CFG_DID_PHIS,      /* for each: its id, the value that it carries, its block */
+    CFG_DID_COPY       /* the copies */
+};
+enum cfg_refusal {
+    CFG_NESTS_TOO_DEEP, CFG_NO_MORE_IDS, CFG_PHI_TOO_LONG, CFG_NOT_REPEATABLE, CFG_FROM_ITSELF,
+    CFG_TOO_MANY_COPIES, CFG_NEEDS_MORE, CFG_NO_PLAN
+};
+
+/* The new module is `head` and then `body`. An origin is an offset of the input, or 0. */
+typedef struct { cfg_list head, body, head_origins, body_origins, log; } cfg_rewritten;
+
+/* `requests` is in the order of the functions, and `convergent` lists blocks, in order. A function
+   that is refused is copied. The result is NULL without memory. */
+cfg_rewritten *cfg_rewrite(cfg_module *m, const cfg_request *requests, uint32_t count,
+                           const uint32_t *convergent, uint32_t convergent_count, uint32_t features);
+void cfg_free_rewritten(cfg_rewritten *rewritten);
+
+/* Proving a repair: see proof.h. An admission is one of these, and the id that it is about. */
+enum cfg_admission {
+    CFG_INVENTS_VALUE = 1, /* on a path that does not pass its definition */
+    CFG_MOVES_DEFINITION = 2,
+    CFG_INVENTS_PAIR = 4,  /* of a phi, for a parent that it had none for */
+    CFG_INVENTS_ENDING = 8 /* of a block that had none, or that returned no value */
+};
+typedef struct {
+    cfg_list unproved;  /* pairs: a function's id, and the label at which the proof fails, or 0 */
+    cfg_list stand_ins; /* pairs: a new id, and the old one whose value it has */
+} cfg_proof;
+
+/* `admitted` has `count` pairs of an id and its cfg_admission bits. The result is NULL without memory. */
+cfg_proof *cfg_prove(const cfg_module *before, const cfg_module *after, const uint32_t *admitted, uint32_t count);
+void cfg_free_proof(cfg_proof *proof);
 
 /* Any graph of `size` nodes, of which 0 is the entry. Each function fills the caller's arrays of
    that size, and returns 0 without memory. */

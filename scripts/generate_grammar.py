@@ -338,6 +338,7 @@ def c_tables(grammar: Grammar) -> str:
         padded = [*bits, *[0] * (LONGEST_SHORTCUT - len(bits)), len(bits)]
         positions.append(f"    {{{', '.join(map(str, padded))}}},")
     lists = [f"    {', '.join(codes)}," for codes in pool.starts]
+    pure = [f"    case {grammar.instructions[opcode][0]}:" for opcode in grammar.pure()]
     return c_file(
         [
             '#include "grammar.h"',
@@ -348,6 +349,8 @@ def c_tables(grammar: Grammar) -> str:
             *("const cfg_choice cfg_choices[] = {", *choices, "};"),
             *("const cfg_enum cfg_enums[] = {", *enums, "};"),
             *("const cfg_extended_set cfg_extended_sets[] = {", *sets, "    {0, {0, 0, 0}},", "};"),
+            *("int cfg_is_pure(uint32_t opcode) {", "    switch (opcode) {", *pure),
+            *("        return 1;", "    }", "    return 0;", "}"),
         ]
     )
 

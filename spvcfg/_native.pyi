@@ -132,6 +132,26 @@ class cfg_node:
 class cfg_private:
     def __getitem__(self, index: int) -> cfg_private: ...
 
+class cfg_proof:
+    def __getitem__(self, index: int) -> cfg_proof: ...
+    unproved: cfg_list
+    stand_ins: cfg_list
+
+class cfg_request:
+    def __getitem__(self, index: int) -> cfg_request: ...
+    function: int
+    task: int
+    forbidden: int
+    forbidden_new: int
+
+class cfg_rewritten:
+    def __getitem__(self, index: int) -> cfg_rewritten: ...
+    head: cfg_list
+    body: cfg_list
+    head_origins: cfg_list
+    body_origins: cfg_list
+    log: cfg_list
+
 class cfg_tables:
     def __getitem__(self, index: int) -> cfg_tables: ...
     instructions: cfg_list
@@ -150,12 +170,55 @@ class cfg_tree_node:
 class cfg_uniformity:
     def __getitem__(self, index: int) -> cfg_uniformity: ...
 
+class spvcfg_block:
+    def __getitem__(self, index: int) -> spvcfg_block: ...
+    origin: int
+    ending: int
+    beside: int
+    merge: int
+    continue_target: int
+    first_edge: int
+    edge_count: int
+    falls_into: int
+
+class spvcfg_edge:
+    def __getitem__(self, index: int) -> spvcfg_edge: ...
+    to: int
+    low: int
+    high: int
+    entry: int
+
+class spvcfg_function:
+    def __getitem__(self, index: int) -> spvcfg_function: ...
+    block_count: int
+    first: Pointer[int]
+    targets: Pointer[int]
+    traits: Pointer[int]
+    merges: Pointer[int]
+    continue_targets: Pointer[int]
+    forbidden: int
+    forbidden_new: int
+    most_depth: int
+
+class spvcfg_plan:
+    def __getitem__(self, index: int) -> spvcfg_plan: ...
+    block_count: int
+    edge_count: int
+    order_count: int
+    blocks: spvcfg_block
+    edges: spvcfg_edge
+    order: Pointer[int]
+
 class _Library:
     CFG_ALIKE: int
     CFG_ALL_BLOCKS: int
     CFG_ALL_VALUES: int
+    CFG_ANY_POINTER: int
+    CFG_AS_VARIABLE_POINTER: int
     CFG_BARRIER_FLOW: int
+    CFG_BUFFER_POINTERS: int
     CFG_CALLS: int
+    CFG_CARRY: int
     CFG_CASE: int
     CFG_COARSE: int
     CFG_COLLECTIVE_FLOW: int
@@ -167,33 +230,70 @@ class _Library:
     CFG_DEEP_FUNCTIONS: int
     CFG_DERIVATIVE_FLOW: int
     CFG_DESCRIPTOR: int
+    CFG_DID_ADD: int
+    CFG_DID_CARRY: int
+    CFG_DID_COPY: int
+    CFG_DID_DECLARE: int
+    CFG_DID_DISPATCH: int
+    CFG_DID_FLAG: int
+    CFG_DID_FORWARD: int
+    CFG_DID_FUNCTION: int
+    CFG_DID_PHIS: int
+    CFG_DID_REDECLARE: int
+    CFG_DID_REFUSE: int
+    CFG_DID_ROUTE: int
+    CFG_DID_UNDECLARE: int
+    CFG_DID_WRAP: int
     CFG_EARLY_BLOCKS: int
     CFG_EARLY_USES: int
     CFG_ENDS_CONTINUE: int
     CFG_ENTRY_EDGES: int
+    CFG_FITS: int
+    CFG_FLOAT16: int
     CFG_FOREIGN_CONTINUE: int
     CFG_FOREIGN_USES: int
+    CFG_FROM_ITSELF: int
     CFG_GROUP: int
     CFG_INDEX_COUNT: int
+    CFG_INT16: int
+    CFG_INT8: int
     CFG_INVENTED_EXIT: int
+    CFG_INVENTS_ENDING: int
+    CFG_INVENTS_PAIR: int
+    CFG_INVENTS_VALUE: int
     CFG_IRREDUCIBLE: int
     CFG_KILL: int
     CFG_LANES_FALLING: int
     CFG_LANES_LEAVING: int
     CFG_LATE_PHIS: int
     CFG_LINKAGE: int
+    CFG_LONE_SWITCH: int
     CFG_LOOP: int
     CFG_LOOP_BREAK: int
     CFG_LOOP_CONTINUE: int
     CFG_LOOP_HINTS: int
     CFG_MALFORMED: int
+    CFG_MAY_ANYTHING: int
+    CFG_MAY_BREAK: int
+    CFG_MAY_CONTINUE: int
+    CFG_MAY_LEAVE_SWITCH: int
+    CFG_MAY_MERGE: int
+    CFG_MAY_REPEAT: int
+    CFG_MEND_DECLARED: int
     CFG_MERGE_BLOCK: int
     CFG_MISMATCHING_PHIS: int
     CFG_MISPLACED: int
+    CFG_MOVES_DEFINITION: int
     CFG_NAMES: int
+    CFG_NEEDS_MORE: int
+    CFG_NESTS_TOO_DEEP: int
     CFG_NONE: int
+    CFG_NOT_REPEATABLE: int
+    CFG_NO_FIT: int
     CFG_NO_LOOP: int
     CFG_NO_MEMORY: int
+    CFG_NO_MORE_IDS: int
+    CFG_NO_PLAN: int
     CFG_ODD_BACK_EDGES: int
     CFG_ODD_CALLS: int
     CFG_ODD_CONDITIONALS: int
@@ -215,6 +315,7 @@ class _Library:
     CFG_OPEN_BLOCKS: int
     CFG_OWN_MERGE: int
     CFG_PHIS: int
+    CFG_PHI_TOO_LONG: int
     CFG_PLAIN_JOINS: int
     CFG_PRIMITIVE: int
     CFG_QUAD: int
@@ -222,6 +323,7 @@ class _Library:
     CFG_RETURN: int
     CFG_SELECTION: int
     CFG_SETTINGS: int
+    CFG_SHADER: int
     CFG_SHARED_CONTINUE: int
     CFG_SHARED_MERGES: int
     CFG_SPECIAL_EXITS: int
@@ -235,22 +337,55 @@ class _Library:
     CFG_STEP_SOURCE: int
     CFG_STEP_STORE: int
     CFG_STRAY_TARGETS: int
+    CFG_STRUCTURE: int
     CFG_SUBGROUP: int
     CFG_SWITCH: int
     CFG_SWITCH_BREAK: int
     CFG_SWITCH_TARGET: int
+    CFG_TOO_MANY_COPIES: int
     CFG_UNDOMINATED_USES: int
     CFG_UNKNOWN: int
     CFG_UNMERGED_FORKS: int
     CFG_WATCHED: int
+    CFG_WORKGROUP_POINTERS: int
+    SPVCFG_ALL_SHAPES: int
+    SPVCFG_BAD_INPUT: int
+    SPVCFG_BREAK_IN_SWITCH: int
+    SPVCFG_BUG: int
+    SPVCFG_CONTINUE_IN_DEFAULT: int
+    SPVCFG_DISPATCH: int
+    SPVCFG_FALL_THROUGH: int
+    SPVCFG_INPUT: int
+    SPVCFG_IS_CONVERGENT: int
+    SPVCFG_IS_SWITCH: int
+    SPVCFG_JUMP: int
+    SPVCFG_LENDS_PHI: int
+    SPVCFG_NEW_CONTINUE: int
+    SPVCFG_NEW_MERGE: int
+    SPVCFG_NONE: int
+    SPVCFG_NO_MEMORY: int
+    SPVCFG_OK: int
+    SPVCFG_ONE_BLOCK_LOOP: int
+    SPVCFG_ON_EDGE: int
+    SPVCFG_OWN: int
+    SPVCFG_PICK: int
+    SPVCFG_SHARED_TAIL: int
+    SPVCFG_SPLIT: int
+    SPVCFG_TEST: int
+    SPVCFG_TOO_DEEP: int
+    SPVCFG_WRAP: int
     def cfg_analyse_uniformity(self, _0: cfg_module, _1: int, _2: int, /) -> cfg_uniformity: ...
     def cfg_block_at(self, _0: cfg_module, _1: int, /) -> int: ...
     def cfg_close(self, _0: cfg_module, /) -> None: ...
     def cfg_contains(self, _0: cfg_module, _1: int, _2: int, /) -> int: ...
     def cfg_definition_offset(self, _0: cfg_module, _1: int, /) -> int: ...
     def cfg_entry_kinds(self, _0: cfg_module, _1: Pointer[int], /) -> int: ...
+    def cfg_exits(self, _0: int, _1: int, _2: int, /) -> int: ...
     def cfg_find_hazards(self, _0: cfg_module, /) -> int: ...
     def cfg_find_header(self, _0: bytes, _1: int, _2: int, /) -> int: ...
+    def cfg_fits_phi(self, _0: cfg_module, _1: int, _2: int, /) -> int: ...
+    def cfg_free_proof(self, _0: cfg_proof, /) -> None: ...
+    def cfg_free_rewritten(self, _0: cfg_rewritten, /) -> None: ...
     def cfg_function_at(self, _0: cfg_module, _1: int, /) -> int: ...
     def cfg_graph_dominators(self, _0: cfg_graph, _1: int, _2: cfg_tree_node, /) -> int: ...
     def cfg_graph_loops(self, _0: cfg_graph, _1: int, _2: cfg_tree_node, _3: cfg_tree_node, _4: Pointer[int], /) -> int: ...
@@ -263,8 +398,12 @@ class _Library:
     def cfg_model_scopes(self, _0: cfg_uniformity, /) -> int: ...
     def cfg_open(self, _0: bytes, _1: int, _2: cfg_limits, /) -> cfg_module: ...
     def cfg_open_decoded(self, _0: bytes, _1: int, _2: cfg_limits, _3: cfg_tables, /) -> cfg_module: ...
+    def cfg_prove(self, _0: cfg_module, _1: cfg_module, _2: Pointer[int], _3: int, /) -> cfg_proof: ...
+    def cfg_rewrite(self, _0: cfg_module, _1: cfg_request, _2: int, _3: Pointer[int], _4: int, _5: int, /) -> cfg_rewritten: ...
     def cfg_triage(self, _0: bytes, _1: int, _2: cfg_limits, _3: Pointer[int], /) -> None: ...
     def cfg_varying_scopes(self, _0: cfg_uniformity, _1: int, _2: int, /) -> int: ...
+    def spvcfg_free_plan(self, _0: spvcfg_plan, /) -> None: ...
+    def spvcfg_structurize(self, _0: spvcfg_function, _1: Pointer[int], /) -> int: ...
 
 ffi: FFI
 lib: _Library

@@ -4,6 +4,7 @@ from collections import Counter
 from random import Random
 
 import pytest
+from spvcfg._ir.decorations import decorate_copies
 
 import spvcfg
 from spvcfg._base.options import DEFAULTS
@@ -13,7 +14,6 @@ from spvcfg._check.engine import faults
 from spvcfg._fuzz import preamble as ids
 from spvcfg._fuzz.module_sources import Generated
 from spvcfg._ir.convert import origins
-from spvcfg._ir.decorations import decorate_copies
 from spvcfg._ir.nodes import Instruction, RefusedError, make, make_switch
 from spvcfg._ir.rewriter import Rewriter
 from spvcfg._module.module import open_module

@@ -1,7 +1,7 @@
 """A repair as the instructions to remove and to insert, for programs to apply."""
 
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import count, groupby, pairwise
 from operator import sub
 
@@ -29,7 +29,7 @@ def longest_run(pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:
     return run[::-1]
 
 
-def _unchanged(before: Code, after: Code, origins: list[int]) -> Iterator[tuple[int, int]]:
+def _unchanged(before: Code, after: Code, origins: Sequence[int]) -> Iterator[tuple[int, int]]:
     """Each instruction that is as it was: its ordinal before, and after."""
     old, new, first = tuple(before.words), tuple(after.words), 0
     starts = [*after.offsets, len(new)]
@@ -46,7 +46,7 @@ def _unchanged(before: Code, after: Code, origins: list[int]) -> Iterator[tuple[
 def edits(before: Module, outcome: Outcome) -> tuple[Edit, ...]:
     after = outcome.module if before.code.spelling is not None else numbered(outcome.module)
     starts, new_starts = [*before.code.offsets, len(before.code.words)], after.code.offsets
-    unchanged = [*_unchanged(before.code, after.code, outcome.origins)]
+    unchanged = [*_unchanged(before.code, after.code, outcome.origins.offsets)]
     found, old_done, new_done = [], 0, 0
     for kept, number in [*longest_run(unchanged), (len(starts) - 1, len(new_starts))]:
         if old_done != kept or new_done != number:

@@ -17,6 +17,7 @@ from spvcfg._rules.registry import Violation
 from spvcfg._rules.remedies import INVENTING, RESHAPING, Remedy
 
 _MOST_STEPS = 6
+_OF_EDGES = (Remedy.STRUCTURE, Remedy.CASE_ORDER, Remedy.SAME_LABELS, Remedy.ENTRY)
 # Trying a target checks the module again. A fault costs about as much as 500 words.
 _WORDS_FOR_TRYING, _WORDS_PER_FAULT = 1 << 23, 500
 
@@ -54,7 +55,7 @@ class Targets:
             if (blamed := fault.violation.edge)
             else fault.violation.at and fault.violation.at.offset == branch.offset
             for fault in faults(after)
-            if fault.repair in (Remedy.STRUCTURE, Remedy.SAME_LABELS, Remedy.ENTRY)
+            if fault.repair in _OF_EDGES
         )
 
     def legal(self, violation: Violation) -> list[Block]:

@@ -115,3 +115,9 @@ def sensitive_instructions(module: Module) -> dict[Function, list[Sensitive]]:
     for key in sorted(found):
         by_function.setdefault(found[key].block.function, []).append(found[key])
     return by_function
+
+
+def convergent_blocks(module: Module) -> set[int]:
+    """Their numbers."""
+    found = module.once(sensitive_instructions, module).values()
+    return {each.block.number for mine in found for each in mine if each.need is not Need.PROGRESS}

@@ -27,6 +27,7 @@ TARGET_ENVS = {
 
 class Options(NamedTuple):
     strict: bool = False
+    portable: bool = False
     skipped: frozenset[str] = frozenset()
     decoder: str = "native"
     target_env: str = "spv1.6"

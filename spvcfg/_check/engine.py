@@ -78,16 +78,40 @@ def _is_accepted(module: Module, fault: Fault) -> bool:
     )
 
 
-def reported_faults(module: Module, hazards: bool = True) -> Iterator[Fault]:
+@lru_cache(maxsize=256)
+def _by_rank(noted: int, is_shader: bool) -> list[Rule]:
+    found = _rules_by_index(frozenset(), is_shader).items()
+    rules = (rule for index, rules in found if noted >> index.number & 1 for rule in rules)
+    return sorted(rules, key=lambda rule: rule.rank or 0)
+
+
+def rules_for(module: Module) -> list[Rule]:
+    """Those that have a subject in it, the most specific first."""
+    return _by_rank(module.noted, module.settings.is_shader)
+
+
+def errors_by(
+    module: Module, rule: Rule, apart_from: Collection[Function | None] = ()
+) -> Iterator[Fault]:
+    """One rule's errors. `apart_from` may grow meanwhile."""
+    index, passed_over = rule.subjects, _passed_over(module, rule.needs)
+    for subject in module.subjects(index):
+        function = index.function_of(module.graph, subject) if apart_from or passed_over else 0
+        if function not in apart_from and function not in passed_over:
+            for violation in rule.check(subject, module):
+                fault = Fault(rule, violation, True)
+                if _is_error(module, rule, violation) and not _is_accepted(module, fault):
+                    yield fault
+
+
+def reported_faults(module: Module) -> Iterator[Fault]:
     """The faults that no comment accepts; and then, unless one makes it invalid, the hazards."""
     is_valid = True
     for fault in faults(module):
         is_valid = is_valid and not is_rejected(module, fault.rule, fault.violation)
         if not _is_accepted(module, fault):
             yield fault
-    for rule in (
-        HAZARD_RULES.values() if is_valid and hazards and find_hazards(module.facts) else ()
-    ):
+    for rule in HAZARD_RULES.values() if is_valid and find_hazards(module.facts) else ():
         if rule.id not in module.options.skipped:
             for hazard in rule.subjects.whole(module.graph):
                 found = (Fault(rule, v, module.options.strict) for v in rule.check(hazard, module))

@@ -15,6 +15,7 @@ _LOCAL = """
 """
 _OF_FUNCTIONS = (
     Remedy.STRUCTURE,
+    Remedy.CASE_ORDER,
     Remedy.BLOCK_ORDER,
     Remedy.DOMINANCE,
     Remedy.ENTRY,

@@ -6,7 +6,6 @@ from spvcfg._binary import op
 from spvcfg._binary.enums import ShaderDebugInfo as Debug
 from spvcfg._fix.job import Job
 from spvcfg._ir.nodes import Block, Instruction, make
-from spvcfg._ir.ssa import plain_graph
 from spvcfg._module.code import OLD_DEBUG_INFO, SHADER_DEBUG_INFO
 from spvcfg._module.facts import NONE
 
@@ -40,7 +39,7 @@ def split_off_end(job: Job, block: Block, role: str, *moving: Instruction) -> Bl
     marks = [_again(job, mark) for mark in _marks_at_end(job, block)]
     job.rewriter.detach(*moving)
     tail = job.new_block(block.id, role, *marks, *moving)
-    job.record.added[tail.id] = job.record.added.get(block.id) or block.id
+    job.record.note_added({tail.id: block.id})
     job.rewriter.append(block, make(op.Branch, tail.id))
     return tail
 
@@ -55,7 +54,8 @@ def insert_after(job: Job, followers: Mapping[Block, Sequence[Block]]) -> None:
 
 def after_dominators(job: Job) -> list[tuple[Block, Block]]:
     """Hold each block back until its dominator has come. Returns those, with what they wait for."""
-    blocks, dominator = job.function.blocks, plain_graph(job.function)[0].dominators.parent
+    blocks, first = job.function.blocks, job.old.block_numbers.start
+    dominator = [b.dominator.number - first if b.dominator else NONE for b in job.old.blocks]
     waiting: dict[int, list[int]] = {}
     placed: dict[int, None] = {}
     moved = []

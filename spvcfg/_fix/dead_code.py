@@ -1,4 +1,9 @@
-"""Faults in blocks that not even merge and continue edges lead to. No change there can matter."""
+"""Faults in blocks that not even merge and continue edges lead to. No change there can matter.
+
+Each of these repairs removes more than the one before it, and the last leaves nothing to be wrong.
+"""
+
+from collections.abc import Iterable
 
 from spvcfg._binary import op
 from spvcfg._binary.named_operands import MERGES
@@ -7,52 +12,60 @@ from spvcfg._fix.blocks import insert_after
 from spvcfg._fix.job import Job
 from spvcfg._fix.steps import Change
 from spvcfg._ir.nodes import make
-from spvcfg._module.graph import Block
+from spvcfg._module.graph import Block, Graph
 
 
-def cut(job: Job, blocks: list[Block]) -> bool:
-    """Returns whether any of them led anywhere."""
+def _dead_header(graph: Graph, fault: Fault) -> Block | None:
+    shown = filter(None, [fault.violation.at, *(each for each, _ in fault.violation.also)])
+    headers = filter(None, (graph.block_of(each) for each in shown if each.opcode in MERGES))
+    return next((header for header in headers if not header.is_structurally_reachable), None)
+
+
+def _dead_sources(graph: Graph, fault: Fault) -> list[Block]:
+    home = graph.block_of(fault.violation.at)
+    is_join = fault.rule.id == "reconv-predecessors"
+    blocks = () if not home else home.predecessors if is_join else [home]
+    return [block for block in blocks if not block.is_structurally_reachable]
+
+
+def is_in_dead_code(graph: Graph, fault: Fault) -> bool:
+    home = graph.block_of(fault.violation.at)
+    return bool(home and not home.is_structurally_reachable) or bool(_dead_header(graph, fault))
+
+
+def list_headers_first(job: Job, faults: list[Fault]) -> None:
+    """spirv-val meets a dead loop at its first block in the layout, which must be its header."""
+    edges = (fault.violation.edge for fault in faults if fault.rule.id == "back-edge-target")
+    for first in dict.fromkeys(edge.target for edge in edges if edge):
+        header = first.continue_of
+        if header and not first.is_structurally_reachable and header.number > first.number:
+            blocks = job.function.blocks
+            ahead = blocks[blocks.index(job.rewriter.block(first.id)) - 1]
+            if ahead.id != header.id:
+                insert_after(job, {ahead: [job.rewriter.block(header.id)]})
+                job.did(Change.HEADER_FIRST, header.id, first.id)
+
+
+def drop_merges(job: Job, faults: list[Fault]) -> None:
+    for block in dict.fromkeys(filter(None, (_dead_header(job.module.graph, f) for f in faults))):
+        job.did(Change.DROP_DEAD_MERGE, block.declaration.name, block.id)
+        job.rewriter.detach(job.rewriter.at(block.declaration))
+
+
+def _cut(job: Job, blocks: Iterable[Block]) -> None:
     leading = [block for block in dict.fromkeys(blocks) if block.successors or block.merge]
     for block in leading:
         job.rewriter.detach(job.rewriter.block(block.id).merge_instruction)
         job.rewriter.replace(job.rewriter.at(block.last), make(op.Unreachable))
         job.did(Change.END_DEAD_BLOCK, block.id)
-    job.rewriter.mend_phis()
-    return bool(leading)
+    if leading:
+        job.rewriter.mend_phis()
 
 
-def _list_header_first(job: Job, faults: list[Fault]) -> bool:
-    """spirv-val meets a dead loop at its first block in the layout, which must be its header."""
-    edges = (fault.violation.edge for fault in faults if fault.rule.id == "back-edge-target")
-    for _, first in filter(None, edges):
-        header = first.continue_of
-        if header and not first.is_structurally_reachable and header.number > first.number:
-            ahead = job.function.blocks[first.number - first.function.block_numbers.start - 1]
-            insert_after(job, {ahead: [job.rewriter.block(header.id)]})
-            job.did(Change.HEADER_FIRST, header.id, first.id)
-            return True
-    return False
+def cut_blamed(job: Job, faults: list[Fault]) -> None:
+    _cut(job, (block for fault in faults for block in _dead_sources(job.module.graph, fault)))
 
 
-def mend_dead_code(job: Job, faults: list[Fault]) -> bool:
-    """Returns whether any of the faults lay there."""
-    if _list_header_first(job, faults):
-        return True
-    graph, declarations, branches = job.module.graph, dict[Block, None](), list[Block]()
-    for rule, violation, _ in faults:
-        shown = [violation.at, *(instruction for instruction, _ in violation.also)]
-        home = graph.block_of(violation.at)
-        if home and rule.id == "reconv-predecessors":
-            branches += (p for p in home.predecessors if not p.is_structurally_reachable)
-            continue
-        for instruction in filter(None, shown):
-            block = graph.block_of(instruction)
-            if block and not block.is_structurally_reachable and instruction.opcode in MERGES:
-                declarations[block] = None
-                break
-        else:
-            branches += [home] if home and not home.is_structurally_reachable else []
-    for block in declarations:
-        job.did(Change.DROP_DEAD_MERGE, block.declaration.name, block.id)
-        job.rewriter.detach(job.rewriter.at(block.declaration))
-    return bool(declarations) or cut(job, branches)
+def cut_all(job: Job, faults: list[Fault]) -> None:
+    """A dead header can change where spirv-val looks for back edges, in live code too."""
+    _cut(job, (block for block in job.old.blocks if not block.is_structurally_reachable))

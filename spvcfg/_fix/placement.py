@@ -82,8 +82,13 @@ def _make_entry(job: Job, entry: Block) -> None:
     rewriter.lay_out(job.function, [entry, *others])
 
 
-def _open_entry(job: Job, strays: list[Instruction]) -> None:
-    rewriter, function = job.rewriter, job.function
+def open_entry(job: Job, faults: list[Fault]) -> None:
+    """What stands ahead of the first label belongs to the entry, or is the entry."""
+    rewriter, function, strays = job.rewriter, job.function, job.guilty(faults)
+    if declared := next((each for each in strays if each.opcode in _DECLARATIONS), None):
+        raise RefusedError(f"its {declared.name} belongs among the module's declarations")
+    if not (strays := [each for each in strays if not isinstance(each.run, Block)]):
+        return
     if function.blocks and not any(each.opcode in op.TERMINATOR for each in strays):
         rewriter.detach(*strays)
         place = _opening_end(function.blocks[0], VARIABLES)
@@ -101,10 +106,7 @@ def settle_strays(job: Job, faults: list[Fault]) -> None:
     """Code after a terminator never runs. If something names its results, it gets a block."""
     rewriter, places = job.rewriter, dict[Block, list[Block]]()
     for run, strays in _by_run(job, faults):
-        if declared := next((each for each in strays if each.opcode in _DECLARATIONS), None):
-            raise RefusedError(f"its {declared.name} belongs among the module's declarations")
         if not isinstance(run, Block):
-            _open_entry(job, strays)
             continue
         what = f"the {strays[0].name}" if len(strays) == 1 else f"{len(strays)} instructions"
         needed = {user.run for user in rewriter.uses_outside(strays)}
@@ -166,7 +168,7 @@ def place_merges(job: Job, faults: list[Fault]) -> None:
 
 
 def new_entry(job: Job, faults: list[Fault]) -> None:
-    """The variables follow in a later round, when they are found to be out of place."""
+    """The variables follow in a later stage, when they are found to be out of place."""
     old = job.function.blocks[0]
     entry = job.new_block(old.id, "entry", make(op.Branch, old.id))
     _make_entry(job, entry)

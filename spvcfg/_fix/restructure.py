@@ -1,59 +1,97 @@
-"""The repair for the rules on headers, constructs and cases."""
+"""What comes before and after the structurizer: what it is asked, and the order of cases."""
 
 from itertools import islice
 
-from spvcfg._analysis.convergence import Need, sensitive_instructions
+from spvcfg._binary import op
 from spvcfg._check.engine import Fault
-from spvcfg._fix.dead_code import cut, mend_dead_code
 from spvcfg._fix.job import Job
-from spvcfg._fix.redeclare import redeclare
+from spvcfg._fix.rewriting import Request
 from spvcfg._fix.steps import Change
-from spvcfg._fix.structure.apply import structure
-from spvcfg._fix.structure.irreducible import give_loops_one_entry
-from spvcfg._ir.nodes import RefusedError
+from spvcfg._ir.nodes import RefusedError, make, make_switch
+from spvcfg._module import indexes
+from spvcfg._module.graph import Block, Function
+from spvcfg._module.module import Module
+from spvcfg._native import lib
+from spvcfg._rules.remedies import TWO_LABELS
 
 
-def _convergent_labels(job: Job) -> set[int]:
-    found = job.module.once(sensitive_instructions, job.module).get(job.old, ())
-    return {each.block.id for each in found if each.need is not Need.PROGRESS}
+def structure_request(module: Module, function: Function) -> Request:
+    if not module.settings.is_shader:
+        return Request(lib.CFG_MEND_DECLARED)
+    forbidden = lib.SPVCFG_ALL_SHAPES * module.options.portable
+    if function in module.calls.reconverging:  # where every join is a declared one
+        forbidden |= lib.SPVCFG_SHARED_TAIL
+    return Request(lib.CFG_STRUCTURE, forbidden, lib.SPVCFG_ALL_SHAPES)
 
 
-def _mend_kernel(job: Job, faults: list[Fault]) -> None:
-    """It needs no structure. Mend what it declares if that is all of it; else declare less."""
+def _never_repeating(module: Module) -> dict[Function, list[tuple[Block, Block]]]:
+    found: dict[Function, list[tuple[Block, Block]]] = {}
+    for header in module.subjects(indexes.ODD_HEADERS):
+        target = header.continue_target
+        if not target or header.latch or not header.is_reachable or header.is_entry:
+            continue
+        is_idle = not (target.is_reachable or target.successors or target.merge_of)
+        if is_idle and target.continue_of is header:
+            found.setdefault(header.function, []).append((header, target))
+    return found
 
-    def headers() -> int:
-        return sum(block.merge_instruction is not None for block in job.function.blocks)
 
-    before, roll_back = headers(), job.checkpoint()
-    try:
-        if not structure(job, _convergent_labels(job)) and headers() <= before and job.has_changed:
-            return
-    except RefusedError:
-        pass
-    roll_back()
-    graph, blamed = job.module.graph, {}
-    for fault in faults:
-        shown = [fault.violation.at, *(each for each, _ in fault.violation.also)]
-        blocks = filter(None, map(graph.block_of, shown))
-        blamed.update(dict.fromkeys(islice((b for b in blocks if b.merge_instruction), 1)))
-    for header in blamed:
+def close_loops(job: Job, faults: list[Fault]) -> None:
+    """Even an unreachable continue target holds the back edge."""
+    loops = job.module.once(_never_repeating, job.module).get(job.old, ())
+    for header, target in loops:
+        job.rewriter.replace(job.rewriter.at(target.last), make(op.Branch, header.id))
+        job.did(Change.CLOSE_LOOP, target.id, header.id)
+    if loops:
+        job.rewriter.mend_phis()
+
+
+def _drop_kernel_merges(job: Job, headers: list[Block]) -> None:
+    for header in dict.fromkeys(headers) if not job.module.settings.is_shader else ():
         job.rewriter.detach(job.rewriter.at(header.declaration))
         job.did(Change.DROP_KERNEL_MERGE, header.declaration.name, header.id)
 
 
-def restructure(job: Job, faults: list[Fault]) -> None:
-    job.require_graph()
-    may_guess = job.record.trusts_declarations and not job.record.has_guessed
-    job.record.has_guessed = True
-    if may_guess and job.module.settings.is_shader and redeclare(job, faults):
+def drop_blamed_merges(job: Job, faults: list[Fault]) -> None:
+    """A kernel needs no structure, so what the structurizer could not mend is declared no more."""
+    blamed = list[Block]()
+    for fault in faults:
+        shown = [fault.violation.at, *(each for each, _ in fault.violation.also)]
+        blocks = filter(None, map(job.module.graph.block_of, shown))
+        blamed += islice((block for block in blocks if block.merge_instruction), 1)
+    _drop_kernel_merges(job, blamed)
+
+
+def drop_all_merges(job: Job, faults: list[Fault]) -> None:
+    _drop_kernel_merges(job, [block for block in job.old.blocks if block.merge_instruction])
+
+
+def _order_cases(job: Job, header: Block) -> None:
+    switch = job.rewriter.at(header.last)
+    falls = job.module.cases(header).fall_throughs
+    following = {fall.case.id: fall.edge.target.id for fall in reversed(falls)}
+    cases = dict[int, list[tuple[tuple[int, ...], int]]]()
+    for case in switch.cases:
+        cases.setdefault(case[1], []).append(case)
+    ordered, fallen_into = switch.cases[:0], set(following.values())
+    for first in dict.fromkeys([*cases, switch.default]):
+        current = 0 if first in fallen_into else first
+        while current:
+            ordered += cases.pop(current, ())
+            current = following.pop(current, 0)
+    if cases or ordered == switch.cases:
         return
-    if mend_dead_code(job, faults):
-        return
-    job.record.is_restructured = True
-    if not job.module.settings.is_shader:
-        _mend_kernel(job, faults)
-        return
-    give_loops_one_entry(job)
-    structure(job, _convergent_labels(job))
-    if not job.has_changed:  # a dead header can change where spirv-val looks for back edges
-        cut(job, [block for block in job.old.blocks if not block.is_structurally_reachable])
+    if dict(ordered) != dict(switch.cases) or dict(ordered[::-1]) != dict(switch.cases[::-1]):
+        raise RefusedError(f"its cases must be reordered, but {TWO_LABELS}")
+    job.rewriter.replace(switch, make_switch(switch.selector, switch.default, ordered))
+    labels = tuple(dict.fromkeys(label for _, label in ordered))
+    job.did(Change.ORDER_CASES if falls else Change.GATHER_CASES, header.id, labels)
+
+
+def order_cases(job: Job, faults: list[Fault]) -> None:
+    """Lists each case right before the one that it falls into, and otherwise as they were."""
+    shown = (each for f in faults for each in (f.violation.at, *(i for i, _ in f.violation.also)))
+    switches = (each for each in shown if each and each.opcode == op.Switch)
+    for header in dict.fromkeys(filter(None, map(job.module.graph.block_of, switches))):
+        if header.merge:
+            _order_cases(job, header)

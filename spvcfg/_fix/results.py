@@ -1,12 +1,16 @@
 """What a repair comes to: the module, its steps, and what was refused or is in doubt."""
 
+from array import array
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from spvcfg._base.source import Source
 from spvcfg._check.findings import Ref
 from spvcfg._fix.sentences import Names, sentence
 from spvcfg._fix.steps import Applied
+from spvcfg._module.code import Code
 from spvcfg._module.module import Module
 
 
@@ -46,14 +50,40 @@ class Doubt:
     source: Source | None
 
 
-class Outcome(NamedTuple):
-    """`origins` has each instruction's offset in the input, or 0 if it is new."""
+class Origins:
+    """Where the instructions of a repaired module were in the input. It is worked out on demand."""
 
+    def __init__(self, source: Code) -> None:
+        self._source = source
+        self._stages: tuple[tuple[Sequence[int], Sequence[int]], ...] = ()
+
+    def then(self, before: Code, came_from: Sequence[int]) -> "Origins":
+        """After one more stage. `came_from` has each instruction's offset before it, or 0."""
+        later = Origins(self._source)
+        starts = array("I", before.offsets) if self._stages else ()
+        later._stages = (*self._stages, (starts, came_from))
+        return later
+
+    @cached_property
+    def offsets(self) -> Sequence[int]:
+        """For each instruction; 0 if it is new."""
+        found = self._stages[0][1] if self._stages else self._source.offsets
+        for starts, came_from in self._stages[1:]:
+            earlier = {0: 0, **dict(zip(starts, found, strict=True))}
+            found = [*map(earlier.__getitem__, came_from)]
+        return found
+
+    def assembly_line(self, source: Module, code: Code, offset: int) -> str:
+        origin = self.offsets[code.ordinal(offset)]
+        return source.assembly_line(origin) if origin else ""
+
+
+class Outcome(NamedTuple):
     module: Module
     steps: list[Applied]
     refusals: list[Refusal]
     doubts: list[Doubt]
-    origins: list[int]
+    origins: Origins
     names: Names
 
     @property

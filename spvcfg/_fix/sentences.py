@@ -12,6 +12,7 @@ _ROLES = {
     op.ConstantFalse: "false",
     op.Undef: "undefined",
     op.Phi: "value",
+    op.UGreaterThanEqual: "skip",
 }
 _WITH_PHIS = ", and pass the values for phis through it"
 
@@ -23,8 +24,12 @@ class Names:
         self._code = code
         self._taken = set((code.spelling or {}).values())
         self.new: dict[int, str] = {}
+        self.are_spelled = code.spelling is not None
 
-    def coin(self, id: int, role: str) -> None:
+    def coin(self, id: int, role: str, owner: int = 0) -> None:
+        if not self.are_spelled:
+            return
+        role = f"{self.stem(owner)}_{role}" if owner else role
         name = role if role not in self._taken else f"{role}_{id}"
         while name in self._taken:
             name += "_"
@@ -44,8 +49,7 @@ class Names:
 
     def show(self, ids: int | steps.Ids | str, most: int = 5) -> str:
         if isinstance(ids, int):
-            is_named = ids in self.new and self._code.spelling is not None
-            return f"%{self.new[ids]}" if is_named else self._code.show(ids)
+            return f"%{self.new[ids]}" if ids in self.new else self._code.show(ids)
         return ids if isinstance(ids, str) else listed(map(self.show, ids), most=most)
 
     def block(self, label: int) -> str:

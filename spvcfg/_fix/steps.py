@@ -7,10 +7,7 @@ from collections.abc import Iterator
 from enum import Enum
 from typing import NamedTuple
 
-from spvcfg._binary import op
 from spvcfg._check.findings import Ref
-from spvcfg._ir.nodes import Block, Instruction
-from spvcfg._module.graph import LOOP, SELECTION, SWITCH
 
 Ids = tuple[int, ...]
 
@@ -165,23 +162,3 @@ def ids_in(step: tuple[object, ...]) -> Iterator[int]:
             yield from ids_in(field)
         elif type(field) is int and field:
             yield field
-
-
-def _construct(header: Block, merge: Instruction) -> str:
-    is_switch = header.last.opcode == op.Switch
-    return LOOP if merge.opcode == op.LoopMerge else SWITCH if is_switch else SELECTION
-
-
-def declared(header: Block, split_from: int = 0) -> Declare:
-    merge = header.merge_instruction
-    assert merge
-    target = merge.continue_target if merge.opcode == op.LoopMerge else 0
-    return Declare(split_from, header.id, _construct(header, merge), merge.merge_block, target)
-
-
-def redeclared(header: Block, old: Instruction) -> Iterator[Redeclare]:
-    merge = header.merge_instruction
-    assert merge
-    for is_target, was, now in zip((False, True), old.labels, merge.labels, strict=False):
-        if was != now:
-            yield Redeclare(header.id, _construct(header, merge), is_target, was, now)

@@ -64,8 +64,10 @@ class Fixed:
         after = self.outcome.module
         if self.is_text and self.unit.instruction_lines:
             old = as_typed(verbatim(self.file))
-            return old, *rewritten(old, self.before.code, after.code, self.outcome.origins)
-        origins = (self.before.code.ordinal(at) if at else -1 for at in self.outcome.origins)
+            return old, *rewritten(old, self.before.code, after.code, self.outcome.origins.offsets)
+        origins = (
+            self.before.code.ordinal(at) if at else -1 for at in self.outcome.origins.offsets
+        )
         old, new = ("\n".join([*listing(each, one_line=True), ""]) for each in (self.before, after))
         return old, new, list(origins)
 

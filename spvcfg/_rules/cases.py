@@ -16,6 +16,7 @@ from spvcfg._rules.registry import (
     Violations,
     structure_rule,
 )
+from spvcfg._rules.remedies import Remedy
 
 
 @structure_rule(indexes.ODD_SWITCHES, "2.11.3", rank=180, says=["dominate its case construct"])
@@ -166,7 +167,13 @@ def case_one_in(header: Block, module: Module) -> Violations:
         )
 
 
-@structure_rule(indexes.ODD_SWITCHES, "2.11.3", rank=270, says=["does not immediately precede it"])
+@structure_rule(
+    indexes.ODD_SWITCHES,
+    "2.11.3",
+    repair=Remedy.CASE_ORDER,
+    rank=270,
+    says=["does not immediately precede it"],
+)
 def case_order(header: Block, module: Module) -> Violations:
     """A case that falls through is listed in the OpSwitch just before the case that it falls into.
 
@@ -200,7 +207,7 @@ def case_order(header: Block, module: Module) -> Violations:
             )
 
 
-@structure_rule(indexes.ODD_SWITCHES, "2.11.3")
+@structure_rule(indexes.ODD_SWITCHES, "2.11.3", repair=Remedy.CASE_ORDER)
 def case_labels_adjacent(header: Block, module: Module) -> Violations:
     """The pairs of an OpSwitch that name the same case are next to each other.
 

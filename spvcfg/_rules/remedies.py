@@ -4,7 +4,7 @@ from enum import IntEnum, auto
 
 
 class Remedy(IntEnum):
-    """In the order in which they are applied, so that each can rely on those before it."""
+    """`_fix/stages.py` has the repairs for each, and their order."""
 
     FUNCTION_END = auto()
     PARAMETERS = auto()
@@ -26,6 +26,7 @@ class Remedy(IntEnum):
     BLOCK_ORDER = auto()
     VALUES = auto()
     STRUCTURE = auto()
+    CASE_ORDER = auto()
     NON_UNIFORM = auto()
 
 

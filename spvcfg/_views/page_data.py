@@ -97,7 +97,9 @@ def _repaired(view: View, numbers: dict[Place, int]) -> tuple[Json | None, list[
     new = outcome.module.code
     unit = view.unit._replace(content=outcome.module.data, instruction_lines=())
     found = _version(View(unit._replace(spelling=new.spelling), view.module.options), numbers)
-    for row, (each, origin) in enumerate(zip(new.instructions, outcome.origins, strict=True)):
+    for row, (each, origin) in enumerate(
+        zip(new.instructions, outcome.origins.offsets, strict=True)
+    ):
         if not origin or list(each.words) != list(old.around(origin).words):
             found["changed" if origin else "added"].append(row)
     steps = (

@@ -1,0 +1,79 @@
+/* Proves that a function after a repair does what it did before, without running it and without
+   knowing how it was repaired. After Necula, "Translation Validation for an Optimizing Compiler".
+
+   An id is *old* if the input had it. Every block of the input that can run is checked:
+
+   1. The block of its label has the same instructions, in order. Merge instructions and line marks
+      do not count, nor does the place of a phi, a parameter or a variable.
+   2. For each way in which its terminator can go, the new blocks lead to the same old block. They
+      hold only phis and tests of constants, so they are simply evaluated: nothing is left to chance.
+   3. On that way, each of the target's phis gets the same value.
+   4. An operand is the same id, or a new one that *stands in* for it. A phi may do so if it takes
+      that value on every way to a block that the definition dominates, and if the definition cannot
+      run again between the phi and the use. A copy of a pure instruction may do so if its operands
+      stand in, since in SSA form they cannot have changed since the original ran.
+
+   By induction over a run, both functions pass the same old blocks with the same old values.
+   proof.c has 1 to 3, and proof_values.c has 4. The time is linear in the function, plus the new
+   blocks that each edge passes. */
+#pragma once
+#include "internal.h"
+
+/* A module, with a way to find a phi's value for a parent. */
+typedef struct {
+    const cfg_module *m;
+    const cfg_function *function;
+    uint64_t *pairs;      /* of the long phis: the parent and the value's offset, sorted by phi */
+    uint32_t *first_pair; /* by the phi's id */
+} side;
+
+typedef struct { uint32_t value, stamp; } binding;
+
+typedef struct {
+    cfg_proof out; /* first, since the caller holds this */
+    cfg_arena arena;
+    cfg_module *m; /* owns the memory */
+    side old, new;
+    uint8_t *admitted;    /* cfg_admission bits, by old id */
+    uint32_t *stands_for; /* by new id */
+    bool has_new_values;  /* then a second pass checks those that the first has only met */
+    bool is_final;
+
+    binding *bindings; /* by new id: what the way so far has put in a phi or a test */
+    uint32_t stamp;
+    uint32_t *old_marks, *new_marks, *led_to; /* by block */
+    cfg_list pending, values, reads, stack;
+} prover;
+
+/* Whether a new id has an old one's value, at an offset of an old block and of its new form. */
+bool cfg_holds(prover *p, uint32_t new, uint32_t old, uint32_t block, uint32_t old_at, uint32_t new_at);
+bool cfg_is_same_instruction(prover *p, uint32_t new_at, uint32_t old_at, uint32_t block, uint32_t place);
+bool cfg_is_sound_copy(prover *p, uint32_t new_at, uint32_t block, uint32_t old_at);
+bool cfg_are_reads_fresh(prover *p, uint32_t *block);
+
+static inline bool is_new(const prover *p, uint32_t id) { return id >= p->old.m->words[3]; }
+
+static inline bool admits(const prover *p, uint32_t id, enum cfg_admission admission) {
+    return p->admitted[id_row(p->old.m, id)] & admission;
+}
+
+static inline uint32_t result_at(const cfg_module *m, uint32_t at) {
+    uint32_t position = result_position(form_of(opcode_at(m, at)));
+    return position ? m->words[at + position] : 0;
+}
+
+static inline uint32_t label_at(const cfg_module *m, uint32_t b) { return m->words[m->blocks[b].start + 1]; }
+
+static inline bool is_same_text(const prover *p, uint32_t new_at, uint32_t old_at) {
+    const uint32_t *new = &p->new.m->words[new_at], *old = &p->old.m->words[old_at];
+    return new[0] == old[0] && !memcmp(new, old, (old[0] >> 16) * sizeof *old);
+}
+
+/* The block of a side's function that an id labels. */
+static inline uint32_t block_of(const side *s, uint32_t label) {
+    return block_labelled(s->m, label, (uint32_t)(s->function - s->m->functions));
+}
+
+static inline bool strictly_dominates(const cfg_module *m, uint32_t above, uint32_t below) {
+    return above != NONE && above != below && is_ancestor(m->dominators, above, below);
+}

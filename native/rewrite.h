@@ -1,0 +1,171 @@
+/* Applies the structurizer's plans to a module's words: what the parts share.
+
+   For each function, in this order: rewrite_blocks.c gives the plan's blocks their labels and
+   their places; rewrite_values.c brings values to the uses that they no longer dominate;
+   rewrite_junctions.c writes the new blocks' phis and tests; and rewrite_output.c puts it all
+   together. rewrite_head.c adds the constants and decorations that they ask for. A plan that holds
+   only declarations skips the two in the middle, and so is a patch of the words. */
+#pragma once
+#include "internal.h"
+
+enum { MOST_WORDS = 0xFFFF };
+
+typedef struct {
+    cfg_rewritten out; /* first, since the caller holds this */
+    cfg_arena arena;
+    cfg_module *m, *old; /* the first owns the memory */
+    uint32_t features, bound;
+
+    /* The head, once it has been read. */
+    uint32_t bool_type, uint_type, truths[2];
+    uint32_t *numbers, position_count; /* the constants, by value */
+    uint32_t *undefined;               /* by type */
+    uint64_t *annotations;             /* sorted by target, with the offset */
+    uint32_t annotation_count;
+    cfg_list declared, decorated; /* new words */
+
+    /* Scratch tables, which functions share so that a small one costs little. */
+    uint32_t *by_id, *first_key, *by_key, *stamp_by_key, stamp;
+    cfg_list keys;
+} module_writer;
+
+/* A new instruction, in a list of a block's. It goes ahead of the input's at `ahead_of`. */
+typedef struct { uint32_t at, ahead_of, next; } addition;
+
+typedef struct {
+    uint32_t label, rank;
+    uint32_t first_phi, phi_count; /* of the input, among `phis` */
+    uint32_t new_phis, first_other, last_other; /* lists of additions */
+    uint32_t test;                              /* the id that a new fork branches on */
+    uint32_t dispatch; /* for an entry of an irreducible loop: its new header */
+    bool is_planned;   /* else it never runs, and stays as it was */
+} block_state;
+
+typedef struct {
+    module_writer *w;
+    cfg_module *m; /* owns the memory for this function, and holds its status */
+    const cfg_module *old;
+    const cfg_function *function;
+    uint32_t task, refusal, refused; /* `refusal` is NONE so far */
+
+    spvcfg_plan plan;
+    uint32_t input_count, input_edges;
+    const uint32_t *first, *targets; /* the input's edges */
+    uint32_t *from;                  /* by edge; NONE if it is not used */
+    cfg_graph arrivals;              /* edges, by the block that they go to */
+    cfg_tree_node *dominators;
+    block_state *blocks;
+    uint32_t *layout;
+    uint32_t *dispatch_at; /* by position: the header that an edge with an `entry` goes to */
+    bool has_flags;
+
+    /* The function's words, and then each new instruction. Operands are changed here. */
+    cfg_list pool, additions;
+    cfg_list phis, new_phi_at; /* offsets; and where each is in the pool with its new pairs */
+    uint32_t *given;           /* by input edge: where the pool has its value for each phi */
+    uint32_t first_id;
+    cfg_list homes; /* the block of each new value, from `first_id` on */
+} function_writer;
+
+/* rewrite_head.c */
+uint32_t cfg_new_id(function_writer *f);
+uint32_t cfg_bool_type(function_writer *f);
+uint32_t cfg_uint_type(function_writer *f);
+uint32_t cfg_truth(function_writer *f, bool truth);
+uint32_t cfg_number(function_writer *f, uint32_t number);
+uint32_t cfg_undefined(function_writer *f, uint32_t type);
+bool cfg_read_head(module_writer *w);
+bool cfg_bars_a_phi(module_writer *w, uint32_t value);
+void cfg_decorate_like(module_writer *w, uint32_t id, uint32_t original, bool is_copy);
+void cfg_write_head(module_writer *w);
+
+bool cfg_place_blocks(function_writer *f);
+bool cfg_carry_values(function_writer *f);
+bool cfg_write_junctions(function_writer *f);
+void cfg_write_function(function_writer *f);
+void cfg_copy_words(module_writer *w, uint32_t start, uint32_t end);
+
+static inline bool is_going_well(const function_writer *f) {
+    return f->refusal == NONE && !f->m->status && !f->w->m->status;
+}
+
+static inline void refuse(function_writer *f, enum cfg_refusal refusal, uint32_t subject) {
+    if (f->refusal != NONE) return;
+    f->refusal = refusal;
+    f->refused = subject;
+}
+
+static inline void push_words(cfg_module *m, cfg_list *list, const uint32_t *words, size_t count) {
+    if (!count || !cfg_reserve(m, list, count)) return;
+    memcpy(list->items + list->count, words, count * sizeof *words);
+    list->count += (uint32_t)count;
+}
+
+#define WORDS(...) (const uint32_t[]){__VA_ARGS__}, sizeof((const uint32_t[]){__VA_ARGS__}) / 4
+
+static inline uint32_t first_word(uint32_t opcode, size_t length) {
+    return (uint32_t)length << 16 | opcode;
+}
+
+/* Returns where the record's length is, for `extend_record`. */
+static inline uint32_t record(function_writer *f, uint32_t kind, const uint32_t *ids, size_t count) {
+    cfg_list *log = &f->w->out.log;
+    push(f->w->m, log, kind);
+    push(f->w->m, log, (uint32_t)count);
+    push_words(f->w->m, log, ids, count);
+    return log->count - (uint32_t)count - 1;
+}
+
+static inline void extend_record(function_writer *f, uint32_t place, uint32_t id) {
+    push(f->w->m, &f->w->out.log, id);
+    if (!f->w->m->status) f->w->out.log.items[place]++;
+}
+
+static inline const cfg_block *input_block(const function_writer *f, uint32_t b) {
+    return &f->old->blocks[f->function->first_block + b];
+}
+
+/* The header of a loop with several entries. */
+static inline bool is_dispatch_header(const function_writer *f, uint32_t b) {
+    return f->plan.blocks[b].origin == SPVCFG_DISPATCH && f->plan.blocks[b].continue_target != NONE;
+}
+
+/* A plan has a position for each block, and two more for each loop. */
+static inline size_t most_positions(uint32_t block_count) { return 5 * (size_t)block_count + 8; }
+
+/* The block of this function that defines an id, old or new; NONE if it is available anywhere. */
+static inline uint32_t home_of(const function_writer *f, uint32_t id) {
+    if (id >= f->old->words[3])
+        return id - f->first_id < f->homes.count ? f->homes.items[id - f->first_id] : NONE;
+    uint32_t b = definition_of(f->old, id)->block - f->function->first_block;
+    return definition_of(f->old, id)->block != NONE && b < f->input_count ? b : NONE;
+}
+
+static inline uint32_t new_value(function_writer *f, uint32_t b) {
+    uint32_t id = cfg_new_id(f);
+    if (is_going_well(f)) f->homes.items[id - f->first_id] = b;
+    return id;
+}
+
+/* Adds the pool's last instruction, which starts at `at`, to a block. */
+static inline void add_to_block(function_writer *f, uint32_t b, uint32_t at, uint32_t ahead_of) {
+    block_state *block = &f->blocks[b];
+    bool is_phi = ahead_of == 0;
+    addition new = {at, ahead_of, is_phi ? block->new_phis : NONE};
+    uint32_t number = APPEND(f->m, &f->additions, new);
+    if (number == NONE) return;
+    if (is_phi) block->new_phis = number;
+    else if (block->first_other == NONE) block->first_other = number;
+    else ROWS(addition, f->additions)[block->last_other].next = number;
+    if (!is_phi) block->last_other = number;
+}
+
+/* A phi in the pool whose values are still 0. Returns where it is, or NONE. */
+static inline uint32_t open_phi(function_writer *f, uint32_t b, uint32_t type, uint32_t id) {
+    uint32_t at = f->pool.count, pairs = degree(&f->arrivals, b);
+    if (3 + 2 * (size_t)pairs > MOST_WORDS) refuse(f, CFG_PHI_TOO_LONG, MOST_WORDS);
+    push_words(f->m, &f->pool, WORDS(first_word(OpPhi, 3 + 2 * pairs), type, id));
+    for EDGES(i, f->arrivals, b)
+        push_words(f->m, &f->pool, WORDS(0, f->blocks[f->from[f->arrivals.to[i]]].label));
+    return is_going_well(f) ? at : NONE;
+}

@@ -1,0 +1,140 @@
+/* Gives a plan's blocks their labels, their places in the layout, and the values of their phis. */
+#include "rewrite.h"
+
+static bool label_blocks(function_writer *f) {
+    const spvcfg_plan *plan = &f->plan;
+    f->blocks = NEW(f->m, block_state, plan->block_count);
+    f->layout = NEW(f->m, uint32_t, plan->block_count);
+    f->from = NEW_NONES(f->m, uint32_t, plan->edge_count);
+    if (f->m->status) return false;
+    for (uint32_t b = 0; b < plan->block_count; b++) {
+        uint32_t label = b < f->input_count ? f->old->words[input_block(f, b)->start + 1] : 0;
+        f->blocks[b] = (block_state){label, NONE, 0, 0, NONE, NONE, NONE, 0, NONE, false};
+    }
+    for (uint32_t i = 0; i < plan->order_count; i++) {
+        uint32_t b = plan->order[i];
+        f->blocks[b].is_planned = true;
+        f->has_flags |= plan->blocks[b].ending >= SPVCFG_TEST;
+        if (b < f->input_count) continue;
+        f->blocks[b].label = cfg_new_id(f);
+        record(f, CFG_DID_ADD, WORDS(f->blocks[b].label, plan->blocks[b].origin,
+                                     f->blocks[plan->blocks[b].beside].label));
+    }
+    for (uint32_t b = 0; b < plan->block_count; b++)
+        for (uint32_t i = 0; f->blocks[b].label && i < plan->blocks[b].edge_count; i++)
+            f->from[plan->blocks[b].first_edge + i] = b;
+    return is_going_well(f);
+}
+
+static bool link_blocks(function_writer *f) {
+    const spvcfg_plan *plan = &f->plan;
+    uint32_t size = plan->block_count, count = 0;
+    cfg_graph graph, *arrivals = &f->arrivals;
+    f->dominators = NEW(f->m, cfg_tree_node, size);
+    if (!cfg_allocate_graph(f->m, &graph, size, plan->edge_count) ||
+        !cfg_allocate_graph(f->m, arrivals, size, plan->edge_count) || !f->dominators)
+        return false;
+    for (uint32_t b = 0; b < size; b++) {
+        for (uint32_t i = 0; f->blocks[b].label && i < plan->blocks[b].edge_count; i++) {
+            graph.to[count] = plan->edges[plan->blocks[b].first_edge + i].to;
+            arrivals->first[graph.to[count++] + 2]++;
+        }
+        graph.first[b + 1] = count;
+    }
+    for (uint32_t b = 0; b < size; b++) arrivals->first[b + 2] += arrivals->first[b + 1];
+    for (uint32_t e = 0; e < plan->edge_count; e++)
+        if (f->from[e] != NONE) arrivals->to[arrivals->first[plan->edges[e].to + 1]++] = e;
+    if (!cfg_graph_dominators(&graph, size, f->dominators)) f->m->status = CFG_NO_MEMORY;
+    return !f->m->status;
+}
+
+static bool find_dispatches(function_writer *f) {
+    f->dispatch_at = NEW(f->m, uint32_t, most_positions(f->input_count));
+    if (!f->dispatch_at) return false;
+    for (uint32_t b = f->input_count; b < f->plan.block_count; b++)
+        if (is_dispatch_header(f, b))
+            for EDGES(i, f->arrivals, b) f->dispatch_at[f->plan.edges[f->arrivals.to[i]].low] = b;
+    for (uint32_t e = 0; e < f->input_edges; e++)
+        if (f->plan.edges[e].entry != NONE && f->blocks[f->from[e]].is_planned)
+            f->blocks[f->targets[e]].dispatch = f->dispatch_at[f->plan.edges[e].low];
+    return true;
+}
+
+typedef struct { uint32_t *next, *first_waiting, *next_waiting, *stack, count; } placer;
+
+/* Holds a block back until its dominator has come. */
+static void place(function_writer *f, placer *p, uint32_t b) {
+    uint32_t above = f->dominators ? f->dominators[b].parent : NONE, height = 0;
+    if (above != NONE && f->blocks[above].rank == NONE && f->task != CFG_CARRY) {
+        p->next_waiting[b] = p->first_waiting[above];
+        p->first_waiting[above] = b;
+        return;
+    }
+    for (p->stack[height++] = b; height > 0;) {
+        b = p->stack[--height];
+        f->layout[f->blocks[b].rank = p->count++] = b;
+        for (uint32_t w = p->first_waiting[b]; w != NONE; w = p->next_waiting[w]) p->stack[height++] = w;
+    }
+}
+
+/* Blocks stay where they were, unless flags have changed the order in which they run. */
+static bool lay_out(function_writer *f) {
+    const spvcfg_plan *plan = &f->plan;
+    size_t size = plan->block_count;
+    placer p = {NEW_NONES(f->m, uint32_t, size), NEW_NONES(f->m, uint32_t, size),
+                NEW(f->m, uint32_t, size), NEW(f->m, uint32_t, size), 0};
+    if (f->m->status) return false;
+    for (uint32_t i = 1; i < plan->order_count; i++)
+        if (plan->order[i] >= f->input_count || f->has_flags) p.next[plan->order[i - 1]] = plan->order[i];
+    for (uint32_t first = 0; first < f->input_count; first++)
+        if (first == 0 || !f->has_flags || !f->blocks[first].is_planned)
+            for (uint32_t b = first; b != NONE; b = p.next[b]) place(f, &p, b);
+    for (uint32_t i = p.count; i < size; i++) f->layout[i] = NONE;
+    return true;
+}
+
+/* Puts each input edge's values for the phis of its target in the pool, where they can be changed.
+   A phi that has none for it gets 0. */
+static bool list_phis(function_writer *f) {
+    const cfg_module *old = f->old;
+    const cfg_list *all = &old->indexes[CFG_PHIS];
+    uint32_t *edge_from = NEW_NONES(f->m, uint32_t, f->input_count), base = f->function->first_block;
+    uint32_t *first_in = NEW_NONES(f->m, uint32_t, f->input_count);
+    uint32_t *next_in = NEW(f->m, uint32_t, f->input_edges);
+    f->given = NEW(f->m, uint32_t, f->input_edges);
+    for (uint32_t b = 0, i = lower_bound(all, f->function->start); b < f->input_count; b++) {
+        f->blocks[b].first_phi = f->phis.count;
+        for (; i < all->count && all->items[i] < input_block(f, b)->terminator; i++)
+            if (all->items[i] > input_block(f, b)->start) push(f->m, &f->phis, all->items[i]);
+        f->blocks[b].phi_count = f->phis.count - f->blocks[b].first_phi;
+    }
+    for (uint32_t e = 0; e < f->input_edges && !f->m->status; e++) {
+        next_in[e] = first_in[f->targets[e]];
+        first_in[f->targets[e]] = e;
+        f->given[e] = f->pool.count;
+        for (uint32_t k = 0; k < f->blocks[f->targets[e]].phi_count; k++) push(f->m, &f->pool, 0);
+    }
+    for (uint32_t b = 0; b < f->input_count && !f->m->status; b++) {
+        for (uint32_t e = first_in[b]; e != NONE; e = next_in[e]) edge_from[f->plan.blocks[f->from[e]].beside] = e;
+        for (uint32_t k = 0; k < f->blocks[b].phi_count; k++) {
+            uint32_t at = f->phis.items[f->blocks[b].first_phi + k], copy = f->pool.count;
+            push(f->m, &f->new_phi_at, copy);
+            /* For now, each pair's edge, or NONE if its parent does not branch there. */
+            for (uint32_t i = 3; i + 1 < length_at(old, at); i += 2) {
+                uint32_t parent = block_labelled(old, old->words[at + i + 1], input_block(f, b)->function);
+                uint32_t e = parent == NONE ? NONE : edge_from[parent - base];
+                if (e != NONE && (f->targets[e] != b || f->pool.items[f->given[e] + k])) e = NONE;
+                if (e != NONE) f->pool.items[f->given[e] + k] = old->words[at + i];
+                push(f->m, &f->pool, e);
+            }
+        }
+    }
+    return !f->m->status;
+}
+
+bool cfg_place_blocks(function_writer *f) {
+    bool is_patch = f->task != CFG_CARRY && f->plan.block_count == f->input_count;
+    push_words(f->m, &f->pool, &f->old->words[f->function->start], f->function->end - f->function->start);
+    if (!label_blocks(f) || !(is_patch || link_blocks(f)) || !lay_out(f)) return false;
+    return is_patch || (cfg_read_head(f->w) && find_dispatches(f) && list_phis(f));
+}

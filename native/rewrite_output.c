@@ -1,0 +1,211 @@
+/* Writes a function's words, and logs what has changed in its structure. */
+#include "rewrite.h"
+
+static void emit(function_writer *f, uint32_t origin, const uint32_t *words, size_t count) {
+    cfg_list *body = &f->w->out.body;
+    push_words(f->w->m, body, words, count);
+    push(f->w->m, &f->w->out.body_origins, origin);
+    if (!f->w->m->status) body->items[body->count - count] = first_word(words[0] & 0xFFFF, count);
+}
+
+static void emit_pooled(function_writer *f, uint32_t origin, uint32_t at) {
+    emit(f, origin, &f->pool.items[at], f->pool.items[at] >> 16);
+}
+
+static void emit_old(function_writer *f, uint32_t at) { emit_pooled(f, at, at - f->function->start); }
+
+static uint32_t *last_words(function_writer *f, uint32_t count) {
+    return f->w->m->status ? NULL : f->w->out.body.items + f->w->out.body.count - count;
+}
+
+void cfg_copy_words(module_writer *w, uint32_t start, uint32_t end) {
+    push_words(w->m, &w->out.body, &w->old->words[start], end - start);
+    for (uint32_t at = start; at < end; at += length_at(w->old, at)) push(w->m, &w->out.body_origins, at);
+}
+
+static uint32_t label_of(const function_writer *f, uint32_t b) { return b == NONE ? 0 : f->blocks[b].label; }
+
+static uint32_t target_label(const function_writer *f, uint32_t b, uint32_t number) {
+    return label_of(f, f->plan.edges[f->plan.blocks[b].first_edge + number].to);
+}
+
+/* A block that is split off keeps the line and the scope that its terminator had. */
+static void repeat_marks(function_writer *f, const cfg_block *block) {
+    uint32_t marks[3] = {0, 0, 0};
+    for (uint32_t at = block->start; at < block->terminator; at += length_at(f->old, at)) {
+        uint32_t opcode = opcode_at(f->old, at), number = cfg_debug_number(f->old, at);
+        if (opcode == OpLine || opcode == OpNoLine) marks[0] = opcode == OpLine ? at : 0;
+        if (number == DEBUG_SCOPE || number == DEBUG_NO_SCOPE) marks[1] = number == DEBUG_SCOPE ? at : 0;
+        if (number == DEBUG_LINE || number == DEBUG_NO_LINE) marks[2] = number == DEBUG_LINE ? at : 0;
+    }
+    for (int k = 0; k < 3; k++) {
+        if (!marks[k]) continue;
+        uint32_t length = length_at(f->old, marks[k]), id = k ? cfg_new_id(f) : 0;
+        emit(f, 0, &f->old->words[marks[k]], length);
+        if (k && last_words(f, length)) last_words(f, length)[2] = id;
+    }
+}
+
+static uint32_t emit_additions(function_writer *f, uint32_t next, uint32_t up_to) {
+    const addition *all = ROWS(addition, f->additions);
+    for (; next != NONE && all[next].ahead_of <= up_to; next = all[next].next) emit_pooled(f, 0, all[next].at);
+    return next;
+}
+
+static void emit_body(function_writer *f, uint32_t b, bool keeps_merge) {
+    const block_state *state = &f->blocks[b];
+    const cfg_block *block = input_block(f, f->plan.blocks[b].beside);
+    uint32_t next = state->first_other, phi = state->first_phi;
+    emit(f, b < f->input_count ? block->start : 0, WORDS(OpLabel, state->label));
+    emit_additions(f, state->new_phis, NONE);
+    if (f->plan.blocks[b].origin == SPVCFG_SPLIT) repeat_marks(f, block);
+    for (uint32_t at = block->start + length_at(f->old, block->start);
+         b < f->input_count && at < block->terminator; at += length_at(f->old, at)) {
+        next = emit_additions(f, next, at == block->merge ? NONE : at);
+        if (state->phi_count && opcode_at(f->old, at) == OpPhi) emit_pooled(f, at, f->new_phi_at.items[phi++]);
+        else if (at != block->merge || keeps_merge) emit_old(f, at);
+    }
+    emit_additions(f, next, NONE);
+}
+
+/* A construct keeps its controls, even if its declaration moves to another block. */
+static uint32_t like_declaration(const function_writer *f, uint32_t b, uint32_t opcode) {
+    const spvcfg_block *block = &f->plan.blocks[b];
+    uint32_t own = block->origin <= SPVCFG_SPLIT ? input_block(f, block->beside)->merge : 0;
+    if (block->ending == SPVCFG_WRAP) return 0;
+    if (opcode_at(f->old, own) == opcode) return own;
+    if (opcode != OpLoopMerge || block->merge >= f->input_count) return 0;
+    uint32_t header = f->old->nodes[f->function->first_block + block->merge].merge_of;
+    return header != NONE && is_loop_header(f->old, header) ? f->old->blocks[header].merge : 0;
+}
+
+static void log_declaration(function_writer *f, uint32_t b, uint32_t opcode, uint32_t old) {
+    const spvcfg_block *block = &f->plan.blocks[b];
+    uint32_t label = label_of(f, b), named[] = {label_of(f, block->merge), label_of(f, block->continue_target)};
+    bool is_switch = block->ending == SPVCFG_PICK ||
+                     (block->ending == SPVCFG_OWN && opcode_at(f->old, input_block(f, block->beside)->terminator) == OpSwitch);
+    uint32_t kind = opcode == OpLoopMerge ? CFG_LOOP : is_switch ? CFG_SWITCH : CFG_SELECTION;
+    if (block->ending == SPVCFG_WRAP) {
+        record(f, CFG_DID_WRAP, WORDS(label, named[0]));
+    } else if (old && opcode_at(f->old, old) == opcode) {
+        for (uint32_t k = 0; k < 1u + (opcode == OpLoopMerge); k++)
+            if (f->old->words[old + 1 + k] != named[k])
+                record(f, CFG_DID_REDECLARE, WORDS(label, kind, k, f->old->words[old + 1 + k], named[k]));
+    } else {
+        bool was_loop = opcode_at(f->old, old) == OpLoopMerge;
+        uint32_t split_from = block->origin == SPVCFG_SPLIT ? label_of(f, block->beside) : 0;
+        if (old && (was_loop || !opcode)) record(f, CFG_DID_UNDECLARE, WORDS(label, was_loop));
+        if (opcode) record(f, CFG_DID_DECLARE, WORDS(split_from, label, kind, named[0], named[1]));
+    }
+}
+
+static void emit_declaration(function_writer *f, uint32_t b) {
+    const spvcfg_block *block = &f->plan.blocks[b];
+    uint32_t old = b < f->input_count ? input_block(f, b)->merge : 0;
+    uint32_t opcode = block->continue_target != NONE ? OpLoopMerge : block->merge != NONE ? OpSelectionMerge : 0;
+    log_declaration(f, b, opcode, old);
+    if (!opcode) return;
+    uint32_t like = like_declaration(f, b, opcode), length = opcode == OpLoopMerge ? 4 : 3;
+    if (like) emit(f, old, &f->old->words[like], length = length_at(f->old, like));
+    else emit(f, old, (const uint32_t[]){opcode, 0, 0, 0}, length);
+    uint32_t *words = last_words(f, length);
+    if (words) words[1] = label_of(f, block->merge);
+    if (words && opcode == OpLoopMerge) words[2] = label_of(f, block->continue_target);
+}
+
+/* `new_label` is scratch space, by block. */
+static void emit_own_ending(function_writer *f, uint32_t b, uint32_t *new_label) {
+    const cfg_module *old = f->old;
+    uint32_t input = f->plan.blocks[b].beside, base = f->function->first_block;
+    const cfg_block *block = input_block(f, input);
+    for EDGES(e, *f, input) new_label[f->targets[e]] = label_of(f, f->plan.edges[e].to);
+    for (uint32_t i = block->first_target; i < end_of_targets(old, base + input); i++) {
+        uint32_t at = old->tables.targets.items[i], target = block_labelled(old, old->words[at], block->function);
+        if (target != NONE) f->pool.items[at - f->function->start] = new_label[target - base];
+    }
+    for (uint32_t at = block->terminator; at < block->end; at += length_at(old, at)) emit_old(f, at);
+}
+
+static void emit_new_ending(function_writer *f, uint32_t b) {
+    const spvcfg_block *block = &f->plan.blocks[b];
+    uint32_t test = f->blocks[b].test, at = f->pool.count;
+    if (block->ending == SPVCFG_WRAP) test = cfg_number(f, 0);
+    if (block->edge_count == 0) emit(f, 0, WORDS(OpUnreachable));
+    else if (block->ending == SPVCFG_JUMP) emit(f, 0, WORDS(OpBranch, target_label(f, b, 0)));
+    else if (block->ending == SPVCFG_TEST)
+        emit(f, 0, WORDS(OpBranchConditional, test, target_label(f, b, 1), target_label(f, b, 0)));
+    if (block->ending != SPVCFG_WRAP && block->ending != SPVCFG_PICK) return;
+    push_words(f->m, &f->pool, WORDS(OpSwitch, test, target_label(f, b, 0)));
+    for (uint32_t i = 1; i < block->edge_count; i++)
+        push_words(f->m, &f->pool, WORDS(f->plan.edges[block->first_edge + i].low, target_label(f, b, i)));
+    if (f->pool.count - at > MOST_WORDS) refuse(f, CFG_PHI_TOO_LONG, MOST_WORDS);
+    if (is_going_well(f)) emit(f, 0, &f->pool.items[at], f->pool.count - at);
+}
+
+/* The log */
+
+static bool has_phis(const function_writer *f, uint32_t b, uint32_t number) {
+    const block_state *target = &f->blocks[f->plan.edges[f->plan.blocks[b].first_edge + number].to];
+    return target->phi_count || target->new_phis != NONE;
+}
+
+static uint32_t log_sources(function_writer *f, uint32_t place, uint32_t b, const spvcfg_edge *out) {
+    uint32_t count = 0;
+    for EDGES(i, f->arrivals, b) {
+        const spvcfg_edge *in = &f->plan.edges[f->arrivals.to[i]];
+        if (out && (in->high < out->low || out->high < in->low)) continue;
+        extend_record(f, place, label_of(f, f->from[f->arrivals.to[i]]));
+        count++;
+    }
+    return count;
+}
+
+static void log_junction(function_writer *f, uint32_t b) {
+    const spvcfg_block *block = &f->plan.blocks[b];
+    uint32_t label = label_of(f, b);
+    if (block->ending == SPVCFG_TEST) {
+        const spvcfg_edge *out = &f->plan.edges[block->first_edge];
+        uint32_t place = record(f, CFG_DID_ROUTE, WORDS(label, has_phis(f, b, 0) || has_phis(f, b, 1),
+                                                        target_label(f, b, 0), target_label(f, b, 1), 0));
+        uint32_t count = log_sources(f, place, b, &out[0]);
+        if (!f->w->m->status) f->w->out.log.items[place + 5] = count;
+        log_sources(f, place, b, &out[1]);
+    } else if (block->origin != SPVCFG_DISPATCH) {
+        uint32_t target = block->edge_count ? target_label(f, b, 0) : 0;
+        log_sources(f, record(f, CFG_DID_FORWARD, WORDS(label, target && has_phis(f, b, 0),
+                                                        block->origin == SPVCFG_ON_EDGE, target)), b, NULL);
+    }
+}
+
+static void log_dispatches(function_writer *f) {
+    uint32_t *first = NEW_NONES(f->m, uint32_t, f->plan.block_count);
+    uint32_t *next = NEW(f->m, uint32_t, f->input_count);
+    if (f->m->status) return;
+    for (uint32_t b = f->input_count; b-- > 0;) {
+        uint32_t header = f->blocks[b].dispatch;
+        if (header == NONE) continue;
+        next[b] = first[header];
+        first[header] = b;
+    }
+    for (uint32_t b = f->input_count; b < f->plan.block_count; b++) {
+        uint32_t place = first[b] == NONE ? 0 : record(f, CFG_DID_DISPATCH, WORDS(label_of(f, b)));
+        for (uint32_t entry = first[b]; entry != NONE; entry = next[entry]) extend_record(f, place, label_of(f, entry));
+    }
+}
+
+void cfg_write_function(function_writer *f) {
+    const spvcfg_plan *plan = &f->plan;
+    uint32_t *new_label = NEW(f->m, uint32_t, f->input_count);
+    if (f->has_flags) log_dispatches(f);
+    cfg_copy_words(f->w, f->function->start, input_block(f, 0)->start);
+    for (uint32_t i = 0; i < plan->block_count && f->layout[i] != NONE && is_going_well(f); i++) {
+        uint32_t b = f->layout[i];
+        emit_body(f, b, !f->blocks[b].is_planned);
+        if (f->blocks[b].is_planned) emit_declaration(f, b);
+        if (plan->blocks[b].ending == SPVCFG_OWN) emit_own_ending(f, b, new_label);
+        else emit_new_ending(f, b);
+    }
+    cfg_copy_words(f->w, input_block(f, f->input_count - 1)->end, f->function->end);
+    for (uint32_t i = 0; i < plan->order_count; i++)
+        if (plan->blocks[plan->order[i]].origin > SPVCFG_SPLIT) log_junction(f, plan->order[i]);
+}

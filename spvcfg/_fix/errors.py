@@ -1,0 +1,78 @@
+"""A module's errors by function, found only as far as a repair needs them."""
+
+from functools import cached_property
+
+from spvcfg._check.engine import Fault, errors_by, rules_for
+from spvcfg._fix.dead_code import is_in_dead_code
+from spvcfg._module.graph import Function
+from spvcfg._module.module import Module
+from spvcfg._rules.registry import Rule
+from spvcfg._rules.remedies import Remedy
+
+OUTSIDE = 0  # stands for a function's id, for what is in none
+Ignored = dict[int, set[str]]  # by function: the rules that it may go on breaking
+
+
+def function_id(module: Module, fault: Fault) -> int:
+    function = module.graph.function_of(fault.violation.at)
+    return function.id if function else OUTSIDE
+
+
+class Errors:
+    """A function without structure can have thousands of faults, and one is reason enough."""
+
+    def __init__(self, module: Module, ignored: Ignored) -> None:
+        self._module, self._ignored = module, ignored
+        rules = rules_for(module) if module.noted else ()
+        self._of_structure = [rule for rule in rules if rule.repair is Remedy.STRUCTURE]
+        self.local = self._grouped([rule for rule in rules if rule.repair is not Remedy.STRUCTURE])
+
+    def _grouped(self, rules: list[Rule]) -> dict[int, list[Fault]]:
+        found: dict[int, list[Fault]] = {}
+        for fault in (fault for rule in rules for fault in errors_by(self._module, rule)):
+            id = function_id(self._module, fault)
+            if fault.rule.id not in self._ignored.get(id, ()):
+                found.setdefault(id, []).append(fault)
+        return found
+
+    @cached_property
+    def of_structure(self) -> dict[int, list[Fault]]:
+        return self._grouped(self._of_structure)
+
+    @cached_property
+    def first_of_structure(self) -> dict[int, Fault]:
+        """The most specific in live code; failing that, in dead code."""
+        module, live, dead = self._module, dict[int, Fault](), dict[int, Fault]()
+        settled: set[Function | None] = set()
+        for rule in self._of_structure:
+            for fault in errors_by(module, rule, settled):
+                id = function_id(module, fault)
+                if rule.id in self._ignored.get(id, ()):
+                    continue
+                if is_in_dead_code(module.graph, fault):
+                    dead.setdefault(id, fault)
+                    continue
+                live.setdefault(id, fault)
+                settled.add(module.graph.function_named(id))
+                if len(settled) == module.facts.function_count:
+                    return live
+        return dead | live
+
+    def calling_for(self, remedy: Remedy, needs_all: bool) -> dict[int, list[Fault]]:
+        """In each list, the most specific comes first."""
+        if remedy is Remedy.STRUCTURE:
+            first = self.first_of_structure
+            return (
+                self.of_structure if first and needs_all else {id: [f] for id, f in first.items()}
+            )
+        found = {id: [f for f in mine if f.repair is remedy] for id, mine in self.local.items()}
+        return {id: mine for id, mine in found.items() if mine}
+
+    @cached_property
+    def remedies(self) -> set[object]:
+        return {fault.repair for mine in self.local.values() for fault in mine}
+
+    @cached_property
+    def first(self) -> dict[int, Fault]:
+        """One for each function that has any."""
+        return self.first_of_structure | {id: mine[0] for id, mine in self.local.items()}
