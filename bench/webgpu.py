@@ -1,4 +1,4 @@
-"""Runs compute shaders through a WebGPU front end, as a command for `fuzz --test`, or many at a time.
+"""Runs compute shaders through a WebGPU front end, for `fuzz --test` or many at a time.
 
 Usage: python bench/webgpu.py tint|naga [--words N] [FILE...]
 

@@ -3,9 +3,6 @@
 #pragma once
 #include "internal.h"
 
-/* A loop with more entries than this picks one by a switch, and not by a row of tests. */
-enum { FEW_ENTRIES = 8 };
-
 /* What is decided for a block before there is a tree. NONE in a loop stands for a new block. */
 typedef struct {
     uint32_t merge; /* as a selection's header: the merge block that it is still believed in */
@@ -88,8 +85,7 @@ static inline bool is_dispatch(const planner *p, uint32_t v) {
 
 static inline bool is_switch(const planner *p, uint32_t v) {
     if (v >= p->size || degree(&p->branches, v) == 0) return false;
-    return degree(&p->branches, v) > (is_dispatch(p, v) ? FEW_ENTRIES : 2) ||
-           has_trait(p, v, SPVCFG_IS_SWITCH);
+    return degree(&p->branches, v) > 2 || has_trait(p, v, SPVCFG_IS_SWITCH);
 }
 
 static inline bool is_header(const planner *p, uint32_t b) { return p->loop_kinds[b] != CFG_NO_LOOP; }

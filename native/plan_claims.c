@@ -25,6 +25,7 @@ typedef struct {
     planner *p;
     measure *of;
     cfg_tree_node *post_dominators; /* once they are needed */
+    bool has_dead_branches;
 } chooser;
 
 #define EXITS(x, c, header, deep) \
@@ -73,6 +74,7 @@ static void measure_reach(chooser *c) {
             bool is_back = dominates(p, p->branches.to[e], b);
             here->reach = least(here->reach, there->depth + is_back);
             here->own_reach = least(here->own_reach, there->depth + is_back);
+            c->has_dead_branches |= !p->is_reachable[b] && !is_back;
             there->parents += !is_back;
             there->latch_count += is_back;
             if (is_back) there->last_latch = most(there->last_latch, b);
@@ -128,10 +130,6 @@ static void count_claims(chooser *c) {
     for (uint32_t i = 0; i < p->order_count; i++) c->of[p->order[i]].is_taken = false;
 }
 
-static bool is_substantial(const chooser *c, uint32_t b) {
-    return size_below(c->p, b) > 2 || c->of[b].convergent;
-}
-
 /* Whether the loop's own cycle branches there, and not only an inner one. */
 static bool is_left_for(const planner *p, uint32_t header, uint32_t exit) {
     for EDGES(e, p->live_reversed, exit)
@@ -148,6 +146,7 @@ static uint32_t better_exit(const chooser *c, uint32_t header, uint32_t a, uint3
         const measure *exit = &c->of[exits[k]];
         bool goes_round = outer != NONE && is_ancestor(p->forest, outer, exits[k]);
         worth[k] = (uint64_t)goes_round << 63 | (uint64_t)!exit->claims << 62 |
+                   (uint64_t)(exit->parents > 1) << 61 |
                    heft(exit->convergent, size_below(p, exits[k])) << 28 | place_of(p, exits[k]);
     }
     return worth[0] > worth[1] ? a : b;
@@ -169,14 +168,15 @@ static uint32_t best_exit(const chooser *c, uint32_t header, bool *is_left) {
                 going_on++;
             if (!is_free_exit(c, header, exit) || !c->of[exit].parents) continue;
             if (c->of[exit].reach <= loop->depth) best = better_exit(c, header, best, exit);
-            bool is_late = place_of(c->p, exit) > loop->last_latch && is_substantial(c, exit);
+            bool is_late = place_of(c->p, exit) > loop->last_latch;
             if (c->of[exit].reach > c->of[exit].depth &&
                 (!deep || is_late || is_left_for(c->p, header, exit)))
                 best_end = better_exit(c, header, best_end, exit);
         }
     *is_left = going_on || is_bypassed;
     if (!*is_left) return best_end;
-    return best != NONE && ((going_on == 1 && !is_bypassed) || is_substantial(c, best)) ? best : NONE;
+    if (best == NONE || (going_on == 1 && !is_bypassed)) return best;
+    return size_below(c->p, best) > 2 || c->of[best].convergent ? best : NONE;
 }
 
 /* A way out that needs to be the merge block, stands where a compiler puts that, and is no
@@ -208,14 +208,15 @@ static uint32_t choose_merge(const chooser *c, uint32_t header) {
     return orphan != NONE ? orphan : claim;
 }
 
-/* It may leave the loop too, but not for code that only the loop leads to. */
+/* It may leave the loop too, but not for code that only the loop leads to. A way there through
+   dead code does not count, since that may yet be left out. */
 static bool may_be_latch(const chooser *c, uint32_t header, uint32_t latch, uint32_t merge) {
     const planner *p = c->p;
     if (is_switch(p, latch) || is_dispatch(p, header) || cycle_of(p, latch) != header) return false;
     for EDGES(e, p->branches, latch) {
         uint32_t other = p->branches.to[e];
-        if (other != header && other != merge && !c->of[other].is_taken && dominates(p, header, other))
-            return false;
+        if (other == header || other == merge || c->of[other].is_taken) continue;
+        if (c->has_dead_branches || dominates(p, header, other)) return false;
     }
     return true;
 }
@@ -295,7 +296,7 @@ static void choose_selections(chooser *c) {
 }
 
 bool cfg_plan_claims(planner *p) {
-    chooser c = {p, NEW(p->m, measure, p->size), NULL};
+    chooser c = {p, NEW(p->m, measure, p->size), NULL, false};
     p->blocks = NEW(p->m, plan_block, p->size);
     if (p->m->status) return false;
     for (uint32_t b = 0; b < p->size; b++)

@@ -90,6 +90,7 @@ static void keep_shared_tails(ender *n, uint32_t header, uint32_t merge) {
     for (uint32_t join = nodes[header].first_follower; join != merge; join = nodes[join].next_sibling)
         for (uint32_t e = nodes[join].first_in; e != NONE; e = p->edges[e].next_in) {
             uint32_t v = p->edges[e].source;
+            if (is_dispatch(p, nodes[join].block)) return; /* one block may have two edges there */
             if (v != header && !is_unnested(p, v, merge)) return;
             for (; n->of[v].mark != header + 1; v = nodes[v].parent) {
                 uint32_t above = nodes[v].parent;
@@ -274,7 +275,7 @@ static void end_switches(ender *n) {
         uint32_t merge = best_merge(n, v, true, NONE);
         if (merge == NONE) continue;
         if (has_loop_break(n, v) && p->forbidden_new & SPVCFG_BREAK_IN_SWITCH &&
-            n->of[merge].reach < n->nodes[v].end && !n->of[merge].convergent &&
+            !n->of[merge].convergent &&
             n->nodes[merge].end - n->nodes[merge].position < 64)
             continue;
         uint32_t later = n->nodes[merge].in_count == 1 ? break_target(n, merge) : NONE;

@@ -98,7 +98,7 @@ static uint32_t find_entries(planner *p, const tangles *t) {
 /* Under a switch the entries are its cases, so even a forward edge goes round by the header. */
 static bool goes_by_header(const planner *p, const tangles *t, uint32_t source, uint32_t target) {
     if (t->header_of[target] == NONE) return false;
-    bool has_switch = t->entry_count[t->header_of[target] - p->size] > FEW_ENTRIES;
+    bool has_switch = t->entry_count[t->header_of[target] - p->size] > 2;
     return enters_or_repeats(p, t, source, target) ||
            (has_switch && !is_ancestor(p->forest, target, source));
 }

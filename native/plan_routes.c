@@ -229,6 +229,9 @@ static void send_branches(router *r, uint32_t v, uint32_t b, const scope *s, uin
                                                         ? position == PORT(r, s->loop)->limit
                                                         : p->edges[e].target < p->size;
         uint32_t to_port = port_for(r, s, is_case || !is_direct ? s->new_exits : s->exits, position);
+        bool is_last = e + 1 == p->branches.first[v + 1] && r->nodes[v].first_child == NONE;
+        if (is_case && is_last && PORT(r, own_port)->last_source != b)
+            to_port = own_port; /* or nothing would reach the merge block */
         /* A phi could not tell two edges from one block apart, and a case must be a block. */
         if (to_port != NONE && (PORT(r, to_port)->last_source == b || (is_case && to_port != own_port))) {
             EDGE(r, e)->to = add_block(r, SPVCFG_ON_EDGE, b);
@@ -252,7 +255,7 @@ static bool needs_header(const router *r, uint32_t v, const scope *s) {
     return true;
 }
 
-/* The header of a loop with few entries hands them all to a row of tests. */
+/* The header of a loop with two entries hands both to a test of the flag. */
 static void visit_dispatch(router *r, uint32_t v, scope s) {
     uint32_t number = add_port(r, NONE, limit_of(r->p, v));
     destinations entries = {NONE, 0};
@@ -326,8 +329,6 @@ static void visit_continue(router *r, uint32_t target, uint32_t number, scope s)
 static void part_by_exit(router *r, uint32_t b, destinations rest, const scope *s) {
     struct { destinations wanted; uint32_t port; } groups[6];
     uint32_t count = 0, exits = s->new_exits, farthest = port_for(r, s, exits, rest.high);
-    /* If breaks go by way of a switch's merge block, continues can go with them. */
-    if (farthest == s->leaving_switch) exits &= ~(uint32_t)CFG_MAY_CONTINUE;
     while (rest.heap != NONE && count < 6) {
         uint32_t to_port = port_for(r, s, exits, nearest(r, rest));
         destinations some = rest;

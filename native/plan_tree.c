@@ -87,7 +87,7 @@ static uint32_t role_of(const planner *p, uint32_t v) {
     const plan_block *above = &p->blocks[p->nodes[node->parent].block];
     if (is_loop_node(p, node->parent))
         return v == p->nodes[node->parent].block ? ARM : v == above->continue_node ? TAIL : FOLLOWER;
-    /* A row of tests leads to each entry of a loop that has few. */
+    /* A test of the flag leads to each entry of a loop that has two. */
     if (is_dispatch(p, node->parent) && !is_switch(p, node->parent)) return FOLLOWER;
     bool has_one_parent = node->in_count == 1 && p->edges[node->first_in].source == node->parent;
     return has_one_parent && entry_node(p, above->merge) != v ? ARM : FOLLOWER;

@@ -207,6 +207,23 @@ static bool take_phis(prover *p, uint32_t b, uint32_t parent, uint32_t source, u
     return true;
 }
 
+static bool was_phi(const prover *p, uint32_t at) {
+    return opcode_at(p->new.m, at) == OpCopyObject && opcode_of(p->old.m, result_at(p->new.m, at)) == OpPhi;
+}
+
+static bool take_copies(prover *p, uint32_t b, uint32_t source, uint32_t goal) {
+    const cfg_module *m = p->new.m, *old = p->old.m;
+    for PHIS(i, &p->old, goal) {
+        uint32_t phi = old->indexes[CFG_PHIS].items[i], at = definition_of(m, old->words[phi + 2])->offset;
+        if (!was_phi(p, at)) continue;
+        uint32_t value = m->words[at + 3];
+        if (source == NONE || m->words[at + 1] != old->words[phi + 1] || definition_of(m, value)->block == b ||
+            !cfg_holds(p, resolve(p, value), phi_value(&p->old, phi, label_at(old, source)), source, NONE, NONE))
+            return false;
+    }
+    return true;
+}
+
 static bool follow(prover *p, uint32_t parent, uint32_t label, uint32_t source, uint32_t goal) {
     p->stamp++;
     if (goal == NONE) return false;
@@ -215,7 +232,7 @@ static bool follow(prover *p, uint32_t parent, uint32_t label, uint32_t source, 
     for (uint32_t steps = 0; steps <= p->new.function->block_count; steps++) {
         uint32_t b = block_of(&p->new, label);
         if (b == NONE || !take_phis(p, b, parent, source, goal)) return false;
-        if (!is_new(p, label)) return label == label_at(p->old.m, goal);
+        if (!is_new(p, label)) return label == label_at(p->old.m, goal) && take_copies(p, b, source, goal);
         if (!run_plumbing(p, b)) return false;
         parent = label;
         label = decided_label(p, p->new.m->blocks[b].terminator);
@@ -291,7 +308,7 @@ static bool is_kept(const prover *p, uint32_t at, uint32_t source, uint32_t b) {
     uint32_t id = result_at(old, at);
     const cfg_definition *now = definition_of(m, id);
     if (opcode_at(old, at) == OpPhi || admits(p, id, CFG_MOVES_DEFINITION)) {
-        bool is_same_kind = opcode_at(m, now->offset) == opcode_at(old, at) || admits(p, id, CFG_INVENTS_PAIR);
+        bool is_same_kind = opcode_at(m, now->offset) == opcode_at(old, at) || was_phi(p, now->offset) || admits(p, id, CFG_INVENTS_PAIR);
         return is_same_kind && now->offset >= start_of(&p->new, b) && now->offset < end_of(&p->new, b);
     }
     if (!is_variable(old, at) || is_same_text(p, now->offset, at)) return true;
@@ -311,6 +328,7 @@ static bool is_same_block(prover *p, uint32_t source) {
     uint32_t b = block_of(&p->new, label_at(old, source));
     if (b == NONE) return false;
     uint32_t at = start_of(&p->new, b), end = end_of(&p->new, b), old_end = end_of(&p->old, source);
+    while (at < end && (was_phi(p, at) || is_silent(p, &p->new, at, b))) at += length_at(m, at);
     for (uint32_t from = start_of(&p->old, source);; from += length_at(old, from)) {
         if (from < old_end && !is_kept(p, from, source, b)) return false;
         if (from < old_end && is_silent(p, &p->old, from, source)) continue;

@@ -7,7 +7,8 @@
       do not count, nor does the place of a phi, a parameter or a variable.
    2. For each way in which its terminator can go, the new blocks lead to the same old block. They
       hold only phis and tests of constants, so they are simply evaluated: nothing is left to chance.
-   3. On that way, each of the target's phis gets the same value.
+   3. On that way, each of the target's phis gets the same value. An OpCopyObject at the head of the
+      block may take a phi's place.
    4. An operand is the same id, or a new one that *stands in* for it. A phi may do so if it takes
       that value on every way to a block that the definition dominates, and if the definition cannot
       run again between the phi and the use. A copy of a pure instruction may do so if its operands

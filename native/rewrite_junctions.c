@@ -250,12 +250,15 @@ static void derive(joiner *j, uint32_t b, uint32_t flag, bool is_bool) {
     }
 }
 
-/* Pairs keep their order, and those from junctions come last. */
+/* Pairs keep their order, and those from junctions come last. A phi that is left with one pair
+   becomes a copy, and so keeps its id. */
 static void rewrite_phis(joiner *j, uint32_t b) {
     function_writer *f = j->f;
     const block_state *block = &f->blocks[b];
     uint32_t first_new = f->arrivals.first[b], end = f->arrivals.first[b + 1];
     while (first_new < end && f->arrivals.to[first_new] < f->input_edges) first_new++;
+    bool is_copy = degree(&f->arrivals, b) == 1 && in_tree(f->dominators, b) &&
+                   degree(&f->old->predecessors, f->function->first_block + b) > 1;
     j->table.count = 0;
     for (uint32_t i = first_new; i < end; i++) {
         load_edge(j, f->arrivals.to[i]);
@@ -279,7 +282,8 @@ static void rewrite_phis(joiner *j, uint32_t b) {
             push_words(f->m, &f->pool, WORDS(j->table.items[(size_t)(i - first_new) * block->phi_count + k],
                                              f->blocks[f->from[f->arrivals.to[i]]].label));
         if (f->pool.count - at > MOST_WORDS) refuse(f, CFG_PHI_TOO_LONG, MOST_WORDS);
-        if (is_going_well(f)) f->pool.items[at] = first_word(OpPhi, f->pool.count - at);
+        if (is_going_well(f))
+            f->pool.items[at] = is_copy ? first_word(OpCopyObject, 4) : first_word(OpPhi, f->pool.count - at);
         f->new_phi_at.items[block->first_phi + k] = at;
     }
 }

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from spvcfg._analysis.digraph import Digraph
 from spvcfg._module.facts import NONE
 
-from twin import Twin, frontiers, loops, reach
+from twin import Twin, loops
 
 
 @st.composite
@@ -30,11 +30,6 @@ def test_facts_of_any_graph(edges):
     for a in graph.order:
         for b in edges[a]:
             assert (graph.order.index(b) <= graph.order.index(a)) == ((a, b) in loops(edges)[1])
-
-    expected = frontiers(edges, twin)
-    assert [set(each) for each in graph.frontiers] == expected
-    for node in graph.order:
-        assert graph.iterated_frontier([node]) == reach(expected[node], expected)
 
     forest, bodies = graph.loops, loops(edges)[0]
     found = descendants(forest, size)

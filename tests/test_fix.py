@@ -5,7 +5,6 @@ from itertools import pairwise
 from random import Random
 
 import pytest
-from test_indexes import break_filter
 
 import spvcfg
 from generators import shapes, unstructured
@@ -14,10 +13,10 @@ from spvcfg._binary import op
 from spvcfg._binary.words import swapped
 from spvcfg._check.engine import reported_faults
 from spvcfg._fix import driver as fixing
+from spvcfg._fix.stages import STAGES
 from spvcfg._fuzz.module_sources import Generated
 from spvcfg._ir.nodes import make
 from spvcfg._ir.rewriter import Rewriter
-from spvcfg._module import indexes
 from spvcfg._module.module import open_module
 from spvcfg._pipeline.fix import Fixed
 from spvcfg._rules import RULES
@@ -78,7 +77,7 @@ def test_each_vector_is_repaired_or_refused_with_a_reason(mode, oracle):
 
 
 def test_every_rule_has_a_remedy_or_a_reason():
-    assert set(fixing.REMEDIES) == set(Remedy)
+    assert {stage.remedy for stage in STAGES} | {Remedy.NON_UNIFORM} == set(Remedy)
     for rule in RULES.values():
         assert isinstance(rule.repair, Remedy) or len(rule.repair.split()) > 3, rule.id
 
@@ -173,7 +172,7 @@ def test_the_interpreter_notices_any_wrong_flag():
         rewriter = Rewriter(open_module(good))
         fork = rewriter.module.at(offset)
         rewriter.set_words(fork, {2: fork.words[3], 3: fork.words[2]})
-        noticed.append(difference(before, rewriter.encode(), runs=30) is not None)
+        noticed.append(difference(before, rewriter.encode()) is not None)
     assert noticed and all(noticed)
 
 
@@ -196,20 +195,6 @@ def test_only_the_functions_at_fault_change():
         for a, b in zip(original.graph.functions, repaired.graph.functions, strict=True)
     ]
     assert is_same == [True, False, True]
-
-
-def test_a_result_is_checked_with_the_filters_off(monkeypatch):
-    def spoil(job, faults):
-        mend(job, faults)
-        entry, *others = job.function.blocks
-        job.rewriter.lay_out(job.function, [entry, *reversed(others)])
-
-    mend = fixing.REMEDIES[Remedy.STRUCTURE]
-    monkeypatch.setitem(fixing.REMEDIES, Remedy.STRUCTURE, spoil)
-    break_filter(monkeypatch, indexes.EARLY_BLOCKS)
-    data = Vector("report-nested-loops-share-merge").data
-    result = spvcfg.fix(data)
-    assert (result.data, result.refusals[0].reason) == (data, "its repair would break block-order")
 
 
 @pytest.mark.parametrize("shape", ["nest", "nest-loops"])

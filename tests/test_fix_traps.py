@@ -33,7 +33,7 @@ def repair(oracle):
             before = oracle.assemble(text.encode(), options.target_env, False)
             after = spvcfg.fix(before, target_env=options.target_env, **flags).data
             assert oracle.validate(after, options) is None
-            assert difference(before, after, runs=12) is None
+            assert difference(before, after, patience=6) is None
         return result
 
     return run

@@ -4,7 +4,6 @@ from collections import Counter
 from random import Random
 
 import pytest
-from spvcfg._ir.decorations import decorate_copies
 
 import spvcfg
 from spvcfg._base.options import DEFAULTS
@@ -168,14 +167,14 @@ def test_an_unknown_instruction_pins_the_ids_in_its_words():
     assert not rewriter
 
 
-def test_decorations_are_copied_and_go_with_their_id():
+def test_decorations_go_with_their_id():
     rewriter = lifted(VALID)
     decoration = next(i for i in rewriter.module.instructions if i.opcode == op.Decorate)
     original = rewriter.definition(decoration.words[1])
     words, at = original.words, original.result_position
     copy = Instruction((*words[:at], rewriter.new_id(), *words[at + 1 :]), original.ids)
     rewriter.insert_after(original, copy)
-    decorate_copies(rewriter, {copy.result_id: original.result_id})
+    rewriter.decorate([make(op.Decorate, copy.result_id, *decoration.words[2:])])
     assert decoration.words[2:] in [user.words[2:] for user in rewriter.users(copy.result_id)]
     assert spvcfg.validate(rewriter.encode()).findings == ()
     rewriter.erase(copy)

@@ -10,6 +10,7 @@ from collections import Counter
 from functools import cache, partial
 from pathlib import Path
 from random import Random
+from zlib import crc32
 
 from generators import unstructured
 from spvcfg._analysis.convergence import Need, sensitive_instructions
@@ -21,13 +22,14 @@ from spvcfg._check.engine import faults
 from spvcfg._explain.spirv_val_messages import may_be_control_flow
 from spvcfg._fix.driver import fix_module
 from spvcfg._fix.steps import Dispatch
-from spvcfg._fuzz.compare import AGREE_INVALID, AGREE_VALID, compare
+from spvcfg._fuzz.compare import AGREE_INVALID, AGREE_VALID, compare, filtered_out
 from spvcfg._fuzz.exhaustive import Graphs
 from spvcfg._fuzz.module_sources import Generated
 from spvcfg._inputs.discover import discover
 from spvcfg._inputs.forms import units_at
 from spvcfg._module.graph import CASE, LOOP
 from spvcfg._module.module import open_module
+from spvcfg._native import lib
 from spvcfg._tools.locate import connect, locate
 
 import driver
@@ -36,6 +38,7 @@ from interpreter import difference
 
 VULKAN = DEFAULTS._replace(target_env="vulkan1.1")
 GRAPHS = Graphs(3, 3, 1)
+UNFILTERED_SHARE = 16  # one result in this many is also checked with the C filters off
 
 
 _locate = cache(locate)
@@ -73,7 +76,9 @@ def repaired(data, counts, name, options=DEFAULTS, **flags):
     if message and is_hidden(message, module, after):
         counts[f"REFUSED {name}: control flow had hidden another fault: {message}"] += 1
         return None
-    fault = message or difference(data, after.data)
+    fault = message or difference(data, after.data, counts=counts)
+    if crc32(data) % UNFILTERED_SHARE == 0:
+        fault = fault or filtered_out(after.data, options)
     if not fault and fix_module(after, **flags).module.data != after.data:
         fault = "a second repair changes it"
     if fault:
@@ -84,6 +89,8 @@ def repaired(data, counts, name, options=DEFAULTS, **flags):
             "repaired": 1,
             "blocks before": module.facts.block_count,
             "blocks after": after.facts.block_count,
+            "phis before": module.facts.indexes[lib.CFG_PHIS].count,
+            "phis after": after.facts.indexes[lib.CFG_PHIS].count,
         }
     )
     return outcome

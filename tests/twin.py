@@ -70,13 +70,6 @@ class Twin:
         return found
 
 
-def frontiers(edges, twin):
-    return [
-        {b for a in twin.dom[node] & twin.reachable for b in edges[a]} - (twin.dom[node] - {node})
-        for node in range(len(edges))
-    ]
-
-
 def loops(edges):
     """By header, the blocks below it in the search that lead back to it; and the back edges."""
     below, back_edges = {}, set()

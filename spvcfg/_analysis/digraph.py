@@ -100,26 +100,3 @@ class Digraph:
         trees = (_pointer(tree, "cfg_tree_node") for tree in (self.dominators.nodes, nodes))
         self._fill(lib.cfg_graph_loops, *trees, _pointer(kinds, "uint8_t"))
         return LoopForest(nodes, kinds)
-
-    @cached_property
-    def frontiers(self) -> list[list[int]]:
-        """For each node, where its dominance ends. The time is linear in the answer's size."""
-        found: list[list[int]] = [[] for _ in self.successors]
-        dominator = self.dominators.parent
-        for join in self.order:
-            for node in self.predecessors[join]:
-                while node != dominator[join] and found[node][-1:] != [join]:
-                    found[node].append(join)
-                    node = dominator[node]
-        return found
-
-    def iterated_frontier(self, nodes: Sequence[int], within: int = NONE) -> set[int]:
-        """Where values that these nodes define may need phis; if given, strictly below a node."""
-        found, pending, tree = set[int](), list(nodes), self.dominators
-        for node in pending:
-            for join in self.frontiers[node]:
-                is_below = within == NONE or (join != within and tree.is_ancestor(within, join))
-                if is_below and join not in found:
-                    found.add(join)
-                    pending.append(join)
-        return found

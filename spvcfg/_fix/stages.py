@@ -67,10 +67,11 @@ STAGES: tuple[Edit | Rewrite, ...] = (
     Edit(Remedy.PHI_POSITION, placement.hoist_phis),
     Edit(Remedy.PHI_PAIRS, values.mend_phis),
     Edit(Remedy.SAME_LABELS, operands.branch_once),
+    Rewrite(Remedy.DOMINANCE, _carrying),  # while each selector still stands ahead of its switch
+    Edit(Remedy.VALUES, values.bring_selectors_forward),
     Edit(Remedy.BLOCK_ORDER, placement.order_blocks),
     Edit(Remedy.VALUES, values.defer_unreachable),
     Edit(Remedy.VALUES, values.hoist_definitions),
-    Rewrite(Remedy.DOMINANCE, _carrying),
     Rewrite(Remedy.VALUES, _carrying),
     *_STRUCTURE,
     Edit(Remedy.CONTROLS, operands.drop_controls),  # a loop's hint may have lost its loop

@@ -1,18 +1,16 @@
 """The C core's indexes, each with the type of its subjects and the whole that it picks them from.
 
 An index is only a filter. An unfiltered module gives every subject in its place, without asking
-the filter, so that a subject which the filter wrongly omits makes a difference. Since most of a
-real shader is arithmetic, the largest wholes have a *core*, picked in Python, without that.
+the filter, so that a subject which the filter wrongly omits makes a difference.
 """
 
-from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Generic, TypeVar
 
 from spvcfg._binary import op
 from spvcfg._binary.named_operands import MERGES
 from spvcfg._module.code import Instruction, Use
-from spvcfg._module.facts import NONE, items
+from spvcfg._module.facts import items
 from spvcfg._module.graph import Block, Edge, Function, Graph
 from spvcfg._native import lib
 
@@ -27,79 +25,20 @@ class Index(Generic[Subject]):
         whole: Whole[Subject],
         subject_at: Callable[[Graph, int], Subject],
         function_of: Callable[[Graph, Subject], Function | None],
-        core: Whole[Subject] | None = None,
     ) -> None:
-        self.number, self.whole, self.core = number, whole, core
+        self.number, self.whole = number, whole
         self.subject_at, self.function_of = subject_at, function_of
 
     def listed(self, graph: Graph) -> Iterator[Subject]:
         return (self.subject_at(graph, item) for item in items(graph.facts.indexes[self.number]))
 
 
-def _instructions(
-    number: int, whole: Whole[Instruction], core: Whole[Instruction] | None = None
-) -> Index[Instruction]:
-    return Index(number, whole, lambda g, at: Instruction(g.code, at), Graph.function_of, core)
+def _instructions(number: int, whole: Whole[Instruction]) -> Index[Instruction]:
+    return Index(number, whole, lambda g, at: Instruction(g.code, at), Graph.function_of)
 
 
 def _with_opcode(number: int, opcodes: Collection[int]) -> Index[Instruction]:
     return _instructions(number, lambda graph: graph.code.with_opcodes(opcodes))
-
-
-def _framing_or_outside(graph: Graph) -> list[Instruction]:
-    """All but the ordinary instructions that are in blocks, and the module's declarations."""
-    code, offsets, found = graph.code, graph.code.offsets, set[int]()
-    done = graph.facts.functions[0].start if graph.facts.function_count else 0
-    head = offsets[: bisect_left(offsets, done)]
-    found.update(at for at in head if code.words[at] & 0xFFFF not in op.GLOBAL)
-    for start, end in [*((b.row.start, b.row.end) for b in graph.blocks), (len(code.words), 0)]:
-        found.update(offsets[bisect_left(offsets, done) : bisect_left(offsets, start)])
-        done = end
-    found.update(each.offset for each in code.with_opcodes([op.FunctionParameter]))
-    return [Instruction(code, offset) for offset in sorted(found)]
-
-
-def _labels(graph: Graph) -> tuple[set[int], list[int]]:
-    """Where branches, merges and phis name a block of their function; and where they fail to."""
-    code, offsets, own, others = graph.code, graph.code.use_offsets, set[int](), list[int]()
-    homes = {block.id: block.function for block in graph.blocks}
-    for each in code.with_opcodes([op.Branch, op.Phi, *_FORKS, *MERGES]):
-        mine = offsets[bisect_left(offsets, each.offset) : bisect_left(offsets, each.end)]
-        for at in mine[2::2] if each.opcode == op.Phi else mine[each.opcode in _FORKS :]:
-            home = homes.get(code.words[at])
-            (own.add if home and home.start.offset < at < home.end else others.append)(at)
-    return own, others
-
-
-def _stray_labels(graph: Graph) -> list[Use]:
-    return [use for use in map(graph.code.use_at, _labels(graph)[1]) if use.is_label_operand]
-
-
-def _distant_uses(graph: Graph) -> list[Use]:
-    """Leaves out own labels, earlier globals, and what the block or the entry defined before."""
-    code, facts, words = graph.code, graph.facts, graph.code.words
-    labels, _ = _labels(graph)
-    offsets = [at for at in code.use_offsets if at not in labels]
-    globals_end = facts.functions[0].start if facts.function_count else 0
-    ids = set(map(words.__getitem__, offsets))
-    starts = {id: lib.cfg_definition_offset(facts, id) for id in ids}
-    ends = {id: start + (words[start] >> 16) if start else NONE for id, start in starts.items()}
-    done = bisect_left(offsets, globals_end)
-    found = [at for at in offsets[:done] if ends[words[at]] > at]
-    for function in filter(lambda each: each.has_body, graph.functions):
-        opening, entry_end = function.start.offset, function.entry.row.end
-        for block in function.blocks:
-            start = block.row.start
-            first, last = bisect_left(offsets, start), bisect_left(offsets, block.row.end)
-            found += offsets[done:first]
-            found += [
-                at
-                for at in offsets[first:last]
-                if (end := ends[words[at]]) > globals_end
-                if end > at or not (start < end or opening < end <= entry_end)
-            ]
-            done = last
-    return [code.use_at(offset) for offset in (*found, *offsets[done:])]
 
 
 def _label_operands(graph: Graph) -> list[Use]:
@@ -107,15 +46,12 @@ def _label_operands(graph: Graph) -> list[Use]:
     return [use for instruction in naming for use in instruction.uses if use.is_label_operand]
 
 
-def _uses(
-    number: int, whole: Whole[Use] = lambda graph: graph.code.uses, core: Whole[Use] = _distant_uses
-) -> Index[Use]:
+def _uses(number: int, whole: Whole[Use] = lambda graph: graph.code.uses) -> Index[Use]:
     return Index(
         number,
         whole,
         lambda graph, offset: graph.code.use_at(offset),
         lambda graph, use: graph.function_of(use.instruction),
-        core,
     )
 
 
@@ -165,9 +101,7 @@ _FORKS = (op.BranchConditional, op.Switch)
 ODD_MODULES = Index[None](lib.CFG_ODD_MODULES, lambda _: [None], lambda *_: None, lambda *_: None)
 
 UNKNOWN = _instructions(lib.CFG_UNKNOWN, _unread)
-MISPLACED = _instructions(
-    lib.CFG_MISPLACED, lambda graph: graph.code.instructions, _framing_or_outside
-)
+MISPLACED = _instructions(lib.CFG_MISPLACED, lambda graph: graph.code.instructions)
 LATE_PHIS = _with_opcode(lib.CFG_LATE_PHIS, [op.Phi])
 ODD_VARIABLES = _with_opcode(lib.CFG_ODD_VARIABLES, [op.Variable, op.UntypedVariableKHR])
 ODD_MERGES = _with_opcode(lib.CFG_ODD_MERGES, MERGES)
@@ -183,7 +117,7 @@ ODD_CALLS = _with_opcode(lib.CFG_ODD_CALLS, [op.FunctionCall])
 CYCLE_CALLS = _instructions(lib.CFG_CYCLE_CALLS, _closing_calls)
 
 EARLY_USES = _uses(lib.CFG_EARLY_USES)
-STRAY_TARGETS = _uses(lib.CFG_STRAY_TARGETS, _label_operands, _stray_labels)
+STRAY_TARGETS = _uses(lib.CFG_STRAY_TARGETS, _label_operands)
 FOREIGN_USES = _uses(lib.CFG_FOREIGN_USES)
 UNDOMINATED_USES = _uses(lib.CFG_UNDOMINATED_USES)
 

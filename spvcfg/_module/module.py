@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from spvcfg._base.options import DEFAULTS, Options
 from spvcfg._binary import op
@@ -21,19 +21,18 @@ from spvcfg._module.settings import Settings
 if TYPE_CHECKING:
     from spvcfg._native import cfg_module
 
-Mode = Literal["filtered", "cores", "whole"]
 Key = TypeVar("Key", bound=Hashable)
 Value = TypeVar("Value")
 
 
 class Module:
     def __init__(
-        self, data: bytes, facts: cfg_module, options: Options, mode: Mode = "filtered"
+        self, data: bytes, facts: cfg_module, options: Options, is_filtered: bool = True
     ) -> None:
         self.data = data
         self.is_big_endian = data.startswith(BIG_MAGIC)
-        self._mode = mode
-        self.noted = facts.noted if mode == "filtered" else -1  # bit i: index i has subjects
+        self._is_filtered = is_filtered
+        self.noted = facts.noted if is_filtered else -1  # bit i: index i has subjects
         self.facts = facts
         self.options = options
         self.code = Code(facts)
@@ -44,17 +43,15 @@ class Module:
         self._remembered: dict[tuple[object, object], Any] = {}
         self._sorted_parents: dict[Block, list[Block]] = {}
 
-    def unfiltered(self, only_cores: bool = False) -> Module:
+    def unfiltered(self) -> Module:
         """The same module, with every subject shown to every rule. See indexes.py."""
-        module = Module(self.data, self.facts, self.options, "cores" if only_cores else "whole")
+        module = Module(self.data, self.facts, self.options, is_filtered=False)
         module.code.copy_tables()
         return module
 
     def subjects(self, index: Index[Subject]) -> Iterable[Subject]:
-        if self._mode == "filtered":
+        if self._is_filtered:
             return index.listed(self.graph) if self.noted >> index.number & 1 else ()
-        if self._mode == "cores" and index.core:
-            return self.once(index.core, self.graph)
         return index.whole(self.graph)
 
     def once(self, compute: Callable[[Key], Value], key: Key) -> Value:
