@@ -46,8 +46,9 @@ static bool breaks_or_continues(const cfg_module *m, uint32_t c, uint32_t goal) 
     const cfg_construct *inner = &m->constructs[c];
     if (!is_ancestor(m->construct_tree, goal, c)) return false;
     if (inner->continuing != m->constructs[goal].continuing) return false;
-    if (inner->kind == CFG_SELECTION) return inner->loop == goal || inner->breakable == goal;
-    return inner->kind == CFG_SWITCH && inner->loop == goal;
+    uint32_t may = inner->kind <= CFG_SWITCH ? cfg_exits(inner->kind, CFG_MAY_ANYTHING, 0) : 0;
+    if (inner->loop == goal) return may & (CFG_MAY_BREAK | CFG_MAY_CONTINUE);
+    return inner->kind != CFG_SWITCH && inner->breakable == goal && may & CFG_MAY_LEAVE_SWITCH;
 }
 
 static bool is_everyday(const cfg_module *m, const case_mark *marks, uint32_t from, uint32_t to) {

@@ -115,6 +115,15 @@ static uint32_t row_at(const cfg_list *table, uint32_t count, uint32_t offset) {
     return low < count && table->items[low * width] <= offset ? low : NONE;
 }
 
+uint32_t cfg_select(const cfg_module *m, const char *is_wanted, uint32_t *offsets) {
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < m->tables.instructions.count; i++) {
+        offsets[count] = m->tables.instructions.items[i];
+        count += is_wanted[opcode_at(m, offsets[count])] != 0;
+    }
+    return count;
+}
+
 uint32_t cfg_block_at(const cfg_module *m, uint32_t offset) {
     return row_at(&m->tables.blocks, m->block_count, offset);
 }

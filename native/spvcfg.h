@@ -246,6 +246,10 @@ cfg_extent cfg_measure_module(const char *bytes, size_t size);
 /* The offset of the instruction that defines an id. */
 uint32_t cfg_definition_offset(const cfg_module *m, uint32_t id);
 
+/* Lists the instructions whose opcodes are marked in a table of all 65,536, and counts them.
+   `offsets` needs room for every instruction. */
+uint32_t cfg_select(const cfg_module *m, const char *is_wanted, uint32_t *offsets);
+
 /* The block, or the function, whose words include an offset. */
 uint32_t cfg_block_at(const cfg_module *m, uint32_t offset);
 uint32_t cfg_function_at(const cfg_module *m, uint32_t offset);

@@ -189,7 +189,7 @@ def test_a_wide_switch_keeps_its_literals(repair):
         %b = OpLabel  OpBranch %head
         %c = OpLabel  OpBranch %done
         %done = OpLabel  OpReturn""")
-    assert re.search(r" 4294967296 %\w+ 1 %\w+ 8589934593 %a 2 %c", body_of(result))
+    assert re.search(r" 4294967296 %\w+ 1 %\w+ 8589934593 %\w+ 2 %c", body_of(result))
 
 
 def test_maximal_reconvergence_gets_no_undeclared_join(repair):

@@ -104,7 +104,8 @@ def _with_help(
     if not trial or not steps:
         return finding
     sentences = tuple(recipe(steps, trial))
-    changes = edits(module, trial.outcome) if len(steps) == len(trial.outcome.steps) else ()
+    is_whole = len(steps) == len(trial.outcome.steps)
+    changes = edits(module, trial.outcome) if is_whole and module.options.shows_edits else ()
     return replace(finding, help="; ".join(sentences), _steps=sentences, _edits=changes)
 
 

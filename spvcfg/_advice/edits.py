@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from itertools import count, groupby, pairwise
+from itertools import groupby
 from operator import sub
 
 from spvcfg._check.findings import Edit
@@ -29,17 +29,20 @@ def longest_run(pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:
     return run[::-1]
 
 
-def _unchanged(before: Code, after: Code, origins: Sequence[int]) -> Iterator[tuple[int, int]]:
-    """Each instruction that is as it was: its ordinal before, and after."""
-    old, new, first = tuple(before.words), tuple(after.words), 0
+def _unchanged(before: Code, after: Code, origins: Sequence[int]) -> Iterator[tuple[int, int, int]]:
+    """Each stretch that is as it was: its first ordinal before and after, and its size."""
+    old, new, first = before.words, after.words, 0
     starts = [*after.offsets, len(new)]
     # Most of a module has only moved, and is compared a stretch at a time.
     for shift, stretch in groupby(map(sub, origins, starts)):
         end = first + len([*stretch])
-        is_whole = old[origins[first] : starts[end] + shift] == new[starts[first] : starts[end]]
-        for a, b in [(first, end)] if is_whole else pairwise(range(first, end + 1)):
-            if origins[a] and old[origins[a] : starts[b] + shift] == new[starts[a] : starts[b]]:
-                yield from zip(count(before.ordinal(origins[a])), range(a, b))
+        pending = [(first, end)] if origins[first] else []
+        while pending:
+            a, b = pending.pop()
+            if old[origins[a] : starts[b] + shift] == new[starts[a] : starts[b]]:
+                yield before.ordinal(origins[a]), a, b - a
+            elif b - a > 1:
+                pending += [((a + b) // 2, b), (a, (a + b) // 2)]
         first = end
 
 
@@ -47,10 +50,13 @@ def edits(before: Module, outcome: Outcome) -> tuple[Edit, ...]:
     after = outcome.module if before.code.spelling is not None else numbered(outcome.module)
     starts, new_starts = [*before.code.offsets, len(before.code.words)], after.code.offsets
     unchanged = [*_unchanged(before.code, after.code, outcome.origins.offsets)]
+    if unchanged != sorted(unchanged):
+        pairs = [(old + n, new + n) for old, new, size in unchanged for n in range(size)]
+        unchanged = [(old, new, 1) for old, new in longest_run(pairs)]
     found, old_done, new_done = [], 0, 0
-    for kept, number in [*longest_run(unchanged), (len(starts) - 1, len(new_starts))]:
+    for kept, number, size in [*unchanged, (len(starts) - 1, len(new_starts), 0)]:
         if old_done != kept or new_done != number:
             added = (storable(Instruction(after.code, at)) for at in new_starts[new_done:number])
             found.append(Edit(4 * starts[old_done], kept - old_done, tuple(added)))
-        old_done, new_done = kept + 1, number + 1
+        old_done, new_done = kept + size, number + size
     return tuple(found)

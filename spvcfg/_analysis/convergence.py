@@ -14,7 +14,7 @@ from spvcfg._module.module import Module
 from spvcfg._native import lib
 
 _MATRICES = (op.TypeCooperativeMatrixKHR, op.TypeCooperativeMatrixNV)
-_INERT = (op.Phi, op.Undef, op.Function, op.FunctionParameter)
+_COMPUTING = op.TYPED - {op.Phi, op.Undef, op.Function, op.FunctionParameter}
 _COUNTING = re.compile("NonUniform|Subgroup|ExtInst")
 # Each with the position of its mask of further operands.
 _GATHERS = {op.ImageGather: 6, op.ImageDrefGather: 6, op.ImageSparseGather: 6}
@@ -54,21 +54,23 @@ def _implicit_gathers(module: Module) -> Iterator[Instruction]:
 
 def _volatile_accesses(module: Module) -> Iterator[Instruction]:
     """By their own operand, or by a decoration of the memory that they point into."""
-    code, decorating = module.code, (op.Decorate, op.MemberDecorate)
+    code, words = module.code, module.code.words
     marked = {
-        each.target
-        for each in code.with_opcodes(decorating)
-        if each.words[2 + (each.opcode == op.MemberDecorate)] == Decoration.Volatile
+        words[at + 1]
+        for opcode, position in ((op.Decorate, 2), (op.MemberDecorate, 3))
+        for at in code.offsets_with([opcode])
+        if words[at + position] == Decoration.Volatile
     }
     # Types that hold, values that have, and pointers that come from, something marked.
-    for each in code.instructions if marked else ():
-        is_derived = each.opcode in _DERIVING and not marked.isdisjoint(u.id for u in each.uses)
-        if is_derived and each.result_id:
+    for each in code.with_opcodes(_DERIVING) if marked else ():
+        if each.result_id and not marked.isdisjoint(use.id for use in each.uses):
             marked.add(each.result_id)
-    for access in code.with_opcodes(_ACCESSES):
-        (mask,) = access.words[_ACCESSES[access.opcode] :][:1] or [0]
-        if mask & MemoryAccess.Volatile or (marked and any(u.id in marked for u in access.uses)):
-            yield access
+    for opcode, position in _ACCESSES.items():
+        for at in code.offsets_with([opcode]):
+            if (words[at] >> 16 > position and words[at + position] & MemoryAccess.Volatile) or (
+                marked and any(use.id in marked for use in Instruction(code, at).uses)
+            ):
+                yield Instruction(code, at)
 
 
 def _direct(module: Module) -> Iterator[Instruction]:
@@ -81,8 +83,7 @@ def _direct(module: Module) -> Iterator[Instruction]:
         extended = code.with_opcodes([op.ExtInst])
         yield from (each for each in extended if each.extended_set == "SPV_AMD_shader_ballot")
     if matrices := {kind.words[1] for kind in code.with_opcodes(_MATRICES)}:
-        words, computing = code.words, op.TYPED.difference(_INERT)
-        typed = (at for at in code.offsets if words[at] & 0xFFFF in computing)
+        words, typed = code.words, code.offsets_with(_COMPUTING)
         yield from (Instruction(code, at) for at in typed if words[at + 1] in matrices)
 
 

@@ -36,6 +36,8 @@ class Options(NamedTuple):
     max_switch_branches: int = 16383
     relax_logical_pointer: bool = False
     before_hlsl_legalization: bool = False
+    shows_listings: bool = True  # what a format does not show is not worked out
+    shows_edits: bool = True
     passed_on: tuple[tuple[str, str | None], ...] = ()  # to SPIRV-Tools: a flag, and any value
 
 

@@ -31,6 +31,8 @@ class Places:
         self, labels: Labels, spell: Callable[[Instruction, int], str] = Instruction.brief
     ) -> tuple[Row, ...]:
         """The labelled instructions in order, each under its block's label. The first is guilty."""
+        is_shown = self.module.options.shows_listings
+        labels = labels if is_shown or not labels[0][0] else labels[:1]
         shown: dict[int, list[str]] = {}
         for instruction, label in labels:
             if instruction:
@@ -44,7 +46,7 @@ class Places:
                 instruction
             )
             indent = "  " if is_indented and instruction.opcode != op.Function else ""
-            text = indent + spell(instruction, _LISTING_WIDTH)
+            text = indent + spell(instruction, _LISTING_WIDTH) if is_shown else ""
             label = "; ".join(dict.fromkeys(shown[offset]))
             is_guilty = guilty is not None and offset == guilty.offset
             follows_gap = end is not None and end != offset

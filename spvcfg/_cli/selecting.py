@@ -116,7 +116,10 @@ def _with_includers(arguments: Namespace) -> list[str]:
 
 def select(arguments: Namespace, obeys_exclusions: bool = True) -> Selection:
     config = _configure(arguments)
+    is_json = getattr(arguments, "format", None) == "json"
     options = shared.options_from(arguments)
+    if hasattr(arguments, "compile"):  # it is `check`
+        options = options._replace(shows_listings=not is_json, shows_edits=is_json)
     excluded, included = (
         Globs(tuple(given))
         if (given := getattr(arguments, name))

@@ -17,8 +17,10 @@ from spvcfg._analysis.uniformity import SUBGROUP, Uniformity
 from spvcfg._module.facts import NONE
 from spvcfg._module.graph import CASE, LOOP, SELECTION, Block, Construct, Function
 from spvcfg._module.module import Module
+from spvcfg._native import lib
 
 _ANY_SCOPE = -1
+_DECLARED = lib.CFG_MERGE_BLOCK | lib.CFG_CONTINUE_TARGET
 
 
 class Why(Enum):
@@ -57,17 +59,25 @@ class _Comparison:
     """One function before and after. `split_from` has each new label, with its origin."""
 
     def __init__(
-        self, old: Function, after: Module, split_from: Mapping[int, int | None], scope: int
+        self,
+        old: Function,
+        after: Module,
+        split_from: Mapping[int, int | None],
+        scope: int,
+        barriers: Mapping[Block, int],
     ) -> None:
         self.old, self._named, self._split_from = old, after.graph.block_named, split_from
         self.new, self.parting = after.graph.function_named(old.id) or old, _Parting(after, scope)
-        self._declared = {block.id for block in old.blocks if block.merge}
+        self._barriers = barriers
         self._numbers: dict[tuple[int, str, int], int] = {}
-        self._nests: dict[Construct | None, int] = {None: 0}
+        self._nests: dict[bool, dict[Construct | None, int]] = {False: {None: 0}, True: {None: 0}}
 
     def now(self, block: Block) -> Block | None:
         found = self._named(block.id)
         return found if found and found.is_reachable else None
+
+    def _block(self, place: int) -> Block:
+        return self.old.graph.block(self.old.block_numbers[place])
 
     def _origin(self, block: Block) -> int:
         return self._split_from.get(block.id) or block.id
@@ -87,26 +97,31 @@ class _Comparison:
                     construct = construct.parent
         return found
 
-    def _nest(self, block: Block) -> int:
-        """Numbers the input's parting constructs around a block, alike before and after."""
-        inner = block.innermost
+    def _counts(self, construct: Construct, only_parting: bool) -> bool:
+        label = self._origin(construct.header)
+        old = self.old.graph.block_named(label)
+        is_declared = construct.kind != CASE and bool(old and old.merge)
+        return is_declared and (not only_parting or label in self._parting_headers)
+
+    def _nest(self, block: Block, only_parting: bool) -> int:
+        """Numbers the input's constructs around a block, alike before and after."""
+        inner, nests = block.innermost, self._nests[only_parting]
         if inner and inner is block.heads and inner.kind != LOOP:
             inner = inner.parent  # a selection's header runs before they part
         chain, construct = [], inner
-        while construct and construct not in self._nests:
+        while construct and construct not in nests:
             chain.append(construct)
             construct = construct.parent
         for each in reversed(chain):
-            number, label = self._nests[each.parent], self._origin(each.header)
-            if each.kind != CASE and label in self._declared and label in self._parting_headers:
-                number = self._numbers.setdefault(
-                    (number, each.kind, label), len(self._numbers) + 1
-                )
-            self._nests[each] = number
-        return self._nests[inner]
+            nests[each] = nests[each.parent]
+            if self._counts(each, only_parting):
+                key = nests[each], each.kind, self._origin(each.header)
+                nests[each] = self._numbers.setdefault(key, len(self._numbers) + 1)
+        return nests[inner]
 
     def is_redeclared(self, block: Block, now: Block) -> bool:
-        return self._nest(block) != self._nest(now)
+        """The first comparison is the cheaper, and mostly settles it."""
+        return all(self._nest(block, only) != self._nest(now, only) for only in (False, True))
 
     def _new_loop(self, header: Block) -> Construct | None:
         """The loop around a cycle of the input, if it ends at a new place and in varying rounds."""
@@ -118,31 +133,44 @@ class _Comparison:
         is_kept = header.is_loop_header and header.merge and header.merge.id == loop.header.merge.id  # type: ignore[union-attr]
         return None if is_kept else loop
 
-    def ways_out(self, barriers: Mapping[Block, int]) -> dict[Block, tuple[Construct, int]]:
+    @cached_property
+    def ways_out(self) -> dict[Block, tuple[Construct, int]]:
         """The blocks that only a new loop leads to, with the offset of a barrier that settles it.
 
         `for (;;) { if (c) { work(); break; } }` has the graph of `while (!c); work();`.
         """
-        blocks, first = list(self.old.blocks), self.old.block_numbers.start
-        graph = Digraph([[each.number - first for each in block.successors] for block in blocks])
-        loops, found = graph.loops, dict[Block, tuple[Construct, int]]()
-        new = {n: self._new_loop(blocks[n]) for n in graph.order if loops.is_header(n)}
+        numbers, edges, block_at = self.old.block_numbers, self.old.graph.successors, self._block
+        found, first = dict[Block, tuple[Construct, int]](), numbers.start
+        latches, rounds = self.new.graph.column("latch"), self.parting.by_rounds
+        headers = (self.new.graph.block(n) for n in self.new.block_numbers if latches[n] != NONE)
+        if not any(map(rounds, headers)):
+            return found
+        graph = Digraph([[each - first for each in edges.of(number)] for number in numbers])
+        loops, ways = graph.loops, dict[int, tuple[Construct, int]]()
+        new = {n: self._new_loop(block_at(n)) for n in graph.order if loops.is_header(n)}
         for node in graph.order[1:]:
-            above, block = graph.dominators.parent[node], blocks[node]
-            loop, barrier = found.get(blocks[above], (None, NONE))
+            above = graph.dominators.parent[node]
+            loop, barrier = ways.get(above, (None, NONE))
             loop, header = loop if barrier == NONE else None, loops.innermost(above)
             while header != NONE and not loops.is_ancestor(header, node):
                 loop, header = new[header] or loop, loops.parent[header]
             inner = loops.innermost(node)
             loop = new[inner] or loop if inner != NONE and loops.is_irreducible(inner) else loop
-            if loop and (now := self.now(block)):
-                found[block] = loop, NONE if now in loop else barriers.get(block, NONE)
+            if loop and (now := self.now(block := block_at(node))):
+                barrier = NONE if now in loop else self._barriers.get(block, NONE)
+                found[block] = ways[node] = loop, barrier
         return found
 
     @cached_property
     def late(self) -> set[Block]:
         """The blocks from a join on at which they do not meet, unless the input had it so."""
-        found = set[Block]()
+        graph, found = self.new.graph, set[Block]()
+        first, back_edges = graph.predecessors.first, graph.column("latch_count")
+        numbers, roles = self.new.block_numbers, graph.column("roles")
+        if all(
+            first[n + 1] - first[n] < 2 + back_edges[n] or roles[n] & _DECLARED for n in numbers
+        ):
+            return found
         for block in sorted((b for b in self.new.blocks if b.is_reachable), key=lambda b: b.rank):
             above = block.structural_dominator
             if above in found or (above and self._is_plain_join(block, above)):
@@ -163,17 +191,16 @@ def doubts(
 ) -> Iterator[tuple[Sensitive, Why]]:
     found = before.once(sensitive_instructions, before).get(function, ())
     barriers = {each.block: each.at.offset for each in reversed(found) if each.is_barrier}
-    views: dict[int, tuple[_Comparison, dict[Block, tuple[Construct, int]]]] = {}
+    views: dict[int, _Comparison] = {}
     for each in found if after.settings.is_shader else ():
         scope = _ANY_SCOPE if each.need is Need.ALL else SUBGROUP
         if scope not in views:
-            comparison = _Comparison(function, after, split_from, scope)
-            views[scope] = comparison, comparison.ways_out(barriers)
-        comparison, ways_out = views[scope]
+            views[scope] = _Comparison(function, after, split_from, scope, barriers)
+        comparison = views[scope]
         now = comparison.now(each.block)
         if not now or (each.need is Need.ALL and not comparison.parting.before_end_of(now)):
             continue
-        loop, barrier = ways_out.get(each.block, (None, NONE))
+        loop, barrier = comparison.ways_out.get(each.block, (None, NONE))
         is_on_way_out = loop is not None and each.at.offset <= barrier
         if each.need is Need.PROGRESS:
             if loop and is_on_way_out and now not in loop:

@@ -75,9 +75,19 @@ def module_json(report: Report) -> dict[str, Any]:
     }
 
 
-def dump(document: dict[str, Any]) -> str:
+def _guarded(text: str) -> str:
     """A CI runner would take `##[` in a string for a command."""
-    return json.dumps(document, indent=2).replace("##", "#\\u0023") + "\n"
+    return text.replace("##", "#\\u0023") + "\n"
+
+
+def dump(document: dict[str, Any]) -> str:
+    return _guarded(json.dumps(document, indent=2))
+
+
+def dump_modules(modules: list[dict[str, Any]], problems: list[Problem]) -> str:
+    """A line for each module, since indenting would take a fifth of the whole run."""
+    lines, unchecked = ",\n".join(map(json.dumps, modules)), json.dumps(problems_json(problems))
+    return _guarded(f'{{"version": 1, "modules": [\n{lines}\n], "unchecked": {unchecked}}}')
 
 
 def problems_json(problems: list[Problem]) -> list[dict[str, Any]]:
@@ -85,5 +95,4 @@ def problems_json(problems: list[Problem]) -> list[dict[str, Any]]:
 
 
 def render(results: Results, style: Style) -> str:
-    modules = [module_json(report) for report in results.reports]
-    return dump({"version": 1, "modules": modules, "unchecked": problems_json(results.problems)})
+    return dump_modules([*map(module_json, results.reports)], results.problems)

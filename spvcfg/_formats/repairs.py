@@ -8,7 +8,7 @@ from spvcfg._base.text import counted, printable, unicode_only
 from spvcfg._check.findings import Ref
 from spvcfg._check.printing import findings_text, module_title, paint
 from spvcfg._fix.results import Doubt
-from spvcfg._formats.json import dump, module_json, problems_json, ref_json, source_json
+from spvcfg._formats.json import dump_modules, module_json, ref_json, source_json
 from spvcfg._formats.results import Style
 from spvcfg._inputs.discover import Problem
 from spvcfg._pipeline.fix import FixResult
@@ -131,5 +131,4 @@ def _module_json(repaired: Repaired) -> dict[str, Any]:
 
 
 def as_json(modules: list[Repaired], problems: list[Problem], style: Style) -> str:
-    listed = [*map(_module_json, modules)]
-    return dump({"version": 1, "modules": listed, "unchecked": problems_json(problems)})
+    return dump_modules([*map(_module_json, modules)], problems)

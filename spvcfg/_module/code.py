@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_left, bisect_right
-from collections import Counter, defaultdict
-from collections.abc import Container, Iterator, Mapping, Sequence
-from functools import cached_property
-from itertools import chain
-from typing import TYPE_CHECKING
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, Any, cast
 
 from spvcfg._base.text import clipped, printable
 from spvcfg._binary import op
@@ -16,7 +15,7 @@ from spvcfg._binary.grammar import INSTRUCTIONS
 from spvcfg._binary.named_operands import NamedOperands
 from spvcfg._binary.words import decode_string
 from spvcfg._module.facts import integers, items
-from spvcfg._native import lib
+from spvcfg._native import ffi, lib
 
 if TYPE_CHECKING:
     from spvcfg._binary.codec import Decoded
@@ -29,7 +28,16 @@ _UNCONDITIONAL = {
     op.ConditionalExtensionINTEL: op.Extension,
     op.ConditionalEntryPointINTEL: op.EntryPoint,
 }
+_ODD_CHARACTER = re.compile(r"[^\w.]")
 _EXTENDED = (op.ExtInst, op.ExtInstWithForwardRefsKHR)
+
+
+@lru_cache(maxsize=64)
+def _table(opcodes: frozenset[int]) -> Any:
+    table = bytearray(1 << 16)
+    for opcode in opcodes:
+        table[opcode] = 1
+    return bytes(table)
 
 
 class Instruction(NamedOperands):
@@ -166,16 +174,13 @@ class Code:
             found.append(Use(instruction, offset - instruction.offset))
         return found
 
-    @cached_property
-    def _by_first_word(self) -> dict[int, list[int]]:
-        found: dict[int, list[int]] = defaultdict(list)
-        for offset in self.offsets:
-            found[self.words[offset]].append(offset)
-        return found
+    def offsets_with(self, opcodes: Iterable[int]) -> list[int]:
+        room: Any = ffi.new("uint32_t[]", len(self.offsets))
+        found = ffi.unpack(room, lib.cfg_select(self.facts, _table(frozenset(opcodes)), room))
+        return cast(list[int], found)
 
-    def with_opcodes(self, opcodes: Container[int]) -> list[Instruction]:
-        groups = (each for first, each in self._by_first_word.items() if first & 0xFFFF in opcodes)
-        return [Instruction(self, offset) for offset in sorted(chain.from_iterable(groups))]
+    def with_opcodes(self, opcodes: Iterable[int]) -> list[Instruction]:
+        return [Instruction(self, offset) for offset in self.offsets_with(opcodes)]
 
     def use_at(self, offset: int) -> Use:
         instruction = self.around(offset)
@@ -246,7 +251,9 @@ class Code:
         names = {entry.entry_function: entry.string(3) for entry in entries}
         spelled = {id: name for id, name in (self.spelling or {}).items() if not name.isdigit()}
         names = {**names, **spelled}
-        names.update((i.target, i.string(2)) for i in self.listed_in(lib.CFG_NAMES))
+        words = self.words
+        for at in items(self.facts.indexes[lib.CFG_NAMES]):
+            names[words[at + 1]] = decode_string(words[at + 2 : at + (words[at] >> 16)])
         return {id: name for id, name in names.items() if name}
 
     @cached_property
@@ -255,7 +262,7 @@ class Code:
             return self.spelling
         # glslang appends a function's parameter types to its name, after a parenthesis.
         stems = {id: name[:60].partition("(")[0] for id, name in self.names.items()}
-        plain = {id: re.sub(r"[^\w.]", "_", stem) for id, stem in stems.items()}
+        plain = {id: _ODD_CHARACTER.sub("_", stem) for id, stem in stems.items()}
         counts = Counter(plain.values())
         suffixed = {f"{name}_{id}" for id, name in plain.items()}
         return {

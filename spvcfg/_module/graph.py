@@ -64,6 +64,10 @@ class Graph:
     def predecessors(self) -> _Adjacency:
         return _Adjacency(self.facts.predecessors, self.facts.block_count)
 
+    @cached_property
+    def parameters(self) -> list[int]:
+        return self.code.offsets_with([op.FunctionParameter])
+
     @property
     def functions(self) -> list[Function]:
         return [self.function(number) for number in range(self.facts.function_count)]
@@ -148,10 +152,9 @@ class Function:
         """Whether they are those of its type, wherever they stand."""
         code = self.graph.code
         signature = code.definition(self.start.function_type)
-        mine = code.offsets[code.ordinal(self.start.offset) : code.ordinal(self.end - 1) + 1]
-        types = [
-            code.words[at + 1] for at in mine if code.words[at] & 0xFFFF == op.FunctionParameter
-        ]
+        found = self.graph.parameters
+        mine = found[bisect_right(found, self.start.offset) : bisect_right(found, self.end - 1)]
+        types = [code.words[at + 1] for at in mine]
         return types == list(signature.parameter_types if signature else ())
 
     @property
@@ -405,17 +408,20 @@ class Construct:
     @cached_property
     def exits(self) -> dict[Block, Construct]:
         """Where a leaving branch may go, each with the construct that it ends or continues."""
-        header = self.header
+        header, loop, switch = self.header, self.loop, self.switch
         if self.kind == CASE:
             return header.heads.exits if header.heads else {}
-        exits = {header.merge: self}
-        if self.kind == CONTINUE:
-            exits[header] = self
-        if self.kind == LOOP:
-            exits[header.continue_target] = self
-        if self.kind == SELECTION and self.switch:
-            exits.setdefault(self.switch.header.merge, self.switch)
-        if self.kind in (SELECTION, SWITCH) and self.loop:
-            exits.setdefault(self.loop.header.merge, self.loop)
-            exits.setdefault(self.loop.header.continue_target, self.loop)
+        loop = self if self.kind in (LOOP, CONTINUE) else loop
+        switch = self if self.kind == SWITCH else switch
+        may = lib.cfg_exits(self.row.kind, lib.CFG_MAY_ANYTHING, 0)
+        exits: dict[Block | None, Construct] = {}
+        for way, owner, goal in (
+            (lib.CFG_MAY_MERGE, self, header.merge),
+            (lib.CFG_MAY_LEAVE_SWITCH, switch, switch.header.merge if switch else None),
+            (lib.CFG_MAY_BREAK, loop, loop.header.merge if loop else None),
+            (lib.CFG_MAY_CONTINUE, loop, loop.header.continue_target if loop else None),
+            (lib.CFG_MAY_REPEAT, self, header),
+        ):
+            if owner and may & way:
+                exits.setdefault(goal, owner)
         return {block: owner for block, owner in exits.items() if block}

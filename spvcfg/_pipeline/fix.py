@@ -14,7 +14,7 @@ from spvcfg._inputs.forms import units_in
 from spvcfg._inputs.unit import Unit
 from spvcfg._module.facts import open_facts
 from spvcfg._module.listing import assembly, listing
-from spvcfg._pipeline.check import check, module_of
+from spvcfg._pipeline.check import check, module_of, report_on
 
 
 @dataclass(frozen=True)
@@ -101,9 +101,11 @@ class Fixed:
             return FixResult(data, (), check(unit, self.options))
         if self.is_changed and as_text and self.is_text:
             (unit,) = units_in(data, path or unit.path, self.options, tools)
-        elif self.is_changed:
-            unit = Unit(path or unit.path, self.as_binary(), None if path else unit.name)
-        report = check(unit, self.options)
+            report = check(unit, self.options)
+        else:
+            if self.is_changed:
+                unit = Unit(path or unit.path, self.as_binary(), None if path else unit.name)
+            report = report_on(unit, module_of(unit, self.outcome.module.facts, self.options))
         if not report.valid and not self.outcome.refusals:
             raise Error(f"the repaired text has a fault of its own: {report.findings[0].message}")
         repairs, refusals = tuple(self.outcome.repairs), tuple(self.outcome.refusals)
