@@ -1,4 +1,6 @@
 /* Writes a function's words, and logs what has changed in its structure. */
+#include <stdlib.h>
+
 #include "rewrite.h"
 
 static void emit(function_writer *f, uint32_t origin, const uint32_t *words, size_t count) {
@@ -113,16 +115,57 @@ static void emit_declaration(function_writer *f, uint32_t b) {
     if (words && opcode == OpLoopMerge) words[2] = label_of(f, block->continue_target);
 }
 
-/* `new_label` is scratch space, by block. */
-static void emit_own_ending(function_writer *f, uint32_t b, uint32_t *new_label) {
+/* Scratch space: by input block, the block that an edge to it now goes to; and by that, a rank. */
+typedef struct { uint32_t *led_to, *rank; } case_table;
+
+/* Lists each case right before the one that it falls into, and otherwise as they were. A function
+   without flags is left to a later stage, which changes only what is at fault. */
+static void order_cases(function_writer *f, uint32_t input, case_table t) {
+    const cfg_block *block = input_block(f, input);
+    const spvcfg_block *blocks = f->plan.blocks;
+    const uint32_t *old = &f->old->words[block->terminator];
+    uint32_t *words = &f->pool.items[block->terminator - f->function->start], ranked = 0;
+    uint32_t count = end_of_targets(f->old, f->function->first_block + input) - block->first_target - 1;
+    bool falls = false, moves = false;
+    for EDGES(e, *f, input) t.rank[f->plan.edges[e].to] = NONE;
+    for EDGES(e, *f, input) {
+        uint32_t following = blocks[f->plan.edges[e].to].falls_into;
+        if (following != NONE) t.rank[following] = 0;
+        falls |= following != NONE;
+    }
+    uint64_t *keys = falls && words[0] >> 16 == 3 + 2 * count ? NEW(f->m, uint64_t, count) : NULL;
+    if (!keys) return;
+    for (uint32_t i = 0; i <= count; i++) {
+        uint32_t b = t.led_to[home_of(f, old[i < count ? 4 + 2 * i : 2])];
+        for (b = t.rank[b] == NONE ? b : NONE; b != NONE; b = blocks[b].falls_into) t.rank[b] = ++ranked;
+    }
+    for (uint32_t i = 0; i < count; i++)
+        keys[i] = (uint64_t)t.rank[t.led_to[home_of(f, old[4 + 2 * i])]] << 32 | i;
+    qsort(keys, count, sizeof *keys, compare_keys);
+    for (uint32_t i = 0; i < count; i++) {
+        const uint32_t *pair = &words[3 + 2 * (uint32_t)keys[i]];
+        moves |= (uint32_t)keys[i] != i;
+        keys[i] = (uint64_t)pair[1] << 32 | pair[0];
+    }
+    uint32_t place = moves ? record(f, CFG_DID_ORDER, WORDS(label_of(f, input))) : 0;
+    for (uint32_t i = 0; moves && i < count; i++) {
+        words[3 + 2 * i] = (uint32_t)keys[i];
+        extend_record(f, place, words[4 + 2 * i] = (uint32_t)(keys[i] >> 32));
+    }
+    cfg_release(keys);
+}
+
+static void emit_own_ending(function_writer *f, uint32_t b, case_table t) {
     const cfg_module *old = f->old;
     uint32_t input = f->plan.blocks[b].beside, base = f->function->first_block;
     const cfg_block *block = input_block(f, input);
-    for EDGES(e, *f, input) new_label[f->targets[e]] = label_of(f, f->plan.edges[e].to);
+    for EDGES(e, *f, input) t.led_to[f->targets[e]] = f->plan.edges[e].to;
     for (uint32_t i = block->first_target; i < end_of_targets(old, base + input); i++) {
         uint32_t at = old->tables.targets.items[i], target = block_labelled(old, old->words[at], block->function);
-        if (target != NONE) f->pool.items[at - f->function->start] = new_label[target - base];
+        if (target != NONE) f->pool.items[at - f->function->start] = label_of(f, t.led_to[target - base]);
     }
+    if (f->has_flags && f->blocks[b].is_planned && opcode_at(old, block->terminator) == OpSwitch)
+        order_cases(f, input, t);
     for (uint32_t at = block->terminator; at < block->end; at += length_at(old, at)) emit_old(f, at);
 }
 
@@ -195,14 +238,14 @@ static void log_dispatches(function_writer *f) {
 
 void cfg_write_function(function_writer *f) {
     const spvcfg_plan *plan = &f->plan;
-    uint32_t *new_label = NEW(f->m, uint32_t, f->input_count);
+    case_table table = {NEW(f->m, uint32_t, f->input_count), NEW(f->m, uint32_t, plan->block_count)};
     if (f->has_flags) log_dispatches(f);
     cfg_copy_words(f->w, f->function->start, input_block(f, 0)->start);
     for (uint32_t i = 0; i < plan->block_count && f->layout[i] != NONE && is_going_well(f); i++) {
         uint32_t b = f->layout[i];
         emit_body(f, b, !f->blocks[b].is_planned);
         if (f->blocks[b].is_planned) emit_declaration(f, b);
-        if (plan->blocks[b].ending == SPVCFG_OWN) emit_own_ending(f, b, new_label);
+        if (plan->blocks[b].ending == SPVCFG_OWN) emit_own_ending(f, b, table);
         else emit_new_ending(f, b);
     }
     cfg_copy_words(f->w, input_block(f, f->input_count - 1)->end, f->function->end);

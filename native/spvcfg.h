@@ -63,6 +63,7 @@ enum cfg_index {
     CFG_CALLS,
     CFG_PHIS,
     CFG_WATCHED,            /* barriers, group operations, derivatives and image instructions */
+    CFG_ODD_SHAPES,         /* after cfg_find_shapes: blocks that a translator may get wrong */
     CFG_INDEX_COUNT
 };
 
@@ -211,6 +212,9 @@ cfg_module *cfg_open_decoded(const char *bytes, size_t size, const cfg_limits *l
 
 void cfg_close(cfg_module *m);
 
+/* Fills in CFG_ODD_SHAPES. Returns 0 without memory. */
+int cfg_find_shapes(cfg_module *m);
+
 /* Fills in the hazards, once. Returns 0 without memory. */
 int cfg_find_hazards(cfg_module *m);
 
@@ -295,6 +299,7 @@ enum cfg_record {
     CFG_DID_WRAP,      /* header, merge block */
     CFG_DID_FORWARD,   /* block, whether phis follow, whether it is on an edge, target, sources */
     CFG_DID_ROUTE,     /* block, whether phis follow, two targets, count of first sources, sources */
+    CFG_DID_ORDER,     /* a switch's block, the labels of its pairs */
     CFG_DID_DISPATCH,  /* header, entries */
     CFG_DID_FLAG,      /* the phis that hold flags */
     CFG_DID_CARRY,     /* whether code that can run reads one, the values */

@@ -31,7 +31,8 @@ def vector_files() -> Iterator[tuple[Path, bytes]]:
             ["spirv-as", *env, "--preserve-numeric-ids", source, "-o", "-"]
         )
         yield source.with_suffix(".spv"), binary
-        command = ["spirv-val", *env, *setting(text, "flags").split(), "-"]
+        flags = [flag for flag in setting(text, "flags").split() if flag != "--portable"]
+        command = ["spirv-val", *env, *flags, "-"]
         done = subprocess.run(command, input=binary, capture_output=True)
         records[source.stem] = (
             (done.stderr + done.stdout).decode().strip() if done.returncode else None

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from spvcfg._base.source import Source
     from spvcfg._check.findings import Finding, Link, Ref
     from spvcfg._check.report import Report
-    from spvcfg._fix.results import Doubt, Refusal, Repair
+    from spvcfg._fix.results import Doubt, Refusal, Repair, Shape
     from spvcfg._pipeline.fix import FixResult
 
 __version__ = VERSION
@@ -37,6 +37,7 @@ __all__ = [
     "Refusal",
     "Repair",
     "Report",
+    "Shape",
     "Source",
     "Uniformity",
     "fix",
@@ -50,7 +51,7 @@ _HOMES = {
     **dict.fromkeys(["Error", "MalformedModuleError"], "_base.errors"),
     **dict.fromkeys(["Finding", "Link", "Ref"], "_check.findings"),
     "FixResult": "_pipeline.fix",
-    **dict.fromkeys(["Doubt", "Refusal", "Repair"], "_fix.results"),
+    **dict.fromkeys(["Doubt", "Refusal", "Repair", "Shape"], "_fix.results"),
     "Uniformity": "_api.uniformity",
     "Source": "_base.source",
     "Report": "_check.report",

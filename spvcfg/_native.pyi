@@ -238,6 +238,7 @@ class _Library:
     CFG_DID_FLAG: int
     CFG_DID_FORWARD: int
     CFG_DID_FUNCTION: int
+    CFG_DID_ORDER: int
     CFG_DID_PHIS: int
     CFG_DID_REDECLARE: int
     CFG_DID_REFUSE: int
@@ -303,6 +304,7 @@ class _Library:
     CFG_ODD_MODULES: int
     CFG_ODD_RETURNS: int
     CFG_ODD_SELECTORS: int
+    CFG_ODD_SHAPES: int
     CFG_ODD_SWITCHES: int
     CFG_ODD_VARIABLES: int
     CFG_OF_BLOCK: int
@@ -383,6 +385,7 @@ class _Library:
     def cfg_exits(self, _0: int, _1: int, _2: int, /) -> int: ...
     def cfg_find_hazards(self, _0: cfg_module, /) -> int: ...
     def cfg_find_header(self, _0: bytes, _1: int, _2: int, /) -> int: ...
+    def cfg_find_shapes(self, _0: cfg_module, /) -> int: ...
     def cfg_fits_phi(self, _0: cfg_module, _1: int, _2: int, /) -> int: ...
     def cfg_free_proof(self, _0: cfg_proof, /) -> None: ...
     def cfg_free_rewritten(self, _0: cfg_rewritten, /) -> None: ...

@@ -40,7 +40,7 @@ def setting(text, name):
 
 def options_in(text):
     flag, _, value = setting(text, "flags").partition(" ")
-    limits = {flag[2:].replace("-", "_"): int(value)} if flag else {}
+    limits = {flag[2:].replace("-", "_"): int(value or True)} if flag else {}
     return Options(target_env=setting(text, "target-env"), **limits)
 
 

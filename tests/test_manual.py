@@ -10,7 +10,7 @@ from scripts import generate_docs
 from spvcfg._base.options import DEFAULTS
 from spvcfg._explain.rule_manual import manual
 from spvcfg._fuzz.compare import compare
-from spvcfg._rules import HAZARD_RULES, RULES, VALIDITY_RULES
+from spvcfg._rules import HAZARD_RULES, PORTABLE_RULES, RULES, VALIDITY_RULES
 
 from fragments import complete
 from helpers import ROOT, options_in, rules_of
@@ -27,6 +27,14 @@ def test_bad_example_warns_and_both_are_valid(rule, oracle):
     bad, good = (oracle.assemble(example(rule, mark).encode(), "spv1.6", False) for mark in "+-")
     assert oracle.validate(bad, DEFAULTS) is oracle.validate(good, DEFAULTS) is None
     assert (rules_of(spvcfg.validate(bad)), rules_of(spvcfg.validate(good))) == ([rule], [])
+
+
+@pytest.mark.parametrize("rule", PORTABLE_RULES)
+def test_bad_example_is_not_portable_and_both_are_valid(rule, oracle):
+    modules = [oracle.assemble(example(rule, mark).encode(), "spv1.5", False) for mark in "+-"]
+    assert [oracle.validate(each, DEFAULTS) for each in modules] == [None, None]
+    assert [rules_of(spvcfg.validate(each, True)) for each in modules] == [[], []]
+    assert [rules_of(spvcfg.validate(each, portable=True)) for each in modules] == [[rule], []]
 
 
 @pytest.mark.parametrize("rule", VALIDITY_RULES)

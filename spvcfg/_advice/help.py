@@ -1,6 +1,7 @@
 """The help for a mistake: its repair, what `fix` will need, and what would change the program."""
 
 from collections.abc import Iterable, Iterator
+from typing import Literal
 
 from spvcfg._advice.trial_repair import TrialRepair
 from spvcfg._analysis.convergence import sensitive_instructions
@@ -74,7 +75,7 @@ class Prospects:
 
     def noting(self, found: Iterable[Fault]) -> Iterator[Fault]:
         for fault in found:
-            if fault.is_error and (isinstance(fault.repair, str) or fault.repair in INVENTING):
+            if fault.is_error and (fault.is_hopeless or fault.repair in INVENTING):
                 function = self._module.graph.function_of(fault.violation.at)
                 (self._inventing if fault.repair in INVENTING else self._hopeless).add(function)
             yield fault
@@ -82,14 +83,18 @@ class Prospects:
     def offer(self, fault: Fault, trial: TrialRepair | None, own: list[Applied]) -> FixOffer | None:
         module, repair = self._module, fault.repair
         function = module.graph.function_of(fault.violation.at)
-        is_strict = module.options.strict or not fault.is_error
+        is_strict, is_portable = (
+            module.options.strict or not fault.is_error,
+            module.options.portable,
+        )
         if isinstance(repair, str) or function in self._hopeless:
             return None
         if trial and trial.is_for_errors == fault.is_error:
             is_unsafe = any(step.unsafe for step in trial.steps)
             why = next((step.unsafe for step in own if step.unsafe), "")
-            return FixOffer(is_strict, "yes" if is_unsafe else "no", why) if trial.steps else None
+            need: Literal["yes", "no"] = "yes" if is_unsafe else "no"
+            return FixOffer(is_strict, need, why, is_portable) if trial.steps else None
         may_need = repair in INVENTING or function in self._inventing
         if repair in RESHAPING and not may_need:
             may_need = function in module.once(sensitive_instructions, module)
-        return FixOffer(is_strict, "maybe" if may_need else "no")
+        return FixOffer(is_strict, "maybe" if may_need else "no", "", is_portable)

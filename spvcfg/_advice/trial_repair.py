@@ -30,7 +30,7 @@ def trial_repairs(module: Module, faults: ByFunction) -> dict[Function | None, T
     for function, mine in faults.items() if len(module.code.words) <= MOST_WORDS else ():
         errors = [fault for fault in mine if fault.is_error]
         size = len(function.block_numbers) if function else 0
-        if size <= blocks and not any(isinstance(each.repair, str) for each in errors or mine):
+        if size <= blocks and not any(each.is_hopeless for each in errors or mine):
             blocks -= size
             chosen.setdefault(bool(errors), []).append(function)
     found = {}

@@ -84,6 +84,7 @@ def validate(
     path_or_bytes: PathOrBytes,
     strict: bool = False,
     *,
+    portable: bool = False,
     select: Iterable[str] | None = None,
     ignore: Iterable[str] = (),
     target_env: str = DEFAULTS.target_env,
@@ -103,6 +104,7 @@ def validate(
     """
     options = Options(
         strict=strict,
+        portable=portable,
         decoder=decoder,
         target_env=target_env,
         max_id_bound=max_id_bound,
@@ -112,9 +114,9 @@ def validate(
         before_hlsl_legalization=before_hlsl_legalization,
     )
     if select or ignore:
-        from spvcfg._check.selection import skipped
+        from spvcfg._check.selection import selecting
 
-        options = options._replace(skipped=skipped(select, ignore))
+        options = selecting(options, select, ignore)
     options = checked(options)
     return check(unit_of(path_or_bytes, name, options), options)
 
@@ -124,6 +126,7 @@ def fix(
     unsafe: bool = False,
     *,
     strict: bool = False,
+    portable: bool = False,
     prune: bool = False,
     target_env: str = DEFAULTS.target_env,
     max_id_bound: int = DEFAULTS.max_id_bound,
@@ -140,6 +143,7 @@ def fix(
 
     options = Options(
         strict=strict,
+        portable=portable,
         target_env=target_env,
         max_id_bound=max_id_bound,
         max_control_flow_nesting_depth=max_control_flow_nesting_depth,

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 from spvcfg._check.comments import is_accepted
 from spvcfg._module.facts import find_hazards
 from spvcfg._module.graph import Edge, Function
-from spvcfg._module.indexes import Index
+from spvcfg._module.indexes import ODD_SHAPES, Index
 from spvcfg._module.module import Module
-from spvcfg._rules import HAZARD_RULES, VALIDITY_RULES
+from spvcfg._rules import HAZARD_RULES, PORTABLE_RULES, VALIDITY_RULES
+from spvcfg._rules.portability import failures
 from spvcfg._rules.registry import Applies, Needs, Rule, Violation
 from spvcfg._rules.remedies import Repair
 
@@ -26,11 +27,16 @@ class Fault(NamedTuple):
     def repair(self) -> Repair:
         return self.violation.repair or self.rule.repair
 
+    @property
+    def is_hopeless(self) -> bool:
+        """Whether it keeps its function from any repair. A shape that must stay does not."""
+        return isinstance(self.repair, str) and self.rule.applies is not Applies.PORTABLE
+
 
 def is_rejected(module: Module, rule: Rule, violation: Violation) -> bool:
     """By spirv-val."""
     is_unchecked = rule.applies is Applies.DECLARED and not module.settings.is_shader
-    return not violation.tolerated and not is_unchecked
+    return not violation.tolerated and not is_unchecked and rule.applies is not Applies.PORTABLE
 
 
 def _is_error(module: Module, rule: Rule, violation: Violation) -> bool:
@@ -104,14 +110,28 @@ def errors_by(
                     yield fault
 
 
+def shapes(module: Module, apart_from: Collection[Function | None]) -> Iterator[Fault]:
+    """What the portable rules find. They rely on structure, so leave out the invalid functions."""
+    rules = [rule for id, rule in PORTABLE_RULES.items() if id not in module.options.skipped]
+    for block in module.subjects(ODD_SHAPES) if module.settings.is_shader else ():
+        if block.function not in apart_from and block.function not in module.lacking_graph:
+            for rule in rules:
+                for violation in rule.check(block, module):
+                    fault = Fault(rule, violation._replace(note=failures(rule.id)), True)
+                    if not _is_accepted(module, fault):
+                        yield fault
+
+
 def reported_faults(module: Module) -> Iterator[Fault]:
     """The faults that no comment accepts; and then, unless one makes it invalid, the hazards."""
-    is_valid = True
+    invalid = set[Function | None]()
     for fault in faults(module):
-        is_valid = is_valid and not is_rejected(module, fault.rule, fault.violation)
+        if is_rejected(module, fault.rule, fault.violation):
+            invalid.add(module.graph.function_of(fault.violation.at))
         if not _is_accepted(module, fault):
             yield fault
-    for rule in HAZARD_RULES.values() if is_valid and find_hazards(module.facts) else ():
+    yield from shapes(module, invalid) if module.options.portable else ()
+    for rule in HAZARD_RULES.values() if not invalid and find_hazards(module.facts) else ():
         if rule.id not in module.options.skipped:
             for hazard in rule.subjects.whole(module.graph):
                 found = (Fault(rule, v, module.options.strict) for v in rule.check(hazard, module))

@@ -52,6 +52,7 @@ class FixOffer(NamedTuple):
     needs_strict: bool
     needs_unsafe: Literal["no", "maybe", "yes"]
     reason: str = ""
+    needs_portable: bool = False
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 
 from spvcfg._base.errors import Error
+from spvcfg._base.options import Options
 from spvcfg._base.text import suggestion
-from spvcfg._rules import RULES
+from spvcfg._rules import PORTABLE_RULES, RULES
 from spvcfg._rules.external import OUTSIDE
 
 
@@ -28,9 +29,12 @@ def expand(names: Iterable[str]) -> frozenset[str]:
     return frozenset(ids)
 
 
-def skipped(select: Iterable[str] | None, ignore: Iterable[str]) -> frozenset[str]:
+def selecting(options: Options, select: Iterable[str] | None, ignore: Iterable[str]) -> Options:
+    """To select a portable rule is to ask for it."""
     selected, ignored = expand(select or ()), expand(ignore)
     if selected and selected <= ignored:
         raise Error("every selected rule is ignored")
     # A module that cannot be read has not passed the selected rules.
-    return ignored.union(RULES.keys() - selected - {"malformed-module"} if selected else ())
+    skipped = ignored.union(RULES.keys() - selected - {"malformed-module"} if selected else ())
+    is_portable = options.portable or not selected.isdisjoint(PORTABLE_RULES)
+    return options._replace(skipped=skipped, portable=is_portable)

@@ -119,7 +119,7 @@ def options_from(arguments: Namespace) -> Options:
     options = options._replace(passed_on=tuple(passed_on))
     select, ignore = getattr(arguments, "select", None), getattr(arguments, "ignore", None)
     if select or ignore:
-        from spvcfg._check.selection import skipped
+        from spvcfg._check.selection import selecting
 
-        options = options._replace(skipped=skipped(select, ignore or ()))
+        options = selecting(options, select, ignore or ())
     return checked(options)

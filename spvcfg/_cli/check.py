@@ -44,7 +44,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     baselines = parser.add_mutually_exclusive_group().add_argument
     baselines("--baseline", metavar="FILE", help="fail only on findings that are not in it")
     baselines("--write-baseline", metavar="FILE", help="record today's findings, and exit with 0")
-    add_selecting(parser, "fail for what spirv-val would let pass")
+    help = "also fail for shapes that naga, Tint or SPIRV-Cross get wrong"
+    add_selecting(parser, "fail for what spirv-val would let pass", help)
 
 
 def _check_file(

@@ -22,7 +22,7 @@ from spvcfg._inputs.read import read_file
 COLORS = ("auto", "always", "never")
 _PER_PATH = "per-file-ignores"
 _TYPES: dict[str, type] = {
-    **{name.replace("_", "-"): bool for name in ("strict", "quiet", "full", *SWITCHES)},
+    **{name.replace("_", "-"): bool for name in ("strict", "portable", "quiet", "full", *SWITCHES)},
     **{name.replace("_", "-"): int for name in ("jobs", *LIMITS)},
     **dict.fromkeys(OTHER_SWITCHES, bool),
     **dict.fromkeys(OTHER_LIMITS, int),

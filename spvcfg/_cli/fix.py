@@ -42,7 +42,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--prune", action="store_true", help="also remove code that can never run")
     add("--module", metavar="NAME", help="which one, if the file holds several")
     add("--format", dest="report_format", choices=("text", "json"), default="text")
-    add_selecting(parser, "repair warnings too")
+    help = "also rewrite the shapes that naga, Tint or SPIRV-Cross get wrong"
+    add_selecting(parser, "repair warnings too", help)
 
 
 class _Task(NamedTuple):

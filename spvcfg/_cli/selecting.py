@@ -26,11 +26,12 @@ from spvcfg._module.facts import triage
 _BATCH_SIZE = 64
 
 
-def add_selecting(parser: ArgumentParser, strict_help: str) -> None:
+def add_selecting(parser: ArgumentParser, strict_help: str, portable_help: str) -> None:
     add = parser.add_argument
     add("-q", "--quiet", action="store_true", default=None, help="no summary and no progress")
     add("--color", choices=COLORS, help="default: on a terminal, unless NO_COLOR is set")
     add("--strict", action=BooleanOptionalAction, help=strict_help)
+    add("--portable", action=BooleanOptionalAction, help=portable_help)
     shared.add_rule_list(parser, "--select", "run only these rules; `phi` stands for all phi-*")
     shared.add_rule_list(parser, "--ignore", "leave these rules out")
     add("--exclude", action="append", metavar="GLOB", help="skip these paths; may be repeated")

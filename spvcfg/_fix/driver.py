@@ -4,20 +4,20 @@ from collections.abc import Collection
 from functools import partial
 
 from spvcfg._base.text import listed, printable
-from spvcfg._check.engine import Fault, errors_by, reported_faults, rules_for
+from spvcfg._check.engine import Fault, errors_by, reported_faults, rules_for, shapes
 from spvcfg._fix.errors import Errors, Ignored, function_id
 from spvcfg._fix.job import Record
 from spvcfg._fix.non_uniform import add_non_uniform
 from spvcfg._fix.prune import prune
-from spvcfg._fix.results import Doubt, Outcome, Refusal
+from spvcfg._fix.results import Doubt, Outcome, Refusal, Shape
 from spvcfg._fix.run import Run
 from spvcfg._fix.safety import Why, doubts
 from spvcfg._module.graph import Function
 from spvcfg._module.indexes import UNKNOWN
 from spvcfg._module.module import Module
 from spvcfg._module.source_lines import Sources
-from spvcfg._rules import RULES
-from spvcfg._rules.remedies import RESHAPING, WRONG_TYPE
+from spvcfg._rules import PORTABLE_RULES, RULES
+from spvcfg._rules.remedies import RESHAPING, WRONG_TYPE, Remedy
 
 _RESHAPING_RULES = {None, *(id for id, rule in RULES.items() if rule.repair in RESHAPING)}
 
@@ -109,6 +109,23 @@ def _judge(run: Run, faulty: Collection[int], allows_unsafe: bool) -> dict[int, 
     return in_doubt
 
 
+def _shapes_left(run: Run, refused: Collection[int]) -> list[Shape]:
+    """In the repaired functions; or, if all were to be portable, in any."""
+    module, found = run.module, dict[tuple[int, str], Shape]()
+    changed = {id for id, record in run.records.items() if record.steps}
+    others = {
+        function
+        for function in module.graph.functions
+        if function.id in refused or not (module.options.portable or function.id in changed)
+    }
+    for fault in shapes(module, others | {*map(module.graph.function_named, run.errors.first)}):
+        id, (rule, violation, _) = function_id(module, fault), fault
+        message = printable(f"{violation.message}; {violation.note}")
+        is_fixable, function = isinstance(fault.repair, Remedy), run.new_record(id).function
+        found.setdefault((id, rule.id), Shape(rule.id, message, function, is_fixable))
+    return list(found.values())
+
+
 def _already_broken(source: Module, skipped: frozenset[str]) -> Ignored:
     """Ignored rules call for no repair, but a repair never breaks one that held."""
     found: Ignored = {}
@@ -131,7 +148,8 @@ def _fix(
     module: Module, is_strict: bool, allows_unsafe: bool, prunes: bool, only: Collection[int] | None
 ) -> Outcome:
     skipped = module.options.skipped
-    options = module.options._replace(skipped=frozenset(), strict=is_strict, decoder="native")
+    kept = skipped.intersection(PORTABLE_RULES)
+    options = module.options._replace(skipped=kept, strict=is_strict, decoder="native")
     source = module if options == module.options else Module(module.data, module.facts, options)
     source.code.spelling, source.assembly_line = module.code.spelling, module.assembly_line
     ignored = _already_broken(source, skipped)
@@ -157,4 +175,8 @@ def _fix(
     standing = [each for id, each in refusals.items() if not prunes or id in run.errors.first]
     steps = [step for record in run.records.values() for step in record.steps]
     found = [doubt for mine in in_doubt.values() for doubt in mine]
-    return Outcome(run.module, steps, standing + hazards, found, run.origins, run.names)
+    left = _shapes_left(run, refusals) if only is None else []
+    if options.portable:
+        standing += (Refusal(s.function, f"{s.message}; {RULES[s.rule].repair}") for s in left)
+        left = []
+    return Outcome(run.module, steps, standing + hazards, found, left, run.origins, run.names)

@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from spvcfg._check.engine import Fault, errors_by, rules_for
+from spvcfg._check.engine import Fault, errors_by, rules_for, shapes
 from spvcfg._fix.dead_code import is_in_dead_code
 from spvcfg._module.graph import Function
 from spvcfg._module.module import Module
@@ -26,6 +26,11 @@ class Errors:
         rules = rules_for(module) if module.noted else ()
         self._of_structure = [rule for rule in rules if rule.repair is Remedy.STRUCTURE]
         self.local = self._grouped([rule for rule in rules if rule.repair is not Remedy.STRUCTURE])
+        if module.options.portable:
+            invalid = {*map(module.graph.function_named, [*self.local, *self.first_of_structure])}
+            for fault in shapes(module, invalid):
+                if not isinstance(fault.repair, str):
+                    self.local.setdefault(function_id(module, fault), []).append(fault)
 
     def _grouped(self, rules: list[Rule]) -> dict[int, list[Fault]]:
         found: dict[int, list[Fault]] = {}

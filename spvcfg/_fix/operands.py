@@ -94,9 +94,9 @@ def return_something(job: Job, faults: list[Fault]) -> None:
 
 def branch_once(job: Job, faults: list[Fault]) -> None:
     for branch in job.guilty(faults):
-        merge = branch.block.merge_instruction
+        merge, label = branch.block.merge_instruction, branch.block.id
         is_header = merge is not None and merge.opcode == op.SelectionMerge
-        job.rewriter.replace(branch, make(op.Branch, branch.true_label))
+        job.rewriter.replace(branch, make(op.Branch, target := branch.words[2]))
         job.rewriter.detach(merge if is_header else None)
         change = Change.BRANCH_ONCE_UNMERGED if is_header else Change.BRANCH_ONCE
-        job.did(change, branch.block.id, branch.target)
+        job.did(change, branch.name, label, target)

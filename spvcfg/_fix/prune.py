@@ -3,6 +3,7 @@
 from spvcfg._analysis.live_blocks import Running, taken_successors
 from spvcfg._base.text import counted
 from spvcfg._binary import op
+from spvcfg._check.engine import Fault
 from spvcfg._fix.job import Job
 from spvcfg._fix.steps import Change
 from spvcfg._ir.nodes import Block, Instruction, make, make_switch
@@ -60,10 +61,14 @@ def _stubs(job: Job, reachable: set[Block]) -> dict[Block, Instruction]:
 
 def prune(job: Job) -> None:
     """The function is valid."""
-    rewriter, running = job.rewriter, Running(job.old, []).blocks
+    running = Running(job.old, []).blocks
     for fork in filter(running.__contains__, job.old.blocks):
         _fold(job, fork)
-    reachable = _needed(job)
+    drop_dead_code(job, [])
+
+
+def drop_dead_code(job: Job, faults: list[Fault]) -> None:
+    rewriter, reachable = job.rewriter, _needed(job)
     stubs = _stubs(job, reachable)
     gone = [block for block in job.function.blocks if block not in reachable and block not in stubs]
     contents = [each for block in gone for each in block.instructions]

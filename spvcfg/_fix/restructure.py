@@ -14,11 +14,20 @@ from spvcfg._module.module import Module
 from spvcfg._native import lib
 from spvcfg._rules.remedies import TWO_LABELS
 
+_SHAPES = {
+    "portable-switch-break": lib.SPVCFG_BREAK_IN_SWITCH,
+    "portable-switch-continue": lib.SPVCFG_CONTINUE_IN_DEFAULT,
+    "portable-fall-through": lib.SPVCFG_FALL_THROUGH,
+    "portable-loop-phi": lib.SPVCFG_ONE_BLOCK_LOOP,
+    "portable-loop-merge": lib.SPVCFG_ONE_BLOCK_LOOP,
+}
+
 
 def structure_request(module: Module, function: Function) -> Request:
     if not module.settings.is_shader:
         return Request(lib.CFG_MEND_DECLARED)
-    forbidden = lib.SPVCFG_ALL_SHAPES * module.options.portable
+    wanted = _SHAPES.keys() - module.options.skipped if module.options.portable else ()
+    forbidden = sum({_SHAPES[id] for id in wanted})
     if function in module.calls.reconverging:  # where every join is a declared one
         forbidden |= lib.SPVCFG_SHARED_TAIL
     return Request(lib.CFG_STRUCTURE, forbidden, lib.SPVCFG_ALL_SHAPES)

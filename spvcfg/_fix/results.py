@@ -50,6 +50,19 @@ class Doubt:
     source: Source | None
 
 
+@dataclass(frozen=True)
+class Shape:
+    """The first of its kind in a repaired function that some translator gets wrong.
+
+    `fixable` says whether `portable=True` rewrites it.
+    """
+
+    rule: str
+    message: str
+    function: Ref | None
+    fixable: bool
+
+
 class Origins:
     """Where the instructions of a repaired module were in the input. It is worked out on demand."""
 
@@ -83,6 +96,7 @@ class Outcome(NamedTuple):
     steps: list[Applied]
     refusals: list[Refusal]
     doubts: list[Doubt]
+    shapes: list[Shape]
     origins: Origins
     names: Names
 

@@ -97,6 +97,8 @@ def _step(kind: int, ids: steps.Ids) -> steps.Step:
         return steps.Route(ways, ids[0], bool(ids[1]))
     if kind == lib.CFG_DID_REDECLARE:
         return steps.Redeclare(ids[0], KINDS[ids[1]], bool(ids[2]), ids[3], ids[4])
+    if kind == lib.CFG_DID_ORDER:
+        return steps.Local(steps.Change.ORDER_CASES, (ids[0], (*dict.fromkeys(ids[1:]),)))
     if kind == lib.CFG_DID_UNDECLARE:
         return steps.Undeclare(ids[0], bool(ids[1]))
     return steps.Wrap(*ids) if kind == lib.CFG_DID_WRAP else steps.Dispatch(ids[1:], ids[0])

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 from spvcfg._check.engine import Fault
-from spvcfg._fix import dead_code, operands, placement, restructure, values
+from spvcfg._fix import dead_code, operands, placement, prune, restructure, values
 from spvcfg._fix.job import Job
 from spvcfg._fix.rewriting import Request
 from spvcfg._module.graph import Function
@@ -75,4 +75,9 @@ STAGES: tuple[Edit | Rewrite, ...] = (
     Rewrite(Remedy.VALUES, _carrying),
     *_STRUCTURE,
     Edit(Remedy.CONTROLS, operands.drop_controls),  # a loop's hint may have lost its loop
+    Edit(Remedy.DEAD_CODE, prune.drop_dead_code),
+    Edit(Remedy.ONE_WAY, operands.branch_once),
+    Rewrite(Remedy.SHAPE, restructure.structure_request),
+    Edit(Remedy.DEAD_CODE, prune.drop_dead_code),  # which no header may name any more
+    Edit(Remedy.CONTROLS, operands.drop_controls),
 )

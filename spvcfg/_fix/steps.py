@@ -119,7 +119,7 @@ class Change(Enum):
     GATHER_CASES = "list the cases of the switch at {} as {}, so that equal labels are together"
     DROP_DEAD_RETURN = "replace the {} of {}, which never runs, with OpUnreachable"
     RETURN_UNDEFINED = "make the {} of {} return an undefined value"
-    BRANCH_ONCE = "replace the OpBranchConditional of {}, which names {} twice, with OpBranch"
+    BRANCH_ONCE = "replace the {} of {}, which goes only to {}, with OpBranch"
     BRANCH_ONCE_UNMERGED = f"{BRANCH_ONCE}, and remove its OpSelectionMerge"
     END_DEAD_BLOCK = "end {}, which nothing leads to, with OpUnreachable"
     CLOSE_LOOP = "make the unreachable {} branch back to its loop's header, {}"

@@ -76,6 +76,12 @@ def _module_text(repaired: Repaired, style: Style) -> str:
     ]
     if len(result.doubts) > 1:  # a reason names only the first few, and no lines
         refusals += (f"  in doubt, {_doubt_text(each)}" for each in result.doubts)
+    refusals += (
+        f"{paint('not portable', 'warning', style.color)}: {title}, {_place(each.function)}: "
+        + each.message
+        + ("; --portable rewrites it" if each.fixable else "; not even --portable rewrites it")
+        for each in result.shapes
+    )
     return "\n\n".join(parts + ["\n".join(refusals)] * bool(refusals))
 
 
@@ -126,6 +132,7 @@ def _module_json(repaired: Repaired) -> dict[str, Any]:
         "repairs": repairs,
         "refusals": refusals,
         "doubts": doubts,
+        "shapes": [{**vars(each), "function": ref_json(each.function)} for each in result.shapes],
         "diff": repaired.diff,
     }
 

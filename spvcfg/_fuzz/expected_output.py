@@ -103,6 +103,8 @@ class _Invocation:
                     values[words[2]] = memory[values[words[3]]]
                 elif opcode == op.Store:
                     memory[values[words[1]]] = int(values[words[2]])
+                elif opcode == op.CopyObject:
+                    values[words[2]] = values[words[3]]
                 elif opcode == op.Select:
                     values[words[2]] = values[words[4 if int(values[words[3]]) else 5]]
                 elif opcode == op.Branch:

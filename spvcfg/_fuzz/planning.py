@@ -9,7 +9,7 @@ from typing import NamedTuple
 from spvcfg._base.errors import Error, MalformedModuleError
 from spvcfg._base.options import DEFAULTS, TARGET_ENVS, Options, checked
 from spvcfg._base.pool import core_count, process_pool
-from spvcfg._check.selection import skipped
+from spvcfg._check.selection import selecting
 from spvcfg._fuzz import campaign, hunt
 from spvcfg._fuzz.campaign import Summary
 from spvcfg._fuzz.module_sources import Edited, Exhaustive, Generated, ModuleSource
@@ -207,7 +207,7 @@ def fuzz(
         False,
         profile,
         shard,
-        checked(Options(skipped=skipped(None, ignore), target_env=target_env)),
+        checked(selecting(Options(target_env=target_env), None, ignore)),
         os.fspath(oracle) if oracle else None,
         timeout,
         os.fspath(out) if out else None,

@@ -29,7 +29,6 @@ _ARRAY, _BLOCK, _TO_BLOCK, _TO_INPUT, POINTER, BUFFER, INDEX, _BOUND = range(
     ids.FIRST_FREE_ID, ids.FIRST_FREE_ID + 8
 )
 _FACTOR, _MOST_LAPS = 0x9E3779B1, 24
-_STYLE = Style(True, True, False, (op.Return,), has_jumps_from_cases=False)
 
 
 class Compute(Builder):
@@ -129,8 +128,10 @@ class _Writer(FunctionWriter):
         self._mark()
 
 
-def portable(random: Random, size: int, target_env: str) -> bytes:
+def portable(random: Random, size: int, target_env: str, jumps_from_cases: bool = False) -> bytes:
+    """WGSL has no words for the jumps from cases, which only a trial of `fix` wants."""
+    style = Style(True, True, False, (op.Return,), jumps_from_cases)
     minor_version = min(3, TARGET_ENVS[target_env])
     builder = Compute(minor_version)
-    write_functions(_Writer, random, builder, _STYLE, size)
+    write_functions(_Writer, random, builder, style, size)
     return builder.finish(minor_version)

@@ -77,9 +77,9 @@ class Instruction(NamedOperands):
 
     @property
     def uses(self) -> list[Use]:
-        table = self.code.use_offsets
-        mine = table[bisect_left(table, self.offset) : bisect_left(table, self.end)]
-        return [Use(self, offset - self.offset) for offset in mine]
+        return [
+            Use(self, at - self.offset) for at in self.code.use_offsets_in(self.offset, self.end)
+        ]
 
     def string(self, position: int) -> str:
         return decode_string(self.words[position:])
@@ -102,8 +102,8 @@ class Instruction(NamedOperands):
 
     def brief_by_ids(self, width: int) -> str:
         """With dots for any literals, which spares loading the decoder."""
-        table, short, result = self.code.use_offsets, self.code.short, self.result_id
-        mine = table[bisect_left(table, self.offset) : bisect_left(table, self.end)]
+        short, result = self.code.short, self.result_id
+        mine = self.code.use_offsets_in(self.offset, self.end)
         parts = [f"{short(result)} ="] if result else []
         parts += [self.name, *(short(self.code.words[offset]) for offset in mine[:width])]
         parts += ["..."] * (len(parts) < len(self.words))
@@ -159,6 +159,10 @@ class Code:
     @cached_property
     def use_offsets(self) -> Sequence[int]:
         return items(self.facts.tables.uses)
+
+    def use_offsets_in(self, start: int, end: int) -> Sequence[int]:
+        table = self.use_offsets
+        return table[bisect_left(table, start) : bisect_left(table, end)]
 
     @cached_property
     def instructions(self) -> list[Instruction]:

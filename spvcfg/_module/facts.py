@@ -86,10 +86,18 @@ def find_hazards(facts: cfg_module) -> int:
     return facts.hazard_count
 
 
+def find_shapes(facts: cfg_module) -> int:
+    """Fills in the index for the portable rules, and returns its size."""
+    if not lib.cfg_find_shapes(facts):
+        raise MemoryError
+    return facts.indexes[lib.CFG_ODD_SHAPES].count
+
+
 def triage(paths: Sequence[str], options: Options) -> bytes:
     """For each file, 1 if it is a binary module on which no rule could fire; 0 if in doubt."""
     joined = "\0".join(paths)
-    if options.decoder != "native" or "-" in paths or joined.count("\0") >= len(paths):
+    is_ordinary = options.decoder == "native" and not options.portable
+    if not is_ordinary or "-" in paths or joined.count("\0") >= len(paths):
         return bytes(len(paths))
     verdicts: Any = ffi.new("uint8_t[]", len(paths))
     lib.cfg_triage(os.fsencode(joined), len(paths), _limits(options), verdicts)

@@ -131,6 +131,8 @@ ODD_SWITCHES = _blocks(lib.CFG_ODD_SWITCHES, lambda b: b.merge and b.last.opcode
 UNMERGED_FORKS = _blocks(lib.CFG_UNMERGED_FORKS)
 PLAIN_JOINS = _blocks(lib.CFG_PLAIN_JOINS)
 
+ODD_SHAPES = _blocks(lib.CFG_ODD_SHAPES)
+
 ENTRY_EDGES = _edges(lib.CFG_ENTRY_EDGES)
 ODD_BACK_EDGES = _edges(lib.CFG_ODD_BACK_EDGES)
 CROSSING_EDGES = _edges(lib.CFG_CROSSING_EDGES)

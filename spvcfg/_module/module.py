@@ -13,7 +13,7 @@ from spvcfg._module import indexes
 from spvcfg._module.calls import Calls
 from spvcfg._module.cases import Cases, pairs
 from spvcfg._module.code import Code, Instruction
-from spvcfg._module.facts import open_facts
+from spvcfg._module.facts import find_shapes, open_facts
 from spvcfg._module.graph import Block, Function, Graph
 from spvcfg._module.indexes import Index, Subject
 from spvcfg._module.settings import Settings
@@ -50,6 +50,8 @@ class Module:
         return module
 
     def subjects(self, index: Index[Subject]) -> Iterable[Subject]:
+        if self._is_filtered and index is indexes.ODD_SHAPES:  # which is made only on demand
+            return index.listed(self.graph) if self.once(find_shapes, self.facts) else ()
         if self._is_filtered:
             return index.listed(self.graph) if self.noted >> index.number & 1 else ()
         return index.whole(self.graph)

@@ -10,7 +10,7 @@ from spvcfg._base.errors import MalformedModuleError
 from spvcfg._base.options import Options
 from spvcfg._check.report import Report
 from spvcfg._inputs.unit import Unit
-from spvcfg._module.facts import close_facts, find_hazards, open_facts
+from spvcfg._module.facts import close_facts, find_hazards, find_shapes, open_facts
 
 if TYPE_CHECKING:
     from spvcfg._check.findings import Finding
@@ -73,7 +73,8 @@ def check(unit: Unit, options: Options) -> Report:
     except MalformedModuleError as error:
         return malformed(unit, error, options)
     try:
-        if not facts.noted and not unit.excerpt and not find_hazards(facts):
+        is_odd = facts.noted or unit.excerpt or (options.portable and find_shapes(facts))
+        if not is_odd and not find_hazards(facts):
             return Report(unit.path, unit.name)
         return report_on(unit, module_of(unit, facts, options))
     finally:

@@ -9,7 +9,7 @@ from spvcfg._binary.words import MAGICS
 from spvcfg._check.printing import module_title
 from spvcfg._check.report import Report
 from spvcfg._fix.driver import fix_module
-from spvcfg._fix.results import Doubt, Outcome, Refusal, Repair
+from spvcfg._fix.results import Doubt, Outcome, Refusal, Repair, Shape
 from spvcfg._inputs.forms import units_in
 from spvcfg._inputs.unit import Unit
 from spvcfg._module.facts import open_facts
@@ -23,6 +23,7 @@ class FixResult:
 
     It is assembly text if the input was, and else a binary. `refusals` says why errors remain,
     and `doubts` has every instruction that makes a repair unsafe, whether or not it was made.
+    `shapes` is what the input's own branches leave in a repaired function that is not portable.
     """
 
     data: bytes = field(repr=False)
@@ -30,6 +31,7 @@ class FixResult:
     report: Report
     refusals: tuple[Refusal, ...] = ()
     doubts: tuple[Doubt, ...] = ()
+    shapes: tuple[Shape, ...] = ()
 
 
 class Fixed:
@@ -109,9 +111,8 @@ class Fixed:
         if not report.valid and not self.outcome.refusals:
             raise Error(f"the repaired text has a fault of its own: {report.findings[0].message}")
         repairs, refusals = tuple(self.outcome.repairs), tuple(self.outcome.refusals)
-        return FixResult(
-            data, repairs, report, refusals, tuple(map(self._placed, self.outcome.doubts))
-        )
+        doubts = tuple(map(self._placed, self.outcome.doubts))
+        return FixResult(data, repairs, report, refusals, doubts, tuple(self.outcome.shapes))
 
     def _placed(self, doubt: Doubt) -> Doubt:
         line = self.unit.line_of(self.before.code.ordinal(doubt.offset // 4))

@@ -12,6 +12,7 @@ from spvcfg._rules import (
     headers,
     limits,
     phis,
+    portability,
     uniformity,
     values,
 )
@@ -20,11 +21,12 @@ from spvcfg._rules.registry import RULES, Applies
 # In the order of the manual.
 FAMILIES = (
     *(decoding, functions, blocks, branches, controls, phis, values),
-    *(headers, constructs, cases, entry_points, limits, uniformity),
+    *(headers, constructs, cases, entry_points, limits, uniformity, portability),
 )
 
-# spirv-val has no counterpart for the first, so only the second are compared with it.
+# Only the last have counterparts in spirv-val, and are compared with it.
 HAZARD_RULES = {id: rule for id, rule in RULES.items() if rule.applies is Applies.VALID}
-VALIDITY_RULES = {id: rule for id, rule in RULES.items() if id not in HAZARD_RULES}
+PORTABLE_RULES = {id: rule for id, rule in RULES.items() if rule.applies is Applies.PORTABLE}
+VALIDITY_RULES = {id: rule for id, rule in RULES.items() if id not in HAZARD_RULES | PORTABLE_RULES}
 
-__all__ = ["FAMILIES", "HAZARD_RULES", "RULES", "VALIDITY_RULES"]
+__all__ = ["FAMILIES", "HAZARD_RULES", "PORTABLE_RULES", "RULES", "VALIDITY_RULES"]

@@ -17,6 +17,7 @@ class Applies(Enum):
     ALL = "every module"
     SHADER = "modules with the Shader capability"
     DECLARED = "every module with merge instructions; a warning without the Shader capability"
+    PORTABLE = "shaders under `--portable`, in functions with no other error"
     VALID = "modules with no error, as a warning, since spirv-val does not check it"
 
 

@@ -27,6 +27,9 @@ class Remedy(IntEnum):
     VALUES = auto()
     STRUCTURE = auto()
     CASE_ORDER = auto()
+    DEAD_CODE = auto()
+    ONE_WAY = auto()
+    SHAPE = auto()
     NON_UNIFORM = auto()
 
 
@@ -36,7 +39,10 @@ INVENTING = (
     *(Remedy.PHI_PAIRS, Remedy.DOMINANCE, Remedy.VALUES),
 )
 # These can change which blocks a construct holds.
-RESHAPING = (Remedy.STRUCTURE, Remedy.SAME_LABELS, Remedy.MERGE_POSITION, Remedy.TERMINATOR)
+RESHAPING = (
+    *(Remedy.STRUCTURE, Remedy.SAME_LABELS, Remedy.MERGE_POSITION, Remedy.TERMINATOR),
+    *(Remedy.ONE_WAY, Remedy.SHAPE),
+)
 
 # Where there is none, a rule gives the reason instead.
 Repair = Remedy | str

@@ -1,0 +1,322 @@
+"""Portability: valid shapes that naga, Tint or SPIRV-Cross get wrong"""
+
+from collections.abc import Iterator
+from functools import partial
+
+from spvcfg._base.text import listed
+from spvcfg._binary import op
+from spvcfg._module import indexes
+from spvcfg._module.cases import selector_type
+from spvcfg._module.code import Instruction
+from spvcfg._module.graph import CASE, SWITCH, Block, Construct, Function
+from spvcfg._module.module import Module
+from spvcfg._rules.registry import Applies, Needs, Violation, Violations, rule
+from spvcfg._rules.remedies import Remedy
+
+NAGA, TINT, CROSS = "naga (wgpu 0.33)", "Tint (dawn-python 0.3.0)", "SPIRV-Cross 1.3.239"
+WRONG, REFUSES, CRASHES = "can miscompile it", "refuses it", "can crash on it"
+FAILURES = {
+    "portable-switch-break": {NAGA: WRONG, TINT: REFUSES},
+    "portable-switch-continue": {CROSS: WRONG},
+    "portable-fall-through": {NAGA: WRONG, TINT: REFUSES},
+    "portable-loop-phi": {TINT: WRONG},
+    "portable-loop-merge": {NAGA: REFUSES},
+    "portable-loop-exit": {TINT: REFUSES},
+    "portable-dead-code": {NAGA: "can refuse it", CROSS: "can refuse it"},
+    "portable-one-way": {TINT: "can refuse it or crash"},
+    "portable-wide-switch": {CROSS: REFUSES},
+}
+
+portable_rule = partial(
+    rule, indexes.ODD_SHAPES, "docs/portable.md", Applies.PORTABLE, Needs.GRAPH, repair=Remedy.SHAPE
+)
+
+
+def failures(id: str) -> str:
+    return listed(f"{translator} {outcome}" for translator, outcome in FAILURES[id].items())
+
+
+def _switches_around(block: Block) -> Iterator[Construct]:
+    """Out to the nearest loop."""
+    construct = block.innermost if block.is_structurally_reachable else None
+    while construct:
+        if construct.kind == SWITCH:
+            yield construct
+        construct = construct.parent if construct.kind == CASE else construct.switch
+
+
+@portable_rule()
+def portable_switch_break(block: Block, module: Module) -> Violations:
+    """No branch leaves a loop from inside a switch.
+
+    In WGSL, GLSL, HLSL and Metal, a `break` there ends only the switch. SPIRV-Cross adds a flag,
+    Tint refuses, and naga writes the plain `break`, so the loop goes on.
+
+    Example:
+          %entry = OpLabel  OpBranch %head
+          %head = OpLabel  OpLoopMerge %done %next None  OpBranch %body
+          %body = OpLabel  OpSelectionMerge %after None  OpSwitch %one %after 1 %case
+          %case = OpLabel
+        - OpBranch %done
+        + OpBranch %after
+          %after = OpLabel
+        - OpBranch %next
+        + %flag = OpPhi %int %zero %body %one %case  %stop = OpIEqual %bool %flag %one
+        + OpBranchConditional %stop %done %next
+          %next = OpLabel  OpBranch %head
+          %done = OpLabel  OpReturn
+    """
+    switch = next(_switches_around(block), None)
+    if switch and switch.loop and switch.loop.header.merge in block.successors:
+        yield Violation(
+            f"block {block} breaks out of {switch.loop} from inside {switch}",
+            block.last,
+            "leaves both at once",
+            help="leave the switch with a flag, and test that after it",
+            also=[(switch.header.last, "the switch"), (switch.loop.header.declaration, "the loop")],
+        )
+
+
+@portable_rule()
+def portable_switch_continue(block: Block, module: Module) -> Violations:
+    """No branch continues a loop from inside a switch that has only a default.
+
+    SPIRV-Cross writes such a switch as `do { } while (false)`, which then takes the `continue` for
+    itself. So the code after the switch runs when it should be skipped.
+
+    Example:
+          %entry = OpLabel  OpBranch %head
+          %head = OpLabel  OpLoopMerge %done %next None  OpBranchConditional %p %body %done
+          %body = OpLabel  OpSelectionMerge %after None
+        - OpSwitch %one %case
+        + OpSwitch %one %case 1 %after
+          %case = OpLabel  OpBranchConditional %p %next %after
+          %after = OpLabel  OpBranch %next
+          %next = OpLabel  OpBranch %head
+          %done = OpLabel  OpReturn
+    """
+    for switch in _switches_around(block):
+        if not switch.loop or switch.loop.header.continue_target not in block.successors:
+            return
+        if len(switch.header.first_successors(2)) == 1:
+            yield Violation(
+                f"block {block} continues {switch.loop} from inside {switch}, which has one target",
+                block.last,
+                "continues the loop",
+                help="leave the switch with a flag, and test that after it",
+                also=[(switch.header.last, "has only a default")],
+            )
+            return
+
+
+@portable_rule()
+def portable_fall_through(block: Block, module: Module) -> Violations:
+    """No case falls through to another.
+
+    WGSL has no fall-through. Several literals may still share one case.
+
+    Example:
+          %entry = OpLabel  OpSelectionMerge %done None  OpSwitch %one %done 1 %a 2 %b
+          %a = OpLabel
+        - OpBranch %b
+        + OpBranch %done
+          %b = OpLabel  OpBranch %done
+          %done = OpLabel  OpReturn
+    """
+    is_switch = block.last.opcode == op.Switch and block.merge and block.is_structurally_reachable
+    for case, edge, _ in module.cases(block).fall_throughs if is_switch else ():
+        yield Violation(
+            f"the case at {case} of the switch at {block} falls through to {edge.target}",
+            edge.branch,
+            "falls through",
+            help="move the shared code after the switch, under a flag, or into a function",
+            also=[(edge.target.label, "the next case")],
+        )
+
+
+def _phis_read_outside(function: Function) -> dict[Block, tuple[Instruction, Instruction]]:
+    """For each loop of one block: such a phi, and its first reader."""
+    code, found = function.graph.code, dict[Block, tuple[Instruction, Instruction]]()
+    loops = (block for block in function.blocks if block.continue_target is block)
+    homes = {i.result: (b, i) for b in loops for i in b.instructions if i.opcode == op.Phi}
+    for at in code.use_offsets_in(function.start.offset, function.end) if homes else ():
+        block, phi = homes.get(code.words[at], (None, None))
+        if block and phi and not block.row.start <= at < block.row.end:
+            found.setdefault(block, (phi, code.around(at)))
+    return found
+
+
+@portable_rule()
+def portable_loop_phi(block: Block, module: Module) -> Violations:
+    """A loop that is its own continue target has no phi that is read after it.
+
+    Tint gives the phi its value for the next round before it tests whether there is one.
+
+    Example:
+          %entry = OpLabel  OpBranch %head
+          %head = OpLabel
+        - %i = OpPhi %int %one %entry %j %head
+        + %i = OpPhi %int %one %entry %j %next
+          %j = OpIAdd %int %i %one
+        - OpLoopMerge %done %head None  OpBranchConditional %p %head %done
+        + OpLoopMerge %done %next None  OpBranchConditional %p %next %done
+        + %next = OpLabel  OpBranch %head
+          %done = OpLabel  %last = OpIAdd %int %i %one  OpReturn
+    """
+    is_own = block.continue_target is block and block.is_structurally_reachable
+    if is_own and (found := module.once(_phis_read_outside, block.function).get(block)):
+        phi, reader = found
+        yield Violation(
+            f"the phi {module.code.show(phi.result)} of the loop at {block}, "
+            "which is its own continue target, is read outside that block",
+            block.declaration,
+            "continues at its own header",
+            help="give the loop a continue target of its own",
+            also=[(phi, "the phi"), (reader, "reads it")],
+        )
+
+
+@portable_rule()
+def portable_loop_merge(block: Block, module: Module) -> Violations:
+    """A loop that is its own continue target does not merge at another loop's header.
+
+    naga then takes the second loop's back edge for a `continue` outside any loop.
+
+    Example:
+          %entry = OpLabel  OpBranch %first
+          %first = OpLabel
+        - OpLoopMerge %second %first None  OpBranchConditional %p %first %second
+        + OpLoopMerge %second %again None  OpBranchConditional %p %again %second
+        + %again = OpLabel  OpBranch %first
+          %second = OpLabel  OpLoopMerge %done %next None  OpBranch %next
+          %next = OpLabel  OpBranchConditional %p %second %done
+          %done = OpLabel  OpReturn
+    """
+    is_own = block.continue_target is block and block.is_structurally_reachable
+    if is_own and block.merge and block.merge.is_loop_header:
+        yield Violation(
+            f"the loop at {block} is its own continue target, and merges at the header of "
+            f"the loop at {block.merge}",
+            block.declaration,
+            "continues at its own header",
+            help="give the loop a continue target of its own",
+            also=[(block.merge.declaration, "the next loop")],
+        )
+
+
+def _returning(function: Function) -> set[Construct]:
+    """The constructs that hold a reachable end of the function, other than a discard."""
+    found, endings = set[Construct](), (op.Return, op.ReturnValue, op.Unreachable)
+    for block in function.blocks:
+        construct = block.innermost if block.is_reachable and block.last.opcode in endings else None
+        while construct and construct not in found:
+            found.add(construct)
+            construct = construct.parent
+    return found
+
+
+@portable_rule(repair="only the source can say when the loop should end")
+def portable_loop_exit(block: Block, module: Module) -> Violations:
+    """A loop has a way out.
+
+    WGSL demands a `break` or a `return` in every loop. One that is never taken will do.
+
+    Example:
+          %entry = OpLabel  OpBranch %head
+          %head = OpLabel  OpLoopMerge %done %next None
+        - OpBranch %next
+        + OpBranchConditional %p %next %done
+          %next = OpLabel  OpBranch %head
+          %done = OpLabel  OpReturn
+    """
+    is_closed = block.is_loop_header and block.merge and not block.merge.is_reachable
+    if (
+        is_closed
+        and block.is_reachable
+        and block.heads not in module.once(_returning, block.function)
+    ):
+        yield Violation(
+            f"nothing leaves the loop at {block}",
+            block.declaration,
+            "no branch that can run goes to its merge block",
+            help="add a break, if only under a condition that is never true",
+        )
+
+
+def _is_stub(block: Block) -> bool:
+    """All that an unreachable block needs to be, as a live header's merge or continue target."""
+    header = block.continue_of or block.merge_of
+    code = [each for each in block.instructions if each.opcode not in (op.Line, op.NoLine)]
+    goals = [header] if block.continue_of else []
+    return bool(header and header.is_reachable) and len(code) == 2 and block.successors == goals
+
+
+@portable_rule(repair=Remedy.DEAD_CODE)
+def portable_dead_code(block: Block, module: Module) -> Violations:
+    """A block that nothing leads to has no branch and no phi, but for a loop's bare back edge.
+
+    Translators rebuild the nesting from the branches, and these fit into none.
+
+    Example:
+          %entry = OpLabel  OpSelectionMerge %done None  OpSwitch %one %case
+          %case = OpLabel  OpReturn
+        - %dead = OpLabel  OpBranch %done
+          %done = OpLabel  OpReturn
+    """
+    if not block.is_reachable and not _is_stub(block) and (block.successors or block.holds(op.Phi)):
+        yield Violation(
+            f"block {block} can never run, but {'branches' if block.successors else 'has a phi'}",
+            block.last if block.successors else block.label,
+            "in dead code",
+            help="remove the block, or end it with OpUnreachable",
+            about=block.function.id,
+        )
+
+
+@portable_rule(repair=Remedy.ONE_WAY)
+def portable_one_way(block: Block, module: Module) -> Violations:
+    """A conditional branch has two targets, and a switch has a target besides its merge block.
+
+    Tint is not ready for a choice that is none.
+
+    Example:
+          %entry = OpLabel
+        - OpSelectionMerge %done None  OpSwitch %one %done 1 %done
+        + OpBranch %done
+          %done = OpLabel  OpReturn
+    """
+    targets = block.first_successors(2) if block.is_structurally_reachable else []
+    is_switch = block.last.opcode == op.Switch and targets == [block.merge]
+    if is_switch or (block.last.opcode == op.BranchConditional and len(targets) == 1):
+        yield Violation(
+            f"the {block.last.name} of block {block} goes only to {targets[0]}",
+            block.last,
+            "chooses nothing",
+            help="use OpBranch",
+        )
+
+
+@portable_rule(repair="narrowing a selector takes arithmetic, and `fix` adds none")
+def portable_wide_switch(block: Block, module: Module) -> Violations:
+    """A switch is on 32 bits at most.
+
+    GLSL has no wider one, and WGSL no wider integer.
+
+    Example:
+          OpCapability Int64  %long = OpTypeInt 64 0  %wide = OpSpecConstant %long 0
+          %entry = OpLabel
+        + %narrow = OpUConvert %int %wide
+          OpSelectionMerge %done None
+        - OpSwitch %wide %done 1 %a
+        + OpSwitch %narrow %done 1 %a
+          %a = OpLabel  OpBranch %done
+          %done = OpLabel  OpReturn
+    """
+    integer = selector_type(block.last) if block.last.opcode == op.Switch else None
+    if integer and integer.width > 32 and block.is_structurally_reachable:
+        yield Violation(
+            f"the switch at {block} is on {integer.width} bits",
+            block.last,
+            "too wide",
+            help="compare the high word in a branch, and switch on the low one",
+        )

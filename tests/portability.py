@@ -1,0 +1,142 @@
+"""The trial of `--portable`: programs and their repairs run through naga, Tint and SPIRV-Cross.
+
+Usage: python tests/portability.py [--count N] [--seed N] [--from DIR] [-o DIR]
+
+DIR holds modules, and an expected.json with each one's buffer by its name. A failure that no rule
+foresees is reduced, and written to the folder of `-o`.
+"""
+
+import argparse
+import json
+from collections import Counter
+from functools import partial
+from pathlib import Path
+from random import Random
+
+import spvcfg
+from generators import unstructured
+from spvcfg._base.errors import Error
+from spvcfg._base.pool import core_count
+from spvcfg._check.engine import shapes
+from spvcfg._fix.driver import fix_module
+from spvcfg._fuzz.expected_output import expected
+from spvcfg._fuzz.portable import portable
+from spvcfg._module.module import open_module
+from spvcfg._reduce.reducer import Reducer
+
+import translators
+from trials import VULKAN, oracle, random_program, report, total
+
+PORTABLE = VULKAN._replace(portable=True)
+
+
+def generated(seed, number):
+    """By turns: a structured program, one that has lost its merges, and one of plain jumps."""
+    if number % 3 == 2:
+        return unstructured.module(random_program(seed, number))
+    data = portable(Random(f"{seed}/{number}"), 30, VULKAN.target_env, jumps_from_cases=True)
+    return unstructured.without_merges(data) if number % 3 else data
+
+
+def failures(data, right):
+    found = {name: translators.failure(name, data, right) for name in translators.NAMES}
+    return {name: failure for name, failure in found.items() if failure}
+
+
+def built_shapes(before, after):
+    """The shapes that are made of a block or a switch that the repair has added."""
+    for fault in shapes(after, ()):
+        parts = [fault.violation.at, *(instruction for instruction, _ in fault.violation.also)]
+        switches = (each for each in parts if each.name == "OpSwitch")
+        blocks = map(after.graph.block_of, [fault.violation.at, *switches])
+        if any(block.id >= before.code.words[3] for block in blocks):
+            yield fault.rule.id
+
+
+def reduced(data, name, failure, is_still_unforeseen=True):
+    """A smaller module on which the translator fails in the same way."""
+
+    def fails(candidate):
+        try:
+            if not spvcfg.validate(candidate, True, portable=is_still_unforeseen).valid:
+                return False
+            right = expected(open_module(candidate))
+        except Error:
+            return False
+        if oracle().validate(candidate, VULKAN):
+            return False
+        found = translators.failure(name, candidate, right)
+        return bool(found) and found[:40] == failure[:40]
+
+    if not fails(data):
+        return data
+    reducer = Reducer(open_module(data), fails, False, is_defined=True)
+    reducer.run()
+    return reducer.best.data
+
+
+def judged(data, right, name, out=None):
+    counts, before = Counter({"modules": 1}), open_module(data, VULKAN)
+    plain, rewritten = fix_module(before), fix_module(open_module(data, PORTABLE))
+    if plain.refusals or rewritten.refusals:
+        return counts + Counter([f"REFUSED {name}: {(plain.refusals or rewritten.refusals)[0]}"])
+    plain, rewritten = plain.module, rewritten.module
+    counts["blocks before"] += before.facts.block_count
+    counts["blocks after fix"] += plain.facts.block_count
+    counts["blocks after fix --portable"] += rewritten.facts.block_count
+    if message := oracle().validate(rewritten.data, VULKAN):
+        return counts + Counter([f"FAILED {name}: {message}"])
+    counts.update(f"FAILED {name}: fix builds {id}" for id in built_shapes(before, plain))
+    rules = {fault.rule.id for fault in shapes(plain, ())}
+    left = failures(rewritten.data, right)
+    if left and translators.failure("lavapipe", rewritten.data, right):
+        return counts + Counter(["wrong on lavapipe too", f"NOTE {name}: wrong on lavapipe too"])
+    first = left if plain.data == rewritten.data else failures(plain.data, right)
+    counts.update(f"after fix, fails in {translator}" for translator in first)
+    if rules:
+        counts[f"reported, and {'fails' if first else 'runs right'}"] += 1
+    elif first:
+        counts[f"MISSED {name}: no rule foresees the failure in {', '.join(first)}"] += 1
+    counts["right in all three after fix --portable"] += not left
+    for translator, failure in left.items():
+        counts[f"FAILED {name}: {translator}: {failure[:160]}"] += 1
+        if out:
+            smallest = reduced(rewritten.data, translator, failure)
+            (out / f"{name}-{translator}.spv").write_bytes(smallest)
+    return counts
+
+
+def program(seed, out, number):
+    data = generated(seed, number)
+    if number % 3 == 2:
+        return judged(data, unstructured.expected(random_program(seed, number)), number, out)
+    return judged(data, expected(open_module(data)), number, out)
+
+
+def stored(out, item):
+    path, right = item
+    return judged(path.read_bytes(), right, path.stem, out)
+
+
+def main():
+    parser = argparse.ArgumentParser(description="Run programs through the three translators.")
+    parser.add_argument("--count", type=int, default=5000)
+    parser.add_argument("--start", type=int, default=0)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--from", dest="folder", type=Path)
+    parser.add_argument("-o", dest="out", type=Path)
+    parser.add_argument("-j", dest="jobs", type=int, default=core_count())
+    arguments = parser.parse_args()
+    if arguments.out:
+        arguments.out.mkdir(parents=True, exist_ok=True)
+    trial = partial(program, arguments.seed, arguments.out)
+    items = range(arguments.start, arguments.start + arguments.count)
+    if arguments.folder:
+        buffers = json.loads((arguments.folder / "expected.json").read_text())
+        items = [(arguments.folder / f"{name}.spv", right) for name, right in buffers.items()]
+        trial = partial(stored, arguments.out)
+    return report(total(trial, items, arguments.jobs))
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())
