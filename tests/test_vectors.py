@@ -47,7 +47,7 @@ def test_findings_are_those_marked(vector, decoder):
 def test_verdict_is_spirv_vals(vector):
     comparison = judge(
         vector.data,
-        vector.options,
+        vector.options._replace(portable=False),
         RECORDS[vector.name] and re.sub(r"^error: (line \d+: )?", "", RECORDS[vector.name]),
     )
     if vector.name in KNOWN:
@@ -69,6 +69,8 @@ def test_marks_follow_from_the_two_judges(vector):
     )
     if vector.name in KNOWN:
         assert any(severity == "error" for severity, _ in marks) == (by_spec == "invalid")
+    elif vector.options.portable and "-ok" not in vector.name:
+        assert (is_rejected, by_spec, marks) == (None, "valid", {("error", rule)})
     elif is_rejected and rule and rule != "unknown-instruction":
         assert ("error", rule) in marks
     elif by_spec in ("invalid", "undefined") and rule:
