@@ -48,8 +48,9 @@ int cfg_find_shapes(cfg_module *m) {
     for (uint32_t b = 0; b < m->block_count; b++) {
         const cfg_node *node = &m->nodes[b];
         uint32_t opcode = opcode_at(m, m->blocks[b].terminator);
-        bool is_odd_loop = node->continue_target == b || (is_loop_header(m, b) && node->merge != NONE &&
-                                                          !in_tree(m->dominators, node->merge));
+        bool is_odd_loop = is_loop_header(m, b) &&
+                           (node->roles & (CFG_MERGE_BLOCK | CFG_CONTINUE_TARGET) ||
+                            (node->merge != NONE && !in_tree(m->dominators, node->merge)));
         if (opcode == OpSwitch || (opcode == OpBranchConditional && degree(&m->successors, b) < 2) ||
             !in_tree(m->dominators, b) || is_odd_loop || exits_loop_from_switch(m, b))
             note(m, CFG_ODD_SHAPES, b);

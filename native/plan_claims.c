@@ -226,6 +226,7 @@ static bool is_sound_continue(chooser *c, uint32_t header, uint32_t target, uint
     if (target == NONE || target == header || !dominates(p, header, target) ||
         !dominates(p, target, latch) || p->forest[target].parent != header)
         return false;
+    if (is_header(p, target) && p->in->forbidden & SPVCFG_DECLARED_HEADER) return false;
     if (!c->post_dominators) {
         cfg_tree_node *tree = NEW(p->m, cfg_tree_node, p->size);
         if (!tree || !cfg_graph_post_dominators(&p->live, p->size, tree)) {
@@ -237,10 +238,10 @@ static bool is_sound_continue(chooser *c, uint32_t header, uint32_t target, uint
     return is_ancestor(c->post_dominators, latch, target);
 }
 
-static bool is_unportable_block(const planner *p, uint32_t header, uint32_t merge) {
+static bool is_unportable_block(const planner *p, uint32_t header) {
     bool is_declared = claimed(p, p->in->continue_targets, header) == header;
     return (is_declared ? p->in->forbidden : p->forbidden_new) & SPVCFG_ONE_BLOCK_LOOP &&
-           (has_trait(p, header, SPVCFG_LENDS_PHI) || (merge != NONE && is_header(p, merge)));
+           has_trait(p, header, SPVCFG_LENDS_PHI);
 }
 
 /* NONE if the loop needs a new block for its back edge. */
@@ -248,7 +249,7 @@ static uint32_t choose_continue(chooser *c, uint32_t header, uint32_t merge) {
     const planner *p = c->p;
     uint32_t latch = c->of[header].last_latch, claim = claimed(p, p->in->continue_targets, header);
     if (c->of[header].latch_count != 1 || !may_be_latch(c, header, latch, merge)) return NONE;
-    if (latch == header) return is_unportable_block(p, header, merge) ? NONE : header;
+    if (latch == header) return is_unportable_block(p, header) ? NONE : header;
     if (claim == latch) return claim;
     bool is_rival = claim != NONE && in_tree(p->dominators, claim) && c->of[claim].claims &&
                     !c->of[latch].claims;

@@ -350,6 +350,21 @@ static void part_by_exit(router *r, uint32_t b, destinations rest, const scope *
         send(r, add_edge_for(r, b, groups[i].wanted), groups[i].wanted, groups[i].port);
 }
 
+/* Whether a construct must not merge right at a loop's header. naga takes the back edge for an exit
+   from that construct, which does no harm only to a selection and an unconditional back edge. */
+static bool needs_forwarding(const router *r, uint32_t header, uint32_t v) {
+    const planner *p = r->p;
+    if (header == NONE || !is_loop_node(p, v)) return false;
+    uint32_t loop = r->nodes[v].block, latch = p->blocks[loop].latch, count = p->in->block_count;
+    const spvcfg_block *block = BLOCK(r, header);
+    bool is_new = header >= count || loop >= count || block->ending == SPVCFG_WRAP;
+    if (!((is_new ? p->forbidden_new : p->in->forbidden) & SPVCFG_DECLARED_HEADER)) return false;
+    bool is_selection = block->continue_target == NONE && block->edge_count == 2 &&
+                        (block->ending == SPVCFG_TEST || !is_switch(p, block->beside)) &&
+                        block->ending != SPVCFG_PICK;
+    return latch != loop && (!is_selection || (latch != NONE && degree(&p->branches, latch) > 1));
+}
+
 /* Closes a construct, and goes on with one of its followers. */
 static void follow(router *r, uint32_t v, uint32_t number, uint32_t role, scope s) {
     destinations rest = PORT(r, number)->wanted;
@@ -366,7 +381,9 @@ static void follow(router *r, uint32_t v, uint32_t number, uint32_t role, scope 
     }
     destinations here = rest.heap == NONE ? rest : take_nearest(r, &rest);
     if (is_last && rest.heap == NONE) {
-        merge_at(r, number, node->block);
+        if (here.heap == NONE || !needs_forwarding(r, PORT(r, number)->header, v))
+            merge_at(r, number, node->block);
+        else send(r, add_edge_for(r, merge_at_new_block(r, number, v), here), here, NONE);
     } else if (is_last && port_for(r, &s, s.new_exits, nearest(r, rest)) != NONE) {
         part_by_exit(r, merge_at_new_block(r, number, v), united(r, here, rest), &s);
     } else {

@@ -138,6 +138,7 @@ static bool is_silent(const prover *p, const side *s, uint32_t at, uint32_t b) {
     if (admits(p, id, CFG_MOVES_DEFINITION) && cfg_is_pure(opcode))
         return s == &p->old || (is_same_text(p, at, original) &&
                                 label_at(p->old.m, definition_of(p->old.m, id)->block) == label_at(s->m, b));
+    if (opcode == OpBitcast) return s == &p->new && is_cast_selector(p, id);
     return opcode == OpLabel || opcode == OpPhi || is_mark(p, s->m, at);
 }
 
@@ -152,13 +153,21 @@ static void bind(prover *p, uint32_t id, uint32_t value) {
     p->bindings[id_row(p->new.m, id)] = (binding){value, p->stamp};
 }
 
+static uint32_t condition_of(const prover *p, uint32_t at) {
+    const cfg_module *m = p->new.m;
+    uint32_t id = m->words[at + 1];
+    const cfg_definition *cast = definition_of(m, id);
+    bool is_cast = is_cast_selector(p, id) && m->blocks[cast->block].terminator == at;
+    return is_cast ? m->words[cast->offset + 3] : id;
+}
+
 /* Where a branch goes if its condition is known by now; else 0. */
 static uint32_t decided_label(const prover *p, uint32_t at) {
     const cfg_module *m = p->new.m;
     const uint32_t *words = &m->words[at];
     uint64_t value;
     if (opcode_at(m, at) == OpBranch) return words[1];
-    if (!is_fork(m, at) || !constant_value(m, resolve(p, words[1]), &value)) return 0;
+    if (!is_fork(m, at) || !constant_value(m, resolve(p, condition_of(p, at)), &value)) return 0;
     if (opcode_at(m, at) == OpBranchConditional) return words[value ? 2 : 3];
     if (case_length(m, at) != 2) return 0;
     for (uint32_t i = 3; i + 1 < length_at(m, at); i += 2)
@@ -258,7 +267,9 @@ static uint32_t block_of_fork(prover *p, uint32_t b) {
         uint32_t label = decided_label(p, m->blocks[b].terminator), next = block_of(&p->new, label);
         if (next == NONE || !is_new(p, label)) break;
         for (uint32_t at = m->blocks[next].start; at < end_of(&p->new, next); at += length_at(m, at))
-            if (opcode_at(m, at) != OpLabel && !is_mark(p, m, at)) return b;
+            if (opcode_at(m, at) != OpLabel && !is_mark(p, m, at) &&
+                !is_cast_selector(p, result_at(m, at)))
+                return b;
         b = next;
     }
     return b;
@@ -274,7 +285,7 @@ static bool branches_alike(prover *p, uint32_t source, uint32_t b) {
     bool is_fixed = is_fork(old, from) && constant_value(old, old->words[from + 1], &value);
     uint32_t decided = decided_label(p, at);
     if (!decided && !(opcode_at(m, at) == opcode_at(old, from) &&
-                      cfg_holds(p, m->words[at + 1], old->words[from + 1], source, from, NONE)))
+                      cfg_holds(p, condition_of(p, at), old->words[from + 1], source, from, NONE)))
         return false;
     branch was = read_branch(p, old, from), now = read_branch(p, m, at);
     bool is_alike = !p->m->status;

@@ -14,6 +14,8 @@
       run again between the phi and the use. A copy of a pure instruction may do so if its operands
       stand in, since in SSA form they cannot have changed since the original ran.
 
+   A switch's selector may also be cast to the other 32-bit integer type, which keeps its bits.
+
    By induction over a run, both functions pass the same old blocks with the same old values.
    proof.c has 1 to 3, and proof_values.c has 4. The time is linear in the function, plus the new
    blocks that each edge passes. */
@@ -61,6 +63,23 @@ static inline bool admits(const prover *p, uint32_t id, enum cfg_admission admis
 static inline uint32_t result_at(const cfg_module *m, uint32_t at) {
     uint32_t position = result_position(form_of(opcode_at(m, at)));
     return position ? m->words[at + position] : 0;
+}
+
+static inline bool is_word(const cfg_module *m, uint32_t id) {
+    uint32_t type = definition_of(m, type_of(m, id))->offset;
+    return opcode_at(m, type) == OpTypeInt && m->words[type + 2] == 32;
+}
+
+/* Whether an id is a new cast that its block's switch selects by, and that nothing follows. */
+static inline bool is_cast_selector(const prover *p, uint32_t id) {
+    const cfg_module *m = p->new.m;
+    const cfg_definition *cast = definition_of(m, id);
+    if (!is_new(p, id) || opcode_at(m, cast->offset) != OpBitcast || cast->block == NONE)
+        return false;
+    const cfg_block *block = &m->blocks[cast->block];
+    return opcode_at(m, block->terminator) == OpSwitch && m->words[block->terminator + 1] == id &&
+           cast->offset + 4 == (block->merge ? block->merge : block->terminator) &&
+           is_word(m, id) && is_word(m, m->words[cast->offset + 3]);
 }
 
 static inline uint32_t label_at(const cfg_module *m, uint32_t b) { return m->words[m->blocks[b].start + 1]; }

@@ -30,6 +30,7 @@ static void suppose(prover *p, uint32_t new, uint32_t old) {
 
 bool cfg_holds(prover *p, uint32_t new, uint32_t old, uint32_t block, uint32_t old_at, uint32_t new_at) {
     if (new == old) return true;
+    if (is_cast_selector(p, new)) return false;
     const cfg_module *m = p->new.m;
     const cfg_definition *original = definition_of(p->old.m, old), *stand_in = definition_of(m, new);
     uint32_t here = block_of(&p->new, label_at(p->old.m, block));

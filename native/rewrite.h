@@ -17,7 +17,7 @@ typedef struct {
     uint32_t features, bound;
 
     /* The head, once it has been read. */
-    uint32_t bool_type, uint_type, truths[2];
+    uint32_t bool_type, int_types[2] /* by signedness */, truths[2];
     uint32_t *numbers, position_count; /* the constants, by value */
     uint32_t *undefined;               /* by type */
     uint64_t *annotations;             /* sorted by target, with the offset */
@@ -70,7 +70,7 @@ typedef struct {
 /* rewrite_head.c */
 uint32_t cfg_new_id(function_writer *f);
 uint32_t cfg_bool_type(function_writer *f);
-uint32_t cfg_uint_type(function_writer *f);
+uint32_t cfg_int_type(function_writer *f, bool is_signed);
 uint32_t cfg_truth(function_writer *f, bool truth);
 uint32_t cfg_number(function_writer *f, uint32_t number);
 uint32_t cfg_undefined(function_writer *f, uint32_t type);

@@ -64,11 +64,12 @@ static void note_declaration(module_writer *w, uint32_t at) {
     const uint32_t *words = &w->old->words[at];
     uint32_t opcode = opcode_at(w->old, at), *known = NULL;
     if (opcode == OpTypeBool && !w->bool_type) w->bool_type = words[1];
-    if (opcode == OpTypeInt && words[2] == 32 && !words[3] && !w->uint_type) w->uint_type = words[1];
+    if (opcode == OpTypeInt && words[2] == 32 && words[3] < 2 && !w->int_types[words[3]])
+        w->int_types[words[3]] = words[1];
     if (opcode == OpUndef && id_row(w->old, words[1])) known = &w->undefined[id_row(w->old, words[1])];
     if ((opcode == OpConstantTrue || opcode == OpConstantFalse) && words[1] == w->bool_type)
         known = &w->truths[opcode == OpConstantTrue];
-    if (opcode == OpConstant && words[1] == w->uint_type && length_at(w->old, at) == 4 &&
+    if (opcode == OpConstant && words[1] == w->int_types[0] && length_at(w->old, at) == 4 &&
         words[3] < w->position_count)
         known = &w->numbers[words[3]];
     if (known && !*known) *known = words[2];
@@ -125,8 +126,8 @@ static uint32_t declare(function_writer *f, uint32_t *known, const uint32_t *wor
 
 uint32_t cfg_bool_type(function_writer *f) { return declare(f, &f->w->bool_type, WORDS(OpTypeBool, 0)); }
 
-uint32_t cfg_uint_type(function_writer *f) {
-    return declare(f, &f->w->uint_type, WORDS(OpTypeInt, 0, 32, 0));
+uint32_t cfg_int_type(function_writer *f, bool is_signed) {
+    return declare(f, &f->w->int_types[is_signed], WORDS(OpTypeInt, 0, 32, is_signed));
 }
 
 uint32_t cfg_truth(function_writer *f, bool truth) {
@@ -135,7 +136,7 @@ uint32_t cfg_truth(function_writer *f, bool truth) {
 }
 
 uint32_t cfg_number(function_writer *f, uint32_t number) {
-    uint32_t type = cfg_uint_type(f);
+    uint32_t type = cfg_int_type(f, false);
     return declare(f, &f->w->numbers[number], WORDS(OpConstant, type, 0, number));
 }
 

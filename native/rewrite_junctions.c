@@ -61,7 +61,7 @@ static void give_keys(joiner *j) {
 
 static uint32_t type_of_key(joiner *j, uint32_t key) {
     if (key >= j->base + FIRST_SLOT) return ROWS(slot, j->f->w->keys)[key - j->base - FIRST_SLOT].type;
-    return key == j->base + FLAG || key == j->base + ENTRY ? cfg_uint_type(j->f) : cfg_bool_type(j->f);
+    return key == j->base + FLAG || key == j->base + ENTRY ? cfg_int_type(j->f, false) : cfg_bool_type(j->f);
 }
 
 /* Backwards */
@@ -288,6 +288,14 @@ static void rewrite_phis(joiner *j, uint32_t b) {
     }
 }
 
+/* Tint refuses a switch on an unsigned phi. */
+static uint32_t as_signed(function_writer *f, uint32_t b, uint32_t flag) {
+    uint32_t type = cfg_int_type(f, true), cast = new_value(f, b), at = f->pool.count;
+    push_words(f->m, &f->pool, WORDS(first_word(OpBitcast, 4), type, cast, flag));
+    add_to_block(f, b, at, NONE);
+    return cast;
+}
+
 bool cfg_write_junctions(function_writer *f) {
     uint32_t size = f->plan.block_count;
     joiner j = {.f = f, .base = f->w->position_count, .first_demand = NEW_NONES(f->m, uint32_t, size),
@@ -303,7 +311,8 @@ bool cfg_write_junctions(function_writer *f) {
         derive(&j, b, value_for(&j, b, key), key == j.base + IS_SECOND_ENTRY);
         if (block->ending < SPVCFG_TEST) continue;
         key = block->ending == SPVCFG_TEST ? edge_out(f, b, 1)->low : j.base + FLAG;
-        f->blocks[b].test = value_for(&j, b, key);
+        uint32_t test = value_for(&j, b, key);
+        f->blocks[b].test = block->ending == SPVCFG_PICK ? as_signed(f, b, test) : test;
     }
     for (uint32_t b = 0; b < size && is_going_well(f); b++) {
         if (b < f->input_count) rewrite_phis(&j, b);

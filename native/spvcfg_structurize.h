@@ -31,9 +31,10 @@ enum spvcfg_shape {
     SPVCFG_BREAK_IN_SWITCH = 1,     /* a loop break inside a switch */
     SPVCFG_CONTINUE_IN_DEFAULT = 2, /* a continue inside a switch with one target */
     SPVCFG_FALL_THROUGH = 4,
-    SPVCFG_SHARED_TAIL = 8,     /* a join that is no merge block, which is only ever kept */
-    SPVCFG_ONE_BLOCK_LOOP = 16, /* that lends a phi, or merges at another loop's header */
-    SPVCFG_ALL_SHAPES = 31
+    SPVCFG_SHARED_TAIL = 8,      /* a join that is no merge block, which is only ever kept */
+    SPVCFG_ONE_BLOCK_LOOP = 16,  /* that lends a phi */
+    SPVCFG_DECLARED_HEADER = 32, /* a loop's header as a merge block or continue target */
+    SPVCFG_ALL_SHAPES = 63
 };
 
 /* Block 0 is the entry, and nothing branches to it. Block b has the edges from first[b] up to

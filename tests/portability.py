@@ -53,17 +53,24 @@ def built_shapes(before, after):
             yield fault.rule.id
 
 
-def reduced(data, name, failure, is_still_unforeseen=True):
-    """A smaller module on which the translator fails in the same way."""
+def reduced(data, name, failure, words=0, is_still_unforeseen=True):
+    """A smaller module on which the translator fails in the same way.
+
+    With `words`, the right buffer is lavapipe's, of that size.
+    """
 
     def fails(candidate):
         try:
             if not spvcfg.validate(candidate, True, portable=is_still_unforeseen).valid:
                 return False
-            right = expected(open_module(candidate))
-        except Error:
-            return False
-        if oracle().validate(candidate, VULKAN):
+            if oracle().validate(candidate, VULKAN):
+                return False
+            right = (
+                translators.buffer("lavapipe", candidate, words)
+                if words
+                else expected(open_module(candidate))
+            )
+        except (Error, translators.FailureError):
             return False
         found = translators.failure(name, candidate, right)
         return bool(found) and found[:40] == failure[:40]
@@ -75,7 +82,7 @@ def reduced(data, name, failure, is_still_unforeseen=True):
     return reducer.best.data
 
 
-def judged(data, right, name, out=None):
+def judged(data, right, name, out=None, words=0):
     counts, before = Counter({"modules": 1}), open_module(data, VULKAN)
     plain, rewritten = fix_module(before), fix_module(open_module(data, PORTABLE))
     if plain.refusals or rewritten.refusals:
@@ -101,7 +108,7 @@ def judged(data, right, name, out=None):
     for translator, failure in left.items():
         counts[f"FAILED {name}: {translator}: {failure[:160]}"] += 1
         if out:
-            smallest = reduced(rewritten.data, translator, failure)
+            smallest = reduced(rewritten.data, translator, failure, words)
             (out / f"{name}-{translator}.spv").write_bytes(smallest)
     return counts
 
@@ -115,7 +122,7 @@ def program(seed, out, number):
 
 def stored(out, item):
     path, right = item
-    return judged(path.read_bytes(), right, path.stem, out)
+    return judged(path.read_bytes(), right, path.stem, out, len(right))
 
 
 def main():

@@ -19,7 +19,7 @@ _SHAPES = {
     "portable-switch-continue": lib.SPVCFG_CONTINUE_IN_DEFAULT,
     "portable-fall-through": lib.SPVCFG_FALL_THROUGH,
     "portable-loop-phi": lib.SPVCFG_ONE_BLOCK_LOOP,
-    "portable-loop-merge": lib.SPVCFG_ONE_BLOCK_LOOP,
+    "portable-loop-header": lib.SPVCFG_DECLARED_HEADER,
 }
 
 

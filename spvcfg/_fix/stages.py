@@ -80,4 +80,5 @@ STAGES: tuple[Edit | Rewrite, ...] = (
     Rewrite(Remedy.SHAPE, restructure.structure_request),
     Edit(Remedy.DEAD_CODE, prune.drop_dead_code),  # which no header may name any more
     Edit(Remedy.CONTROLS, operands.drop_controls),
+    Edit(Remedy.SELECTOR, operands.cast_selectors),
 )

@@ -52,7 +52,7 @@ def _shapes() -> list[tuple[int, ...]]:
 
 def _globals(module: Module) -> dict[int, Any]:
     values: dict[int, Any] = {}
-    unused = list(_shapes())
+    unused = [*_shapes(), (op.TypeInt, 32, 1)]  # a repair may cast a selector to that
     for each in module.code.instructions:
         if each.opcode == op.Function:
             break
@@ -103,7 +103,7 @@ class _Invocation:
                     values[words[2]] = memory[values[words[3]]]
                 elif opcode == op.Store:
                     memory[values[words[1]]] = int(values[words[2]])
-                elif opcode == op.CopyObject:
+                elif opcode in (op.CopyObject, op.Bitcast):
                     values[words[2]] = values[words[3]]
                 elif opcode == op.Select:
                     values[words[2]] = values[words[4 if int(values[words[3]]) else 5]]

@@ -20,10 +20,11 @@ FAILURES = {
     "portable-switch-continue": {CROSS: WRONG},
     "portable-fall-through": {NAGA: WRONG, TINT: REFUSES},
     "portable-loop-phi": {TINT: WRONG},
-    "portable-loop-merge": {NAGA: REFUSES},
+    "portable-loop-header": {NAGA: REFUSES, TINT: "can refuse it"},
     "portable-loop-exit": {TINT: REFUSES},
     "portable-dead-code": {NAGA: "can refuse it", CROSS: "can refuse it"},
     "portable-one-way": {TINT: "can refuse it or crash"},
+    "portable-selector": {TINT: REFUSES},
     "portable-wide-switch": {CROSS: REFUSES},
 }
 
@@ -177,30 +178,36 @@ def portable_loop_phi(block: Block, module: Module) -> Violations:
 
 
 @portable_rule()
-def portable_loop_merge(block: Block, module: Module) -> Violations:
-    """A loop that is its own continue target does not merge at another loop's header.
+def portable_loop_header(block: Block, module: Module) -> Violations:
+    """A loop's header is not the merge block or the continue target of another construct.
 
-    naga then takes the second loop's back edge for a `continue` outside any loop.
+    naga takes the back edge for an exit from that construct. It copes if the loop is a single
+    block, or if it follows an `if` and its back edge has no condition.
 
     Example:
           %entry = OpLabel  OpBranch %first
           %first = OpLabel
         - OpLoopMerge %second %first None  OpBranchConditional %p %first %second
-        + OpLoopMerge %second %again None  OpBranchConditional %p %again %second
-        + %again = OpLabel  OpBranch %first
+        + OpLoopMerge %between %first None  OpBranchConditional %p %first %between
+        + %between = OpLabel  OpBranch %second
           %second = OpLabel  OpLoopMerge %done %next None  OpBranch %next
           %next = OpLabel  OpBranchConditional %p %second %done
           %done = OpLabel  OpReturn
     """
-    is_own = block.continue_target is block and block.is_structurally_reachable
-    if is_own and block.merge and block.merge.is_loop_header:
+    if not block.is_loop_header or not block.is_reachable or not block.latch:
+        return
+    around = block.heads.loop if block.heads else None
+    outer = around.header if around and around.header.continue_target is block else None
+    owner = outer or (block.merge_of if block.continue_target is not block else None)
+    is_if = owner and not owner.is_loop_header and owner.last.opcode != op.Switch
+    if owner and not (is_if and block.latch.last.opcode == op.Branch):
         yield Violation(
-            f"the loop at {block} is its own continue target, and merges at the header of "
-            f"the loop at {block.merge}",
+            f"the header of the loop at {block} is also the "
+            f"{'continue target' if outer else 'merge block'} of {owner}",
             block.declaration,
-            "continues at its own header",
-            help="give the loop a continue target of its own",
-            also=[(block.merge.declaration, "the next loop")],
+            "heads a loop",
+            help="put an empty block ahead of the header, and let that have the other role",
+            also=[(owner.declaration, "names the header")],
         )
 
 
@@ -293,6 +300,66 @@ def portable_one_way(block: Block, module: Module) -> Violations:
             block.last,
             "chooses nothing",
             help="use OpBranch",
+        )
+
+
+def _scope(block: Block) -> Construct | None:
+    """The construct in which a block's values are declared. A selection's header is outside it."""
+    construct = block.innermost
+    is_own = construct and construct is block.heads and not block.is_loop_header
+    return construct.parent if construct and is_own else construct
+
+
+def _outliving(function: Function) -> set[int]:
+    """The selectors that are phis, or that are used outside the construct that defines them."""
+    graph, code, found = function.graph, function.graph.code, set[int]()
+    switches = (block.last for block in function.blocks if block.last.opcode == op.Switch)
+    scopes = dict[int, Construct]()
+    for switch in switches:
+        source = code.definition(switch.selector)
+        if source and source.opcode == op.CopyObject:
+            source = code.definition(source.words[3]) or source
+        if source and source.opcode == op.Phi:
+            found.add(switch.selector)
+        elif (home := graph.block_of(code.definition(switch.selector))) and (mine := _scope(home)):
+            scopes[switch.selector] = mine
+    for at in code.use_offsets_in(function.start.offset, function.end) if scopes else ():
+        if scope := scopes.get(code.words[at]):
+            user = code.around(at)
+            is_phi = user.opcode == op.Phi
+            place = graph.block_named(code.words[at + 1]) if is_phi else graph.block_of(user)
+            if place and place not in scope:
+                found.add(code.words[at])
+    return found
+
+
+@portable_rule(repair=Remedy.SELECTOR)
+def portable_selector(block: Block, module: Module) -> Violations:
+    """An unsigned selector is no phi, and is not used outside the construct that defines it.
+
+    Tint keeps such a value in a variable, and then writes the cases as signed numbers.
+
+    Example:
+          %signed = OpTypeInt 32 1
+          %entry = OpLabel  OpBranch %pick
+          %pick = OpLabel  %phi = OpPhi %int %one %entry
+        + %cast = OpBitcast %signed %phi
+          OpSelectionMerge %done None
+        - OpSwitch %phi %done 1 %a
+        + OpSwitch %cast %done 1 %a
+          %a = OpLabel  OpBranch %done
+          %done = OpLabel  OpReturn
+    """
+    switch = block.last
+    integer = selector_type(switch) if switch.opcode == op.Switch and block.is_reachable else None
+    has_cases = integer and integer.width == 32 and not integer.words[3] and switch.words[3:]
+    if has_cases and switch.selector in module.once(_outliving, block.function):
+        yield Violation(
+            f"the switch at {block} selects by {module.code.show(switch.selector)}, which is "
+            "unsigned and passes from one construct to another",
+            switch,
+            "selects by it",
+            help="cast the selector to a signed integer",
         )
 
 

@@ -30,6 +30,7 @@ class Remedy(IntEnum):
     DEAD_CODE = auto()
     ONE_WAY = auto()
     SHAPE = auto()
+    SELECTOR = auto()
     NON_UNIFORM = auto()
 
 
