@@ -32,32 +32,6 @@ static bool is_plain_join(const cfg_module *m, uint32_t b) {
            !is_loop_header(m, b);
 }
 
-static bool exits_loop_from_switch(const cfg_module *m, uint32_t b) {
-    if (m->nodes[b].innermost == NONE) return false;
-    const cfg_construct *inner = &m->constructs[m->nodes[b].innermost];
-    if (inner->loop == NONE || (inner->kind != CFG_CASE && inner->breakable == NONE)) return false;
-    const cfg_node *loop = &m->nodes[m->constructs[inner->loop].header];
-    for EDGES(e, m->successors, b)
-        if (m->successors.to[e] == loop->merge || m->successors.to[e] == loop->continue_target)
-            return true;
-    return false;
-}
-
-int cfg_find_shapes(cfg_module *m) {
-    m->indexes[CFG_ODD_SHAPES].count = 0;
-    for (uint32_t b = 0; b < m->block_count; b++) {
-        const cfg_node *node = &m->nodes[b];
-        uint32_t opcode = opcode_at(m, m->blocks[b].terminator);
-        bool is_odd_loop = is_loop_header(m, b) &&
-                           (node->roles & (CFG_MERGE_BLOCK | CFG_CONTINUE_TARGET) ||
-                            (node->merge != NONE && !in_tree(m->dominators, node->merge)));
-        if (opcode == OpSwitch || (opcode == OpBranchConditional && degree(&m->successors, b) < 2) ||
-            !in_tree(m->dominators, b) || is_odd_loop || exits_loop_from_switch(m, b))
-            note(m, CFG_ODD_SHAPES, b);
-    }
-    return m->status == CFG_OK;
-}
-
 bool cfg_index_blocks(cfg_module *m) {
     uint32_t limit = m->limits.nesting_depth, last_deep = NONE;
     for (uint32_t b = 0; b < m->block_count; b++) {

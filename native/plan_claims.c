@@ -238,9 +238,9 @@ static bool is_sound_continue(chooser *c, uint32_t header, uint32_t target, uint
     return is_ancestor(c->post_dominators, latch, target);
 }
 
-static bool is_unportable_block(const planner *p, uint32_t header) {
-    bool is_declared = claimed(p, p->in->continue_targets, header) == header;
-    return (is_declared ? p->in->forbidden : p->forbidden_new) & SPVCFG_ONE_BLOCK_LOOP &&
+static bool reads_phi_late(const planner *p, uint32_t header, uint32_t latch) {
+    uint32_t forbidden = declares_loop(p, header) ? p->in->forbidden : p->forbidden_new;
+    return forbidden & SPVCFG_LATE_READ && degree(&p->branches, latch) > 1 &&
            has_trait(p, header, SPVCFG_LENDS_PHI);
 }
 
@@ -249,8 +249,8 @@ static uint32_t choose_continue(chooser *c, uint32_t header, uint32_t merge) {
     const planner *p = c->p;
     uint32_t latch = c->of[header].last_latch, claim = claimed(p, p->in->continue_targets, header);
     if (c->of[header].latch_count != 1 || !may_be_latch(c, header, latch, merge)) return NONE;
-    if (latch == header) return is_unportable_block(p, header) ? NONE : header;
-    if (claim == latch) return claim;
+    if (reads_phi_late(p, header, latch)) return NONE;
+    if (latch == header || claim == latch) return latch;
     bool is_rival = claim != NONE && in_tree(p->dominators, claim) && c->of[claim].claims &&
                     !c->of[latch].claims;
     if (!is_rival && is_sound_continue(c, header, claim, latch)) return claim;

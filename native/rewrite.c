@@ -3,22 +3,6 @@
 
 #include "rewrite.h"
 
-/* Marks each block with a branch to itself whose phi is read after that loop. */
-static void mark_lenders(const function_writer *f, uint8_t *traits) {
-    const cfg_module *old = f->old;
-    const cfg_list *uses = &old->tables.uses;
-    bool has_any = false;
-    for (uint32_t b = 0; b < f->input_count; b++)
-        for EDGES(e, *f, b) has_any |= f->targets[e] == b;
-    for (uint32_t i = lower_bound(uses, f->function->start);
-         has_any && i < uses->count && uses->items[i] < f->function->end; i++) {
-        uint32_t at = uses->items[i], id = old->words[at], b = home_of(f, id);
-        if (b != NONE && opcode_of(old, id) == OpPhi &&
-            (at < input_block(f, b)->start || at >= input_block(f, b)->end))
-            traits[b] |= SPVCFG_LENDS_PHI;
-    }
-}
-
 static bool read_branches(function_writer *f) {
     const cfg_graph *all = &f->old->successors;
     uint32_t count = f->input_count, base = f->function->first_block, start = all->first[base];
@@ -48,17 +32,19 @@ static spvcfg_plan *find_plan(function_writer *f, const cfg_request *request, co
     uint32_t count = f->input_count, base = f->function->first_block;
     uint32_t *merges = NEW(f->m, uint32_t, count), *targets = NEW(f->m, uint32_t, count);
     uint8_t *traits = NEW(f->m, uint8_t, count);
+    cfg_late_read *late = NEW(f->m, cfg_late_read, count);
     if (f->m->status) return NULL;
+    cfg_find_late_reads(f->old, (uint32_t)(f->function - f->old->functions), late);
     for (uint32_t b = 0; b < count; b++) {
         const cfg_node *node = &f->old->nodes[base + b];
         merges[b] = node->merge == NONE ? NONE : node->merge - base;
         targets[b] = node->continue_target == NONE ? NONE : node->continue_target - base;
         traits[b] = opcode_at(f->old, input_block(f, b)->terminator) == OpSwitch ? SPVCFG_IS_SWITCH : 0;
+        if (late[b].use) traits[b] |= SPVCFG_LENDS_PHI;
     }
     for (uint32_t i = lower_bound(convergent, base);
          i < convergent->count && convergent->items[i] - base < count; i++)
         traits[convergent->items[i] - base] |= SPVCFG_IS_CONVERGENT;
-    mark_lenders(f, traits);
     uint32_t depth = f->old->limits.nesting_depth;
     spvcfg_function in = {count, f->first, f->targets, traits, merges, targets, request->forbidden,
                           request->forbidden_new, most(depth, 1)};

@@ -187,6 +187,15 @@ static uint32_t filler(joiner *j, uint32_t key) {
     return key == j->base + ENTRY || key == j->base + FLAG ? cfg_number(j->f, 0) : cfg_truth(j->f, false);
 }
 
+/* Whether an edge leaves a loop beside the back edge to this phi. Tint then gives the phi its next
+   value first, so only another phi can take the old one out. */
+static bool is_overwritten(const function_writer *f, uint32_t e, uint32_t value) {
+    const spvcfg_block *source = &f->plan.blocks[f->from[e]];
+    if (source->edge_count != 2 || opcode_of(f->old, value) != OpPhi) return false;
+    uint32_t other = f->plan.edges[source->first_edge + (e == source->first_edge)].to;
+    return other == home_of(f, value);
+}
+
 /* `values` has one for each edge that arrives, `stride` apart. */
 static void join(joiner *j, uint32_t b, demand *d, const uint32_t *values, uint32_t stride) {
     function_writer *f = j->f;
@@ -195,6 +204,7 @@ static void join(joiner *j, uint32_t b, demand *d, const uint32_t *values, uint3
     for (uint32_t i = 0; i < count; i++) {
         uint32_t value = values[(size_t)i * stride];
         needs_phi |= value && only && value != only;
+        needs_phi |= is_overwritten(f, f->arrivals.to[f->arrivals.first[b] + i], value);
         only = value ? value : only;
     }
     uint32_t home = only ? home_of(f, only) : NONE;
@@ -257,7 +267,7 @@ static void rewrite_phis(joiner *j, uint32_t b) {
     const block_state *block = &f->blocks[b];
     uint32_t first_new = f->arrivals.first[b], end = f->arrivals.first[b + 1];
     while (first_new < end && f->arrivals.to[first_new] < f->input_edges) first_new++;
-    bool is_copy = degree(&f->arrivals, b) == 1 && in_tree(f->dominators, b) &&
+    bool has_one_pair = degree(&f->arrivals, b) == 1 && in_tree(f->dominators, b) &&
                    degree(&f->old->predecessors, f->function->first_block + b) > 1;
     j->table.count = 0;
     for (uint32_t i = first_new; i < end; i++) {
@@ -282,8 +292,9 @@ static void rewrite_phis(joiner *j, uint32_t b) {
             push_words(f->m, &f->pool, WORDS(j->table.items[(size_t)(i - first_new) * block->phi_count + k],
                                              f->blocks[f->from[f->arrivals.to[i]]].label));
         if (f->pool.count - at > MOST_WORDS) refuse(f, CFG_PHI_TOO_LONG, MOST_WORDS);
-        if (is_going_well(f))
-            f->pool.items[at] = is_copy ? first_word(OpCopyObject, 4) : first_word(OpPhi, f->pool.count - at);
+        if (!is_going_well(f)) break;
+        bool is_copy = has_one_pair && !is_overwritten(f, f->arrivals.to[end - 1], f->pool.items[at + 3]);
+        f->pool.items[at] = is_copy ? first_word(OpCopyObject, 4) : first_word(OpPhi, f->pool.count - at);
         f->new_phi_at.items[block->first_phi + k] = at;
     }
 }

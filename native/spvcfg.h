@@ -215,6 +215,13 @@ void cfg_close(cfg_module *m);
 /* Fills in CFG_ODD_SHAPES. Returns 0 without memory. */
 int cfg_find_shapes(cfg_module *m);
 
+/* For a header whose back edge has a condition: `use` is the offset at which that condition, or
+   code after the loop, reads one of the header's phis. It is 0 if there is none. */
+typedef struct { uint32_t latch, use; } cfg_late_read;
+
+/* Writes a row for each block of the function. */
+void cfg_find_late_reads(const cfg_module *m, uint32_t function, cfg_late_read *found);
+
 /* Fills in the hazards, once. Returns 0 without memory. */
 int cfg_find_hazards(cfg_module *m);
 

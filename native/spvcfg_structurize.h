@@ -23,7 +23,7 @@ enum spvcfg_status {
 enum spvcfg_trait {
     SPVCFG_IS_SWITCH = 1,     /* implied by more than two targets */
     SPVCFG_IS_CONVERGENT = 2, /* it holds a barrier or the like, so it is nested least */
-    SPVCFG_LENDS_PHI = 4      /* a phi of it is read outside it */
+    SPVCFG_LENDS_PHI = 4      /* a phi of it is read by its back edge's condition, or later */
 };
 
 /* Legal SPIR-V that some translator refuses or gets wrong. */
@@ -32,7 +32,7 @@ enum spvcfg_shape {
     SPVCFG_CONTINUE_IN_DEFAULT = 2, /* a continue inside a switch with one target */
     SPVCFG_FALL_THROUGH = 4,
     SPVCFG_SHARED_TAIL = 8,      /* a join that is no merge block, which is only ever kept */
-    SPVCFG_ONE_BLOCK_LOOP = 16,  /* that lends a phi */
+    SPVCFG_LATE_READ = 16,       /* a back edge with a condition, to a header that lends a phi */
     SPVCFG_DECLARED_HEADER = 32, /* a loop's header as a merge block or continue target */
     SPVCFG_ALL_SHAPES = 63
 };

@@ -63,6 +63,11 @@ class cfg_hazard:
     state: int
     analysis: cfg_uniformity
 
+class cfg_late_read:
+    def __getitem__(self, index: int) -> cfg_late_read: ...
+    latch: int
+    use: int
+
 class cfg_limits:
     def __getitem__(self, index: int) -> cfg_limits: ...
     id_bound: int
@@ -362,13 +367,13 @@ class _Library:
     SPVCFG_IS_CONVERGENT: int
     SPVCFG_IS_SWITCH: int
     SPVCFG_JUMP: int
+    SPVCFG_LATE_READ: int
     SPVCFG_LENDS_PHI: int
     SPVCFG_NEW_CONTINUE: int
     SPVCFG_NEW_MERGE: int
     SPVCFG_NONE: int
     SPVCFG_NO_MEMORY: int
     SPVCFG_OK: int
-    SPVCFG_ONE_BLOCK_LOOP: int
     SPVCFG_ON_EDGE: int
     SPVCFG_OWN: int
     SPVCFG_PICK: int
@@ -386,6 +391,7 @@ class _Library:
     def cfg_exits(self, _0: int, _1: int, _2: int, /) -> int: ...
     def cfg_find_hazards(self, _0: cfg_module, /) -> int: ...
     def cfg_find_header(self, _0: bytes, _1: int, _2: int, /) -> int: ...
+    def cfg_find_late_reads(self, _0: cfg_module, _1: int, _2: cfg_late_read, /) -> None: ...
     def cfg_find_shapes(self, _0: cfg_module, /) -> int: ...
     def cfg_fits_phi(self, _0: cfg_module, _1: int, _2: int, /) -> int: ...
     def cfg_free_proof(self, _0: cfg_proof, /) -> None: ...

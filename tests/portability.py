@@ -45,11 +45,17 @@ def failures(data, right):
 
 def built_shapes(before, after):
     """The shapes that are made of a block or a switch that the repair has added."""
+    bound = before.code.words[3]
+
+    def is_new(each):
+        """A switch of the input's may have moved to a block of its own."""
+        if after.graph.block_of(each).id < bound or each.name != "OpSwitch":
+            return after.graph.block_of(each).id >= bound
+        return each.selector >= bound or after.code.definition(each.selector).name == "OpConstant"
+
     for fault in shapes(after, ()):
-        parts = [fault.violation.at, *(instruction for instruction, _ in fault.violation.also)]
-        switches = (each for each in parts if each.name == "OpSwitch")
-        blocks = map(after.graph.block_of, [fault.violation.at, *switches])
-        if any(block.id >= before.code.words[3] for block in blocks):
+        switches = (each for each, _ in fault.violation.also if each.name == "OpSwitch")
+        if any(map(is_new, [fault.violation.at, *switches])):
             yield fault.rule.id
 
 

@@ -18,7 +18,7 @@ _SHAPES = {
     "portable-switch-break": lib.SPVCFG_BREAK_IN_SWITCH,
     "portable-switch-continue": lib.SPVCFG_CONTINUE_IN_DEFAULT,
     "portable-fall-through": lib.SPVCFG_FALL_THROUGH,
-    "portable-loop-phi": lib.SPVCFG_ONE_BLOCK_LOOP,
+    "portable-loop-phi": lib.SPVCFG_LATE_READ,
     "portable-loop-header": lib.SPVCFG_DECLARED_HEADER,
 }
 

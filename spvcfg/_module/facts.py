@@ -93,6 +93,13 @@ def find_shapes(facts: cfg_module) -> int:
     return facts.indexes[lib.CFG_ODD_SHAPES].count
 
 
+def late_reads(facts: cfg_module, function: int) -> list[int]:
+    """By block of the function: where a phi of it is read after its back edge's test, or 0."""
+    rows: Any = ffi.new("cfg_late_read[]", facts.functions[function].block_count)
+    lib.cfg_find_late_reads(facts, function, rows)
+    return [row.use for row in rows]
+
+
 def triage(paths: Sequence[str], options: Options) -> bytes:
     """For each file, 1 if it is a binary module on which no rule could fire; 0 if in doubt."""
     joined = "\0".join(paths)

@@ -7,7 +7,7 @@ from spvcfg._base.text import listed
 from spvcfg._binary import op
 from spvcfg._module import indexes
 from spvcfg._module.cases import selector_type
-from spvcfg._module.code import Instruction
+from spvcfg._module.facts import late_reads
 from spvcfg._module.graph import CASE, SWITCH, Block, Construct, Function
 from spvcfg._module.module import Module
 from spvcfg._rules.registry import Applies, Needs, Violation, Violations, rule
@@ -135,21 +135,14 @@ def portable_fall_through(block: Block, module: Module) -> Violations:
         )
 
 
-def _phis_read_outside(function: Function) -> dict[Block, tuple[Instruction, Instruction]]:
-    """For each loop of one block: such a phi, and its first reader."""
-    code, found = function.graph.code, dict[Block, tuple[Instruction, Instruction]]()
-    loops = (block for block in function.blocks if block.continue_target is block)
-    homes = {i.result: (b, i) for b in loops for i in b.instructions if i.opcode == op.Phi}
-    for at in code.use_offsets_in(function.start.offset, function.end) if homes else ():
-        block, phi = homes.get(code.words[at], (None, None))
-        if block and phi and not block.row.start <= at < block.row.end:
-            found.setdefault(block, (phi, code.around(at)))
-    return found
+def _late_reads(function: Function) -> dict[int, int]:
+    uses = late_reads(function.graph.facts, function.number)
+    return {number: at for number, at in zip(function.block_numbers, uses, strict=True) if at}
 
 
 @portable_rule()
 def portable_loop_phi(block: Block, module: Module) -> Violations:
-    """A loop that is its own continue target has no phi that is read after it.
+    """If a back edge has a condition, neither that nor code after the loop reads the header's phi.
 
     Tint gives the phi its value for the next round before it tests whether there is one.
 
@@ -164,16 +157,15 @@ def portable_loop_phi(block: Block, module: Module) -> Violations:
         + %next = OpLabel  OpBranch %head
           %done = OpLabel  %last = OpIAdd %int %i %one  OpReturn
     """
-    is_own = block.continue_target is block and block.is_structurally_reachable
-    if is_own and (found := module.once(_phis_read_outside, block.function).get(block)):
-        phi, reader = found
+    latch, code = block.latch if block.is_loop_header else None, module.code
+    if latch and (at := module.once(_late_reads, block.function).get(block.number)):
         yield Violation(
-            f"the phi {module.code.show(phi.result)} of the loop at {block}, "
-            "which is its own continue target, is read outside that block",
-            block.declaration,
-            "continues at its own header",
-            help="give the loop a continue target of its own",
-            also=[(phi, "the phi"), (reader, "reads it")],
+            f"the phi {code.show(code.words[at])} of the loop at {block} is read when the "
+            f"branch of {latch} may have given it its next value",
+            code.around(at),
+            "reads the phi",
+            help="test the condition ahead of the continue target, and branch back without one",
+            also=[(latch.last, "repeats the loop or leaves it")],
         )
 
 
