@@ -227,6 +227,10 @@ static bool is_sound_continue(chooser *c, uint32_t header, uint32_t target, uint
         !dominates(p, target, latch) || p->forest[target].parent != header)
         return false;
     if (is_header(p, target) && p->in->forbidden & SPVCFG_DECLARED_HEADER) return false;
+    if (p->in->forbidden & SPVCFG_CHOICE_IN_CONTINUE && degree(&p->branches, latch) > 1)
+        for (uint32_t b = latch; b != target;)
+            if (degree(&p->branches, b = p->dominators[b].parent) > 1 || is_switch(p, b))
+                return false;
     if (!c->post_dominators) {
         cfg_tree_node *tree = NEW(p->m, cfg_tree_node, p->size);
         if (!tree || !cfg_graph_post_dominators(&p->live, p->size, tree)) {

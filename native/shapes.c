@@ -1,7 +1,7 @@
 /* Facts for the portable rules: shapes that are legal, but that a translator may get wrong. */
 #include "internal.h"
 
-enum { LONGEST_CONDITION = 256 }; /* how many of the values behind a condition are looked at */
+enum { LONGEST_CONDITION = 256 }; /* how many values behind a condition or a pointer count */
 
 static bool exits_loop_from_switch(const cfg_module *m, uint32_t b) {
     if (m->nodes[b].innermost == NONE) return false;
@@ -14,14 +14,71 @@ static bool exits_loop_from_switch(const cfg_module *m, uint32_t b) {
     return false;
 }
 
-int cfg_find_shapes(cfg_module *m) {
-    m->indexes[CFG_ODD_SHAPES].count = 0;
-    for (uint32_t b = 0; b < m->block_count; b++) {
-        uint32_t opcode = opcode_at(m, m->blocks[b].terminator);
-        if (opcode == OpSwitch || (opcode == OpBranchConditional && degree(&m->successors, b) < 2) ||
-            !in_tree(m->dominators, b) || is_loop_header(m, b) || exits_loop_from_switch(m, b))
-            note(m, CFG_ODD_SHAPES, b);
+static bool is_access_chain(const cfg_module *m, uint32_t id) {
+    uint32_t opcode = opcode_of(m, id);
+    return (opcode == OpAccessChain || opcode == OpInBoundsAccessChain) &&
+           definition_of(m, id)->block != NONE;
+}
+
+/* Goes through a function's uses in order. */
+typedef struct { uint32_t function, block, phi; } cursor;
+
+static cursor first_place(const cfg_module *m, uint32_t function) {
+    const cfg_function *f = &m->functions[function];
+    return (cursor){function, f->first_block, lower_bound(&m->indexes[CFG_PHIS], f->start)};
+}
+
+#define USES(i, m, f)                                                                    \
+    (uint32_t i = lower_bound(&(m)->tables.uses, (f)->start);                            \
+     (f)->block_count && i < (m)->tables.uses.count &&                                   \
+     (m)->tables.uses.items[i] < (m)->blocks[(f)->first_block + (f)->block_count - 1].end; i++)
+
+/* The block that reads a value, which for a phi is the parent; NONE if that never runs. */
+static uint32_t place_of_use(const cfg_module *m, cursor *c, uint32_t at) {
+    const cfg_list *phis = &m->indexes[CFG_PHIS];
+    while (m->blocks[c->block].end <= at) c->block++;
+    while (c->phi < phis->count && phis->items[c->phi] + length_at(m, phis->items[c->phi]) <= at + 1)
+        c->phi++;
+    bool is_pair = c->phi < phis->count && phis->items[c->phi] < at;
+    uint32_t place = is_pair ? block_labelled(m, m->words[at + 1], c->function) : c->block;
+    return place != NONE && in_tree(m->dominators, place) ? place : NONE;
+}
+
+/* The construct in which a block's values are declared. A selection's header is outside it. */
+static uint32_t scope_of(const cfg_module *m, uint32_t b) {
+    uint32_t c = m->nodes[b].innermost;
+    bool is_own = c != NONE && c == m->nodes[b].heads && !is_loop_header(m, b);
+    return is_own ? m->construct_tree[c].parent : c;
+}
+
+static void find_escapes(cfg_module *m, uint32_t function, const uint8_t *selects, uint8_t *is_odd) {
+    cursor c = first_place(m, function);
+    for USES(i, m, &m->functions[function]) {
+        uint32_t at = m->tables.uses.items[i], id = m->words[at], home = definition_of(m, id)->block;
+        if (home == NONE || !(selects[id_row(m, id)] || is_access_chain(m, id))) continue;
+        uint32_t scope = scope_of(m, home), place = place_of_use(m, &c, at);
+        if (scope == NONE || place == NONE || place == home || cfg_contains(m, scope, place)) continue;
+        note(m, CFG_ESCAPES, at);
+        is_odd[c.block] = true;
     }
+}
+
+int cfg_find_shapes(cfg_module *m) {
+    uint8_t *selects = NEW_ZEROS(m, uint8_t, m->own->definition_count);
+    uint8_t *is_odd = NEW_ZEROS(m, uint8_t, m->block_count);
+    if (m->status) return false;
+    m->indexes[CFG_ODD_SHAPES].count = m->indexes[CFG_ESCAPES].count = 0;
+    for (uint32_t b = 0; b < m->block_count; b++) {
+        uint32_t at = m->blocks[b].terminator, opcode = opcode_at(m, at);
+        if (opcode == OpSwitch) selects[id_row(m, m->words[at + 1])] = true;
+        is_odd[b] = opcode == OpSwitch || is_loop_header(m, b) || !in_tree(m->dominators, b) ||
+                    (opcode == OpBranchConditional && degree(&m->successors, b) < 2) ||
+                    exits_loop_from_switch(m, b);
+    }
+    for (uint32_t f = 0; f < m->function_count; f++) find_escapes(m, f, selects, is_odd);
+    for (uint32_t b = 0; b < m->block_count; b++)
+        if (is_odd[b]) note(m, CFG_ODD_SHAPES, b);
+    cfg_release(selects), cfg_release(is_odd);
     return m->status == CFG_OK;
 }
 
@@ -77,24 +134,30 @@ static bool find_forking_latches(const cfg_module *m, const cfg_function *f, cfg
     return has_any;
 }
 
+static void note_read(const cfg_module *m, const cfg_function *f, uint32_t at, uint32_t place,
+                      cfg_late_read *found) {
+    uint32_t header = definition_of(m, m->words[at])->block - f->first_block;
+    if (header >= f->block_count || opcode_of(m, m->words[at]) != OpPhi) return;
+    cfg_late_read *loop = &found[header];
+    if (loop->latch != NONE && !loop->use && m->nodes[place].rank > m->nodes[loop->latch].rank)
+        loop->use = at;
+}
+
+/* An access chain has to be computed again where it is used, so its indices count as read there. */
 void cfg_find_late_reads(const cfg_module *m, uint32_t function, cfg_late_read *found) {
     const cfg_function *f = &m->functions[function];
-    const cfg_list *uses = &m->tables.uses, *phis = &m->indexes[CFG_PHIS];
     if (!find_forking_latches(m, f, found)) return;
-    uint32_t b = f->first_block, phi = lower_bound(phis, f->start);
-    uint32_t end = m->blocks[b + f->block_count - 1].end;
-    for (uint32_t i = lower_bound(uses, f->start); i < uses->count && uses->items[i] < end; i++) {
-        uint32_t at = uses->items[i], id = m->words[at];
-        uint32_t header = definition_of(m, id)->block - f->first_block;
-        if (header >= f->block_count || opcode_of(m, id) != OpPhi) continue;
-        if (found[header].latch == NONE || found[header].use) continue;
-        while (m->blocks[b].end <= at) b++;
-        while (phi < phis->count && phis->items[phi] + length_at(m, phis->items[phi]) <= at) phi++;
-        /* A phi reads its value in the parent. */
-        bool is_pair = phi < phis->count && phis->items[phi] < at && at + 1 < end;
-        uint32_t place = is_pair ? block_labelled(m, m->words[at + 1], function) : b;
-        if (place != NONE && in_tree(m->dominators, place) &&
-            m->nodes[place].rank > m->nodes[found[header].latch].rank)
-            found[header].use = at;
+    cursor c = first_place(m, function);
+    for USES(i, m, f) {
+        uint32_t at = m->tables.uses.items[i], id = m->words[at];
+        if (opcode_of(m, id) != OpPhi && !is_access_chain(m, id)) continue;
+        uint32_t place = place_of_use(m, &c, at), budget = LONGEST_CONDITION;
+        if (place != NONE) note_read(m, f, at, place, found);
+        for (; place != NONE && budget && is_access_chain(m, id); budget -= budget > 0) {
+            uint32_t chain = definition_of(m, id)->offset;
+            for (uint32_t k = 4; k < length_at(m, chain) && budget; k++, budget--)
+                note_read(m, f, chain + k, place, found);
+            id = m->words[chain + 3];
+        }
     }
 }

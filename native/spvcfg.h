@@ -64,6 +64,7 @@ enum cfg_index {
     CFG_PHIS,
     CFG_WATCHED,            /* barriers, group operations, derivatives and image instructions */
     CFG_ODD_SHAPES,         /* after cfg_find_shapes: blocks that a translator may get wrong */
+    CFG_ESCAPES,            /* and uses of access chains and selectors outside their constructs */
     CFG_INDEX_COUNT
 };
 
@@ -212,7 +213,7 @@ cfg_module *cfg_open_decoded(const char *bytes, size_t size, const cfg_limits *l
 
 void cfg_close(cfg_module *m);
 
-/* Fills in CFG_ODD_SHAPES. Returns 0 without memory. */
+/* Fills in CFG_ODD_SHAPES and CFG_ESCAPES. Returns 0 without memory. */
 int cfg_find_shapes(cfg_module *m);
 
 /* For a header whose back edge has a condition: `use` is the offset at which that condition, or

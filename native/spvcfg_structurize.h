@@ -34,7 +34,8 @@ enum spvcfg_shape {
     SPVCFG_SHARED_TAIL = 8,      /* a join that is no merge block, which is only ever kept */
     SPVCFG_LATE_READ = 16,       /* a back edge with a condition, to a header that lends a phi */
     SPVCFG_DECLARED_HEADER = 32, /* a loop's header as a merge block or continue target */
-    SPVCFG_ALL_SHAPES = 63
+    SPVCFG_CHOICE_IN_CONTINUE = 64, /* whose back edge has a condition; only ever kept */
+    SPVCFG_ALL_SHAPES = 127
 };
 
 /* Block 0 is the entry, and nothing branches to it. Block b has the edges from first[b] up to

@@ -254,6 +254,7 @@ class _Library:
     CFG_EARLY_USES: int
     CFG_ENDS_CONTINUE: int
     CFG_ENTRY_EDGES: int
+    CFG_ESCAPES: int
     CFG_FITS: int
     CFG_FLOAT16: int
     CFG_FOREIGN_CONTINUE: int
@@ -359,6 +360,7 @@ class _Library:
     SPVCFG_BAD_INPUT: int
     SPVCFG_BREAK_IN_SWITCH: int
     SPVCFG_BUG: int
+    SPVCFG_CHOICE_IN_CONTINUE: int
     SPVCFG_CONTINUE_IN_DEFAULT: int
     SPVCFG_DECLARED_HEADER: int
     SPVCFG_DISPATCH: int

@@ -12,6 +12,7 @@ from spvcfg._fix.prune import prune
 from spvcfg._fix.results import Doubt, Outcome, Refusal, Shape
 from spvcfg._fix.run import Run
 from spvcfg._fix.safety import Why, doubts
+from spvcfg._fix.stages import FOR_NEW_CONSTRUCTS
 from spvcfg._module.graph import Function
 from spvcfg._module.indexes import UNKNOWN
 from spvcfg._module.module import Module
@@ -29,6 +30,16 @@ def _prune(run: Run) -> None:
         {f.id: (None, prune) for f in functions if f.has_body and f not in module.lacking_graph}
     )
     run.repair()
+
+
+def _follow_new_constructs(run: Run) -> None:
+    grown = {id for id, record in run.records.items() if record.added and run.is_open(id)}
+    for stage in FOR_NEW_CONSTRUCTS if grown else ():
+        module, found = run.module, dict[int, list[Fault]]()
+        others = {function for function in module.graph.functions if function.id not in grown}
+        for fault in shapes(module, others, stage.remedy):
+            found.setdefault(function_id(module, fault), []).append(fault)
+        run.apply(stage, found)
 
 
 def _mend_hazards(run: Run, skipped: frozenset[str], refused: Collection[int]) -> list[Refusal]:
@@ -163,6 +174,8 @@ def _fix(
             source, errors, (id for id in wanted if id not in refusals), ignored, only is None
         )
         run.repair()
+        if only is None and not options.portable:
+            _follow_new_constructs(run)
         if prunes:
             _prune(run)
         in_doubt |= _judge(run, errors.first, allows_unsafe)

@@ -92,17 +92,6 @@ def return_something(job: Job, faults: list[Fault]) -> None:
             job.did(Change.RETURN_UNDEFINED, name, label, unsafe="it invents a value")
 
 
-def cast_selectors(job: Job, faults: list[Fault]) -> None:
-    rewriter = job.rewriter
-    for switch in job.guilty(faults):
-        block, selector = switch.block, switch.selector
-        signed, cast = rewriter.declare(op.TypeInt, 32, 1), rewriter.new_id()
-        bitcast = make(op.Bitcast, signed, cast, selector)
-        rewriter.insert_before(block.merge_instruction or switch, bitcast)
-        rewriter.set_word(switch, 1, cast)
-        job.did(Change.CAST_SELECTOR, block.id, selector)
-
-
 def branch_once(job: Job, faults: list[Fault]) -> None:
     for branch in job.guilty(faults):
         merge, label = branch.block.merge_instruction, branch.block.id

@@ -19,6 +19,7 @@ _SHAPES = {
     "portable-switch-continue": lib.SPVCFG_CONTINUE_IN_DEFAULT,
     "portable-fall-through": lib.SPVCFG_FALL_THROUGH,
     "portable-loop-phi": lib.SPVCFG_LATE_READ,
+    "portable-continue-choice": lib.SPVCFG_CHOICE_IN_CONTINUE,
     "portable-loop-header": lib.SPVCFG_DECLARED_HEADER,
 }
 

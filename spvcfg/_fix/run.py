@@ -92,6 +92,9 @@ class Run:
         if taken:
             self._go_on_to(rewriter.encode(), origins(rewriter.module), taken)
 
+    def apply(self, stage: Edit, found: Mapping[int, list[Fault]]) -> None:
+        self.edit({id: (f[0].rule.id, partial(stage.make, faults=f)) for id, f in found.items()})
+
     def _rewrite(self, stage: Rewrite, found: Mapping[int, list[Fault]]) -> None:
         module, requests, taken = self.module, {}, dict[int, list[Applied]]()
         for id, (fault, *_) in found.items():
@@ -141,9 +144,7 @@ class Run:
             if isinstance(stage, Rewrite):
                 self._rewrite(stage, found)
             else:
-                self.edit(
-                    {id: (f[0].rule.id, partial(stage.make, faults=f)) for id, f in found.items()}
-                )
+                self.apply(stage, found)
             self._refuse_hopeless()
         for id, fault in self.errors.first.items():
             if self.is_open(id):

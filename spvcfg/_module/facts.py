@@ -93,6 +93,11 @@ def find_shapes(facts: cfg_module) -> int:
     return facts.indexes[lib.CFG_ODD_SHAPES].count
 
 
+def escapes(facts: cfg_module) -> Sequence[int]:
+    """After `find_shapes`: where access chains and selectors are used outside their constructs."""
+    return items(facts.indexes[lib.CFG_ESCAPES])
+
+
 def late_reads(facts: cfg_module, function: int) -> list[int]:
     """By block of the function: where a phi of it is read after its back edge's test, or 0."""
     rows: Any = ffi.new("cfg_late_read[]", facts.functions[function].block_count)

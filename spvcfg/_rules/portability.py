@@ -6,27 +6,33 @@ from functools import partial
 from spvcfg._base.text import listed
 from spvcfg._binary import op
 from spvcfg._module import indexes
-from spvcfg._module.cases import selector_type
-from spvcfg._module.facts import late_reads
+from spvcfg._module.cases import pairs, selector_type
+from spvcfg._module.code import Use
+from spvcfg._module.facts import escapes, find_shapes, late_reads
 from spvcfg._module.graph import CASE, SWITCH, Block, Construct, Function
 from spvcfg._module.module import Module
 from spvcfg._rules.registry import Applies, Needs, Violation, Violations, rule
 from spvcfg._rules.remedies import Remedy
 
 NAGA, TINT, CROSS = "naga (wgpu 0.33)", "Tint (dawn-python 0.3.0)", "SPIRV-Cross 1.3.239"
-WRONG, REFUSES, CRASHES = "can miscompile it", "refuses it", "can crash on it"
+WRONG, REFUSES = "can miscompile it", "refuses it"
 FAILURES = {
     "portable-switch-break": {NAGA: WRONG, TINT: REFUSES},
     "portable-switch-continue": {CROSS: WRONG},
     "portable-fall-through": {NAGA: WRONG, TINT: REFUSES},
     "portable-loop-phi": {TINT: WRONG},
     "portable-loop-header": {NAGA: REFUSES, TINT: "can refuse it"},
+    "portable-continue-choice": {TINT: "crashes on it"},
     "portable-loop-exit": {TINT: REFUSES},
-    "portable-dead-code": {NAGA: "can refuse it", CROSS: "can refuse it"},
-    "portable-one-way": {TINT: "can refuse it or crash"},
+    "portable-dead-code": {NAGA: WRONG, CROSS: "can refuse it"},
+    "portable-one-way": {TINT: "can refuse it"},
+    "portable-default-case": {NAGA: WRONG, TINT: "can refuse it"},
+    "portable-pointer": {NAGA: "can refuse it", TINT: REFUSES},
     "portable-selector": {TINT: REFUSES},
     "portable-wide-switch": {CROSS: REFUSES},
 }
+
+ACCESS_CHAINS = op.AccessChain, op.InBoundsAccessChain
 
 portable_rule = partial(
     rule, indexes.ODD_SHAPES, "docs/portable.md", Applies.PORTABLE, Needs.GRAPH, repair=Remedy.SHAPE
@@ -203,6 +209,42 @@ def portable_loop_header(block: Block, module: Module) -> Violations:
         )
 
 
+@portable_rule()
+def portable_continue_choice(block: Block, module: Module) -> Violations:
+    """A continue construct whose back edge has a condition holds no selection and no switch.
+
+    Tint crashes on one, unless a loop lies between.
+
+    Example:
+          %entry = OpLabel  OpBranch %head
+          %head = OpLabel
+        - OpLoopMerge %done %step None
+        + OpLoopMerge %done %next None
+          OpBranch %step
+          %step = OpLabel  OpSelectionMerge %test None  OpBranchConditional %p %then %test
+          %then = OpLabel  OpBranch %test
+          %test = OpLabel
+        - OpBranchConditional %p %head %done
+        + OpBranchConditional %p %next %done
+        + %next = OpLabel  OpBranch %head
+          %done = OpLabel  OpReturn
+    """
+    latch = block.latch if block.is_loop_header and block.is_reachable else None
+    part = latch if latch and latch.is_reachable and len(latch.successors) > 1 else None
+    while latch and part and part is not block.continue_target:
+        part = part.structural_dominator
+        if part and part.merge and not part.is_loop_header:
+            yield Violation(
+                f"the continue construct of the loop at {block} holds {part.heads}, and its back "
+                "edge has a condition",
+                part.declaration,
+                "in the continue construct",
+                help="move this code to the end of the loop's body",
+                also=[(latch.last, "repeats the loop or leaves it")],
+            )
+            return
+
+
 def _returning(function: Function) -> set[Construct]:
     """The constructs that hold a reachable end of the function, other than a discard."""
     found, endings = set[Construct](), (op.Return, op.ReturnValue, op.Unreachable)
@@ -247,14 +289,16 @@ def _is_stub(block: Block) -> bool:
     header = block.continue_of or block.merge_of
     code = [each for each in block.instructions if each.opcode not in (op.Line, op.NoLine)]
     goals = [header] if block.continue_of else []
-    return bool(header and header.is_reachable) and len(code) == 2 and block.successors == goals
+    is_bare = block.successors == goals and (len(code) == 2 or not (goals or block.holds(op.Phi)))
+    return bool(header and header.is_reachable) and is_bare
 
 
 @portable_rule(repair=Remedy.DEAD_CODE)
 def portable_dead_code(block: Block, module: Module) -> Violations:
-    """A block that nothing leads to has no branch and no phi, but for a loop's bare back edge.
+    """A block that nothing leads to is a merge block that ends there, or a loop's bare back edge.
 
-    Translators rebuild the nesting from the branches, and these fit into none.
+    Translators rebuild the nesting from the branches, and other dead blocks fit into none. naga
+    puts their code into the function's body, where it does run.
 
     Example:
           %entry = OpLabel  OpSelectionMerge %done None  OpSwitch %one %case
@@ -262,12 +306,12 @@ def portable_dead_code(block: Block, module: Module) -> Violations:
         - %dead = OpLabel  OpBranch %done
           %done = OpLabel  OpReturn
     """
-    if not block.is_reachable and not _is_stub(block) and (block.successors or block.holds(op.Phi)):
+    if not block.is_reachable and not _is_stub(block):
         yield Violation(
-            f"block {block} can never run, but {'branches' if block.successors else 'has a phi'}",
-            block.last if block.successors else block.label,
+            f"block {block} can never run, and is more than the structure needs",
+            block.last,
             "in dead code",
-            help="remove the block, or end it with OpUnreachable",
+            help="remove the block; if a header names it, leave only its terminator",
             about=block.function.id,
         )
 
@@ -295,34 +339,72 @@ def portable_one_way(block: Block, module: Module) -> Violations:
         )
 
 
-def _scope(block: Block) -> Construct | None:
-    """The construct in which a block's values are declared. A selection's header is outside it."""
-    construct = block.innermost
-    is_own = construct and construct is block.heads and not block.is_loop_header
-    return construct.parent if construct and is_own else construct
+@portable_rule(repair=Remedy.DEFAULT_CASES)
+def portable_default_case(block: Block, module: Module) -> Violations:
+    """No literal of a switch goes to the default's target.
+
+    naga then leaves the default empty. Tint loses the default if that is the merge block.
+
+    Example:
+          %entry = OpLabel  OpSelectionMerge %done None
+        - OpSwitch %one %other 1 %other 2 %a
+        + OpSwitch %one %other 2 %a
+          %other = OpLabel  OpBranch %done
+          %a = OpLabel  OpBranch %done
+          %done = OpLabel  OpReturn
+    """
+    switch = block.last
+    cases = pairs(switch) if switch.opcode == op.Switch and block.is_reachable else None
+    if literals := [literal for literal, label in cases or () if label == switch.default]:
+        yield Violation(
+            f"the switch at {block} lists {literals[0]} for its default's target",
+            switch,
+            "names that block twice",
+            help="leave the literal out, which changes nothing",
+        )
 
 
-def _outliving(function: Function) -> set[int]:
-    """The selectors that are phis, or that are used outside the construct that defines them."""
-    graph, code, found = function.graph, function.graph.code, set[int]()
-    switches = (block.last for block in function.blocks if block.last.opcode == op.Switch)
-    scopes = dict[int, Construct]()
-    for switch in switches:
-        source = code.definition(switch.selector)
-        if source and source.opcode == op.CopyObject:
-            source = code.definition(source.words[3]) or source
-        if source and source.opcode == op.Phi:
-            found.add(switch.selector)
-        elif (home := graph.block_of(code.definition(switch.selector))) and (mine := _scope(home)):
-            scopes[switch.selector] = mine
-    for at in code.use_offsets_in(function.start.offset, function.end) if scopes else ():
-        if scope := scopes.get(code.words[at]):
-            user = code.around(at)
-            is_phi = user.opcode == op.Phi
-            place = graph.block_named(code.words[at + 1]) if is_phi else graph.block_of(user)
-            if place and place not in scope:
-                found.add(code.words[at])
+def _escapes(module: Module) -> dict[Block | None, list[Use]]:
+    """The uses that lie outside the construct that defines their value."""
+    found = dict[Block | None, list[Use]]()
+    module.once(find_shapes, module.facts)
+    for use in map(module.code.use_at, escapes(module.facts)):
+        found.setdefault(module.graph.block_of(use.instruction), []).append(use)
     return found
+
+
+def _escaping_ids(module: Module) -> set[int]:
+    return {use.id for uses in module.once(_escapes, module).values() for use in uses}
+
+
+@portable_rule(repair=Remedy.POINTERS)
+def portable_pointer(block: Block, module: Module) -> Violations:
+    """An access chain is used only inside the construct that computes it.
+
+    Any other value is kept in a variable meanwhile, but WGSL has no variable for a pointer.
+
+    Example:
+          %array = OpTypeArray %int %one  %array_ptr = OpTypePointer Function %array
+          %entry = OpLabel  %list = OpVariable %array_ptr Function  OpBranch %head
+          %head = OpLabel  %item = OpAccessChain %int_ptr %list %zero
+          OpLoopMerge %done %next None  OpBranchConditional %p %next %done
+          %next = OpLabel  OpBranch %head
+          %done = OpLabel
+        - OpStore %item %one
+        + %again = OpAccessChain %int_ptr %list %zero  OpStore %again %one
+          OpReturn
+    """
+    for use in module.once(_escapes, module).get(block, ()):
+        chain = module.code.definition(use.id)
+        if chain and chain.opcode in ACCESS_CHAINS and use.instruction.opcode != op.Phi:
+            yield Violation(
+                f"block {block} uses the pointer {module.code.show(use.id)} outside the construct "
+                "that computes it",
+                use.instruction,
+                "uses the pointer",
+                help="compute the pointer again here",
+                also=[(chain, "computes it")],
+            )
 
 
 @portable_rule(repair=Remedy.SELECTOR)
@@ -345,7 +427,12 @@ def portable_selector(block: Block, module: Module) -> Violations:
     switch = block.last
     integer = selector_type(switch) if switch.opcode == op.Switch and block.is_reachable else None
     has_cases = integer and integer.width == 32 and not integer.words[3] and switch.words[3:]
-    if has_cases and switch.selector in module.once(_outliving, block.function):
+    source = module.code.definition(switch.selector) if has_cases else None
+    if source and source.opcode == op.CopyObject:
+        source = module.code.definition(source.words[3])
+    if source and (
+        source.opcode == op.Phi or switch.selector in module.once(_escaping_ids, module)
+    ):
         yield Violation(
             f"the switch at {block} selects by {module.code.show(switch.selector)}, which is "
             "unsigned and passes from one construct to another",

@@ -30,6 +30,8 @@ class Remedy(IntEnum):
     DEAD_CODE = auto()
     ONE_WAY = auto()
     SHAPE = auto()
+    DEFAULT_CASES = auto()
+    POINTERS = auto()
     SELECTOR = auto()
     NON_UNIFORM = auto()
 
