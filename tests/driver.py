@@ -1,23 +1,32 @@
-"""Lavapipe, from where `make tools` puts it."""
+"""Lavapipe, from where `make tools` puts it; and Chromium's SwiftShader, as a second opinion."""
 
 import os
+from functools import cache
+from pathlib import Path
 from unittest import mock
 
-from spvcfg._tools.locate import device
+from spvcfg._tools.worker import Device
 
 from helpers import CHECKOUT
 
 LAVAPIPE = (CHECKOUT / "build/lavapipe").absolute()
+SWIFTSHADER = Path("/usr/lib/chromium/vk_swiftshader_icd.json")
 
 
-def environment():
+def environment(manifest=None):
+    manifest = manifest or next(LAVAPIPE.glob("share/vulkan/icd.d/lvp_icd*.json"))
     return {
-        "VK_ICD_FILENAMES": str(next(LAVAPIPE.glob("share/vulkan/icd.d/lvp_icd*.json"))),
+        "VK_ICD_FILENAMES": str(manifest),
         "LD_LIBRARY_PATH": str(LAVAPIPE / "lib"),
         "MESA_SHADER_CACHE_DISABLE": "true",
     }
 
 
-def buffers(modules, words):
-    with mock.patch.dict(os.environ, environment()):
-        return [device().run(data, "main", words, 120) for data in modules]
+@cache
+def _device(process, manifest):
+    return Device("", 120)
+
+
+def buffers(modules, words, manifest=None):
+    with mock.patch.dict(os.environ, environment(manifest)):
+        return [_device(os.getpid(), manifest).run(data, "main", words, 120) for data in modules]

@@ -24,6 +24,7 @@ from spvcfg._fuzz.portable import portable
 from spvcfg._module.module import open_module
 from spvcfg._reduce.reducer import Reducer
 
+import driver
 import translators
 from trials import VULKAN, oracle, random_program, report, total
 
@@ -39,8 +40,11 @@ def generated(seed, number):
 
 
 def failures(data, right):
+    """By translator. If SwiftShader runs a translation right, the fault is lavapipe's."""
     found = {name: translators.failure(name, data, right) for name in translators.NAMES}
-    return {name: failure for name, failure in found.items() if failure}
+    suspects = (name for name, failure in found.items() if failure == "wrong buffer")
+    cleared = [n for n in suspects if not translators.failure(n, data, right, driver.SWIFTSHADER)]
+    return {name: each for name, each in found.items() if each and name not in cleared}, cleared
 
 
 def built_shapes(before, after):
@@ -72,7 +76,7 @@ def reduced(data, name, failure, words=0, is_still_unforeseen=True):
             if oracle().validate(candidate, VULKAN):
                 return False
             right = (
-                translators.buffer("lavapipe", candidate, words)
+                translators.buffer(None, candidate, words)
                 if words
                 else expected(open_module(candidate))
             )
@@ -101,10 +105,10 @@ def judged(data, right, name, out=None, words=0):
         return counts + Counter([f"FAILED {name}: {message}"])
     counts.update(f"FAILED {name}: fix builds {id}" for id in built_shapes(before, plain))
     rules = {fault.rule.id for fault in shapes(plain, ())}
-    left = failures(rewritten.data, right)
-    if left and translators.failure("lavapipe", rewritten.data, right):
-        return counts + Counter(["wrong on lavapipe too", f"NOTE {name}: wrong on lavapipe too"])
-    first = left if plain.data == rewritten.data else failures(plain.data, right)
+    left, cleared = failures(rewritten.data, right)
+    if cleared:
+        counts.update(["right on SwiftShader alone", f"NOTE {name}: lavapipe fails {cleared}"])
+    first = left if plain.data == rewritten.data else failures(plain.data, right)[0]
     counts.update(f"after fix, fails in {translator}" for translator in first)
     if rules:
         counts[f"reported, and {'fails' if first else 'runs right'}"] += 1

@@ -1,4 +1,4 @@
-"""Runs a compute shader through naga, Tint and SPIRV-Cross, and on lavapipe alone."""
+"""Runs a compute shader through naga, Tint and SPIRV-Cross, or on the driver alone."""
 
 import atexit
 import os
@@ -35,12 +35,13 @@ def _stored(data):
 
 
 class _Worker:
-    def __init__(self, name, words):
+    def __init__(self, name, words, manifest):
+        self.environment = os.environ | driver.environment(manifest)
         self.command = sys.executable, ROOT / "bench/webgpu.py", name, f"--words={words}"
         self.process, self.runs = None, 0
 
     def stop(self):
-        self.process.stdin.close()
+        self.process.kill()  # it may hang on its own way out
         status, self.process, self.runs = self.process.wait(), None, 0
         return status
 
@@ -49,7 +50,7 @@ class _Worker:
             self.stop()
         self.process = self.process or subprocess.Popen(
             self.command,
-            env=os.environ | driver.environment(),
+            env=self.environment,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -67,8 +68,8 @@ class _Worker:
 
 
 @cache
-def _worker(process, name, words):
-    return _Worker(name, words)
+def _worker(process, name, words, manifest):
+    return _Worker(name, words, manifest)
 
 
 def _output(*command, input=None):
@@ -88,19 +89,19 @@ def _through_glsl(data):
     return _output("glslc", *flags, "-", "-o", "-", input=glsl)
 
 
-def buffer(name, data, words):
-    """`name` is one of NAMES, or "lavapipe". Raises FailureError."""
+def buffer(name, data, words, manifest=None):
+    """`name` is one of NAMES, or None for no translator. Raises FailureError."""
     if name in ("naga", "Tint"):
-        return _worker(os.getpid(), name.lower(), words).run(data)
+        return _worker(os.getpid(), name.lower(), words, manifest).run(data)
     try:
-        return driver.buffers([data if name == "lavapipe" else _through_glsl(data)], words)[0]
+        return driver.buffers([_through_glsl(data) if name else data], words, manifest)[0]
     except Error as error:
         raise FailureError(str(error)) from None
 
 
-def failure(name, data, expected):
+def failure(name, data, expected, manifest=None):
     """What goes wrong, or None."""
     try:
-        return None if buffer(name, data, len(expected)) == expected else "wrong buffer"
+        return None if buffer(name, data, len(expected), manifest) == expected else "wrong buffer"
     except FailureError as error:
         return str(error)
