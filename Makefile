@@ -1,6 +1,5 @@
 # `make run` and `make test` set up all that they need. See docs/development.md.
 PYTHON ?= python3
-ARGS ?= examples
 VENV := .venv
 BIN := $(VENV)/bin
 CONDA := $(shell command -v micromamba || command -v conda)
@@ -11,22 +10,34 @@ SCRIPT_TOOLS := $(CURDIR)/build/script-tools
 WITH_TOOLS := PATH="$(TOOLS)/bin:$$PATH"
 C_SOURCES := $(wildcard native/*.c)
 NATIVE := $(C_SOURCES) $(wildcard native/*.h) $(wildcard native/*.py)
+PLANNER := memory search dominators any_graph exits $(basename $(notdir $(wildcard native/plan*.c)))
+CFLAGS ?= -O2
+LIBRARY := build
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 CORPUS ?= $(wildcard ../*/public-tests.tar.xz)
+GRAPHS ?= $(wildcard ../*/optimised.tar.xz)
 FUZZ_SECONDS ?= 60
+TARGETS := fuzz/target.c fuzz/plans.c
 SANITISE := -std=c11 -g -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
 
 .PHONY: run test lint tools vectors docs stub grammar check-packaging sanitise bench clean
-.PHONY: wheels ports trial advice divergence mutants fuzz fuzz-native fuzz-python
+.PHONY: library wheels ports trial corruptions portable advice divergence mutants
+.PHONY: fuzz fuzz-native fuzz-python
 
 run: $(VENV)/installed
-	@$(BIN)/spvcfg check $(ARGS)
+	@$(BIN)/spvcfg check $(or $(ARGS),examples)
 
 test: $(VENV)/extra-test tools
 	$(WITH_TOOLS) $(BIN)/python -m pytest --numprocesses auto --dist loadfile $(PYTEST_ARGS)
 
 trial: $(VENV)/extra-test tools
 	$(WITH_TOOLS) PYTHONPATH=. $(BIN)/python tests/trials.py $(ARGS)
+
+corruptions: $(VENV)/extra-test tools
+	$(WITH_TOOLS) PYTHONPATH=. $(BIN)/python tests/corruptions.py $(ARGS)
+
+portable: $(VENV)/extra-test tools
+	$(WITH_TOOLS) PYTHONPATH=. $(BIN)/python tests/portability.py $(ARGS)
 
 advice: $(VENV)/extra-test tools
 	$(WITH_TOOLS) PYTHONPATH=. $(BIN)/python tests/following.py $(ARGS)
@@ -44,7 +55,7 @@ lint: $(VENV)/extra-dev $(SCRIPT_TOOLS)/bin/tsc
 	cd spvcfg/_views/browser && export CONDA_PREFIX="$(SCRIPT_TOOLS)" PATH="$(SCRIPT_TOOLS)/bin:$$PATH" \
 		&& biome check --error-on-warnings && tsc
 	$(CC) -std=c11 -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror -fsyntax-only \
-		-Inative $(C_SOURCES) fuzz/*.c
+		-Inative $(C_SOURCES) fuzz/*.c examples/*.c
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
@@ -74,6 +85,19 @@ $(SCRIPT_TOOLS)/bin/tsc:
 	$(or $(CONDA),$(error this needs micromamba or conda)) create --quiet --yes \
 		--prefix "$(SCRIPT_TOOLS)" --override-channels --channel conda-forge typescript biome
 
+library: $(LIBRARY)/lib/libspvcfg_structurize.a $(LIBRARY)/include/spvcfg_structurize.h
+
+# One object, so that the core's own names can be hidden from the compiler that links it.
+$(LIBRARY)/lib/libspvcfg_structurize.a: $(PLANNER:%=native/%.c) $(wildcard native/*.h)
+	@mkdir -p $(@D) && rm -f $@
+	$(CC) -std=c11 -fPIC $(CFLAGS) -r -nostdlib $(filter %.c,$^) -o $(@:.a=.o)
+	$(if $(shell command -v objcopy),objcopy --wildcard --keep-global-symbol='spvcfg_*' $(@:.a=.o))
+	$(AR) rcs $@ $(@:.a=.o) && rm $(@:.a=.o)
+
+$(LIBRARY)/include/%.h: native/%.h
+	@mkdir -p $(@D)
+	cp $< $@
+
 vectors: $(VENV)/installed $(SPIRV_VAL)
 	$(WITH_TOOLS) $(BIN)/python -m scripts.vectors
 
@@ -95,16 +119,16 @@ wheels: $(VENV)/extra-wheels
 ports: wheels
 	scripts/check_ports.sh $(PYTEST_ARGS)
 
-build/replay: $(NATIVE) fuzz/target.c fuzz/replay.c
+build/replay: $(NATIVE) $(TARGETS) fuzz/replay.c
 	@mkdir -p build
-	$(CC) $(SANITISE) -Inative -Wl,--wrap=realloc $(C_SOURCES) fuzz/target.c fuzz/replay.c -o $@
+	$(CC) $(SANITISE) -Inative -Wl,--wrap=realloc $(C_SOURCES) $(TARGETS) fuzz/replay.c -o $@
 
 sanitise: build/replay
 	build/replay test_vectors/*/*.spv examples/*.spv
 
-build/fuzzer: $(NATIVE) fuzz/target.c
+build/fuzzer: $(NATIVE) $(TARGETS)
 	@mkdir -p build
-	clang $(SANITISE) -fsanitize=fuzzer -Inative $(C_SOURCES) fuzz/target.c -o $@
+	clang $(SANITISE) -fsanitize=fuzzer -Inative $(C_SOURCES) $(TARGETS) -o $@
 
 fuzz: fuzz-native fuzz-python
 
@@ -123,7 +147,7 @@ bench: $(VENV)/extra-test $(SPIRV_VAL) $(if $(PLOT),$(VENV)/extra-plot)
 	$(PYTHON) -m venv --clear --without-pip build/bench/venv
 	$(BIN)/python -m pip --python build/bench/venv/bin/python install --quiet .
 	$(WITH_TOOLS) $(BIN)/python -m bench.run --python build/bench/venv/bin/python \
-		--spirv-val "$(SPIRV_VAL)" $(CORPUS:%=--corpus %) $(PLOT:%=--plot %) $(PARTS)
+		--spirv-val "$(SPIRV_VAL)" $(CORPUS:%=--corpus %) $(GRAPHS:%=--graphs %) $(PLOT:%=--plot %) $(PARTS)
 
 clean:
 	rm -rf $(VENV) .tools build dist *.egg-info spvcfg/*.so

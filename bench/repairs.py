@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import time
 from pathlib import Path
 from random import Random
 
@@ -10,6 +11,8 @@ from bench import workloads
 from bench.peer import structured_by_llvm
 from bench.timing import costs, heading, ratio, row, run_once
 from generators import unstructured
+from spvcfg._analysis.proof import unproved
+from spvcfg._fix.admissions import admitted_by
 from spvcfg._module.module import open_module
 
 # The size of each that makes about 100,000 blocks, or the most that is legal.
@@ -27,6 +30,18 @@ _GROWING = {
 _PEER_PROGRAMS = 200
 
 
+def _proof_seconds(folder: Path) -> float:
+    seconds = 0.0
+    for path in folder.iterdir():
+        before = open_module(path.read_bytes())
+        after = open_module(spvcfg.fix(before.data, unsafe=True).data)
+        start = time.process_time()
+        if unproved(before, after, admitted_by(())):
+            raise SystemExit(f"the repair of {path} is not proved")
+        seconds += time.process_time() - start
+    return seconds
+
+
 class Repairs:
     def __init__(self, ours: Path, spirv_val: Path) -> None:
         self.ours, self.spirv_val = ours, spirv_val
@@ -35,20 +50,18 @@ class Repairs:
         return self.ours, "fix", "--no-config", "--unsafe", path, "-o", os.devnull, *flags
 
     def heavy(self) -> None:
-        scratch, optimiser = workloads.WORK / "scratch", self.spirv_val.with_name("spirv-opt")
-        subprocess.run(["cp", "-rT", workloads.heavy_without_merges(), scratch], check=True)
-        ours = run_once(
-            (self.ours, "fix", "--no-config", "--unsafe", "--in-place", "-j1", scratch), 0
-        )
-        script = f'for each in "$1"/*; do "$0" -O "$each" -o {os.devnull} || exit; done'
-        theirs = run_once(("/bin/sh", "-c", script, optimiser, workloads.heavy()), 0)
-        heading("work", "`fix` without merges", "`spirv-opt -O` with them", "ratio")
-        row(
-            "heavy shaders",
-            f"{ours.cpu:.0f} s",
-            f"{theirs.cpu:.0f} s",
-            ratio(ours.cpu, theirs.cpu),
-        )
+        scratch, bare = workloads.WORK / "scratch", workloads.heavy_without_merges()
+        fix = self.ours, "fix", "--no-config", "--unsafe", "--in-place", "-j1", scratch
+        taken = []
+        for _ in range(3):
+            subprocess.run(["cp", "-rT", bare, scratch], check=True)
+            taken.append(
+                (run_once(fix, 0).cpu, run_once((self.spirv_val, workloads.heavy()), 0).cpu)
+            )
+        ours, theirs = map(min, zip(*taken, strict=True))
+        heading("work", "`fix` without merges", "of which proof", "`spirv-val` with them", "ratio")
+        times = (f"{each:.1f} s" for each in (ours, _proof_seconds(bare), theirs))
+        row("heavy shaders", *times, ratio(ours, theirs))
 
     def growth(self) -> None:
         heading("shape without merges", "blocks", "time", "memory", "growth")

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 import spvcfg
-from bench import containers, page, reducing, slow_inputs, workloads
+from bench import containers, page, planner, reducing, slow_inputs, workloads
 from bench.repairs import Repairs
 from bench.timing import costs, heading, ratio, row, run_once
 from generators import hazards
@@ -69,6 +69,7 @@ class Bench:
     def invalid(self) -> None:
         heading("work, with `--format json`", "spvcfg", "spirv-val", "ratio")
         work = {f"{workloads.BROKEN_COUNT:,} invalid modules": workloads.broken()}
+        work["the small ones among them"] = workloads.broken_small()
         for name in ("random merges", "one shared merge"):
             work[f"30,000 blocks with {name}"] = workloads.faulty(name, 30_000)
         for name, path in work.items():
@@ -148,17 +149,19 @@ def main() -> None:
     parser.add_argument(
         "parts",
         nargs="*",
-        metavar="valid|invalid|rates|growth|uniformity|fix|reduce|page|containers",
+        metavar="valid|invalid|rates|growth|uniformity|fix|planner|reduce|page|containers",
     )
     parser.add_argument("--python", type=Path, required=True, help="of an ordinary installation")
     parser.add_argument("--spirv-val", type=Path, required=True)
     parser.add_argument("--corpus", type=Path, help="a directory or archive of small modules")
+    parser.add_argument("--graphs", type=Path, help="modules without structure, for the planner")
     parser.add_argument("--plot", type=Path, help="draw the growth here; needs matplotlib")
     arguments = parser.parse_args()
     bench = Bench(arguments)
     parts = {"valid": bench.valid, "invalid": bench.invalid, "rates": bench.rates}
     parts["growth"], parts["uniformity"] = bench.growth, bench.uniformity
     parts["fix"] = Repairs(bench.ours, bench.theirs).run
+    parts["planner"] = partial(planner.run, bench.theirs, arguments.graphs)
     parts["reduce"] = partial(reducing.run, bench.ours)
     parts["page"] = partial(page.run, bench.ours)
     parts["containers"] = partial(containers.run, bench.ours)

@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any
 
 Runner = Callable[[bytes, int], list[int]]  # takes the buffer's size, or 0 to only translate
-MOST_SECONDS = 20  # either can hang, and then only a signal ends it
+MOST_SECONDS = 10  # either can hang, and then only a signal ends it
 
 
 def tint() -> Runner:

@@ -109,6 +109,12 @@ def broken() -> Path:
     return _folder("broken", modules)
 
 
+def broken_small() -> Path:
+    """The same, without the heavy shaders."""
+    paths, third = sorted(broken().iterdir()), BROKEN_COUNT // 3
+    return _folder("broken-small", lambda: map(Path.read_bytes, paths[:third] + paths[2 * third :]))
+
+
 def shape(name: str, size: int, is_broken: bool = False) -> Path:
     path = WORK / "shapes" / f"{name}-{size}{'-broken' * is_broken}.spv"
     if not path.exists():

@@ -1,9 +1,11 @@
 /* The libFuzzer target for native/: opens any bytes, then asks every question that Python may. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "spvcfg.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+void plan_any_graph(const uint8_t *data, size_t size);
 
 static void require(int condition) {
     if (!condition) abort();
@@ -63,7 +65,40 @@ static void ask_about_uniformity(cfg_module *m) {
     }
 }
 
+static void ask_about_shapes(cfg_module *m) {
+    cfg_late_read *reads = malloc(m->block_count * sizeof *reads + 1);
+    for (uint32_t f = 0; reads && f < m->function_count; f++) cfg_find_late_reads(m, f, reads);
+    free(reads);
+    (void)cfg_find_shapes(m);
+}
+
+/* Each function is rewritten, whatever else is wrong with it, and the result goes to the proof. */
+static void rewrite_and_prove(cfg_module *m, const cfg_limits *limits) {
+    cfg_request requests[8];
+    uint32_t count = 0, task = m->word_count % 4 ? CFG_STRUCTURE : m->word_count / 4 % 3;
+    /* As in Python, there has to be a graph. */
+    if (m->indexes[CFG_STRAY_TARGETS].count || m->indexes[CFG_ODD_SELECTORS].count) return;
+    for (uint32_t b = 0; b < m->block_count; b++)
+        if (!m->blocks[b].terminator) return;
+    for (uint32_t f = 0; f < m->function_count && count < 8; f++)
+        if (m->functions[f].block_count)
+            requests[count++] = (cfg_request){f, task, m->word_count / 2 % 128, 127};
+    cfg_rewritten *out = count ? cfg_rewrite(m, requests, count, NULL, 0, 0) : NULL;
+    if (!out) return;
+    size_t head = 4 * (size_t)out->head.count, body = 4 * (size_t)out->body.count;
+    char *bytes = malloc(head + body + 1);
+    if (bytes && head) memcpy(bytes, out->head.items, head);
+    if (bytes && body) memcpy(bytes + head, out->body.items, body);
+    cfg_module *after = bytes ? cfg_open(bytes, head + body, limits) : NULL;
+    cfg_proof *proof = after && after->status == CFG_OK ? cfg_prove(m, after, NULL, 0) : NULL;
+    if (proof) cfg_free_proof(proof);
+    if (after) cfg_close(after);
+    free(bytes);
+    cfg_free_rewritten(out);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    plan_any_graph(data, size);
     size_t start = cfg_find_header((const char *)data, size, 0);
     if (start < size)
         require(cfg_measure_module((const char *)data + start, size - start).size <= size - start);
@@ -74,6 +109,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     for (uint32_t b = 0; m->status == CFG_OK && b < m->block_count; b++) ask_about_block(m, b);
     if (m->status == CFG_OK && m->block_count) ask_about_graph(m);
     if (m->status == CFG_OK) ask_about_uniformity(m);
+    if (m->status == CFG_OK) ask_about_shapes(m);
+    if (m->status == CFG_OK) rewrite_and_prove(m, &limits);
     cfg_close(m);
     return 0;
 }

@@ -46,7 +46,8 @@ typedef struct {
     const uint32_t *first, *targets;
     const uint8_t *traits; /* spvcfg_trait bits by block, or NULL */
     /* What is declared already, by header, or NULL. What is sound is kept. A header with a
-       continue target is a loop's. SPVCFG_NONE stands for no block. */
+       continue target is a loop's; any other must end in a conditional branch or a switch, even if
+       that has one target. SPVCFG_NONE stands for no block. */
     const uint32_t *merges, *continue_targets;
     uint32_t forbidden;     /* spvcfg_shape bits that the plan must not have */
     uint32_t forbidden_new; /* and those that it may have only where the input's own edges do */

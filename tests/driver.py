@@ -29,4 +29,4 @@ def _device(process, manifest):
 
 def buffers(modules, words, manifest=None):
     with mock.patch.dict(os.environ, environment(manifest)):
-        return [_device(os.getpid(), manifest).run(data, "main", words, 120) for data in modules]
+        return [_device(os.getpid(), manifest).run(data, "main", words, 20) for data in modules]

@@ -39,10 +39,10 @@ def generated(seed, number):
     return unstructured.without_merges(data) if number % 3 else data
 
 
-def failures(data, right):
+def failures(data, right, asks_twice=True):
     """By translator. If SwiftShader runs a translation right, the fault is lavapipe's."""
     found = {name: translators.failure(name, data, right) for name in translators.NAMES}
-    suspects = (name for name, failure in found.items() if failure == "wrong buffer")
+    suspects = (name for name, failure in found.items() if asks_twice and failure == "wrong buffer")
     cleared = [n for n in suspects if not translators.failure(n, data, right, driver.SWIFTSHADER)]
     return {name: each for name, each in found.items() if each and name not in cleared}, cleared
 
@@ -108,7 +108,7 @@ def judged(data, right, name, out=None, words=0):
     left, cleared = failures(rewritten.data, right)
     if cleared:
         counts.update(["right on SwiftShader alone", f"NOTE {name}: lavapipe fails {cleared}"])
-    first = left if plain.data == rewritten.data else failures(plain.data, right)[0]
+    first = left if plain.data == rewritten.data else failures(plain.data, right, not rules)[0]
     counts.update(f"after fix, fails in {translator}" for translator in first)
     if rules:
         counts[f"reported, and {'fails' if first else 'runs right'}"] += 1

@@ -131,7 +131,7 @@ def test_messages_about_uniformity(consumer, message, rule, cli):
 
 
 def test_a_consumers_own_limit_names_no_rule(cli):
-    status, out, _ = cli("explain", "error: Fallthrough not permitted in WGSL")
+    status, out, _ = cli("explain", "error: Produced invalid SPIRV")
     assert (status, "names no rule of SPIR-V" in out, "Bad:" in out) == (0, True, False)
 
 

@@ -26,7 +26,7 @@ def test_every_index_of_the_c_core_has_a_type():
     assert {name: getattr(lib, f"CFG_{name}") for name in INDEXES} == {
         name: index.number for name, index in INDEXES.items()
     }
-    assert len(INDEXES) == lib.CFG_SETTINGS
+    assert len(INDEXES) == lib.CFG_SETTINGS + 1  # and the portable rules'
 
 
 def test_no_index_omits_a_fault():

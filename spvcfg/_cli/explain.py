@@ -12,7 +12,7 @@ from spvcfg._explain.pasted_text import Message, messages_in
 from spvcfg._explain.rule_manual import by_family, indented, manual, repairability
 from spvcfg._inputs.plain_text import verbatim
 from spvcfg._inputs.read import read_file
-from spvcfg._rules import HAZARD_RULES, RULES
+from spvcfg._rules import HAZARD_RULES, PORTABLE_RULES, RULES
 from spvcfg._rules.external import OUTSIDE
 from spvcfg._rules.registry import Rule
 
@@ -76,7 +76,14 @@ def _answer(messages: list[Message]) -> str:
             "right for Vulkan, though it may still have to be changed for this compiler."
         )
         parts.append(textwrap.fill(doubt, _WIDTH, break_on_hyphens=False))
-    others = (m.consumer for m in messages if m.consumer and m not in of_uniformity)
+    of_shape = {m: 0 for m in messages if any(id in PORTABLE_RULES for id in m.rules)}
+    if consumers := listed(dict.fromkeys(m.consumer for m in of_shape)):
+        doubt = (
+            f"The module may be valid, in a shape that {consumers} cannot take. `spvcfg check "
+            "--portable` shows where, and `spvcfg fix --portable` rewrites it if it can be done."
+        )
+        parts.append(textwrap.fill(doubt, _WIDTH, break_on_hyphens=False))
+    others = (m.consumer for m in messages if m.consumer and m not in of_uniformity | of_shape)
     if consumers := listed(dict.fromkeys(others), "or"):
         doubt = (
             f"The module may be valid, and {consumers} at fault or short of a feature. To tell, "

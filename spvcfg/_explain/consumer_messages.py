@@ -13,6 +13,7 @@ class Complaint(NamedTuple):
 
 _EXITS = "construct-exit continue-exit"
 _VALUES = "def-dominates-use def-before-use phi-value-dominates"
+_LOST_LOOP = f"{_EXITS} back-edge-target portable-loop-header portable-dead-code"
 _ONLY_UNIFORM = "' must only be called from (subgroup )?uniform control flow"
 _FRAGMENTS = {
     "Mesa": {
@@ -22,7 +23,8 @@ _FRAGMENTS = {
         "Selector of OpSwitch must have": "switch-selector",
     },
     "naga": {
-        "(break|continue)`? is used outside of a": f"{_EXITS} back-edge-target",
+        "(break|continue)`? is used outside of a": _LOST_LOOP,
+        "Local variable .* is invalid|InvalidLocalVariable|LocalVariable {": "portable-pointer",
         "is called within a `?continuing": "back-edge-postdominates",
         "before it was introduced into the scope": _VALUES,
         r"[Uu]nsupported ?[Ii]nstruction( |\(\w+, )(Label|FunctionEnd)\b": "block-terminated",
@@ -32,7 +34,7 @@ _FRAGMENTS = {
         r"unsupported control flow %|UnsupportedControlFlow\(": "",
         r"recursive function call %|FunctionCallCycle\(": "no-recursion",
         r"\binvalid id %\d|InvalidId\(": f"id-defined {_VALUES}",
-        "BreakOutsideOfLoop|ContinueOutsideOfLoop": f"{_EXITS} back-edge-target",
+        "BreakOutsideOfLoop|ContinueOutsideOfLoop": _LOST_LOOP,
         "InvalidReturnSpot": "back-edge-postdominates",
         "NotInScope": _VALUES,
         r"`return` \w+ .* does not match|InvalidReturnType": "return-value return-void",
@@ -64,7 +66,11 @@ _FRAGMENTS = {
         "does not strictly dominate its merge block": "header-dominates-merge",
         "cannot be its own merge block": "header-dominates-merge",
         "as both its merge block and continue target": "loop-merge-not-continue",
-        "Fallthrough not (permitted|supported) in WGSL|loop does not exit": "",
+        "Fallthrough not (permitted|supported) in WGSL": "portable-fall-through",
+        "loop does not exit": "portable-loop-exit",
+        "switch statement must have a default": "portable-default-case portable-one-way",
+        "case selector values must have the same type": "portable-selector",
+        "'var' must have a constructible type": "portable-pointer",
         f"(Barrier|UniformLoad){_ONLY_UNIFORM}": "uniform-barrier",
         rf"(texture|dpd|fwidth)\w*{_ONLY_UNIFORM}": "uniform-derivative",
         rf"subgroupMatrix\w*({_ONLY_UNIFORM}|' requires argument \d+ to be)": "uniform-collective",
@@ -82,7 +88,8 @@ _FRAGMENTS = {
         "before ending the current block": "block-terminated",
         "no block to insert opcode|end a non-existing block|No block currently in": "inst-in-block",
         "Switch statement is not structured": "switch-structured",
-        "Cannot resolve expression type|threw an exception: nullptr": _VALUES,
+        "Cannot resolve expression type|exception: nullptr": f"{_VALUES} portable-dead-code",
+        "64-bit switch selectors": "portable-wide-switch",
         "merge == SPIRBlock::MergeLoop": "header-dominates-merge nested-merge",
         "false_block == block.continue_block": "continue-dominates-back-edge",
     },

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from spvcfg._base.errors import Error, MalformedModuleError
 from spvcfg._base.options import Options
 from spvcfg._binary.words import BIG_MAGIC, swapped
-from spvcfg._check.engine import Fault, faults
+from spvcfg._check.engine import Fault, faults, shapes
 from spvcfg._explain.spirv_val_messages import (
     is_about_encoding,
     may_be_control_flow,
@@ -92,6 +92,11 @@ def judge(data: bytes, options: Options, message: str | None) -> Comparison:
     return comparison
 
 
+def _all(module: Module) -> list[Fault]:
+    found = list(faults(module))
+    return found if found or not module.options.portable else list(shapes(module, ()))
+
+
 def filtered_out(data: bytes, options: Options) -> Comparison | None:
     """The rules that fire differently when they are shown every subject, if there are any."""
     try:
@@ -99,7 +104,7 @@ def filtered_out(data: bytes, options: Options) -> Comparison | None:
     except MalformedModuleError:
         return None
     some, every = (
-        Counter((fault.rule.id, fault.is_error, fault.violation.message) for fault in faults(each))
+        Counter((fault.rule.id, fault.is_error, fault.violation.message) for fault in _all(each))
         for each in (module, module.unfiltered())
     )
     rules = frozenset(rule for rule, _, _ in (every - some) + (some - every))
