@@ -39,10 +39,10 @@ def generated(seed, number):
     return unstructured.without_merges(data) if number % 3 else data
 
 
-def failures(data, right, asks_twice=True):
+def failures(data, right):
     """By translator. If SwiftShader runs a translation right, the fault is lavapipe's."""
     found = {name: translators.failure(name, data, right) for name in translators.NAMES}
-    suspects = (name for name, failure in found.items() if asks_twice and failure == "wrong buffer")
+    suspects = (name for name, failure in found.items() if failure == "wrong buffer")
     cleared = [n for n in suspects if not translators.failure(n, data, right, driver.SWIFTSHADER)]
     return {name: each for name, each in found.items() if each and name not in cleared}, cleared
 
@@ -108,13 +108,12 @@ def judged(data, right, name, out=None, words=0):
     left, cleared = failures(rewritten.data, right)
     if cleared:
         counts.update(["right on SwiftShader alone", f"NOTE {name}: lavapipe fails {cleared}"])
-    first = left if plain.data == rewritten.data else failures(plain.data, right, not rules)[0]
-    counts.update(f"after fix, fails in {translator}" for translator in first)
-    if rules:
-        counts[f"reported, and {'fails' if first else 'runs right'}"] += 1
-    elif first:
+    if rules:  # naga comes last, since what it miscompiles may never end
+        fails = any(translators.failure(n, plain.data, right) for n in translators.NAMES[::-1])
+        counts[f"reported, and {'fails' if fails else 'runs right'}"] += 1
+    elif first := left if plain.data == rewritten.data else failures(plain.data, right)[0]:
         counts[f"MISSED {name}: no rule foresees the failure in {', '.join(first)}"] += 1
-    counts["right in all three after fix --portable"] += not left
+    counts["right in all three after fix --portable"] += not left and not cleared
     for translator, failure in left.items():
         counts[f"FAILED {name}: {translator}: {failure[:160]}"] += 1
         if out:

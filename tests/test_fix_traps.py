@@ -13,6 +13,7 @@ from spvcfg._ir.rewriter import Rewriter
 from spvcfg._module.module import open_module
 from spvcfg._module.source_lines import Sources
 
+import trials
 from fragments import complete
 from helpers import ROOT, options_in, write
 from interpreter import difference
@@ -345,3 +346,9 @@ def test_a_phi_follows_its_parents_through_a_block_that_was_put_between(oracle):
     body = body_of(spvcfg.fix(text.encode()))
     assert "%x_at_new = OpPhi %int %zero %a %one %b" in body
     assert "%x = OpPhi %int %x_at_new %new" in body
+
+
+@pytest.mark.parametrize("number", [882, 3436, 3922, 4793])
+def test_edited_modules_with_claims_in_dead_code_are_repaired(number, oracle):
+    counts = trials.edited(3, number)
+    assert (counts["repaired"], trials.remarks(counts, "FAILED", "REFUSED")) == (1, [])

@@ -55,7 +55,7 @@ _FRAGMENTS = {
     },
     "Tint": {
         "Produced invalid SPIRV": "",
-        "is an invalid exit from construct": "construct-exit",
+        "is an invalid exit from construct": "construct-exit portable-switch-break",
         r"Invalid exit \(.* from continue construct": "continue-exit",
         r"Invalid backedge \(": "back-edge-target continue-dominates-back-edge",
         "has too many backedges": "one-back-edge",
@@ -68,7 +68,7 @@ _FRAGMENTS = {
         "as both its merge block and continue target": "loop-merge-not-continue",
         "Fallthrough not (permitted|supported) in WGSL": "portable-fall-through",
         "loop does not exit": "portable-loop-exit",
-        "switch statement must have a default": "portable-default-case portable-one-way",
+        "switch statement must have a default": "portable-default-case",
         "case selector values must have the same type": "portable-selector",
         "'var' must have a constructible type": "portable-pointer",
         f"(Barrier|UniformLoad){_ONLY_UNIFORM}": "uniform-barrier",

@@ -25,7 +25,7 @@ FAILURES = {
     "portable-continue-choice": {TINT: "crashes on it"},
     "portable-loop-exit": {TINT: REFUSES},
     "portable-dead-code": {NAGA: WRONG, CROSS: "can refuse it"},
-    "portable-one-way": {TINT: "can refuse it"},
+    "portable-one-way": {TINT: WRONG, CROSS: WRONG},
     "portable-default-case": {NAGA: WRONG, TINT: "can refuse it"},
     "portable-pointer": {NAGA: "can refuse it", TINT: REFUSES},
     "portable-selector": {TINT: REFUSES},
@@ -289,13 +289,15 @@ def _is_stub(block: Block) -> bool:
     header = block.continue_of or block.merge_of
     code = [each for each in block.instructions if each.opcode not in (op.Line, op.NoLine)]
     goals = [header] if block.continue_of else []
+    if len(code) == 2 and block.last.opcode == op.Unreachable:
+        return True
     is_bare = block.successors == goals and (len(code) == 2 or not (goals or block.holds(op.Phi)))
     return bool(header and header.is_reachable) and is_bare
 
 
 @portable_rule(repair=Remedy.DEAD_CODE)
 def portable_dead_code(block: Block, module: Module) -> Violations:
-    """A block that nothing leads to is a merge block that ends there, or a loop's bare back edge.
+    """A block that nothing leads to is empty, a merge block that ends there, or a bare back edge.
 
     Translators rebuild the nesting from the branches, and other dead blocks fit into none. naga
     puts their code into the function's body, where it does run.
@@ -318,19 +320,18 @@ def portable_dead_code(block: Block, module: Module) -> Violations:
 
 @portable_rule(repair=Remedy.ONE_WAY)
 def portable_one_way(block: Block, module: Module) -> Violations:
-    """A conditional branch has two targets, and a switch has a target besides its merge block.
+    """A header's conditional branch has two different targets.
 
-    Tint is not ready for a choice that is none.
+    Tint and SPIRV-Cross are not ready for a choice that is none, and skip or repeat code.
 
     Example:
           %entry = OpLabel
-        - OpSelectionMerge %done None  OpSwitch %one %done 1 %done
+        - OpSelectionMerge %done None  OpBranchConditional %p %done %done
         + OpBranch %done
           %done = OpLabel  OpReturn
     """
-    targets = block.first_successors(2) if block.is_structurally_reachable else []
-    is_switch = block.last.opcode == op.Switch and targets == [block.merge]
-    if is_switch or (block.last.opcode == op.BranchConditional and len(targets) == 1):
+    targets = block.first_successors(2) if block.merge and block.is_reachable else []
+    if block.last.opcode == op.BranchConditional and len(targets) == 1:
         yield Violation(
             f"the {block.last.name} of block {block} goes only to {targets[0]}",
             block.last,
