@@ -6,6 +6,8 @@ CONDA := $(shell command -v micromamba || command -v conda)
 TOOLS := $(CURDIR)/.tools
 SPIRV_VAL := $(TOOLS)/bin/spirv-val
 LAVAPIPE := build/lavapipe/lib/libvulkan.so.1
+GECKODRIVER := build/geckodriver/bin/geckodriver
+SHADERS := build/bench/llama/lib/libggml-vulkan.so
 SCRIPT_TOOLS := $(CURDIR)/build/script-tools
 WITH_TOOLS := PATH="$(TOOLS)/bin:$$PATH"
 C_SOURCES := $(wildcard native/*.c)
@@ -27,7 +29,7 @@ SANITISE := -std=c11 -g -O1 -fsanitize=address,undefined -fno-sanitize-recover=a
 run: $(VENV)/installed
 	@$(BIN)/spvcfg check $(or $(ARGS),examples)
 
-test: $(VENV)/extra-test tools
+test: $(VENV)/extra-test tools $(if $(CONDA),$(GECKODRIVER) $(SHADERS))
 	$(WITH_TOOLS) $(BIN)/python -m pytest --numprocesses auto --dist loadfile $(PYTEST_ARGS)
 
 trial: $(VENV)/extra-test tools
@@ -80,6 +82,13 @@ $(LAVAPIPE):
 	$(or $(CONDA),$(error this needs micromamba or conda)) create --quiet --yes \
 		--prefix "$(CURDIR)/build/lavapipe" --override-channels --channel conda-forge \
 		mesa-lavapipe libvulkan-loader
+
+$(GECKODRIVER):
+	$(CONDA) create --quiet --yes --prefix "$(CURDIR)/build/geckodriver" --override-channels \
+		--channel conda-forge geckodriver
+
+$(SHADERS): | $(VENV)/installed
+	$(BIN)/python -c 'from bench import workloads; workloads.heavy_library()'
 
 $(SCRIPT_TOOLS)/bin/tsc:
 	$(or $(CONDA),$(error this needs micromamba or conda)) create --quiet --yes \

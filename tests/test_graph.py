@@ -6,9 +6,12 @@ from xml.etree import ElementTree
 
 import pytest
 
+import spvcfg
+from generators import shapes, unstructured
+
 from generators import shapes
 
-from helpers import (
+from helpers import EXAMPLES, (
     EXAMPLES,
     INVALID,
     WARNED,
@@ -38,6 +41,21 @@ def test_dot_needs_nothing_and_marks_the_fault(cli, no_tools):
     status, _, err = cli("graph", path, "-o", "a.svg")
     assert (status, "install graphviz" in err, Path("a.svg").exists()) == (2, True, False)
     assert cli("graph", path, "-o", "a.jpg").status == 2
+
+
+def test_a_varying_branch_has_its_own_shape_and_words(cli):
+    dot = cli("graph", EXAMPLES / "blur.comp.spv").out
+    blocks = [b for f in spvcfg.load(EXAMPLES / "blur.comp.spv").functions for b in f.blocks]
+    marked = re.findall(r"^b\d+ .*branch varying.*shape=invhouse", dot, re.M)
+    assert 0 < len(marked) < sum(len(block.successors) > 1 for block in blocks)
+
+
+def test_faults_that_the_report_leaves_out_are_marked(cli):
+    data = unstructured.without_merges(shapes.build("ifs", 30))
+    assert spvcfg.validate(data).omitted == {"selection-structured": 10}
+    dot = cli("graph", write("a.spv", data)).out
+    in_lumps = sum(map(int, re.findall(r"(\d+) with a fault", dot)))
+    assert len(re.findall(r"^b\d+ .*selection-structured", dot, re.M)) + in_lumps == 30
 
 
 def test_dead_blocks_are_greyed_and_shared_merges_marked(cli):

@@ -196,18 +196,20 @@ def test_dragging_the_overview_and_the_bounds_of_zoom(open_page):
     first = node.get_attribute("data-block")
     page.locator("#overview").click()
     assert int(node.get_attribute("data-block")) > int(first) + 200
-    for key, scale in (("+", "2.5"), ("-", "0.15")):
-        page.keyboard.type(key * 12)
-        assert page.locator("#world").get_attribute("transform").startswith(f"scale({scale})")
+    page.click("#fit")
+    fitted = page.locator("#world").get_attribute("transform").split()[0]
+    for key, scale in (("+", "scale(2.5)"), ("-", fitted)):
+        page.keyboard.type(key * 20)
+        assert page.locator("#world").get_attribute("transform").startswith(scale)
 
 
 def test_before_and_after_a_repair(open_page):
     page = open_page(BROKEN)
     page.click("#after")
     assert (page.locator(".finding").count(), state(page)["block"]) == (0, 44)
-    assert page.locator(".repair").count() == len(spvcfg.fix(BROKEN).repairs)
+    assert page.locator("#summary b").text_content().endswith("2 changes in 1 of 3 functions")
     assert page.locator(".node.added").all_text_contents()[0].count("+ %119") == 1
-    assert "OpBranch %119" in page.locator(".row.changed").all_text_contents()
+    assert "OpBranch %119OpBranch %26" in page.locator(".row.changed").all_text_contents()
     page.reload(), page.keyboard.press("r")
     assert (page.locator(".added").count(), page.locator(".finding").count()) == (0, 2)
     assert open_page(SEARCH).locator("#after").is_hidden()
@@ -245,7 +247,7 @@ def test_long_instructions_are_whole_and_text_can_be_selected(open_page):
 
 def test_names_and_source_stay_text(open_page):
     page = open_page(with_hostile_text(INVALID).replace(b"{0}[x](y)", b"</script>"))
-    assert (page.locator("script").count(), page.locator("h1").inner_text()) == (2, "<b>.spv")
+    assert (page.locator("script").count(), page.locator("h1").text_content()) == (2, "<b>.spv")
     page.fill("#search", "<script>")
     for pane in ("#findings", "#world", "#listing", "#source", "#matches"):
         assert SHOWN[2:-4] in page.locator(pane).text_content(), pane

@@ -103,7 +103,7 @@ def _with_help(
     finding = replace(finding, _other_help=other, _targets=tuple(block.id for block in legal))
     if not trial or not steps:
         return finding
-    sentences = tuple(recipe(steps, trial))
+    sentences = tuple(recipe(steps, trial, finding._fix))
     is_whole = len(steps) == len(trial.outcome.steps)
     changes = edits(module, trial.outcome) if is_whole and module.options.shows_edits else ()
     return replace(finding, help="; ".join(sentences), _steps=sentences, _edits=changes)

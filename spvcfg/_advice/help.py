@@ -23,10 +23,11 @@ _OF_EDGES = (Remedy.STRUCTURE, Remedy.CASE_ORDER, Remedy.SAME_LABELS, Remedy.ENT
 _WORDS_FOR_TRYING, _WORDS_PER_FAULT = 1 << 23, 500
 
 
-def recipe(steps: list[Applied], trial: TrialRepair) -> Iterator[str]:
+def recipe(steps: list[Applied], trial: TrialRepair, offer: FixOffer | None) -> Iterator[str]:
     yield from (sentence(each.step, trial.outcome.names) for each in steps[:_MOST_STEPS])
     if rest := len(steps[_MOST_STEPS:]):
-        yield f"and make {counted(rest, 'more change')}, which `spvcfg fix --diff` shows"
+        where = f", which `{offer.command} --diff` shows" if offer else ""
+        yield f"and make {counted(rest, 'more change')}{where}"
 
 
 def other_help(violation: Violation, targets: list[Block], steps: list[Applied]) -> str:

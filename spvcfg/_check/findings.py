@@ -54,6 +54,11 @@ class FixOffer(NamedTuple):
     reason: str = ""
     needs_portable: bool = False
 
+    @property
+    def command(self) -> str:
+        flags = " --strict" * self.needs_strict + " --portable" * self.needs_portable
+        return f"spvcfg fix{flags}" + " --unsafe" * (self.needs_unsafe == "yes")
+
 
 @dataclass(frozen=True)
 class Finding:

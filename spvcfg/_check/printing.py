@@ -21,12 +21,8 @@ def paint(text: str, role: str, color: bool) -> str:
 
 
 def _offered(fix: FixOffer) -> str:
-    flags = " --strict" * fix.needs_strict + " --portable" * fix.needs_portable
-    flags += " --unsafe" * (fix.needs_unsafe == "yes")
     doubt = ", but may need --unsafe" * (fix.needs_unsafe == "maybe")
-    return (
-        f"`spvcfg fix{flags}` can repair this" + (fix.reason and f", though {fix.reason}") + doubt
-    )
+    return f"`{fix.command}` can repair this" + (fix.reason and f", though {fix.reason}") + doubt
 
 
 def _story(finding: Finding) -> dict[Source, list[str]]:

@@ -7,6 +7,8 @@ from spvcfg._check.findings import Finding
 from spvcfg._module.graph import Block, Construct, Edge, Function
 from spvcfg._views.collapsing import Box, Collapsed, Lump
 from spvcfg._views.labels import edge_labels
+from spvcfg._views.outline import variation
+from spvcfg._views.unlisted import Unlisted, unlisted
 from spvcfg._views.view import View
 
 _RED, _AMBER, _GREY = "#c00000", "#9a6200", "#8a8a8a"
@@ -30,6 +32,7 @@ _NODES = {
     "involved": f'color="{_RED}" penwidth=2',
     "never runs": f'style="filled,dashed" color="{_GREY}" fontcolor="#666666" fillcolor="#e4e4e4"',
     "collapsed": "shape=box3d",
+    "varying branch": "shape=invhouse margin=0.02",
 }
 _EDGE_LABELS = {
     "loop-break": "break",
@@ -67,7 +70,7 @@ def _guilty(rules: list[str]) -> str:
 
 
 class _Drawing:
-    def __init__(self, view: View, function: Function) -> None:
+    def __init__(self, view: View, function: Function, more: Sequence[Unlisted]) -> None:
         self.view, self.function, self.flow = view, function, view.flow(function)
         self.guilty: dict[Block, list[str]] = {}
         self.guilty_edges: dict[Edge, list[str]] = {}
@@ -77,6 +80,11 @@ class _Drawing:
             if finding.function and finding.function.id == function.id:
                 self._mark(finding)
         self.collapsed = Collapsed(self.flow, self.involved)
+        for rule, _, at, edge in more:
+            if block := function.graph.block_of(at):
+                self.guilty.setdefault(block, []).append(rule)
+            if edge:
+                self.guilty_edges.setdefault(edge, []).append(rule)
 
     def _mark(self, finding: Finding) -> None:
         """A consequence is marked only through its cause, which keeps the cause plain to see."""
@@ -101,16 +109,24 @@ class _Drawing:
 
     def _node(self, item: Block | Lump) -> str:
         blocks = item.blocks if isinstance(item, Lump) else [item]
+        uniformity = self.view.uniformity(None)
         styles = [] if any(map(self.flow.can_run, blocks)) else ["never runs"]
         if isinstance(item, Lump):
             lines = [
                 _frame_title(item.construct) if item.construct else "...",
                 counted(len(blocks), "block"),
             ]
-            styles.append("collapsed")
+            faulty = sum(block in self.guilty for block in blocks)
+            varying = sum(bool(uniformity.of_branch(block)) for block in blocks)
+            lines += [f"\N{NOT EQUAL TO} {varying:,} with a varying branch"] * bool(varying)
+            lines += [f"\N{BALLOT X} {faulty:,} with a fault"] * bool(faulty)
+            styles += ["collapsed", *["guilty"] * bool(faulty)]
         else:
             lines = [_named(item), *([item.last.name] if not item.successors else [])]
             lines += [f"line {source.line}"] if (source := self.view.source(item)) else []
+            if branch := variation(uniformity, uniformity.of_branch(item)):
+                lines.append(f"\N{NOT EQUAL TO} branch {branch}")
+                styles.append("varying branch")
             lines += (f"\N{BALLOT X} {rule}" for rule in dict.fromkeys(self.guilty.get(item, ())))
             styles += ["guilty"] if item in self.guilty else ["involved"] * (item in self.involved)
         name, look = self.node_id(blocks[0]), " ".join(_NODES[style] for style in styles)
@@ -185,12 +201,14 @@ def _legend() -> str:
         ("#2e7d4f", "<b>&#8212;&#8212;&gt; back edge</b>"),
         ("#3b6ea5", "- - -&#9655; declares merge"),
         ("#9a6b00", "&#183;&#183;&#183;&#183;&#9671; declares continue"),
+        ("#333333", "&#8800; invocations can part here"),
     ]
     boxes = [
         (f'border="3" color="{_RED}" bgcolor="#ffe3e3"', "&#10007; guilty block or edge"),
         (f'border="2" color="{_RED}"', "involved"),
         (f'border="1" style="dashed" color="{_GREY}" bgcolor="#e4e4e4"', "never runs"),
         ('border="1"', "N blocks: collapsed"),
+        ('border="0"', " "),
     ]
     rows = (
         f'<tr><td align="left"><font color="{color}">{line}</font></td><td {look}>{box}</td></tr>'
@@ -207,7 +225,10 @@ def draw(view: View, functions: Sequence[Function]) -> str:
         'node [fontname="Helvetica" fontsize=11 shape=box style=filled fillcolor=white height=.3];',
         'edge [fontname="Helvetica" fontsize=10 arrowsize=0.8];',
     ]
+    more = dict[Function | None, list[Unlisted]]()
+    for fault in unlisted(view):
+        more.setdefault(view.module.graph.function_of(fault.at), []).append(fault)
     for function in functions:
-        lines += _Drawing(view, function).lines()
+        lines += _Drawing(view, function, more.get(function, ())).lines()
     text = "\n".join([*lines, _legend(), "}\n"])
     return text.replace(f'"{_RED}"', f'"{_AMBER}"') if view.report.valid else text

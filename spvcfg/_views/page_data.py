@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from spvcfg._analysis.convergence import Need, sensitive_instructions
 from spvcfg._base.errors import Error
 from spvcfg._base.text import clipped, printable
 from spvcfg._binary import op
@@ -13,7 +14,9 @@ from spvcfg._formats.results import title
 from spvcfg._module.graph import Block, Function
 from spvcfg._module.line_directives import Place
 from spvcfg._module.source_lines import is_line_mark
-from spvcfg._views.outline import construct_facts, function_json
+from spvcfg._views.outline import construct_facts, function_json, variation
+from spvcfg._views.review import review
+from spvcfg._views.unlisted import Unlisted, unlisted
 from spvcfg._views.view import View
 
 MOST_INSTRUCTIONS = 1_000_000
@@ -30,16 +33,34 @@ def _named(thing: Block | Function, start: int, end: int) -> Json:
 
 
 def _function(view: View, function: Function) -> Json:
-    found, flow = function_json(view, function, view.uniformity(None)), view.flow(function)
+    uniformity, code = view.uniformity(None), view.module.code
+    found, flow = function_json(view, function, uniformity), view.flow(function)
+    found["varying_values"] = [
+        (code.ordinal(definition.offset), variation(uniformity, uniformity.of_value(each["id"])))
+        for each in found["varying_values"]
+        if (definition := code.definition(each["id"]))
+    ]
     for block, mine in zip(function.blocks, found["blocks"], strict=True):
         mine |= _named(block, block.row.start, block.row.end)
         mine["ending"] = "" if block.successors else block.last.name
+        mine["flow"] = variation(uniformity, uniformity.of_block(block))
+        mine["branch"] = variation(uniformity, uniformity.of_branch(block))
         if mine["source"]:
             mine["source"]["file"] = printable(mine["source"]["file"])
     for construct, mine in zip(flow.constructs, found["constructs"], strict=True):
         mine["facts"] = construct_facts(flow, construct)
         del mine["exits"], mine["source"]
     return found | _named(function, function.start.offset, function.end)
+
+
+def _row(view: View, offset: int) -> int:
+    return max(view.module.code.ordinal(offset // 4), 0)
+
+
+def _mark(view: View, fault: Unlisted) -> Json:
+    edge = fault.edge and (fault.edge.source.id, fault.edge.target.id)
+    row = view.module.code.ordinal(fault.at.offset)
+    return {"rule": fault.rule, "severity": fault.severity, "row": row, "edge": edge}
 
 
 def _finding(view: View, finding: Finding) -> Json:
@@ -53,7 +74,8 @@ def _finding(view: View, finding: Finding) -> Json:
         "severity": finding.severity,
         "message": finding.message,
         "details": [*filter(None, details)],
-        "row": max(view.module.code.ordinal(finding.offset // 4), 0),
+        "row": _row(view, finding.offset),
+        "chain": [{"message": e.message, "row": _row(view, e.offset)} for e in finding.chain],
         "function": finding.function and finding.function.id,
         "blocks": [block.id for block in finding.blocks],
         "edges": finding._edges,
@@ -74,39 +96,34 @@ def _places(view: View, numbers: dict[Place, int]) -> Iterator[int]:
 
 
 def _version(view: View, numbers: dict[Place, int]) -> Json:
-    report = view.report
+    report, code = view.report, view.module.code
+    sensitive = (each for mine in sensitive_instructions(view.module).values() for each in mine)
+    convergent = {each.at.offset: each.at for each in sensitive if each.need is not Need.PROGRESS}
     remarks = [*omissions(report.omitted), *filter(None, [report._note])]
     remarks += ["No findings. spvcfg checks control flow only."] * (not report.findings)
     return {
         "functions": [_function(view, function) for function in view.functions],
         "rows": [printable(each.text()) for each in view.module.code.instructions],
         "places": list(_places(view, numbers)),
-        "added": [],
+        "twins": None,
         "changed": [],
+        "convergent": [(code.ordinal(at), each.name) for at, each in convergent.items()],
+        "unlisted": [_mark(view, fault) for fault in unlisted(view)],
         "findings": [_finding(view, finding) for finding in report.findings],
         "remarks": remarks,
     }
 
 
-def _repaired(view: View, numbers: dict[Place, int]) -> tuple[Json | None, list[str]]:
-    if view.report.valid or view.unit.excerpt:
-        return None, []
-    outcome, old = fix_module(view.module, allows_unsafe=True), view.module.code
-    if not outcome.steps:
-        return None, []
-    new = outcome.module.code
-    unit = view.unit._replace(content=outcome.module.data, instruction_lines=())
-    found = _version(View(unit._replace(spelling=new.spelling), view.module.options), numbers)
-    for row, (each, origin) in enumerate(
-        zip(new.instructions, outcome.origins.offsets, strict=True)
-    ):
-        if not origin or list(each.words) != list(old.around(origin).words):
-            found["changed" if origin else "added"].append(row)
-    steps = (
-        step.message + (f" (needs --unsafe, since {step.unsafe})" if step.unsafe else "")
-        for step in outcome.repairs
+def _repaired(view: View, before: Json, numbers: dict[Place, int]) -> Json:
+    is_wanted = not view.report.valid and not view.unit.excerpt
+    outcome = fix_module(view.module, allows_unsafe=True) if is_wanted else None
+    if not outcome or not outcome.steps:
+        return {"after": None, "review": None}
+    unit = view.unit._replace(
+        content=outcome.module.data, instruction_lines=(), spelling=outcome.module.code.spelling
     )
-    return found, [*map(printable, steps)]
+    after = _version(View(unit, view.module.options), numbers)
+    return {"after": after, "review": review(before, after, view.module, outcome)}
 
 
 def describe(view: View, first: Function | None) -> Json:
@@ -117,13 +134,12 @@ def describe(view: View, first: Function | None) -> Json:
         )
     lines = sorted(item for item in view.sources.lines.items() if item[1] is not None)
     numbers = {place: number for number, (place, _) in enumerate(lines)}
-    after, repairs = _repaired(view, numbers)
+    before = _version(view, numbers)
     return {
         "title": printable(title(view.report)),
         "first": first and first.id,
-        "before": _version(view, numbers),
-        "after": after,
-        "repairs": repairs,
+        "before": before,
+        **_repaired(view, before, numbers),
         "lines": [
             (printable(file), line, printable((text or "").expandtabs(4)))
             for (file, line), text in lines

@@ -45,8 +45,13 @@ export class Camera {
   /** About a point of the frame. @param {number} factor */
   zoom(factor, left = this.frame.clientWidth / 2, top = this.frame.clientHeight / 2) {
     const old = this.scale;
-    this.scale = clamp(old * factor, LEAST, MOST);
+    this.scale = clamp(old * factor, Math.min(old, this.leastScale), MOST);
     this.moveTo(this.x + left / old - left / this.scale, this.y + top / old - top / this.scale);
+  }
+
+  /** The whole picture can always be brought into view. */
+  get leastScale() {
+    return clamp(this.scaleFor({ x: 0, y: 0, ...this.world }), 1e-6, LEAST);
   }
 
   /** @param {Box} box */
@@ -62,7 +67,7 @@ export class Camera {
     this.moveTo(box.x + (box.width - width) / 2, y);
   }
 
-  fit(least = LEAST) {
+  fit(least = this.leastScale) {
     const all = { x: 0, y: 0, ...this.world };
     this.scale = clamp(this.scaleFor(all), least, 1);
     this.centre(all);

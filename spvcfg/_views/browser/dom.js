@@ -35,6 +35,14 @@ export function button(classes, action, ...children) {
   return element;
 }
 
+/** The first of a long list, and a button for more.
+ * @template T @param {T[]} all @param {(each: T) => HTMLElement} make @returns {HTMLElement[]} */
+export function some(all, make, most = 200) {
+  const rest = all.slice(most);
+  const more = button("more", () => more.replaceWith(...some(rest, make)), `${rest.length} more`);
+  return [...all.slice(0, most).map(make), ...(rest.length ? [more] : [])];
+}
+
 /** @param {Node} element */
 export function isSelecting(element) {
   const selection = getSelection();

@@ -2,7 +2,7 @@
 // port on top for each block that is entered, and one below for each block that it is left for.
 
 import { arrange, entry, vertex } from "./layers.js";
-import { Construct } from "./model.js";
+import { Construct, signOf } from "./model.js";
 
 /**
  * @import {Point, Port, Vertex, Wire} from "./layers.js"
@@ -23,19 +23,29 @@ const cut = (/** @type {string} */ text) =>
 /** @param {Item} item @param {(block: Block) => string} quote */
 function linesOf(item, quote) {
   if (item instanceof Construct) {
-    return [
-      `▸ ${item.title}`,
-      `${item.size.toLocaleString("en")} block${item.size === 1 ? "" : "s"}`,
-    ];
+    const size = `${item.size.toLocaleString("en")} block${item.size === 1 ? "" : "s"}`;
+    const holds = [item.hasConvergent && "◆ convergent", item.hasChange && "~ changes"];
+    return [`▸ ${titleOf(item)}`, [size, ...holds].filter(Boolean).join(", ")];
   }
-  const { title, ending } = item.data;
+  const { title, ending, change, flow, branch, lost = [] } = item.data;
   const marks = new Set(
     item.findings.map((f) => `${f.severity === "error" ? "✗" : "!"} ${f.rule}`),
   );
-  return [`${item.isAdded ? "+ " : ""}${title} ${ending}`.trim(), quote(item), ...marks].filter(
-    Boolean,
-  );
+  const declares = item.parent.data?.header === item.id ? item.parent.data.was : undefined;
+  return [
+    `${signOf(change)}${title} ${ending}`.trim(),
+    quote(item),
+    ...(declares ?? []).map((each) => `~ ${each}`),
+    lost.length ? `− went to ${lost.join(", ")}` : "",
+    flow && flow !== item.parent.flow ? `≈ flow ${flow}` : "",
+    branch && `≠ branch ${branch}`,
+    ...[...item.convergent].slice(0, 3).map((name) => `◆ ${name}`),
+    ...marks,
+  ].filter(Boolean);
 }
+
+/** @param {Construct} construct */
+const titleOf = ({ title, flow }) => (flow ? `${title} ≈ ${flow}` : title);
 
 /** What is drawn for an item, with the ports that its parent's wires end at. */
 class Part {
@@ -133,7 +143,7 @@ export function layOut(func, isOpen, quote) {
     let part = partOf(/** @type {Item} */ (item.parent));
     if (part.isOpen) {
       const opens = item instanceof Construct && isOpen(item);
-      part = new Part(item, opens, opens ? [`▾ ${item.title}`] : linesOf(item, quote));
+      part = new Part(item, opens, opens ? [`▾ ${titleOf(item)}`] : linesOf(item, quote));
       shown.push(part);
     }
     parts.set(item, part);

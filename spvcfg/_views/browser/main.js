@@ -1,8 +1,9 @@
 // Ties the buttons and keys to the reader.
 
 import { byId } from "./dom.js";
-import { listMatches } from "./panels.js";
 import { Reader } from "./reader.js";
+import { listMatches } from "./search.js";
+import { listenToSplitters } from "./splitters.js";
 
 const reader = new Reader(JSON.parse(byId("description").textContent ?? ""));
 const { camera } = reader.picture;
@@ -15,10 +16,19 @@ function stepBlock(by) {
   reader.select(blocks[reader.block ? reader.block.order + by : 0]);
 }
 
+/** Through the changes while a repair is shown, and else through the findings. @param {number} by */
+function stepList(by) {
+  const kind = byId("review").hidden ? "finding" : "change";
+  const all = kind === "change" ? reader.description.review?.changes : reader.version.data.findings;
+  const count = all?.length ?? 0;
+  if (count) reader.go({ [kind]: (Math.max(reader.last[kind], -by) + by + count) % count });
+}
+
 /** @param {number} by */
-function stepFinding(by) {
-  const count = reader.version.data.findings.length;
-  if (count) reader.go({ finding: (Math.max(reader.finding, -by) + by + count) % count });
+function stepChain(by) {
+  const { finding } = reader.last;
+  const step = Math.max(reader.address.number("step"), 0) + by;
+  if (reader.version.data.findings[finding]?.chain[step]) reader.go({ finding, step });
 }
 
 function toggleAround() {
@@ -59,8 +69,10 @@ const keys = {
   f: clicks.fit,
   j: () => stepBlock(1),
   k: () => stepBlock(-1),
-  n: () => stepFinding(1),
-  N: () => stepFinding(-1),
+  n: () => stepList(1),
+  N: () => stepList(-1),
+  ".": () => stepChain(1),
+  ",": () => stepChain(-1),
   u: () => reader.select(reader.block?.ins[0]?.source),
   o: toggleAround,
   r: () => reader.switchTo(reader.version === reader.after ? reader.before : reader.after),
@@ -78,6 +90,7 @@ const pans = {
 addEventListener("keydown", (event) => {
   const [{ key }, target] = [event, /** @type {Element} */ (event.target)];
   if (event.ctrlKey || event.metaKey || event.altKey || target.matches("input")) return;
+  if (event.defaultPrevented) return;
   if (key in pans && !target.closest(".pane, select")) camera.pan(...pans[key]);
   else if (/^[1-9]$/.test(key)) reader.select(reader.block?.outs[Number(key) - 1]?.target);
   else if (Object.hasOwn(keys, key)) keys[key]();
@@ -87,7 +100,10 @@ addEventListener("keydown", (event) => {
 
 let nextMatch = 0;
 const findMatches = () =>
-  listMatches(reader.version, search.value.trim(), (row) => reader.go({ row }));
+  listMatches(reader.version, reader.description.lines, search.value.trim(), (place) =>
+    reader.go(place),
+  );
+reader.onVersion = findMatches;
 search.oninput = () => {
   nextMatch = 0;
   findMatches();
@@ -95,12 +111,12 @@ search.oninput = () => {
 };
 search.onkeydown = (/** @type {KeyboardEvent} */ { key }) => {
   if (key === "Escape") search.value = "";
-  const rows = key === "Enter" || key === "Escape" ? findMatches() : [];
-  if (rows.length) reader.go({ row: rows[nextMatch++ % rows.length] });
+  const places = key === "Enter" || key === "Escape" ? findMatches() : [];
+  if (places.length) reader.go(places[nextMatch++ % places.length]);
   if (key === "Escape") byId("frame").focus();
 };
 functions.onchange = () => reader.go({ function: Number(functions.value) });
-for (const id of ["before", "after"]) byId(id).addEventListener("click", findMatches);
+listenToSplitters();
 matchMedia("(prefers-color-scheme: dark)").onchange = () => reader.picture.redraw();
 
 const { title } = reader.description;
@@ -110,6 +126,6 @@ document.title = `${title} - spvcfg`;
 byId("versions").hidden = !reader.after;
 showPane("findings");
 if (!location.hash && reader.before.data.findings[0]?.function === reader.description.first) {
-  history.replaceState(null, "", "#finding=0");
+  history.replaceState(history.state, "", "#finding=0");
 }
 reader.load();

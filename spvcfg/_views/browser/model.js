@@ -1,24 +1,39 @@
-// The module as description.py gives it, with its references resolved.
+// The module as page_data.py gives it, with its references resolved.
 
 /**
  * @typedef {{file: string, line: number}} Place
- * @typedef {{source: number, target: number, kind: string, label: string}} EdgeData
+ * @typedef {"added" | "changed" | "removed"} Change
+ * @typedef {{source: number, target: number, kind: string, label: string, change?: Change}} EdgeData
  * @typedef {{id: number, name: ?string, title: string, construct: ?number, reachable: boolean,
- *   can_run: boolean, source: ?Place, rows: [number, number], ending: string}} BlockData
+ *   can_run: boolean, source: ?Place, rows: [number, number], ending: string, flow: string,
+ *   branch: string, uniform_over: ?string[], branch_uniform_over: ?string[], change?: Change,
+ *   lost?: string[]}} BlockData
  * @typedef {{kind: string, parent: ?number, start: number, header: number, merge: ?number,
- *   continue_target: ?number, facts: string[]}} ConstructData
+ *   continue_target: ?number, facts: string[], change?: Change, was?: string[]}} ConstructData
  * @typedef {{id: number, name: ?string, title: string, rows: [number, number],
- *   blocks: BlockData[], edges: EdgeData[], constructs: ConstructData[]}} FunctionData
- * @typedef {{rule: string, severity: string, message: string, details: string[], row: number,
- *   function: ?number, blocks: number[], edges: [number, number][], targets: number[],
- *   caused_by: ?number}} Finding
- * @typedef {{functions: FunctionData[], rows: string[], places: number[], added: number[],
- *   changed: number[], findings: Finding[], remarks: string[]}} VersionData
+ *   blocks: BlockData[], edges: EdgeData[], constructs: ConstructData[],
+ *   varying_values: [number, string][]}} FunctionData
+ * @typedef {{rule: string, severity: string}} Fault
+ * @typedef {Fault & {message: string, details: string[], row: number, function: ?number,
+ *   blocks: number[], edges: [number, number][], targets: number[], caused_by: ?number,
+ *   chain: {message: string, row: number}[]}} Finding
+ * @typedef {{functions: FunctionData[], rows: string[], places: number[], twins: ?number[],
+ *   changed: number[], convergent: [number, string][], findings: Finding[], remarks: string[],
+ *   unlisted: (Fault & {row: number, edge: ?[number, number]})[]}} VersionData
+ * @typedef {{message: string, function: ?number, row: number, blocks: number[],
+ *   unsafe: boolean}} Step
+ * @typedef {{headline: string, summary: string[], changes: Step[],
+ *   reasons: {message: string, rows: number[]}[]}} ReviewData
  * @typedef {{title: string, first: ?number, before: VersionData, after: ?VersionData,
- *   repairs: string[], lines: [string, number, string][]}} Description
+ *   review: ?ReviewData, lines: [string, number, string][]}} Description
  * @typedef {Block | Construct} Item
- * @typedef {{source: Block, target: Block, kind: string, label: string, severity: string}} Edge
+ * @typedef {{source: Block, target: Block, kind: string, label: string, severity: string,
+ *   change?: Change}} Edge
  */
+
+/** So that no change is told by its colour alone. @param {Change | undefined} change */
+export const signOf = (change) =>
+  change ? { added: "+ ", changed: "~ ", removed: "− " }[change] : "";
 
 export class Block {
   /** @param {BlockData} data @param {Construct} parent @param {number} order @param {Func} func */
@@ -30,8 +45,8 @@ export class Block {
     this.func = func;
     /** @type {Edge[]} */ this.ins = [];
     /** @type {Edge[]} */ this.outs = [];
-    /** @type {Finding[]} those that blame it */ this.findings = [];
-    this.isAdded = false;
+    /** @type {Fault[]} those that blame it */ this.findings = [];
+    /** @type {Set<string>} the names of such instructions */ this.convergent = new Set();
   }
 }
 
@@ -47,7 +62,9 @@ export class Construct {
     this.size = 0;
     /** @type {Item[]} */ this.items = [];
     this.severity = "";
-    this.hasAdded = false;
+    this.hasChange = Boolean(data?.change);
+    this.hasConvergent = false;
+    this.flow = ""; // how control varies where it starts, or at its header's branch
   }
 }
 
@@ -89,16 +106,27 @@ export class Func {
 
   /** A consequence is marked only through its cause, which keeps that plain to see.
    * @param {Version} version */
-  mark(version) {
-    for (const finding of version.data.findings) {
+  mark({ data: { findings, unlisted, convergent } }) {
+    const blame = (/** @type {?number[]} */ ends, /** @type {Fault} */ { severity }) => {
+      const edge = ends && this.byId.get(ends[0])?.outs.find((each) => each.target.id === ends[1]);
+      if (edge) edge.severity = graver(edge.severity, severity);
+    };
+    for (const finding of findings) {
       if (finding.function !== this.data.id || finding.caused_by !== null) continue;
       this.byId.get(finding.blocks[0])?.findings.push(finding);
-      for (const [source, target] of finding.edges.slice(-1)) {
-        const edge = this.byId.get(source)?.outs.find((each) => each.target.id === target);
-        if (edge) edge.severity = graver(edge.severity, finding.severity);
-      }
+      blame(finding.edges[finding.edges.length - 1], finding);
     }
-    for (const block of this.blocks) block.isAdded = version.added.has(block.data.rows[0]);
+    for (const fault of unlisted) {
+      this.blockAt(fault.row)?.findings.push(fault);
+      blame(fault.edge, fault);
+    }
+    for (const edge of this.edges) if (edge.kind === "illegal") edge.severity ||= "error";
+    for (const [row, name] of convergent) this.blockAt(row)?.convergent.add(name);
+  }
+
+  /** @param {number} row */
+  blockAt(row) {
+    return holding(this.blocks, (each) => each.data.rows, row);
   }
 
   nest() {
@@ -106,7 +134,8 @@ export class Func {
       const parent = block.parent;
       parent.items.push(block);
       parent.size += 1;
-      parent.hasAdded ||= block.isAdded;
+      parent.hasChange ||= Boolean(block.data.change);
+      parent.hasConvergent ||= block.convergent.size > 0;
       for (const each of block.findings) parent.severity = graver(parent.severity, each.severity);
     }
     for (const construct of [...this.constructs].reverse()) {
@@ -114,10 +143,15 @@ export class Func {
       const start = data && this.byId.get(data.start);
       if (!parent || !data || !start) continue;
       construct.order = start.order;
-      construct.title = `${data.kind} ${start.data.title}`;
+      construct.title = `${signOf(data.change)}${data.kind} ${start.data.title}`;
+      construct.flow =
+        start.data.branch && data.kind !== "loop" && data.header === start.id
+          ? start.data.branch
+          : start.data.flow;
       parent.items.push(construct);
       parent.size += construct.size;
-      parent.hasAdded ||= construct.hasAdded;
+      parent.hasChange ||= construct.hasChange;
+      parent.hasConvergent ||= construct.hasConvergent;
       parent.severity = graver(parent.severity, construct.severity);
     }
     for (const each of [this.top, ...this.constructs]) each.items.sort((a, b) => a.order - b.order);
@@ -141,7 +175,8 @@ export class Version {
   /** @param {VersionData} data */
   constructor(data) {
     this.data = data;
-    this.added = new Set(data.added);
+    this.convergent = new Map(data.convergent);
+    this.varying = new Map(data.functions.flatMap((each) => each.varying_values));
     this.changed = new Set(data.changed);
     /** @type {Map<number, Func>} */ this.built = new Map();
     /** @type {Map<string, number>} by an id as it is spelled */ this.definitions = new Map();
@@ -149,7 +184,7 @@ export class Version {
       if (text[0] === "%") this.definitions.set(text.slice(0, text.indexOf(" ")), row);
     });
     /** @type {Map<number, string>} by row */ this.severities = new Map();
-    for (const { row, severity } of data.findings) {
+    for (const { row, severity } of [...data.findings, ...data.unlisted]) {
       this.severities.set(row, graver(this.severities.get(row) ?? "", severity));
     }
   }
@@ -168,6 +203,13 @@ export class Version {
 
   /** @param {number} row */
   blockAt(row) {
-    return holding(this.funcAt(row)?.blocks ?? [], (each) => each.data.rows, row);
+    return this.funcAt(row)?.blockAt(row);
+  }
+
+  /** In the other version: the same instruction, or else the nearest before it. @param {number} row */
+  twinOf(row) {
+    const twins = this.data.twins ?? [];
+    while (row > 0 && twins[row] < 0) row--;
+    return twins[row] ?? -1;
   }
 }

@@ -41,7 +41,7 @@ export class Overview {
       const { x, y, width, height, item, isOpen } = shape;
       const isBlock = item instanceof Block;
       const fault = isBlock ? item.findings[0]?.severity : item.severity;
-      const mark = fault || ((isBlock ? item.isAdded : item.hasAdded) ? "added" : "");
+      const mark = fault || ((isBlock ? item.data.change : item.hasChange) ? "added" : "");
       const special = selected && layout.shapeOf(selected) === shape ? "accent" : mark;
       const colour = isOpen ? !isBlock && item.data?.kind === "loop" && "loop" : special || "line";
       const least = special && !isOpen ? 4 : 0.5;

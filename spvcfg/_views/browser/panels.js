@@ -1,38 +1,33 @@
-// The lists beside the picture: findings, functions, search results and the selected block's edges.
+// The lists beside the picture: findings, functions, and the selected block's edges.
 
-import { button, byId, classes, html } from "./dom.js";
+import { button, byId, classes, html, some } from "./dom.js";
 import { aboutEdge } from "./picture.js";
 
 /** @import {Block, Edge, Version} from "./model.js" */
 
-const MOST_LISTED = 200;
-
-/** The first of a long list, and a button for more.
- * @template T @param {T[]} all @param {(each: T) => HTMLElement} make @returns {HTMLElement[]} */
-function some(all, make, most = MOST_LISTED) {
-  const rest = all.slice(most);
-  const more = button("more", () => more.replaceWith(...some(rest, make)), `${rest.length} more`);
-  return [...all.slice(0, most).map(make), ...(rest.length ? [more] : [])];
-}
-
-/** @param {Version} version @param {string[]} repairs @param {(number: number) => void} select */
-export function listFindings({ data: { findings, remarks } }, repairs, select) {
-  const entries = findings.map(({ severity, rule, message, details, caused_by }, number) => {
+/** @param {Version} version @param {(place: Record<string, number>) => void} go */
+export function listFindings({ data: { findings, remarks } }, go) {
+  const entries = findings.flatMap((each, finding) => {
+    const { severity, rule, message, details, caused_by, chain } = each;
     const heading = html("b", "", `${caused_by === null ? "" : "also "}${severity}[${rule}]`);
     const look = classes("finding", severity, caused_by !== null && "folded");
-    const parts = [heading, ` ${message}`, ...details.map((each) => html("small", "", each))];
-    return button(look, () => select(number), ...parts);
+    const parts = [heading, ` ${message}`, ...details.map((text) => html("small", "", text))];
+    const steps = chain.map((link, step) =>
+      button("step", () => go({ finding, step }), `${step + 1}. ${link.message}`),
+    );
+    return [button(look, () => go({ finding }), ...parts), html("div", "chain", ...steps)];
   });
-  const steps = some(repairs, (text) => html("p", "repair", text));
-  const notes = remarks.map((text) => html("p", "", text));
-  byId("findings").replaceChildren(...steps, ...entries, ...notes);
+  byId("findings").replaceChildren(...entries, ...remarks.map((text) => html("p", "", text)));
 }
 
-/** @param {number} number */
-export function markFinding(number) {
+/** @param {number} number @param {number} step */
+export function markFinding(number, step) {
   for (const [n, each] of [...byId("findings").querySelectorAll(".finding")].entries()) {
+    const steps = [...(each.nextElementSibling?.children ?? [])];
     each.classList.toggle("selected", n === number);
-    if (n === number) each.scrollIntoView({ block: "nearest" });
+    for (const [k, link] of steps.entries())
+      link.classList.toggle("selected", n === number && k === step);
+    if (n === number) (steps[step] ?? each).scrollIntoView({ block: "nearest" });
   }
 }
 
@@ -45,6 +40,18 @@ export function listFunctions({ data: { functions, findings } }) {
     byId("functions").append(new Option(`${faulty.has(id) ? "✗ " : ""}${title}, ${size}`, `${id}`));
   }
 }
+
+/** @param {string} what @param {?string[]} scopes */
+const aboutScopes = (what, scopes) =>
+  scopes
+    ? [
+        html(
+          "span",
+          "scopes",
+          `${what} ${scopes.length ? `uniform by ${scopes.join(", ")}` : "varying"}`,
+        ),
+      ]
+    : [];
 
 /** @param {Block | undefined} block @param {(block: Block) => void} select */
 export function listEdges(block, select) {
@@ -71,39 +78,7 @@ export function listEdges(block, select) {
       const other = block.func.byId.get(id ?? 0);
       return other ? [role, button("link", () => select(other), other.data.title)] : [];
     }),
+    ...aboutScopes("flow", block.data.uniform_over),
+    ...aboutScopes("branch", block.outs.length > 1 ? block.data.branch_uniform_over : null),
   );
-}
-
-/** Definitions come first: of the id, and then of whatever has the name.
- * @param {Version} version @param {string} query */
-function matches({ data: { rows, functions }, definitions }, query) {
-  const [text, id] = [query.toLowerCase(), query.replace(/^%/, "")];
-  const named = functions.flatMap((each) => [each, ...each.blocks]);
-  const exact = named.filter((each) => `${each.id}` === id).map((each) => each.rows[0]);
-  const called = named.filter((each) => each.name?.toLowerCase().includes(text));
-  const found = new Set([
-    definitions.get(`%${id}`) ?? -1,
-    ...exact,
-    ...called.map((each) => each.rows[0]),
-  ]);
-  for (const [row, each] of rows.entries()) if (each.toLowerCase().includes(text)) found.add(row);
-  return [...found].filter((row) => row >= 0);
-}
-
-/** @param {Version} version @param {string} query @param {(row: number) => void} select */
-export function listMatches(version, query, select) {
-  const rows = query ? matches(version, query) : [];
-  const entry = (/** @type {number} */ row) => {
-    const where = [version.funcAt(row), version.blockAt(row)].map((each) => each?.data.title);
-    const text = version.data.rows[row].slice(0, 200);
-    return button(
-      "match",
-      () => select(row),
-      text,
-      html("small", "", where.filter(Boolean).join(", ")),
-    );
-  };
-  const count = html("p", "", `${rows.length.toLocaleString("en")} found`);
-  byId("matches").replaceChildren(...(query ? [count, ...some(rows, entry, 50)] : []));
-  return rows;
 }

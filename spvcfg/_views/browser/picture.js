@@ -3,7 +3,7 @@
 import { Camera, clamp } from "./camera.js";
 import { byId, classes, svg } from "./dom.js";
 import { HEAD, LINE } from "./layout.js";
-import { Block, graver } from "./model.js";
+import { Block, graver, signOf } from "./model.js";
 import { Overview } from "./overview.js";
 
 /**
@@ -43,8 +43,10 @@ function pathOf(points, { x, y, width, height }) {
 }
 
 /** @param {Edge} edge */
-export const aboutEdge = ({ label, kind }) =>
-  [label, kind === "forward" ? "" : kind].filter(Boolean).join(", ");
+export const aboutEdge = ({ label, kind, change }) =>
+  [label, kind === "forward" ? "" : kind, change].filter(Boolean).join(", ");
+
+const SMALLEST_TEXT = 0.15; // at a lower zoom there are too many labels, and none can be read
 
 export class Picture {
   /** @param {Actions} actions */
@@ -55,6 +57,7 @@ export class Picture {
     /** @type {?Layout} */ this.layout = null;
     /** @type {Highlights} */ this.highlights = { lit: [], targets: [], edges: [] };
     /** @type {?Box} what has been drawn */ this.region = null;
+    this.isSketch = false;
     new ResizeObserver(() => this.redraw()).observe(byId("frame"));
   }
 
@@ -76,7 +79,8 @@ export class Picture {
     const isAcross = old && view.x >= old.x + 20 && view.x + view.width <= old.x + old.width - 20;
     const isDrawn =
       isAcross && view.y >= old.y + 20 && view.y + view.height <= old.y + old.height - 20;
-    if (!isDrawn && this.layout) {
+    if ((!isDrawn || this.isSketch !== scale < SMALLEST_TEXT) && this.layout) {
+      this.isSketch = byId("world").classList.toggle("sketch", scale < SMALLEST_TEXT);
       const [x, y] = [view.x - view.width / 2, view.y - view.height / 2].map(Math.round);
       this.region = {
         x,
@@ -103,7 +107,8 @@ export class Picture {
       ];
       const d = isAside.some((is) => points.every(is)) ? "" : pathOf(points, region);
       const isUpward = points[points.length - 1][1] < points[0][1];
-      const look = classes("edge", isUpward && "back", edge.severity, lit.has(edge) && "lit");
+      const marks = [edge.severity, edge.change, lit.has(edge) && "lit"];
+      const look = classes("edge", isUpward && "back", ...marks);
       if (d) paths.set(look + d, { route, look, d });
     }
     const rank = (/** @type {string} */ look) =>
@@ -138,7 +143,7 @@ export class Picture {
       svg("path", { class: "grip", d }),
       svg("path", { class: "wire", d }),
       svg("path", { class: "head", d: `M${end}l-4 -7h8z` }),
-      svg("text", { x, y }, isOwn ? label : ""),
+      svg("text", { x, y }, isOwn && !this.isSketch ? `${signOf(edge.change)}${label}`.trim() : ""),
     );
     return this.onClick(group, () => this.actions.follow(edge));
   }
@@ -146,7 +151,7 @@ export class Picture {
   /** @param {Shape} shape */
   drawShape({ x, y, width, height, item, lines, isOpen }) {
     const { selected, lit, targets } = this.highlights;
-    const texts = lines.map((line, n) =>
+    const texts = (this.isSketch ? [] : lines).map((line, n) =>
       svg("text", { x: isOpen ? 6 : 10, y: LINE * (n + 1) + 1 }, line),
     );
     const group = svg(
@@ -160,7 +165,10 @@ export class Picture {
       const marks = [
         item === selected && "selected",
         lit.includes(item) && "lit",
-        item.isAdded && "added",
+        item.data.change,
+        item.data.flow && "varying",
+        item.data.branch && "parting",
+        item.convergent.size > 0 && "convergent",
       ];
       const isTarget = targets.includes(item);
       group.setAttribute(
@@ -177,7 +185,8 @@ export class Picture {
       return this.onClick(group, () => this.actions.select(item));
     }
     const holds = !isOpen && selected && this.layout?.shapeOf(selected).item === item;
-    const marks = isOpen ? [] : [item.severity, item.hasAdded && "added", holds && "selected"];
+    const change = item.data?.change ?? (!isOpen && item.hasChange && "changed");
+    const marks = [change, item.flow && "varying", !isOpen && item.severity, holds && "selected"];
     group.setAttribute(
       "class",
       classes("construct", isOpen ? "open" : "closed", item.data?.kind, ...marks),
@@ -186,6 +195,7 @@ export class Picture {
     const facts = [
       item.title,
       ...(item.data?.facts ?? []),
+      ...(item.data?.was ?? []),
       `click to ${isOpen ? "close" : "open"}`,
     ];
     const area = svg("rect", { class: "grip", width, height: isOpen ? HEAD : height });

@@ -1,15 +1,18 @@
 // What the reader is looking at. It lives in the address, and every pane is drawn from that.
 
+import { Address } from "./address.js";
 import { byId } from "./dom.js";
 import { layOut } from "./layout.js";
 import { Version } from "./model.js";
 import { listEdges, listFindings, listFunctions, markFinding } from "./panels.js";
 import { Picture } from "./picture.js";
+import { Review } from "./review.js";
 import { Texts } from "./texts.js";
 
 /** @import {Block, Construct, Description, Func, Item} from "./model.js" */
 
 const OPEN_AT_FIRST = 2000; // items, from the outside in
+const MOST_LIT = 50;
 
 export class Reader {
   /** @param {Description} description */
@@ -20,7 +23,18 @@ export class Reader {
     /** @type {Version} */ this.version = this.before;
     /** @type {Func | undefined} */ this.func = undefined;
     /** @type {Block | undefined} */ this.block = undefined;
-    this.finding = -1;
+    this.address = new Address(() => this.load());
+    /** The last that was visited, so that stepping goes on from there. */
+    this.last = { finding: -1, change: -1 };
+    /** A switch from `to` goes back to `from`, which may be a place that has no twin. */
+    this.switched = { from: "", to: "" };
+    this.onVersion = () => {};
+    this.review =
+      description.review &&
+      this.after &&
+      new Review(description.review, this.after, (place, isAfter) =>
+        this.go(place, (isAfter && this.after) || this.version),
+      );
     /** @type {Map<string, boolean>} by key, so that it holds in both versions */ this.open =
       new Map();
     this.texts = new Texts(description.lines, (row) => this.go({ row }));
@@ -30,15 +44,11 @@ export class Reader {
       follow: ({ source, target }) => this.select(this.block === target ? source : target),
     });
     this.quotes = new Map(description.lines.map(([file, line, text]) => [`${line} ${file}`, text]));
-    addEventListener("popstate", () => this.load());
   }
 
   /** @param {Record<string, number>} place */
   go(place, version = this.version) {
-    const pairs = Object.entries(place).map(([name, value]) => `${name}=${value}`);
-    const address = `#${[...(version === this.after ? ["after"] : []), ...pairs].join("&")}`;
-    if (address !== location.hash) history.pushState(null, "", address);
-    this.load();
+    this.address.go(Address.of(place, version === this.after));
   }
 
   /** @param {Block | undefined} block */
@@ -46,43 +56,86 @@ export class Reader {
     if (block) this.go({ function: block.func.data.id, block: block.id });
   }
 
-  /** The same block stays selected. @param {?Version} version */
+  /** The same instruction stays selected, and where it is on the screen. @param {?Version} version */
   switchTo(version) {
-    const place = {
-      function: this.func?.data.id ?? 0,
-      ...(this.block && { block: this.block.id }),
-    };
-    if (version) this.go(place, version);
+    if (!version || version === this.version) return;
+    const [from, change] = [location.hash, this.address.number("change")];
+    const row =
+      this.block || !this.func || from.includes("row=") ? this.version.twinOf(this.texts.row) : -1;
+    /** @type {Record<string, number>} */
+    const place =
+      change >= 0 ? { change } : row >= 0 ? { row } : { function: this.func?.data.id ?? 0 };
+    const to =
+      from && from === this.switched.to
+        ? this.switched.from
+        : Address.of(place, version === this.after);
+    this.switched = { from, to };
+    this.address.go(to);
   }
 
-  load() {
-    const address = new URLSearchParams(location.hash.slice(1));
-    const number = (/** @type {string} */ name) => Number(address.get(name) || -1);
-    const version = (address.has("after") && this.after) || this.before;
-    if (version !== this.texts.version) this.useVersion(version);
-    const finding = version.data.findings[number("finding")];
-    let row = finding ? finding.row : number("row");
+  /** What the address names. @param {Version} version */
+  find(version) {
+    const { address, after } = this;
+    const finding = version.data.findings[address.number("finding")];
+    const links = finding?.chain.slice(0, address.number("step") + 1) ?? [];
+    const change = this.description.review?.changes[address.number("change")];
+    const changed = change && (version === after ? change.row : after?.twinOf(change.row));
+    const quoted =
+      address.number("line") < 0 ? -1 : version.data.places.indexOf(address.number("line"));
+    const row =
+      links.at(-1)?.row ?? finding?.row ?? changed ?? Math.max(address.number("row"), quoted);
+    // An input is declared outside the functions, so the picture stays at the step before it.
+    const near = links.reverse().find((link) => version.funcAt(link.row))?.row ?? row;
     const func =
-      version.func(finding?.function) ??
-      version.funcAt(row) ??
-      version.func(number("function")) ??
-      version.func(row >= 0 ? this.func?.data.id : null) ??
+      version.func(links.length ? null : finding?.function) ??
+      version.funcAt(near) ??
+      version.func(address.number("function")) ??
+      version.func(Math.max(row, address.number("line")) >= 0 ? this.func?.data.id : null) ??
       version.func(this.description.first);
     const blocks = (/** @type {number[]} */ ids = []) =>
       ids.flatMap((id) => func?.byId.get(id) ?? []);
-    const [lit, targets] = [blocks(finding?.blocks), blocks(finding?.targets)];
-    const block = lit[0] ?? version.blockAt(row) ?? blocks([number("block")])[0];
-    if (!(row >= 0)) row = (block ?? func)?.data.rows[0] ?? -1;
-    Object.assign(this, { block, finding: finding ? number("finding") : -1 });
-
+    const lit = blocks(finding?.blocks ?? change?.blocks.slice(0, MOST_LIT));
+    const block =
+      (finding && !links.length ? lit[0] : undefined) ??
+      version.blockAt(near) ??
+      blocks([address.number("block")])[0];
     const blamed = (finding?.edges ?? []).flatMap(([source, target]) =>
       blocks([source]).flatMap(({ outs }) => outs.filter((edge) => edge.target.id === target)),
     );
-    const edges = finding || !block ? blamed : [...block.ins, ...block.outs];
-    this.picture.highlights = { selected: block, lit, targets, edges };
-    this.showGraph(func, block ? [block, ...lit, ...targets] : []);
-    this.texts.select(row, block, lit);
-    markFinding(this.finding);
+    const edges = (finding && !links.length) || !block ? blamed : [...block.ins, ...block.outs];
+    const highlights = { selected: block, lit, targets: blocks(finding?.targets), edges };
+    return {
+      finding,
+      change,
+      func,
+      highlights,
+      row: row >= 0 ? row : ((block ?? func)?.data.rows[0] ?? -1),
+    };
+  }
+
+  load() {
+    const { address } = this;
+    const version = (address.isAfter && this.after) || this.before;
+    if (version !== this.texts.version) this.useVersion(version);
+    const { finding, change, func, row, highlights } = this.find(version);
+    const { selected: block, lit, targets } = highlights;
+    if (finding) this.last.finding = address.number("finding");
+    if (change) this.last.change = address.number("change");
+    this.block = block;
+    this.picture.highlights = highlights;
+    const isWalking = address.number("step") >= 0;
+    this.showGraph(func, block ? [block, ...(isWalking ? [] : lit), ...targets] : []);
+    this.texts.select(
+      row,
+      block,
+      lit,
+      address.number("line") < this.texts.lines.length ? address.number("line") : -1,
+    );
+    const isReviewing = version === this.after || Boolean(change);
+    byId("review").hidden = !isReviewing;
+    byId("findings").hidden = isReviewing && version === this.before;
+    if (isReviewing) this.review?.follow(func, block, change, version === this.after ? row : -1);
+    markFinding(finding ? address.number("finding") : -1, address.number("step"));
     listEdges(block, (other) => this.select(other));
   }
 
@@ -90,13 +143,12 @@ export class Reader {
   useVersion(version) {
     const isAfter = version === this.after;
     this.version = version;
-    this.texts.use(version);
+    this.texts.use(version, isAfter ? this.before : null);
     listFunctions(version);
-    listFindings(version, isAfter ? this.description.repairs : [], (finding) =>
-      this.go({ finding }),
-    );
+    listFindings(version, (place) => this.go(place));
     byId("before").ariaPressed = `${!isAfter}`;
     byId("after").ariaPressed = `${isAfter}`;
+    this.onVersion();
   }
 
   /** Opens whatever hides the blocks. @param {Func | undefined} func @param {Block[]} blocks */
@@ -113,12 +165,15 @@ export class Reader {
     }
     this.func = func;
     /** @type {HTMLSelectElement} */ (byId("functions")).value = `${func.data.id}`;
-    if (isStale) this.layOutKeeping(isElsewhere ? undefined : blocks[0]);
+    const isSwitched = isNew && !isElsewhere;
+    const middle = isSwitched ? this.middleItem(true) : undefined;
+    const twin = middle && "id" in middle ? func.byId.get(middle.id) : undefined;
+    const isKept = isStale && this.layOutKeeping(isElsewhere ? undefined : (blocks[0] ?? twin));
     const { layout, camera } = this.picture;
     if (isElsewhere) camera.start();
     const entry = isElsewhere && func.blocks[0] && layout?.shapeOf(func.blocks[0]);
     if (entry && camera.view.width < camera.world.width) camera.show([entry]);
-    if (layout && blocks.length) camera.show(blocks.map(layout.shapeOf));
+    if (layout && blocks.length && !(isSwitched && isKept)) camera.show(blocks.map(layout.shapeOf));
     this.picture.redraw();
   }
 
@@ -135,7 +190,7 @@ export class Reader {
   /** An item that was in the picture stays where it is on the screen. @param {Item} [anchor] */
   layOutKeeping(anchor) {
     const [{ func, picture }, old] = [this, this.picture.layout];
-    if (!func) return;
+    if (!func) return false;
     const quote = (/** @type {Block} */ { data: { source } }) =>
       source
         ? `${source.line}: ${this.quotes.get(`${source.line} ${source.file}`)?.trim() ?? source.file}`
@@ -149,6 +204,7 @@ export class Reader {
       const [now, { x, y }] = [layout.shapeOf(anchor), picture.camera];
       picture.camera.moveTo(x + now.x - was.x, y + now.y - was.y);
     }
+    return Boolean(was);
   }
 
   /** @param {Construct[]} constructs @param {boolean} isOpen @param {Item} [anchor] */
@@ -158,13 +214,14 @@ export class Reader {
     this.picture.redraw();
   }
 
-  middleItem() {
+  middleItem(isBlock = false) {
     const { layout, camera } = this.picture;
     const { x, y, width, height } = camera.view;
     let [best, least] = /** @type {[Item | undefined, number]} */ ([undefined, Infinity]);
     for (const shape of layout?.shapes ?? []) {
       const distance = Math.hypot(shape.x - x - width / 2, shape.y - y - height / 2);
-      if (!shape.isOpen && distance < least) [best, least] = [shape.item, distance];
+      if ((isBlock ? "id" in shape.item : !shape.isOpen) && distance < least)
+        [best, least] = [shape.item, distance];
     }
     return best;
   }

@@ -5,6 +5,17 @@ import { Rows } from "./rows.js";
 
 /** @import {Block, Description, Version} from "./model.js" */
 
+/** By a row of the repaired version: the removed rows that came next. @param {Version} before */
+function removedAfter(before) {
+  /** @type {Map<number, number[]>} */ const found = new Map();
+  let last = 0;
+  for (const [row, twin] of (before.data.twins ?? []).entries()) {
+    if (twin >= 0) last = twin;
+    else if (!found.get(last)?.push(row)) found.set(last, [row]);
+  }
+  return found;
+}
+
 export class Texts {
   /** @param {Description["lines"]} lines @param {(row: number) => void} select */
   constructor(lines, select) {
@@ -32,9 +43,10 @@ export class Texts {
     return later < 0 ? places.indexOf(line) : later;
   }
 
-  /** @param {Version} version */
-  use(version) {
-    const [{ rows, places }, { added, changed, severities, definitions }] = [version.data, version];
+  /** @param {Version} version @param {?Version} before if that is the repaired one */
+  use(version, before) {
+    const [{ rows, places, twins }, { changed, severities, definitions }] = [version.data, version];
+    const removed = before ? removedAfter(before) : new Map();
     this.version = version;
     this.listing.show(rows.length, (row) => {
       const text = rows[row];
@@ -42,9 +54,15 @@ export class Texts {
       const pieces = text.split(/("(?:[^"\\]|\\.)*"|%[^\s"]+)/);
       const linked = (/** @type {string} */ piece, /** @type {number} */ n) =>
         n > 1 || pieces[0] ? (definitions.has(piece) ? html("a", "", piece) : piece) : piece;
-      const change = added.has(row) ? "added" : changed.has(row) && "changed";
-      const element = html("div", classes("row", kind && "outer", change, severities.get(row)));
+      const twin = twins?.[row] ?? row;
+      const change = twin < 0 ? (before ? "added" : "removed") : changed.has(row) && "changed";
+      const marks = [change, severities.get(row), version.convergent.has(row) && "convergent"];
+      const element = html("div", classes("row", kind && "outer", ...marks));
       for (const [n, piece] of pieces.entries()) element.append(linked(piece, n));
+      if (version.varying.has(row)) element.dataset.varies = version.varying.get(row);
+      const olds = [...(change === "changed" ? [twin] : []), ...(removed.get(row) ?? [])];
+      for (const old of before ? olds : [])
+        element.append(html("del", "", before?.data.rows[old] ?? ""));
       return element;
     });
     const used = new Set(places);
@@ -57,16 +75,15 @@ export class Texts {
     });
   }
 
-  /** @param {number} row @param {Block | undefined} block @param {Block[]} lit */
-  select(row, block, lit) {
+  /** @param {number} row @param {Block | undefined} block @param {Block[]} lit
+   * @param {number} wanted a line to select instead of the row's own, or -1 */
+  select(row, block, lit, wanted) {
     const places = this.version?.data.places ?? [];
     const holds = (/** @type {Block} */ { data: { rows } }, /** @type {number} */ n) =>
       rows[0] <= n && n < rows[1];
     const mine = block ? places.slice(...block.data.rows) : [];
-    const [lines, line] = [
-      new Set(mine),
-      places[row] >= 0 ? places[row] : (mine.find((n) => n >= 0) ?? -1),
-    ];
+    const own = places[row] >= 0 ? places[row] : (mine.find((n) => n >= 0) ?? -1);
+    const [lines, line] = [new Set(mine), wanted >= 0 ? wanted : own];
     const marked = block ? [block, ...lit] : lit;
     this.row = row;
     this.listing.mark((n) =>
