@@ -9,9 +9,7 @@ import pytest
 import spvcfg
 from generators import shapes, unstructured
 
-from generators import shapes
-
-from helpers import EXAMPLES, (
+from helpers import (
     EXAMPLES,
     INVALID,
     WARNED,

@@ -20,11 +20,13 @@ from helpers import CHECKOUT
 
 LIBRARY = CHECKOUT / "build/bench/llama/lib/libggml-vulkan.so"
 GECKODRIVER = CHECKOUT / "build/geckodriver/bin/geckodriver"
-ATTENTION = 157  # of the library's shaders: 446 blocks in six functions, with barriers
+# Of the library's shaders. The first has several functions and warnings; the second, of 208 blocks,
+# needs --unsafe once its merges are gone.
+ATTENTION, DOUBTFUL = 157, 280
+ENTER, ESCAPE = "\ue007", "\ue00c"
 CALLING = """#version 450
 layout(local_size_x = 64) in;
 layout(binding = 0) buffer Data { uint count; uint values[]; };
-// A remark that no instruction comes from
 void settle() {
     barrier();
 }
@@ -37,17 +39,16 @@ void main() {
 
 
 def damaged(data):
-    """Without merges, and with a barrier's branch and thirty others sent to a later block."""
+    """Some arms skip the rest of the selection around their own."""
     module = open_module(data)
     words, blocks = list(module.code.words), module.graph.functions[0].blocks
     inner = [b for b in blocks if b.last.opcode == op.Branch and b.innermost and b.innermost.parent]
-    moved = 0
     for block in inner:
         outer = block.innermost.parent
         goal, own = outer.header.merge, block.successors[0]
         is_free = not goal.holds(op.Phi) and not own.holds(op.Phi) and own.predecessor_count > 1
-        if is_free and block.innermost.kind == outer.kind == "selection" and moved < 30:
-            words[block.last.offset + 1], moved = goal.id, moved + 1
+        if is_free and block.innermost.kind == outer.kind == "selection":
+            words[block.last.offset + 1] = goal.id
     return pack(words)
 
 
@@ -56,12 +57,14 @@ def pages(tmp_path_factory, program):
     if not LIBRARY.exists():
         pytest.skip("llama.cpp's shaders are not installed; `make test` fetches them")
     folder = tmp_path_factory.mktemp("pages")
-    shader = next(islice(units_at(str(LIBRARY), DEFAULTS, None), ATTENTION, None)).binary()
+    units = list(islice(units_at(str(LIBRARY), DEFAULTS, None), DOUBTFUL + 1))
+    shader = units[ATTENTION].binary()
     (folder / "calling.comp").write_text(CALLING)
     command = program("glslang"), "-V", "-g", "calling.comp", "-o", "calling.spv"
     subprocess.run(command, cwd=folder, check=True, capture_output=True)
     modules = {"valid": shader, "bare": unstructured.without_merges(shader)}
     modules |= {"damaged": damaged(shader), "calling": (folder / "calling.spv").read_bytes()}
+    modules["doubtful"] = unstructured.without_merges(units[DOUBTFUL].binary())
     for name, data in modules.items():
         (folder / f"{name}.spv").write_bytes(data)
         assert main(["graph", f"{folder / name}.spv", "-o", f"{folder / name}.html"]) == 0
@@ -173,7 +176,7 @@ def test_a_review_starts_with_a_summary_and_each_change_leads_to_its_place(page,
     assert len(page.data["before"]["functions"][0]["blocks"]) > 200
     page.find("#after").click()
     assert page.is_in_view("#summary", "aside")
-    assert f"`spvcfg fix --unsafe` makes {len(result.repairs)} changes" in page.text("#summary")
+    assert f"`spvcfg fix` makes {len(result.repairs)} changes" in page.text("#summary")
     assert f"instructions: {len(result.repairs)} new" in page.text("#summary")
     groups = [int(re.search(r"(\d+) change", text)[1]) for text in page.texts(".function")]
     assert (len(groups), sum(groups)) == (
@@ -193,19 +196,23 @@ def test_the_list_follows_the_selection_and_n_steps_through_it(page):
     page.open("bare", "#after")
     changes = page.data["review"]["changes"]
     last = max(n for n, each in enumerate(changes) if each["function"] == changes[0]["function"])
-    page.search(str(changes[last]["blocks"][0]) + "\n")
-    page.search("\ue00c")  # Escape
-    assert any(text.startswith(changes[last]["message"]) for text in page.texts(".change.selected"))
-    assert page.is_in_view(".change.selected", "aside")
-    page.find(".change.selected", -1).click()
+    page.search(f"{changes[last]['blocks'][0]}{ENTER}{ESCAPE}")
+    texts = page.texts(".change.selected")
+    entry, pane = (
+        page.find(".change.selected", texts.index(changes[last]["message"])),
+        page.box("aside"),
+    )
+    assert pane["top"] <= entry.rect["y"] < pane["bottom"]
+    entry.click()
     number = int(page.address.split("=")[1])
     page.press("N")
     assert page.address == f"after&change={number - 1}"
 
 
 def test_a_reason_stands_once_and_leads_to_its_instruction(page, pages):
-    page.open("bare", "#after")
-    result = spvcfg.fix(pages[1]["bare"], unsafe=True)
+    page.open("doubtful", "#after")
+    result = spvcfg.fix(pages[1]["doubtful"], unsafe=True)
+    assert "`spvcfg fix --unsafe`" in page.text("#summary")
     reasons = {repair.unsafe for repair in result.repairs} - {None}
     assert [page.text("#review").count(reason) for reason in reasons] == [1] * len(reasons) != []
     page.find(".reason").click()
@@ -216,7 +223,7 @@ def test_a_reason_stands_once_and_leads_to_its_instruction(page, pages):
 def test_changes_are_marked_with_their_old_values(page):
     page.open("damaged", "#after")
     blocks = page.data["after"]["functions"][0]["blocks"]
-    rerouted = next(block for block in blocks if block.get("lost") and block["ending"] == "")
+    rerouted = next(block for block in blocks if block.get("lost") and len(block["lost"]) == 1)
     page.open("damaged", f"#after&function={page.data['first']}&block={rerouted['id']}")
     shown = page.texts(".node.selected text")
     assert shown[0].startswith("~ ")
@@ -270,9 +277,10 @@ def test_the_walk_crosses_functions_and_source_can_be_searched(page):
     for step in range(1, len(page.texts(".step"))):
         page.find(".step", step).click()
         functions.append(page.find("#functions").get_attribute("value"))
-    assert (len(set(functions)), "gl_GlobalInvocationID" in page.row) == (2, True)
-    for text in ("= 7u", "no instruction comes"):
-        page.search(text + "\n")
+    assert (len(set(functions)), "OpLoad" in page.row) == (2, True)
+    assert "gl_GlobalInvocationID" in page.text('#source [data-mark="selected"]')
+    for text in ("= 7u", "buffer Data"):
+        page.search(text + ENTER)
         assert text in page.text('#source [data-mark="selected"]')
         assert page.text("#matches p") == "1 found"
 
@@ -296,10 +304,10 @@ def test_n_goes_on_after_a_click(page):
 
 
 def test_faults_past_the_listed_ones_are_marked(page):
-    page.open("damaged")
+    page.open("bare")
     beyond = [each for each in page.data["before"]["unlisted"] if each["edge"]]
     source, target = beyond[-1]["edge"]
-    page.open("damaged", f"#row={beyond[-1]['row']}")
+    page.open("bare", f"#row={beyond[-1]['row']}")
     assert f"✗ {beyond[-1]['rule']}" in page.texts(".node.selected.error text")
     assert page.texts(f'.edge.error[data-edge="{source} {target}"]')
 
@@ -338,6 +346,6 @@ def test_back_never_leaves_the_page_and_any_address_opens(page):
 
 
 def test_the_help_names_the_flags_that_the_diff_needs(page):
-    page.open("bare")
+    page.open("doubtful")
     said = page.text("#findings")
     assert ("`spvcfg fix --unsafe --diff` shows" in said, "fix --diff" in said) == (True, False)

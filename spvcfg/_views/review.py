@@ -101,7 +101,7 @@ class _Places:
 
     def of_step(self, applied: Applied) -> int:
         code, step = self._new.code, applied.step
-        ids = [getattr(step, "block", 0), *ids_in(step)]
+        ids = [getattr(step, "block", 0), getattr(step, "header", 0), *ids_in(step)]
         ids += [applied.function.id] if applied.function else []
         for id in filter(None, ids):
             if block := self._new.graph.block_named(id):
@@ -137,6 +137,8 @@ def review(before: Json, after: Json, old: Module, outcome: Outcome) -> Json:
         if applied.unsafe and applied.unsafe not in reasons:
             is_doubt = applied.unsafe.startswith(_DOUBTS) and function in doubts
             reasons[applied.unsafe] = doubts[function] if is_doubt else [row]
+    order = {function["id"]: place for place, function in enumerate(before["functions"])}
+    changes.sort(key=lambda change: order.get(change["function"], -1))
     touched = len({each["function"] for each in changes} - {None})
     options = old.options
     flags = ["--strict"] * options.strict + ["--portable"] * options.portable
