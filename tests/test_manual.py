@@ -2,6 +2,7 @@
 
 import doctest
 import re
+import shlex
 
 import pytest
 
@@ -15,7 +16,7 @@ from spvcfg._rules import HAZARD_RULES, PORTABLE_RULES, RULES, VALIDITY_RULES
 from fragments import complete
 from helpers import ROOT, options_in, rules_of
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def example(rule, without):
@@ -85,7 +86,7 @@ def test_console_examples_are_real(page, cli, monkeypatch, oracle):
     examples = re.findall(r"\$ spvcfg ([^\n]+)\n(.*?)```", (ROOT / page).read_text(), re.S)
     assert examples
     for arguments, shown in examples:
-        assert cli(*arguments.split()).out == shown
+        assert cli(*shlex.split(arguments)).out == shown
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
