@@ -58,6 +58,8 @@ static void print_block(const spvcfg_plan *plan, uint32_t number) {
     const spvcfg_block *block = &plan->blocks[number];
     printf("b%u:\n", number);
     if (block->origin == SPVCFG_INPUT) printf("  the code of b%u\n", number);
+    if (block->falls_into != SPVCFG_NONE)
+        printf("  its switch lists b%u right after it\n", block->falls_into);
     if (block->origin == SPVCFG_DISPATCH && block->continue_target != SPVCFG_NONE)
         printf("  flag = entry\n");
     if (block->continue_target != SPVCFG_NONE)

@@ -88,7 +88,9 @@ static inline bool is_switch(const planner *p, uint32_t v) {
     return degree(&p->branches, v) > 2 || has_trait(p, v, SPVCFG_IS_SWITCH);
 }
 
-static inline bool is_header(const planner *p, uint32_t b) { return p->loop_kinds[b] != CFG_NO_LOOP; }
+static inline bool is_header(const planner *p, uint32_t b) {
+    return p->loop_kinds[b] != CFG_NO_LOOP;
+}
 
 /* The header of the nearest cycle that holds a block. */
 static inline uint32_t cycle_of(const planner *p, uint32_t b) {

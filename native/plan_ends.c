@@ -18,12 +18,12 @@ typedef struct {
     uint32_t nearest, last; /* the least and greatest position, of any edge that leaves it */
     uint32_t unpainted, mark;
     bool goes_round;
-} outlook;
+} subtree;
 
 typedef struct {
     planner *p;
     plan_node *nodes;
-    outlook *of;
+    subtree *of;
     uint32_t *node_at; /* by position */
 } ender;
 
@@ -139,7 +139,7 @@ static void survey_edge(ender *n, uint32_t e) {
     const plan_branch *edge = &p->edges[e];
     uint32_t start = start_of(p, e), target = edge->target;
     if (target == NONE) return;
-    outlook *source = &n->of[edge->source];
+    subtree *source = &n->of[edge->source];
     source->last = most(source->last, n->nodes[target].position);
     if (is_loop_exit(p, e)) {
         source->loop_exits++;
@@ -157,14 +157,14 @@ static void survey_edge(ender *n, uint32_t e) {
 static void survey(ender *n) {
     planner *p = n->p;
     cfg_plan_number(p);
-    n->of[0] = (outlook){.following = NONE};
+    n->of[0] = (subtree){.following = NONE};
     for (uint32_t i = 0; i < p->ranked_count; i++) {
         uint32_t v = p->ranked[i], first = n->nodes[v].first_follower, later = n->of[v].following;
         n->node_at[n->nodes[v].position] = v;
         for CHILDREN(child, p, v) {
             uint32_t next = n->nodes[child].role >= FOLLOWER ? n->nodes[child].next_sibling : first;
             bool is_in_loop = n->nodes[child].loop == v;
-            n->of[child] = (outlook){.following = is_in_loop ? NONE : next != NONE ? next : later};
+            n->of[child] = (subtree){.following = is_in_loop ? NONE : next != NONE ? next : later};
         }
     }
     for (uint32_t i = 0; i < p->ranked_count; i++)
@@ -172,7 +172,7 @@ static void survey(ender *n) {
             for EDGES(e, p->branches, p->ranked[i]) survey_edge(n, e);
     for (uint32_t i = p->ranked_count; i-- > 0;) {
         uint32_t v = p->ranked[i];
-        outlook *here = &n->of[v], *above = i ? &n->of[n->nodes[v].parent] : NULL;
+        subtree *here = &n->of[v], *above = i ? &n->of[n->nodes[v].parent] : NULL;
         here->reach = most(here->reach, here->own_reach);
         here->convergent += has_trait(p, v, SPVCFG_IS_CONVERGENT);
         here->endings += is_block(p, v) && degree(&p->branches, v) == 0;
@@ -326,7 +326,7 @@ static void add_wrappers(ender *n) {
                 n->of[start].farthest = most(n->of[start].farthest, position);
         }
     for (uint32_t i = p->ranked_count; i-- > 1;) {
-        outlook *here = &n->of[p->ranked[i]], *above = &n->of[n->nodes[p->ranked[i]].parent];
+        subtree *here = &n->of[p->ranked[i]], *above = &n->of[n->nodes[p->ranked[i]].parent];
         if (here->reach < above->limit) here->farthest = here->reach;
         above->farthest = most(above->farthest, here->farthest);
     }
@@ -371,7 +371,7 @@ static bool drop_unsound_claims(ender *n) {
 /* Each node is painted once, with the nearest target of an edge that leaves it. */
 static void find_nearest(ender *n) {
     const planner *p = n->p;
-    outlook *of = n->of;
+    subtree *of = n->of;
     for (uint32_t i = 0; i < p->ranked_count; i++) {
         of[p->ranked[i]].unpainted = p->ranked[i];
         of[p->ranked[i]].nearest = NONE;
@@ -431,7 +431,7 @@ static void end_selections(ender *n) {
 static bool lay_out(ender *n) {
     planner *p = n->p;
     if (!cfg_plan_tree(p)) return false;
-    if (!n->of) *n = (ender){p, p->nodes, NEW(p->m, outlook, p->node_count), NEW(p->m, uint32_t, p->node_count)};
+    if (!n->of) *n = (ender){p, p->nodes, NEW(p->m, subtree, p->node_count), NEW(p->m, uint32_t, p->node_count)};
     if (p->m->status) return false;
     find_tails(n);
     survey(n);

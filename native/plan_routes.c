@@ -154,7 +154,8 @@ static uint32_t merge_at(router *r, uint32_t number, uint32_t block) {
 static uint32_t merge_at_new_block(router *r, uint32_t number, uint32_t follower) {
     uint32_t header = PORT(r, number)->header;
     uint32_t beside = header != NONE ? header : r->nodes[follower].block;
-    return merge_at(r, number, add_block(r, header != NONE ? SPVCFG_NEW_MERGE : SPVCFG_DISPATCH, beside));
+    return merge_at(r, number,
+                    add_block(r, header != NONE ? SPVCFG_NEW_MERGE : SPVCFG_DISPATCH, beside));
 }
 
 /* So that a block can head one construct, and its branch another. */
@@ -213,7 +214,8 @@ static scope enter_switch(router *r, scope s, uint32_t own_port, bool is_lone, b
     return s;
 }
 
-static void later(router *r, uint32_t kind, uint32_t node, uint32_t number, uint32_t role, scope s) {
+static void later(router *r, uint32_t kind, uint32_t node, uint32_t number, uint32_t role,
+                  scope s) {
     task next = {kind, node, number, role, s};
     APPEND(r->m, &r->tasks, next);
 }
@@ -228,12 +230,14 @@ static void send_branches(router *r, uint32_t v, uint32_t b, const scope *s, uin
         bool is_case = is_switch(p, v), is_direct = s->loop != NONE && p->edges[e].left != NONE
                                                         ? position == PORT(r, s->loop)->limit
                                                         : p->edges[e].target < p->size;
-        uint32_t to_port = port_for(r, s, is_case || !is_direct ? s->new_exits : s->exits, position);
+        uint32_t to_port =
+            port_for(r, s, is_case || !is_direct ? s->new_exits : s->exits, position);
         bool is_last = e + 1 == p->branches.first[v + 1] && r->nodes[v].first_child == NONE;
         if (is_case && is_last && PORT(r, own_port)->last_source != b)
             to_port = own_port; /* or nothing would reach the merge block */
         /* A phi could not tell two edges from one block apart, and a case must be a block. */
-        if (to_port != NONE && (PORT(r, to_port)->last_source == b || (is_case && to_port != own_port))) {
+        if (to_port != NONE &&
+            (PORT(r, to_port)->last_source == b || (is_case && to_port != own_port))) {
             EDGE(r, e)->to = add_block(r, SPVCFG_ON_EDGE, b);
             way = add_edge(r, EDGE(r, e)->to, position, position);
             to_port = port_for(r, s, s->new_exits, position);
@@ -247,7 +251,8 @@ static void send_branches(router *r, uint32_t v, uint32_t b, const scope *s, uin
 static bool needs_header(const router *r, uint32_t v, const scope *s) {
     const planner *p = r->p;
     const plan_node *node = &r->nodes[v];
-    if (node->first_follower != NONE && r->nodes[node->first_follower].role == FOLLOWER) return true;
+    if (node->first_follower != NONE && r->nodes[node->first_follower].role == FOLLOWER)
+        return true;
     if (is_switch(p, v) || node->captured != NONE) return true;
     if (degree(&p->branches, v) < 2 || p->blocks[v].is_latch) return false;
     for EDGES(e, p->branches, v)
@@ -334,7 +339,8 @@ static void part_by_exit(router *r, uint32_t b, destinations rest, const scope *
         destinations some = rest;
         if (to_port == farthest && to_port != NONE && s->captured == NONE) rest.heap = NONE;
         else some = take_nearest(r, &rest);
-        if (count && groups[count - 1].port == to_port) some = united(r, groups[--count].wanted, some);
+        if (count && groups[count - 1].port == to_port)
+            some = united(r, groups[--count].wanted, some);
         groups[count].wanted = some;
         groups[count++].port = to_port;
     }
@@ -392,7 +398,8 @@ static void follow(router *r, uint32_t v, uint32_t number, uint32_t role, scope 
         later(r, FOLLOW, next, past, role, s);
         if (rest.heap == NONE) BLOCK(r, guard)->ending = SPVCFG_WRAP;
         else send(r, add_edge_for(r, guard, rest), rest, past);
-        s = rest.heap == NONE ? enter_switch(r, s, past, true, true) : enter(r, s, CFG_SELECTION, past);
+        s = rest.heap == NONE ? enter_switch(r, s, past, true, true)
+                              : enter(r, s, CFG_SELECTION, past);
     }
     later(r, VISIT, v, NONE, 0, s);
 }
@@ -419,9 +426,11 @@ static void copy_input(router *r) {
 }
 
 bool cfg_plan_routes(planner *p) {
-    router r = {.p = p, .m = p->m, .nodes = p->nodes, .node_at = NEW(p->m, uint32_t, p->ranked_count)};
+    router r = {
+        .p = p, .m = p->m, .nodes = p->nodes, .node_at = NEW(p->m, uint32_t, p->ranked_count)};
     if (!r.node_at) return false;
-    for (uint32_t i = 0; i < p->ranked_count; i++) r.node_at[p->nodes[p->ranked[i]].position] = p->ranked[i];
+    for (uint32_t i = 0; i < p->ranked_count; i++)
+        r.node_at[p->nodes[p->ranked[i]].position] = p->ranked[i];
     copy_input(&r);
     later(&r, VISIT, 0, NONE, 0, (scope){0, 0, 0, NONE, NONE, NONE, NONE, NONE});
     while (r.tasks.count && !p->status && !p->m->status) {

@@ -47,7 +47,8 @@ static uint32_t list_targets(planner *p, uint32_t b, uint64_t *keys, uint32_t *t
         p->edges[e] = (plan_branch){b, NONE, target, NONE};
         if (target == NONE) continue;
         bool is_new = target >= p->size && !is_loop_node(p, target);
-        keys[count++] = (uint64_t)(is_new ? NONE : place_of(p, p->nodes[target].block)) << 32 | target;
+        keys[count++] =
+            (uint64_t)(is_new ? NONE : place_of(p, p->nodes[target].block)) << 32 | target;
     }
     if (count > 1) qsort(keys, count, sizeof *keys, compare_keys);
     for (uint32_t i = 0; i < count; i++) to[count - 1 - i] = (uint32_t)keys[i];
@@ -66,7 +67,8 @@ static bool find_parents(planner *p) {
         const plan_block *block = &p->blocks[p->nodes[v].block];
         uint32_t merge = v < p->size ? block->merge : is_loop_node(p, v) ? block->loop_merge : NONE;
         if (merge != NONE) forward.to[count++] = entry_node(p, merge);
-        if (v < p->size && in_tree(p->dominators, v)) count += list_targets(p, v, keys, forward.to + count);
+        if (v < p->size && in_tree(p->dominators, v))
+            count += list_targets(p, v, keys, forward.to + count);
         if (is_loop_node(p, v)) {
             forward.to[count++] = block->continue_node;
             forward.to[count++] = p->nodes[v].block;
@@ -86,7 +88,9 @@ static uint32_t role_of(const planner *p, uint32_t v) {
     const plan_node *node = &p->nodes[v];
     const plan_block *above = &p->blocks[p->nodes[node->parent].block];
     if (is_loop_node(p, node->parent))
-        return v == p->nodes[node->parent].block ? ARM : v == above->continue_node ? TAIL : FOLLOWER;
+        return v == p->nodes[node->parent].block ? ARM
+               : v == above->continue_node       ? TAIL
+                                                 : FOLLOWER;
     /* A test of the flag leads to each entry of a loop that has two. */
     if (is_dispatch(p, node->parent) && !is_switch(p, node->parent)) return FOLLOWER;
     bool has_one_parent = node->in_count == 1 && p->edges[node->first_in].source == node->parent;
@@ -103,8 +107,8 @@ static void find_roles(planner *p) {
             node->loop = is_in_loop ? node->parent : p->nodes[node->parent].loop;
         }
         for (uint32_t e = node->first_in; e != NONE; e = p->edges[e].next_in)
-            for (uint32_t loop = p->nodes[p->edges[e].source].loop; loop != node->loop && loop != NONE;
-                 loop = p->nodes[loop].loop)
+            for (uint32_t loop = p->nodes[p->edges[e].source].loop;
+                 loop != node->loop && loop != NONE; loop = p->nodes[loop].loop)
                 p->edges[e].left = loop;
         if (v >= p->size) continue;
         for EDGES(e, p->branches, v) {

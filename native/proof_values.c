@@ -3,20 +3,25 @@
 
 #include "proof.h"
 
-static uint32_t block_defining(const cfg_module *m, uint32_t id) { return definition_of(m, id)->block; }
+static uint32_t block_defining(const cfg_module *m, uint32_t id) {
+    return definition_of(m, id)->block;
+}
 
 /* Only a guess, from where it is used; the checks decide. Its new operands stand in too. */
 static void suppose(prover *p, uint32_t new, uint32_t old) {
     const cfg_module *m = p->new.m;
-    for (p->stack.count = 0;; old = p->stack.items[--p->stack.count], new = p->stack.items[--p->stack.count]) {
-        uint32_t at = definition_of(m, new)->offset, original = definition_of(p->old.m, old)->offset;
+    for (p->stack.count = 0;;
+         old = p->stack.items[--p->stack.count], new = p->stack.items[--p->stack.count]) {
+        uint32_t at = definition_of(m, new)->offset,
+                 original = definition_of(p->old.m, old)->offset;
         if (is_new(p, new) && block_defining(m, new) != NONE && !p->stands_for[id_row(m, new)]) {
             p->stands_for[id_row(m, new)] = old;
             p->has_new_values = true;
             push(p->m, &p->out.stand_ins, new);
             push(p->m, &p->out.stand_ins, old);
             bool is_phi = opcode_at(m, at) == OpPhi;
-            uint32_t length = is_phi || m->words[at] == p->old.m->words[original] ? length_at(m, at) : 0;
+            uint32_t length =
+                is_phi || m->words[at] == p->old.m->words[original] ? length_at(m, at) : 0;
             for (uint32_t i = 3; i < length && cfg_reserve(p->m, &p->stack, 2); i += 1u + is_phi) {
                 uint32_t meant = is_phi ? old : p->old.m->words[original + i];
                 if (m->words[at + i] == meant) continue;
@@ -28,14 +33,19 @@ static void suppose(prover *p, uint32_t new, uint32_t old) {
     }
 }
 
-bool cfg_holds(prover *p, uint32_t new, uint32_t old, uint32_t block, uint32_t old_at, uint32_t new_at) {
+bool cfg_holds(prover *p, uint32_t new, uint32_t old, uint32_t block, uint32_t old_at,
+               uint32_t new_at) {
     if (new == old) return true;
     if (is_cast_selector(p, new)) return false;
     const cfg_module *m = p->new.m;
-    const cfg_definition *original = definition_of(p->old.m, old), *stand_in = definition_of(m, new);
+    const cfg_definition *original = definition_of(p->old.m, old),
+                         *stand_in = definition_of(m, new);
     uint32_t here = block_of(&p->new, label_at(p->old.m, block));
-    if (original->block == NONE || !stand_in->offset || type_of(m, new) != type_of(p->old.m, old)) return false;
-    if (original->block == block && original->offset + length_at(p->old.m, original->offset) <= old_at) return false;
+    if (original->block == NONE || !stand_in->offset || type_of(m, new) != type_of(p->old.m, old))
+        return false;
+    if (original->block == block &&
+        original->offset + length_at(p->old.m, original->offset) <= old_at)
+        return false;
     bool is_sound = strictly_dominates(p->old.m, original->block, block);
     if (!is_sound && !admits(p, old, CFG_INVENTS_VALUE)) return false;
     if (stand_in->block == NONE) {
@@ -43,7 +53,8 @@ bool cfg_holds(prover *p, uint32_t new, uint32_t old, uint32_t block, uint32_t o
     } else {
         suppose(p, new, old);
         if (p->stands_for[id_row(m, new)] != old) return false;
-        if (opcode_at(m, stand_in->offset) != OpPhi) return stand_in->block == here && stand_in->offset < new_at;
+        if (opcode_at(m, stand_in->offset) != OpPhi)
+            return stand_in->block == here && stand_in->offset < new_at;
         if (!is_ancestor(m->dominators, stand_in->block, here)) return false;
         /* A path from the definition to here passes the phi, unless the phi comes before both. */
         uint32_t home = block_of(&p->new, label_at(p->old.m, original->block));
@@ -63,12 +74,14 @@ static bool are_same_operands(prover *p, uint32_t new_at, uint32_t old_at, uint3
     const uint32_t *new = &p->new.m->words[new_at], *old = &p->old.m->words[old_at];
     if (new[0] != old[0]) return false;
     for (uint32_t i = first; i < old[0] >> 16; i++)
-        if (new[i] != old[i] && !(is_id_operand(p->old.m, old_at + i) && cfg_holds(p, new[i], old[i], block, place, new_at)))
+        if (new[i] != old[i] && !(is_id_operand(p->old.m, old_at + i) &&
+                                  cfg_holds(p, new[i], old[i], block, place, new_at)))
             return false;
     return true;
 }
 
-bool cfg_is_same_instruction(prover *p, uint32_t new_at, uint32_t old_at, uint32_t block, uint32_t place) {
+bool cfg_is_same_instruction(prover *p, uint32_t new_at, uint32_t old_at, uint32_t block,
+                             uint32_t place) {
     return are_same_operands(p, new_at, old_at, 1, block, place);
 }
 
@@ -88,22 +101,27 @@ bool cfg_is_sound_copy(prover *p, uint32_t new_at, uint32_t block, uint32_t old_
     const cfg_definition *original = definition_of(old, value);
     if (!original->offset || !reads_nothing_that_changes(old, original->offset)) return false;
     uint32_t end = original->offset + length_at(old, original->offset);
-    for (uint32_t i = lower_bound(uses, original->offset); i < uses->count && uses->items[i] < end; i++) {
+    for (uint32_t i = lower_bound(uses, original->offset); i < uses->count && uses->items[i] < end;
+         i++) {
         const cfg_definition *operand = definition_of(old, old->words[uses->items[i]]);
-        bool comes_first = operand->block == NONE || strictly_dominates(old, operand->block, original->block) ||
-                           (operand->block == original->block && operand->offset < original->offset);
+        bool comes_first =
+            operand->block == NONE || strictly_dominates(old, operand->block, original->block) ||
+            (operand->block == original->block && operand->offset < original->offset);
         if (!comes_first && !admits(p, value, CFG_INVENTS_VALUE)) return false;
     }
     return are_same_operands(p, new_at, original->offset, 3, block, old_at);
 }
 
-static int compare_reads(const void *a, const void *b) { return memcmp(a, b, 2 * sizeof(uint32_t)); }
+static int compare_reads(const void *a, const void *b) {
+    return memcmp(a, b, 2 * sizeof(uint32_t));
+}
 
 /* Going back from a use, the stand-in's phi must come before the definition does. An undefined
    value has no phi, so then the definition must not come at all. */
 bool cfg_are_reads_fresh(prover *p, uint32_t *block) {
     const cfg_module *m = p->new.m;
-    if (p->reads.count) qsort(p->reads.items, p->reads.count / 4, 4 * sizeof(uint32_t), compare_reads);
+    if (p->reads.count)
+        qsort(p->reads.items, p->reads.count / 4, 4 * sizeof(uint32_t), compare_reads);
     for (uint32_t i = 0; i < p->reads.count; i += 4) {
         const uint32_t *read = &p->reads.items[i];
         uint32_t phi = block_defining(m, read[0]);

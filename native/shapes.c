@@ -37,7 +37,8 @@ static cursor first_place(const cfg_module *m, uint32_t function) {
 static uint32_t place_of_use(const cfg_module *m, cursor *c, uint32_t at) {
     const cfg_list *phis = &m->indexes[CFG_PHIS];
     while (m->blocks[c->block].end <= at) c->block++;
-    while (c->phi < phis->count && phis->items[c->phi] + length_at(m, phis->items[c->phi]) <= at + 1)
+    while (c->phi < phis->count &&
+           phis->items[c->phi] + length_at(m, phis->items[c->phi]) <= at + 1)
         c->phi++;
     bool is_pair = c->phi < phis->count && phis->items[c->phi] < at;
     uint32_t place = is_pair ? block_labelled(m, m->words[at + 1], c->function) : c->block;
@@ -51,13 +52,16 @@ static uint32_t scope_of(const cfg_module *m, uint32_t b) {
     return is_own ? m->construct_tree[c].parent : c;
 }
 
-static void find_escapes(cfg_module *m, uint32_t function, const uint8_t *selects, uint8_t *is_odd) {
+static void find_escapes(cfg_module *m, uint32_t function, const uint8_t *selects,
+                         uint8_t *is_odd) {
     cursor c = first_place(m, function);
     for USES(i, m, &m->functions[function]) {
-        uint32_t at = m->tables.uses.items[i], id = m->words[at], home = definition_of(m, id)->block;
+        uint32_t at = m->tables.uses.items[i], id = m->words[at],
+                 home = definition_of(m, id)->block;
         if (home == NONE || !(selects[id_row(m, id)] || is_access_chain(m, id))) continue;
         uint32_t scope = scope_of(m, home), place = place_of_use(m, &c, at);
-        if (scope == NONE || place == NONE || place == home || cfg_contains(m, scope, place)) continue;
+        if (scope == NONE || place == NONE || place == home || cfg_contains(m, scope, place))
+            continue;
         note(m, CFG_ESCAPES, at);
         is_odd[c.block] = true;
     }
@@ -111,7 +115,8 @@ static uint32_t read_by_condition(const cfg_module *m, uint32_t header, uint32_t
         uint32_t id = m->words[pending[i]], at = definition_of(m, id)->offset;
         if (is_phi_of(m, id, header)) return pending[i];
         if (!may_be_deferred(m, id, header, latch)) continue;
-        for (uint32_t k = lower_bound(uses, at); k < uses->count && count < LONGEST_CONDITION; k++) {
+        for (uint32_t k = lower_bound(uses, at); k < uses->count && count < LONGEST_CONDITION;
+             k++) {
             if (uses->items[k] >= at + length_at(m, at)) break;
             pending[count++] = uses->items[k];
         }

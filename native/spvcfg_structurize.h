@@ -57,7 +57,7 @@ typedef struct {
 enum spvcfg_origin {
     SPVCFG_INPUT,
     SPVCFG_SPLIT,    /* continues `beside`, which may head only one construct */
-    SPVCFG_DISPATCH, /* opens a loop with several entries, and starts with `flag = entry` */
+    SPVCFG_DISPATCH, /* picks one of a loop's entries; the header starts with `flag = entry` */
     SPVCFG_NEW_MERGE,
     SPVCFG_NEW_CONTINUE,
     SPVCFG_ON_EDGE /* gives an edge of `beside` a block of its own */

@@ -63,8 +63,15 @@ class Machine:
                     template = list(words)
                     if result:  # a copy computes the same under another id
                         template[2 if each.opcode in op.TYPED else 1] = 0
-                    steps.append((each.opcode, template, ids, result, self.is_pure(each)))
+                    opcode = op.CopyObject if self.keeps_its_bits(each) else each.opcode
+                    steps.append((opcode, template, ids, result, self.is_pure(each)))
         return self.blocks[label]
+
+    def keeps_its_bits(self, instruction):
+        """A cast from one type of 32-bit integers to the other."""
+        ids = instruction.words[2:4] if instruction.opcode == op.Bitcast else ()
+        kinds = [*map(self.module.code.type_of, ids)]
+        return bool(ids) and all(k and k.opcode == op.TypeInt and k.width == 32 for k in kinds)
 
     def value(self, id, values):
         return values[id] if id in values else self.outside(id)

@@ -192,5 +192,6 @@ def test_the_order_of_dead_blocks_is_no_headline_for_another_fault(oracle):
         %next = OpLabel  OpLoopMerge %entry %entry None  OpBranch %done
         %done = OpLabel  OpSelectionMerge %done None  OpSwitch %one %next""")
     first = spvcfg.validate(write("a.spvasm", text)).findings[0]
-    assert "ahead of its continue target" in first.help
+    steps = spvcfg.fix("a.spvasm", unsafe=True).repairs
+    assert any("ahead of its continue target" in step.message for step in steps)
     assert "%early" not in first.message

@@ -190,7 +190,7 @@ def test_a_wide_switch_keeps_its_literals(repair):
         %b = OpLabel  OpBranch %head
         %c = OpLabel  OpBranch %done
         %done = OpLabel  OpReturn""")
-    assert re.search(r" 4294967296 %\w+ 1 %\w+ 8589934593 %\w+ 2 %c", body_of(result))
+    assert re.search(r" 1 %\w+ 8589934593 %a 4294967296 %b 2 %c", body_of(result))
 
 
 def test_maximal_reconvergence_gets_no_undeclared_join(repair):
@@ -317,7 +317,7 @@ def test_a_selector_is_carried_before_its_definition_moves_behind_it(repair):
         %done = OpLabel  OpReturn""",
         unsafe=True,
     )
-    assert "OpSwitch %x_at_fork" in body_of(result)
+    assert re.search(r"(%\w+) = OpBitcast %\w+ %x_at_fork .*OpSwitch \1 ", body_of(result))
 
 
 def test_a_jump_out_of_two_loops_costs_one_block(oracle):

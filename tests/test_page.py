@@ -182,7 +182,7 @@ def test_the_keyboard_pans_zooms_and_selects(open_page):
         assert state(page)["block"] == block
     page.focus("#functions"), page.keyboard.press("o")
     assert page.locator(".closed.selected").count() == 1
-    page.keyboard.press("n"), page.keyboard.press("n")
+    page.keyboard.press("n")
     assert page.url.endswith("#finding=1")
 
 
@@ -207,7 +207,7 @@ def test_before_and_after_a_repair(open_page):
     page = open_page(BROKEN)
     page.click("#after")
     assert (page.locator(".finding").count(), state(page)["block"]) == (0, 44)
-    assert page.locator("#summary b").text_content().endswith("2 changes in 1 of 3 functions")
+    assert page.locator("#summary b").text_content().endswith("4 changes in 2 of 3 functions")
     assert page.locator(".node.added").all_text_contents()[0].count("+ %119") == 1
     assert "OpBranch %119OpBranch %26" in page.locator(".row.changed").all_text_contents()
     page.reload(), page.keyboard.press("r")

@@ -65,7 +65,7 @@ def test_a_wide_switch_is_refused_with_the_reason(oracle, cli):
 
 @pytest.mark.parametrize("rule", RUNNABLE)
 def test_nothing_changes_without_the_option(rule, oracle, cli):
-    assert cli("--strict", find(rule)).out == "1 module valid\n"
+    assert cli("--strict", find(rule))[:2] == (0, "1 module with valid control flow\n")
     assert not spvcfg.fix(find(rule)).repairs
 
 
@@ -74,6 +74,16 @@ def test_a_finding_names_translators_versions_and_outcomes(oracle, cli):
     said = " ".join(out.split())
     assert (status, "naga (wgpu 0.33) can miscompile it" in said) == (1, True)
     assert "Tint (dawn-python 0.3.0) refuses it" in said
+
+
+def test_graph_and_reduce_take_portable_rules(oracle, cli):
+    path, rule = find("portable-switch-break"), "portable-switch-break"
+    assert [rule in cli("graph", *flags, path).out for flags in ([], ["--portable"])] == [
+        False,
+        True,
+    ]
+    assert cli("reduce", path, "--rule", rule, "-o", "small.spv").status == 0
+    assert rules_of(spvcfg.validate("small.spv", portable=True)) == [rule]
 
 
 def test_a_repair_that_leaves_a_shape_names_the_option(oracle, cli, tmp_path):

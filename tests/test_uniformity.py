@@ -163,6 +163,23 @@ def test_a_comment_in_the_source_accepts_a_finding(first, second, is_accepted, d
     assert ("'uni', which is no rule" in str(report)) == ("[uni]" in second)
 
 
+@pytest.mark.parametrize("accepted", [0, 1])
+def test_a_comment_accepts_only_its_own_instruction(accepted, glsl):
+    comments = ["// spvcfg: ignore[uniform-barrier]" * (n == accepted) for n in range(2)]
+    text = "void main() {{\nif (lane >= n) {{\nbarrier(); {}\nbarrier(); {}\n}}\n}}"
+    (finding,) = spvcfg.validate(glsl(text.format(*comments), "comp", "-g")).findings
+    assert (finding.source.text.strip(), finding.notes) == ("barrier();", ())
+
+
+def test_a_loops_own_test_is_called_its_exit(glsl):
+    text = "void main() { for (uint i = 0; i < lane; i++) barrier(); }"
+    (finding,) = spvcfg.validate(glsl(text, "comp", "-g")).findings
+    assert ("the loop's exit" in finding.message, "number of rounds" in finding.help) == (
+        True,
+        True,
+    )
+
+
 def test_a_comment_in_assembly_accepts_a_warning_but_no_error(oracle):
     for name, is_accepted in (
         ("uniform-index", True),

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from spvcfg._module.code import Code, Instruction
+from spvcfg._module.code import Instruction
 from spvcfg._module.facts import NONE, find_hazards
-from spvcfg._module.graph import Block, Graph
+from spvcfg._module.graph import LOOP, Block, Graph
 from spvcfg._module.module import Module
 from spvcfg._native import ffi, lib
 
@@ -84,26 +84,37 @@ class Link(NamedTuple):
     exit: int
 
 
+def _is_loop_test(block: Block | None) -> bool:
+    loop = block.innermost if block else None
+    return bool(block and loop and loop.kind == LOOP and loop.header.merge in block.successors)
+
+
 class Hazard:
     """An instruction that wants something uniform, with the others that share its cause."""
 
-    def __init__(self, code: Code, rows: list[cfg_hazard]) -> None:
-        self._code, self._row = code, rows[0]
+    def __init__(self, graph: Graph, rows: list[cfg_hazard]) -> None:
+        self._graph, self._rows, code = graph, rows, graph.code
         self.demand, self.scope, self.exit = rows[0].demand, rows[0].scope, rows[0].exit
         self.at, self.operand = Instruction(code, rows[0].at), rows[0].operand
         self.branch = Instruction(code, rows[0].branch) if rows[0].branch else None
+        if self.exit == lib.CFG_OWN_MERGE and _is_loop_test(graph.block_of(self.branch)):
+            self.exit = lib.CFG_LOOP_BREAK
         self.source = Instruction(code, rows[0].source)
         self.model = Instruction(code, rows[0].entry).execution_model
         self.is_coarse = bool(lib.cfg_is_coarse(rows[0].analysis))
         self.operands = sorted({row.operand for row in rows})
         self.others = sorted({row.at for row in rows} - {self.at.offset})  # offsets
 
+    def without(self, is_accepted: Callable[[Instruction], bool]) -> Hazard | None:
+        rows = [row for row in self._rows if not is_accepted(Instruction(self.at.code, row.at))]
+        return Hazard(self._graph, rows) if rows else None
+
     def chain(self) -> list[Link]:
         """This takes time in proportion to the way, so ask only for what is shown."""
         links: Any = ffi.new("cfg_link[]", _MOST_LINKS)
-        row: Any = ffi.addressof(self._row)  # type: ignore[arg-type]
+        row: Any = ffi.addressof(self._rows[0])  # type: ignore[arg-type]
         found = links[0 : lib.cfg_hazard_chain(row, links, _MOST_LINKS)]
-        return [Link(each.step, Instruction(self._code, each.at), each.exit) for each in found]
+        return [Link(each.step, Instruction(self.at.code, each.at), each.exit) for each in found]
 
 
 def hazards(demands: tuple[int, ...], graph: Graph) -> Iterable[Hazard]:
@@ -112,4 +123,4 @@ def hazards(demands: tuple[int, ...], graph: Graph) -> Iterable[Hazard]:
     by_cause: dict[int, list[cfg_hazard]] = {}
     for row in sorted((row for row in rows if row.demand in demands), key=lambda row: row.at):
         by_cause.setdefault(row.branch or row.source, []).append(row)
-    return (Hazard(graph.code, each) for each in by_cause.values())
+    return (Hazard(graph, each) for each in by_cause.values())

@@ -1,7 +1,7 @@
 """Runs each rule over the subjects of its index."""
 
 from collections.abc import Collection, Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from spvcfg._check.comments import is_accepted
@@ -136,7 +136,10 @@ def reported_faults(module: Module) -> Iterator[Fault]:
     yield from shapes(module, invalid) if module.options.portable else ()
     for rule in HAZARD_RULES.values() if not invalid and find_hazards(module.facts) else ():
         if rule.id not in module.options.skipped:
-            for hazard in rule.subjects.whole(module.graph):
+            accepts = partial(is_accepted, module, rule.id)
+            for hazard in filter(
+                None, (h.without(accepts) for h in rule.subjects.whole(module.graph))
+            ):
                 found = (Fault(rule, v, module.options.strict) for v in rule.check(hazard, module))
                 yield from (fault for fault in found if not _is_accepted(module, fault))
 

@@ -21,6 +21,8 @@ _MOST_FUNCTIONS = 8
 def add_arguments(parser: ArgumentParser) -> None:
     parser.usage = "spvcfg graph [options] FILE -o OUT.{dot,svg,png,html}"
     add_viewing(parser, "those with findings, else the entry points")
+    help = "also show the shapes that naga, Tint or SPIRV-Cross get wrong"
+    parser.add_argument("--portable", action="store_true", help=help)
     help = ".svg and .png need Graphviz (default: DOT on standard output)"
     parser.add_argument("-o", "--output", default="-", metavar="OUT", help=help)
 

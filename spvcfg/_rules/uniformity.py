@@ -212,7 +212,8 @@ def uniform_index(hazard: Hazard, module: Module) -> Violations:
         f"its index depends on {source}",
         f"{operand} is not decorated NonUniform",
         "wrap the index in nonuniformEXT() or NonUniformResourceIndex(), and in GLSL also any "
-        f"constructor such as sampler2D(); in SPIR-V, decorate {operand} itself",
+        f"constructor such as sampler2D(); in SPIR-V, decorate {operand} itself. If the source "
+        "has that already, the compiler has lost it",
     )
 
 

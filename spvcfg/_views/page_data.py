@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from spvcfg._analysis.convergence import Need, sensitive_instructions
+from spvcfg._analysis.uniformity import Uniformity
 from spvcfg._base.errors import Error
-from spvcfg._base.text import clipped, printable
+from spvcfg._base.text import clipped, listed, printable
 from spvcfg._binary import op
 from spvcfg._check.findings import Finding
 from spvcfg._check.printing import omissions
@@ -14,7 +15,7 @@ from spvcfg._formats.results import title
 from spvcfg._module.graph import Block, Function
 from spvcfg._module.line_directives import Place
 from spvcfg._module.source_lines import is_line_mark
-from spvcfg._views.outline import construct_facts, function_json, variation
+from spvcfg._views.outline import construct_facts, function_json
 from spvcfg._views.review import review
 from spvcfg._views.unlisted import Unlisted, unlisted
 from spvcfg._views.view import View
@@ -32,19 +33,26 @@ def _named(thing: Block | Function, start: int, end: int) -> Json:
     }
 
 
+def _scope(uniformity: Uniformity, varying: int | None) -> str:
+    """Short, for a label. A quad lies within each of the other scopes."""
+    scopes = uniformity.uniform_over(varying) or ()
+    widest = [scope for scope in scopes if scope != "quad"] or scopes
+    return "" if not varying else f"per {listed(widest)}" if widest else "varying"
+
+
 def _function(view: View, function: Function) -> Json:
     uniformity, code = view.uniformity(None), view.module.code
     found, flow = function_json(view, function, uniformity), view.flow(function)
     found["varying_values"] = [
-        (code.ordinal(definition.offset), variation(uniformity, uniformity.of_value(each["id"])))
+        (code.ordinal(definition.offset), _scope(uniformity, uniformity.of_value(each["id"])))
         for each in found["varying_values"]
         if (definition := code.definition(each["id"]))
     ]
     for block, mine in zip(function.blocks, found["blocks"], strict=True):
         mine |= _named(block, block.row.start, block.row.end)
         mine["ending"] = "" if block.successors else block.last.name
-        mine["flow"] = variation(uniformity, uniformity.of_block(block))
-        mine["branch"] = variation(uniformity, uniformity.of_branch(block))
+        mine["flow"] = _scope(uniformity, uniformity.of_block(block))
+        mine["branch"] = _scope(uniformity, uniformity.of_branch(block))
         if mine["source"]:
             mine["source"]["file"] = printable(mine["source"]["file"])
     for construct, mine in zip(flow.constructs, found["constructs"], strict=True):

@@ -45,7 +45,8 @@ function linesOf(item, quote) {
 }
 
 /** @param {Construct} construct */
-const titleOf = ({ title, flow }) => (flow ? `${title} ≈ ${flow}` : title);
+const titleOf = ({ title, flow, parent }) =>
+  flow && flow !== parent?.flow ? `${title} ≈ ${flow}` : title;
 
 /** What is drawn for an item, with the ports that its parent's wires end at. */
 class Part {

@@ -33,11 +33,12 @@ export function markFinding(number, step) {
 
 /** @param {Version} version */
 export function listFunctions({ data: { functions, findings } }) {
-  const faulty = new Set(findings.map((finding) => finding.function));
+  const signs = new Map(findings.map((finding) => [finding.function, "! "]));
+  for (const each of findings) if (each.severity === "error") signs.set(each.function, "✗ ");
   byId("functions").replaceChildren();
   for (const { id, title, blocks } of functions) {
     const size = `${blocks.length.toLocaleString("en")} block${blocks.length === 1 ? "" : "s"}`;
-    byId("functions").append(new Option(`${faulty.has(id) ? "✗ " : ""}${title}, ${size}`, `${id}`));
+    byId("functions").append(new Option(`${signs.get(id) ?? ""}${title}, ${size}`, `${id}`));
   }
 }
 
