@@ -45,7 +45,8 @@ static void print_ending(const spvcfg_block *block, const spvcfg_edge *edges) {
         printf("  switch (0) default: goto b%u\n", edges[0].to);
         break;
     case SPVCFG_TEST:
-        printf("  if (flag >= %u) goto b%u else goto b%u\n", edges[1].low, edges[1].to, edges[0].to);
+        printf("  if (flag >= %u) goto b%u else goto b%u\n", edges[1].low, edges[1].to,
+               edges[0].to);
         break;
     case SPVCFG_PICK:
         printf("  switch (flag)\n");

@@ -45,13 +45,21 @@ void plan_any_graph(const uint8_t *data, size_t size) {
         uint32_t kind = next(&in), target = next(&in), step = next(&in);
         first[b + 1] = first[b];
         for (uint32_t i = 0; i < kind % 8 % (MOST_TARGETS + 1); i++)
-            targets[first[b + 1]++] = mode & 1 ? target + i * step : 1 + (target + i * step) % (count - 1);
+            targets[first[b + 1]++] =
+                mode & 1 ? target + i * step : 1 + (target + i * step) % (count - 1);
         traits[b] = (uint8_t)(kind & 8 ? next(&in) : 0);
         merges[b] = kind & 16 ? next(&in) % count : SPVCFG_NONE;
         continue_targets[b] = kind & 32 ? next(&in) % count : SPVCFG_NONE;
     }
-    spvcfg_function function = {count, first, targets, traits, mode & 2 ? NULL : merges,
-                                mode & 4 ? NULL : continue_targets, next(&in), next(&in), mode / 64};
+    spvcfg_function function = {count,
+                                first,
+                                targets,
+                                traits,
+                                mode & 2 ? NULL : merges,
+                                mode & 4 ? NULL : continue_targets,
+                                next(&in),
+                                next(&in),
+                                mode / 64};
     spvcfg_plan *plan;
     enum spvcfg_status status = spvcfg_structurize(&function, &plan);
     require(status != SPVCFG_BUG && (status == SPVCFG_OK) == (plan != NULL));

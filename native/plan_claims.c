@@ -53,7 +53,8 @@ static bool may_merge_at(const planner *p, uint32_t header, uint32_t merge) {
     uint32_t loop = p->forest[merge].parent;
     if (loop == NONE) return true;
     uint32_t target = p->blocks[loop].continue_target;
-    if (target != NONE && dominates(p, target, merge) && !dominates(p, target, header)) return false;
+    if (target != NONE && dominates(p, target, merge) && !dominates(p, target, header))
+        return false;
     return is_ancestor(p->forest, loop, header);
 }
 

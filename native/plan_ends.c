@@ -57,7 +57,8 @@ static uint32_t falling_case(const planner *p, uint32_t header, uint32_t join) {
         return NONE;
     for (; nodes[v].parent != header; v = nodes[v].parent) {
         const plan_node *above = &nodes[nodes[v].parent];
-        if (above->last_follower != v && (above->last_follower != NONE || !is_plain(p, nodes[v].parent)))
+        if (above->last_follower != v &&
+            (above->last_follower != NONE || !is_plain(p, nodes[v].parent)))
             return NONE;
     }
     return nodes[v].role != FOLLOWER && nodes[v].falls_into == NONE ? v : NONE;
@@ -87,7 +88,8 @@ static void keep_shared_tails(ender *n, uint32_t header, uint32_t merge) {
     const planner *p = n->p;
     plan_node *nodes = n->nodes;
     n->of[header].mark = header + 1;
-    for (uint32_t join = nodes[header].first_follower; join != merge; join = nodes[join].next_sibling)
+    for (uint32_t join = nodes[header].first_follower; join != merge;
+         join = nodes[join].next_sibling)
         for (uint32_t e = nodes[join].first_in; e != NONE; e = p->edges[e].next_in) {
             uint32_t v = p->edges[e].source;
             if (is_dispatch(p, nodes[join].block)) return; /* one block may have two edges there */
@@ -95,11 +97,13 @@ static void keep_shared_tails(ender *n, uint32_t header, uint32_t merge) {
             for (; n->of[v].mark != header + 1; v = nodes[v].parent) {
                 uint32_t above = nodes[v].parent;
                 n->of[v].mark = header + 1;
-                if (above != header && nodes[above].last_follower != v && !is_unnested(p, above, merge))
+                if (above != header && nodes[above].last_follower != v &&
+                    !is_unnested(p, above, merge))
                     return;
             }
         }
-    for (uint32_t join = nodes[header].first_follower; join != merge; join = nodes[join].next_sibling)
+    for (uint32_t join = nodes[header].first_follower; join != merge;
+         join = nodes[join].next_sibling)
         nodes[join].role = TAIL;
 }
 
@@ -107,7 +111,8 @@ static void find_tails(ender *n) {
     planner *p = n->p;
     for (uint32_t i = 0; i < p->ranked_count; i++) n->of[p->ranked[i]].mark = 0;
     for (uint32_t i = 0; i < p->ranked_count; i++) {
-        uint32_t v = p->ranked[i], merge = is_block(p, v) ? entry_node(p, p->blocks[v].merge) : NONE;
+        uint32_t v = p->ranked[i],
+                 merge = is_block(p, v) ? entry_node(p, p->blocks[v].merge) : NONE;
         if (is_switch(p, v) && !(p->in->forbidden & SPVCFG_FALL_THROUGH)) find_fall_throughs(p, v);
         if (is_plain(p, v) && merge != NONE && merge == n->nodes[v].last_follower &&
             !(p->in->forbidden & SPVCFG_SHARED_TAIL))
@@ -298,7 +303,8 @@ static bool wants_wrapper(const ender *n, uint32_t v, uint32_t last) {
     uint32_t all = CFG_MAY_BREAK | CFG_MAY_CONTINUE;
     bool blocks_exits = (cfg_exits(CFG_LONE_SWITCH, all, p->forbidden_new) & all) != all;
     bool is_worth_flag = n->of[last].far + n->of[last].forwardings > LONGEST_CHAIN;
-    if (blocks_exits && n->of[v].loop_exits != n->of[last].loop_exits && !is_worth_flag) return false;
+    if (blocks_exits && n->of[v].loop_exits != n->of[last].loop_exits && !is_worth_flag)
+        return false;
     return !is_passed(n, v, last);
 }
 
@@ -348,7 +354,8 @@ static bool drop_unsound_claims(ender *n) {
     planner *p = n->p;
     bool has_dropped = false;
     for (uint32_t i = p->ranked_count; i-- > 0;) {
-        uint32_t v = p->ranked[i], merge = is_block(p, v) ? entry_node(p, p->blocks[v].merge) : NONE;
+        uint32_t v = p->ranked[i],
+                 merge = is_block(p, v) ? entry_node(p, p->blocks[v].merge) : NONE;
         if (merge == NONE) continue;
         const plan_node *node = &n->nodes[v], *end = &n->nodes[merge];
         bool is_unsound;
@@ -431,7 +438,9 @@ static void end_selections(ender *n) {
 static bool lay_out(ender *n) {
     planner *p = n->p;
     if (!cfg_plan_tree(p)) return false;
-    if (!n->of) *n = (ender){p, p->nodes, NEW(p->m, subtree, p->node_count), NEW(p->m, uint32_t, p->node_count)};
+    if (!n->of)
+        *n = (ender){p, p->nodes, NEW(p->m, subtree, p->node_count),
+                     NEW(p->m, uint32_t, p->node_count)};
     if (p->m->status) return false;
     find_tails(n);
     survey(n);

@@ -67,7 +67,8 @@ static bool analyse(planner *p, const uint32_t *header_of) {
 /* By block: the outermost header of the tangle that it lies directly in, and its new header. */
 typedef struct { uint32_t *tangle, *header_of, *entry_count; } tangles;
 
-static bool enters_or_repeats(const planner *p, const tangles *t, uint32_t source, uint32_t target) {
+static bool enters_or_repeats(const planner *p, const tangles *t, uint32_t source,
+                              uint32_t target) {
     if (t->tangle[target] == NONE) return false;
     if (!is_ancestor(p->forest, t->tangle[target], source)) return true;
     return p->loop_kinds[target] == CFG_IRREDUCIBLE && is_ancestor(p->forest, target, source);
@@ -78,7 +79,8 @@ static uint32_t find_entries(planner *p, const tangles *t) {
     uint32_t count = 0;
     for (uint32_t i = 0; i < p->order_count; i++) {
         uint32_t b = p->order[i], above = p->forest[b].parent;
-        if (above != NONE && p->loop_kinds[above] == CFG_IRREDUCIBLE) t->tangle[b] = t->tangle[above];
+        if (above != NONE && p->loop_kinds[above] == CFG_IRREDUCIBLE)
+            t->tangle[b] = t->tangle[above];
         else if (p->loop_kinds[b] == CFG_IRREDUCIBLE) t->tangle[b] = b;
         if (t->tangle[b] != b) continue;
         t->header_of[b] = p->size + count;
@@ -131,7 +133,8 @@ bool cfg_plan_graph(planner *p) {
     cfg_module *m = p->m;
     uint32_t size = p->size = p->in->block_count;
     p->branches = (cfg_graph){(uint32_t *)p->in->first, (uint32_t *)p->in->targets};
-    tangles t = {NEW_NONES(m, uint32_t, size), NEW_NONES(m, uint32_t, size), NEW(m, uint32_t, size)};
+    tangles t = {NEW_NONES(m, uint32_t, size), NEW_NONES(m, uint32_t, size),
+                 NEW(m, uint32_t, size)};
     if (!find_named_blocks(p) || !analyse(p, NULL)) return false;
     uint32_t count = find_entries(p, &t);
     if (count && !(add_headers(p, &t, count) && analyse(p, t.header_of))) return false;

@@ -4,7 +4,8 @@
 #include <stdlib.h>
 
 enum { SHORT_PHI = 19 /* words */ };
-static const uint32_t IS_FALSE = NONE - 1, IS_TRUE = NONE; /* in place of ids, for a test's result */
+static const uint32_t IS_FALSE = NONE - 1,
+                      IS_TRUE = NONE; /* in place of ids, for a test's result */
 
 /* Phis and constants */
 
@@ -57,11 +58,13 @@ static uint32_t end_of(const side *s, uint32_t b) {
      i < (s)->m->indexes[CFG_PHIS].count && (s)->m->indexes[CFG_PHIS].items[i] < end_of(s, b); i++)
 
 static bool constant_value(const cfg_module *m, uint32_t id, uint64_t *value) {
-    uint32_t at = definition_of(m, id)->offset, opcode = opcode_at(m, at), length = length_at(m, at);
+    uint32_t at = definition_of(m, id)->offset, opcode = opcode_at(m, at),
+             length = length_at(m, at);
     *value = id == IS_TRUE || opcode == OpConstantTrue;
     if (opcode == OpConstant && (length == 4 || length == 5))
         *value = m->words[at + 3] | (length == 5 ? (uint64_t)m->words[at + 4] << 32 : 0);
-    else if (id < IS_FALSE && opcode != OpConstantTrue && opcode != OpConstantFalse && opcode != OpConstantNull)
+    else if (id < IS_FALSE && opcode != OpConstantTrue && opcode != OpConstantFalse &&
+             opcode != OpConstantNull)
         return false;
     return true;
 }
@@ -89,11 +92,14 @@ typedef struct { choice *choices; uint32_t count, otherwise; } branch;
 
 static branch read_branch(prover *p, const cfg_module *m, uint32_t at) {
     const uint32_t *words = &m->words[at];
-    branch b = {NEW(p->m, choice, length_at(m, at)), 0, words[opcode_at(m, at) == OpBranch ? 1 : 2]};
-    if (b.choices && opcode_at(m, at) == OpBranchConditional) b.choices[b.count++] = (choice){0, 0, words[3]};
+    branch b = {NEW(p->m, choice, length_at(m, at)), 0,
+                words[opcode_at(m, at) == OpBranch ? 1 : 2]};
+    if (b.choices && opcode_at(m, at) == OpBranchConditional)
+        b.choices[b.count++] = (choice){0, 0, words[3]};
     if (!b.choices || opcode_at(m, at) != OpSwitch) return b;
     for (uint32_t size = case_length(m, at), i = 3; i + size <= length_at(m, at); i += size)
-        b.choices[b.count++] = (choice){words[i] | (size == 3 ? (uint64_t)words[i + 1] << 32 : 0), i, words[i + size - 1]};
+        b.choices[b.count++] = (choice){words[i] | (size == 3 ? (uint64_t)words[i + 1] << 32 : 0),
+                                        i, words[i + size - 1]};
     qsort(b.choices, b.count, sizeof *b.choices, compare_choices);
     return b;
 }
@@ -127,17 +133,21 @@ static bool is_mark(const prover *p, const cfg_module *m, uint32_t at) {
         return true;
     }
     uint32_t number = cfg_debug_number(m, at);
-    return number == DEBUG_DEFINITION || ((number == DEBUG_SCOPE || number == DEBUG_LINE) && is_new(p, m->words[at + 2]));
+    return number == DEBUG_DEFINITION ||
+           ((number == DEBUG_SCOPE || number == DEBUG_LINE) && is_new(p, m->words[at + 2]));
 }
 
 static bool is_silent(const prover *p, const side *s, uint32_t at, uint32_t b) {
     uint32_t opcode = opcode_at(s->m, at), id = result_at(s->m, at);
     uint32_t original = definition_of(p->old.m, id)->offset;
-    if (is_variable(s->m, at)) return is_variable(p->old.m, original) && !stores_initial_value(s, at, b);
-    if (opcode == OpUndef && opcode_at(p->old.m, original) == OpPhi) return admits(p, id, CFG_INVENTS_PAIR);
+    if (is_variable(s->m, at))
+        return is_variable(p->old.m, original) && !stores_initial_value(s, at, b);
+    if (opcode == OpUndef && opcode_at(p->old.m, original) == OpPhi)
+        return admits(p, id, CFG_INVENTS_PAIR);
     if (admits(p, id, CFG_MOVES_DEFINITION) && cfg_is_pure(opcode))
-        return s == &p->old || (is_same_text(p, at, original) &&
-                                label_at(p->old.m, definition_of(p->old.m, id)->block) == label_at(s->m, b));
+        return s == &p->old ||
+               (is_same_text(p, at, original) &&
+                label_at(p->old.m, definition_of(p->old.m, id)->block) == label_at(s->m, b));
     if (opcode == OpBitcast) return s == &p->new && is_cast_selector(p, id);
     return opcode == OpLabel || opcode == OpPhi || is_mark(p, s->m, at);
 }
@@ -201,7 +211,8 @@ static bool take_phis(prover *p, uint32_t b, uint32_t parent, uint32_t source, u
         if (is_new(p, id)) {
             bind(p, id, value);
             if (!meant || source == NONE) continue;
-            if (!strictly_dominates(old, definition_of(old, meant)->block, goal) && !admits(p, meant, CFG_INVENTS_VALUE))
+            if (!strictly_dominates(old, definition_of(old, meant)->block, goal) &&
+                !admits(p, meant, CFG_INVENTS_VALUE))
                 continue; /* it cannot be read before it is defined again */
         } else {
             if (opcode_at(old, original) != OpPhi || label_at(m, b) != label_at(old, goal) ||
@@ -217,17 +228,21 @@ static bool take_phis(prover *p, uint32_t b, uint32_t parent, uint32_t source, u
 }
 
 static bool was_phi(const prover *p, uint32_t at) {
-    return opcode_at(p->new.m, at) == OpCopyObject && opcode_of(p->old.m, result_at(p->new.m, at)) == OpPhi;
+    return opcode_at(p->new.m, at) == OpCopyObject &&
+           opcode_of(p->old.m, result_at(p->new.m, at)) == OpPhi;
 }
 
 static bool take_copies(prover *p, uint32_t b, uint32_t source, uint32_t goal) {
     const cfg_module *m = p->new.m, *old = p->old.m;
     for PHIS(i, &p->old, goal) {
-        uint32_t phi = old->indexes[CFG_PHIS].items[i], at = definition_of(m, old->words[phi + 2])->offset;
+        uint32_t phi = old->indexes[CFG_PHIS].items[i],
+                 at = definition_of(m, old->words[phi + 2])->offset;
         if (!was_phi(p, at)) continue;
         uint32_t value = m->words[at + 3];
-        if (source == NONE || m->words[at + 1] != old->words[phi + 1] || definition_of(m, value)->block == b ||
-            !cfg_holds(p, resolve(p, value), phi_value(&p->old, phi, label_at(old, source)), source, NONE, NONE))
+        if (source == NONE || m->words[at + 1] != old->words[phi + 1] ||
+            definition_of(m, value)->block == b ||
+            !cfg_holds(p, resolve(p, value), phi_value(&p->old, phi, label_at(old, source)), source,
+                       NONE, NONE))
             return false;
     }
     return true;
@@ -241,7 +256,8 @@ static bool follow(prover *p, uint32_t parent, uint32_t label, uint32_t source, 
     for (uint32_t steps = 0; steps <= p->new.function->block_count; steps++) {
         uint32_t b = block_of(&p->new, label);
         if (b == NONE || !take_phis(p, b, parent, source, goal)) return false;
-        if (!is_new(p, label)) return label == label_at(p->old.m, goal) && take_copies(p, b, source, goal);
+        if (!is_new(p, label))
+            return label == label_at(p->old.m, goal) && take_copies(p, b, source, goal);
         if (!run_plumbing(p, b)) return false;
         parent = label;
         label = decided_label(p, p->new.m->blocks[b].terminator);
@@ -250,7 +266,8 @@ static bool follow(prover *p, uint32_t parent, uint32_t label, uint32_t source, 
 }
 
 /* Each pair of labels is followed once. `turn` tells this terminator's marks from others'. */
-static bool follow_once(prover *p, uint32_t last, uint32_t label, uint32_t source, uint32_t goal, uint32_t turn) {
+static bool follow_once(prover *p, uint32_t last, uint32_t label, uint32_t source, uint32_t goal,
+                        uint32_t turn) {
     uint32_t first = block_of(&p->new, label);
     if (first == NONE) return false;
     if (p->new_marks[first] == turn) return p->led_to[first] == goal;
@@ -266,7 +283,8 @@ static uint32_t block_of_fork(prover *p, uint32_t b) {
     for (uint32_t steps = 0; steps < p->new.function->block_count; steps++) {
         uint32_t label = decided_label(p, m->blocks[b].terminator), next = block_of(&p->new, label);
         if (next == NONE || !is_new(p, label)) break;
-        for (uint32_t at = m->blocks[next].start; at < end_of(&p->new, next); at += length_at(m, at))
+        for (uint32_t at = m->blocks[next].start; at < end_of(&p->new, next);
+             at += length_at(m, at))
             if (opcode_at(m, at) != OpLabel && !is_mark(p, m, at) &&
                 !is_cast_selector(p, result_at(m, at)))
                 return b;
@@ -290,7 +308,8 @@ static bool branches_alike(prover *p, uint32_t source, uint32_t b) {
     branch was = read_branch(p, old, from), now = read_branch(p, m, at);
     bool is_alike = !p->m->status;
     if (decided) now = (branch){now.choices, 0, decided};
-    if (is_alike && is_fixed) is_alike = follow_once(p, b, label_for(&now, value), source, label_for(&was, value), turn);
+    if (is_alike && is_fixed)
+        is_alike = follow_once(p, b, label_for(&now, value), source, label_for(&was, value), turn);
     else if (is_alike) is_alike = follow_once(p, b, now.otherwise, source, was.otherwise, turn);
     for (uint32_t i = 0; is_alike && !is_fixed && i < was.count + now.count; i++) {
         value = i < was.count ? was.choices[i].key : now.choices[i - was.count].key;
@@ -310,7 +329,8 @@ static bool ends_alike(prover *p, uint32_t source, uint32_t b) {
     if (!admits(p, label_at(old, source), CFG_INVENTS_ENDING))
         return from && at ? cfg_is_same_instruction(p, at, from, source, from) : from == at;
     if (opcode_at(m, at) != OpBranch) return !is_fork(m, at);
-    return !from && follow(p, label_at(m, b), m->words[at + 1], source, block_of(&p->old, m->words[at + 1]));
+    return !from &&
+           follow(p, label_at(m, b), m->words[at + 1], source, block_of(&p->old, m->words[at + 1]));
 }
 
 /* A phi or a variable is still one. A variable may have handed its initial value to a store. */
@@ -319,19 +339,23 @@ static bool is_kept(const prover *p, uint32_t at, uint32_t source, uint32_t b) {
     uint32_t id = result_at(old, at);
     const cfg_definition *now = definition_of(m, id);
     if (opcode_at(old, at) == OpPhi || admits(p, id, CFG_MOVES_DEFINITION)) {
-        bool is_same_kind = opcode_at(m, now->offset) == opcode_at(old, at) || was_phi(p, now->offset) || admits(p, id, CFG_INVENTS_PAIR);
-        return is_same_kind && now->offset >= start_of(&p->new, b) && now->offset < end_of(&p->new, b);
+        bool is_same_kind = opcode_at(m, now->offset) == opcode_at(old, at) ||
+                            was_phi(p, now->offset) || admits(p, id, CFG_INVENTS_PAIR);
+        return is_same_kind && now->offset >= start_of(&p->new, b) &&
+               now->offset < end_of(&p->new, b);
     }
     if (!is_variable(old, at) || is_same_text(p, now->offset, at)) return true;
     uint32_t length = length_at(old, at) - 1;
-    return stores_initial_value(&p->old, at, source) && m->words[now->offset] == (length << 16 | opcode_at(old, at)) &&
-           !memcmp(&m->words[now->offset + 1], &old->words[at + 1], (length - 1) * sizeof(uint32_t));
+    return stores_initial_value(&p->old, at, source) &&
+           m->words[now->offset] == (length << 16 | opcode_at(old, at)) &&
+           !memcmp(&m->words[now->offset + 1], &old->words[at + 1],
+                   (length - 1) * sizeof(uint32_t));
 }
 
 static bool is_initial_store(const prover *p, uint32_t at, uint32_t variable) {
     const uint32_t *store = &p->new.m->words[at], *old = &p->old.m->words[variable];
-    return is_variable(p->old.m, variable) && store[0] == (3u << 16 | OpStore) && store[1] == old[2] &&
-           store[2] == old[(old[0] >> 16) - 1];
+    return is_variable(p->old.m, variable) && store[0] == (3u << 16 | OpStore) &&
+           store[1] == old[2] && store[2] == old[(old[0] >> 16) - 1];
 }
 
 static bool is_same_block(prover *p, uint32_t source) {
@@ -348,8 +372,10 @@ static bool is_same_block(prover *p, uint32_t source) {
             if (!is_new(p, result_at(m, at))) break;
             if (!cfg_is_sound_copy(p, at, source, from)) return false;
         }
-        if (from >= old_end || at >= end) return from >= old_end && at >= end && ends_alike(p, source, b);
-        if (!cfg_is_same_instruction(p, at, from, source, from) && !is_initial_store(p, at, from)) return false;
+        if (from >= old_end || at >= end)
+            return from >= old_end && at >= end && ends_alike(p, source, b);
+        if (!cfg_is_same_instruction(p, at, from, source, from) && !is_initial_store(p, at, from))
+            return false;
         at += length_at(m, at);
     }
 }
@@ -359,9 +385,11 @@ static bool is_same_block(prover *p, uint32_t source) {
 static uint32_t next_of(const prover *p, const side *s, uint32_t at, bool is_signature) {
     for (; at < s->function->end; at += length_at(s->m, at)) {
         uint32_t opcode = opcode_at(s->m, at);
-        bool is_first_label = s->function->block_count && at == s->m->blocks[s->function->first_block].start;
-        if (is_signature ? opcode == OpFunction || opcode == OpFunctionParameter
-                         : !is_mark(p, s->m, at) && !(is_first_label && is_new(p, s->m->words[at + 1])))
+        bool is_first_label =
+            s->function->block_count && at == s->m->blocks[s->function->first_block].start;
+        if (is_signature
+                ? opcode == OpFunction || opcode == OpFunctionParameter
+                : !is_mark(p, s->m, at) && !(is_first_label && is_new(p, s->m->words[at + 1])))
             return at;
     }
     return 0;
@@ -390,14 +418,16 @@ static bool is_same_function(prover *p, uint32_t *block) {
         p->pending.count = p->reads.count = 0;
         memset(p->old_marks + old->first_block, 0, old->block_count * sizeof *p->old_marks);
         *block = old->first_block;
-        if (!follow(p, 0, label_at(p->new.m, new->first_block), NONE, old->first_block)) return false;
+        if (!follow(p, 0, label_at(p->new.m, new->first_block), NONE, old->first_block))
+            return false;
         while (p->pending.count)
             if (!is_same_block(p, *block = p->pending.items[--p->pending.count])) return false;
     }
     return cfg_are_reads_fresh(p, block);
 }
 
-cfg_proof *cfg_prove(const cfg_module *before, const cfg_module *after, const uint32_t *admitted, uint32_t count) {
+cfg_proof *cfg_prove(const cfg_module *before, const cfg_module *after, const uint32_t *admitted,
+                     uint32_t count) {
     prover *p = calloc(1, sizeof *p);
     if (!p) return NULL;
     cfg_module *m = p->m = cfg_begin_arena(&p->arena, 0);
@@ -411,7 +441,8 @@ cfg_proof *cfg_prove(const cfg_module *before, const cfg_module *after, const ui
     p->led_to = NEW(m, uint32_t, after->block_count);
     bool is_ready = !m->status && index_long_phis(p, &p->old) && index_long_phis(p, &p->new);
     for (uint32_t i = 0; is_ready && i < count; i++, admitted += 2)
-        if (id_row(before, admitted[0])) p->admitted[id_row(before, admitted[0])] |= (uint8_t)admitted[1];
+        if (id_row(before, admitted[0]))
+            p->admitted[id_row(before, admitted[0])] |= (uint8_t)admitted[1];
     for (uint32_t f = 0; f < before->function_count && !m->status; f++) {
         uint32_t id = before->words[before->functions[f].start + 2], block = NONE;
         uint32_t now = function_named(after, id);

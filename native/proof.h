@@ -6,7 +6,7 @@
    1. The block of its label has the same instructions, in order. Merge instructions and line marks
       do not count, nor does the place of a phi, a parameter or a variable.
    2. For each way in which its terminator can go, the new blocks lead to the same old block. They
-      hold only phis and tests of constants, so they are simply evaluated: nothing is left to chance.
+      hold only phis and tests of constants, so they are simply evaluated.
    3. On that way, each of the target's phis gets the same value. An OpCopyObject at the head of the
       block may take a phi's place.
    4. An operand is the same id, or a new one that *stands in* for it. A phi may do so if it takes
@@ -49,8 +49,10 @@ typedef struct {
 } prover;
 
 /* Whether a new id has an old one's value, at an offset of an old block and of its new form. */
-bool cfg_holds(prover *p, uint32_t new, uint32_t old, uint32_t block, uint32_t old_at, uint32_t new_at);
-bool cfg_is_same_instruction(prover *p, uint32_t new_at, uint32_t old_at, uint32_t block, uint32_t place);
+bool cfg_holds(prover *p, uint32_t new, uint32_t old, uint32_t block, uint32_t old_at,
+               uint32_t new_at);
+bool cfg_is_same_instruction(prover *p, uint32_t new_at, uint32_t old_at, uint32_t block,
+                             uint32_t place);
 bool cfg_is_sound_copy(prover *p, uint32_t new_at, uint32_t block, uint32_t old_at);
 bool cfg_are_reads_fresh(prover *p, uint32_t *block);
 
@@ -82,7 +84,9 @@ static inline bool is_cast_selector(const prover *p, uint32_t id) {
            is_word(m, id) && is_word(m, m->words[cast->offset + 3]);
 }
 
-static inline uint32_t label_at(const cfg_module *m, uint32_t b) { return m->words[m->blocks[b].start + 1]; }
+static inline uint32_t label_at(const cfg_module *m, uint32_t b) {
+    return m->words[m->blocks[b].start + 1];
+}
 
 static inline bool is_same_text(const prover *p, uint32_t new_at, uint32_t old_at) {
     const uint32_t *new = &p->new.m->words[new_at], *old = &p->old.m->words[old_at];

@@ -28,7 +28,8 @@ static bool needs_more(const function_writer *f) {
     return after > before;
 }
 
-static spvcfg_plan *find_plan(function_writer *f, const cfg_request *request, const cfg_list *convergent) {
+static spvcfg_plan *find_plan(function_writer *f, const cfg_request *request,
+                              const cfg_list *convergent) {
     uint32_t count = f->input_count, base = f->function->first_block;
     uint32_t *merges = NEW(f->m, uint32_t, count), *targets = NEW(f->m, uint32_t, count);
     uint8_t *traits = NEW(f->m, uint8_t, count);
@@ -39,7 +40,8 @@ static spvcfg_plan *find_plan(function_writer *f, const cfg_request *request, co
         const cfg_node *node = &f->old->nodes[base + b];
         merges[b] = node->merge == NONE ? NONE : node->merge - base;
         targets[b] = node->continue_target == NONE ? NONE : node->continue_target - base;
-        traits[b] = opcode_at(f->old, input_block(f, b)->terminator) == OpSwitch ? SPVCFG_IS_SWITCH : 0;
+        traits[b] =
+            opcode_at(f->old, input_block(f, b)->terminator) == OpSwitch ? SPVCFG_IS_SWITCH : 0;
         if (late[b].use) traits[b] |= SPVCFG_LENDS_PHI;
     }
     for (uint32_t i = lower_bound(convergent, base);
@@ -65,16 +67,23 @@ static void keep_branches(function_writer *f) {
     for (uint32_t b = 0; b < f->input_count; b++)
         blocks[b] = (spvcfg_block){SPVCFG_INPUT, SPVCFG_OWN, b, NONE, NONE, f->first[b],
                                    f->first[b + 1] - f->first[b], NONE};
-    for (uint32_t e = 0; e < f->input_edges; e++) edges[e] = (spvcfg_edge){f->targets[e], 0, 0, NONE};
+    for (uint32_t e = 0; e < f->input_edges; e++)
+        edges[e] = (spvcfg_edge){f->targets[e], 0, 0, NONE};
     f->plan = (spvcfg_plan){f->input_count, f->input_edges, 0, blocks, edges, NULL};
 }
 
-static void rewrite_function(module_writer *w, const cfg_request *request, const cfg_list *convergent) {
+static void rewrite_function(module_writer *w, const cfg_request *request,
+                             const cfg_list *convergent) {
     cfg_arena arena;
     const cfg_function *function = &w->old->functions[request->function];
-    function_writer f = {.w = w, .m = cfg_begin_arena(&arena, 0), .old = w->old, .function = function,
-                         .task = request->task, .refusal = NONE,
-                         .input_count = function->block_count, .first_id = w->bound};
+    function_writer f = {.w = w,
+                         .m = cfg_begin_arena(&arena, 0),
+                         .old = w->old,
+                         .function = function,
+                         .task = request->task,
+                         .refusal = NONE,
+                         .input_count = function->block_count,
+                         .first_id = w->bound};
     record(&f, CFG_DID_FUNCTION, WORDS(w->old->words[function->start + 2]));
     cfg_rewritten before = w->out;
     spvcfg_plan *plan = NULL;
@@ -101,7 +110,8 @@ static void rewrite_function(module_writer *w, const cfg_request *request, const
 }
 
 cfg_rewritten *cfg_rewrite(cfg_module *m, const cfg_request *requests, uint32_t count,
-                           const uint32_t *convergent, uint32_t convergent_count, uint32_t features) {
+                           const uint32_t *convergent, uint32_t convergent_count,
+                           uint32_t features) {
     const cfg_list sorted = {(uint32_t *)convergent, convergent_count, convergent_count};
     module_writer *w = calloc(1, sizeof *w);
     if (!w) return NULL;

@@ -108,7 +108,8 @@ static inline uint32_t first_word(uint32_t opcode, size_t length) {
 }
 
 /* Returns where the record's length is, for `extend_record`. */
-static inline uint32_t record(function_writer *f, uint32_t kind, const uint32_t *ids, size_t count) {
+static inline uint32_t record(function_writer *f, uint32_t kind, const uint32_t *ids,
+                              size_t count) {
     cfg_list *log = &f->w->out.log;
     push(f->w->m, log, kind);
     push(f->w->m, log, (uint32_t)count);

@@ -73,7 +73,8 @@ static void place(function_writer *f, placer *p, uint32_t b) {
     for (p->stack[height++] = b; height > 0;) {
         b = p->stack[--height];
         f->layout[f->blocks[b].rank = p->count++] = b;
-        for (uint32_t w = p->first_waiting[b]; w != NONE; w = p->next_waiting[w]) p->stack[height++] = w;
+        for (uint32_t w = p->first_waiting[b]; w != NONE; w = p->next_waiting[w])
+            p->stack[height++] = w;
     }
 }
 
@@ -85,7 +86,8 @@ static bool lay_out(function_writer *f) {
                 NEW(f->m, uint32_t, size), NEW(f->m, uint32_t, size), 0};
     if (f->m->status) return false;
     for (uint32_t i = 1; i < plan->order_count; i++)
-        if (plan->order[i] >= f->input_count || f->has_flags) p.next[plan->order[i - 1]] = plan->order[i];
+        if (plan->order[i] >= f->input_count || f->has_flags)
+            p.next[plan->order[i - 1]] = plan->order[i];
     for (uint32_t first = 0; first < f->input_count; first++)
         if (first == 0 || !f->has_flags || !f->blocks[first].is_planned)
             for (uint32_t b = first; b != NONE; b = p.next[b]) place(f, &p, b);
@@ -98,7 +100,8 @@ static bool lay_out(function_writer *f) {
 static bool list_phis(function_writer *f) {
     const cfg_module *old = f->old;
     const cfg_list *all = &old->indexes[CFG_PHIS];
-    uint32_t *edge_from = NEW_NONES(f->m, uint32_t, f->input_count), base = f->function->first_block;
+    uint32_t *edge_from = NEW_NONES(f->m, uint32_t, f->input_count),
+             base = f->function->first_block;
     uint32_t *first_in = NEW_NONES(f->m, uint32_t, f->input_count);
     uint32_t *next_in = NEW(f->m, uint32_t, f->input_edges);
     f->given = NEW(f->m, uint32_t, f->input_edges);
@@ -115,13 +118,15 @@ static bool list_phis(function_writer *f) {
         for (uint32_t k = 0; k < f->blocks[f->targets[e]].phi_count; k++) push(f->m, &f->pool, 0);
     }
     for (uint32_t b = 0; b < f->input_count && !f->m->status; b++) {
-        for (uint32_t e = first_in[b]; e != NONE; e = next_in[e]) edge_from[f->plan.blocks[f->from[e]].beside] = e;
+        for (uint32_t e = first_in[b]; e != NONE; e = next_in[e])
+            edge_from[f->plan.blocks[f->from[e]].beside] = e;
         for (uint32_t k = 0; k < f->blocks[b].phi_count; k++) {
             uint32_t at = f->phis.items[f->blocks[b].first_phi + k], copy = f->pool.count;
             push(f->m, &f->new_phi_at, copy);
             /* For now, each pair's edge, or NONE if its parent does not branch there. */
             for (uint32_t i = 3; i + 1 < length_at(old, at); i += 2) {
-                uint32_t parent = block_labelled(old, old->words[at + i + 1], input_block(f, b)->function);
+                uint32_t parent =
+                    block_labelled(old, old->words[at + i + 1], input_block(f, b)->function);
                 uint32_t e = parent == NONE ? NONE : edge_from[parent - base];
                 if (e != NONE && (f->targets[e] != b || f->pool.items[f->given[e] + k])) e = NONE;
                 if (e != NONE) f->pool.items[f->given[e] + k] = old->words[at + i];
@@ -134,7 +139,8 @@ static bool list_phis(function_writer *f) {
 
 bool cfg_place_blocks(function_writer *f) {
     bool is_patch = f->task != CFG_CARRY && f->plan.block_count == f->input_count;
-    push_words(f->m, &f->pool, &f->old->words[f->function->start], f->function->end - f->function->start);
+    push_words(f->m, &f->pool, &f->old->words[f->function->start],
+               f->function->end - f->function->start);
     if (!label_blocks(f) || !(is_patch || link_blocks(f)) || !lay_out(f)) return false;
     return is_patch || (cfg_read_head(f->w) && find_dispatches(f) && list_phis(f));
 }

@@ -23,13 +23,16 @@ static uint32_t type_fit(const cfg_module *m, uint32_t at, uint32_t features) {
     uint32_t fit = CFG_FITS, length = length_at(m, at);
     switch (opcode_at(m, at)) {
     case OpTypeInt:
-        return words[2] >= 32 || features & (words[2] == 8 ? CFG_INT8 : CFG_INT16) ? fit : CFG_NO_FIT;
-    case OpTypeFloat: return words[2] >= 32 || length > 3 || features & CFG_FLOAT16 ? fit : CFG_NO_FIT;
+        return words[2] >= 32 || features & (words[2] == 8 ? CFG_INT8 : CFG_INT16) ? fit
+                                                                                   : CFG_NO_FIT;
+    case OpTypeFloat:
+        return words[2] >= 32 || length > 3 || features & CFG_FLOAT16 ? fit : CFG_NO_FIT;
     case OpTypeVector:
     case OpTypeMatrix:
     case OpTypeArray: return m->own->phi_fits[id_row(m, words[2])];
     case OpTypeStruct:
-        for (uint32_t i = 2; i < length; i++) fit = least(fit, m->own->phi_fits[id_row(m, words[i])]);
+        for (uint32_t i = 2; i < length; i++)
+            fit = least(fit, m->own->phi_fits[id_row(m, words[i])]);
         return fit;
     case OpTypePointer:
     case OpTypeUntypedPointerKHR: return pointer_fit(words[2], features);
@@ -66,7 +69,8 @@ static void note_declaration(module_writer *w, uint32_t at) {
     if (opcode == OpTypeBool && !w->bool_type) w->bool_type = words[1];
     if (opcode == OpTypeInt && words[2] == 32 && words[3] < 2 && !w->int_types[words[3]])
         w->int_types[words[3]] = words[1];
-    if (opcode == OpUndef && id_row(w->old, words[1])) known = &w->undefined[id_row(w->old, words[1])];
+    if (opcode == OpUndef && id_row(w->old, words[1]))
+        known = &w->undefined[id_row(w->old, words[1])];
     if ((opcode == OpConstantTrue || opcode == OpConstantFalse) && words[1] == w->bool_type)
         known = &w->truths[opcode == OpConstantTrue];
     if (opcode == OpConstant && words[1] == w->int_types[0] && length_at(w->old, at) == 4 &&
@@ -124,7 +128,9 @@ static uint32_t declare(function_writer *f, uint32_t *known, const uint32_t *wor
     return *known;
 }
 
-uint32_t cfg_bool_type(function_writer *f) { return declare(f, &f->w->bool_type, WORDS(OpTypeBool, 0)); }
+uint32_t cfg_bool_type(function_writer *f) {
+    return declare(f, &f->w->bool_type, WORDS(OpTypeBool, 0));
+}
 
 uint32_t cfg_int_type(function_writer *f, bool is_signed) {
     return declare(f, &f->w->int_types[is_signed], WORDS(OpTypeInt, 0, 32, is_signed));
@@ -132,7 +138,8 @@ uint32_t cfg_int_type(function_writer *f, bool is_signed) {
 
 uint32_t cfg_truth(function_writer *f, bool truth) {
     uint32_t type = cfg_bool_type(f);
-    return declare(f, &f->w->truths[truth], WORDS(truth ? OpConstantTrue : OpConstantFalse, type, 0));
+    return declare(f, &f->w->truths[truth],
+                   WORDS(truth ? OpConstantTrue : OpConstantFalse, type, 0));
 }
 
 uint32_t cfg_number(function_writer *f, uint32_t number) {
@@ -158,8 +165,9 @@ static uint32_t first_annotation(const module_writer *w, uint32_t id) {
     return low;
 }
 
-#define ANNOTATIONS(i, w, id) \
-    (uint32_t i = first_annotation(w, id); i < (w)->annotation_count && (w)->annotations[i] >> 32 == (id); i++)
+#define ANNOTATIONS(i, w, id)              \
+    (uint32_t i = first_annotation(w, id); \
+     i < (w)->annotation_count && (w)->annotations[i] >> 32 == (id); i++)
 
 static bool has_directly(const module_writer *w, uint32_t id, uint32_t decoration) {
     for ANNOTATIONS(i, w, id) {
@@ -172,7 +180,8 @@ static bool has_directly(const module_writer *w, uint32_t id, uint32_t decoratio
 static bool has_decoration(const module_writer *w, uint32_t id, uint32_t decoration) {
     for ANNOTATIONS(i, w, id) {
         uint32_t at = (uint32_t)w->annotations[i];
-        if (opcode_at(w->old, at) == OpGroupDecorate && has_directly(w, w->old->words[at + 1], decoration))
+        if (opcode_at(w->old, at) == OpGroupDecorate &&
+            has_directly(w, w->old->words[at + 1], decoration))
             return true;
     }
     return has_directly(w, id, decoration);
@@ -201,15 +210,18 @@ void cfg_decorate_like(module_writer *w, uint32_t id, uint32_t original, bool is
 
 static void add_new(module_writer *w, const cfg_list *new) {
     push_words(w->m, &w->out.head, new->items, new->count);
-    for (uint32_t at = 0; at < new->count; at += new->items[at] >> 16) push(w->m, &w->out.head_origins, 0);
+    for (uint32_t at = 0; at < new->count; at += new->items[at] >> 16)
+        push(w->m, &w->out.head_origins, 0);
 }
 
 /* New decorations follow the last old one, and new declarations all the old. */
 void cfg_write_head(module_writer *w) {
     const cfg_module *old = w->old;
     uint32_t last = 0;
-    for (uint32_t i = 0; i < w->annotation_count; i++) last = most(last, (uint32_t)w->annotations[i]);
-    push_words(w->m, &w->out.head, WORDS(old->words[0], old->words[1], old->words[2], w->bound, old->words[4]));
+    for (uint32_t i = 0; i < w->annotation_count; i++)
+        last = most(last, (uint32_t)w->annotations[i]);
+    push_words(w->m, &w->out.head,
+               WORDS(old->words[0], old->words[1], old->words[2], w->bound, old->words[4]));
     for HEAD(at, old) {
         push_words(w->m, &w->out.head, &old->words[at], length_at(old, at));
         push(w->m, &w->out.head_origins, at);

@@ -48,7 +48,8 @@ static void give_keys(joiner *j) {
     module_writer *w = f->w;
     for (uint32_t b = 0; b < f->input_count; b++) {
         uint32_t first = f->blocks[b].first_phi, end = first + f->blocks[b].phi_count;
-        for (uint32_t k = first; k < end; k++) w->by_id[id_row(f->old, f->old->words[f->phis.items[k] + 1])] = NONE;
+        for (uint32_t k = first; k < end; k++)
+            w->by_id[id_row(f->old, f->old->words[f->phis.items[k] + 1])] = NONE;
         for (uint32_t k = first; k < end && cfg_reserve(w->m, &w->keys, 2); k++) {
             slot new = {f->old->words[f->phis.items[k] + 1], NONE};
             uint32_t row = id_row(f->old, new.type), last = w->by_id[row];
@@ -60,8 +61,10 @@ static void give_keys(joiner *j) {
 }
 
 static uint32_t type_of_key(joiner *j, uint32_t key) {
-    if (key >= j->base + FIRST_SLOT) return ROWS(slot, j->f->w->keys)[key - j->base - FIRST_SLOT].type;
-    return key == j->base + FLAG || key == j->base + ENTRY ? cfg_int_type(j->f, false) : cfg_bool_type(j->f);
+    if (key >= j->base + FIRST_SLOT)
+        return ROWS(slot, j->f->w->keys)[key - j->base - FIRST_SLOT].type;
+    return key == j->base + FLAG || key == j->base + ENTRY ? cfg_int_type(j->f, false)
+                                                           : cfg_bool_type(j->f);
 }
 
 /* Backwards */
@@ -128,8 +131,10 @@ static void ask_backwards(joiner *j) {
     ask_for_dispatches(j);
     for (uint32_t b = 0; b < f->input_count; b++)
         for EDGES(i, f->arrivals, b)
-            for (uint32_t k = 0; f->arrivals.to[i] >= f->input_edges && k < f->blocks[b].phi_count; k++)
-                ask_edge(j, f->arrivals.to[i], (demand){.key = j->phi_keys[f->blocks[b].first_phi + k], .high = NONE});
+            for (uint32_t k = 0; f->arrivals.to[i] >= f->input_edges && k < f->blocks[b].phi_count;
+                 k++)
+                ask_edge(j, f->arrivals.to[i],
+                         (demand){.key = j->phi_keys[f->blocks[b].first_phi + k], .high = NONE});
     for (uint32_t b = f->plan.block_count; b-- > f->input_count && !f->m->status;) {
         if (!is_junction(f, b)) continue;
         if (f->plan.blocks[b].ending == SPVCFG_TEST) ask(j, b, edge_out(f, b, 1)->low, 0, NONE);
@@ -184,7 +189,8 @@ static uint32_t value_on(joiner *j, uint32_t e, const demand *d) {
 
 static uint32_t filler(joiner *j, uint32_t key) {
     if (key >= j->base + FIRST_SLOT) return cfg_undefined(j->f, type_of_key(j, key));
-    return key == j->base + ENTRY || key == j->base + FLAG ? cfg_number(j->f, 0) : cfg_truth(j->f, false);
+    return key == j->base + ENTRY || key == j->base + FLAG ? cfg_number(j->f, 0)
+                                                           : cfg_truth(j->f, false);
 }
 
 /* Whether an edge leaves a loop beside the back edge to this phi. Tint then gives the phi its next
@@ -228,7 +234,8 @@ static void join_all(joiner *j, uint32_t b) {
     uint32_t stride = 0, column = 0;
     for DEMANDS(n, j, b) stride += !DEMAND(j, n)->is_derived;
     j->table.count = 0;
-    if (!stride || !cfg_reserve(f->m, &j->table, (size_t)stride * degree(&f->arrivals, b) + stride)) return;
+    if (!stride || !cfg_reserve(f->m, &j->table, (size_t)stride * degree(&f->arrivals, b) + stride))
+        return;
     for EDGES(i, f->arrivals, b) {
         load_edge(j, f->arrivals.to[i]);
         for DEMANDS(n, j, b)
@@ -255,7 +262,8 @@ static void derive(joiner *j, uint32_t b, uint32_t flag, bool is_bool) {
         if (is_bool || d->key == j->base + FLAG) continue;
         uint32_t type = cfg_bool_type(f), threshold = cfg_number(f, d->key), at = f->pool.count;
         d->value = new_value(f, b);
-        push_words(f->m, &f->pool, WORDS(first_word(OpUGreaterThanEqual, 5), type, d->value, flag, threshold));
+        push_words(f->m, &f->pool,
+                   WORDS(first_word(OpUGreaterThanEqual, 5), type, d->value, flag, threshold));
         add_to_block(f, b, at, NONE);
     }
 }
@@ -286,15 +294,19 @@ static void rewrite_phis(joiner *j, uint32_t b) {
             uint32_t e = f->pool.items[edges++];
             if (e == NONE) push_words(f->m, &f->pool, old + i, 2);
             else if (f->plan.edges[e].to == b)
-                push_words(f->m, &f->pool, WORDS(f->pool.items[f->given[e] + k], f->blocks[f->from[e]].label));
+                push_words(f->m, &f->pool,
+                           WORDS(f->pool.items[f->given[e] + k], f->blocks[f->from[e]].label));
         }
         for (uint32_t i = first_new; i < end; i++)
-            push_words(f->m, &f->pool, WORDS(j->table.items[(size_t)(i - first_new) * block->phi_count + k],
-                                             f->blocks[f->from[f->arrivals.to[i]]].label));
+            push_words(f->m, &f->pool,
+                       WORDS(j->table.items[(size_t)(i - first_new) * block->phi_count + k],
+                             f->blocks[f->from[f->arrivals.to[i]]].label));
         if (f->pool.count - at > MOST_WORDS) refuse(f, CFG_PHI_TOO_LONG, MOST_WORDS);
         if (!is_going_well(f)) break;
-        bool is_copy = has_one_pair && !is_overwritten(f, f->arrivals.to[end - 1], f->pool.items[at + 3]);
-        f->pool.items[at] = is_copy ? first_word(OpCopyObject, 4) : first_word(OpPhi, f->pool.count - at);
+        bool is_copy =
+            has_one_pair && !is_overwritten(f, f->arrivals.to[end - 1], f->pool.items[at + 3]);
+        f->pool.items[at] =
+            is_copy ? first_word(OpCopyObject, 4) : first_word(OpPhi, f->pool.count - at);
         f->new_phi_at.items[block->first_phi + k] = at;
     }
 }
@@ -309,7 +321,9 @@ static uint32_t as_signed(function_writer *f, uint32_t b, uint32_t flag) {
 
 bool cfg_write_junctions(function_writer *f) {
     uint32_t size = f->plan.block_count;
-    joiner j = {.f = f, .base = f->w->position_count, .first_demand = NEW_NONES(f->m, uint32_t, size),
+    joiner j = {.f = f,
+                .base = f->w->position_count,
+                .first_demand = NEW_NONES(f->m, uint32_t, size),
                 .phi_keys = NEW(f->m, uint32_t, f->phis.count)};
     if (is_going_well(f)) give_keys(&j);
     if (is_going_well(f)) ask_backwards(&j);

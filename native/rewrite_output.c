@@ -14,7 +14,9 @@ static void emit_pooled(function_writer *f, uint32_t origin, uint32_t at) {
     emit(f, origin, &f->pool.items[at], f->pool.items[at] >> 16);
 }
 
-static void emit_old(function_writer *f, uint32_t at) { emit_pooled(f, at, at - f->function->start); }
+static void emit_old(function_writer *f, uint32_t at) {
+    emit_pooled(f, at, at - f->function->start);
+}
 
 static uint32_t *last_words(function_writer *f, uint32_t count) {
     return f->w->m->status ? NULL : f->w->out.body.items + f->w->out.body.count - count;
@@ -22,10 +24,13 @@ static uint32_t *last_words(function_writer *f, uint32_t count) {
 
 void cfg_copy_words(module_writer *w, uint32_t start, uint32_t end) {
     push_words(w->m, &w->out.body, &w->old->words[start], end - start);
-    for (uint32_t at = start; at < end; at += length_at(w->old, at)) push(w->m, &w->out.body_origins, at);
+    for (uint32_t at = start; at < end; at += length_at(w->old, at))
+        push(w->m, &w->out.body_origins, at);
 }
 
-static uint32_t label_of(const function_writer *f, uint32_t b) { return b == NONE ? 0 : f->blocks[b].label; }
+static uint32_t label_of(const function_writer *f, uint32_t b) {
+    return b == NONE ? 0 : f->blocks[b].label;
+}
 
 static uint32_t target_label(const function_writer *f, uint32_t b, uint32_t number) {
     return label_of(f, f->plan.edges[f->plan.blocks[b].first_edge + number].to);
@@ -37,8 +42,10 @@ static void repeat_marks(function_writer *f, const cfg_block *block) {
     for (uint32_t at = block->start; at < block->terminator; at += length_at(f->old, at)) {
         uint32_t opcode = opcode_at(f->old, at), number = cfg_debug_number(f->old, at);
         if (opcode == OpLine || opcode == OpNoLine) marks[0] = opcode == OpLine ? at : 0;
-        if (number == DEBUG_SCOPE || number == DEBUG_NO_SCOPE) marks[1] = number == DEBUG_SCOPE ? at : 0;
-        if (number == DEBUG_LINE || number == DEBUG_NO_LINE) marks[2] = number == DEBUG_LINE ? at : 0;
+        if (number == DEBUG_SCOPE || number == DEBUG_NO_SCOPE)
+            marks[1] = number == DEBUG_SCOPE ? at : 0;
+        if (number == DEBUG_LINE || number == DEBUG_NO_LINE)
+            marks[2] = number == DEBUG_LINE ? at : 0;
     }
     for (int k = 0; k < 3; k++) {
         if (!marks[k]) continue;
@@ -50,7 +57,8 @@ static void repeat_marks(function_writer *f, const cfg_block *block) {
 
 static uint32_t emit_additions(function_writer *f, uint32_t next, uint32_t up_to) {
     const addition *all = ROWS(addition, f->additions);
-    for (; next != NONE && all[next].ahead_of <= up_to; next = all[next].next) emit_pooled(f, 0, all[next].at);
+    for (; next != NONE && all[next].ahead_of <= up_to; next = all[next].next)
+        emit_pooled(f, 0, all[next].at);
     return next;
 }
 
@@ -64,7 +72,8 @@ static void emit_body(function_writer *f, uint32_t b, bool keeps_merge) {
     for (uint32_t at = block->start + length_at(f->old, block->start);
          b < f->input_count && at < block->terminator; at += length_at(f->old, at)) {
         next = emit_additions(f, next, at == block->merge ? NONE : at);
-        if (state->phi_count && opcode_at(f->old, at) == OpPhi) emit_pooled(f, at, f->new_phi_at.items[phi++]);
+        if (state->phi_count && opcode_at(f->old, at) == OpPhi)
+            emit_pooled(f, at, f->new_phi_at.items[phi++]);
         else if (at != block->merge || keeps_merge) emit_old(f, at);
     }
     emit_additions(f, next, NONE);
@@ -83,16 +92,19 @@ static uint32_t like_declaration(const function_writer *f, uint32_t b, uint32_t 
 
 static void log_declaration(function_writer *f, uint32_t b, uint32_t opcode, uint32_t old) {
     const spvcfg_block *block = &f->plan.blocks[b];
-    uint32_t label = label_of(f, b), named[] = {label_of(f, block->merge), label_of(f, block->continue_target)};
+    uint32_t label = label_of(f, b),
+             named[] = {label_of(f, block->merge), label_of(f, block->continue_target)};
     bool is_switch = block->ending == SPVCFG_PICK ||
-                     (block->ending == SPVCFG_OWN && opcode_at(f->old, input_block(f, block->beside)->terminator) == OpSwitch);
+                     (block->ending == SPVCFG_OWN &&
+                      opcode_at(f->old, input_block(f, block->beside)->terminator) == OpSwitch);
     uint32_t kind = opcode == OpLoopMerge ? CFG_LOOP : is_switch ? CFG_SWITCH : CFG_SELECTION;
     if (block->ending == SPVCFG_WRAP) {
         record(f, CFG_DID_WRAP, WORDS(label, named[0]));
     } else if (old && opcode_at(f->old, old) == opcode) {
         for (uint32_t k = 0; k < 1u + (opcode == OpLoopMerge); k++)
             if (f->old->words[old + 1 + k] != named[k])
-                record(f, CFG_DID_REDECLARE, WORDS(label, kind, k, f->old->words[old + 1 + k], named[k]));
+                record(f, CFG_DID_REDECLARE,
+                       WORDS(label, kind, k, f->old->words[old + 1 + k], named[k]));
     } else {
         bool was_loop = opcode_at(f->old, old) == OpLoopMerge;
         uint32_t split_from = block->origin == SPVCFG_SPLIT ? label_of(f, block->beside) : 0;
@@ -104,7 +116,9 @@ static void log_declaration(function_writer *f, uint32_t b, uint32_t opcode, uin
 static void emit_declaration(function_writer *f, uint32_t b) {
     const spvcfg_block *block = &f->plan.blocks[b];
     uint32_t old = b < f->input_count ? input_block(f, b)->merge : 0;
-    uint32_t opcode = block->continue_target != NONE ? OpLoopMerge : block->merge != NONE ? OpSelectionMerge : 0;
+    uint32_t opcode = block->continue_target != NONE ? OpLoopMerge
+                      : block->merge != NONE         ? OpSelectionMerge
+                                                     : 0;
     log_declaration(f, b, opcode, old);
     if (!opcode) return;
     uint32_t like = like_declaration(f, b, opcode), length = opcode == OpLoopMerge ? 4 : 3;
@@ -125,7 +139,8 @@ static void order_cases(function_writer *f, uint32_t input, case_table t) {
     const spvcfg_block *blocks = f->plan.blocks;
     const uint32_t *old = &f->old->words[block->terminator];
     uint32_t *words = &f->pool.items[block->terminator - f->function->start], ranked = 0;
-    uint32_t count = end_of_targets(f->old, f->function->first_block + input) - block->first_target - 1;
+    uint32_t count =
+        end_of_targets(f->old, f->function->first_block + input) - block->first_target - 1;
     bool falls = false, moves = false;
     for EDGES(e, *f, input) t.rank[f->plan.edges[e].to] = NONE;
     for EDGES(e, *f, input) {
@@ -137,7 +152,8 @@ static void order_cases(function_writer *f, uint32_t input, case_table t) {
     if (!keys) return;
     for (uint32_t i = 0; i <= count; i++) {
         uint32_t b = t.led_to[home_of(f, old[i < count ? 4 + 2 * i : 2])];
-        for (b = t.rank[b] == NONE ? b : NONE; b != NONE; b = blocks[b].falls_into) t.rank[b] = ++ranked;
+        for (b = t.rank[b] == NONE ? b : NONE; b != NONE; b = blocks[b].falls_into)
+            t.rank[b] = ++ranked;
     }
     for (uint32_t i = 0; i < count; i++)
         keys[i] = (uint64_t)t.rank[t.led_to[home_of(f, old[4 + 2 * i])]] << 32 | i;
@@ -161,12 +177,15 @@ static void emit_own_ending(function_writer *f, uint32_t b, case_table t) {
     const cfg_block *block = input_block(f, input);
     for EDGES(e, *f, input) t.led_to[f->targets[e]] = f->plan.edges[e].to;
     for (uint32_t i = block->first_target; i < end_of_targets(old, base + input); i++) {
-        uint32_t at = old->tables.targets.items[i], target = block_labelled(old, old->words[at], block->function);
-        if (target != NONE) f->pool.items[at - f->function->start] = label_of(f, t.led_to[target - base]);
+        uint32_t at = old->tables.targets.items[i],
+                 target = block_labelled(old, old->words[at], block->function);
+        if (target != NONE)
+            f->pool.items[at - f->function->start] = label_of(f, t.led_to[target - base]);
     }
     if (f->has_flags && f->blocks[b].is_planned && opcode_at(old, block->terminator) == OpSwitch)
         order_cases(f, input, t);
-    for (uint32_t at = block->terminator; at < block->end; at += length_at(old, at)) emit_old(f, at);
+    for (uint32_t at = block->terminator; at < block->end; at += length_at(old, at))
+        emit_old(f, at);
 }
 
 static void emit_new_ending(function_writer *f, uint32_t b) {
@@ -180,7 +199,8 @@ static void emit_new_ending(function_writer *f, uint32_t b) {
     if (block->ending != SPVCFG_WRAP && block->ending != SPVCFG_PICK) return;
     push_words(f->m, &f->pool, WORDS(OpSwitch, test, target_label(f, b, 0)));
     for (uint32_t i = 1; i < block->edge_count; i++)
-        push_words(f->m, &f->pool, WORDS(f->plan.edges[block->first_edge + i].low, target_label(f, b, i)));
+        push_words(f->m, &f->pool,
+                   WORDS(f->plan.edges[block->first_edge + i].low, target_label(f, b, i)));
     if (f->pool.count - at > MOST_WORDS) refuse(f, CFG_PHI_TOO_LONG, MOST_WORDS);
     if (is_going_well(f)) emit(f, 0, &f->pool.items[at], f->pool.count - at);
 }
@@ -192,7 +212,8 @@ static bool has_phis(const function_writer *f, uint32_t b, uint32_t number) {
     return target->phi_count || target->new_phis != NONE;
 }
 
-static uint32_t log_sources(function_writer *f, uint32_t place, uint32_t b, const spvcfg_edge *out) {
+static uint32_t log_sources(function_writer *f, uint32_t place, uint32_t b,
+                            const spvcfg_edge *out) {
     uint32_t count = 0;
     for EDGES(i, f->arrivals, b) {
         const spvcfg_edge *in = &f->plan.edges[f->arrivals.to[i]];
@@ -208,15 +229,19 @@ static void log_junction(function_writer *f, uint32_t b) {
     uint32_t label = label_of(f, b);
     if (block->ending == SPVCFG_TEST) {
         const spvcfg_edge *out = &f->plan.edges[block->first_edge];
-        uint32_t place = record(f, CFG_DID_ROUTE, WORDS(label, has_phis(f, b, 0) || has_phis(f, b, 1),
-                                                        target_label(f, b, 0), target_label(f, b, 1), 0));
+        uint32_t place = record(f, CFG_DID_ROUTE,
+                                WORDS(label, has_phis(f, b, 0) || has_phis(f, b, 1),
+                                      target_label(f, b, 0), target_label(f, b, 1), 0));
         uint32_t count = log_sources(f, place, b, &out[0]);
         if (!f->w->m->status) f->w->out.log.items[place + 5] = count;
         log_sources(f, place, b, &out[1]);
     } else if (block->origin != SPVCFG_DISPATCH) {
         uint32_t target = block->edge_count ? target_label(f, b, 0) : 0;
-        log_sources(f, record(f, CFG_DID_FORWARD, WORDS(label, target && has_phis(f, b, 0),
-                                                        block->origin == SPVCFG_ON_EDGE, target)), b, NULL);
+        log_sources(f,
+                    record(f, CFG_DID_FORWARD,
+                           WORDS(label, target && has_phis(f, b, 0),
+                                 block->origin == SPVCFG_ON_EDGE, target)),
+                    b, NULL);
     }
 }
 
@@ -232,13 +257,15 @@ static void log_dispatches(function_writer *f) {
     }
     for (uint32_t b = f->input_count; b < f->plan.block_count; b++) {
         uint32_t place = first[b] == NONE ? 0 : record(f, CFG_DID_DISPATCH, WORDS(label_of(f, b)));
-        for (uint32_t entry = first[b]; entry != NONE; entry = next[entry]) extend_record(f, place, label_of(f, entry));
+        for (uint32_t entry = first[b]; entry != NONE; entry = next[entry])
+            extend_record(f, place, label_of(f, entry));
     }
 }
 
 void cfg_write_function(function_writer *f) {
     const spvcfg_plan *plan = &f->plan;
-    case_table table = {NEW(f->m, uint32_t, f->input_count), NEW(f->m, uint32_t, plan->block_count)};
+    case_table table = {NEW(f->m, uint32_t, f->input_count),
+                        NEW(f->m, uint32_t, plan->block_count)};
     if (f->has_flags) log_dispatches(f);
     cfg_copy_words(f->w, f->function->start, input_block(f, 0)->start);
     for (uint32_t i = 0; i < plan->block_count && f->layout[i] != NONE && is_going_well(f); i++) {

@@ -70,7 +70,8 @@ static void read_by_phi(carrier *c, uint32_t cell, uint32_t b, bool is_at_end) {
 static bool may_repeat(const cfg_module *old, uint32_t at) {
     if (opcode_at(old, at) != OpLoad) return cfg_is_pure(opcode_at(old, at));
     uint32_t type = definition_of(old, type_of(old, old->words[at + 3]))->offset;
-    bool is_pointer = opcode_at(old, type) == OpTypePointer || opcode_at(old, type) == OpTypeUntypedPointerKHR;
+    bool is_pointer =
+        opcode_at(old, type) == OpTypePointer || opcode_at(old, type) == OpTypeUntypedPointerKHR;
     return is_pointer && old->words[type + 2] == StorageClassUniformConstant;
 }
 
@@ -115,7 +116,8 @@ static void bring_to_use(carrier *c, uint32_t use, uint32_t user, uint32_t b) {
         uint32_t operand = top->position < uses->count ? uses->items[top->position] : NONE;
         if (operand < at + length_at(f->old, at)) {
             top->position++;
-            if (!is_available(f, f->old->words[operand], b, user)) bring(c, top->at + operand - at, b);
+            if (!is_available(f, f->old->words[operand], b, user))
+                bring(c, top->at + operand - at, b);
             continue;
         }
         lost *row = lost_row(c, value);
@@ -156,8 +158,8 @@ static bool find_frontiers(carrier *c) {
     c->sorted = NEW(f->m, uint64_t, (size_t)size + 1);
     for (uint32_t join = 0; join < size && !f->m->status; join++)
         for EDGES(i, f->arrivals, join)
-            for (uint32_t b = f->from[f->arrivals.to[i]]; runs(f, b) && b != f->dominators[join].parent;
-                 b = f->dominators[b].parent) {
+            for (uint32_t b = f->from[f->arrivals.to[i]];
+                 runs(f, b) && b != f->dominators[join].parent; b = f->dominators[b].parent) {
                 link new = {join, c->first_frontier[b]};
                 if (new.next != NONE && ROWS(link, c->frontiers)[new.next].item == join) break;
                 c->first_frontier[b] = APPEND(f->m, &c->frontiers, new);
@@ -171,9 +173,11 @@ static void find_holders(carrier *c, uint32_t value, uint32_t home) {
     function_writer *f = c->f;
     uint32_t count = 0;
     c->holders.count = c->users.count = 0;
-    if (runs(f, home)) c->sorted[count++] = (uint64_t)(2 * f->dominators[home].enter + 1) << 32 | home;
+    if (runs(f, home))
+        c->sorted[count++] = (uint64_t)(2 * f->dominators[home].enter + 1) << 32 | home;
     for (uint32_t i = 0; i < count; i++)
-        for (uint32_t n = c->first_frontier[(uint32_t)c->sorted[i]]; n != NONE; n = ROWS(link, c->frontiers)[n].next) {
+        for (uint32_t n = c->first_frontier[(uint32_t)c->sorted[i]]; n != NONE;
+             n = ROWS(link, c->frontiers)[n].next) {
             uint32_t join = ROWS(link, c->frontiers)[n].item;
             if (c->seen_for[join] == value) continue;
             c->seen_for[join] = value;
@@ -200,7 +204,8 @@ static uint32_t holder_at(const carrier *c, uint32_t b, bool is_at_end) {
         else high = middle;
     }
     uint32_t found = low - 1;
-    while (found != NONE && !is_ancestor(c->f->dominators, all[found].block, b)) found = all[found].above;
+    while (found != NONE && !is_ancestor(c->f->dominators, all[found].block, b))
+        found = all[found].above;
     return found;
 }
 
@@ -238,7 +243,8 @@ static void choose_phis(carrier *c, const lost *value, uint32_t home) {
     for (uint32_t h = 0; h < ROW_COUNT(holder, c->holders); h++)
         if (all[h].has_value) push(f->m, &c->stack, h);
     while (c->stack.count && !f->m->status)
-        for (uint32_t n = all[c->stack.items[--c->stack.count]].first_user; n != NONE; n = ROWS(link, c->users)[n].next) {
+        for (uint32_t n = all[c->stack.items[--c->stack.count]].first_user; n != NONE;
+             n = ROWS(link, c->users)[n].next) {
             uint32_t h = ROWS(link, c->users)[n].item;
             if (all[h].has_value) continue;
             all[h].has_value = true;
@@ -274,13 +280,16 @@ static void carry(carrier *c, const lost *value) {
     }
     const reader *readers = ROWS(reader, c->readers);
     for (uint32_t n = value->first_reader; n != NONE && is_going_well(f); n = readers[n].next)
-        f->pool.items[readers[n].cell] = id_of(c, holder_at(c, readers[n].block, readers[n].is_at_end), type);
+        f->pool.items[readers[n].cell] =
+            id_of(c, holder_at(c, readers[n].block, readers[n].is_at_end), type);
 }
 
 bool cfg_carry_values(function_writer *f) {
     const cfg_list *all = &f->old->tables.instructions;
     uint32_t size = lower_bound(all, f->function->end) - lower_bound(all, f->function->start);
-    carrier c = {.f = f, .most_copies = (uint32_t)least(size, NONE / COPIES_PER_INSTRUCTION) * COPIES_PER_INSTRUCTION};
+    carrier c = {.f = f,
+                 .most_copies =
+                     (uint32_t)least(size, NONE / COPIES_PER_INSTRUCTION) * COPIES_PER_INSTRUCTION};
     find_lost_uses(&c);
     if (!c.lost.count || !is_going_well(f) || !find_frontiers(&c)) return is_going_well(f);
     for (uint32_t n = 0; n < ROW_COUNT(lost, c.lost) && is_going_well(f); n++)
@@ -288,6 +297,7 @@ bool cfg_carry_values(function_writer *f) {
     record(f, CFG_DID_PHIS, c.phis.items, c.phis.count);
     record(f, CFG_DID_COPY, c.copies.items, c.copies.count);
     uint32_t place = record(f, CFG_DID_CARRY, WORDS(c.is_read));
-    for (uint32_t n = 0; n < ROW_COUNT(lost, c.lost); n++) extend_record(f, place, ROWS(lost, c.lost)[n].id);
+    for (uint32_t n = 0; n < ROW_COUNT(lost, c.lost); n++)
+        extend_record(f, place, ROWS(lost, c.lost)[n].id);
     return is_going_well(f);
 }

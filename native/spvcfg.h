@@ -306,7 +306,7 @@ enum cfg_record {
     CFG_DID_UNDECLARE, /* header, whether it was a loop's */
     CFG_DID_WRAP,      /* header, merge block */
     CFG_DID_FORWARD,   /* block, whether phis follow, whether it is on an edge, target, sources */
-    CFG_DID_ROUTE,     /* block, whether phis follow, two targets, count of first sources, sources */
+    CFG_DID_ROUTE,     /* block, whether phis follow, two targets, the first's count, sources */
     CFG_DID_ORDER,     /* a switch's block, the labels of its pairs */
     CFG_DID_DISPATCH,  /* header, entries */
     CFG_DID_FLAG,      /* the phis that hold flags */
@@ -325,7 +325,8 @@ typedef struct { cfg_list head, body, head_origins, body_origins, log; } cfg_rew
 /* `requests` is in the order of the functions, and `convergent` lists blocks, in order. A function
    that is refused is copied. The result is NULL without memory. */
 cfg_rewritten *cfg_rewrite(cfg_module *m, const cfg_request *requests, uint32_t count,
-                           const uint32_t *convergent, uint32_t convergent_count, uint32_t features);
+                           const uint32_t *convergent, uint32_t convergent_count,
+                           uint32_t features);
 void cfg_free_rewritten(cfg_rewritten *rewritten);
 
 /* Proving a repair: see proof.h. An admission is one of these, and the id that it is about. */
@@ -340,8 +341,9 @@ typedef struct {
     cfg_list stand_ins; /* pairs: a new id, and the old one whose value it has */
 } cfg_proof;
 
-/* `admitted` has `count` pairs of an id and its cfg_admission bits. The result is NULL without memory. */
-cfg_proof *cfg_prove(const cfg_module *before, const cfg_module *after, const uint32_t *admitted, uint32_t count);
+/* `admitted` has `count` pairs of an id and its cfg_admission bits. NULL without memory. */
+cfg_proof *cfg_prove(const cfg_module *before, const cfg_module *after, const uint32_t *admitted,
+                     uint32_t count);
 void cfg_free_proof(cfg_proof *proof);
 
 /* Any graph of `size` nodes, of which 0 is the entry. Each function fills the caller's arrays of
