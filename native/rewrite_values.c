@@ -7,7 +7,7 @@
 
 #include "rewrite.h"
 
-/* Each block needs its own copy of a chain of pointers, so a function could grow with its square. */
+/* Each block needs its own copy of a chain of pointers, so growth could be quadratic. */
 enum { COPIES_PER_INSTRUCTION = 16 };
 
 /* A value that some use has lost. */
