@@ -99,13 +99,22 @@ static bool is_carried_round(const cfg_module *m, uint32_t id, uint32_t header) 
     return false;
 }
 
+static bool is_used_twice_before(const cfg_module *m, uint32_t id, uint32_t end) {
+    const cfg_list *uses = &m->tables.uses;
+    uint32_t i = lower_bound(uses, definition_of(m, id)->offset), count = 0;
+    for (; i < uses->count && uses->items[i] < end && count < 2; i++)
+        count += m->words[uses->items[i]] == id;
+    return count == 2;
+}
+
 /* Tint writes such a value's expression where it is used, and not where it is defined. */
 static bool may_be_deferred(const cfg_module *m, uint32_t id, uint32_t header, uint32_t latch) {
     uint32_t b = definition_of(m, id)->block, target = m->nodes[header].continue_target;
     uint32_t opcode = opcode_of(m, id);
     if (b == NONE || opcode == OpPhi || opcode == OpLoad || opcode == OpFunctionCall) return false;
     bool is_near = b == latch || (target != NONE && is_ancestor(m->dominators, target, b));
-    return is_near && !is_carried_round(m, id, header);
+    return is_near && !is_used_twice_before(m, id, m->blocks[latch].end) &&
+           !is_carried_round(m, id, header);
 }
 
 static uint32_t read_by_condition(const cfg_module *m, uint32_t header, uint32_t latch) {
