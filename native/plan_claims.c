@@ -292,8 +292,13 @@ static void choose_selections(chooser *c) {
         if (merge == NONE || declares_loop(p, b) || degree(&p->branches, b) == 0) continue;
         p->blocks[b].wish = merge;
         if (p->blocks[b].is_latch || !may_merge_at(p, b, merge) || c->of[merge].is_taken) continue;
+        /* A switch around nothing holds no block, so it may as well serve for breaks. */
+        if (is_switch(p, b) && degree(&p->branches, b) == 1 &&
+            p->branches.to[p->branches.first[b]] == merge && c->of[merge].parents == 1)
+            continue;
         uint32_t rival = c->of[merge].claimant;
-        if (rival != NONE && is_switch(p, rival) && !c->of[rival].has_orphan && !is_switch(p, b))
+        if (rival != NONE && is_switch(p, rival) && !c->of[rival].has_orphan && !is_switch(p, b) &&
+            (degree(&p->branches, rival) > 1 || c->of[merge].parents > 1))
             continue;
         if (rival != NONE) p->blocks[rival].merge = NONE;
         c->of[merge].claimant = b;

@@ -19,8 +19,7 @@ VARIABLES = (op.Variable, op.UntypedVariableKHR)
 SILENT = (op.Label, op.Phi, op.Line, op.NoLine, op.SelectionMerge, op.LoopMerge)
 SILENT += (op.LoopControlINTEL, op.FunctionParameter)
 FIXED = {op.ConstantTrue: 1, op.ConstantFalse: 0, op.ConstantNull: 0}
-
-
+MOST_LITERALS = 32
 STOP = object()
 
 
@@ -33,7 +32,8 @@ class Machine:
         self.module = open_module(data)
         self.module.code.copy_tables()
         self.old_bound = old_bound or self.module.code.words[3]
-        self.blocks, self.exits, self.outside = {}, {}, cache(self._outside)
+        self.blocks, self.exits = {}, {}
+        self.outside, self.goals = cache(self._outside), cache(self._goals)
 
     def is_old(self, id):
         return id < self.old_bound
@@ -110,6 +110,15 @@ class Machine:
             self.exits[label] = found
         return self.exits[label]
 
+    def _goals(self, label):
+        """The ways to steer for: every edge, but only so many of the literals that share one."""
+        found, seen = {}, Counter()
+        for choice, target in self.ways(label).items():
+            seen[target] += 1
+            if choice is None or seen[target] <= MOST_LITERALS:
+                found[choice] = target
+        return found
+
     def step(self, opcode, operands, is_pure, clock, effects):
         """The value of an instruction that is no branch."""
         if opcode == op.CopyObject:
@@ -174,10 +183,10 @@ class Steering:
         self.script, self.route, self.has_goal = {}, {}, True
 
     def choices(self, label):
-        return self.forced.get(label) or self.machine.ways(label)
+        return self.forced.get(label) or self.machine.goals(label)
 
     def unmade(self, label):
-        ways = self.machine.ways(label)
+        ways = self.machine.goals(label)
         if len(ways) < 2 or label in self.forced:
             return []
         return [choice for choice in ways if (label, choice) not in self.made]
@@ -208,7 +217,9 @@ class Steering:
             if label not in self.route and self.has_goal:
                 self.has_goal = self.find_route(label)
             choice = self.random.choice(self.unmade(label) or [self.route.get(label, STOP)])
-            choice = self.random.choice(list(ways)) if choice is STOP else choice
+            choice = (
+                self.random.choice(list(self.machine.goals(label))) if choice is STOP else choice
+            )
             self.script[condition, clock] = choice
         self.route.pop(label, None)
         self.made.add((label, choice))
