@@ -210,7 +210,7 @@ void cfg_decorate_like(module_writer *w, uint32_t id, uint32_t original, bool is
 
 static void add_new(module_writer *w, const cfg_list *new) {
     push_words(w->m, &w->out.head, new->items, new->count);
-    for (uint32_t at = 0; at < new->count; at += new->items[at] >> 16)
+    for (uint32_t at = 0; at < new->count && !w->m->status; at += new->items[at] >> 16)
         push(w->m, &w->out.head_origins, 0);
 }
 
