@@ -60,12 +60,27 @@ static bool find_dispatches(function_writer *f) {
     return true;
 }
 
-typedef struct { uint32_t *next, *first_waiting, *next_waiting, *stack, count; } placer;
+typedef struct {
+    uint32_t *next, *first_waiting, *next_waiting, *stack, count;
+    bool keeps_dominance;
+} placer;
+
+/* Its new phi may lie in any dominator, and a switch cannot be read ahead of its selector. */
+static bool has_lost_selector(const function_writer *f) {
+    for (uint32_t b = 0; f->dominators && b < f->input_count; b++) {
+        uint32_t at = input_block(f, b)->terminator;
+        uint32_t home =
+            opcode_at(f->old, at) == OpSwitch ? home_of(f, f->old->words[at + 1]) : NONE;
+        if (home != NONE && in_tree(f->dominators, b) && !is_ancestor(f->dominators, home, b))
+            return true;
+    }
+    return false;
+}
 
 /* Holds a block back until its dominator has come. */
 static void place(function_writer *f, placer *p, uint32_t b) {
     uint32_t above = f->dominators ? f->dominators[b].parent : NONE, height = 0;
-    if (above != NONE && f->blocks[above].rank == NONE && f->task != CFG_CARRY) {
+    if (above != NONE && f->blocks[above].rank == NONE && p->keeps_dominance) {
         p->next_waiting[b] = p->first_waiting[above];
         p->first_waiting[above] = b;
         return;
@@ -83,7 +98,8 @@ static bool lay_out(function_writer *f) {
     const spvcfg_plan *plan = &f->plan;
     size_t size = plan->block_count;
     placer p = {NEW_NONES(f->m, uint32_t, size), NEW_NONES(f->m, uint32_t, size),
-                NEW(f->m, uint32_t, size), NEW(f->m, uint32_t, size), 0};
+                NEW(f->m, uint32_t, size), NEW(f->m, uint32_t, size), 0,
+                f->task != CFG_CARRY || has_lost_selector(f)};
     if (f->m->status) return false;
     for (uint32_t i = 1; i < plan->order_count; i++)
         if (plan->order[i] >= f->input_count || f->has_flags)

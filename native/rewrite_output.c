@@ -150,6 +150,10 @@ static void order_cases(function_writer *f, uint32_t input, case_table t) {
     }
     uint64_t *keys = falls && words[0] >> 16 == 3 + 2 * count ? NEW(f->m, uint64_t, count) : NULL;
     if (!keys) return;
+    for (uint32_t i = 0; i < count; i++) keys[i] = words[3 + 2 * i];
+    qsort(keys, count, sizeof *keys, compare_keys);
+    for (uint32_t i = 1; i < count; i++)
+        if (keys[i] == keys[i - 1]) return; /* then the order decides which label is taken */
     for (uint32_t i = 0; i <= count; i++) {
         uint32_t b = t.led_to[home_of(f, old[i < count ? 4 + 2 * i : 2])];
         for (b = t.rank[b] == NONE ? b : NONE; b != NONE; b = blocks[b].falls_into)

@@ -348,6 +348,34 @@ def test_a_phi_follows_its_parents_through_a_block_that_was_put_between(oracle):
     assert "%x = OpPhi %int %x_at_new %new" in body
 
 
+def test_a_carried_selector_stands_ahead_of_its_switch(repair):
+    result = repair(
+        """%entry = OpLabel  OpSelectionMerge %join None  OpBranchConditional %p %then %join
+        %then = OpLabel  %x = OpIAdd %int %one %one  OpBranch %join
+        %fork = OpLabel  OpSelectionMerge %done None  OpSwitch %x %done 2 %case
+        %case = OpLabel  OpBranch %done
+        %done = OpLabel  OpReturn
+        %join = OpLabel  OpBranch %fork""",
+        unsafe=True,
+    )
+    assert re.search("OpPhi.*OpSwitch", body_of(result))
+
+
+def test_a_loop_whose_back_edge_lies_behind_an_endless_one(repair):
+    result = repair("""%entry = OpLabel  OpBranch %outer
+        %outer = OpLabel  OpLoopMerge %done %step None  OpBranch %step
+        %step = OpLabel  OpBranch %inner
+        %inner = OpLabel  OpLoopMerge %latch %inner None  OpBranch %step
+        %latch = OpLabel  OpBranch %outer
+        %done = OpLabel  OpReturn""")
+    assert "%latch = OpLabel OpUnreachable" in body_of(result)
+
+
+def test_cases_with_one_literal_keep_their_order(oracle):
+    counts = trials.edited(2027, 144527)
+    assert not trials.remarks(counts, "FAILED")
+
+
 @pytest.mark.parametrize("number", [882, 3436, 3922, 4793])
 def test_edited_modules_with_claims_in_dead_code_are_repaired(number, oracle):
     counts = trials.edited(3, number)

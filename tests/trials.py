@@ -21,6 +21,7 @@ from spvcfg._binary import op
 from spvcfg._check.engine import faults
 from spvcfg._explain.spirv_val_messages import may_be_control_flow
 from spvcfg._fix.driver import fix_module
+from spvcfg._fix.run import UNPROVED
 from spvcfg._fix.steps import Dispatch
 from spvcfg._fuzz.compare import AGREE_INVALID, AGREE_VALID, compare, filtered_out
 from spvcfg._fuzz.exhaustive import Graphs
@@ -70,7 +71,10 @@ def repaired(data, counts, name, options=DEFAULTS, **flags):
                 after.code.words[new.start.offset : new.end]
             ):
                 counts[f"FAILED {name}: a refused function has changed"] += 1
-        counts[f"REFUSED {name}: {outcome.refusals[0].reason}"] += 1
+        is_bug = any(
+            each.reason.startswith(UNPROVED.partition("{")[0]) for each in outcome.refusals
+        )
+        counts[f"{'FAILED' if is_bug else 'REFUSED'} {name}: {outcome.refusals[0].reason}"] += 1
         return None
     message = oracle().validate(after.data, options)
     if message and is_hidden(message, module, after):

@@ -1,4 +1,4 @@
-"""Faults in blocks that not even merge and continue edges lead to. No change there can matter.
+"""Faults in blocks that can never run. No change there can matter.
 
 Each of these repairs removes more than the one before it, and the last leaves nothing to be wrong.
 """
@@ -69,3 +69,8 @@ def cut_blamed(job: Job, faults: list[Fault]) -> None:
 def cut_all(job: Job, faults: list[Fault]) -> None:
     """A dead header can change where spirv-val looks for back edges, in live code too."""
     _cut(job, (block for block in job.old.blocks if not block.is_structurally_reachable))
+
+
+def cut_unreachable(job: Job, faults: list[Fault]) -> None:
+    """A loop whose back edge lies behind an endless one is no loop, whatever it declares."""
+    _cut(job, (block for block in job.old.blocks if not block.is_reachable))

@@ -45,6 +45,8 @@ _STRUCTURE = (
     Edit(Remedy.STRUCTURE, dead_code.cut_all),
     Edit(Remedy.STRUCTURE, restructure.drop_blamed_merges),
     Edit(Remedy.STRUCTURE, restructure.drop_all_merges),
+    Edit(Remedy.STRUCTURE, dead_code.cut_unreachable, needs_all=False),
+    Rewrite(Remedy.STRUCTURE, restructure.structure_request),
     Edit(Remedy.CASE_ORDER, restructure.order_cases),
 )
 
