@@ -77,6 +77,7 @@ int cfg_find_shapes(cfg_module *m) {
         if (opcode == OpSwitch) selects[id_row(m, m->words[at + 1])] = true;
         is_odd[b] = opcode == OpSwitch || is_loop_header(m, b) || !in_tree(m->dominators, b) ||
                     (opcode == OpBranchConditional && degree(&m->successors, b) < 2) ||
+                    (degree(&m->predecessors, b) > 1 && !m->nodes[b].roles) ||
                     exits_loop_from_switch(m, b);
     }
     for (uint32_t f = 0; f < m->function_count; f++) find_escapes(m, f, selects, is_odd);

@@ -8,6 +8,7 @@ foresees is reduced, and written to the folder of `-o`.
 
 import argparse
 import json
+import re
 from collections import Counter
 from functools import partial
 from pathlib import Path
@@ -28,6 +29,7 @@ import driver
 import translators
 from trials import VULKAN, oracle, random_program, report, total
 
+_OF_A_RUN = "wrong buffer|the Vulkan driver"
 PORTABLE = VULKAN._replace(portable=True)
 
 
@@ -42,7 +44,7 @@ def generated(seed, number):
 def failures(data, right):
     """By translator. If SwiftShader runs a translation right, the fault is lavapipe's."""
     found = {name: translators.failure(name, data, right) for name in translators.NAMES}
-    suspects = (name for name, failure in found.items() if failure == "wrong buffer")
+    suspects = (name for name, failure in found.items() if re.match(_OF_A_RUN, failure or ""))
     cleared = [n for n in suspects if not translators.failure(n, data, right, driver.SWIFTSHADER)]
     return {name: each for name, each in found.items() if each and name not in cleared}, cleared
 

@@ -105,6 +105,14 @@ def test_fix_builds_no_shape_and_portable_leaves_none(oracle):
         assert spvcfg.validate(rewritten.data, portable=True).valid, number
 
 
+@pytest.mark.parametrize("number", [114, 944, 1197])
+def test_dead_code_in_a_continue_construct_and_a_carried_phi_in_a_header(number, oracle):
+    data = portability.generated(2029, number)
+    before, after = (portability.open_module(each) for each in (data, spvcfg.fix(data).data))
+    assert not list(portability.built_shapes(before, after))
+    assert spvcfg.fix(data, portable=True).report.valid
+
+
 def test_a_sample_of_the_trial(oracle, failures):
     counts = trials.total(lambda number: portability.program(5, None, number), range(9))
     assert not trials.remarks(counts, "FAILED", "REFUSED", "MISSED")

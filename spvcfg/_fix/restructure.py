@@ -18,6 +18,7 @@ _SHAPES = {
     "portable-switch-break": lib.SPVCFG_BREAK_IN_SWITCH,
     "portable-switch-continue": lib.SPVCFG_CONTINUE_IN_DEFAULT,
     "portable-fall-through": lib.SPVCFG_FALL_THROUGH,
+    "portable-shared-tail": lib.SPVCFG_SHARED_TAIL,
     "portable-loop-phi": lib.SPVCFG_LATE_READ,
     "portable-continue-choice": lib.SPVCFG_CHOICE_IN_CONTINUE,
     "portable-loop-header": lib.SPVCFG_DECLARED_HEADER,
@@ -32,6 +33,10 @@ def structure_request(module: Module, function: Function) -> Request:
     if function in module.calls.reconverging:  # where every join is a declared one
         forbidden |= lib.SPVCFG_SHARED_TAIL
     return Request(lib.CFG_STRUCTURE, forbidden, lib.SPVCFG_ALL_SHAPES)
+
+
+def late_read_request(module: Module, function: Function) -> Request:
+    return Request(lib.CFG_STRUCTURE, lib.SPVCFG_LATE_READ, lib.SPVCFG_ALL_SHAPES)
 
 
 def _never_repeating(module: Module) -> dict[Function, list[tuple[Block, Block]]]:

@@ -95,7 +95,7 @@ class Run:
     def apply(self, stage: Edit, found: Mapping[int, list[Fault]]) -> None:
         self.edit({id: (f[0].rule.id, partial(stage.make, faults=f)) for id, f in found.items()})
 
-    def _rewrite(self, stage: Rewrite, found: Mapping[int, list[Fault]]) -> None:
+    def rewrite(self, stage: Rewrite, found: Mapping[int, list[Fault]]) -> None:
         module, requests, taken = self.module, {}, dict[int, list[Applied]]()
         for id, (fault, *_) in found.items():
             function = module.graph.function_named(id)
@@ -142,7 +142,7 @@ class Run:
             if not (found := {id: mine for id, mine in found.items() if self.is_open(id)}):
                 continue
             if isinstance(stage, Rewrite):
-                self._rewrite(stage, found)
+                self.rewrite(stage, found)
             else:
                 self.apply(stage, found)
             self._refuse_hopeless()

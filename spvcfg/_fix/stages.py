@@ -55,6 +55,7 @@ FOR_NEW_CONSTRUCTS = (
     Edit(Remedy.POINTERS, portable.repeat_pointers),
     Edit(Remedy.SELECTOR, portable.cast_selectors),
 )
+FOR_NEW_PHIS = Rewrite(Remedy.SHAPE, restructure.late_read_request)
 
 STAGES: tuple[Edit | Rewrite, ...] = (
     Edit(Remedy.FUNCTION_END, placement.end_function),
@@ -84,6 +85,7 @@ STAGES: tuple[Edit | Rewrite, ...] = (
     *_STRUCTURE,
     Edit(Remedy.CONTROLS, operands.drop_controls),  # a loop's hint may have lost its loop
     Edit(Remedy.DEAD_CODE, prune.drop_dead_code),
+    Rewrite(Remedy.STRUCTURE, restructure.structure_request),  # a continue construct may need it
     Edit(Remedy.ONE_WAY, operands.branch_once),
     Edit(Remedy.DEFAULT_CASES, portable.drop_default_cases),
     Rewrite(Remedy.SHAPE, restructure.structure_request),

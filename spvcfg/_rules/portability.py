@@ -20,6 +20,7 @@ FAILURES = {
     "portable-switch-break": {NAGA: WRONG, TINT: REFUSES},
     "portable-switch-continue": {CROSS: WRONG},
     "portable-fall-through": {NAGA: WRONG, TINT: REFUSES},
+    "portable-shared-tail": {NAGA: WRONG},
     "portable-loop-phi": {TINT: WRONG},
     "portable-loop-header": {NAGA: REFUSES, TINT: "can refuse it"},
     "portable-continue-choice": {TINT: "crashes on it"},
@@ -138,6 +139,33 @@ def portable_fall_through(block: Block, module: Module) -> Violations:
             "falls through",
             help="move the shared code after the switch, under a flag, or into a function",
             also=[(edge.target.label, "the next case")],
+        )
+
+
+@portable_rule()
+def portable_shared_tail(block: Block, module: Module) -> Violations:
+    """Branches join only at a merge block, a continue target, a loop's header or a case.
+
+    naga puts any other join into the first arm that leads there, so the rest skip it.
+
+    Example:
+          %entry = OpLabel
+        - OpSelectionMerge %done None
+        + OpSelectionMerge %join None
+          OpBranchConditional %p %then %else
+          %then = OpLabel  OpBranch %join
+          %else = OpLabel  OpBranch %join
+          %join = OpLabel  OpBranch %done
+          %done = OpLabel  OpReturn
+    """
+    has_role = block.is_declared or block.is_loop_header or block.is_switch_target
+    parents = [] if has_role else [each for each in block.predecessors if each.is_reachable]
+    if len(parents) > 1:
+        yield Violation(
+            f"{parents[0]} and {parents[1]} join at {block}, which no header names",
+            block.label,
+            "the join",
+            help="make it the merge block of the selection that parts them",
         )
 
 
