@@ -14,6 +14,15 @@ static bool exits_loop_from_switch(const cfg_module *m, uint32_t b) {
     return false;
 }
 
+/* The everyday loop can be left, has a header with no other role, and a back edge that is plain. */
+static bool is_odd_loop(const cfg_module *m, uint32_t b) {
+    const cfg_node *node = &m->nodes[b];
+    if (!is_loop_header(m, b)) return false;
+    return node->roles & (CFG_MERGE_BLOCK | CFG_CONTINUE_TARGET) || node->merge == NONE ||
+           !in_tree(m->dominators, node->merge) || node->latch == NONE ||
+           degree(&m->successors, node->latch) > 1;
+}
+
 static bool is_access_chain(const cfg_module *m, uint32_t id) {
     uint32_t opcode = opcode_of(m, id);
     return (opcode == OpAccessChain || opcode == OpInBoundsAccessChain) &&
@@ -75,7 +84,7 @@ int cfg_find_shapes(cfg_module *m) {
     for (uint32_t b = 0; b < m->block_count; b++) {
         uint32_t at = m->blocks[b].terminator, opcode = opcode_at(m, at);
         if (opcode == OpSwitch) selects[id_row(m, m->words[at + 1])] = true;
-        is_odd[b] = opcode == OpSwitch || is_loop_header(m, b) || !in_tree(m->dominators, b) ||
+        is_odd[b] = opcode == OpSwitch || is_odd_loop(m, b) || !in_tree(m->dominators, b) ||
                     (opcode == OpBranchConditional && degree(&m->successors, b) < 2) ||
                     (degree(&m->predecessors, b) > 1 && !m->nodes[b].roles) ||
                     exits_loop_from_switch(m, b);
