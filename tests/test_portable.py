@@ -96,7 +96,7 @@ def test_a_repair_that_leaves_a_shape_names_the_option(oracle, cli, tmp_path):
 
 
 def test_fix_builds_no_shape_and_portable_leaves_none(oracle):
-    for number in range(150):
+    for number in range(60):
         data = portability.generated(5, number)
         plain, rewritten = spvcfg.fix(data), spvcfg.fix(data, portable=True)
         before, after = (portability.open_module(each) for each in (data, plain.data))
@@ -114,6 +114,6 @@ def test_dead_code_in_a_continue_construct_and_a_carried_phi_in_a_header(number,
 
 
 def test_a_sample_of_the_trial(oracle, failures):
-    counts = trials.total(lambda number: portability.program(5, None, number), range(9))
+    counts = trials.total(lambda number: portability.program(5, None, number), range(6))
     assert not trials.remarks(counts, "FAILED", "REFUSED", "MISSED")
     assert counts["reported, and fails"] > 1

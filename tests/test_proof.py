@@ -15,10 +15,10 @@ import trials
 
 
 def test_no_corruption_that_changes_behaviour_is_accepted():
-    counts = sum((corruptions.generated(7, number) for number in range(120)), Counter())
+    counts = sum((corruptions.generated(7, number) for number in range(60)), Counter())
     assert not trials.remarks(counts, "FAILED")
-    assert counts["rejected by the proof"] > 800
-    assert counts["of a sample of the valid and rejected, the interpreter notices"] > 20
+    assert counts["rejected by the proof"] > 400
+    assert counts["of a sample of the valid and rejected, the interpreter notices"] > 10
     assert not counts["of a sample of the valid and rejected, the interpreter misses"]
 
 

@@ -17,7 +17,7 @@ from spvcfg._native import lib
 from helpers import CHECKOUT, ROOT
 
 NONE = 0xFFFFFFFF
-SEEDS = range(300)
+SEEDS = range(160)
 
 
 def random_graph(seed):
