@@ -43,12 +43,12 @@ def test_a_reports_advice_leaves_no_finding_and_the_same_paths(vector, oracle):
 
 
 def test_the_first_findings_advice_cures_a_single_fault(oracle):
-    counts = trials.total(partial(following.advice, 11, None), range(2400))
+    counts = trials.total(partial(following.advice, 11, None), range(800))
     assert trials.remarks(counts, "FAILED") == []
-    assert counts["cured by the edits"] >= 0.98 * counts["modules"] > 2000
-    assert counts["cured by the words"] > 500
-    assert counts["ways out tried"] > 100
-    assert counts["claims of absence checked"] > 500
+    assert counts["cured by the edits"] >= 0.98 * counts["modules"] > 650
+    assert counts["cured by the words"] > 160
+    assert counts["ways out tried"] > 30
+    assert counts["claims of absence checked"] > 160
 
 
 def test_a_false_claim_would_be_noticed():

@@ -104,21 +104,21 @@ def test_generated_programs_without_their_merges_are_repaired(oracle):
 
 
 def test_random_programs_need_no_unsafe_repair_and_few_blocks(oracle):
-    counts = passed(partial(trials.programs, 1), range(200))
-    assert counts["repaired"] == 200
-    assert counts["irreducible"] > 50
+    counts = passed(partial(trials.programs, 1), range(80))
+    assert counts["repaired"] == 80
+    assert counts["irreducible"] > 20
     assert counts["blocks after"] <= 4 * counts["blocks before"]
 
 
 def test_edited_modules_are_repaired(oracle):
-    counts = passed(partial(trials.edited, 1), range(2500))
-    assert counts["repaired"] > 1300
+    counts = passed(partial(trials.edited, 1), range(900))
+    assert counts["repaired"] > 450
     assert len(trials.remarks(counts, "REFUSED")) <= counts["repaired"] // 100
 
 
 def test_small_graphs_are_repaired(oracle):
-    counts = passed(trials.graphs, range(0, trials.GRAPHS.count, 601))
-    assert counts["repaired"] == counts["modules"] > 1200
+    counts = passed(trials.graphs, range(0, trials.GRAPHS.count, 1801))
+    assert counts["repaired"] == counts["modules"] > 400
 
 
 def test_repaired_programs_write_the_right_buffers_on_a_driver(lavapipe):

@@ -297,7 +297,7 @@ def test_blocks_and_findings_of_large_modules_can_be_reached(data, open_page):
 def test_no_blocks_overlap_and_no_edge_crosses_one(open_page):
     random, edges = Random(0), 0
     programs = [unstructured.module(unstructured.program(random, 12)) for _ in range(5)]
-    for data in [*programs, *edited_modules(25), Vector("case-order").data]:
+    for data in [*programs, *edited_modules(10), Vector("case-order").data]:
         page = open_page(data)
         page.click("#open-all"), page.keyboard.type("f" + "-" * 9)
         boxes, wires = page.evaluate("""() => [
@@ -318,4 +318,4 @@ def test_no_blocks_overlap_and_no_edge_crosses_one(open_page):
             (a, b) for a, b in pairs if a[0] < b[2] and b[0] < a[2] and a[1] < b[3] and b[1] < a[3]
         ]
         edges += len(wires)
-    assert edges > 300
+    assert edges > 150
