@@ -83,7 +83,8 @@ def _answer(messages: list[Message]) -> str:
             "--portable` shows where, and `spvcfg fix --portable` rewrites it if it can be done."
         )
         parts.append(textwrap.fill(doubt, _WIDTH, break_on_hyphens=False))
-    others = (m.consumer for m in messages if m.consumer and m not in of_uniformity | of_shape)
+    answered = of_uniformity | of_shape
+    others = (m.consumer for m in messages if m.consumer and m not in answered)
     if consumers := listed(dict.fromkeys(others), "or"):
         doubt = (
             f"The module may be valid, and {consumers} at fault or short of a feature. To tell, "

@@ -78,11 +78,7 @@ def _for_validators(
         reducer = reproducers.keeping_disagreement(data, options, oracle)
         return reducer, f"{comparison.outcome}, against {oracle.version()}"
     findings = check(unit, options).findings
-    fired = list(
-        dict.fromkeys(
-            each.rule for each in findings if each.rule not in HAZARD_RULES | PORTABLE_RULES
-        )
-    )
+    fired = list(dict.fromkeys(each.rule for each in findings if each.rule not in HAZARD_RULES))
     if rule and rule not in fired:
         raise Error(f"{rule} does not fire in this module; {listed(fired) or 'no rule'} does")
     if not fired:

@@ -88,7 +88,9 @@ _FRAGMENTS = {
         "before ending the current block": "block-terminated",
         "no block to insert opcode|end a non-existing block|No block currently in": "inst-in-block",
         "Switch statement is not structured": "switch-structured",
-        "Cannot resolve expression type|exception: nullptr": f"{_VALUES} portable-dead-code",
+        "Cannot resolve expression type|threw an exception: nullptr": (
+            f"{_VALUES} portable-dead-code"
+        ),
         "64-bit switch selectors": "portable-wide-switch",
         "merge == SPIRBlock::MergeLoop": "header-dominates-merge nested-merge",
         "false_block == block.continue_block": "continue-dominates-back-edge",

@@ -11,11 +11,17 @@ from spvcfg._fix.job import Job
 from spvcfg._fix.steps import Change
 from spvcfg._ir.nodes import make
 from spvcfg._ir.rewriter import Rewriter
-from spvcfg._module.code import Code
+from spvcfg._module.code import ACCESS_CHAINS, Code
 
 _EXTENSION = "SPV_EXT_descriptor_indexing"
-_CHAINS = (op.AccessChain, op.InBoundsAccessChain)
-_PASSING_ON = (*_CHAINS, op.Load, op.CopyObject, op.Image, op.SampledImage, op.ImageTexelPointer)
+_PASSING_ON = (
+    *ACCESS_CHAINS,
+    op.Load,
+    op.CopyObject,
+    op.Image,
+    op.SampledImage,
+    op.ImageTexelPointer,
+)
 _HOLDERS = {op.TypePointer: 3, op.TypeArray: 2, op.TypeRuntimeArray: 2, op.TypeSampledImage: 2}
 _STORAGE_IMAGE = 2  # OpTypeImage's Sampled operand
 
@@ -38,7 +44,7 @@ def _trail(code: Code, operand: int) -> tuple[list[int], list[int]]:
         ):
             if base.opcode == op.Variable:
                 variables.append(base.result)
-                trail.update(dict.fromkeys(each.words[4:5] if each.opcode in _CHAINS else ()))
+                trail.update(dict.fromkeys(each.words[4:5] if each.opcode in ACCESS_CHAINS else ()))
             elif base.result_id and base.offset < each.offset and base.result_id not in trail:
                 trail[base.result_id] = None
                 pending.append(base.result_id)

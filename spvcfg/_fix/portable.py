@@ -5,7 +5,7 @@ from spvcfg._check.engine import Fault
 from spvcfg._fix.job import Job
 from spvcfg._fix.steps import Change
 from spvcfg._ir.nodes import Instruction, RefusedError, make, make_switch
-from spvcfg._rules.portability import ACCESS_CHAINS
+from spvcfg._module.code import ACCESS_CHAINS
 from spvcfg._rules.remedies import TWO_LABELS
 
 _LONGEST_CHAIN = 16

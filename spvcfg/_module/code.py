@@ -40,6 +40,9 @@ def _table(opcodes: frozenset[int]) -> Any:
     return bytes(table)
 
 
+ACCESS_CHAINS = op.AccessChain, op.InBoundsAccessChain
+
+
 class Instruction(NamedOperands):
     """`words[0]` holds the opcode, so `words[1]` is the first operand."""
 

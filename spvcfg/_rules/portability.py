@@ -7,7 +7,7 @@ from spvcfg._base.text import listed
 from spvcfg._binary import op
 from spvcfg._module import indexes
 from spvcfg._module.cases import pairs, selector_type
-from spvcfg._module.code import Use
+from spvcfg._module.code import ACCESS_CHAINS, Use
 from spvcfg._module.facts import escapes, find_shapes, late_reads
 from spvcfg._module.graph import CASE, SWITCH, Block, Construct, Function
 from spvcfg._module.module import Module
@@ -32,8 +32,6 @@ FAILURES = {
     "portable-selector": {TINT: REFUSES},
     "portable-wide-switch": {CROSS: REFUSES},
 }
-
-ACCESS_CHAINS = op.AccessChain, op.InBoundsAccessChain
 
 portable_rule = partial(
     rule, indexes.ODD_SHAPES, "docs/portable.md", Applies.PORTABLE, Needs.GRAPH, repair=Remedy.SHAPE

@@ -7,7 +7,7 @@ from spvcfg._analysis.uniformity import GROUP, PRIMITIVE, SCOPES, Hazard, hazard
 from spvcfg._binary import op
 from spvcfg._binary.enums import Decoration, ExecutionModel
 from spvcfg._binary.names import enumerant
-from spvcfg._module.code import Code, Instruction
+from spvcfg._module.code import ACCESS_CHAINS, Code, Instruction
 from spvcfg._module.indexes import Index
 from spvcfg._module.module import Module
 from spvcfg._native import lib
@@ -49,7 +49,7 @@ def _built_ins(code: Code) -> dict[int, str]:
 
 def source_name(hazard: Hazard, module: Module) -> str:
     source, code = hazard.source, module.code
-    while source.opcode in (op.AccessChain, op.InBoundsAccessChain):
+    while source.opcode in ACCESS_CHAINS:
         base = code.definition(source.pointer)
         if not base or base.offset >= source.offset:
             break

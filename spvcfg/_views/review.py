@@ -6,6 +6,7 @@ from itertools import accumulate
 from typing import Any
 
 from spvcfg._base.text import counted, listed, printable
+from spvcfg._check.findings import FixOffer
 from spvcfg._fix.results import Outcome
 from spvcfg._fix.safety import Why
 from spvcfg._fix.steps import Applied, ids_in
@@ -141,8 +142,7 @@ def review(before: Json, after: Json, old: Module, outcome: Outcome) -> Json:
     changes.sort(key=lambda change: order.get(change["function"], -1))
     touched = len({each["function"] for each in changes} - {None})
     options = old.options
-    flags = ["--strict"] * options.strict + ["--portable"] * options.portable
-    command = " ".join(["spvcfg fix", *flags, *["--unsafe"] * bool(reasons)])
+    command = FixOffer(options.strict, "yes" if reasons else "no", "", options.portable).command
     where = f" in {touched:,} of {counted(len(before['functions']), 'function')}" * bool(touched)
     left = listed(old.code.short(r.function.id) for r in outcome.refusals if r.function)
     return {
