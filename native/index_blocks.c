@@ -26,12 +26,6 @@ static bool is_unmerged_fork(const cfg_module *m, uint32_t b) {
            (m->nodes[targets[0]].declared_rank > rank && m->nodes[targets[1]].declared_rank > rank);
 }
 
-static bool is_plain_join(const cfg_module *m, uint32_t b) {
-    uint32_t declared = CFG_MERGE_BLOCK | CFG_CONTINUE_TARGET | CFG_SWITCH_TARGET;
-    return degree(&m->predecessors, b) > 1 && !(m->nodes[b].roles & declared) &&
-           !is_loop_header(m, b);
-}
-
 bool cfg_index_blocks(cfg_module *m) {
     uint32_t limit = m->limits.nesting_depth, last_deep = NONE;
     for (uint32_t b = 0; b < m->block_count; b++) {

@@ -188,6 +188,13 @@ static inline uint32_t opcode_of(const cfg_module *m, uint32_t id) {
     return opcode_at(m, definition_of(m, id)->offset);
 }
 
+/* One that a block computes. */
+static inline bool is_access_chain(const cfg_module *m, uint32_t id) {
+    uint32_t opcode = opcode_of(m, id);
+    return (opcode == OpAccessChain || opcode == OpInBoundsAccessChain) &&
+           definition_of(m, id)->block != NONE;
+}
+
 /* The id of a value's type, or 0. A function has a result type, but is no value. */
 static inline uint32_t type_of(const cfg_module *m, uint32_t id) {
     uint32_t offset = definition_of(m, id)->offset, opcode = opcode_at(m, offset);
@@ -224,4 +231,10 @@ static inline uint32_t degree(const cfg_graph *graph, uint32_t b) {
 
 static inline bool is_loop_header(const cfg_module *m, uint32_t b) {
     return opcode_at(m, m->blocks[b].merge) == OpLoopMerge;
+}
+
+static inline bool is_plain_join(const cfg_module *m, uint32_t b) {
+    uint32_t declared = CFG_MERGE_BLOCK | CFG_CONTINUE_TARGET | CFG_SWITCH_TARGET;
+    return degree(&m->predecessors, b) > 1 && !(m->nodes[b].roles & declared) &&
+           !is_loop_header(m, b);
 }

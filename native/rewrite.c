@@ -72,6 +72,12 @@ static void keep_branches(function_writer *f) {
     f->plan = (spvcfg_plan){f->input_count, f->input_edges, 0, blocks, edges, NULL};
 }
 
+static bool bring_values(function_writer *f) {
+    if (!cfg_find_scopes(f) || !cfg_carry_values(f)) return false;
+    if (f->scoped & CFG_SELECTORS) cfg_cast_selectors(f);
+    return cfg_write_junctions(f);
+}
+
 static void rewrite_function(module_writer *w, const cfg_request *request,
                              const cfg_list *convergent) {
     cfg_arena arena;
@@ -81,6 +87,7 @@ static void rewrite_function(module_writer *w, const cfg_request *request,
                          .old = w->old,
                          .function = function,
                          .task = request->task,
+                         .scoped = request->scoped,
                          .refusal = NONE,
                          .input_count = function->block_count,
                          .first_id = w->bound};
@@ -94,10 +101,8 @@ static void rewrite_function(module_writer *w, const cfg_request *request,
         if (f.task == CFG_CARRY) keep_branches(&f);
         else plan = find_plan(&f, request, convergent);
     }
-    if (is_going_well(&f) && cfg_place_blocks(&f)) {
-        bool is_patch = plan && plan->block_count == f.input_count;
-        if (is_patch || (cfg_carry_values(&f) && cfg_write_junctions(&f))) cfg_write_function(&f);
-    }
+    if (is_going_well(&f) && cfg_place_blocks(&f) && (is_patch(&f) || bring_values(&f)))
+        cfg_write_function(&f);
     if (f.refusal != NONE) {
         w->out.body.count = before.body.count;
         w->out.body_origins.count = before.body_origins.count;

@@ -2,9 +2,10 @@
 
    For each function, in this order: rewrite_blocks.c gives the plan's blocks their labels and
    their places; rewrite_values.c brings values to the uses that they no longer dominate;
-   rewrite_junctions.c writes the new blocks' phis and tests; and rewrite_output.c puts it all
-   together. rewrite_head.c adds the constants and decorations that they ask for. A plan that holds
-   only declarations skips the two in the middle, and so is a patch of the words. */
+   rewrite_scopes.c sees to those that leave a construct; rewrite_junctions.c writes the new blocks'
+   phis and tests; and rewrite_output.c puts it all together. rewrite_head.c adds the constants and
+   decorations that they ask for. A plan that holds only declarations skips the three in the middle,
+   and so is a patch of the words. */
 #pragma once
 #include "internal.h"
 
@@ -38,7 +39,8 @@ typedef struct {
     uint32_t new_phis, first_other, last_other; /* lists of additions */
     uint32_t test;                              /* the id that a new fork branches on */
     uint32_t dispatch; /* for an entry of an irreducible loop: its new header */
-    bool is_planned;   /* else it never runs, and stays as it was */
+    uint32_t place, scope_end; /* in the plan's order: its own, and the end of its construct */
+    bool is_planned;           /* else it never runs, and stays as it was */
 } block_state;
 
 typedef struct {
@@ -46,7 +48,7 @@ typedef struct {
     cfg_module *m; /* owns the memory for this function, and holds its status */
     const cfg_module *old;
     const cfg_function *function;
-    uint32_t task, refusal, refused; /* `refusal` is NONE so far */
+    uint32_t task, scoped, refusal, refused; /* `refusal` is NONE so far */
 
     spvcfg_plan plan;
     uint32_t input_count, input_edges;
@@ -80,7 +82,10 @@ void cfg_decorate_like(module_writer *w, uint32_t id, uint32_t original, bool is
 void cfg_write_head(module_writer *w);
 
 bool cfg_place_blocks(function_writer *f);
+bool cfg_find_scopes(function_writer *f);
 bool cfg_carry_values(function_writer *f);
+void cfg_cast_selectors(function_writer *f);
+uint32_t cfg_as_signed(function_writer *f, uint32_t b, uint32_t value);
 bool cfg_write_junctions(function_writer *f);
 void cfg_write_function(function_writer *f);
 void cfg_copy_words(module_writer *w, uint32_t start, uint32_t end);
@@ -140,6 +145,18 @@ static inline uint32_t home_of(const function_writer *f, uint32_t id) {
         return id - f->first_id < f->homes.count ? f->homes.items[id - f->first_id] : NONE;
     uint32_t b = definition_of(f->old, id)->block - f->function->first_block;
     return definition_of(f->old, id)->block != NONE && b < f->input_count ? b : NONE;
+}
+
+static inline bool runs(const function_writer *f, uint32_t b) { return in_tree(f->dominators, b); }
+
+/* Whether a block that can run lies outside the construct that defines a value. */
+static inline bool escapes(const function_writer *f, uint32_t value, uint32_t b) {
+    uint32_t home = home_of(f, value);
+    return home != NONE && runs(f, b) && f->blocks[b].place >= f->blocks[home].scope_end;
+}
+
+static inline bool is_patch(const function_writer *f) {
+    return f->task != CFG_CARRY && f->task != CFG_RESCOPE && f->plan.block_count == f->input_count;
 }
 
 static inline uint32_t new_value(function_writer *f, uint32_t b) {

@@ -9,7 +9,7 @@ static bool label_blocks(function_writer *f) {
     if (f->m->status) return false;
     for (uint32_t b = 0; b < plan->block_count; b++) {
         uint32_t label = b < f->input_count ? f->old->words[input_block(f, b)->start + 1] : 0;
-        f->blocks[b] = (block_state){label, NONE, 0, 0, NONE, NONE, NONE, 0, NONE, false};
+        f->blocks[b] = (block_state){label, NONE, 0, 0, NONE, NONE, NONE, 0, NONE, 0, NONE, false};
     }
     for (uint32_t i = 0; i < plan->order_count; i++) {
         uint32_t b = plan->order[i];
@@ -154,9 +154,8 @@ static bool list_phis(function_writer *f) {
 }
 
 bool cfg_place_blocks(function_writer *f) {
-    bool is_patch = f->task != CFG_CARRY && f->plan.block_count == f->input_count;
     push_words(f->m, &f->pool, &f->old->words[f->function->start],
                f->function->end - f->function->start);
-    if (!label_blocks(f) || !(is_patch || link_blocks(f)) || !lay_out(f)) return false;
-    return is_patch || (cfg_read_head(f->w) && find_dispatches(f) && list_phis(f));
+    if (!label_blocks(f) || !(is_patch(f) || link_blocks(f)) || !lay_out(f)) return false;
+    return is_patch(f) || (cfg_read_head(f->w) && find_dispatches(f) && list_phis(f));
 }

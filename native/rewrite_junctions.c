@@ -311,14 +311,6 @@ static void rewrite_phis(joiner *j, uint32_t b) {
     }
 }
 
-/* Tint refuses a switch on an unsigned phi. */
-static uint32_t as_signed(function_writer *f, uint32_t b, uint32_t flag) {
-    uint32_t type = cfg_int_type(f, true), cast = new_value(f, b), at = f->pool.count;
-    push_words(f->m, &f->pool, WORDS(first_word(OpBitcast, 4), type, cast, flag));
-    add_to_block(f, b, at, NONE);
-    return cast;
-}
-
 bool cfg_write_junctions(function_writer *f) {
     uint32_t size = f->plan.block_count;
     joiner j = {.f = f,
@@ -337,7 +329,7 @@ bool cfg_write_junctions(function_writer *f) {
         if (block->ending < SPVCFG_TEST) continue;
         key = block->ending == SPVCFG_TEST ? edge_out(f, b, 1)->low : j.base + FLAG;
         uint32_t test = value_for(&j, b, key);
-        f->blocks[b].test = block->ending == SPVCFG_PICK ? as_signed(f, b, test) : test;
+        f->blocks[b].test = block->ending == SPVCFG_PICK ? cfg_as_signed(f, b, test) : test;
     }
     for (uint32_t b = 0; b < size && is_going_well(f); b++) {
         if (b < f->input_count) rewrite_phis(&j, b);

@@ -29,11 +29,13 @@ typedef struct {
     uint64_t *sorted;
 } carrier;
 
-static bool runs(const function_writer *f, uint32_t b) { return in_tree(f->dominators, b); }
-
 static bool dominated_in_input(const function_writer *f, uint32_t above, uint32_t below) {
     uint32_t base = f->function->first_block;
     return is_ancestor(f->old->dominators, base + above, base + below);
+}
+
+static bool is_stray_pointer(const function_writer *f, uint32_t value, uint32_t b) {
+    return f->scoped & CFG_POINTERS && is_access_chain(f->old, value) && escapes(f, value, b);
 }
 
 /* For a use at an offset of an input block; a phi reads at the end of its parent. */
@@ -41,6 +43,7 @@ static bool is_available(const function_writer *f, uint32_t value, uint32_t b, u
     uint32_t home = home_of(f, value), defined_at = definition_of(f->old, value)->offset;
     if (home == NONE || opcode_at(f->old, defined_at) == OpLabel) return true;
     if (home == b) return defined_at + length_at(f->old, defined_at) <= at || f->task != CFG_CARRY;
+    if (at != NONE && is_stray_pointer(f, value, b)) return false;
     if (!runs(f, b)) return at == NONE || f->blocks[home].rank < f->blocks[b].rank;
     if (is_ancestor(f->dominators, home, b)) return true;
     /* A plan makes good only what it has taken away. */
@@ -82,7 +85,8 @@ static bool bring(carrier *c, uint32_t cell, uint32_t b) {
     uint32_t fit = cfg_fits_phi(f->w->old, type_of(f->old, value), f->w->features);
     bool repeats = type_of(f->old, value) && may_repeat(f->old, at);
     /* A variable pointer has limits of its own, so a pointer becomes one only as a last resort. */
-    if (fit >= (repeats ? CFG_FITS : CFG_AS_VARIABLE_POINTER) && !cfg_bars_a_phi(f->w, value)) {
+    if (fit >= (repeats ? CFG_FITS : CFG_AS_VARIABLE_POINTER) && !cfg_bars_a_phi(f->w, value) &&
+        !is_stray_pointer(f, value, b)) {
         read_by_phi(c, cell, b, false);
         return false;
     }

@@ -23,12 +23,6 @@ static bool is_odd_loop(const cfg_module *m, uint32_t b) {
            degree(&m->successors, node->latch) > 1;
 }
 
-static bool is_access_chain(const cfg_module *m, uint32_t id) {
-    uint32_t opcode = opcode_of(m, id);
-    return (opcode == OpAccessChain || opcode == OpInBoundsAccessChain) &&
-           definition_of(m, id)->block != NONE;
-}
-
 /* Goes through a function's uses in order. */
 typedef struct { uint32_t function, block, phi; } cursor;
 
@@ -86,8 +80,7 @@ int cfg_find_shapes(cfg_module *m) {
         if (opcode == OpSwitch) selects[id_row(m, m->words[at + 1])] = true;
         is_odd[b] = opcode == OpSwitch || is_odd_loop(m, b) || !in_tree(m->dominators, b) ||
                     (opcode == OpBranchConditional && degree(&m->successors, b) < 2) ||
-                    (degree(&m->predecessors, b) > 1 && !m->nodes[b].roles) ||
-                    exits_loop_from_switch(m, b);
+                    is_plain_join(m, b) || exits_loop_from_switch(m, b);
     }
     for (uint32_t f = 0; f < m->function_count; f++) find_escapes(m, f, selects, is_odd);
     for (uint32_t b = 0; b < m->block_count; b++)
@@ -96,8 +89,13 @@ int cfg_find_shapes(cfg_module *m) {
     return m->status == CFG_OK;
 }
 
-static bool is_phi_of(const cfg_module *m, uint32_t id, uint32_t header) {
-    return opcode_of(m, id) == OpPhi && definition_of(m, id)->block == header;
+/* Whether it is a phi of the header that the back edge may give another value. */
+static bool changes_by_round(const cfg_module *m, uint32_t id, uint32_t header, uint32_t latch) {
+    uint32_t at = definition_of(m, id)->offset, label = m->words[m->blocks[latch].start + 1];
+    if (opcode_at(m, at) != OpPhi || definition_of(m, id)->block != header) return false;
+    for (uint32_t k = 3; k + 1 < least(length_at(m, at), LONGEST_CONDITION); k += 2)
+        if (m->words[at + k + 1] == label) return m->words[at + k] != id;
+    return true;
 }
 
 static bool is_carried_round(const cfg_module *m, uint32_t id, uint32_t header) {
@@ -132,7 +130,7 @@ static uint32_t read_by_condition(const cfg_module *m, uint32_t header, uint32_t
     uint32_t pending[LONGEST_CONDITION] = {m->blocks[latch].terminator + 1}, count = 1;
     for (uint32_t i = 0; i < count; i++) {
         uint32_t id = m->words[pending[i]], at = definition_of(m, id)->offset;
-        if (is_phi_of(m, id, header)) return pending[i];
+        if (changes_by_round(m, id, header, latch)) return pending[i];
         if (!may_be_deferred(m, id, header, latch)) continue;
         for (uint32_t k = lower_bound(uses, at); k < uses->count && count < LONGEST_CONDITION;
              k++) {
@@ -161,9 +159,10 @@ static bool find_forking_latches(const cfg_module *m, const cfg_function *f, cfg
 static void note_read(const cfg_module *m, const cfg_function *f, uint32_t at, uint32_t place,
                       cfg_late_read *found) {
     uint32_t header = definition_of(m, m->words[at])->block - f->first_block;
-    if (header >= f->block_count || opcode_of(m, m->words[at]) != OpPhi) return;
+    if (header >= f->block_count) return;
     cfg_late_read *loop = &found[header];
-    if (loop->latch != NONE && !loop->use && m->nodes[place].rank > m->nodes[loop->latch].rank)
+    if (loop->latch != NONE && !loop->use && m->nodes[place].rank > m->nodes[loop->latch].rank &&
+        changes_by_round(m, m->words[at], f->first_block + header, loop->latch))
         loop->use = at;
 }
 

@@ -292,9 +292,11 @@ uint32_t cfg_fits_phi(cfg_module *m, uint32_t type, uint32_t features);
 enum cfg_task {
     CFG_CARRY,        /* only bring values to the uses that they do not dominate */
     CFG_STRUCTURE,
+    CFG_RESCOPE,      /* the same, but see to `scoped` even if the plan has no new block */
     CFG_MEND_DECLARED /* structure it only if that takes no flag and no further header */
 };
-typedef struct { uint32_t function, task, forbidden, forbidden_new; } cfg_request;
+enum cfg_scoped { CFG_POINTERS = 1, CFG_SELECTORS = 2 }; /* not to be used outside their construct */
+typedef struct { uint32_t function, task, forbidden, forbidden_new, scoped; } cfg_request;
 
 /* The log is a row of records: a kind, the number of ids that follow, and those. */
 enum cfg_record {
@@ -308,6 +310,7 @@ enum cfg_record {
     CFG_DID_FORWARD,   /* block, whether phis follow, whether it is on an edge, target, sources */
     CFG_DID_ROUTE,     /* block, whether phis follow, two targets, the first's count, sources */
     CFG_DID_ORDER,     /* a switch's block, the labels of its pairs */
+    CFG_DID_CAST,      /* a switch's block, its selector */
     CFG_DID_DISPATCH,  /* header, entries */
     CFG_DID_FLAG,      /* the phis that hold flags */
     CFG_DID_CARRY,     /* whether code that can run reads one, the values */

@@ -148,6 +148,7 @@ class cfg_request:
     task: int
     forbidden: int
     forbidden_new: int
+    scoped: int
 
 class cfg_rewritten:
     def __getitem__(self, index: int) -> cfg_rewritten: ...
@@ -237,6 +238,7 @@ class _Library:
     CFG_DESCRIPTOR: int
     CFG_DID_ADD: int
     CFG_DID_CARRY: int
+    CFG_DID_CAST: int
     CFG_DID_COPY: int
     CFG_DID_DECLARE: int
     CFG_DID_DISPATCH: int
@@ -325,11 +327,14 @@ class _Library:
     CFG_PHIS: int
     CFG_PHI_TOO_LONG: int
     CFG_PLAIN_JOINS: int
+    CFG_POINTERS: int
     CFG_PRIMITIVE: int
     CFG_QUAD: int
     CFG_REDUCIBLE: int
+    CFG_RESCOPE: int
     CFG_RETURN: int
     CFG_SELECTION: int
+    CFG_SELECTORS: int
     CFG_SETTINGS: int
     CFG_SHADER: int
     CFG_SHARED_CONTINUE: int

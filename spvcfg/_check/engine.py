@@ -110,12 +110,9 @@ def errors_by(
                     yield fault
 
 
-def shapes(
-    module: Module, apart_from: Collection[Function | None], repair: object = None
-) -> Iterator[Fault]:
+def shapes(module: Module, apart_from: Collection[Function | None]) -> Iterator[Fault]:
     """What the portable rules find. They rely on structure, so leave out the invalid functions."""
     rules = [rule for id, rule in PORTABLE_RULES.items() if id not in module.options.skipped]
-    rules = [rule for rule in rules if repair in (None, rule.repair)]
     for block in module.subjects(ODD_SHAPES) if module.settings.is_shader else ():
         if block.function not in apart_from and block.function not in module.lacking_graph:
             for rule in rules:

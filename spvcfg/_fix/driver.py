@@ -12,14 +12,11 @@ from spvcfg._fix.prune import prune
 from spvcfg._fix.results import Doubt, Outcome, Refusal, Shape
 from spvcfg._fix.run import Run
 from spvcfg._fix.safety import Why, doubts
-from spvcfg._fix.stages import FOR_NEW_CONSTRUCTS, FOR_NEW_PHIS
-from spvcfg._module.facts import late_reads
 from spvcfg._module.graph import Function
 from spvcfg._module.indexes import UNKNOWN
 from spvcfg._module.module import Module
 from spvcfg._module.source_lines import Sources
 from spvcfg._rules import PORTABLE_RULES, RULES
-from spvcfg._rules.registry import Violation
 from spvcfg._rules.remedies import RESHAPING, WRONG_TYPE, Remedy
 
 _RESHAPING_RULES = {None, *(id for id, rule in RULES.items() if rule.repair in RESHAPING)}
@@ -32,24 +29,6 @@ def _prune(run: Run) -> None:
         {f.id: (None, prune) for f in functions if f.has_body and f not in module.lacking_graph}
     )
     run.repair()
-
-
-def _follow_new_constructs(run: Run) -> None:
-    grown = {id for id, record in run.records.items() if record.added and run.is_open(id)}
-    # A phi that carries a value may have come to stand in a loop's header.
-    rule, found = PORTABLE_RULES["portable-loop-phi"], dict[int, list[Fault]]()
-    for function in filter(None, map(run.module.graph.function_named, grown)):
-        code, reads = run.module.code, filter(None, late_reads(run.module.facts, function.number))
-        if at := next((at for at in reads if code.words[at] >= run.source.code.bound), None):
-            found[function.id] = [Fault(rule, Violation("", code.around(at), "", help=""), True)]
-    if found and rule.id not in run.module.options.skipped:
-        run.rewrite(FOR_NEW_PHIS, found)
-    for stage in FOR_NEW_CONSTRUCTS if grown else ():
-        module, found = run.module, dict[int, list[Fault]]()
-        others = {function for function in module.graph.functions if function.id not in grown}
-        for fault in shapes(module, others, stage.remedy):
-            found.setdefault(function_id(module, fault), []).append(fault)
-        run.apply(stage, found)
 
 
 def _mend_hazards(run: Run, skipped: frozenset[str], refused: Collection[int]) -> list[Refusal]:
@@ -184,8 +163,6 @@ def _fix(
             source, errors, (id for id in wanted if id not in refusals), ignored, only is None
         )
         run.repair()
-        if only is None and not options.portable:
-            _follow_new_constructs(run)
         if prunes:
             _prune(run)
         in_doubt |= _judge(run, errors.first, allows_unsafe)

@@ -8,8 +8,9 @@ from spvcfg._binary.named_operands import MERGES
 from spvcfg._check.engine import Fault
 from spvcfg._fix.job import Job
 from spvcfg._fix.steps import Change
-from spvcfg._ir.nodes import Instruction, make, make_switch
+from spvcfg._ir.nodes import Instruction, RefusedError, make, make_switch
 from spvcfg._rules.phrases import lacking_for_control
+from spvcfg._rules.remedies import TWO_LABELS
 
 _UNROLLING = LoopControl.Unroll | LoopControl.PeelCount | LoopControl.PartialCount
 
@@ -100,3 +101,12 @@ def branch_once(job: Job, faults: list[Fault]) -> None:
         job.rewriter.detach(merge if is_header else None)
         change = Change.BRANCH_ONCE_UNMERGED if is_header else Change.BRANCH_ONCE
         job.did(change, branch.name, label, target)
+
+
+def drop_default_cases(job: Job, faults: list[Fault]) -> None:
+    for switch in job.guilty(faults):
+        kept = [(literal, label) for literal, label in switch.cases if label != switch.default]
+        if len(dict(switch.cases)) < len(set(switch.cases)):
+            raise RefusedError(TWO_LABELS)
+        job.rewriter.replace(switch, make_switch(switch.selector, switch.default, kept))
+        job.did(Change.DROP_DEFAULT_CASES, switch.block.id)

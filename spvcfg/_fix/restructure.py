@@ -23,6 +23,7 @@ _SHAPES = {
     "portable-continue-choice": lib.SPVCFG_CHOICE_IN_CONTINUE,
     "portable-loop-header": lib.SPVCFG_DECLARED_HEADER,
 }
+_SCOPED = {"portable-pointer": lib.CFG_POINTERS, "portable-selector": lib.CFG_SELECTORS}
 
 
 def structure_request(module: Module, function: Function) -> Request:
@@ -32,11 +33,12 @@ def structure_request(module: Module, function: Function) -> Request:
     forbidden = sum({_SHAPES[id] for id in wanted})
     if function in module.calls.reconverging:  # where every join is a declared one
         forbidden |= lib.SPVCFG_SHARED_TAIL
-    return Request(lib.CFG_STRUCTURE, forbidden, lib.SPVCFG_ALL_SHAPES)
+    scoped = sum(bit for id, bit in _SCOPED.items() if id not in module.options.skipped)
+    return Request(lib.CFG_STRUCTURE, forbidden, lib.SPVCFG_ALL_SHAPES, scoped)
 
 
-def late_read_request(module: Module, function: Function) -> Request:
-    return Request(lib.CFG_STRUCTURE, lib.SPVCFG_LATE_READ, lib.SPVCFG_ALL_SHAPES)
+def scope_request(module: Module, function: Function) -> Request:
+    return structure_request(module, function)._replace(task=lib.CFG_RESCOPE)
 
 
 def _never_repeating(module: Module) -> dict[Function, list[tuple[Block, Block]]]:

@@ -44,11 +44,12 @@ _REFUSALS = {
 
 
 class Request(NamedTuple):
-    """A `cfg_task`, and the `spvcfg_shape` bits that it must not keep, and must not make."""
+    """A `cfg_task`; the `spvcfg_shape` bits that it must not keep, nor make; `cfg_scoped` bits."""
 
     task: int
     forbidden: int = 0
     forbidden_new: int = 0
+    scoped: int = 0
 
 
 class Done:
@@ -99,6 +100,8 @@ def _step(kind: int, ids: steps.Ids) -> steps.Step:
         return steps.Redeclare(ids[0], KINDS[ids[1]], bool(ids[2]), ids[3], ids[4])
     if kind == lib.CFG_DID_ORDER:
         return steps.Local(steps.Change.ORDER_CASES, (ids[0], (*dict.fromkeys(ids[1:]),)))
+    if kind == lib.CFG_DID_CAST:
+        return steps.Local(steps.Change.CAST_SELECTOR, ids)
     if kind == lib.CFG_DID_UNDECLARE:
         return steps.Undeclare(ids[0], bool(ids[1]))
     return steps.Wrap(*ids) if kind == lib.CFG_DID_WRAP else steps.Dispatch(ids[1:], ids[0])

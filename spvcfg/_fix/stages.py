@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 from spvcfg._check.engine import Fault
-from spvcfg._fix import dead_code, operands, placement, portable, prune, restructure, values
+from spvcfg._fix import dead_code, operands, placement, prune, restructure, values
 from spvcfg._fix.job import Job
 from spvcfg._fix.rewriting import Request
 from spvcfg._module.graph import Function
@@ -50,13 +50,6 @@ _STRUCTURE = (
     Edit(Remedy.CASE_ORDER, restructure.order_cases),
 )
 
-# A new construct can part a value from its uses, so these follow it even without `--portable`.
-FOR_NEW_CONSTRUCTS = (
-    Edit(Remedy.POINTERS, portable.repeat_pointers),
-    Edit(Remedy.SELECTOR, portable.cast_selectors),
-)
-FOR_NEW_PHIS = Rewrite(Remedy.SHAPE, restructure.late_read_request)
-
 STAGES: tuple[Edit | Rewrite, ...] = (
     Edit(Remedy.FUNCTION_END, placement.end_function),
     Edit(Remedy.PARAMETERS, placement.hoist_parameters),
@@ -87,9 +80,9 @@ STAGES: tuple[Edit | Rewrite, ...] = (
     Edit(Remedy.DEAD_CODE, prune.drop_dead_code),
     Rewrite(Remedy.STRUCTURE, restructure.structure_request),  # a continue construct may need it
     Edit(Remedy.ONE_WAY, operands.branch_once),
-    Edit(Remedy.DEFAULT_CASES, portable.drop_default_cases),
+    Edit(Remedy.DEFAULT_CASES, operands.drop_default_cases),
     Rewrite(Remedy.SHAPE, restructure.structure_request),
     Edit(Remedy.DEAD_CODE, prune.drop_dead_code),  # which no header may name any more
     Edit(Remedy.CONTROLS, operands.drop_controls),
-    *FOR_NEW_CONSTRUCTS,
+    Rewrite(Remedy.SCOPE, restructure.scope_request),
 )

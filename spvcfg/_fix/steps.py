@@ -122,7 +122,6 @@ class Change(Enum):
     BRANCH_ONCE = "replace the {} of {}, which goes only to {}, with OpBranch"
     BRANCH_ONCE_UNMERGED = f"{BRANCH_ONCE}, and remove its OpSelectionMerge"
     DROP_DEFAULT_CASES = "remove the literals that the switch at {} lists for its default's target"
-    REPEAT_POINTER = "compute the pointer {} again in {}"
     CAST_SELECTOR = "let the switch at {} select by {} as a signed integer"
     END_DEAD_BLOCK = "end {}, which nothing leads to, with OpUnreachable"
     CLOSE_LOOP = "make the unreachable {} branch back to its loop's header, {}"

@@ -404,7 +404,7 @@ def _escaping_ids(module: Module) -> set[int]:
     return {use.id for uses in module.once(_escapes, module).values() for use in uses}
 
 
-@portable_rule(repair=Remedy.POINTERS)
+@portable_rule(repair=Remedy.SCOPE)
 def portable_pointer(block: Block, module: Module) -> Violations:
     """An access chain is used only inside the construct that computes it.
 
@@ -434,7 +434,7 @@ def portable_pointer(block: Block, module: Module) -> Violations:
             )
 
 
-@portable_rule(repair=Remedy.SELECTOR)
+@portable_rule(repair=Remedy.SCOPE)
 def portable_selector(block: Block, module: Module) -> Violations:
     """An unsigned selector is no phi, and is not used outside the construct that defines it.
 

@@ -31,8 +31,7 @@ class Remedy(IntEnum):
     ONE_WAY = auto()
     SHAPE = auto()
     DEFAULT_CASES = auto()
-    POINTERS = auto()
-    SELECTOR = auto()
+    SCOPE = auto()
     NON_UNIFORM = auto()
 
 
