@@ -79,6 +79,10 @@ static inline uint32_t claimed(const planner *p, const uint32_t *claims, uint32_
     return claims && header < p->in->block_count ? claims[header] : NONE;
 }
 
+static inline bool declares_loop(const planner *p, uint32_t b) {
+    return claimed(p, p->in->continue_targets, b) != NONE;
+}
+
 static inline bool is_dispatch(const planner *p, uint32_t v) {
     return v >= p->in->block_count && v < p->size;
 }

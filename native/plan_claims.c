@@ -39,10 +39,6 @@ static uint32_t size_below(const planner *p, uint32_t b) {
     return p->dominators[b].leave - p->dominators[b].enter;
 }
 
-static bool declares_loop(const planner *p, uint32_t b) {
-    return claimed(p, p->in->continue_targets, b) != NONE;
-}
-
 /* A header strictly dominates its merge block, which is not in the midst of some other loop, nor
    in a continue construct that the header is outside. */
 static bool may_merge_at(const planner *p, uint32_t header, uint32_t merge) {
@@ -157,6 +153,17 @@ static bool is_free_exit(const chooser *c, uint32_t header, uint32_t exit) {
     return !c->of[exit].is_taken && c->p->is_reachable[exit] == c->p->is_reachable[header];
 }
 
+/* Where the only latch leaves for. With that outside the loop, it can be the continue target. */
+static uint32_t latch_exit(const chooser *c, uint32_t header) {
+    const planner *p = c->p;
+    uint32_t latch = c->of[header].last_latch;
+    if (c->of[header].latch_count != 1 || is_switch(p, latch)) return NONE;
+    for EXITS(exit, c, header, 0)
+        for EDGES(e, p->branches, latch)
+            if (p->branches.to[e] == exit && is_free_exit(c, header, exit)) return exit;
+    return NONE;
+}
+
 /* Whatever else goes on past the loop has to pass its merge block, and so needs a flag. */
 static uint32_t best_exit(const chooser *c, uint32_t header, bool *is_left) {
     const measure *loop = &c->of[header];
@@ -177,7 +184,8 @@ static uint32_t best_exit(const chooser *c, uint32_t header, bool *is_left) {
     *is_left = going_on || is_bypassed;
     if (!*is_left) return best_end;
     if (best == NONE || (going_on == 1 && !is_bypassed)) return best;
-    return size_below(c->p, best) > 2 || c->of[best].convergent ? best : NONE;
+    bool is_worth_flag = size_below(c->p, best) > 4 || c->of[best].convergent;
+    return is_worth_flag ? best : latch_exit(c, header);
 }
 
 /* A way out that needs to be the merge block, stands where a compiler puts that, and is no
@@ -213,7 +221,7 @@ static uint32_t choose_merge(const chooser *c, uint32_t header) {
    dead code does not count, since that may yet be left out. */
 static bool may_be_latch(const chooser *c, uint32_t header, uint32_t latch, uint32_t merge) {
     const planner *p = c->p;
-    if (is_switch(p, latch) || is_dispatch(p, header) || cycle_of(p, latch) != header) return false;
+    if (is_switch(p, latch) || cycle_of(p, latch) != header) return false;
     for EDGES(e, p->branches, latch) {
         uint32_t other = p->branches.to[e];
         if (other == header || other == merge || c->of[other].is_taken) continue;

@@ -64,8 +64,10 @@ static bool analyse(planner *p, const uint32_t *header_of) {
     return true;
 }
 
-/* By block: the outermost header of the tangle that it lies directly in, and its new header. */
-typedef struct { uint32_t *tangle, *header_of, *entry_count; } tangles;
+/* By block: the outermost header of the tangle that it lies directly in, and its new header. For
+   a loop's header: the one block that its cycle is left for, or SEVERAL. */
+typedef struct { uint32_t *tangle, *header_of, *way_out, *entry_count; } tangles;
+#define SEVERAL (NONE - 1)
 
 static bool enters_or_repeats(const planner *p, const tangles *t, uint32_t source,
                               uint32_t target) {
@@ -97,12 +99,26 @@ static uint32_t find_entries(planner *p, const tangles *t) {
     return count;
 }
 
-/* Under a switch the entries are its cases, so even a forward edge goes round by the header. */
+static void find_ways_out(const planner *p, const tangles *t) {
+    for (uint32_t i = 0; i < p->order_count; i++) {
+        uint32_t b = p->order[i], loop = cycle_of(p, b);
+        for EDGES(e, p->branches, b) {
+            uint32_t target = p->branches.to[e];
+            if (loop == NONE || is_ancestor(p->forest, loop, target)) continue;
+            bool is_only = t->way_out[loop] == NONE || t->way_out[loop] == target;
+            t->way_out[loop] = is_only ? target : SEVERAL;
+        }
+    }
+}
+
+/* Under a switch the entries are its cases, so even a forward edge goes round by the header. An
+   entry's own loop goes round too, if it would need a flag in any case and is not declared. */
 static bool goes_by_header(const planner *p, const tangles *t, uint32_t source, uint32_t target) {
     if (t->header_of[target] == NONE) return false;
     bool has_switch = t->entry_count[t->header_of[target] - p->size] > 2;
-    return enters_or_repeats(p, t, source, target) ||
-           (has_switch && !is_ancestor(p->forest, target, source));
+    bool is_kept = t->way_out[target] != SEVERAL || declares_loop(p, target);
+    if (enters_or_repeats(p, t, source, target)) return true;
+    return is_ancestor(p->forest, target, source) ? !is_kept : has_switch;
 }
 
 static bool add_headers(planner *p, const tangles *t, uint32_t count) {
@@ -134,9 +150,10 @@ bool cfg_plan_graph(planner *p) {
     uint32_t size = p->size = p->in->block_count;
     p->branches = (cfg_graph){(uint32_t *)p->in->first, (uint32_t *)p->in->targets};
     tangles t = {NEW_NONES(m, uint32_t, size), NEW_NONES(m, uint32_t, size),
-                 NEW(m, uint32_t, size)};
+                 NEW_NONES(m, uint32_t, size), NEW(m, uint32_t, size)};
     if (!find_named_blocks(p) || !analyse(p, NULL)) return false;
     uint32_t count = find_entries(p, &t);
+    if (count) find_ways_out(p, &t);
     if (count && !(add_headers(p, &t, count) && analyse(p, t.header_of))) return false;
     uint32_t *depth = NEW(m, uint32_t, p->size);
     for (uint32_t i = 0; depth && i < p->order_count && !p->status; i++) {

@@ -248,6 +248,32 @@ static void send_branches(router *r, uint32_t v, uint32_t b, const scope *s, uin
     }
 }
 
+/* One test for each exit that some take, the farthest first. None needs a merge block. */
+static void part_by_exit(router *r, uint32_t b, destinations rest, const scope *s) {
+    struct { destinations wanted; uint32_t port; } groups[6];
+    uint32_t count = 0, exits = s->new_exits, farthest = port_for(r, s, exits, rest.high);
+    while (rest.heap != NONE && count < 6) {
+        uint32_t to_port = port_for(r, s, exits, nearest(r, rest));
+        destinations some = rest;
+        if (to_port == farthest && to_port != NONE && s->captured == NONE) rest.heap = NONE;
+        else some = take_nearest(r, &rest);
+        if (count && groups[count - 1].port == to_port)
+            some = united(r, groups[--count].wanted, some);
+        groups[count].wanted = some;
+        groups[count++].port = to_port;
+    }
+    if (rest.heap != NONE) r->p->status = SPVCFG_BUG;
+    for (uint32_t low = count ? nearest(r, groups[0].wanted) : 0; count > 2; count--) {
+        uint32_t onward = add_edge(r, b, low, groups[count - 2].wanted.high);
+        send(r, add_edge_for(r, b, groups[count - 1].wanted), groups[count - 1].wanted,
+             groups[count - 1].port);
+        b = add_block(r, SPVCFG_NEW_MERGE, b);
+        EDGE(r, onward)->to = b;
+    }
+    for (uint32_t i = 0; i < count; i++)
+        send(r, add_edge_for(r, b, groups[i].wanted), groups[i].wanted, groups[i].port);
+}
+
 static bool needs_header(const router *r, uint32_t v, const scope *s) {
     const planner *p = r->p;
     const plan_node *node = &r->nodes[v];
@@ -260,13 +286,19 @@ static bool needs_header(const router *r, uint32_t v, const scope *s) {
     return true;
 }
 
-/* The header of a loop with two entries hands both to a test of the flag. */
+/* The header of a loop with two entries hands both to a test of the flag. If one is the continue
+   target, that test needs no merge block, and the header can make it. */
 static void visit_dispatch(router *r, uint32_t v, scope s) {
-    uint32_t number = add_port(r, NONE, limit_of(r->p, v));
     destinations entries = {NONE, 0};
     for EDGES(e, r->p->branches, v) entries = united(r, entries, just(r, EDGE(r, e)->low));
     BLOCK(r, v)->edge_count = 0;
     BLOCK(r, v)->ending = SPVCFG_JUMP;
+    if (is_past(r, s.continuing, entries.high)) {
+        part_by_exit(r, v, entries, &s);
+        later(r, VISIT, r->nodes[v].first_follower, NONE, 0, s);
+        return;
+    }
+    uint32_t number = add_port(r, NONE, limit_of(r->p, v));
     send(r, add_edge_for(r, v, entries), entries, number);
     later(r, FOLLOW, r->nodes[v].first_follower, number, FOLLOWER, s);
 }
@@ -330,32 +362,6 @@ static void visit_continue(router *r, uint32_t target, uint32_t number, scope s)
     BLOCK(r, header)->continue_target = close_port(r, number, b);
 }
 
-/* One test for each exit that some take, the farthest first. None needs a merge block. */
-static void part_by_exit(router *r, uint32_t b, destinations rest, const scope *s) {
-    struct { destinations wanted; uint32_t port; } groups[6];
-    uint32_t count = 0, exits = s->new_exits, farthest = port_for(r, s, exits, rest.high);
-    while (rest.heap != NONE && count < 6) {
-        uint32_t to_port = port_for(r, s, exits, nearest(r, rest));
-        destinations some = rest;
-        if (to_port == farthest && to_port != NONE && s->captured == NONE) rest.heap = NONE;
-        else some = take_nearest(r, &rest);
-        if (count && groups[count - 1].port == to_port)
-            some = united(r, groups[--count].wanted, some);
-        groups[count].wanted = some;
-        groups[count++].port = to_port;
-    }
-    if (rest.heap != NONE) r->p->status = SPVCFG_BUG;
-    for (uint32_t low = count ? nearest(r, groups[0].wanted) : 0; count > 2; count--) {
-        uint32_t onward = add_edge(r, b, low, groups[count - 2].wanted.high);
-        send(r, add_edge_for(r, b, groups[count - 1].wanted), groups[count - 1].wanted,
-             groups[count - 1].port);
-        b = add_block(r, SPVCFG_NEW_MERGE, b);
-        EDGE(r, onward)->to = b;
-    }
-    for (uint32_t i = 0; i < count; i++)
-        send(r, add_edge_for(r, b, groups[i].wanted), groups[i].wanted, groups[i].port);
-}
-
 /* Whether a construct must not merge right at a loop's header. naga takes the back edge for an exit
    from that construct, which does no harm only to a selection and an unconditional back edge. */
 static bool needs_forwarding(const router *r, uint32_t header, uint32_t v) {
@@ -415,9 +421,10 @@ static void copy_input(router *r) {
         for EDGES(e, p->branches, b) {
             uint32_t goal = is_input ? p->in->targets[e] : p->branches.to[e];
             uint32_t target = is_live ? p->edges[e].target : NONE;
+            bool is_moved = is_live && goal != p->branches.to[e];
+            if (is_moved && target == NONE) target = entry_node(p, p->branches.to[e]);
             uint32_t position = target == NONE ? 0 : r->nodes[target].position;
-            bool is_moved = target != NONE && goal != p->branches.to[e];
-            spvcfg_edge edge = {goal, position, position,
+            spvcfg_edge edge = {is_moved ? p->branches.to[e] : goal, position, position,
                                 is_moved ? r->nodes[entry_node(p, goal)].position : NONE};
             APPEND(r->m, &p->new_edges, edge);
             push(r->m, &r->next_edge, NONE);

@@ -36,7 +36,8 @@ static const spvcfg_edge *edge_out(const function_writer *f, uint32_t b, uint32_
 }
 
 static uint32_t entry_key(const joiner *j, uint32_t header) {
-    uint32_t test = edge_out(j->f, header, 0)->to;
+    bool is_own = j->f->plan.blocks[header].ending == SPVCFG_TEST;
+    uint32_t test = is_own ? header : edge_out(j->f, header, 0)->to;
     const spvcfg_edge *second = edge_out(j->f, test, 1);
     bool has_two = j->f->plan.blocks[test].ending == SPVCFG_TEST && second->low == second->high;
     return j->base + (has_two ? IS_SECOND_ENTRY : ENTRY);

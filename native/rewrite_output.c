@@ -231,7 +231,7 @@ static uint32_t log_sources(function_writer *f, uint32_t place, uint32_t b,
 static void log_junction(function_writer *f, uint32_t b) {
     const spvcfg_block *block = &f->plan.blocks[b];
     uint32_t label = label_of(f, b);
-    if (block->ending == SPVCFG_TEST) {
+    if (block->ending == SPVCFG_TEST && !is_dispatch_header(f, b)) {
         const spvcfg_edge *out = &f->plan.edges[block->first_edge];
         uint32_t place = record(f, CFG_DID_ROUTE,
                                 WORDS(label, has_phis(f, b, 0) || has_phis(f, b, 1),
