@@ -128,6 +128,10 @@ uint32_t cfg_block_at(const cfg_module *m, uint32_t offset) {
     return row_at(&m->tables.blocks, m->block_count, offset);
 }
 
+uint32_t cfg_block_named(const cfg_module *m, uint32_t id) {
+    return opcode_of(m, id) == OpLabel ? cfg_block_at(m, definition_of(m, id)->offset) : NONE;
+}
+
 uint32_t cfg_function_at(const cfg_module *m, uint32_t offset) {
     return row_at(&m->tables.functions, m->function_count, offset);
 }

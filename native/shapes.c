@@ -1,17 +1,44 @@
 /* Facts for the portable rules: shapes that are legal, but that a translator may get wrong. */
 #include "internal.h"
 
+enum { STAYS = 1, ESCAPES };     /* what becomes of a selector */
 enum { LONGEST_CONDITION = 256 }; /* how many values behind a condition or a pointer count */
 
-static bool exits_loop_from_switch(const cfg_module *m, uint32_t b) {
+/* By construct: whether it is, or lies in, a switch with one target. Parents come first. */
+static void find_lone_switches(const cfg_module *m, uint8_t *is_in_lone) {
+    for (uint32_t c = 0; c < m->construct_count; c++) {
+        uint32_t kind = m->constructs[c].kind, parent = m->construct_tree[c].parent;
+        is_in_lone[c] = kind == CFG_SWITCH && degree(&m->successors, m->constructs[c].header) == 1;
+        is_in_lone[c] |= kind != CFG_LOOP && parent != NONE && is_in_lone[parent];
+    }
+}
+
+static bool exits_loop_from_switch(const cfg_module *m, uint32_t b, const uint8_t *is_in_lone) {
     if (m->nodes[b].innermost == NONE) return false;
     const cfg_construct *inner = &m->constructs[m->nodes[b].innermost];
     if (inner->loop == NONE || (inner->kind != CFG_CASE && inner->breakable == NONE)) return false;
     const cfg_node *loop = &m->nodes[m->constructs[inner->loop].header];
     for EDGES(e, m->successors, b)
-        if (m->successors.to[e] == loop->merge || m->successors.to[e] == loop->continue_target)
+        if (m->successors.to[e] == loop->merge ||
+            (is_in_lone[m->nodes[b].innermost] && m->successors.to[e] == loop->continue_target))
             return true;
     return false;
+}
+
+/* The everyday switch has cases that only it leads to, literals of one word that do not name its
+   default, and a selector that stays where it is computed. */
+static bool is_odd_switch(const cfg_module *m, uint32_t b, const uint8_t *selectors) {
+    uint32_t at = m->blocks[b].terminator;
+    if (opcode_at(m, at) != OpSwitch) return false;
+    for EDGES(e, m->successors, b)
+        if (m->successors.to[e] != m->nodes[b].merge &&
+            degree(&m->predecessors, m->successors.to[e]) > 1)
+            return true;
+    for (uint32_t k = 4; k < length_at(m, at); k += 2)
+        if (m->words[at + k] == m->words[at + 2]) return true;
+    uint32_t selector = m->words[at + 1], opcode = opcode_of(m, selector);
+    return cfg_case_words(m, at) != 2 || opcode == OpPhi || opcode == OpCopyObject ||
+           selectors[id_row(m, selector)] == ESCAPES;
 }
 
 /* The everyday loop can be left, has a header with no other role, and a back edge that is plain. */
@@ -55,37 +82,41 @@ static uint32_t scope_of(const cfg_module *m, uint32_t b) {
     return is_own ? m->construct_tree[c].parent : c;
 }
 
-static void find_escapes(cfg_module *m, uint32_t function, const uint8_t *selects,
-                         uint8_t *is_odd) {
+static void find_escapes(cfg_module *m, uint32_t function, uint8_t *selectors, uint8_t *is_odd) {
     cursor c = first_place(m, function);
     for USES(i, m, &m->functions[function]) {
         uint32_t at = m->tables.uses.items[i], id = m->words[at],
                  home = definition_of(m, id)->block;
-        if (home == NONE || !(selects[id_row(m, id)] || is_access_chain(m, id))) continue;
+        if (home == NONE || !(selectors[id_row(m, id)] || is_access_chain(m, id))) continue;
         uint32_t scope = scope_of(m, home), place = place_of_use(m, &c, at);
         if (scope == NONE || place == NONE || place == home || cfg_contains(m, scope, place))
             continue;
         note(m, CFG_ESCAPES, at);
+        if (selectors[id_row(m, id)]) selectors[id_row(m, id)] = ESCAPES;
         is_odd[c.block] = true;
     }
 }
 
 int cfg_find_shapes(cfg_module *m) {
-    uint8_t *selects = NEW_ZEROS(m, uint8_t, m->own->definition_count);
+    uint8_t *selectors = NEW_ZEROS(m, uint8_t, m->own->definition_count);
     uint8_t *is_odd = NEW_ZEROS(m, uint8_t, m->block_count);
+    uint8_t *is_in_lone = NEW(m, uint8_t, m->construct_count);
     if (m->status) return false;
     m->indexes[CFG_ODD_SHAPES].count = m->indexes[CFG_ESCAPES].count = 0;
     for (uint32_t b = 0; b < m->block_count; b++) {
-        uint32_t at = m->blocks[b].terminator, opcode = opcode_at(m, at);
-        if (opcode == OpSwitch) selects[id_row(m, m->words[at + 1])] = true;
-        is_odd[b] = opcode == OpSwitch || is_odd_loop(m, b) || !in_tree(m->dominators, b) ||
-                    (opcode == OpBranchConditional && degree(&m->successors, b) < 2) ||
-                    is_plain_join(m, b) || exits_loop_from_switch(m, b);
+        uint32_t at = m->blocks[b].terminator;
+        if (opcode_at(m, at) == OpSwitch) selectors[id_row(m, m->words[at + 1])] = STAYS;
     }
-    for (uint32_t f = 0; f < m->function_count; f++) find_escapes(m, f, selects, is_odd);
-    for (uint32_t b = 0; b < m->block_count; b++)
-        if (is_odd[b]) note(m, CFG_ODD_SHAPES, b);
-    cfg_release(selects), cfg_release(is_odd);
+    find_lone_switches(m, is_in_lone);
+    for (uint32_t f = 0; f < m->function_count; f++) find_escapes(m, f, selectors, is_odd);
+    for (uint32_t b = 0; b < m->block_count; b++) {
+        bool is_fork = opcode_at(m, m->blocks[b].terminator) == OpBranchConditional;
+        if (is_odd[b] || is_odd_switch(m, b, selectors) || is_odd_loop(m, b) ||
+            !in_tree(m->dominators, b) || (is_fork && degree(&m->successors, b) < 2) ||
+            is_plain_join(m, b) || exits_loop_from_switch(m, b, is_in_lone))
+            note(m, CFG_ODD_SHAPES, b);
+    }
+    cfg_release(selectors), cfg_release(is_odd), cfg_release(is_in_lone);
     return m->status == CFG_OK;
 }
 

@@ -265,6 +265,7 @@ uint32_t cfg_select(const cfg_module *m, const char *is_wanted, uint32_t *offset
 /* The block, or the function, whose words include an offset. */
 uint32_t cfg_block_at(const cfg_module *m, uint32_t offset);
 uint32_t cfg_function_at(const cfg_module *m, uint32_t offset);
+uint32_t cfg_block_named(const cfg_module *m, uint32_t id); /* by its label */
 
 /* The exit policy. Where a branch may go from directly inside a construct of some kind, given where
    one may go from just outside it, and the spvcfg_shape bits that are forbidden. */

@@ -42,7 +42,7 @@ def test_a_report_gets_the_repair_of_its_snapshot(vector, request):
     options = vector.options._replace(strict=True)
     fixed = Fixed(vector.unit, vector.text.encode(), options, allows_unsafe=True, prunes=False)
     assert not fixed.outcome.refusals
-    sentences = [f"{r.message}{' (unsafe)' * bool(r.unsafe)}\n" for r in fixed.outcome.repairs]
+    sentences = [f"{r.message}{' (unsafe)' * bool(r.unsafe)}\n" for r in fixed.outcome.repairs()]
     text, snapshot = "".join([*sentences, fixed.diff()]), ROOT / "tests/snapshots/repairs"
     snapshot /= vector.name.removeprefix("report-") + ".diff"
     if request.config.getoption("--bless"):
@@ -63,11 +63,11 @@ def test_each_vector_is_repaired_or_refused_with_a_reason(mode, oracle):
             vector.name
         )
         assert all(refusal.reason for refusal in outcome.refusals)
-        assert (after != vector.data) == bool(outcome.repairs), vector.name
+        assert (after != vector.data) == bool(outcome.steps), vector.name
         assert errors or mode == "prune" or after == vector.data, vector.name
         if outcome.refusals:
             assert any(isinstance(fault.repair, str) for fault in errors), vector.name
-        elif outcome.repairs:
+        elif outcome.steps:
             message = oracle.validate(after, vector.options)
             is_other = vector.name.startswith(("other-", "unknown-", "limit-"))
             assert message is None or (is_other and message in RECORDS[vector.name]), vector.name

@@ -33,15 +33,13 @@ class LoopForest(Tree):
     def __init__(self, nodes: "array[int]", kinds: Sequence[int]) -> None:
         super().__init__(nodes)
         self._kinds = kinds
+        self.innermost = [node if kind else self.parent[node] for node, kind in enumerate(kinds)]
 
     def is_header(self, node: int) -> bool:
         return self._kinds[node] != lib.CFG_NO_LOOP
 
     def is_irreducible(self, header: int) -> bool:
         return self._kinds[header] == lib.CFG_IRREDUCIBLE
-
-    def innermost(self, node: int) -> int:
-        return node if self.is_header(node) else self.parent[node]
 
 
 def _pointer(items: "array[int]", kind: str = "uint32_t") -> Any:

@@ -2,8 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Generator, Iterator, Mapping
+from contextlib import ExitStack, closing, suppress
 from itertools import count
 
 from spvcfg._base.errors import Error
@@ -28,32 +28,52 @@ def descriptor_named(path: str) -> int | None:
     return None
 
 
-def write_whole(path: str, data: bytes) -> None:
+def _writing(path: str, data: bytes) -> Generator[None, None, None]:
+    """Pauses before it waits for the disk, and before it replaces the file."""
+    if (descriptor := descriptor_named(path)) is not None:  # perhaps a log, open for appending
+        with open(descriptor, "wb", closefd=False) as stream:
+            stream.write(data)
+        return
+    if os.path.exists(path) and not os.path.isfile(path):  # a device or a pipe
+        with open(path, "wb") as stream:
+            stream.write(data)
+        return
+    target = os.path.realpath(path)
+    partial = os.path.join(os.path.dirname(target), f".spvcfg-{os.urandom(8).hex()}")
     try:
-        if (descriptor := descriptor_named(path)) is not None:  # perhaps a log, open for appending
-            with open(descriptor, "wb", closefd=False) as stream:
-                stream.write(data)
-            return
-        if os.path.exists(path) and not os.path.isfile(path):  # a device or a pipe
-            with open(path, "wb") as stream:
-                stream.write(data)
-            return
-        target = os.path.realpath(path)
-        partial = os.path.join(os.path.dirname(target), f".spvcfg-{os.urandom(8).hex()}")
-        try:
-            with open(partial, "xb") as stream:
-                stream.write(data)
-                if os.path.exists(target):  # else a power cut could lose the old and the new
-                    stream.flush()
-                    os.fsync(stream.fileno())
+        with open(partial, "xb") as stream:
+            stream.write(data)
+            stream.flush()
             with suppress(FileNotFoundError):
                 _copy_permissions(os.stat(target), partial)
-            os.replace(partial, target)
-        finally:
-            with suppress(FileNotFoundError):
-                os.unlink(partial)
-    except OSError as error:
-        raise Error(f"cannot write {path}: {error.strerror}") from None
+            yield
+            if os.path.exists(target):  # else a power cut could lose the old and the new
+                os.fsync(stream.fileno())
+        yield
+        os.replace(partial, target)
+    finally:
+        with suppress(FileNotFoundError):
+            os.unlink(partial)
+
+
+def write_together(files: Mapping[str, bytes]) -> dict[str, Error]:
+    """Returns those that failed. Doing each step for all of them spares most waits for the disk."""
+    errors = {}
+    with ExitStack() as stack:
+        writers = {
+            path: stack.enter_context(closing(_writing(path, files[path]))) for path in files
+        }
+        for path, writer in [*writers.items()] * 3:
+            try:
+                next(writer, None)
+            except OSError as error:
+                errors[path] = Error(f"cannot write {path}: {error.strerror}")
+    return errors
+
+
+def write_whole(path: str, data: bytes) -> None:
+    if errors := write_together({path: data}):
+        raise errors[path]
 
 
 class NewFiles:

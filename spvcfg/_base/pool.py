@@ -7,6 +7,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from spvcfg._base.errors import Error
@@ -33,7 +34,7 @@ def _start_worker() -> None:
             parent.join()
             os._exit(1)
 
-    gc.set_threshold(2_000, 50, 100)  # free a small module's objects while they are in the cache
+    gc.set_threshold(2_000, 50, 100)  # as `tidily` does, for those whose items are many modules
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=end_with_parent, daemon=True).start()
 
@@ -62,6 +63,13 @@ def process_pool(jobs: int) -> Iterator[Executor]:
             worker.kill()  # still there only if this process is giving up
 
 
+def tidily(work: Callable[[Item], Result], item: Item) -> Result:
+    """A module's objects form cycles. They are cheapest to free while still in the cache."""
+    result = work(item)
+    gc.collect(0)
+    return result
+
+
 def spread(
     work: Callable[[Item], Result],
     items: Sequence[Item],
@@ -75,7 +83,7 @@ def spread(
             progress(done)
             yield result
 
-    jobs = min(jobs, len(items))
+    work, jobs = partial(tidily, work), min(jobs, len(items))
     if jobs <= 1:
         return list(counted(map(work, items)))
     with process_pool(jobs) as pool:

@@ -2,11 +2,12 @@
 
 from collections.abc import Collection, Iterator
 from functools import lru_cache, partial
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from spvcfg._check.comments import is_accepted
 from spvcfg._module.facts import find_hazards
-from spvcfg._module.graph import Edge, Function
+from spvcfg._module.graph import Block, Edge, Function
 from spvcfg._module.indexes import ODD_SHAPES, Index
 from spvcfg._module.module import Module
 from spvcfg._rules import HAZARD_RULES, PORTABLE_RULES, VALIDITY_RULES
@@ -110,16 +111,31 @@ def errors_by(
                     yield fault
 
 
-def shapes(module: Module, apart_from: Collection[Function | None]) -> Iterator[Fault]:
-    """What the portable rules find. They rely on structure, so leave out the invalid functions."""
-    rules = [rule for id, rule in PORTABLE_RULES.items() if id not in module.options.skipped]
-    for block in module.subjects(ODD_SHAPES) if module.settings.is_shader else ():
-        if block.function not in apart_from and block.function not in module.lacking_graph:
+def _shapes_at(block: Block, module: Module, rule: Rule) -> Iterator[Fault]:
+    for violation in rule.check(block, module):
+        fault = Fault(rule, violation._replace(note=failures(rule.id)), True)
+        if not _is_accepted(module, fault):
+            yield fault
+
+
+def shapes(
+    module: Module, apart_from: Collection[Function | None], only_first: bool = False
+) -> Iterator[Fault]:
+    """What the portable rules find; or only the first of each rule in each function.
+
+    They rely on structure, so leave out the invalid functions.
+    """
+    wanted = [rule for id, rule in PORTABLE_RULES.items() if id not in module.options.skipped]
+    blocks = module.subjects(ODD_SHAPES) if module.settings.is_shader else ()
+    for function, mine in groupby(blocks, lambda block: block.function):
+        rules = [] if function in apart_from or function in module.lacking_graph else wanted
+        for block in mine:
             for rule in rules:
-                for violation in rule.check(block, module):
-                    fault = Fault(rule, violation._replace(note=failures(rule.id)), True)
-                    if not _is_accepted(module, fault):
-                        yield fault
+                for fault in _shapes_at(block, module, rule):
+                    yield fault
+                    if only_first:
+                        rules = [each for each in rules if each is not rule]
+                        break
 
 
 def reported_faults(module: Module) -> Iterator[Fault]:

@@ -19,9 +19,12 @@ class Places:
     def __init__(self, module: Module, unit: Unit) -> None:
         self.module, self.unit = module, unit
         self.sources = module.once(Sources, module.code)
+        self._refs = dict[int, Ref]()
 
     def ref(self, thing: Block | Function) -> Ref:
-        return Ref(thing.id, self.module.code.names.get(thing.id))
+        if thing.id not in self._refs:
+            self._refs[thing.id] = Ref(thing.id, self.module.code.names.get(thing.id))
+        return self._refs[thing.id]
 
     def line(self, offset: int) -> int | None:
         lines = self.unit.instruction_lines
@@ -31,15 +34,18 @@ class Places:
         self, labels: Labels, spell: Callable[[Instruction, int], str] = Instruction.brief
     ) -> tuple[Row, ...]:
         """The labelled instructions in order, each under its block's label. The first is guilty."""
-        is_shown = self.module.options.shows_listings
-        labels = labels if is_shown or not labels[0][0] else labels[:1]
+        guilty, is_shown = labels[0][0], self.module.options.shows_listings
+        if guilty and not is_shown:  # a baseline asks only what the guilty one is
+            return (
+                Row(4 * guilty.offset, guilty.name, "", "", True, False, self.line(guilty.offset)),
+            )
         shown: dict[int, list[str]] = {}
         for instruction, label in labels:
             if instruction:
                 block = self.module.graph.block_of(instruction)
                 shown.setdefault(block.row.start if block else instruction.offset, [])
                 shown.setdefault(instruction.offset, []).append(label)
-        rows, end, guilty = [], None, labels[0][0]
+        rows, end = [], None
         for offset in sorted(shown):
             instruction = Instruction(self.module.code, offset)
             is_indented = instruction.opcode != op.Label and self.module.graph.function_of(

@@ -12,9 +12,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from spvcfg._base.errors import Error
-from spvcfg._base.files import descriptor_named, write_whole
-from spvcfg._base.options import Options
-from spvcfg._base.pool import core_count, spread
+from spvcfg._base.files import descriptor_named, write_together, write_whole
+from spvcfg._base.pool import core_count, spread, tidily
 from spvcfg._check.report import Report
 from spvcfg._cli.outputs import claim_for_module, looks_like_a_glob, missing_name
 from spvcfg._cli.selecting import Job, add_selecting, doubtful, select
@@ -29,6 +28,7 @@ from spvcfg._inputs.unit import Unit
 from spvcfg._pipeline.fix import Fixed, FixResult
 
 _FILES_PER_JOB = 4
+_FILES_PER_BATCH, _MOST_UNWRITTEN = 32, 1 << 23  # bytes
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -55,6 +55,7 @@ class _Task(NamedTuple):
     tools: str | None
     places: set[str]  # what the user named, without links
     may_replace: bool  # a different module at `output`
+    most_worded: int | None  # of a module's repairs
 
 
 def _wants_text(fixed: Fixed, output: str) -> bool:
@@ -70,16 +71,16 @@ def _wants_text(fixed: Fixed, output: str) -> bool:
     return fixed.is_text or bool(re.search(ASSEMBLY_NAME, name))
 
 
-def _deliver(fixed: Fixed, task: _Task) -> Repaired:
+def _deliver(fixed: Fixed, task: _Task, unwritten: dict[str, bytes]) -> Repaired:
     path, name, output = fixed.unit.path, fixed.unit.name, task.output
     if output and fixed.outcome:
-        result = fixed.result(task.tools, _wants_text(fixed, output), output)
+        result = fixed.result(task.tools, _wants_text(fixed, output), output, task.most_worded)
         if not task.may_replace and read_file(output) != result.data:
             raise missing_name(output)
         emit_bytes(result.data) if output == "-" else write_whole(output, result.data)
         return Repaired(path, name, result, output)
     is_editable = fixed.is_text and (task.is_in_place or bool(fixed.unit.instruction_lines))
-    result = fixed.result(task.tools, is_editable)
+    result = fixed.result(task.tools, is_editable, None, task.most_worded)
     if not task.is_in_place:
         return Repaired(path, name, result, diff=None if output else fixed.diff())
     if not path or not fixed.is_changed:
@@ -87,33 +88,45 @@ def _deliver(fixed: Fixed, task: _Task) -> Repaired:
     if fixed.is_embedded:
         chosen = f"--module {name} " * bool(name)
         raise Error(f"a module inside another file is not repaired in place; use {chosen}-o FILE")
-    real = Path(path).resolve()
+    real = Path(os.path.realpath(path))
     if not any(str(each) in task.places for each in (real, *real.parents)):
         raise Error(f"a link leads from here to {real}, which was not named; name it to repair it")
     if not os.access(path, os.W_OK):
         raise Error("is read-only")
-    write_whole(path, result.data)
+    unwritten[path] = result.data
     return Repaired(path, name, result, path)
 
 
-def _fix_unit(task: _Task, unit: Unit, file: bytes, options: Options) -> Repaired:
-    done = _deliver(Fixed(unit, file, options, task.allows_unsafe, task.prunes), task)
-    return done._replace(result=replace(done.result, data=b""))
-
-
-def _fix_file(task: _Task, job: Job) -> list[Repaired] | Problem:
+def _fix_file(task: _Task, unwritten: dict[str, bytes], job: Job) -> list[Repaired] | Problem:
     path, options, is_wanted = job
+
+    def fix(unit: Unit) -> Repaired:
+        fixed = Fixed(unit, file, options, task.allows_unsafe, task.prunes)
+        done = _deliver(fixed, task, unwritten)
+        return done._replace(result=replace(done.result, data=b""))
+
     try:
         file = read_file(path)
         units = (
             u for u in units_in(file, path, options, task.tools) if is_wanted or not u.is_absent
         )
         chosen = [only_unit(units, task.module)] if task.output or task.module else units
-        return [_fix_unit(task, unit, file, options) for unit in chosen]
+        return [*map(fix, chosen)]
     except Error as error:
         return Problem(path, str(error))
     except MemoryError:
         return Problem(path, "out of memory")
+
+
+def _fix_files(task: _Task, jobs: list[Job]) -> dict[str, list[Repaired] | Problem]:
+    outcomes, unwritten = {}, dict[str, bytes]()
+    for job in jobs:
+        outcomes[job.path] = tidily(partial(_fix_file, task, unwritten), job)
+        if job is jobs[-1] or sum(map(len, unwritten.values())) > _MOST_UNWRITTEN:
+            failed = write_together(unwritten)
+            outcomes |= {path: Problem(path, str(error)) for path, error in failed.items()}
+            unwritten.clear()
+    return outcomes
 
 
 def _check_usage(arguments: Namespace) -> None:
@@ -139,16 +152,20 @@ def run(arguments: Namespace) -> int:
     flags = arguments.in_place, arguments.unsafe, arguments.prune
     places = {os.path.realpath(path) for path in selection.named if "\0" not in path}
     is_slip = bool(output) and looks_like_a_glob(arguments.words, output, arguments.paths[0])
-    task = _Task(output, *flags, arguments.module, arguments.oracle, places, not is_slip)
+    worded = None if arguments.report_format == "json" else repairs.MOST_REPAIRS
+    task = _Task(output, *flags, arguments.module, arguments.oracle, places, not is_slip, worded)
     with Progress(len(files), "files", arguments.quiet) as progress:
         rest = files if task.prunes else doubtful(files, selection.options, cores, progress)
+        jobs = arguments.jobs or min(cores, len(rest) // _FILES_PER_JOB) or 1
+        size = min(len(rest) // (8 * jobs) + 1, _FILES_PER_BATCH)
         found = spread(
-            partial(_fix_file, task),
-            [*map(selection.job, rest)],
-            arguments.jobs or min(cores, len(rest) // _FILES_PER_JOB),
-            lambda done: progress(len(files) - len(rest) + done),
+            partial(_fix_files, task),
+            [[*map(selection.job, rest[at : at + size])] for at in range(0, len(rest), size)],
+            jobs,
+            lambda done: progress(len(files) - max(len(rest) - done * size, 0)),
         )
-    outcomes, modules = dict(zip(rest, found, strict=True)), list[Repaired]()
+    outcomes = {path: outcome for batch in found for path, outcome in batch.items()}
+    modules = list[Repaired]()
     for path in files:
         valid = Repaired(
             path, None, FixResult(b"", (), Report(path)), diff="" if arguments.diff else None

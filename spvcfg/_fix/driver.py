@@ -111,19 +111,20 @@ def _judge(run: Run, faulty: Collection[int], allows_unsafe: bool) -> dict[int, 
 
 def _shapes_left(run: Run, refused: Collection[int]) -> list[Shape]:
     """In the repaired functions; or, if all were to be portable, in any."""
-    module, found = run.module, dict[tuple[int, str], Shape]()
+    module, found = run.module, list[Shape]()
     changed = {id for id, record in run.records.items() if record.steps}
     others = {
         function
         for function in module.graph.functions
         if function.id in refused or not (module.options.portable or function.id in changed)
     }
-    for fault in shapes(module, others | {*map(module.graph.function_named, run.errors.first)}):
+    others |= {*filter(None, map(module.graph.function_named, run.errors.first))}
+    for fault in shapes(module, others, only_first=True):
         id, (rule, violation, _) = function_id(module, fault), fault
         message = printable(f"{violation.message}; {violation.note}")
         is_fixable, function = isinstance(fault.repair, Remedy), run.new_record(id).function
-        found.setdefault((id, rule.id), Shape(rule.id, message, function, is_fixable))
-    return list(found.values())
+        found.append(Shape(rule.id, message, function, is_fixable))
+    return found
 
 
 def _already_broken(source: Module, skipped: frozenset[str]) -> Ignored:

@@ -4,6 +4,7 @@ from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, repeat
 from typing import NamedTuple
 
 from spvcfg._base.source import Source
@@ -100,9 +101,10 @@ class Outcome(NamedTuple):
     origins: Origins
     names: Names
 
-    @property
-    def repairs(self) -> list[Repair]:
+    def repairs(self, most_worded: int | None = None) -> list[Repair]:
+        """Past `most_worded` they are only counted, so they have no message."""
+        messages = [sentence(each.step, self.names) for each in self.steps[:most_worded]]
         return [
-            Repair(each.rule, sentence(each.step, self.names), each.function, each.unsafe)
-            for each in self.steps
+            Repair(each.rule, message, each.function, each.unsafe)
+            for each, message in zip(self.steps, chain(messages, repeat("")), strict=False)
         ]

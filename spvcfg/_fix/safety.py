@@ -8,7 +8,7 @@ is no merge block.
 
 from collections.abc import Iterator, Mapping
 from enum import Enum
-from functools import cached_property
+from functools import cache, cached_property
 
 from spvcfg._analysis.convergence import Need, Sensitive, sensitive_instructions
 from spvcfg._analysis.digraph import Digraph
@@ -64,7 +64,7 @@ class _Comparison:
         after: Module,
         split_from: Mapping[int, int | None],
         scope: int,
-        barriers: Mapping[Block, int],
+        barriers: Mapping[int, int],
     ) -> None:
         self.old, self._named, self._split_from = old, after.graph.block_named, split_from
         self.new, self.parting = after.graph.function_named(old.id) or old, _Parting(after, scope)
@@ -134,31 +134,32 @@ class _Comparison:
         return None if is_kept else loop
 
     @cached_property
-    def ways_out(self) -> dict[Block, tuple[Construct, int]]:
-        """The blocks that only a new loop leads to, with the offset of a barrier that settles it.
+    def ways_out(self) -> dict[int, tuple[Construct, int]]:
+        """By number: the blocks that only a new loop leads to, and any barrier that settles it.
 
         `for (;;) { if (c) { work(); break; } }` has the graph of `while (!c); work();`.
         """
-        numbers, edges, block_at = self.old.block_numbers, self.old.graph.successors, self._block
-        found, first = dict[Block, tuple[Construct, int]](), numbers.start
+        numbers, found = self.old.block_numbers, dict[int, tuple[Construct, int]]()
         latches, rounds = self.new.graph.column("latch"), self.parting.by_rounds
         headers = (self.new.graph.block(n) for n in self.new.block_numbers if latches[n] != NONE)
         if not any(map(rounds, headers)):
             return found
-        graph = Digraph([[each - first for each in edges.of(number)] for number in numbers])
-        loops, ways = graph.loops, dict[int, tuple[Construct, int]]()
-        new = {n: self._new_loop(block_at(n)) for n in graph.order if loops.is_header(n)}
+        graph = Digraph(self.old.graph.successors.within(numbers))
+        loops, dominator = graph.loops, graph.dominators.parent
+        new_loop = cache(lambda header: self._new_loop(self._block(header)))
         for node in graph.order[1:]:
-            above = graph.dominators.parent[node]
-            loop, barrier = ways.get(above, (None, NONE))
-            loop, header = loop if barrier == NONE else None, loops.innermost(above)
-            while header != NONE and not loops.is_ancestor(header, node):
-                loop, header = new[header] or loop, loops.parent[header]
-            inner = loops.innermost(node)
-            loop = new[inner] or loop if inner != NONE and loops.is_irreducible(inner) else loop
-            if loop and (now := self.now(block := block_at(node))):
-                barrier = NONE if now in loop else self._barriers.get(block, NONE)
-                found[block] = ways[node] = loop, barrier
+            above, inner = dominator[node], loops.innermost[node]
+            loop, barrier = found.get(numbers[above], (None, NONE))
+            loop, header = loop if barrier == NONE else None, loops.innermost[above]
+            while header not in (NONE, inner) and not loops.is_ancestor(header, node):
+                loop, header = new_loop(header) or loop, loops.parent[header]
+            loop = (
+                new_loop(inner) or loop if inner != NONE and loops.is_irreducible(inner) else loop
+            )
+            if loop:
+                barrier = self._barriers.get(numbers[node], NONE)
+                now = self.now(self._block(node)) if barrier != NONE else None
+                found[numbers[node]] = loop, NONE if now and now in loop else barrier
         return found
 
     @cached_property
@@ -190,7 +191,7 @@ def doubts(
     function: Function, before: Module, after: Module, split_from: Mapping[int, int | None]
 ) -> Iterator[tuple[Sensitive, Why]]:
     found = before.once(sensitive_instructions, before).get(function, ())
-    barriers = {each.block: each.at.offset for each in reversed(found) if each.is_barrier}
+    barriers = {each.block.number: each.at.offset for each in reversed(found) if each.is_barrier}
     views: dict[int, _Comparison] = {}
     for each in found if after.settings.is_shader else ():
         scope = _ANY_SCOPE if each.need is Need.ALL else SUBGROUP
@@ -200,7 +201,7 @@ def doubts(
         now = comparison.now(each.block)
         if not now or (each.need is Need.ALL and not comparison.parting.before_end_of(now)):
             continue
-        loop, barrier = comparison.ways_out.get(each.block, (None, NONE))
+        loop, barrier = comparison.ways_out.get(each.block.number, (None, NONE))
         is_on_way_out = loop is not None and each.at.offset <= barrier
         if each.need is Need.PROGRESS:
             if loop and is_on_way_out and now not in loop:

@@ -13,7 +13,7 @@ from spvcfg._formats.results import Style
 from spvcfg._inputs.discover import Problem
 from spvcfg._pipeline.fix import FixResult
 
-_MOST_REPAIRS = 50  # for one module, in text
+MOST_REPAIRS = 50  # for one module, in text
 _DIFF_COLORS = {"+": "good", "-": "error", "@": "frame"}
 
 
@@ -36,13 +36,13 @@ def _place(function: Ref | None) -> str:
 def _repair_lines(repaired: Repaired, color: bool) -> list[str]:
     title, repairs = printable(module_title(repaired.path, repaired.name)), repaired.result.repairs
     lines = []
-    for place, group in groupby(repairs[:_MOST_REPAIRS], lambda each: _place(each.function)):
+    for place, group in groupby(repairs[:MOST_REPAIRS], lambda each: _place(each.function)):
         made = list(group)
         reasons = dict.fromkeys(each.unsafe for each in made if each.unsafe)
         lines.append(paint(f"{title}, {place}:", "strong", color))
         lines += (f"  {each.message}" for each in made)
         lines += (f"  {paint('unsafe', 'warning', color)}: {reason}" for reason in reasons)
-    if rest := repairs[_MOST_REPAIRS:]:
+    if rest := repairs[MOST_REPAIRS:]:
         unsafe = sum(repair.unsafe is not None for repair in rest)
         lines.append(
             f"  and {len(rest):,} more{f' ({unsafe:,} unsafe)' * bool(unsafe)}, in --format json"

@@ -5,6 +5,7 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 from spvcfg._binary import op
@@ -25,6 +26,13 @@ class _Adjacency:
 
     def of(self, block: int) -> Sequence[int]:
         return self.to[self.first[block] : self.first[block + 1]]
+
+    def within(self, blocks: range) -> list[list[int]]:
+        """A function's own graph, with its entry as 0."""
+        starts, entry = self.first[blocks.start : blocks.stop + 1], blocks.start
+        base = starts[0]
+        targets = [each - entry for each in self.to[base : starts[-1]]]
+        return [targets[start - base : end - base] for start, end in pairwise(starts)]
 
 
 Made = TypeVar("Made")
@@ -55,6 +63,7 @@ class Graph:
         self.maybe_construct: Callable[[int], Construct | None] = self.construct
         self._block_at: dict[int, Block | None] = {}
         self._function_at: dict[int, Function | None] = {}
+        self._columns: dict[str, Sequence[int]] = {}
 
     @cached_property
     def successors(self) -> _Adjacency:
@@ -78,9 +87,11 @@ class Graph:
 
     def column(self, field: str) -> Sequence[int]:
         """One field of every block's node, for searches that pass thousands of blocks."""
-        width = ffi.sizeof("cfg_node") // 4
-        words = integers(cast(Any, self.facts.nodes), width * self.facts.block_count)
-        return words[ffi.offsetof("cfg_node", field) // 4 :: width]
+        if field not in self._columns:
+            width = ffi.sizeof("cfg_node") // 4
+            words = integers(cast(Any, self.facts.nodes), width * self.facts.block_count)
+            self._columns[field] = words[ffi.offsetof("cfg_node", field) // 4 :: width]
+        return self._columns[field]
 
     def preorder(self, is_structural: bool) -> Sequence[int]:
         """Each block's number in a dominator tree, or NONE; see `Block.subtree`."""
@@ -109,8 +120,7 @@ class Graph:
         return self._function_at[offset]
 
     def block_named(self, id: int) -> Block | None:
-        label = self.code.definition(id)
-        return self.block_of(label) if label and label.opcode == op.Label else None
+        return self.maybe_block(lib.cfg_block_named(self.facts, id))
 
     def function_named(self, id: int) -> Function | None:
         start = self.code.definition(id)
@@ -181,7 +191,7 @@ class Block:
     def name(self) -> str | None:
         return self.graph.code.names.get(self.id)
 
-    @cached_property
+    @property
     def function(self) -> Function:
         return self.graph.function(self.row.function)
 
@@ -261,7 +271,7 @@ class Block:
 
     # Dominance
 
-    @cached_property
+    @property
     def is_reachable(self) -> bool:
         return self.graph.facts.dominators[self.number].enter != NONE
 

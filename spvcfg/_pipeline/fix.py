@@ -96,7 +96,13 @@ class Fixed:
         title = module_title(self.unit.path, self.unit.name)
         return unified_diff(title, *self._texts) if self.is_changed else ""
 
-    def result(self, tools: str | None, as_text: bool, path: str | None = None) -> FixResult:
+    def result(
+        self,
+        tools: str | None,
+        as_text: bool,
+        path: str | None = None,
+        most_worded: int | None = None,
+    ) -> FixResult:
         """Text is assembled again, so that the verdict is on what will be written, at `path`."""
         data, unit = self.as_text() if as_text else self.as_binary(), self.unit
         if not self.outcome:
@@ -110,7 +116,7 @@ class Fixed:
             report = report_on(unit, module_of(unit, self.outcome.module.facts, self.options))
         if not report.valid and not self.outcome.refusals:
             raise Error(f"the repaired text has a fault of its own: {report.findings[0].message}")
-        repairs, refusals = tuple(self.outcome.repairs), tuple(self.outcome.refusals)
+        repairs, refusals = tuple(self.outcome.repairs(most_worded)), tuple(self.outcome.refusals)
         doubts = tuple(map(self._placed, self.outcome.doubts))
         return FixResult(data, repairs, report, refusals, doubts, tuple(self.outcome.shapes))
 

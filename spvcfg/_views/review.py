@@ -123,7 +123,7 @@ def review(before: Json, after: Json, old: Module, outcome: Outcome) -> Json:
     reasons, doubts = dict[str, list[int]](), dict[object, list[int]]()
     for doubt in outcome.doubts:
         doubts.setdefault(doubt.function, []).append(places.of_input(doubt.offset // 4))
-    for applied, repair in zip(outcome.steps, outcome.repairs, strict=True):
+    for applied, repair in zip(outcome.steps, outcome.repairs(), strict=True):
         row, function = places.of_step(applied), applied.function
         named = (id for id in ids_in(applied.step) if outcome.module.graph.block_named(id))
         changes.append(
