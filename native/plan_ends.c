@@ -57,7 +57,7 @@ static uint32_t falling_case(const planner *p, uint32_t header, uint32_t join) {
         return NONE;
     for (; nodes[v].parent != header; v = nodes[v].parent) {
         const plan_node *above = &nodes[nodes[v].parent];
-        if (above->last_follower != v &&
+        if ((above->last_follower != v || nodes[v].role == TAIL) &&
             (above->last_follower != NONE || !is_plain(p, nodes[v].parent)))
             return NONE;
     }
@@ -107,10 +107,11 @@ static void keep_shared_tails(ender *n, uint32_t header, uint32_t merge) {
         nodes[join].role = TAIL;
 }
 
+/* Innermost first, since what stays inside one switch cannot fall into a case of another. */
 static void find_tails(ender *n) {
     planner *p = n->p;
     for (uint32_t i = 0; i < p->ranked_count; i++) n->of[p->ranked[i]].mark = 0;
-    for (uint32_t i = 0; i < p->ranked_count; i++) {
+    for (uint32_t i = p->ranked_count; i-- > 0;) {
         uint32_t v = p->ranked[i],
                  merge = is_block(p, v) ? entry_node(p, p->blocks[v].merge) : NONE;
         if (is_switch(p, v) && !(p->in->forbidden & SPVCFG_FALL_THROUGH)) find_fall_throughs(p, v);

@@ -49,15 +49,14 @@ def failures(data, right):
     return {name: each for name, each in found.items() if each and name not in cleared}, cleared
 
 
-def built_shapes(before, after):
+def built_shapes(outcome):
     """The shapes that are made of a block or a switch that the repair has added."""
-    bound = before.code.words[3]
+    after, origins = outcome.module, outcome.origins.offsets
 
     def is_new(each):
         """A switch of the input's may have moved to a block of its own."""
-        if after.graph.block_of(each).id < bound or each.name != "OpSwitch":
-            return after.graph.block_of(each).id >= bound
-        return each.selector >= bound or after.code.definition(each.selector).name == "OpConstant"
+        shown = each if each.name == "OpSwitch" else after.graph.block_of(each).label
+        return not origins[after.code.ordinal(shown.offset)]
 
     for fault in shapes(after, ()):
         switches = (each for each, _ in fault.violation.also if each.name == "OpSwitch")
@@ -99,13 +98,13 @@ def judged(data, right, name, out=None, words=0):
     plain, rewritten = fix_module(before), fix_module(open_module(data, PORTABLE))
     if plain.refusals or rewritten.refusals:
         return counts + Counter([f"REFUSED {name}: {(plain.refusals or rewritten.refusals)[0]}"])
+    counts.update(f"FAILED {name}: fix builds {id}" for id in built_shapes(plain))
     plain, rewritten = plain.module, rewritten.module
     counts["blocks before"] += before.facts.block_count
     counts["blocks after fix"] += plain.facts.block_count
     counts["blocks after fix --portable"] += rewritten.facts.block_count
     if message := oracle().validate(rewritten.data, VULKAN):
         return counts + Counter([f"FAILED {name}: {message}"])
-    counts.update(f"FAILED {name}: fix builds {id}" for id in built_shapes(before, plain))
     rules = {fault.rule.id for fault in shapes(plain, ())}
     left, cleared = failures(rewritten.data, right)
     if cleared:

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import subprocess
+from itertools import count
 from pathlib import Path
 
 import pytest
@@ -76,6 +77,25 @@ def test_a_failed_write_loses_nothing(cli, monkeypatch):
     status, _, err = cli("fix", "--in-place", write("a.spv", INVALID))
     assert (status, "No space left" in err) == (2, True)
     assert (os.listdir(), Path("a.spv").read_bytes()) == (["a.spv"], INVALID)
+
+
+@pytest.mark.parametrize("failure", [OSError(5, "Input/output error"), KeyboardInterrupt()])
+def test_a_failure_in_a_batch_of_writes_leaves_each_file_whole(failure, cli, monkeypatch):
+    paths, calls = [write(f"d/{n:02}.spv", INVALID) for n in range(40)], count()
+
+    def fail_once(descriptor):
+        if next(calls) == 8:
+            raise failure
+
+    monkeypatch.setattr(os, "fsync", fail_once)
+    status, out, err = cli("fix", "--in-place", "-j1", "d")
+    left = [n for n, path in enumerate(paths) if path.read_bytes() == INVALID]
+    assert {path.read_bytes() for path in Path("d").iterdir()} == {INVALID, REPAIRED}
+    assert len(os.listdir("d")) == 40
+    if isinstance(failure, OSError):
+        assert (status, left, "08.spv" in err, "repaired 39 of 39" in out) == (2, [8], True, True)
+    else:
+        assert (status, left) == (130, [*range(6, 40)])
 
 
 @pytest.mark.parametrize(

@@ -2,20 +2,30 @@
 
 import json
 import re
+from collections import Counter
+from random import Random
 
 import portability
 import pytest
 
 import spvcfg
+from generators import unstructured
+from spvcfg._binary import op
+from spvcfg._binary.words import pack
+from spvcfg._fix.driver import fix_module
+from spvcfg._fuzz.compare import filtered_out
+from spvcfg._module.module import open_module
 from spvcfg._rules import PORTABLE_RULES
 from spvcfg._rules.portability import FAILURES
 from spvcfg._rules.remedies import Remedy
 
 import translators
 import trials
+from fragments import complete
 from helpers import ROOT, rules_of
 
 WORDS = 16
+OF_VALUES = frozenset({"portable-pointer", "portable-selector"})
 RUNNABLE = [rule for rule in PORTABLE_RULES if rule != "portable-wide-switch"]
 
 
@@ -98,18 +108,64 @@ def test_a_repair_that_leaves_a_shape_names_the_option(oracle, cli, tmp_path):
 def test_fix_builds_no_shape_and_portable_leaves_none(oracle):
     for number in range(60):
         data = portability.generated(5, number)
-        plain, rewritten = spvcfg.fix(data), spvcfg.fix(data, portable=True)
-        before, after = (portability.open_module(each) for each in (data, plain.data))
-        assert not list(portability.built_shapes(before, after)), number
+        rewritten = spvcfg.fix(data, portable=True)
+        assert not list(portability.built_shapes(fix_module(open_module(data)))), number
         assert not rewritten.refusals, number
         assert spvcfg.validate(rewritten.data, portable=True).valid, number
 
 
-@pytest.mark.parametrize("number", [114, 944, 1197])
-def test_dead_code_in_a_continue_construct_and_a_carried_phi_in_a_header(number, oracle):
+def with_distant_selectors(number):
+    """Each switch selects by a phi of its block, or by a value of a block that dominates it."""
+    module = open_module(unstructured.module(trials.random_program(5, number)))
+    words, random = list(module.code.words), Random(number)
+    for switch in module.code.with_opcodes([op.Switch]):
+        block = module.graph.block_of(switch)
+        while block.dominator and random.random() < 0.5:
+            block = block.dominator
+        values = (i.result for i in block.instructions if i.opcode in (op.Phi, op.IMul, op.IAdd))
+        words[switch.offset + 1] = random.choice([*values])
+    return pack(words)
+
+
+def fixed_but_for_values(data):
+    return fix_module(open_module(data, trials.VULKAN._replace(skipped=OF_VALUES))).module.data
+
+
+def test_pointers_and_selectors_follow_new_constructs_unless_ignored(oracle):
+    counts, left = Counter(), Counter()
+    for number in range(12):
+        data = with_distant_selectors(number)
+        after = trials.repaired(data, counts, number, trials.VULKAN)
+        assert not trials.remarks(counts, "FAILED", "REFUSED")
+        if after.module.facts.block_count > open_module(data).facts.block_count:
+            assert not {shape.rule for shape in after.shapes} & OF_VALUES
+        left.update(rules_of(spvcfg.validate(fixed_but_for_values(data), portable=True)))
+    assert min(left[rule] for rule in OF_VALUES) > 5
+
+
+def test_the_index_of_shapes_omits_none():
+    fired = set()
+    for number in range(40):
+        made = with_distant_selectors(number) if number % 2 else portability.generated(5, number)
+        data = fixed_but_for_values(made)
+        assert filtered_out(data, portability.PORTABLE) is None, number
+        fired.update(rules_of(spvcfg.validate(data, portable=True)))
+    assert len(fired) > 7
+
+
+@pytest.mark.parametrize(("again", "found"), [("%i", []), ("%j", ["portable-loop-phi"])])
+def test_a_phi_that_the_back_edge_leaves_as_it_is_may_be_read_late(again, found, oracle):
+    text = complete(f"""%entry = OpLabel  OpBranch %head
+        %head = OpLabel  %i = OpPhi %int %one %entry {again} %head  %j = OpIAdd %int %i %one
+        OpLoopMerge %done %head None  OpBranchConditional %p %head %done
+        %done = OpLabel  %last = OpIAdd %int %i %one  OpReturn""")
+    assert rules_of(spvcfg.validate(text.encode(), portable=True)) == found
+
+
+@pytest.mark.parametrize("number", [114, 944, 1197, 4286])
+def test_dead_code_carried_phis_and_nested_fall_through_build_no_shape(number, oracle):
     data = portability.generated(2029, number)
-    before, after = (portability.open_module(each) for each in (data, spvcfg.fix(data).data))
-    assert not list(portability.built_shapes(before, after))
+    assert not list(portability.built_shapes(fix_module(open_module(data))))
     assert spvcfg.fix(data, portable=True).report.valid
 
 

@@ -181,6 +181,31 @@ def test_stage_5_leads_each_edge_to_its_target_by_legal_exits(forbidden, oracle)
         }
 
 
+def loops_of(plan):
+    rows = {b: plan.blocks[b] for b in planned_graph(plan)}
+    return {b: row.continue_target for b, row in rows.items() if row.continue_target != NONE}
+
+
+def test_a_second_entry_that_is_the_latch_is_the_continue_target():
+    plan = planned([[1, 2], [2], [1, 3], []])
+    assert (loops_of(plan), plan.blocks[4].ending) == ({4: 2}, lib.SPVCFG_TEST)
+
+
+@pytest.mark.parametrize(
+    ("ways_out", "is_declared", "is_kept"),
+    [([], False, True), ([5], False, False), ([5], True, True)],
+)
+def test_an_entry_keeps_its_own_loop_unless_that_needs_a_flag(ways_out, is_declared, is_kept):
+    graph = [[1, 2], [2], [3, *ways_out], [2, 4], [1, 5], []]
+    claims = {"merges": [NONE, NONE, 4, NONE, NONE, NONE]}
+    claims["continue_targets"] = [NONE, NONE, 3, NONE, NONE, NONE]
+    assert (2 in loops_of(planned(graph, **claims if is_declared else {}))) == is_kept
+
+
+def test_a_loop_that_needs_a_new_merge_block_lets_its_latch_be_the_continue_target():
+    assert loops_of(planned([[1], [2, 5], [3, 1], [4, 2], [5], []]))[2] == 3
+
+
 @pytest.mark.parametrize(
     ("graph", "fields"),
     [

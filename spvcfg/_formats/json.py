@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from spvcfg._base.text import clipped, unicode_only
@@ -84,7 +85,7 @@ def dump(document: dict[str, Any]) -> str:
     return _guarded(json.dumps(document, indent=2))
 
 
-def dump_modules(modules: list[dict[str, Any]], problems: list[Problem]) -> str:
+def dump_modules(modules: Iterable[dict[str, Any]], problems: list[Problem]) -> str:
     """A line for each module, since indenting would take a fifth of the whole run."""
     lines, unchecked = ",\n".join(map(json.dumps, modules)), json.dumps(problems_json(problems))
     return _guarded(f'{{"version": 1, "modules": [\n{lines}\n], "unchecked": {unchecked}}}')
@@ -95,4 +96,4 @@ def problems_json(problems: list[Problem]) -> list[dict[str, Any]]:
 
 
 def render(results: Results, style: Style) -> str:
-    return dump_modules([*map(module_json, results.reports)], results.problems)
+    return dump_modules(map(module_json, results.reports), results.problems)

@@ -138,4 +138,4 @@ def _module_json(repaired: Repaired) -> dict[str, Any]:
 
 
 def as_json(modules: list[Repaired], problems: list[Problem], style: Style) -> str:
-    return dump_modules([*map(_module_json, modules)], problems)
+    return dump_modules(map(_module_json, modules), problems)
