@@ -102,6 +102,15 @@ def open_entry(job: Job, faults: list[Fault]) -> None:
     job.did(Change.LABEL_ENTRY, entry.id)
 
 
+def _terminated(body: list[Instruction]) -> list[list[Instruction]]:
+    """Cut after each terminator. Line marks may follow the last, but other code needs one."""
+    ends = [place + 1 for place, each in enumerate(body) if each.opcode in op.TERMINATOR]
+    *parts, rest = (body[a:b] for a, b in pairwise([0, *ends, len(body)]))
+    if parts and all(each.opcode in (op.Line, op.NoLine) for each in rest):
+        return [*parts[:-1], parts[-1] + rest]
+    return [*parts, [*rest, make(op.Unreachable)]]
+
+
 def settle_strays(job: Job, faults: list[Fault]) -> None:
     """Code after a terminator never runs. If something names its results, it gets a block."""
     rewriter, places = job.rewriter, dict[Block, list[Block]]()
@@ -116,9 +125,8 @@ def settle_strays(job: Job, faults: list[Fault]) -> None:
             continue
         body = run.instructions[run.instructions.index(run.last) + 1 :]
         rewriter.detach(*body)
-        ending = [] if any(i.opcode in op.TERMINATOR for i in body) else [make(op.Unreachable)]
-        places[run] = [job.new_block(run.id, "rest", *body, *ending)]
-        job.did(Change.KEEP_STRAYS, what, run.last.name, run.id, places[run][0].id)
+        places[run] = [job.new_block(run.id, "rest", *each) for each in _terminated(body)]
+        job.did(Change.KEEP_STRAYS, what, run.last.name, run.id, tuple(b.id for b in places[run]))
     insert_after(job, places)
 
 

@@ -48,6 +48,7 @@ _STRUCTURE = (
     Edit(Remedy.STRUCTURE, dead_code.cut_unreachable, needs_all=False),
     Rewrite(Remedy.STRUCTURE, restructure.structure_request),
     Edit(Remedy.CASE_ORDER, restructure.order_cases),
+    Rewrite(Remedy.CASE_ORDER, restructure.structure_request),  # if no order would do
 )
 
 STAGES: tuple[Edit | Rewrite, ...] = (
@@ -65,12 +66,12 @@ STAGES: tuple[Edit | Rewrite, ...] = (
     Edit(Remedy.REPEATED_CASES, operands.drop_repeated_cases),
     Edit(Remedy.RETURN, operands.return_something),
     Edit(Remedy.ENTRY, placement.new_entry),
+    Edit(Remedy.VALUES, values.bring_selectors_forward),  # of a switch that ended the old entry
     Edit(Remedy.VARIABLES, placement.hoist_variables),
     Edit(Remedy.PHI_POSITION, placement.hoist_phis),
     Edit(Remedy.PHI_PAIRS, values.mend_phis),
     Edit(Remedy.SAME_LABELS, operands.branch_once),
     Rewrite(Remedy.DOMINANCE, _carrying),  # while each selector still stands ahead of its switch
-    Edit(Remedy.VALUES, values.bring_selectors_forward),
     Edit(Remedy.BLOCK_ORDER, placement.order_blocks),
     Edit(Remedy.VALUES, values.defer_unreachable),
     Edit(Remedy.VALUES, values.hoist_definitions),

@@ -87,7 +87,7 @@ class Change(Enum):
     LABEL_ENTRY = "open the function's first block with a label, {}"
     NEW_ENTRY = "start the function with a new block, {}, since a branch goes to {}"
     DROP_STRAYS = "remove {} after the {} that ends {}, which can never run"
-    KEEP_STRAYS = "put {} after the {} that ends {} in an unreachable block, {}"
+    KEEP_STRAYS = "put {} after the {} that ends {} in unreachable code, at {}"
     END_WITH_BRANCH = "end {} with a branch to {}"
     END_WITH = "end {} with {}"
     DROP_REPLACED_MERGE = "remove the {} to {} in {}, which a later one replaces"
