@@ -17,7 +17,8 @@ typedef struct {
     uint32_t convergent, loop_exits, endings;
     uint32_t nearest, last; /* the least and greatest position, of any edge that leaves it */
     uint32_t unpainted, mark;
-    bool goes_round;
+    enum verdict { SOUND, CUT, UNSOUND } verdict; /* on its claim */
+    bool goes_round, may_break;
 } subtree;
 
 typedef struct {
@@ -348,28 +349,48 @@ static bool is_cut_by(const ender *n, uint32_t header, uint32_t merge) {
     return leaves(n, header, n->of[header].limit);
 }
 
+/* Whether a header names a block that is no join, while its branches do join later. */
+static bool misses_its_join(const ender *n, uint32_t header, uint32_t inner_merge) {
+    uint32_t merge = entry_node(n->p, n->p->blocks[header].merge);
+    uint32_t last = n->nodes[header].last_follower;
+    return merge != NONE && n->nodes[merge].in_count < 2 && last != NONE && last != inner_merge &&
+           n->nodes[last].in_count > 1;
+}
+
 /* A claim is unsound if the header's branches join somewhere else too, or if they pass a merge
    block that they need not have had. Where two constructs overlap, the one that merges at a join is
-   believed. Returns whether any was dropped. */
+   believed. */
+static enum verdict judge_claim(ender *n, uint32_t v, uint32_t merge) {
+    const plan_node *node = &n->nodes[v], *end = &n->nodes[merge];
+    if (end->parent != v) {
+        bool is_unsound = !is_block(n->p, end->parent) ||
+                          (end->in_count < 2 && !misses_its_join(n, end->parent, merge));
+        n->of[end->parent].mark = is_unsound;
+        return is_unsound ? UNSOUND : SOUND;
+    }
+    if (node->first_follower != node->last_follower)
+        return n->of[v].mark ? SOUND : node->first_follower == merge ? CUT : UNSOUND;
+    return end->in_count < 2 && is_cut_by(n, v, merge) ? CUT : SOUND;
+}
+
+/* What cuts a construct may be a break, once a switch around it has the right merge block.
+   Returns whether any claim was dropped. */
 static bool drop_unsound_claims(ender *n) {
     planner *p = n->p;
     bool has_dropped = false;
     for (uint32_t i = p->ranked_count; i-- > 0;) {
         uint32_t v = p->ranked[i],
                  merge = is_block(p, v) ? entry_node(p, p->blocks[v].merge) : NONE;
-        if (merge == NONE) continue;
-        const plan_node *node = &n->nodes[v], *end = &n->nodes[merge];
-        bool is_unsound;
-        if (end->parent != v) {
-            is_unsound = end->in_count < 2 || !is_block(p, end->parent);
-            n->of[end->parent].mark = is_unsound;
-        } else if (node->first_follower != node->last_follower) {
-            is_unsound = !n->of[v].mark;
-        } else {
-            is_unsound = end->in_count < 2 && is_cut_by(n, v, merge);
-        }
-        if (is_unsound) p->blocks[v].merge = NONE;
-        has_dropped |= is_unsound;
+        n->of[v].verdict = merge == NONE ? SOUND : judge_claim(n, v, merge);
+    }
+    for (uint32_t i = 0; i < p->ranked_count; i++) {
+        uint32_t v = p->ranked[i];
+        subtree *here = &n->of[v];
+        here->may_break = i && is_block(p, v) && n->of[n->nodes[v].parent].may_break;
+        if (here->verdict == SOUND || (here->verdict == CUT && here->may_break)) continue;
+        p->blocks[v].merge = NONE;
+        here->may_break |= is_switch(p, v);
+        has_dropped = true;
     }
     return has_dropped;
 }

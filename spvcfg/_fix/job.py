@@ -8,7 +8,7 @@ from spvcfg._check.engine import Fault
 from spvcfg._check.findings import Ref
 from spvcfg._fix.rewriting import fits_phi
 from spvcfg._fix.sentences import Names
-from spvcfg._fix.steps import Applied, Change, Ids, Local
+from spvcfg._fix.steps import Applied, Change, Ids, Local, Step
 from spvcfg._ir.nodes import Block, Function, Instruction, RefusedError
 from spvcfg._ir.rewriter import Rewriter
 from spvcfg._module import graph as cfg
@@ -55,8 +55,11 @@ class Job:
         places = filter(None, (fault.violation.at for fault in faults))
         return [*map(self.rewriter.module.at, sorted({each.offset for each in places}))]
 
+    def took(self, step: Step, unsafe: str | None = None) -> None:
+        self.steps.append(Applied(step, self.rule, self.record.function, unsafe))
+
     def did(self, change: Change, *operands: int | Ids | str, unsafe: str | None = None) -> None:
-        self.steps.append(Applied(Local(change, operands), self.rule, self.record.function, unsafe))
+        self.took(Local(change, operands), unsafe)
 
     def undefined(self, type_id: int) -> int:
         if not fits_phi(self.module, type_id):

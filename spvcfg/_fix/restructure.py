@@ -7,8 +7,7 @@ from spvcfg._check.engine import Fault
 from spvcfg._fix.job import Job
 from spvcfg._fix.rewriting import Request
 from spvcfg._fix.steps import Change
-from spvcfg._ir.nodes import RefusedError, make, make_switch
-from spvcfg._module import indexes
+from spvcfg._ir.nodes import RefusedError, make_switch
 from spvcfg._module.graph import Block, Function
 from spvcfg._module.module import Module
 from spvcfg._native import lib
@@ -39,28 +38,6 @@ def structure_request(module: Module, function: Function) -> Request:
 
 def scope_request(module: Module, function: Function) -> Request:
     return structure_request(module, function)._replace(task=lib.CFG_RESCOPE)
-
-
-def _never_repeating(module: Module) -> dict[Function, list[tuple[Block, Block]]]:
-    found: dict[Function, list[tuple[Block, Block]]] = {}
-    for header in module.subjects(indexes.ODD_HEADERS):
-        target = header.continue_target
-        if not target or header.latch or not header.is_reachable or header.is_entry:
-            continue
-        is_idle = not (target.is_reachable or target.successors or target.merge_of)
-        if is_idle and target.continue_of is header:
-            found.setdefault(header.function, []).append((header, target))
-    return found
-
-
-def close_loops(job: Job, faults: list[Fault]) -> None:
-    """Even an unreachable continue target holds the back edge."""
-    loops = job.module.once(_never_repeating, job.module).get(job.old, ())
-    for header, target in loops:
-        job.rewriter.replace(job.rewriter.at(target.last), make(op.Branch, header.id))
-        job.did(Change.CLOSE_LOOP, target.id, header.id)
-    if loops:
-        job.rewriter.mend_phis()
 
 
 def _drop_kernel_merges(job: Job, headers: list[Block]) -> None:

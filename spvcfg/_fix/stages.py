@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 from spvcfg._check.engine import Fault
-from spvcfg._fix import dead_code, operands, placement, prune, restructure, values
+from spvcfg._fix import dead_code, idle_loops, operands, placement, prune, restructure, values
 from spvcfg._fix.job import Job
 from spvcfg._fix.rewriting import Request
 from spvcfg._module.graph import Function
@@ -37,7 +37,8 @@ def _carrying(module: Module, function: Function) -> Request:
 
 
 _STRUCTURE = (
-    Edit(Remedy.STRUCTURE, restructure.close_loops, needs_all=False),
+    Edit(Remedy.STRUCTURE, idle_loops.close, needs_all=False),
+    Edit(Remedy.STRUCTURE, idle_loops.declare, needs_all=False),
     Rewrite(Remedy.STRUCTURE, restructure.structure_request),
     Edit(Remedy.STRUCTURE, dead_code.list_headers_first),
     Edit(Remedy.STRUCTURE, dead_code.drop_merges),
