@@ -91,6 +91,37 @@ def test_a_loop_that_lost_its_merge_instruction_is_one_error():
     )
 
 
+@pytest.mark.parametrize(
+    ("declaration", "help"),
+    [
+        ("", "declare a loop at %once that merges at %done and continues at %never"),
+        (
+            "OpLoopMerge %body %never None  ",
+            "change the merge block of the loop at %once from %body to %done",
+        ),
+    ],
+)
+def test_a_loop_that_never_repeats_is_known_by_its_dead_back_edge(declaration, help, oracle):
+    finding = first(f"""%entry = OpLabel  OpBranch %once
+        %once = OpLabel  {declaration}OpBranch %body
+        %body = OpLabel  OpSelectionMerge %rest None  OpBranchConditional %p %break %rest
+        %break = OpLabel  OpBranch %done
+        %rest = OpLabel  OpBranch %done
+        %never = OpLabel  OpBranch %once
+        %done = OpLabel  OpReturn""")
+    assert finding.help == help
+
+
+@pytest.mark.parametrize("wrong", ["%case", "%then"])
+def test_a_break_is_not_blamed_for_its_switchs_wrong_merge_block(wrong, oracle):
+    finding = first(f"""%entry = OpLabel  OpSelectionMerge {wrong} None  OpSwitch %one %done 1 %case
+        %case = OpLabel  OpSelectionMerge %rest None  OpBranchConditional %p %done %then
+        %then = OpLabel  OpBranch %rest
+        %rest = OpLabel  OpBranch %done
+        %done = OpLabel  OpReturn""")
+    assert finding.help == f"change the merge block of the switch at %entry from {wrong} to %done"
+
+
 def test_a_continue_target_is_never_offered_as_a_merge_block(oracle):
     finding = first("""%entry = OpLabel  OpBranch %head
         %head = OpLabel  OpLoopMerge %done %step None  OpBranchConditional %p %test %done

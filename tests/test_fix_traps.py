@@ -320,6 +320,29 @@ def test_a_selector_is_carried_before_its_definition_moves_behind_it(repair):
     assert re.search(r"(%\w+) = OpBitcast %\w+ %x_at_fork .*OpSwitch \1 ", body_of(result))
 
 
+@pytest.mark.parametrize("number", [1970, 84688, 170406])
+def test_a_late_selector_of_the_old_entry_reaches_its_other_uses(number, oracle):
+    assert trials.edited(2027, number)["repaired"] == 1
+
+
+def test_strays_with_several_terminators_get_a_block_each(repair):
+    result = repair("""%entry = OpLabel  OpReturn
+        %x = OpIAdd %int %one %one  OpReturn  %y = OpIAdd %int %x %one
+        %dead = OpLabel  %z = OpIAdd %int %y %one  OpReturn""")
+    assert (result.refusals, body_of(result).count("OpLabel")) == ((), 4)
+
+
+def test_cases_that_no_order_suits_get_a_new_structure(repair):
+    result = repair("""%entry = OpLabel  OpSelectionMerge %done None
+        OpSwitch %one %done 1 %endless 2 %shared 3 %other
+        %endless = OpLabel  OpLoopMerge %never %endless None  OpBranch %endless
+        %never = OpLabel  OpBranch %shared
+        %shared = OpLabel  OpBranch %done
+        %other = OpLabel  OpBranch %shared
+        %done = OpLabel  OpReturn""")
+    assert (result.refusals, result.repairs[0].rule) == ((), "case-order")
+
+
 def test_a_jump_out_of_two_loops_costs_one_block(oracle):
     before = spvcfg.load(ROOT / "docs/goto.spvasm").functions[0]
     after = spvcfg.load(spvcfg.fix(ROOT / "docs/goto.spvasm").data).functions[0]
