@@ -60,7 +60,8 @@ void cfg_cast_selectors(function_writer *f) {
     if (has_any) mark_travellers(f);
     for (uint32_t i = 0; has_any && i < f->plan.order_count && is_going_well(f); i++) {
         uint32_t b = f->plan.order[i], input = f->plan.blocks[b].beside;
-        uint32_t selector = f->plan.blocks[b].ending == SPVCFG_OWN ? unsigned_selector(f, input) : 0;
+        bool is_own = f->plan.blocks[b].ending == SPVCFG_OWN;
+        uint32_t selector = is_own ? unsigned_selector(f, input) : 0;
         uint32_t cell = input_block(f, input)->terminator + 1 - f->function->start;
         if (!selector || !f->w->by_id[id_row(f->old, selector)]) continue;
         uint32_t cast = cfg_as_signed(f, b, f->pool.items[cell]);

@@ -296,7 +296,7 @@ enum cfg_task {
     CFG_RESCOPE,      /* the same, but see to `scoped` even if the plan has no new block */
     CFG_MEND_DECLARED /* structure it only if that takes no flag and no further header */
 };
-enum cfg_scoped { CFG_POINTERS = 1, CFG_SELECTORS = 2 }; /* not to be used outside their construct */
+enum cfg_scoped { CFG_POINTERS = 1, CFG_SELECTORS = 2 }; /* not for use outside their construct */
 typedef struct { uint32_t function, task, forbidden, forbidden_new, scoped; } cfg_request;
 
 /* The log is a row of records: a kind, the number of ids that follow, and those. */

@@ -94,6 +94,8 @@ def _worded(step: steps.Step, names: Names) -> str:
             return f"give {what} one header, {show(header)}, which picks the entry by a flag"
         case steps.Carry(values, _, (), ()):
             return f"put an undefined value where {show(values)} is used but never computed"
+        case steps.Carry((value,), _, (), _):
+            return f"compute {show(value)} again where it is used"
         case steps.Carry(values, blocks, phis, copies):
             pointers = counted(len(copies), "pointer or handle", "pointers or handles")
             means = [f"with {counted(len(phis), 'new phi')} in {show(blocks)}"] * bool(phis)

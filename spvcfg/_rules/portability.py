@@ -176,7 +176,8 @@ def _late_reads(function: Function) -> dict[int, int]:
 def portable_loop_phi(block: Block, module: Module) -> Violations:
     """If a back edge has a condition, neither that nor code after the loop reads the header's phi.
 
-    Tint gives the phi its value for the next round before it tests whether there is one.
+    Tint gives the phi its value for the next round before it tests whether there is one. A phi
+    that the back edge leaves as it is does not count.
 
     Example:
           %entry = OpLabel  OpBranch %head
