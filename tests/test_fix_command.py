@@ -3,7 +3,9 @@
 import json
 import os
 import re
+import signal
 import subprocess
+import sys
 from itertools import count
 from pathlib import Path
 
@@ -96,6 +98,36 @@ def test_a_failure_in_a_batch_of_writes_leaves_each_file_whole(failure, cli, mon
         assert (status, left, "08.spv" in err, "repaired 39 of 39" in out) == (2, [8], True, True)
     else:
         assert (status, left) == (130, [*range(6, 40)])
+
+
+STOPPED_WHILE_WRITING = """
+import os, sys, time
+from spvcfg._cli.main import launch
+
+def stop(descriptor):
+    os.killpg(0, int(os.environ["HOW"]))
+    time.sleep(0.05)
+
+os.fsync = stop
+launch()
+"""
+
+
+@posix_only
+@pytest.mark.parametrize(("how", "jobs"), [("SIGTERM", 1), ("SIGHUP", 2), ("SIGINT", 2)])
+def test_a_signal_leaves_no_temporary_file(how, jobs):
+    names = {write(f"d/{n:02}.spv", INVALID).name for n in range(40)}
+    ran = subprocess.run(
+        [sys.executable, "-c", STOPPED_WHILE_WRITING, "fix", "--in-place", f"-j{jobs}", "d"],
+        env={**os.environ, "HOW": str(getattr(signal, how).value)},
+        preexec_fn=lambda: signal.signal(getattr(signal, how), signal.SIG_DFL),
+        start_new_session=True,
+        capture_output=True,  # so that this waits for the workers too
+        timeout=120,
+    )
+    assert set(os.listdir("d")) == names
+    assert {path.read_bytes() for path in Path("d").iterdir()} <= {INVALID, REPAIRED}
+    assert ran.returncode or sys.platform != "linux"  # elsewhere, workers do not inherit `stop`
 
 
 @pytest.mark.parametrize(

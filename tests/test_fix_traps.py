@@ -332,6 +332,28 @@ def test_strays_with_several_terminators_get_a_block_each(repair):
     assert (result.refusals, body_of(result).count("OpLabel")) == ((), 4)
 
 
+def test_a_merge_after_its_branch_still_says_where_they_meet(repair):
+    fragment = f"""{LANES}{ENTRY}  OpBranchConditional %varying %then %join
+        OpSelectionMerge %done DontFlatten
+        %then = OpLabel  OpBranch %join
+        %join = OpLabel  {SUM}  OpBranch %done
+        %done = OpLabel  OpReturn"""
+    assert "OpSelectionMerge %done DontFlatten OpBranchConditional" in body_of(repair(fragment))
+    (refusal,) = repair(fragment.replace("%done DontFlatten", "%then None")).refusals
+    assert "the constructs around the OpGroupNonUniformIAdd in %join" in refusal.reason
+
+
+@pytest.mark.parametrize("is_after_header", [True, False])
+def test_a_late_loop_merge_goes_only_to_a_header(is_after_header, repair):
+    merge = "OpLoopMerge %done %next DontUnroll"
+    result = repair(f"""%entry = OpLabel  OpBranch %head  {merge * (not is_after_header)}
+        %head = OpLabel  OpBranch %next  {merge * is_after_header}
+        %next = OpLabel  OpBranchConditional %p %head %done
+        %done = OpLabel  OpReturn""")
+    assert result.repairs[0].message.startswith("move" if is_after_header else "remove")
+    assert (f"%head = OpLabel {merge}" in body_of(result)) == is_after_header
+
+
 def test_cases_that_no_order_suits_get_a_new_structure(repair):
     result = repair("""%entry = OpLabel  OpSelectionMerge %done None
         OpSwitch %one %done 1 %endless 2 %shared 3 %other

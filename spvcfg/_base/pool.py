@@ -6,7 +6,7 @@ import gc
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
@@ -23,6 +23,18 @@ def core_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+@contextmanager
+def undisturbed() -> Iterator[None]:
+    """A request to end the process waits, as far as this thread and its new ones are concerned."""
+    import signal
+
+    with ExitStack() as stack:
+        if sys.platform != "win32":
+            before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM, signal.SIGHUP])
+            stack.callback(signal.pthread_sigmask, signal.SIG_SETMASK, before)
+        yield
+
+
 def _start_worker() -> None:
     """A worker leaves Ctrl-C to its parent, and ends with it, however that dies."""
     import multiprocessing
@@ -32,11 +44,13 @@ def _start_worker() -> None:
     def end_with_parent() -> None:
         if parent := multiprocessing.parent_process():
             parent.join()
-            os._exit(1)
+            os.kill(os.getpid(), signal.SIGTERM)
 
     gc.set_threshold(2_000, 50, 100)  # as `tidily` does, for those whose items are many modules
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=end_with_parent, daemon=True).start()
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    with undisturbed():
+        threading.Thread(target=end_with_parent, daemon=True).start()
 
 
 @contextmanager
@@ -60,7 +74,7 @@ def process_pool(jobs: int) -> Iterator[Executor]:
         raise Error("a worker process died, perhaps for lack of memory; try -j 1") from None
     finally:
         for worker in set(multiprocessing.active_children()) - others:
-            worker.kill()  # still there only if this process is giving up
+            worker.terminate()  # still there only if this process is giving up
 
 
 def tidily(work: Callable[[Item], Result], item: Item) -> Result:

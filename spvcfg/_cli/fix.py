@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from spvcfg._base.errors import Error
 from spvcfg._base.files import descriptor_named, write_together, write_whole
-from spvcfg._base.pool import core_count, spread, tidily
+from spvcfg._base.pool import core_count, spread, tidily, undisturbed
 from spvcfg._check.report import Report
 from spvcfg._cli.outputs import claim_for_module, looks_like_a_glob, missing_name
 from spvcfg._cli.selecting import Job, add_selecting, doubtful, select
@@ -123,7 +123,8 @@ def _fix_files(task: _Task, jobs: list[Job]) -> dict[str, list[Repaired] | Probl
     for job in jobs:
         outcomes[job.path] = tidily(partial(_fix_file, task, unwritten), job)
         if job is jobs[-1] or sum(map(len, unwritten.values())) > _MOST_UNWRITTEN:
-            failed = write_together(unwritten)
+            with undisturbed():  # else the batch's temporary files would stay
+                failed = write_together(unwritten)
             outcomes |= {path: Problem(path, str(error)) for path, error in failed.items()}
             unwritten.clear()
     return outcomes

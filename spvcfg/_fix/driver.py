@@ -52,7 +52,7 @@ def _judge_safety(run: Run, function: Function, record: Record) -> list[Doubt]:
     """Marks the steps that change the structure, if an instruction is in doubt."""
     found = {
         each.at.offset: (each, why)
-        for each, why in doubts(function, run.source, run.module, record.added)
+        for each, why in doubts(function, run.declared, run.module, record.added)
     }.values()
     if not found:
         return []
@@ -62,7 +62,7 @@ def _judge_safety(run: Run, function: Function, record: Record) -> list[Doubt]:
     places = [place for place, each in enumerate(steps) if each.rule in _RESHAPING_RULES]
     for place in places or range(len(steps)):
         steps[place] = steps[place]._replace(unsafe=steps[place].unsafe or reason)
-    sources = run.source.once(Sources, run.source.code)
+    sources = run.declared.once(Sources, run.declared.code)
     return [
         Doubt(
             printable(why.value.format(f"the {each.at.name} in {each.block}")),
@@ -93,7 +93,7 @@ def _judge(run: Run, faulty: Collection[int], allows_unsafe: bool) -> dict[int, 
     changed = {id: record for id, record in run.records.items() if record.steps and run.is_open(id)}
     in_doubt = dict[int, list[Doubt]]()
     for id, record in changed.items():
-        function = run.source.graph.function_named(id)
+        function = run.declared.graph.function_named(id)
         if function and function.has_body:
             in_doubt[id] = _judge_safety(run, function, record)
         why = next((each.unsafe for each in record.steps if each.unsafe), None)
@@ -101,7 +101,7 @@ def _judge(run: Run, faulty: Collection[int], allows_unsafe: bool) -> dict[int, 
             run.fail(id, f"the repair is unsafe: {why}", needs_unsafe=True)
         if function and not function.has_its_parameters:
             run.fail(id, f"its parameters are not those of its type; {WRONG_TYPE}")
-        if function and (reason := _unknown_reader(function, run.source, run.module)):
+        if function and (reason := _unknown_reader(function, run.declared, run.module)):
             run.fail(id, reason)
     for other, fault in run.errors.first.items() if changed else ():
         for id in changed if other not in faulty and other not in run.records else ():

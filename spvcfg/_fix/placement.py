@@ -38,6 +38,27 @@ def _move_to_opening(job: Job, run: Run, opcodes: tuple[int, ...], *late: Instru
     job.rewriter.splice(run, place, place, late)
 
 
+def _suits(merge: Instruction, block: Block, job: Job) -> bool:
+    """A loop's may as well stand ahead of the next label, so it needs a branch back."""
+    if merge.opcode == op.SelectionMerge:
+        return block.last.opcode in (op.BranchConditional, op.Switch)
+    header = job.module.graph.block_named(block.id) if block.last.labels else None
+    return header is not None and any(each.number >= header.number for each in header.predecessors)
+
+
+def raise_merges(job: Job, faults: list[Fault]) -> None:
+    """One that follows its branch still says where invocations are to meet."""
+    for run, strays in _by_run(job, faults):
+        late = [each for each in strays if each.opcode in MERGES]
+        if not isinstance(run, Block) or any(each.opcode in op.TERMINATOR for each in strays):
+            continue
+        is_bare = len(late) == sum(each.opcode in MERGES for each in run.instructions)
+        for merge in (each for each in late if is_bare and _suits(each, run, job)):
+            job.rewriter.detach(merge)
+            job.rewriter.insert_before(run.last, merge)
+            job.did(Change.RAISE_MERGE, merge.name, run.id)
+
+
 def end_function(job: Job, faults: list[Fault]) -> None:
     for instruction in job.guilty(faults):
         if instruction.opcode == op.FunctionEnd:

@@ -15,7 +15,7 @@ from spvcfg._fix.job import NO_GRAPH, Job, Record
 from spvcfg._fix.results import Origins, Refusal
 from spvcfg._fix.rewriting import rewrite
 from spvcfg._fix.sentences import Names
-from spvcfg._fix.stages import STAGES, Edit, Rewrite
+from spvcfg._fix.stages import DECLARING, STAGES, Edit, Rewrite
 from spvcfg._fix.steps import Applied, Carry
 from spvcfg._ir.convert import origins
 from spvcfg._ir.nodes import RefusedError
@@ -39,6 +39,7 @@ class Run:
         self, source: Module, errors: Errors, ids: Iterable[int], ignored: Ignored, is_proved: bool
     ) -> None:
         self.source, self.module, self.errors = source, source, errors
+        self.declared = source  # what reconvergence is judged against
         self.ignored, self.is_proved = ignored, is_proved
         self.records = {id: self.new_record(id) for id in ids}
         self.names, self.origins = Names(source.code), Origins(source.code)
@@ -145,6 +146,8 @@ class Run:
                 self.rewrite(stage, found)
             else:
                 self.apply(stage, found)
+            if stage is DECLARING:
+                self.declared = self.module
             self._refuse_hopeless()
         for id, fault in self.errors.first.items():
             if self.is_open(id):

@@ -3,18 +3,24 @@
 from spvcfg._base.text import counted, listed, printable
 from spvcfg._binary import op
 from spvcfg._fix import steps
-from spvcfg._module.code import Code
+from spvcfg._module.code import Code, Instruction
 
 _ROLES = {
     op.TypeBool: "bool",
-    op.TypeInt: "uint",
     op.ConstantTrue: "true",
     op.ConstantFalse: "false",
     op.Undef: "undefined",
     op.Phi: "value",
     op.UGreaterThanEqual: "skip",
+    op.Bitcast: "cast",
 }
 _WITH_PHIS = ", and pass the values for phis through it"
+
+
+def _role(new: Instruction) -> str:
+    if new.opcode == op.TypeInt:
+        return "int" if new.words[3] else "uint"
+    return f"uint_{new.literal}" if new.opcode == op.Constant else _ROLES.get(new.opcode, "again")
 
 
 class Names:
@@ -39,8 +45,7 @@ class Names:
     def name_the_rest(self, code: Code) -> None:
         for id in range(self._code.bound, code.bound):
             if id not in self.new and (each := code.definition(id)):
-                role = f"uint_{each.literal}" if each.opcode == op.Constant else "again"
-                self.coin(id, _ROLES.get(each.opcode, role))
+                self.coin(id, _role(each))
 
     def stem(self, id: int) -> str:
         """For the name of something new that belongs to this id."""

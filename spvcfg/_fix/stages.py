@@ -52,7 +52,11 @@ _STRUCTURE = (
     Rewrite(Remedy.CASE_ORDER, restructure.structure_request),  # if no order would do
 )
 
+# After this, all that the input declares is in its blocks, and nothing else in them has moved.
+DECLARING = Edit(Remedy.STRAYS, placement.raise_merges)
+
 STAGES: tuple[Edit | Rewrite, ...] = (
+    DECLARING,
     Edit(Remedy.FUNCTION_END, placement.end_function),
     Edit(Remedy.PARAMETERS, placement.hoist_parameters),
     Edit(Remedy.FUNCTION_ORDER, placement.declare_first),

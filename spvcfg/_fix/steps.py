@@ -97,6 +97,7 @@ class Change(Enum):
     DROP_KERNEL_MERGE = "remove the {} of {}, which a kernel does not need"
     SPLIT_HEADER = "move the {} of the loop header {} to a new block, {}"
     LOWER_MERGE = "move the {} of {} down, to just before its branch"
+    RAISE_MERGE = "move the {} of {} up, to just before its branch"
     HOIST_VARIABLE = "move the variable {} to the start of the entry block"
     HOIST_AND_STORE = f"{HOIST_VARIABLE}, and store its initial value where it stood"
     HOIST_PHIS = "move the phi {} to the start of {}"
