@@ -12,5 +12,7 @@ uint32_t cfg_exits(uint32_t kind, uint32_t around, uint32_t forbidden) {
     if (forbidden & SPVCFG_BREAK_IN_SWITCH) of_loop &= ~(uint32_t)CFG_MAY_BREAK;
     if (forbidden & SPVCFG_CONTINUE_IN_DEFAULT && kind == CFG_LONE_SWITCH)
         of_loop &= ~(uint32_t)CFG_MAY_CONTINUE;
+    if (forbidden & SPVCFG_CONTINUE_IN_SWITCHES && around & CFG_MAY_LEAVE_SWITCH)
+        of_loop &= ~(uint32_t)CFG_MAY_CONTINUE;
     return CFG_MAY_LEAVE_SWITCH | of_loop;
 }

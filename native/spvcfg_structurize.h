@@ -26,7 +26,7 @@ enum spvcfg_trait {
     SPVCFG_LENDS_PHI = 4      /* a phi of it is read by its back edge's condition, or later */
 };
 
-/* Legal SPIR-V that some translator refuses or gets wrong. */
+/* Legal SPIR-V that some translator or driver refuses or gets wrong. */
 enum spvcfg_shape {
     SPVCFG_BREAK_IN_SWITCH = 1,     /* a loop break inside a switch */
     SPVCFG_CONTINUE_IN_DEFAULT = 2, /* a continue inside a switch with one target */
@@ -35,7 +35,8 @@ enum spvcfg_shape {
     SPVCFG_LATE_READ = 16,       /* a back edge with a condition, to a header that lends a phi */
     SPVCFG_DECLARED_HEADER = 32, /* a loop's header as a merge block or continue target */
     SPVCFG_CHOICE_IN_CONTINUE = 64, /* whose back edge has a condition; only ever kept */
-    SPVCFG_ALL_SHAPES = 127
+    SPVCFG_CONTINUE_IN_SWITCHES = 128, /* a continue out of several switches at once */
+    SPVCFG_ALL_SHAPES = 255
 };
 
 /* Block 0 is the entry, and nothing branches to it. Block b has the edges from first[b] up to

@@ -125,6 +125,10 @@ def test_repaired_programs_write_the_right_buffers_on_a_driver(lavapipe):
     assert trials.on_driver(2, range(60)) == {"right buffer": 60}
 
 
+def test_no_new_continue_leaves_two_switches_which_lavapipe_gets_wrong(lavapipe):
+    assert trials.on_driver(0, [147, 459, 1994]) == {"right buffer": 3}
+
+
 def changed(data, opcode, change):
     rewriter = Rewriter(open_module(data))
     found = next(each for each in rewriter.module.instructions if each.opcode == opcode)
