@@ -75,14 +75,15 @@ static void ask_about_shapes(cfg_module *m) {
 /* Each function is rewritten, whatever else is wrong with it, and the result goes to the proof. */
 static void rewrite_and_prove(cfg_module *m, const cfg_limits *limits) {
     cfg_request requests[8];
-    uint32_t count = 0, task = m->word_count % 4 ? CFG_STRUCTURE : m->word_count / 4 % 3;
+    uint32_t count = 0, task = m->word_count % 4 ? CFG_STRUCTURE : m->word_count / 4 % 4;
+    uint32_t forbidden = m->word_count / 2 & SPVCFG_ALL_SHAPES, scoped = m->word_count / 5 % 4;
     /* As in Python, there has to be a graph. */
     if (m->indexes[CFG_STRAY_TARGETS].count || m->indexes[CFG_ODD_SELECTORS].count) return;
     for (uint32_t b = 0; b < m->block_count; b++)
         if (!m->blocks[b].terminator) return;
     for (uint32_t f = 0; f < m->function_count && count < 8; f++)
         if (m->functions[f].block_count)
-            requests[count++] = (cfg_request){f, task, m->word_count / 2 % 128, 127};
+            requests[count++] = (cfg_request){f, task, forbidden, SPVCFG_ALL_SHAPES, scoped};
     cfg_rewritten *out = count ? cfg_rewrite(m, requests, count, NULL, 0, 0) : NULL;
     if (!out) return;
     size_t head = 4 * (size_t)out->head.count, body = 4 * (size_t)out->body.count;
