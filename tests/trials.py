@@ -155,21 +155,15 @@ def programs(seed, number):
 
 
 def on_driver(seed, numbers):
-    """If SwiftShader runs a module right that lavapipe does not, the fault is lavapipe's."""
-    counts, words = Counter(), unstructured.INVOCATIONS * unstructured.CELLS
-    for number in numbers:
-        program = random_program(seed, number)
-        outcome = fix_module(open_module(unstructured.module(program)))
-        modules, right = [outcome.module.data], [unstructured.expected(program)]
-        if outcome.refusals:
-            counts[f"FAILED {number}: {outcome.refusals[0].reason}"] += 1
-        elif driver.buffers(modules, words) == right:
-            counts["right buffer"] += 1
-        elif driver.buffers(modules, words, driver.SWIFTSHADER) == right:
-            counts.update(["right on SwiftShader alone", f"NOTE {number}: lavapipe is wrong"])
-        else:
-            counts[f"FAILED {number}: wrong buffer"] += 1
-    return counts
+    chosen = [random_program(seed, number) for number in numbers]
+    modules = [fix_module(open_module(unstructured.module(each))).module.data for each in chosen]
+    buffers = driver.buffers(modules, unstructured.INVOCATIONS * unstructured.CELLS)
+    return Counter(
+        "right buffer"
+        if buffer == unstructured.expected(each)
+        else f"FAILED {number}: wrong buffer"
+        for number, each, buffer in zip(numbers, chosen, buffers, strict=True)
+    )
 
 
 def broken(data, name):
