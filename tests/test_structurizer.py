@@ -106,6 +106,11 @@ def planned_graph(plan):
     return {b: [edge.to for edge in edges_of(plan, b)] for b in plan.order[0 : plan.order_count]}
 
 
+def loops_of(plan):
+    rows = {b: plan.blocks[b] for b in planned_graph(plan)}
+    return {b: row.continue_target for b, row in rows.items() if row.continue_target != NONE}
+
+
 def cycles(successors):
     """By header: whether it has several entries."""
     forest = Digraph(successors).loops
@@ -133,7 +138,7 @@ def test_stage_2_gives_each_cycle_one_loop_and_each_block_one_role():
     for graph, claims in map(random_graph, SEEDS):
         plan = planned(graph, **claims)
         rows = {b: plan.blocks[b] for b in planned_graph(plan)}
-        loops = {b: row.continue_target for b, row in rows.items() if row.continue_target != NONE}
+        loops = loops_of(plan)
         assert set(loops) == set(planned_cycles(plan))
         named = [row.merge for row in rows.values() if row.merge != NONE]
         named += [target for header, target in loops.items() if target != header]
@@ -179,11 +184,6 @@ def test_stage_5_leads_each_edge_to_its_target_by_legal_exits(forbidden, oracle)
             "portable-loop-exit",
             *("portable-one-way", "portable-dead-code") * bool(claims),
         }
-
-
-def loops_of(plan):
-    rows = {b: plan.blocks[b] for b in planned_graph(plan)}
-    return {b: row.continue_target for b, row in rows.items() if row.continue_target != NONE}
 
 
 def test_a_second_entry_that_is_the_latch_is_the_continue_target():

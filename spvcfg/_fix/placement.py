@@ -127,7 +127,7 @@ def _terminated(body: list[Instruction]) -> list[list[Instruction]]:
     """Cut after each terminator. Line marks may follow the last, but other code needs one."""
     ends = [place + 1 for place, each in enumerate(body) if each.opcode in op.TERMINATOR]
     *parts, rest = (body[a:b] for a, b in pairwise([0, *ends, len(body)]))
-    if parts and all(each.opcode in (op.Line, op.NoLine) for each in rest):
+    if parts and all(each.opcode in _LINES for each in rest):
         return [*parts[:-1], parts[-1] + rest]
     return [*parts, [*rest, make(op.Unreachable)]]
 
