@@ -51,8 +51,8 @@ static void ask_about_graph(const cfg_module *m) {
 static void ask_about_uniformity(cfg_module *m) {
     cfg_link links[8];
     if (!cfg_find_hazards(m)) return;
-    for (uint32_t i = 0; i < m->hazard_count; i++)
-        for (uint32_t n = cfg_hazard_chain(&m->hazards[i], links, 8); n-- > 0;)
+    for (uint32_t i = 0; i < m->hazards.count; i++)
+        for (uint32_t n = cfg_hazard_chain(&m->hazards.rows[i], links, 8); n-- > 0;)
             require(links[n].at < m->word_count);
     const cfg_list *settings = &m->indexes[CFG_SETTINGS];
     for (uint32_t i = 0; i < settings->count && i < 16; i++) {

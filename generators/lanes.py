@@ -92,6 +92,7 @@ class Writer(Builder):
         emit(op.Decorate, BLOCK, Decoration.Block)
         emit(op.Decorate, LIST, Decoration.ArrayStride, 4)
         emit(op.MemberDecorate, BLOCK, 0, Decoration.Offset, 0)
+        emit(op.MemberDecorate, BLOCK, 1, Decoration.Offset, 16)
         emit(op.Decorate, DESCRIPTORS, Decoration.DescriptorSet, 0)
         emit(op.Decorate, DESCRIPTORS, Decoration.Binding, 0)
         emit(op.TypeVoid, VOID)
@@ -103,7 +104,7 @@ class Writer(Builder):
         emit(op.TypeArray, PAIR, INT, TWO)
         emit(op.TypeArray, LIST, INT, FOUR)
         emit(op.TypeStruct, RECORD, INT, INT, PAIR)
-        emit(op.TypeStruct, BLOCK, LIST)
+        emit(op.TypeStruct, BLOCK, LIST, LIST)  # settings, which are never written, and results
         emit(op.TypeArray, BUFFERS, BLOCK, FOUR)
         for pointer, storage, pointee in (
             *(
@@ -248,7 +249,7 @@ class Writer(Builder):
 
     def choose_descriptor(self, value: int) -> None:
         index, zero = self.below(value, SETTINGS), self.number(0)
-        chain = self.value(op.AccessChain, SHARED_INT, DESCRIPTORS, index, zero, zero)
+        chain = self.value(op.AccessChain, SHARED_INT, DESCRIPTORS, index, self.number(1), zero)
         self.emit(op.Store, chain, self.number(1))
 
     def probe(self, place: _Place) -> None:
@@ -261,7 +262,7 @@ class Writer(Builder):
     def publish(self, value: int) -> None:
         """So that an optimiser keeps it. Nothing reads this buffer."""
         one, zero = self.number(1), self.number(0)
-        chain = self.value(op.AccessChain, SHARED_INT, DESCRIPTORS, one, zero, zero)
+        chain = self.value(op.AccessChain, SHARED_INT, DESCRIPTORS, one, one, zero)
         self.emit(op.Store, chain, value)
 
     def count_lanes(self, place: _Place) -> None:
@@ -341,8 +342,11 @@ class Writer(Builder):
         self.emit(op.Label, end.label)
         self.uniform = end.uniform
 
-    def loop(self, place: _Place) -> None:
-        """`for (i = 0; i < 3 && c; i++)`, or the same with the test at its end or as a break."""
+    def loop(self, place: _Place, opens_body: bool = False) -> None:
+        """`for (i = 0; i < 3 && c; i++)`, or the same with the test at its end or as a break.
+
+        One that `opens_body` starts right at the header of another, which resets its counter.
+        """
         if not place.counters:
             return
         (counter, *rest), (header, test, start) = place.counters, self.new_ids(3)
@@ -363,8 +367,10 @@ class Writer(Builder):
                 is_early = self.value(op.LogicalAnd, BOOL, is_early, holds)
             return is_early
 
-        form = self.random.choice(("for", "for", "do", "break"))
-        self.emit(op.Store, counter, self.number(0))
+        form = self.random.choice(("for", "for", "do", "do", "break"))
+        nested = rest[:1] if form == "do" and self.random.random() < 0.5 else []
+        for each in [counter] * (not opens_body) + nested:
+            self.emit(op.Store, each, self.number(0))
         self.emit(op.Branch, header)
         self.emit(op.Label, header)
         self.emit(op.LoopMerge, end.label, again.label, 0)
@@ -380,12 +386,16 @@ class Writer(Builder):
                 self.count_lanes(inner)
                 self.emit(op.Branch, end.label)
         self.emit(op.Label, start)
+        if nested:
+            self.loop(replace(inner, depth=inner.depth + 1), opens_body=True)
         self.use_counter(inner, counter, is_even)
         body = self.new_id()
         self.emit(op.Branch, body)
         self.body(inner, body, again.label, may_leave=0.05)
         self.emit(op.Label, again.label)
         self.uniform = set(kept)
+        for each in nested:
+            self.emit(op.Store, each, self.number(0))
         self.emit(
             op.Store,
             counter,

@@ -32,13 +32,15 @@ enum {
     TRAIT_WHOLE_SCOPE = 128 /* all the invocations of its scope must run it together */
 };
 
-/* What an instruction means for uniformity. scripts/opcode_roles.py assigns these. */
+/* What an instruction means for uniformity. scripts/uniformity_table.py assigns these. */
 enum {
     ROLE_ORDINARY,      /* its result depends on its operands */
     ROLE_COMPONENTWISE, /* and each component only on theirs */
     ROLE_SOURCE,        /* its result varies, whatever its operands */
     /* The rest may be a hazard, and are listed in CFG_WATCHED. */
     ROLE_IMAGE,
+    ROLE_IMAGE_PROCESSING,
+    ROLE_REPACK, /* subgroups may be formed anew, as when a ray is traced */
     ROLE_GATHER,
     ROLE_IMPLICIT_SAMPLE,
     ROLE_DERIVATIVE,
@@ -77,6 +79,19 @@ extern const cfg_extended_set cfg_extended_sets[];
 
 /* Whether it gives the same result wherever it stands, and does nothing else. */
 int cfg_is_pure(uint32_t opcode);
+
+/* Whether a group operation's result depends on how many take part, even with equal operands. */
+int cfg_counts_invocations(uint32_t opcode);
+
+/* What a built-in input has one value for. */
+typedef enum {
+    PER_POINT, PER_COMMAND, PER_SUBGROUP, PER_PRIMITIVE, PER_VERTEX, PER_INVOCATION
+} cfg_built_in_class;
+cfg_built_in_class cfg_class_of_built_in(uint32_t built_in);
+
+/* The extended instructions whose result depends only on their operands. A null name ends it. */
+typedef struct { const char *set; uint32_t first, last; } cfg_extended_range;
+extern const cfg_extended_range cfg_ordinary_extended[];
 
 static inline cfg_form form_of(uint32_t opcode) {
     return opcode < cfg_form_count ? cfg_forms[opcode] : (cfg_form){0};

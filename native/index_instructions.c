@@ -195,6 +195,8 @@ static void visit_setting(walker *w, uint32_t offset) {
     if (opcode == OpConditionalEntryPointINTEL) w->has_other_stage = true;
     if (opcode == OpCapability && m->words[offset + 1] == CapabilityShader)
         w->declares_shader = true;
+    if (opcode == OpCapability && m->words[offset + 1] == CapabilityVariablePointers)
+        m->own->chooses_descriptors = true;
     if (opcode == OpEntryPoint && m->words[offset + 1] != ExecutionModelFragment)
         w->has_other_stage = true;
     if (opcode == OpMemoryModel) w->has_memory_model = true;
@@ -233,7 +235,7 @@ static bool visit(walker *w, uint32_t offset) {
     case OpVariable:
     case OpUntypedVariableKHR:
         w->expects = expected;
-        if (is_descriptor_array(m, offset)) m->own->has_descriptor_arrays = true;
+        if (is_descriptor_array(m, offset)) m->own->chooses_descriptors = true;
         if (w->function != NONE &&
             (expected != EXPECT_VARIABLES || m->words[offset + 3] != StorageClassFunction))
             note(m, CFG_ODD_VARIABLES, offset);

@@ -26,9 +26,8 @@ struct cfg_private {
     uint32_t ranked_count;
     bool *is_tangled; /* by function: a continue construct does not nest with the others */
     bool wants_reconvergence;
-    bool has_matrices, has_descriptor_arrays; /* then any instruction may be a hazard */
+    bool has_matrices, chooses_descriptors; /* then any instruction may be a hazard */
     bool knows_hazards;
-    cfg_list hazards; /* cfg_hazard rows */
     struct cfg_shapes *shapes;
     uint8_t *phi_fits; /* by type, once it is asked for */
 };
@@ -70,6 +69,7 @@ cfg_reading cfg_read_operands(cfg_module *m, uint32_t offset);
 bool cfg_is_metadata(const cfg_module *m, uint32_t set);
 bool cfg_is_debug_info(const cfg_module *m, uint32_t set);
 enum { DEBUG_SCOPE = 23, DEBUG_NO_SCOPE, DEBUG_DEFINITION = 101, DEBUG_LINE = 103, DEBUG_NO_LINE };
+bool cfg_is_ordinary_extended(const cfg_module *m, uint32_t offset);
 uint32_t cfg_debug_number(const cfg_module *m, uint32_t offset);
 uint32_t cfg_case_words(const cfg_module *m, uint32_t offset);
 

@@ -132,6 +132,17 @@ bool cfg_is_debug_info(const cfg_module *m, uint32_t set) {
            spells(name, "OpenCL.DebugInfo", true);
 }
 
+/* Whether an extended instruction's result depends only on its operands. */
+bool cfg_is_ordinary_extended(const cfg_module *m, uint32_t offset) {
+    uint32_t import = definition_of(m, m->words[offset + 3])->offset, number = m->words[offset + 4];
+    if (opcode_at(m, import) != OpExtInstImport) return false;
+    for (const cfg_extended_range *range = cfg_ordinary_extended; range->set; range++)
+        if (range->first <= number && number <= range->last &&
+            spells(&m->words[import + 2], range->set, false))
+            return true;
+    return false;
+}
+
 /* The number of a debug instruction in its set; NONE for any other instruction. */
 uint32_t cfg_debug_number(const cfg_module *m, uint32_t offset) {
     if (opcode_at(m, offset) != OpExtInst) return NONE;

@@ -42,7 +42,7 @@ static spvcfg_plan *find_plan(function_writer *f, const cfg_request *request,
         targets[b] = node->continue_target == NONE ? NONE : node->continue_target - base;
         traits[b] =
             opcode_at(f->old, input_block(f, b)->terminator) == OpSwitch ? SPVCFG_IS_SWITCH : 0;
-        if (late[b].use) traits[b] |= SPVCFG_LENDS_PHI;
+        if (late[b].use || late[b].constant_use) traits[b] |= SPVCFG_LENDS_PHI;
     }
     for (uint32_t i = lower_bound(convergent, base);
          i < convergent->count && convergent->items[i] - base < count; i++)

@@ -50,6 +50,12 @@ static bool is_odd_loop(const cfg_module *m, uint32_t b) {
            degree(&m->successors, node->latch) > 1;
 }
 
+static bool is_join_within_arm(const cfg_module *m, uint32_t b) {
+    uint32_t header = m->nodes[b].merge_of;
+    return header != NONE && !is_loop_header(m, header) && degree(&m->predecessors, b) > 1 &&
+           m->dominators[b].parent != header;
+}
+
 /* Goes through a function's uses in order. */
 typedef struct { uint32_t function, block, phi; } cursor;
 
@@ -113,7 +119,7 @@ int cfg_find_shapes(cfg_module *m) {
         bool is_fork = opcode_at(m, m->blocks[b].terminator) == OpBranchConditional;
         if (is_odd[b] || is_odd_switch(m, b, selectors) || is_odd_loop(m, b) ||
             !in_tree(m->dominators, b) || (is_fork && degree(&m->successors, b) < 2) ||
-            is_plain_join(m, b) || exits_loop_from_switch(m, b, is_in_lone))
+            is_plain_join(m, b) || is_join_within_arm(m, b) || exits_loop_from_switch(m, b, is_in_lone))
             note(m, CFG_ODD_SHAPES, b);
     }
     cfg_release(selectors), cfg_release(is_odd), cfg_release(is_in_lone);
@@ -174,17 +180,24 @@ static uint32_t read_by_condition(const cfg_module *m, uint32_t header, uint32_t
 
 static bool find_forking_latches(const cfg_module *m, const cfg_function *f, cfg_late_read *found) {
     bool has_any = false;
-    for (uint32_t i = 0; i < f->block_count; i++) found[i] = (cfg_late_read){NONE, 0};
+    for (uint32_t i = 0; i < f->block_count; i++) found[i] = (cfg_late_read){NONE, 0, 0};
     for (uint32_t b = f->first_block; b < f->first_block + f->block_count; b++) {
         if (degree(&m->successors, b) != 2 || !in_tree(m->dominators, b)) continue;
         for EDGES(e, m->successors, b) {
             uint32_t header = m->successors.to[e];
             if (!is_ancestor(m->dominators, header, b)) continue;
-            found[header - f->first_block] = (cfg_late_read){b, read_by_condition(m, header, b)};
+            found[header - f->first_block] = (cfg_late_read){b, read_by_condition(m, header, b), 0};
             has_any = true;
         }
     }
     return has_any;
+}
+
+static bool is_in_continue(const cfg_module *m, uint32_t b) {
+    uint32_t inner = m->nodes[b].innermost;
+    return m->nodes[b].roles & CFG_CONTINUE_TARGET ||
+           (inner != NONE && (m->constructs[inner].kind == CFG_CONTINUE ||
+                              m->constructs[inner].continuing != NONE));
 }
 
 static void note_read(const cfg_module *m, const cfg_function *f, uint32_t at, uint32_t place,
@@ -192,9 +205,13 @@ static void note_read(const cfg_module *m, const cfg_function *f, uint32_t at, u
     uint32_t header = definition_of(m, m->words[at])->block - f->first_block;
     if (header >= f->block_count) return;
     cfg_late_read *loop = &found[header];
-    if (loop->latch != NONE && !loop->use && m->nodes[place].rank > m->nodes[loop->latch].rank &&
-        changes_by_round(m, m->words[at], f->first_block + header, loop->latch))
-        loop->use = at;
+    header += f->first_block;
+    if (loop->latch == NONE || m->nodes[place].rank <= m->nodes[loop->latch].rank) return;
+    if (changes_by_round(m, m->words[at], header, loop->latch)) {
+        if (!loop->use) loop->use = at;
+    } else if (loop->latch == header && opcode_of(m, m->words[at]) == OpPhi) {
+        if (!is_loop_header(m, header) || is_in_continue(m, place)) loop->constant_use = at;
+    }
 }
 
 /* An access chain has to be computed again where it is used, so its indices count as read there. */

@@ -135,10 +135,12 @@ enum cfg_demand {
     CFG_BARRIER_FLOW,
     CFG_DERIVATIVE_FLOW,
     CFG_COLLECTIVE_FLOW,
-    CFG_COLLECTIVE_OPERAND,
-    CFG_DESCRIPTOR,         /* the operand is not decorated NonUniform */
     CFG_LANES_LEAVING,      /* the decision to leave a loop by way of a subgroup operation */
-    CFG_LANES_FALLING       /* the selector of a case that is fallen into */
+    CFG_LANES_FALLING,      /* the selector of a case that is fallen into */
+    CFG_COLLECTIVE_OPERAND,
+    CFG_DESCRIPTOR,            /* the operand is not decorated NonUniform */
+    CFG_DESCRIPTOR_CAPABILITY, /* it is, but the capability for its kind is not declared */
+    CFG_FIXED_DESCRIPTOR       /* no decoration lets it vary */
 };
 
 /* The ways out of a construct. A kind's target never lies beyond that of a greater kind. */
@@ -151,11 +153,13 @@ typedef struct {
     uint32_t demand, at, operand, scope;
     uint32_t branch; /* the one that parts the invocations; 0 for an operand */
     uint32_t exit;   /* the cfg_exit that only some of them take; CFG_OWN_MERGE if none */
-    uint32_t source; /* the variable or instruction that varies by itself */
+    uint32_t source; /* the variable or instruction that varies by itself; 0 if it is unknown */
+    uint32_t exit_at; /* the instruction by which they take that exit */
     uint32_t entry;  /* an OpEntryPoint of the kind under which it does */
     uint32_t state;  /* where its chain starts */
     cfg_uniformity *analysis;
 } cfg_hazard;
+typedef struct { const cfg_hazard *rows; uint32_t count; } cfg_hazards;
 
 /* A step on the way from a hazard back to what varies. */
 enum cfg_step {
@@ -199,8 +203,7 @@ typedef struct {
     cfg_construct *constructs;
     cfg_tree_node *construct_tree;
     cfg_list indexes[CFG_INDEX_COUNT];
-    const cfg_hazard *hazards; /* after cfg_find_hazards */
-    uint32_t hazard_count;
+    cfg_hazards hazards; /* after cfg_find_hazards */
     cfg_private *own;
 } cfg_module;
 
@@ -217,14 +220,23 @@ void cfg_close(cfg_module *m);
 int cfg_find_shapes(cfg_module *m);
 
 /* For a header whose back edge has a condition: `use` is the offset at which that condition, or
-   code after the loop, reads one of the header's phis. It is 0 if there is none. */
-typedef struct { uint32_t latch, use; } cfg_late_read;
+   code after the loop, reads one of the header's phis. It is 0 if there is none. `constant_use` is
+   the same for a phi that a loop of one block never changes, where a continue construct reads it
+   or may come to. */
+typedef struct { uint32_t latch, use, constant_use; } cfg_late_read;
 
 /* Writes a row for each block of the function. */
 void cfg_find_late_reads(const cfg_module *m, uint32_t function, cfg_late_read *found);
 
 /* Fills in the hazards, once. Returns 0 without memory. */
 int cfg_find_hazards(cfg_module *m);
+
+/* The hazards that are left if the terminators of some blocks are taken to cause no divergence.
+   The rows live as long as the module. Without memory, the module's status says so. */
+cfg_hazards cfg_find_other_hazards(cfg_module *m, const uint32_t *accepted, uint32_t count);
+
+/* The capability that lets the descriptor behind an operand vary, or 0 if there is no telling. */
+uint32_t cfg_indexing_capability(cfg_module *m, uint32_t operand);
 
 /* The first steps of a hazard's chain, and always its last two. Returns how many it wrote. */
 uint32_t cfg_hazard_chain(const cfg_hazard *hazard, cfg_link *links, uint32_t capacity);

@@ -37,7 +37,7 @@ void cfg_triage(const char *paths, uint32_t count, const cfg_limits *limits, uin
         cfg_module *m =
             size ? cfg_open_in(buffer, size, limits, buffer + BUFFER_BYTES, SCRATCH_BYTES) : NULL;
         is_plain[i] = m && m->status == CFG_OK && !m->noted && cfg_find_hazards(m) &&
-                      !m->hazard_count;
+                      !m->hazards.count;
         if (m) cfg_close(m);
     }
     free(buffer);

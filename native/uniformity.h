@@ -10,6 +10,8 @@
      uniformity_flow.c      the rules for control flow
      uniformity_values.c    the rules for values
      uniformity_memory.c    the rules for variables
+     uniformity_buffers.c   the rules for memory that others write
+     uniformity_descriptors.c   which descriptor an access goes through
      uniformity_sources.c   entry points, inputs and built-ins
      uniformity_shapes.c    the members of types
      uniformity_graph.c     nodes, call summaries, and the flow of variation
@@ -27,7 +29,12 @@
 #pragma once
 #include "internal.h"
 
-enum { ALL_SCOPES = CFG_GROUP | CFG_PRIMITIVE | CFG_SUBGROUP | CFG_QUAD };
+enum {
+    ALL_SCOPES = CFG_GROUP | CFG_PRIMITIVE | CFG_SUBGROUP | CFG_QUAD,
+    /* A subgroup may span primitives, and a primitive subgroups. */
+    BETWEEN_SUBGROUPS = CFG_GROUP | CFG_PRIMITIVE,
+    BETWEEN_PRIMITIVES = CFG_GROUP | CFG_SUBGROUP
+};
 
 /* Each with the meaning of its keys `a`, `b` and `part`. */
 typedef enum {
@@ -36,7 +43,9 @@ typedef enum {
     VALUE, /* id, -, leaf */
     WHOLE, /* id: all its leaves */
     OPERAND, /* id, block: all of it, as that block sees it */
+    DESCRIPTOR, /* pointer, block: which buffer it points into */
     INPUT, /* variable, -, the scopes over which it varies */
+    EFFECT, /* offset: what an instruction writes, where that varies by itself */
     RETURNED, /* function, -, leaf */
     /* Variables. */
     DEFINITION, /* a write or a phi by its number, the offset of a store */
@@ -63,7 +72,8 @@ typedef enum {
     FALLEN, /* block: whether it follows a fall-through that only some take */
     /* Tables that share the index of nodes, and are never expanded. */
     SLOT, /* function, root, leaf */
-    SPREAD /* -, root, leaf: its writes have been sorted by function */
+    SPREAD, /* -, root, leaf: its writes have been sorted by function */
+    WRITTEN /* buffer, member: the shader writes there */
 } node_kind;
 
 /* An edge changes the scopes by one of the first three, and may cross a call. */
@@ -97,8 +107,20 @@ typedef struct {
 typedef struct {
     uint32_t model;
     uint8_t unit_axes; /* bit i: the workgroup is 1 wide along axis i */
+    uint8_t quad_axes; /* bit i: a quad has one coordinate on axis i */
     bool has_quad_derivatives, reconverges;
+    bool has_equal_subgroups; /* whatever their size */
 } stage;
+
+/* An entry point's execution modes. A size of 0 is unknown. */
+typedef struct {
+    uint32_t size[3], derivative_group;
+    bool has_quad_derivatives, reconverges;
+} modes;
+
+/* Ray tracing stages have no quads. There this bit marks what was uniform over a subgroup only
+   until subgroups were formed anew. */
+enum { NEW_SUBGROUP = CFG_QUAD };
 
 /* What is declared about an id. */
 enum {
@@ -110,16 +132,21 @@ enum {
     IS_SUBGROUP_UNIFORM = 0x800,
     IS_BUILT_IN = 0x1000,
     HAS_FLAT_MEMBER = 0x2000,
-    IS_PARAMETER = 0x4000
+    IS_PARAMETER = 0x4000,
+    IS_BLOCK = 0x8000,
+    IS_BUFFER_BLOCK = 0x10000,
+    IS_VOLATILE = 0x20000 /* a variable, or a struct with such a member */
 };
 typedef struct cfg_shapes {
-    uint16_t *marks;       /* by definition */
+    uint32_t *marks;       /* by definition */
     uint32_t *numbers;     /* likewise: a variable's built-in, or a parameter's position */
     uint64_t *flat_members; /* likewise, where HAS_FLAT_MEMBER */
     cfg_list globals;       /* the ids of variables */
-    uint32_t size_constant; /* the id with the built-in WorkgroupSize */
+    uint32_t size_constant; /* the id with the built-in WorkgroupSize; NONE if several have it */
+    uint32_t indexing;      /* bit i: it declares the capability ShaderNonUniform + i */
     bool has_implicit_gathers, has_heap;
-    stage *modes; /* by function */
+    bool cooperates, repacks; /* it has barriers or group operations; it has ROLE_REPACK */
+    modes *modes;              /* by function */
 } cfg_shapes;
 
 typedef struct cfg_flow cfg_flow;
@@ -130,7 +157,8 @@ struct cfg_uniformity {
     const cfg_shapes *shapes;
     stage stage;
     uint32_t entry, options;
-    bool is_shader, is_coarse;
+    bool is_shader, is_coarse, knows_writes;
+    const bool *is_accepted; /* by block, or NULL: its terminator causes no divergence */
     uint64_t work, budget;
 
     uint32_t *order, order_count; /* the functions that can run, callees first */
@@ -159,7 +187,7 @@ bool cfg_solve(analysis *u); /* false if it is over budget, too */
 enum { SCOPES = 4, STATES = 2 * SCOPES, FOR_SOME_CALLERS = SCOPES };
 
 /* uniformity_hazards.c */
-void cfg_keep_hazards(analysis *u); /* those of its demands that vary */
+void cfg_keep_hazards(analysis *u, cfg_list *hazards); /* those of its demands that vary */
 
 /* uniformity_shapes.c */
 const cfg_shapes *cfg_read_shapes(cfg_module *m);
@@ -177,12 +205,15 @@ bool cfg_is_known_model(uint32_t model);
 stage cfg_stage_of(const cfg_module *m, uint32_t entry);
 uint32_t cfg_possible_scopes(const analysis *u);
 uint32_t cfg_input_scopes(const analysis *u, uint32_t variable, uint32_t leaf);
-typedef enum { SHARED_MEMORY, OWN_MEMORY, INPUT_MEMORY, VARYING_MEMORY, ANY_MEMORY } memory_kind;
+typedef enum {
+    SHARED_MEMORY, PATCH_MEMORY, OWN_MEMORY, INPUT_MEMORY, VARYING_MEMORY, ANY_MEMORY
+} memory_kind;
 memory_kind cfg_memory_kind(const analysis *u, uint32_t pointer);
 
 /* uniformity_values.c */
 void cfg_use(analysis *u, uint32_t to, uint32_t id, uint64_t leaves, uint32_t block, uint32_t how);
 void cfg_use_operands(analysis *u, uint32_t to, uint32_t at, uint32_t block, uint32_t how);
+bool cfg_varies_by_itself(const cfg_module *m, uint32_t at);
 uint32_t cfg_first_use(const cfg_module *m, uint32_t at);
 void cfg_expand_value(analysis *u, uint32_t n, node key);
 void cfg_pass_value(analysis *u, uint32_t to, node input, uint32_t call, uint32_t block);
@@ -192,6 +223,18 @@ void cfg_read(analysis *u, uint32_t to, uint32_t pointer, uint64_t leaves, uint3
               uint32_t block);
 void cfg_expand_memory(analysis *u, uint32_t n, node key);
 void cfg_pass_memory(analysis *u, uint32_t to, node input, uint32_t call, uint32_t block);
+
+/* uniformity_buffers.c */
+bool cfg_may_change_between_reads(analysis *u, uint32_t read);
+
+/* uniformity_descriptors.c */
+typedef struct {
+    uint32_t root;        /* a variable, a parameter, or whatever else made the pointer */
+    uint32_t index;       /* into an array of descriptors, or 0 */
+    uint32_t member;      /* the id of the first index within the buffer, or 0 */
+} buffer_place;
+buffer_place cfg_place_in_buffer(const cfg_module *m, uint32_t pointer);
+void cfg_expand_descriptor(analysis *u, uint32_t n, uint32_t pointer, uint32_t block);
 
 /* uniformity_flow.c */
 bool cfg_prepare_flow(analysis *u);
@@ -224,6 +267,10 @@ static inline edge edge_at(const analysis *u, uint32_t e) { return ROWS(edge, u-
 
 static inline void depend_on(analysis *u, uint32_t to, node_kind kind, uint32_t a, uint32_t part) {
     cfg_depend(u, to, cfg_node_for(u, kind, a, 0, part), AS_IT_IS);
+}
+
+static inline bool is_accepted(const analysis *u, uint32_t b) {
+    return u->is_accepted && u->is_accepted[b];
 }
 
 static inline bool has_failed(const analysis *u) { return u->m->status || u->work > u->budget; }
@@ -271,6 +318,12 @@ static inline bool is_array(uint32_t opcode) {
 
 static inline bool is_chain(uint32_t opcode) {
     return opcode == OpAccessChain || opcode == OpInBoundsAccessChain;
+}
+
+/* The storage class of a pointer; NONE for any other value. */
+static inline uint32_t storage_of(const cfg_module *m, uint32_t id) {
+    uint32_t type = type_of(m, id), opcode = opcode_of(m, type);
+    return opcode == OpTypePointer || opcode == OpTypeUntypedPointerKHR ? word_of(m, type, 2) : NONE;
 }
 
 static inline bool is_matrix_type(const cfg_module *m, uint32_t type) {

@@ -1,7 +1,7 @@
 /* Which instructions want something to be uniform, and the analysis of one kind of entry point. */
 #include "uniformity.h"
 
-enum { WORK_PER_WORD = 8, LEAST_WORK = 1 << 21, LONGEST_CHAIN = 64 };
+enum { WORK_PER_WORD = 8, LEAST_WORK = 1 << 21 };
 
 /* The functions that can run */
 
@@ -12,7 +12,8 @@ static bool is_entry(const cfg_module *m, uint32_t at) {
 
 static bool are_alike(stage a, stage b) {
     return a.model == b.model && a.unit_axes == b.unit_axes && a.reconverges == b.reconverges &&
-           a.has_quad_derivatives == b.has_quad_derivatives;
+           a.has_quad_derivatives == b.has_quad_derivatives && a.quad_axes == b.quad_axes &&
+           a.has_equal_subgroups == b.has_equal_subgroups;
 }
 
 /* Unknown models are left out, so the kinds are few, however many the entry points. */
@@ -90,7 +91,8 @@ static bool list_calls_and_returns(analysis *u) {
 typedef struct { analysis *u; const cfg_module *m; uint32_t at, block; } site;
 
 static void demand(site s, enum cfg_demand kind, uint32_t operand, uint32_t scope, uint32_t n) {
-    cfg_hazard row = {kind, s.at, operand, scope, 0, 0, 0, s.u->entry, n, s.u};
+    cfg_hazard row = {.demand = kind, .at = s.at, .operand = operand, .scope = scope,
+                      .entry = s.u->entry, .state = n, .analysis = s.u};
     if (n && scope) APPEND(s.u->m, &s.u->demands, row);
 }
 
@@ -98,11 +100,9 @@ static void demand_flow(site s, enum cfg_demand kind, uint32_t scope) {
     if (scope) demand(s, kind, 0, scope, cfg_flow_at(s.u, s.block, s.at));
 }
 
-/* `value` decides what `operand` is. */
-static void demand_value(site s, enum cfg_demand kind, uint32_t operand, uint32_t value,
-                         uint32_t scope) {
-    if (!scope || definition_of(s.m, value)->offset < s.m->functions[0].start) return;
-    demand(s, kind, operand, scope, cfg_node_for(s.u, OPERAND, value, s.block, 0));
+static void demand_value(site s, enum cfg_demand kind, uint32_t operand, uint32_t scope) {
+    if (scope && !is_constant(opcode_of(s.m, operand)))
+        demand(s, kind, operand, scope, cfg_node_for(s.u, OPERAND, operand, s.block, 0));
 }
 
 /* A tessellation control shader's workgroup is its patch. */
@@ -131,37 +131,38 @@ static bool takes_derivative(site s) {
            (opcode == OpImageSampleFootprintNV || s.u->shapes->has_implicit_gathers);
 }
 
-/* It is enough that a descriptor is uniform over the subgroup. */
-static bool may_lack_non_uniform(site s, uint32_t operand) {
-    return s.m->own->has_descriptor_arrays && !s.u->shapes->has_heap && s.u->is_shader &&
-           !(marks_of(s.u, operand) & IS_NON_UNIFORM);
+/* It is enough that a descriptor is uniform over the subgroup. If it is not, it needs both the
+   decoration and the capability for its kind. */
+static void demand_descriptor(site s, uint32_t operand, node_kind which) {
+    if (!s.m->own->chooses_descriptors || s.u->shapes->has_heap || !s.u->is_shader) return;
+    enum cfg_demand kind = CFG_DESCRIPTOR;
+    if (marks_of(s.u, operand) & IS_NON_UNIFORM) {
+        uint32_t needed = cfg_indexing_capability(s.u->m, operand);
+        if (!needed || s.u->shapes->indexing >> (needed - CapabilityShaderNonUniform) & 1) return;
+        kind = CFG_DESCRIPTOR_CAPABILITY;
+    }
+    demand(s, kind, operand, CFG_SUBGROUP, cfg_node_for(s.u, which, operand, s.block, 0));
 }
 
 static void demand_image(site s) {
-    uint32_t image = word_at(s.m, s.at, opcode_at(s.m, s.at) == OpImageWrite ? 1 : 3);
-    if (may_lack_non_uniform(s, image)) demand_value(s, CFG_DESCRIPTOR, image, image, CFG_SUBGROUP);
+    demand_descriptor(s, word_at(s.m, s.at, opcode_at(s.m, s.at) == OpImageWrite ? 1 : 3), OPERAND);
 }
 
-/* Only the index into the array of descriptors counts, and none within a buffer. */
-static void demand_buffer(site s, uint32_t operand) {
-    const cfg_module *m = s.m;
-    uint32_t pointer = operand, index = 0, storage = word_of(m, type_of(m, operand), 2);
-    if (storage == StorageClassUniformConstant || !may_lack_non_uniform(s, operand)) return;
-    for (uint32_t steps = 0; steps < LONGEST_CHAIN; steps++) {
-        uint32_t at = definition_of(m, pointer)->offset, opcode = opcode_at(m, at);
-        bool is_untyped =
-            opcode == OpUntypedAccessChainKHR || opcode == OpUntypedInBoundsAccessChainKHR;
-        if (opcode == OpVariable || opcode == OpUntypedVariableKHR) {
-            if (is_descriptor_array(m, at))
-                demand_value(s, CFG_DESCRIPTOR, operand, index, CFG_SUBGROUP);
-            return;
-        }
-        if (!is_chain(opcode) && !is_untyped && opcode != OpCopyObject &&
-            opcode != OpImageTexelPointer)
-            return;
-        if (opcode != OpImageTexelPointer && length_at(m, at) > 4u + is_untyped)
-            index = m->words[at + 4 + is_untyped];
-        pointer = m->words[at + 3 + is_untyped];
+static void demand_fixed_images(site s) {
+    if (opcode_at(s.m, s.at) == OpImageSampleWeightedQCOM) demand_image(s);
+    else demand_value(s, CFG_FIXED_DESCRIPTOR, s.m->words[s.at + 3], CFG_GROUP);
+    demand_value(s, CFG_FIXED_DESCRIPTOR, s.m->words[s.at + 5], CFG_GROUP);
+}
+
+/* The operand that names another invocation, and must be equal in all of them. */
+static void demand_same_lane(site s, uint32_t scope) {
+    switch (opcode_at(s.m, s.at)) {
+    case OpGroupNonUniformBroadcast: case OpGroupNonUniformQuadBroadcast:
+    case OpGroupNonUniformRotateKHR: case OpGroupBroadcast:
+        demand_value(s, CFG_COLLECTIVE_OPERAND, s.m->words[s.at + 5], scope);
+        break;
+    case OpSubgroupReadInvocationKHR:
+        demand_value(s, CFG_COLLECTIVE_OPERAND, s.m->words[s.at + 4], scope);
     }
 }
 
@@ -170,15 +171,13 @@ static void demand_lanes(site s) {
     if (form_of(opcode).traits & TRAIT_WHOLE_SCOPE) {
         uint32_t scope = scope_named(s, s.m->words[s.at + (opcode == OpGroupWaitEvents ? 1 : 3)]);
         demand_flow(s, CFG_COLLECTIVE_FLOW, scope);
+        demand_same_lane(s, scope);
         return;
     }
-    if (opcode == OpGroupNonUniformBroadcast) {
-        uint32_t lane = s.m->words[s.at + 5];
-        demand_value(s, CFG_COLLECTIVE_OPERAND, lane, lane, CFG_SUBGROUP);
-    }
-    if (!s.u->is_shader) return;
     bool is_quad = form_of(opcode).role == ROLE_QUAD_VOTE || opcode == OpGroupNonUniformQuadSwap;
     uint32_t scope = is_quad ? CFG_QUAD : CFG_SUBGROUP;
+    demand_same_lane(s, scope);
+    if (!s.u->is_shader) return;
     demand(s, CFG_LANES_FALLING, 0, scope, cfg_node_for(s.u, FALLEN, s.block, 0, 0));
     if (!s.u->stage.reconverges)
         demand(s, CFG_LANES_LEAVING, 0, scope, cfg_node_for(s.u, LEAVING, s.block, 0, 0));
@@ -194,6 +193,8 @@ static void demand_by_role(site s) {
     case ROLE_BLOCK_TRANSFER: demand_flow(s, CFG_COLLECTIVE_FLOW, CFG_SUBGROUP); break;
     case ROLE_DERIVATIVE: demand_derivative(s); break;
     case ROLE_IMAGE: demand_image(s); break;
+    case ROLE_IMAGE_PROCESSING: demand_fixed_images(s); break;
+    case ROLE_REPACK: break;
     case ROLE_GATHER:
         if (takes_derivative(s)) demand_derivative(s);
         demand_image(s);
@@ -237,18 +238,24 @@ static void demand_matrix(site s, uint32_t type) {
     uint32_t end = s.at + length_at(m, s.at);
     for (uint32_t i = cfg_first_use(m, s.at); i < uses->count && uses->items[i] < end; i++) {
         uint32_t id = m->words[uses->items[i]], own = type_of(m, id);
-        if (own && !is_matrix_type(m, own)) demand_value(s, CFG_COLLECTIVE_OPERAND, id, id, scope);
+        if (own && !is_matrix_type(m, own)) demand_value(s, CFG_COLLECTIVE_OPERAND, id, scope);
     }
 }
 
-static uint32_t accessed_pointer(const cfg_module *m, uint32_t at) {
-    switch (opcode_at(m, at)) {
-    case OpStore: case OpAtomicStore: case OpCooperativeMatrixStoreKHR:
-        return m->words[at + 1];
-    case OpLoad: case OpAtomicLoad: case OpArrayLength: case OpCooperativeMatrixLoadKHR:
-        return m->words[at + 3];
-    default: /* the other atomics, among instructions that take no pointer into a buffer */
-        return form_of(opcode_at(m, at)).role == ROLE_SOURCE ? word_at(m, at, 3) : 0;
+/* An instruction accesses each buffer that it takes a pointer into, unless it only hands it on. */
+static void demand_buffers(site s) {
+    const cfg_module *m = s.m;
+    const cfg_list *uses = &m->tables.uses;
+    uint32_t opcode = opcode_at(m, s.at), end = s.at + length_at(m, s.at);
+    if (cfg_is_pure(opcode) || opcode == OpPhi || opcode == OpFunctionCall || opcode == OpExtInst ||
+        form_of(opcode).traits & TRAIT_TERMINATOR)
+        return;
+    end = opcode == OpStore ? s.at + 2 : end;
+    for (uint32_t i = cfg_first_use(m, s.at); i < uses->count && uses->items[i] < end; i++) {
+        uint32_t pointer = m->words[uses->items[i]], storage = storage_of(m, pointer);
+        if (storage == StorageClassUniform || storage == StorageClassStorageBuffer ||
+            storage == StorageClassImage)
+            demand_descriptor(s, pointer, DESCRIPTOR);
     }
 }
 
@@ -257,11 +264,8 @@ static void demand_in_block(analysis *u, uint32_t b) {
     for (site s = {u, m, m->blocks[b].start, b}; s.at < m->blocks[b].end;
          s.at += length_at(m, s.at)) {
         uint32_t matrix = m->own->has_matrices ? matrix_type_at(m, s.at) : 0;
-        uint32_t pointer = m->own->has_descriptor_arrays ? accessed_pointer(m, s.at) : 0;
         if (matrix) demand_matrix(s, matrix);
-        if (pointer) demand_buffer(s, pointer);
-        if (pointer == 0 && m->own->has_descriptor_arrays && opcode_at(m, s.at) == OpCopyMemory)
-            for (uint32_t i = 1; i < 3; i++) demand_buffer(s, m->words[s.at + i]);
+        if (m->own->chooses_descriptors) demand_buffers(s);
     }
 }
 
@@ -282,7 +286,7 @@ static void ask_about_values(analysis *u, const cfg_function *f) {
 static void make_demands(analysis *u) {
     const cfg_module *m = u->m;
     const cfg_list *watched = &m->indexes[CFG_WATCHED];
-    bool scans = m->own->has_matrices || m->own->has_descriptor_arrays;
+    bool scans = m->own->has_matrices || m->own->chooses_descriptors;
     for (uint32_t i = 0; i < watched->count; i++) {
         site s = {u, m, watched->items[i], cfg_block_at(m, watched->items[i])};
         if (can_run(u, s.block)) demand_by_role(s);
@@ -307,12 +311,13 @@ static bool attempt(analysis *u) {
     return cfg_solve(u);
 }
 
-cfg_uniformity *cfg_analyse_uniformity(cfg_module *m, uint32_t entry, uint32_t options) {
+static analysis *analyse(cfg_module *m, uint32_t entry, uint32_t options, const bool *is_accepted) {
     analysis *u = NEW_ZEROS(m, analysis, 1);
     if (!u || !(u->shapes = cfg_read_shapes(m))) return NULL;
     u->m = m;
     u->entry = entry;
     u->options = options;
+    u->is_accepted = is_accepted;
     if (!is_entry(m, entry)) return u;
     u->stage = cfg_stage_of(m, entry);
     u->is_shader = u->stage.model != ExecutionModelKernel;
@@ -324,19 +329,31 @@ cfg_uniformity *cfg_analyse_uniformity(cfg_module *m, uint32_t entry, uint32_t o
     return !m->status && attempt(u) ? u : NULL;
 }
 
+cfg_uniformity *cfg_analyse_uniformity(cfg_module *m, uint32_t entry, uint32_t options) {
+    return analyse(m, entry, options, NULL);
+}
+
+cfg_hazards cfg_find_other_hazards(cfg_module *m, const uint32_t *accepted, uint32_t count) {
+    cfg_list found = {0};
+    bool *is_accepted = count ? NEW_ZEROS(m, bool, m->block_count) : NULL;
+    uint32_t *entries = NEW(m, uint32_t, m->indexes[CFG_SETTINGS].count);
+    if (m->status) return (cfg_hazards){0};
+    for (uint32_t i = 0; i < count; i++)
+        if (accepted[i] < m->block_count) is_accepted[accepted[i]] = true;
+    for (uint32_t i = 0, kinds = cfg_entry_kinds(m, entries); i < kinds; i++) {
+        analysis *u = analyse(m, entries[i], CFG_ALIKE, is_accepted);
+        if (u) cfg_keep_hazards(u, &found);
+    }
+    return (cfg_hazards){ROWS(cfg_hazard, found), ROW_COUNT(cfg_hazard, found)};
+}
+
 int cfg_find_hazards(cfg_module *m) {
     cfg_private *own = m->own;
     bool has_demands =
-        m->indexes[CFG_WATCHED].count || own->has_matrices || own->has_descriptor_arrays;
+        m->indexes[CFG_WATCHED].count || own->has_matrices || own->chooses_descriptors;
     if (own->knows_hazards || !has_demands || m->status) return !m->status;
     own->knows_hazards = true;
-    uint32_t *entries = NEW(m, uint32_t, m->indexes[CFG_SETTINGS].count);
-    for (uint32_t i = 0, count = entries ? cfg_entry_kinds(m, entries) : 0; i < count; i++) {
-        analysis *u = cfg_analyse_uniformity(m, entries[i], CFG_ALIKE);
-        if (u) cfg_keep_hazards(u);
-    }
-    m->hazards = ROWS(cfg_hazard, own->hazards);
-    m->hazard_count = ROW_COUNT(cfg_hazard, own->hazards);
+    m->hazards = cfg_find_other_hazards(m, NULL, 0);
     return !m->status;
 }
 

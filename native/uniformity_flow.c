@@ -119,6 +119,7 @@ static void list_exits_of(analysis *u, uint32_t b) {
     }
     if (opcode == OpReturn || opcode == OpReturnValue) kinds = 1u << CFG_RETURN;
     else if (!targets && opcode != OpUnreachable) kinds = 1u << CFG_KILL;
+    if (targets < 2 && is_accepted(u, b)) kinds = 0;
     if (targets < 2 || is_header(m, b)) kinds &= ~(1u << CFG_OWN_MERGE); /* it parts nobody new */
     if (targets > 1 && !kinds && (!is_header(m, b) || heads_loop(m, b)))
         kinds = 1u << CFG_OWN_MERGE;
@@ -221,7 +222,8 @@ uint32_t cfg_flow_at(analysis *u, uint32_t block, uint32_t at) {
 }
 
 uint32_t cfg_branch_of(analysis *u, uint32_t block) {
-    return degree(&u->m->successors, block) > 1 ? cfg_node_for(u, BRANCH, block, 0, 0) : 0;
+    bool is_fork = degree(&u->m->successors, block) > 1;
+    return is_fork && !is_accepted(u, block) ? cfg_node_for(u, BRANCH, block, 0, 0) : 0;
 }
 
 uint32_t cfg_rounds_of(analysis *u, uint32_t header) {

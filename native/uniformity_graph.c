@@ -32,6 +32,7 @@ static bool resize_index(analysis *u, uint32_t size) {
 bool cfg_begin_graph(analysis *u) {
     node uniform = {.first_in = NONE, .first_out = NONE};
     u->nodes.count = u->edges.count = u->demands.count = 0;
+    u->knows_writes = false;
     return cfg_reserve(u->m, &u->nodes, 1024) && cfg_reserve(u->m, &u->edges, 1024) &&
            APPEND(u->m, &u->nodes, uniform) == 0 && resize_index(u, 1024);
 }
@@ -79,7 +80,7 @@ static void expand(analysis *u, uint32_t n) {
     } else if (key.kind == ARGUMENT) {
         node input = *node_at(u, key.a);
         uint32_t block = block_of_call(u->m, key.b);
-        if (input.kind == VALUE) cfg_pass_value(u, n, input, key.b, block);
+        if (input.kind == VALUE || input.kind == DESCRIPTOR) cfg_pass_value(u, n, input, key.b, block);
         else if (input.kind == MEMORY_IN) cfg_pass_memory(u, n, input, key.b, block);
         else cfg_pass_flow(u, n, input, key.b, block);
     } else if (key.kind <= RETURNED) {

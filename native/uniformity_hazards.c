@@ -1,6 +1,8 @@
 /* The demands that are not met, and the way from each back to what varies. */
 #include "uniformity.h"
 
+enum { LONGEST_STRETCH = 4096 /* words */ };
+
 /* The state in which a node varies over a scope, or 0. */
 static uint32_t state_of(const analysis *u, uint32_t n, uint32_t scope) {
     if (!(node_at(u, n)->varies & scope)) return 0;
@@ -41,7 +43,7 @@ uint32_t cfg_hazard_chain(const cfg_hazard *hazard, cfg_link *links, uint32_t ca
     }
     if (!n || capacity < 2) return 0;
     if (n->kind == INPUT && read) links[count++] = (cfg_link){CFG_STEP_READ, read, 0};
-    links[count++] = (cfg_link){CFG_STEP_SOURCE, hazard->source, 0};
+    links[count++] = (cfg_link){CFG_STEP_SOURCE, hazard->source ? hazard->source : hazard->at, 0};
     return count;
 }
 
@@ -79,27 +81,45 @@ static void demand_of_other_calls(analysis *u, cfg_hazard hazard, uint8_t *passe
     }
 }
 
-void cfg_keep_hazards(analysis *u) {
+/* Whether subgroups cannot be formed anew between two instructions, since no loop, call or repack
+   instruction lies between them. */
+static bool keeps_subgroups(const cfg_module *m, uint32_t from, uint32_t to) {
+    if (to < from || to - from > LONGEST_STRETCH) return false;
+    for (uint32_t at = from; at < to; at += length_at(m, at)) {
+        uint32_t opcode = opcode_at(m, at);
+        if (form_of(opcode).role == ROLE_REPACK || opcode == OpLoopMerge ||
+            opcode == OpFunctionCall || opcode == OpFunctionEnd)
+            return false;
+    }
+    return true;
+}
+
+void cfg_keep_hazards(analysis *u, cfg_list *hazards) {
     cfg_module *m = u->m;
     size_t nodes = ROW_COUNT(node, u->nodes), states = STATES * nodes;
     uint32_t *known = NULL;
     uint8_t *passed = NULL;
     for (uint32_t i = 0; i < ROW_COUNT(cfg_hazard, u->demands); i++) {
         cfg_hazard h = ROWS(cfg_hazard, u->demands)[i];
-        if (!(h.state = state_of(u, h.state, h.scope))) continue;
+        bool may_be_repacked = h.operand && h.scope == CFG_SUBGROUP && u->shapes->repacks;
+        uint32_t plain = state_of(u, h.state, h.scope);
+        h.state = plain || !may_be_repacked ? plain : state_of(u, h.state, NEW_SUBGROUP);
+        if (!h.state) continue;
         if (!known) known = NEW_ZEROS(m, uint32_t, SEARCHES * states);
         if (!passed) passed = NEW_ZEROS(m, uint8_t, nodes);
         if (m->status) return;
-        h.source = definition_of(m, nearest(u, h.state, TO_SOURCE, known)->a)->offset;
-        if (!h.source) h.source = h.at;
+        const node *source = nearest(u, h.state, TO_SOURCE, known);
+        h.source = source->kind == EFFECT ? source->a : definition_of(m, source->a)->offset;
+        if (!plain && keeps_subgroups(m, h.source, h.at)) continue;
         if (!h.operand) {
             const node *branch = nearest(u, h.state, TO_BRANCH, known + states);
             const node *exit = nearest(u, h.state, TO_EXIT_OR_BRANCH, known + 2 * states);
             h.branch = branch->kind == BRANCH ? m->blocks[branch->a].terminator : 0;
             h.exit = exit->kind == EXIT ? exit->part : CFG_OWN_MERGE;
+            h.exit_at = exit->kind == EXIT ? cfg_exit_offset(u, *exit) : 0;
             demand_of_other_calls(u, h, passed);
         }
-        APPEND(m, &m->own->hazards, h);
+        APPEND(m, hazards, h);
     }
     if (known) cfg_release(known);
     if (passed) cfg_release(passed);

@@ -378,6 +378,10 @@ void cfg_read(analysis *u, uint32_t to, uint32_t pointer, uint64_t own_leaves, u
               uint32_t block) {
     memory_kind kind = cfg_memory_kind(u, pointer);
     if (kind == SHARED_MEMORY) return;
+    if (kind == PATCH_MEMORY) {
+        depend_on(u, to, INPUT, pointer, BETWEEN_PRIMITIVES);
+        return;
+    }
     own_leaves &= all_leaves_at(u, pointer);
     if (kind == INPUT_MEMORY) {
         read_input(u, to, pointer, own_leaves);
@@ -408,8 +412,10 @@ static bool on_write(analysis *u, uint32_t to, write_row write, uint32_t leaf) {
     } else if (opcode == OpCopyMemory) {
         cfg_use(u, to, m->words[write.at + 2], EVERY_LEAF, write.block, AS_IT_IS);
         cfg_read(u, to, m->words[write.at + 2], own, write.at, write.block);
+        if (cfg_may_change_between_reads(u, write.at)) depend_on(u, to, EFFECT, write.at, 0);
     } else {
         cfg_use_operands(u, to, write.at, write.block, AS_IT_IS);
+        if (cfg_varies_by_itself(m, write.at)) depend_on(u, to, EFFECT, write.at, 0);
         return true;
     }
     return p.is_weak;

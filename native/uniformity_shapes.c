@@ -41,6 +41,9 @@ static uint32_t mark_for(uint32_t decoration) {
     case DecorationNonUniform: return IS_NON_UNIFORM;
     case DecorationUniform:
     case DecorationUniformId: return IS_SUBGROUP_UNIFORM;
+    case DecorationBlock: return IS_BLOCK;
+    case DecorationBufferBlock: return IS_BLOCK | IS_BUFFER_BLOCK;
+    case DecorationVolatile: return IS_VOLATILE;
     case DecorationBuiltIn: return IS_BUILT_IN;
     default: return 0;
     }
@@ -48,7 +51,7 @@ static uint32_t mark_for(uint32_t decoration) {
 
 static void read_member_decoration(cfg_module *m, cfg_shapes *s, const uint32_t *words) {
     uint32_t slot = slot_of(m, words[1]), mark = mark_for(words[3]);
-    s->marks[slot] |= (uint16_t)(mark & IS_PER_WORKGROUP);
+    s->marks[slot] |= mark & (IS_PER_WORKGROUP | IS_VOLATILE);
     if (mark != IS_PER_PRIMITIVE || words[2] >= 64) return;
     if (!s->flat_members) s->flat_members = NEW_ZEROS(m, uint64_t, m->own->definition_count);
     if (!s->flat_members) return;
@@ -61,6 +64,8 @@ static void read_declaration(cfg_module *m, cfg_shapes *s, uint32_t at) {
     switch (opcode_at(m, at)) {
     case OpCapability:
         s->has_implicit_gathers |= words[1] == CapabilityImageGatherBiasLodAMD;
+        if (words[1] - CapabilityShaderNonUniform < 32)
+            s->indexing |= 1u << (words[1] - CapabilityShaderNonUniform);
         s->has_heap |= words[1] == CapabilityDescriptorHeapEXT;
         break;
     case OpExecutionMode:
@@ -69,14 +74,15 @@ static void read_declaration(cfg_module *m, cfg_shapes *s, uint32_t at) {
         break;
     case OpDecorate:
     case OpDecorateId:
-        s->marks[slot_of(m, words[1])] |= (uint16_t)mark_for(words[2]);
+        s->marks[slot_of(m, words[1])] |= mark_for(words[2]);
         if (words[2] != DecorationBuiltIn) break;
         s->numbers[slot_of(m, words[1])] = word_at(m, at, 3);
-        if (word_at(m, at, 3) == BuiltInWorkgroupSize) s->size_constant = words[1];
+        if (word_at(m, at, 3) == BuiltInWorkgroupSize && opcode_of(m, words[1]) != OpVariable)
+            s->size_constant = s->size_constant && s->size_constant != words[1] ? NONE : words[1];
         break;
     case OpGroupDecorate:
         for (uint32_t i = 2, group = slot_of(m, words[1]); i < length_at(m, at); i++) {
-            s->marks[slot_of(m, words[i])] |= s->marks[group] & (uint16_t)~UINT8_MAX;
+            s->marks[slot_of(m, words[i])] |= s->marks[group] & ~(uint32_t)UINT8_MAX;
             if (s->marks[group] & IS_BUILT_IN)
                 s->numbers[slot_of(m, words[i])] = s->numbers[group];
         }
@@ -92,7 +98,7 @@ static void read_declaration(cfg_module *m, cfg_shapes *s, uint32_t at) {
     case OpTypeArray:
     case OpTypeRuntimeArray:
     case OpTypeStruct:
-        s->marks[slot_of(m, words[1])] |= (uint16_t)shape_of(m, s, at);
+        s->marks[slot_of(m, words[1])] |= shape_of(m, s, at);
         break;
     default: break;
     }
@@ -111,15 +117,22 @@ const cfg_shapes *cfg_read_shapes(cfg_module *m) {
     if (m->own->shapes) return m->own->shapes;
     cfg_shapes *s = NEW_ZEROS(m, cfg_shapes, 1);
     if (!s) return NULL;
-    s->marks = NEW_ZEROS(m, uint16_t, m->own->definition_count);
+    s->marks = NEW_ZEROS(m, uint32_t, m->own->definition_count);
     s->numbers = NEW(m, uint32_t, m->own->definition_count);
-    s->modes = NEW_ZEROS(m, stage, m->function_count);
+    s->modes = NEW_ZEROS(m, modes, m->function_count);
     uint32_t end = m->function_count ? m->functions[0].start : 0;
     if (m->status) return NULL;
     for (uint32_t at = HEADER_WORDS; at < end; at += length_at(m, at))
         if (!is_constant(opcode_at(m, at))) read_declaration(m, s, at);
     if (m->status) return NULL;
     for (uint32_t f = 0; f < m->function_count; f++) number_parameters(m, s, &m->functions[f]);
+    const cfg_list *watched = &m->indexes[CFG_WATCHED];
+    for (uint32_t i = 0; i < watched->count; i++) {
+        uint32_t role = form_of(opcode_at(m, watched->items[i])).role;
+        s->cooperates |= role >= ROLE_BARRIER && role != ROLE_MESH;
+        s->repacks |= role == ROLE_REPACK;
+    }
+    s->cooperates |= m->own->has_matrices;
     s->marks[0] = 0; /* which stands for every id that is not defined */
     return m->own->shapes = s;
 }

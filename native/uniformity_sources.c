@@ -2,9 +2,8 @@
 #include "uniformity.h"
 
 enum {
-    PER_SUBGROUP = CFG_GROUP | CFG_PRIMITIVE,
-    PER_PRIMITIVE = CFG_GROUP | CFG_SUBGROUP, /* a subgroup may span primitives */
-    ALL_AXES = 7
+    ALL_AXES = 7,
+    LARGEST_SUBGROUP = 128
 };
 
 static bool has_workgroups(uint32_t model) {
@@ -24,14 +23,12 @@ bool cfg_is_known_model(uint32_t model) {
            (model >= ExecutionModelRayGenerationKHR && model <= ExecutionModelCallableKHR);
 }
 
-static uint8_t unit_axes(const cfg_module *m, uint32_t at, bool are_ids) {
-    uint8_t axes = 0;
+/* From three operands, or from one that stands for all. */
+static void read_size(const cfg_module *m, uint32_t at, bool are_ids, uint32_t *size) {
     for (uint32_t axis = 0; axis < 3; axis++) {
-        uint32_t size = word_at(m, at, 3 + axis);
-        if ((!are_ids || cfg_read_constant(m, size, &size)) && size == 1)
-            axes |= (uint8_t)(1 << axis);
+        size[axis] = word_at(m, at, length_at(m, at) == 4 ? 3 : 3 + axis);
+        if (are_ids && !cfg_read_constant(m, size[axis], &size[axis])) size[axis] = 0;
     }
-    return axes;
 }
 
 void cfg_read_mode(const cfg_module *m, cfg_shapes *s, uint32_t at) {
@@ -39,19 +36,34 @@ void cfg_read_mode(const cfg_module *m, cfg_shapes *s, uint32_t at) {
     if (f == NONE) return;
     s->modes[f].reconverges |= mode == ExecutionModeMaximallyReconvergesKHR;
     s->modes[f].has_quad_derivatives |= mode == ExecutionModeQuadDerivativesKHR;
+    if (mode == ExecutionModeDerivativeGroupQuadsKHR || mode == ExecutionModeDerivativeGroupLinearKHR)
+        s->modes[f].derivative_group = mode;
     if (mode == ExecutionModeLocalSize || mode == ExecutionModeLocalSizeId)
-        s->modes[f].unit_axes = unit_axes(m, at, mode == ExecutionModeLocalSizeId);
+        read_size(m, at, mode == ExecutionModeLocalSizeId, s->modes[f].size);
+}
+
+static uint8_t quad_axes(const modes *of) {
+    if (of->derivative_group == ExecutionModeDerivativeGroupQuadsKHR) return 4;
+    if (!of->derivative_group || !of->size[0]) return 0;
+    return of->size[0] % 4 == 0 ? 6 : of->size[1] && of->size[0] * of->size[1] % 4 == 0 ? 4 : 0;
 }
 
 /* `entry` is an OpEntryPoint that names a function with a body. */
 stage cfg_stage_of(const cfg_module *m, uint32_t entry) {
     const cfg_shapes *s = m->own->shapes;
-    stage found = s->modes[function_named(m, m->words[entry + 2])];
-    uint32_t size = definition_of(m, s->size_constant)->offset, opcode = opcode_at(m, size);
-    found.model = m->words[entry + 1];
-    if (opcode == OpConstantComposite || opcode == OpSpecConstantComposite)
-        found.unit_axes = unit_axes(m, size, true); /* it overrules the mode */
-    if (!has_workgroups(found.model)) found.unit_axes = 0;
+    modes of = s->modes[function_named(m, m->words[entry + 2])];
+    stage found = {.model = m->words[entry + 1], .reconverges = of.reconverges,
+                   .has_quad_derivatives = of.has_quad_derivatives};
+    if (!has_workgroups(found.model)) return found;
+    /* The constant overrules the mode. If there are several, none is trusted. */
+    if (s->size_constant) read_size(m, definition_of(m, s->size_constant)->offset, true, of.size);
+    uint32_t total = of.size[0] * of.size[1] * of.size[2];
+    /* One invocation needs no barrier, so the host must be going to patch another size in. */
+    if (total == 1 && s->cooperates) return found;
+    for (uint32_t axis = 0; axis < 3; axis++)
+        found.unit_axes |= (uint8_t)((of.size[axis] == 1) << axis);
+    found.quad_axes = quad_axes(&of);
+    found.has_equal_subgroups = total && (total % LARGEST_SUBGROUP == 0 || !(total & (total - 1)));
     return found;
 }
 
@@ -69,34 +81,17 @@ uint32_t cfg_possible_scopes(const analysis *u) {
 }
 
 static uint32_t built_in_scopes(stage s, uint32_t built_in, uint32_t leaf) {
-    switch (built_in) {
-    case BuiltInLocalInvocationId:
-    case BuiltInGlobalInvocationId:
-        return leaf < 3 && s.unit_axes >> leaf & 1 ? 0 : ALL_SCOPES;
-    case BuiltInNumWorkgroups: case BuiltInWorkgroupSize: case BuiltInWorkgroupId:
-    case BuiltInWorkDim: case BuiltInGlobalSize: case BuiltInEnqueuedWorkgroupSize:
-    case BuiltInGlobalOffset: case BuiltInSubgroupSize: case BuiltInSubgroupMaxSize:
-    case BuiltInNumSubgroups: case BuiltInNumEnqueuedSubgroups: case BuiltInPatchVertices:
-    case BuiltInBaseVertex: case BuiltInBaseInstance: case BuiltInDrawIndex:
-    case BuiltInDeviceIndex: case BuiltInViewIndex: case BuiltInLaunchSizeKHR:
-    case BuiltInCoreCountARM: case BuiltInCoreMaxIDARM: case BuiltInWarpMaxIDARM:
-    case BuiltInWarpsPerSMNV: case BuiltInSMCountNV: case BuiltInMeshViewCountNV:
-    case BuiltInMeshViewIndicesNV: case BuiltInTileOffsetQCOM: case BuiltInTileDimensionQCOM:
-    case BuiltInTileApronSizeQCOM: case BuiltInRemainingRecursionLevelsAMDX:
-    case BuiltInShaderIndexAMDX: case BuiltInSamplerHeapEXT: case BuiltInResourceHeapEXT:
-    case BuiltInHitKindFrontFacingMicroTriangleNV: case BuiltInHitKindBackFacingMicroTriangleNV:
-        return 0;
-    case BuiltInSubgroupId: case BuiltInCoreIDARM: case BuiltInWarpIDARM: case BuiltInWarpIDNV:
-    case BuiltInSMIDNV:
-        return PER_SUBGROUP;
-    case BuiltInPrimitiveId: case BuiltInLayer: case BuiltInViewportIndex: case BuiltInFrontFacing:
-    case BuiltInTessLevelOuter: case BuiltInTessLevelInner:
-        return s.model == ExecutionModelFragment || works_on_primitives(s.model) ? PER_PRIMITIVE
-                                                                                : ALL_SCOPES;
-    case BuiltInPosition: case BuiltInPointSize: case BuiltInClipDistance: case BuiltInCullDistance:
-        return works_on_primitives(s.model) ? PER_PRIMITIVE : ALL_SCOPES;
-    default:
-        return ALL_SCOPES;
+    bool has_primitives = works_on_primitives(s.model);
+    switch (cfg_class_of_built_in(built_in)) {
+    case PER_POINT:
+        if (leaf < 3 && s.unit_axes >> leaf & 1) return 0;
+        return leaf < 3 && s.quad_axes >> leaf & 1 ? ALL_SCOPES & ~CFG_QUAD : ALL_SCOPES;
+    case PER_COMMAND: return 0;
+    case PER_SUBGROUP: return BETWEEN_SUBGROUPS;
+    case PER_PRIMITIVE:
+        return has_primitives || s.model == ExecutionModelFragment ? BETWEEN_PRIMITIVES : ALL_SCOPES;
+    case PER_VERTEX: return has_primitives ? BETWEEN_PRIMITIVES : ALL_SCOPES;
+    default: return ALL_SCOPES;
     }
 }
 
@@ -117,20 +112,21 @@ uint32_t cfg_input_scopes(const analysis *u, uint32_t variable, uint32_t leaf) {
     if (marks & IS_BUILT_IN)
         return built_in_scopes(u->stage, u->shapes->numbers[slot_of(u->m, variable)], leaf);
     if ((marks | marks_of(u, type)) & IS_PER_WORKGROUP) return 0;
-    if (works_on_primitives(u->stage.model)) return PER_PRIMITIVE;
+    if (works_on_primitives(u->stage.model)) return BETWEEN_PRIMITIVES;
     bool is_flat = marks & IS_PER_PRIMITIVE || is_flat_member(u, type, leaf);
-    return is_flat && u->stage.model == ExecutionModelFragment ? PER_PRIMITIVE : ALL_SCOPES;
+    return is_flat && u->stage.model == ExecutionModelFragment ? BETWEEN_PRIMITIVES : ALL_SCOPES;
 }
 
 memory_kind cfg_memory_kind(const analysis *u, uint32_t pointer) {
-    uint32_t type = type_of(u->m, pointer), opcode = opcode_of(u->m, type), model = u->stage.model;
-    if (opcode != OpTypePointer && opcode != OpTypeUntypedPointerKHR) return SHARED_MEMORY;
-    switch (word_of(u->m, type, 2)) {
+    uint32_t model = u->stage.model;
+    switch (storage_of(u->m, pointer)) {
     case StorageClassFunction: case StorageClassPrivate:
         return OWN_MEMORY;
     case StorageClassOutput:
-        return has_workgroups(model) || model == ExecutionModelTessellationControl ? SHARED_MEMORY
-                                                                                  : OWN_MEMORY;
+        if (model == ExecutionModelTessellationControl) return PATCH_MEMORY;
+        return has_workgroups(model) ? SHARED_MEMORY : OWN_MEMORY;
+    case StorageClassShaderRecordBufferKHR: /* a dispatch has one record for ray generation */
+        return model == ExecutionModelRayGenerationKHR ? SHARED_MEMORY : VARYING_MEMORY;
     case StorageClassInput:
         return INPUT_MEMORY;
     case StorageClassGeneric:
@@ -138,8 +134,7 @@ memory_kind cfg_memory_kind(const analysis *u, uint32_t pointer) {
     case StorageClassTileImageEXT: case StorageClassCallableDataKHR:
     case StorageClassIncomingCallableDataKHR: case StorageClassRayPayloadKHR:
     case StorageClassHitAttributeKHR: case StorageClassIncomingRayPayloadKHR:
-    case StorageClassShaderRecordBufferKHR: case StorageClassHitObjectAttributeNV:
-    case StorageClassHitObjectAttributeEXT:
+    case StorageClassHitObjectAttributeNV: case StorageClassHitObjectAttributeEXT:
         return VARYING_MEMORY;
     default:
         return SHARED_MEMORY;

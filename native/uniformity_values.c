@@ -9,10 +9,26 @@ typedef struct {
     uint32_t n, leaf, at, length, block;
 } result;
 
+/* The value of a phi that its loop never changes; any other id stands for itself. */
+static uint32_t invariant_value(const cfg_module *m, uint32_t id) {
+    enum { LONGEST = 19 /* words */ };
+    uint32_t at = definition_of(m, id)->offset, only = 0;
+    if (opcode_at(m, at) != OpPhi || length_at(m, at) > LONGEST) return id;
+    for (uint32_t i = 3; i < length_at(m, at); i += 2) {
+        if (m->words[at + i] == id) continue;
+        if (only && only != m->words[at + i]) return id;
+        only = m->words[at + i];
+    }
+    return only ? only : id;
+}
+
 /* `to` depends on some leaves of a value, as a block sees it. */
 void cfg_use(analysis *u, uint32_t to, uint32_t id, uint64_t leaves, uint32_t block, uint32_t how) {
     const cfg_module *m = u->m;
+    for (int depth = 0; depth < 4; depth++) id = invariant_value(m, id);
     const cfg_definition *definition = definition_of(m, id);
+    if (id && !definition->offset) /* an instruction that the grammar lacks defines it */
+        cfg_depend(u, to, cfg_node_for(u, INPUT, id, 0, ALL_SCOPES), how);
     if (definition->offset < m->functions[0].start || !type_of(m, id)) return; /* a constant */
     uint64_t all = first_leaves(leaf_count(u, type_of(m, id)));
     if (!(leaves &= all)) return;
@@ -41,6 +57,16 @@ void cfg_use_operands(analysis *u, uint32_t to, uint32_t at, uint32_t block, uin
         cfg_use(u, to, id, EVERY_LEAF, block, how);
         cfg_read(u, to, id, EVERY_LEAF, at, block);
     }
+}
+
+/* Whatever is not known to follow from its operands may vary, as an imported function may. */
+bool cfg_varies_by_itself(const cfg_module *m, uint32_t at) {
+    uint32_t opcode = opcode_at(m, at), role = form_of(opcode).role;
+    if (opcode == OpExtInst || opcode == OpExtInstWithForwardRefsKHR)
+        return !cfg_is_ordinary_extended(m, at);
+    if (opcode == OpFunctionCall) return callee_of(m, at) == NONE;
+    return role == ROLE_SOURCE || role == ROLE_REPACK || role == ROLE_ELECTION ||
+           role == ROLE_BLOCK_TRANSFER;
 }
 
 static void use(const result *r, uint32_t position, uint64_t leaves, uint32_t how) {
@@ -120,8 +146,7 @@ static void shuffle_vector(const result *r) {
 
 static void call(const result *r) {
     uint32_t callee = callee_of(r->m, r->at);
-    if (callee == NONE) cfg_use_operands(r->u, r->n, r->at, r->block, AS_IT_IS);
-    else cfg_depend_on_callee(r->u, r->n, cfg_node_for(r->u, RETURNED, callee, 0, r->leaf), r->at);
+    cfg_depend_on_callee(r->u, r->n, cfg_node_for(r->u, RETURNED, callee, 0, r->leaf), r->at);
 }
 
 /* The result is the same for all that take part. Which those are differs from place to place. */
@@ -130,6 +155,10 @@ static void combine(const result *r, uint32_t value, uint32_t how) {
     bool needs_all = form_of(opcode_at(r->m, r->at)).traits & TRAIT_WHOLE_SCOPE;
     if (needs_all && cfg_read_constant(r->m, r->words[3], &scope) && scope != ScopeSubgroup) return;
     use_alike(r, value, how);
+    if (cfg_counts_invocations(opcode_at(r->m, r->at)) && !r->u->stage.has_equal_subgroups)
+        node_at(r->u, r->n)->source |= BETWEEN_SUBGROUPS;
+    if (r->u->shapes->repacks && !(cfg_model_scopes(r->u) & CFG_QUAD))
+        node_at(r->u, r->n)->source |= NEW_SUBGROUP;
     cfg_depend(r->u, r->n, cfg_flow_at(r->u, r->block, r->at), how);
 }
 
@@ -158,7 +187,6 @@ static void by_role(const result *r, cfg_form form) {
         for (uint32_t i = 3; r->length <= form.longest && i < r->length; i++)
             if (form.ids >> i & 1) use_alike(r, i, AS_IT_IS);
         break;
-    case ROLE_SOURCE: case ROLE_ELECTION: case ROLE_BLOCK_TRANSFER: varies(r); break;
     case ROLE_VOTE: combine(r, last, BUT_NOT_IN_SUBGROUPS); break;
     case ROLE_QUAD_VOTE: combine(r, last, BUT_NOT_IN_QUADS); break;
     case ROLE_ARITHMETIC: group_arithmetic(r); break;
@@ -187,13 +215,17 @@ static bool makes_matrix(const result *r, uint32_t opcode) {
     else if (opcode != OpCooperativeMatrixReduceEXT || r->words[4] != ROWS_AND_COLUMNS) varies(r);
     else if (!cfg_read_constant(r->m, word_of(r->m, r->words[1], 3), &scope) ||
              scope == ScopeSubgroup)
-        node_at(r->u, r->n)->source = CFG_GROUP | CFG_PRIMITIVE;
+        node_at(r->u, r->n)->source = BETWEEN_SUBGROUPS;
     return true;
 }
 
 static void expand_result(const result *r) {
     uint32_t opcode = opcode_at(r->m, r->at);
     if (r->m->own->has_matrices && makes_matrix(r, opcode)) return;
+    if (cfg_varies_by_itself(r->m, r->at) || cfg_may_change_between_reads(r->u, r->at)) {
+        varies(r);
+        return;
+    }
     switch (opcode) {
     case OpVariable: case OpUntypedVariableKHR: case OpUndef: break;
     case OpPhi: phi(r); break;
@@ -204,7 +236,6 @@ static void expand_result(const result *r) {
     case OpVectorShuffle: shuffle_vector(r); break;
     case OpCopyObject: case OpCopyLogical: case OpFreezeKHR: use_alike(r, 3, AS_IT_IS); break;
     case OpLoad:
-    case OpAtomicLoad:
         use(r, 3, EVERY_LEAF, AS_IT_IS);
         cfg_read(r->u, r->n, r->words[3], LEAF(r->leaf), r->at, r->block);
         break;
@@ -248,6 +279,10 @@ void cfg_expand_value(analysis *u, uint32_t n, node key) {
         expand_returned(u, n, key.a, key.part);
     } else if (key.kind == OPERAND) {
         cfg_use(u, n, key.a, EVERY_LEAF, key.b, AS_IT_IS);
+    } else if (key.kind == DESCRIPTOR) {
+        cfg_expand_descriptor(u, n, key.a, key.b);
+    } else if (key.kind == EFFECT) {
+        node_at(u, n)->source = ALL_SCOPES;
     } else if (key.kind == INPUT) {
         node_at(u, n)->source = key.part;
     } else if (key.kind == WHOLE) {
@@ -265,5 +300,7 @@ void cfg_expand_value(analysis *u, uint32_t n, node key) {
 }
 
 void cfg_pass_value(analysis *u, uint32_t to, node input, uint32_t call, uint32_t block) {
-    cfg_use(u, to, argument_for(u, input.a, call), LEAF(input.part), block, AS_IT_IS);
+    uint32_t argument = argument_for(u, input.a, call);
+    if (input.kind == VALUE) cfg_use(u, to, argument, LEAF(input.part), block, AS_IT_IS);
+    else cfg_depend(u, to, cfg_node_for(u, DESCRIPTOR, argument, block, 0), AS_IT_IS);
 }

@@ -8,10 +8,12 @@ The folder is `include/spirv/unified1` of SPIRV-Headers.
 import argparse
 import json
 import re
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from scripts.opcode_roles import LANE_ROLES, needs_whole_scope, role_of
+from scripts import uniformity_table
+from scripts.uniformity_table import BUILT_IN_CLASS, CLASS_OF, SUBGROUP_ROLES
 
 Json = dict[str, Any]
 Operands = tuple[str, ...]
@@ -76,13 +78,6 @@ DECLARING = {
     *("OpVariable", "OpUntypedVariableKHR", "OpUndef", "OpPoisonKHR"),
     *("OpAsmTargetINTEL", "OpAsmINTEL", "OpSamplerImageAddressingModeNV"),
 }
-# Their result depends on which other invocations run them at the same time.
-CONVERGENT_CLASSES = {"Derivative", "Group", "Non-Uniform"}
-CONVERGENT = re.compile(
-    "ControlBarrier|NamedBarrier|ImplicitLod|QueryLod|SampleFootprint|Cooperative(Matrix|Vector)"
-    "|CoopMat|Group|Subgroup|InvocationInterlock|Reorder|MeshOutputs|MeshTasks|NodePayload(s|AMDX)"
-    "|FunctionPointerCall|AsmCall"  # what they call may be
-)
 # They give the same result wherever they stand, and do nothing else.
 PURE_CLASSES = {"Arithmetic", "Bit", "Composite", "Conversion", "Relational_and_Logical"}
 PURE = re.compile("AccessChain|TexelPointer|^Op(Undef|SampledImage|Image|ConvertUTo.*)$")
@@ -160,17 +155,12 @@ class Grammar:
             "LOOKS_AHEAD": annotates and name not in LOOKING_BACK,
             "GLOBAL": (annotates or declares) and "LiteralExtInstInteger" not in kinds,
             "SHAPING": name in TERMINATORS or name in SHAPING,
-            "WHOLE_SCOPE": needs_whole_scope(entry),
+            "WHOLE_SCOPE": CLASS_OF[name].needs_whole_scope,
         }
         return [trait for trait, holds in has.items() if holds]
 
     def convergent(self) -> list[int]:
-        return [
-            entry["opcode"]
-            for entry in self.core
-            if entry["class"] in CONVERGENT_CLASSES or CONVERGENT.search(entry["opname"])
-            if "GLOBAL" not in self.traits(entry)
-        ]
+        return [entry["opcode"] for entry in self.core if CLASS_OF[entry["opname"]].is_convergent]
 
     def pure(self) -> list[int]:
         fitting = (e for e in self.core if e["class"] in PURE_CLASSES or PURE.search(e["opname"]))
@@ -209,8 +199,9 @@ def python_opcodes(grammar: Grammar) -> str:
     lines.append(f"CONVERGENT = frozenset({tuple(grammar.convergent())})")
     atomic = tuple(entry["opcode"] for entry in grammar.core if entry["class"] == "Atomic")
     lines.append(f"ATOMIC = frozenset({atomic})")
-    lanes = (e for e in grammar.core if role_of(e) in LANE_ROLES and not needs_whole_scope(e))
-    lines.append(f"SUBGROUP = frozenset({tuple(entry['opcode'] for entry in lanes)})")
+    classes = ((entry["opcode"], CLASS_OF[entry["opname"]]) for entry in grammar.core)
+    subgroup = (n for n, c in classes if c.role in SUBGROUP_ROLES and not c.needs_whole_scope)
+    lines.append(f"SUBGROUP = frozenset({tuple(subgroup)})")
     lines.append(f"PURE = frozenset({tuple(grammar.pure())})")
     return python_file("Opcodes by name, and the sets of opcodes that share a trait.", lines)
 
@@ -304,6 +295,33 @@ def c_shortcut(kinds: Operands) -> str:
     return f"{shortest}, {len(words)}, {sum(1 << i for i, w in enumerate(words) if w == 'ID')}"
 
 
+def c_predicate(name: str, opcodes: list[str]) -> list[str]:
+    head = f"int {name}(uint32_t opcode) {{", "    switch (opcode) {"
+    cases = (f"    case {each}:" for each in opcodes)
+    return [*head, *cases, "        return 1;", "    }", "    return 0;", "}"]
+
+
+def c_built_in_classes() -> list[str]:
+    head = (
+        "cfg_built_in_class cfg_class_of_built_in(uint32_t built_in) {",
+        "    switch (built_in) {",
+    )
+    cases = (f"    case BuiltIn{name}: return PER_{kind};" for name, kind in BUILT_IN_CLASS.items())
+    return [*head, *cases, "    }", "    return PER_INVOCATION;", "}"]
+
+
+def c_ordinary_ranges(grammar: Grammar) -> list[str]:
+    rows = []
+    for name, (ordinary, varying) in uniformity_table.EXTENDED.items():
+        names = {n: row[0] for n, row in grammar.sets.get(name, {}).items()}
+        names = names or dict(enumerate(f"{ordinary} {varying}".split(), 1))
+        numbers = sorted(n for n in names if names[n] in ordinary.split())
+        for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0]):
+            consecutive = [number for _, number in run]
+            rows.append(f'    {{"{name}", {consecutive[0]}, {consecutive[-1]}}},')
+    return ["const cfg_extended_range cfg_ordinary_extended[] = {", *rows, "    {0, 0, 0},", "};"]
+
+
 def c_tables(grammar: Grammar) -> str:
     pool = OperandPool(grammar)
     pool.add(())
@@ -330,7 +348,8 @@ def c_tables(grammar: Grammar) -> str:
         traits = "|".join(f"TRAIT_{trait}" for trait in ["KNOWN", *grammar.traits(entry)])
         kinds = operands(entry, "operands", {})
         scanned = (*kinds[:2], "IdRef*") if entry["opname"] == "OpPhi" else kinds
-        row = f"{pool.add(kinds)}, {traits}, ROLE_{role_of(entry)}, {c_shortcut(scanned)}"
+        role = CLASS_OF[entry["opname"]].role
+        row = f"{pool.add(kinds)}, {traits}, ROLE_{role}, {c_shortcut(scanned)}"
         forms.append(f"    [{entry['opname']}] = {{{row}}},")
     positions = []
     for ids in range(0, 1 << LONGEST_SHORTCUT, 2):
@@ -338,7 +357,8 @@ def c_tables(grammar: Grammar) -> str:
         padded = [*bits, *[0] * (LONGEST_SHORTCUT - len(bits)), len(bits)]
         positions.append(f"    {{{', '.join(map(str, padded))}}},")
     lists = [f"    {', '.join(codes)}," for codes in pool.starts]
-    pure = [f"    case {grammar.instructions[opcode][0]}:" for opcode in grammar.pure()]
+    pure = [grammar.instructions[opcode][0] for opcode in grammar.pure()]
+    counting = [name for name, each in CLASS_OF.items() if each.counts_invocations]
     return c_file(
         [
             '#include "grammar.h"',
@@ -349,8 +369,10 @@ def c_tables(grammar: Grammar) -> str:
             *("const cfg_choice cfg_choices[] = {", *choices, "};"),
             *("const cfg_enum cfg_enums[] = {", *enums, "};"),
             *("const cfg_extended_set cfg_extended_sets[] = {", *sets, "    {0, {0, 0, 0}},", "};"),
-            *("int cfg_is_pure(uint32_t opcode) {", "    switch (opcode) {", *pure),
-            *("        return 1;", "    }", "    return 0;", "}"),
+            *c_predicate("cfg_is_pure", pure),
+            *c_predicate("cfg_counts_invocations", counting),
+            *c_built_in_classes(),
+            *c_ordinary_ranges(grammar),
         ]
     )
 
@@ -362,6 +384,9 @@ def main() -> None:
         grammar = Grammar(parser.parse_args().folder)
     except OSError as error:
         parser.error(str(error))
+    built_ins = grammar.enums["BuiltIn"]
+    if missing := uniformity_table.unclassified(grammar.instructions, built_ins, grammar.sets):
+        parser.error(f"add these to scripts/uniformity_table.py: {', '.join(missing)}")
     (ROOT / "spvcfg/_binary/op.py").write_text(python_opcodes(grammar))
     (ROOT / "spvcfg/_binary/enums.py").write_text(python_enumerants(grammar))
     (ROOT / "spvcfg/_binary/grammar.py").write_text(python_tables(grammar))

@@ -59,14 +59,21 @@ class cfg_hazard:
     branch: int
     exit: int
     source: int
+    exit_at: int
     entry: int
     state: int
     analysis: cfg_uniformity
+
+class cfg_hazards:
+    def __getitem__(self, index: int) -> cfg_hazards: ...
+    rows: cfg_hazard
+    count: int
 
 class cfg_late_read:
     def __getitem__(self, index: int) -> cfg_late_read: ...
     latch: int
     use: int
+    constant_use: int
 
 class cfg_limits:
     def __getitem__(self, index: int) -> cfg_limits: ...
@@ -111,8 +118,7 @@ class cfg_module:
     constructs: cfg_construct
     construct_tree: cfg_tree_node
     indexes: cfg_list
-    hazards: cfg_hazard
-    hazard_count: int
+    hazards: cfg_hazards
     own: cfg_private
 
 class cfg_node:
@@ -236,6 +242,7 @@ class _Library:
     CFG_DEEP_FUNCTIONS: int
     CFG_DERIVATIVE_FLOW: int
     CFG_DESCRIPTOR: int
+    CFG_DESCRIPTOR_CAPABILITY: int
     CFG_DID_ADD: int
     CFG_DID_CARRY: int
     CFG_DID_CAST: int
@@ -258,6 +265,7 @@ class _Library:
     CFG_ENTRY_EDGES: int
     CFG_ESCAPES: int
     CFG_FITS: int
+    CFG_FIXED_DESCRIPTOR: int
     CFG_FLOAT16: int
     CFG_FOREIGN_CONTINUE: int
     CFG_FOREIGN_USES: int
@@ -401,6 +409,7 @@ class _Library:
     def cfg_find_hazards(self, _0: cfg_module, /) -> int: ...
     def cfg_find_header(self, _0: bytes, _1: int, _2: int, /) -> int: ...
     def cfg_find_late_reads(self, _0: cfg_module, _1: int, _2: cfg_late_read, /) -> None: ...
+    def cfg_find_other_hazards(self, _0: cfg_module, _1: Pointer[int], _2: int, /) -> cfg_hazards: ...
     def cfg_find_shapes(self, _0: cfg_module, /) -> int: ...
     def cfg_fits_phi(self, _0: cfg_module, _1: int, _2: int, /) -> int: ...
     def cfg_free_proof(self, _0: cfg_proof, /) -> None: ...
@@ -411,6 +420,7 @@ class _Library:
     def cfg_graph_order(self, _0: cfg_graph, _1: int, _2: Pointer[int], /) -> int: ...
     def cfg_graph_post_dominators(self, _0: cfg_graph, _1: int, _2: cfg_tree_node, /) -> int: ...
     def cfg_hazard_chain(self, _0: cfg_hazard, _1: cfg_link, _2: int, /) -> int: ...
+    def cfg_indexing_capability(self, _0: cfg_module, _1: int, /) -> int: ...
     def cfg_is_ancestor(self, _0: cfg_tree_node, _1: int, _2: int, /) -> int: ...
     def cfg_is_coarse(self, _0: cfg_uniformity, /) -> int: ...
     def cfg_measure_module(self, _0: bytes, _1: int, /) -> cfg_extent: ...

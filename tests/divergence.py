@@ -95,6 +95,53 @@ def with_merges_spoiled(data, random):
     return rewriter.encode()
 
 
+def _skipped(rewriter, block, parent):
+    """Where `parent` can branch in place of a block that only holds phis and a branch."""
+    *phis, last = block.instructions[1:]
+    if any(each.opcode != op.Phi for each in phis):
+        return None
+    values = {phi.result: {p: v for v, p in phi.pairs}.get(parent.id) for phi in phis}
+    target = last.target if last.opcode == op.Branch else None
+    if last.opcode == op.BranchConditional:
+        known = rewriter.definition(values.get(last.condition) or last.condition).opcode
+        target = {op.ConstantTrue: last.true_label, op.ConstantFalse: last.false_label}.get(known)
+    users = rewriter.uses_outside(block.instructions[1:])
+    if target in (None, block.id, *parent.targets) or users:
+        return None
+    return rewriter.block(target)
+
+
+def with_jumps_threaded(data, random):
+    """As optimisers do: branches skip empty blocks, and tests that their path has decided."""
+    rewriter = Rewriter(open_module(data))
+    for function in rewriter.module.functions:
+        named = {
+            id for b in function.blocks if b.merge_instruction for id in b.merge_instruction.labels
+        }
+        for block in function.blocks[1:]:
+            parents = [each for each in function.blocks if block.id in each.targets]
+            for parent in parents if block.id not in named and random.random() < 0.8 else ():
+                if target := _skipped(rewriter, block, parent):
+                    rewriter.relabel(parent.last, {block.id: target.id})
+                    for phi in target.phis:
+                        value = {p: v for v, p in phi.pairs}[block.id]
+                        rewriter.set_pairs(phi, [*phi.pairs, (value, parent.id)])
+                    for phi in block.phis:
+                        rewriter.set_pairs(
+                            phi, [pair for pair in phi.pairs if pair[1] != parent.id]
+                        )
+        reached = [function.blocks[0].id]
+        for id in reached:
+            block = rewriter.block(id)
+            merge = block.merge_instruction
+            reached += {*block.targets, *(merge.labels if merge else ())}.difference(reached)
+        dead = {block.id for block in function.blocks}.difference(reached)
+        for phi in (phi for id in reached for phi in rewriter.block(id).phis):
+            rewriter.set_pairs(phi, [pair for pair in phi.pairs if pair[1] not in dead])
+        rewriter.detach_blocks(map(rewriter.block, dead))
+    return rewriter.encode()
+
+
 def is_same_company(before, after):
     """A barrier or derivative that had only some of them was undefined, and may change."""
     return all(
@@ -108,7 +155,8 @@ def repairs_trial(seed, is_plain, number):
     """A safe repair must bring back the company that the program had with its own merges."""
     counts, random = Counter(), Random(number)
     for form, data in forms(generated(seed, number, counts_lanes=True)[0], is_plain):
-        spoiled = open_module(with_merges_spoiled(data, random))
+        spoiled = with_merges_spoiled(data, random)
+        spoiled = open_module(with_jumps_threaded(spoiled, random) if number % 3 else spoiled)
         outcome = fix_module(spoiled, allows_unsafe=True)
         if reported(open_module(data), (lib.CFG_LANES_FALLING,)) or not outcome.steps:
             continue

@@ -33,6 +33,7 @@ FUNCTIONS = {
     op.LogicalNotEqual: operator.ne,
     op.LogicalNot: operator.not_,
     op.ConvertFToU: int,
+    op.Bitcast: int,
 }
 GROUP_OPERATIONS = {op.GroupNonUniformIAdd: sum, op.GroupNonUniformBroadcastFirst: lambda v: v[0]}
 

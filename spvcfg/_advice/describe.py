@@ -91,6 +91,7 @@ class _Describer(Places):
             _listing=self.listing(labels),
             _edges=tuple((edge.source.id, edge.target.id) for edge in edges),
             _fix=None if self.unit.excerpt else fix,
+            _marks=self.marks(*(each for each, _ in labels)) + self.structure_marks(function),
         )
 
 

@@ -9,20 +9,20 @@ from spvcfg._binary import op
 from spvcfg._check.comments import rules_ignored_at
 from spvcfg._check.engine import Fault
 from spvcfg._check.findings import MOST_PER_RULE, Finding, FixOffer, Link
+from spvcfg._check.hazards import MOST_LAYERS
 from spvcfg._check.places import Places
 from spvcfg._inputs.unit import Unit
 from spvcfg._module.code import Code, Instruction
 from spvcfg._module.module import Module
 from spvcfg._native import lib
 from spvcfg._rules import RULES
-from spvcfg._rules.uniformity import scope_name, source_name
+from spvcfg._rules.uniformity import ending, scope_name, source_name
 
 _EXITS = {
     lib.CFG_SWITCH_BREAK: "only some break here",
     lib.CFG_LOOP_CONTINUE: "only some continue here",
     lib.CFG_LOOP_BREAK: "only some leave the loop here",
     lib.CFG_RETURN: "only some return here",
-    lib.CFG_KILL: "only some are discarded here",
 }
 _STEPS = {
     lib.CFG_STEP_CALLED: "by way of this call",
@@ -47,6 +47,8 @@ def _steps(hazard: Hazard, module: Module) -> Iterator[tuple[Instruction, str]]:
     for step, at, exit in hazard.chain():
         if step == lib.CFG_STEP_BRANCH and hazard.branch and at.offset == hazard.branch.offset:
             yield at, "this branch parts them"
+        elif step == lib.CFG_STEP_EXIT and exit == lib.CFG_KILL:
+            yield at, f"only some {'are discarded' if ending(at) == 'discard' else 'end'} here"
         elif step == lib.CFG_STEP_EXIT and exit in _EXITS:
             yield at, _EXITS[exit]
         elif step == lib.CFG_STEP_STORE and (name := _variable_name(at, module.code)):
@@ -71,6 +73,8 @@ def _notes(hazard: Hazard, places: Places) -> Iterator[str]:
         yield _others(hazard, places)
     if hazard.is_coarse:
         yield _COARSE
+    if hazard.layer == MOST_LAYERS - 1:
+        yield f"only the nearest {MOST_LAYERS} causes of one divergence are looked for"
     for name in rules_ignored_at(places.module, hazard.at):
         if name not in RULES:
             yield f"the comment on this line ignores '{name}', which is no rule"
@@ -99,10 +103,13 @@ def _finding(fault: Fault, places: Places) -> Finding:
         tuple(map(printable, [*notes, *_notes(hazard, places)])),
         chain=tuple(chain),
         _where=printable(f"in function {function}") if function else "",
-        _citation=rule.citation,
+        _citation=violation.citation or rule.citation,
         _listing=places.listing(labels, Instruction.brief_by_ids),
-        _fix=None if isinstance(rule.repair, str) else FixOffer(True, "no"),
+        _fix=None if isinstance(fault.repair, str) else FixOffer(True, "no"),
         _other_help=accepting * has_text,
+        _marks=places.marks(hazard.branch or hazard.at, hazard.at),
+        _is_further=hazard.layer > 0,
+        _rests_on_kill=hazard.exit == lib.CFG_KILL and ending(hazard.exit_at) == "discard",
     )
 
 

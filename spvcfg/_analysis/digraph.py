@@ -75,6 +75,10 @@ class Digraph:
         return [node for node in order if node != NONE]
 
     @cached_property
+    def ranks(self) -> dict[int, int]:
+        return {node: rank for rank, node in enumerate(self.order)}
+
+    @cached_property
     def predecessors(self) -> list[list[int]]:
         """Those that are reachable."""
         found: list[list[int]] = [[] for _ in self.successors]

@@ -79,8 +79,11 @@ class _Outside:
 def _adds_nothing(id: int, code: Code, new: _Outside) -> bool:
     """For a new id that stands in for no old one where code can run."""
     found, mine = code.definition(id), new.of(id)
-    if not mine or not found or found.opcode != op.Phi:
-        return not mine or bool(found and found.opcode not in _PLAIN)
+    if not mine or not found:
+        return not mine
+    if found.opcode != op.Phi:
+        # A constant or a test of a flag must be exact. Any other is a copy in dead code.
+        return found.opcode not in (*_PLAIN, op.UGreaterThanEqual, op.Bitcast, op.Label)
     values = ((value, code.definition(value)) for value, _ in found.pairs)
     return mine <= _OF_THE_VALUE and all(
         mine <= new.of(value) for value, each in values if not each or each.opcode != op.Undef

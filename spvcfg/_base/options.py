@@ -38,6 +38,7 @@ class Options(NamedTuple):
     before_hlsl_legalization: bool = False
     shows_listings: bool = True  # what a format does not show is not worked out
     shows_edits: bool = True
+    has_baseline: bool = False  # then findings get what a baseline knows them by
     passed_on: tuple[tuple[str, str | None], ...] = ()  # to SPIRV-Tools: a flag, and any value
 
 

@@ -1,7 +1,11 @@
 """Findings that are known, so that only new ones fail a run.
 
 An entry has nothing that a recompile renumbers and no message, which a release may reword. Findings
-that it cannot tell apart are counted.
+that it cannot tell apart are counted. A warning on uniformity is recorded by its cause.
+
+A release may also blame another instruction for the same fault. So the baseline keeps each module's
+digest, and while that fits, only the number of findings of each rule counts. Modules that were
+recorded without a digest are matched by any instruction that could have been blamed.
 
 spirv-val sees nothing past its first error. If that is a known one, only a module that is byte for
 byte the recorded one is sure to have no new error, so the baseline keeps its digest too.
@@ -13,6 +17,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 from spvcfg._base.errors import Error
@@ -21,11 +26,14 @@ from spvcfg._check.findings import Finding
 from spvcfg._check.report import Report
 from spvcfg._inputs.plain_text import decode
 from spvcfg._inputs.read import read_file
+from spvcfg._rules import HAZARD_RULES, VALIDITY_RULES
 from spvcfg._rules.external import OUTSIDE, SPIRV_VAL
 
 VERSION = 1
 _UNLISTED = "(not listed)"
+_DIGEST_FIELDS = "path", "module", "sha256"
 _ID = re.compile(r"'?\d+\[%\w+\]'?|%\w+|\b\d+\b")
+Digests = dict[tuple[str, str], set[str]]  # by path and module
 
 
 class Entry(NamedTuple):
@@ -36,14 +44,12 @@ class Entry(NamedTuple):
     at: str
 
 
-def _at(finding: Finding) -> str:
-    """The line of source, or else the opcode. Other programs' findings have only their words."""
-    guilty = next((row for row in finding._listing if row.is_guilty), None)
+def _marks(finding: Finding) -> tuple[str, ...]:
+    """Other programs' findings have only their words."""
     if finding.rule in OUTSIDE:
-        return _ID.sub("_", finding.message)
-    if finding.source and finding.source.text and not (guilty and guilty.line):
-        return clipped(" ".join(finding.source.text.split()), 160)
-    return guilty.opname if guilty and guilty.opname.startswith("Op") else ""
+        return (_ID.sub("_", finding.message),)
+    line = finding.source and finding.source.text
+    return finding._marks or (clipped(" ".join(line.split()), 160) if line else "",)
 
 
 def _lines(rows: Iterable[object]) -> str:
@@ -59,10 +65,29 @@ _UNSEEN = Finding(
 )
 
 
+def _excused(finding: Finding, recorded_rules: set[str]) -> Finding:
+    """A baseline without digests has no warning that another cause, or an error, kept from view.
+
+    Such a warning may be old or new, so it is shown, and does not fail the run.
+    """
+    was_hidden = finding.rule in HAZARD_RULES and (
+        (finding._is_further and finding.rule in recorded_rules)
+        or not recorded_rules.isdisjoint(VALIDITY_RULES)
+    )
+    note = (
+        "the baseline is too old to say whether this is new; --write-baseline brings it up to date"
+    )
+    return (
+        replace(finding, severity="warning", notes=(*finding.notes, note))
+        if was_hidden
+        else finding
+    )
+
+
 class Baseline:
     def __init__(self, path: str) -> None:
         self.path, self.entries = path, Counter[Entry]()
-        self._digests: dict[tuple[str, str], set[str]] = {}  # by path and module
+        self._digests: dict[str, Digests] = {"partly_seen": {}, "modules": {}}
         self._folder = os.path.dirname(os.path.realpath(path))
 
     def _relative(self, path: str) -> str:
@@ -82,7 +107,7 @@ class Baseline:
 
     def _entry_of(self, report: Report, finding: Finding) -> Entry:
         name = finding.function.name if finding.function else None
-        return self._entry(report, finding.rule, name, _at(finding))
+        return self._entry(report, finding.rule, name, _marks(finding)[0])
 
     def read(self) -> "Baseline":
         try:
@@ -94,9 +119,10 @@ class Baseline:
                 if {*map(type, entry)} != {str} or type(row["count"]) is not int:
                     raise TypeError
                 self.entries[entry] += row["count"]
-            for row in document.get("partly_seen", ()):
-                path, module, digest = map(str.__str__, (row["path"], row["module"], row["sha256"]))
-                self._digests.setdefault((path, module), set()).add(digest)
+            for key, digests in self._digests.items():
+                for row in document.get(key, ()):
+                    path, module, digest = (str.__str__(row[name]) for name in _DIGEST_FIELDS)
+                    digests.setdefault((path, module), set()).add(digest)
         except Error as error:
             raise Error(f"the baseline {self.path} {error}") from None
         except (ValueError, RecursionError) as error:
@@ -119,22 +145,25 @@ class Baseline:
         """The file's text. Entries for files and rules that were not checked stay."""
         self.entries -= self.stale(reports, skipped)
         checked = {self._place(report)[0] for report in reports}
-        for place in list(self._digests):
-            if self._is_decided(Entry(*place, SPIRV_VAL, "", ""), checked, skipped):
-                del self._digests[place]
+        for key, digests in self._digests.items():
+            rule = SPIRV_VAL if key == "partly_seen" else ""
+            for place in list(digests):
+                if self._is_decided(Entry(*place, rule, "", ""), checked, skipped):
+                    del digests[place]
         for report in reports:
-            if report._partly_seen and not report.valid:
-                self._digests.setdefault(self._place(report), set()).add(report._partly_seen)
-            self.entries.update(self._entry_of(report, finding) for finding in report.findings)
+            hiding = "" if report.valid else report._partly_seen
+            for key, digest in (("partly_seen", hiding), ("modules", report._digest)):
+                if digest:
+                    self._digests[key].setdefault(self._place(report), set()).add(digest)
+            self.entries.update(self._entry_of(report, each) for each in report.findings)
             for rule, count in report.omitted.items():
                 self.entries[self._entry(report, rule, "", _UNLISTED)] += count
         rows = ({**entry._asdict(), "count": n} for entry, n in sorted(self.entries.items()))
-        digests = [
-            {"path": path, "module": module, "sha256": digest}
-            for (path, module), each in sorted(self._digests.items())
-            for digest in sorted(each)
-        ]
-        more = f', "partly_seen": {_lines(digests)}' if digests else ""
+        more = ""
+        for key, digests in self._digests.items():
+            found = sorted((*place, digest) for place, each in digests.items() for digest in each)
+            listed = (dict(zip(_DIGEST_FIELDS, row, strict=True)) for row in found)
+            more += f', "{key}": {_lines(listed)}' * bool(found)
         return f'{{"version": {VERSION}, "baseline": {_lines(rows)}{more}}}\n'
 
     def _take(self, entry: Entry, count: int = 1) -> int:
@@ -142,21 +171,52 @@ class Baseline:
         self.entries[entry] -= taken
         return taken
 
+    @cached_property
+    def _by_place(self) -> dict[tuple[str, str], list[Entry]]:
+        found: dict[tuple[str, str], list[Entry]] = {}
+        for entry in self.entries:
+            found.setdefault(entry[:2], []).append(entry)
+        return found
+
+    def _unknown(self, report: Report) -> dict[int, Finding]:
+        """By position. Exact matches are taken first, so that a looser one robs none of them."""
+        digests = self._digests["modules"].get(self._place(report), ())
+        recorded = self._by_place.get(self._place(report), [])
+
+        def exactly(finding: Finding) -> list[Entry]:
+            return [self._entry_of(report, finding)]
+
+        def loosely(finding: Finding) -> list[Entry]:
+            alike = [entry for entry in recorded if entry.rule == finding.rule]
+            if report._digest in digests:
+                return alike
+            function = self._entry_of(report, finding).function
+            marks = {*map(unicode_only, () if digests or finding._is_further else _marks(finding))}
+            moved = [each for each in alike if each.function == function and each.at in marks]
+            return [*moved, self._entry(report, finding.rule, "", _UNLISTED)]
+
+        left = dict(enumerate(report.findings))
+        for matches in (exactly, loosely):
+            left = {at: f for at, f in left.items() if not any(map(self._take, matches(f)))}
+        if not digests:
+            rules = {entry.rule for entry in recorded}
+            left = {at: _excused(finding, rules) for at, finding in left.items()}
+        return left
+
     def without_known(self, report: Report) -> Report:
         """Uses entries up. The report's verdict stays what it was."""
         kept, places = list[Finding](), dict[int, int]()
-        for place, finding in enumerate(report.findings):
-            unlisted = self._entry(report, finding.rule, "", _UNLISTED)
-            if not self._take(self._entry_of(report, finding)) and not self._take(unlisted):
-                group = place if finding.caused_by is None else finding.caused_by
-                cause = places.get(group)
-                places.setdefault(group, len(kept))
-                kept.append(replace(finding, caused_by=cause))
+        for place, finding in self._unknown(report).items() if report.findings else ():
+            group = place if finding.caused_by is None else finding.caused_by
+            cause = places.get(group)
+            places.setdefault(group, len(kept))
+            kept.append(replace(finding, caused_by=cause))
         omitted = {
             rule: count - self._take(self._entry(report, rule, "", _UNLISTED), count)
             for rule, count in report.omitted.items()
         }
-        known, recorded = len(report.findings) - len(kept), self._digests.get(self._place(report))
+        known = len(report.findings) - len(kept)
+        recorded = self._digests["partly_seen"].get(self._place(report))
         is_hiding = report._partly_seen and all(each.severity != "error" for each in kept)
         if is_hiding and recorded and report._partly_seen not in recorded:
             kept.append(_UNSEEN)

@@ -1,11 +1,12 @@
 """Runs each rule over the subjects of its index."""
 
 from collections.abc import Collection, Iterator
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import groupby
 from typing import Any, NamedTuple
 
 from spvcfg._check.comments import is_accepted
+from spvcfg._check.hazards import unaccepted_hazards
 from spvcfg._module.facts import find_hazards
 from spvcfg._module.graph import Block, Edge, Function
 from spvcfg._module.indexes import ODD_SHAPES, Index
@@ -14,6 +15,7 @@ from spvcfg._rules import HAZARD_RULES, PORTABLE_RULES, VALIDITY_RULES
 from spvcfg._rules.portability import failures
 from spvcfg._rules.registry import Applies, Needs, Rule, Violation
 from spvcfg._rules.remedies import Repair
+from spvcfg._rules.uniformity import DEMANDS
 
 # Never an error, since the module may be right and the grammar out of date.
 ADVISORY = "unknown-instruction"
@@ -79,10 +81,7 @@ def faults(module: Module) -> Iterator[Fault]:
 def _is_accepted(module: Module, fault: Fault) -> bool:
     """A comment can accept a warning, but not what makes the module invalid."""
     rule, violation, _ = fault
-    branch = violation.hazard.branch if violation.hazard else None
-    return not is_rejected(module, rule, violation) and is_accepted(
-        module, rule.id, violation.at, branch
-    )
+    return not is_rejected(module, rule, violation) and is_accepted(module, rule.id, violation.at)
 
 
 @lru_cache(maxsize=256)
@@ -138,8 +137,20 @@ def shapes(
                         break
 
 
+def _hazard_faults(module: Module) -> Iterator[Fault]:
+    for rule in HAZARD_RULES.values() if find_hazards(module.facts) else ():
+        if rule.id not in module.options.skipped:
+            for hazard in unaccepted_hazards(module, rule.id, DEMANDS[rule.id]):
+                yield from (
+                    Fault(rule, v, module.options.strict) for v in rule.check(hazard, module)
+                )
+
+
 def reported_faults(module: Module) -> Iterator[Fault]:
-    """The faults that no comment accepts; and then, unless one makes it invalid, the hazards."""
+    """The faults that no comment accepts; and then, unless one makes it invalid, the hazards.
+
+    Under a baseline an error may stay for good, so there the hazards are reported in any case.
+    """
     invalid = set[Function | None]()
     for fault in faults(module):
         if is_rejected(module, fault.rule, fault.violation):
@@ -147,14 +158,8 @@ def reported_faults(module: Module) -> Iterator[Fault]:
         if not _is_accepted(module, fault):
             yield fault
     yield from shapes(module, invalid) if module.options.portable else ()
-    for rule in HAZARD_RULES.values() if not invalid and find_hazards(module.facts) else ():
-        if rule.id not in module.options.skipped:
-            accepts = partial(is_accepted, module, rule.id)
-            for hazard in filter(
-                None, (h.without(accepts) for h in rule.subjects.whole(module.graph))
-            ):
-                found = (Fault(rule, v, module.options.strict) for v in rule.check(hazard, module))
-                yield from (fault for fault in found if not _is_accepted(module, fault))
+    if not invalid or module.options.has_baseline:
+        yield from _hazard_faults(module)
 
 
 def illegal_edges(module: Module) -> set[Edge]:

@@ -88,6 +88,10 @@ class Finding:
     _steps: tuple[str, ...] = field(default=(), repr=False, compare=False)  # the parts of `help`
     _other_help: str = field(default="", repr=False, compare=False)
     _edits: tuple[Edit, ...] = field(default=(), repr=False, compare=False)
+    # What a baseline records it by, and then what else it may have been recorded by.
+    _marks: tuple[str, ...] = field(default=(), repr=False, compare=False)
+    _is_further: bool = field(default=False, repr=False, compare=False)  # than another's cause
+    _rests_on_kill: bool = field(default=False, repr=False, compare=False)
 
     @property
     def _helps(self) -> list[str]:

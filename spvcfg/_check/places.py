@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from spvcfg._base.source import Source
+from spvcfg._base.text import clipped
 from spvcfg._binary import op
 from spvcfg._check.findings import Ref, Row
 from spvcfg._inputs.unit import Unit
@@ -11,7 +12,7 @@ from spvcfg._module.graph import Block, Function
 from spvcfg._module.module import Module
 from spvcfg._module.source_lines import Sources
 
-_LISTING_WIDTH = 120
+_LISTING_WIDTH, _LONGEST_MARK = 120, 160
 Labels = Sequence[tuple[Instruction | None, str]]
 
 
@@ -20,6 +21,7 @@ class Places:
         self.module, self.unit = module, unit
         self.sources = module.once(Sources, module.code)
         self._refs = dict[int, Ref]()
+        self._structure_marks = dict[Function, tuple[str, ...]]()
 
     def ref(self, thing: Block | Function) -> Ref:
         if thing.id not in self._refs:
@@ -35,7 +37,7 @@ class Places:
     ) -> tuple[Row, ...]:
         """The labelled instructions in order, each under its block's label. The first is guilty."""
         guilty, is_shown = labels[0][0], self.module.options.shows_listings
-        if guilty and not is_shown:  # a baseline asks only what the guilty one is
+        if guilty and not is_shown:
             return (
                 Row(4 * guilty.offset, guilty.name, "", "", True, False, self.line(guilty.offset)),
             )
@@ -62,6 +64,29 @@ class Places:
             )
             end = instruction.end
         return tuple(rows)
+
+    def marks(self, *instructions: Instruction | None) -> tuple[str, ...]:
+        """What a baseline knows each by: its line of source, or else its opcode."""
+        if not self.module.options.has_baseline:
+            return ()
+        return tuple(self._mark(each) if each else "" for each in instructions)
+
+    def structure_marks(self, function: Function | None) -> tuple[str, ...]:
+        """Those of its labels, merge instructions and terminators, which blame moves among."""
+        if not function or not self.module.options.has_baseline:
+            return ()
+        if function not in self._structure_marks:
+            parts = (
+                i for b in function.blocks for i in (b.label, b.merge_instruction, b.last) if i
+            )
+            self._structure_marks[function] = tuple(set(self.marks(*parts)))
+        return self._structure_marks[function]
+
+    def _mark(self, instruction: Instruction) -> str:
+        source = None if self.unit.instruction_lines else self.sources.of(instruction)
+        if source and source.text:
+            return clipped(" ".join(source.text.split()), _LONGEST_MARK)
+        return instruction.name if instruction.name.startswith("Op") else ""
 
     def locate(self, at: Instruction | None, notes: list[str]) -> Source | None:
         """In assembly text the place is the text's own line, and a debug location only a note."""

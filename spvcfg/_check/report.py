@@ -19,7 +19,7 @@ class Report:
     """
 
     __slots__ = (
-        *("_fails", "_known", "_note", "_partly_seen"),
+        *("_digest", "_fails", "_known", "_note", "_partly_seen"),
         *("findings", "name", "omitted", "path", "valid"),
     )
 
@@ -33,6 +33,7 @@ class Report:
     ) -> None:
         self._note = note  # what could not be checked
         self._partly_seen = ""  # if spirv-val stopped at an error: the module's digest
+        self._digest = ""  # of the module, if there are findings and a baseline
         self.path = path
         self.name = name
         self.findings = findings
@@ -45,7 +46,7 @@ class Report:
     ) -> Report:
         omitted = self.omitted if omitted is None else omitted
         new = Report(self.path, self.name, tuple(findings), omitted, self._note)
-        new._partly_seen = self._partly_seen
+        new._partly_seen, new._digest = self._partly_seen, self._digest
         return new
 
     def __bool__(self) -> bool:

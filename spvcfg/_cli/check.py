@@ -49,7 +49,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def _check_file(
-    tools: str | None, validator: str | None, compiler: "Command | None", job: Job
+    tools: str | None, validator: str | None, compiler: "list[Command]", job: Job
 ) -> list[Report] | Problem:
     path, options, is_wanted = job
     check = partial(check_all, options, validator)
@@ -74,22 +74,20 @@ def _validator(arguments: Namespace, options: Options) -> str:
     return tools.path
 
 
-def _compiler(text: str, options: Options) -> "Command":
+def _compiler(text: str, options: Options) -> "list[Command]":
     from spvcfg._pipeline.compile import with_environment
     from spvcfg._tools.command import OUTPUT, parse
 
-    command = parse(with_environment(text, options), _COMPILER_SECONDS)
-    if not command.writes:
+    commands = [parse(each, _COMPILER_SECONDS) for each in with_environment(text, options)]
+    if not commands[0].writes:
         raise Error(f"the command needs {OUTPUT} where the compiler writes its module")
-    return command
+    return commands
 
 
 def _check_files(selection: Selection, arguments: Namespace) -> Results:
     files, cores = selection.files, arguments.jobs or core_count()
     validator = _validator(arguments, selection.options) if arguments.full else None
-    compiler = (
-        None if arguments.compile is None else _compiler(arguments.compile, selection.options)
-    )
+    compiler = [] if arguments.compile is None else _compiler(arguments.compile, selection.options)
     is_slow = validator or compiler
     with Progress(len(files), "files", arguments.quiet) as progress:
         rest = files if is_slow else doubtful(files, selection.options, cores, progress)

@@ -120,7 +120,10 @@ def select(arguments: Namespace, obeys_exclusions: bool = True) -> Selection:
     is_json = getattr(arguments, "format", None) == "json"
     options = shared.options_from(arguments)
     if hasattr(arguments, "compile"):  # it is `check`
-        options = options._replace(shows_listings=not is_json, shows_edits=is_json)
+        has_baseline = bool(arguments.baseline or arguments.write_baseline)
+        options = options._replace(
+            shows_listings=not is_json, shows_edits=is_json, has_baseline=has_baseline
+        )
     excluded, included = (
         Globs(tuple(given))
         if (given := getattr(arguments, name))

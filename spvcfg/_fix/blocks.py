@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from spvcfg._binary import op
 from spvcfg._binary.enums import ShaderDebugInfo as Debug
 from spvcfg._fix.job import Job
-from spvcfg._ir.nodes import Block, Instruction, make
+from spvcfg._ir.nodes import Block, Instruction, make, make_phi
 from spvcfg._module.code import OLD_DEBUG_INFO, SHADER_DEBUG_INFO
 from spvcfg._module.facts import NONE
 
@@ -50,6 +50,23 @@ def insert_after(job: Job, followers: Mapping[Block, Sequence[Block]]) -> None:
     staying = (block for block in job.function.blocks if block not in moving)
     layout = [each for block in staying for each in (block, *followers.get(block, ()))]
     job.rewriter.lay_out(job.function, layout)
+
+
+def insert_before(job: Job, leaders: Mapping[Block, Sequence[Block]]) -> None:
+    moving = {block for blocks in leaders.values() for block in blocks}
+    staying = (block for block in job.function.blocks if block not in moving)
+    layout = [each for block in staying for each in (*leaders.get(block, ()), block)]
+    job.rewriter.lay_out(job.function, layout)
+
+
+def new_phi_like(job: Job, block: Block, phi: Instruction, pairs: list[tuple[int, int]]) -> int:
+    """An id that has the values of some of a phi's pairs in a new block."""
+    if len({value for value, _ in pairs}) == 1:
+        return pairs[0][0]
+    id = job.rewriter.new_id()
+    job.rewriter.append(block, make_phi(phi.result_type, id, pairs))
+    job.names.coin(id, "outer", phi.result)
+    return id
 
 
 def after_dominators(job: Job) -> list[tuple[Block, Block]]:

@@ -97,10 +97,11 @@ def branch_once(job: Job, faults: list[Fault]) -> None:
     for branch in job.guilty(faults):
         merge, label = branch.block.merge_instruction, branch.block.id
         is_header = merge is not None and merge.opcode == op.SelectionMerge
-        job.rewriter.replace(branch, make(op.Branch, target := branch.words[2]))
+        name, target = branch.name, branch.true_label
+        job.rewriter.replace(branch, make(op.Branch, target))
         job.rewriter.detach(merge if is_header else None)
         change = Change.BRANCH_ONCE_UNMERGED if is_header else Change.BRANCH_ONCE
-        job.did(change, branch.name, label, target)
+        job.did(change, name, label, target)
 
 
 def drop_default_cases(job: Job, faults: list[Fault]) -> None:

@@ -19,6 +19,7 @@ _SHAPES = {
     "portable-fall-through": lib.SPVCFG_FALL_THROUGH,
     "portable-shared-tail": lib.SPVCFG_SHARED_TAIL,
     "portable-loop-phi": lib.SPVCFG_LATE_READ,
+    "portable-constant-phi": lib.SPVCFG_LATE_READ,
     "portable-continue-choice": lib.SPVCFG_CHOICE_IN_CONTINUE,
     "portable-loop-header": lib.SPVCFG_DECLARED_HEADER,
 }

@@ -12,18 +12,21 @@ from spvcfg._fix.admissions import admitted_by
 from spvcfg._fix.dead_code import is_in_dead_code
 from spvcfg._fix.errors import OUTSIDE, Errors, Ignored
 from spvcfg._fix.job import NO_GRAPH, Job, Record
+from spvcfg._fix.one_arm_joins import add_guards
 from spvcfg._fix.results import Origins, Refusal
 from spvcfg._fix.rewriting import rewrite
 from spvcfg._fix.sentences import Names
-from spvcfg._fix.stages import DECLARING, STAGES, Edit, Rewrite
+from spvcfg._fix.stages import AFTER_GUARDS, DECLARING, STAGES, Edit, Rewrite
 from spvcfg._fix.steps import Applied, Carry
 from spvcfg._ir.convert import origins
 from spvcfg._ir.nodes import RefusedError
 from spvcfg._ir.rewriter import Rewriter
 from spvcfg._module.module import Module, open_module
 from spvcfg._native import lib
+from spvcfg._rules.portability import only_arm_reaching
 from spvcfg._rules.remedies import Remedy
 
+ONE_ARM = "portable-one-arm"
 UNPROVED = (
     "spvcfg could not prove its own repair{}, which is a bug of spvcfg; please report it with the "
     "module that `spvcfg reduce FILE -o small.spv --test 'spvcfg fix --unsafe {{}} -o /dev/null' "
@@ -108,7 +111,10 @@ class Run:
             return
         is_carrying = any(request.task == lib.CFG_CARRY for request in requests.values())
         result = rewrite(
-            module, requests, () if is_carrying else convergent_blocks(module), self.names
+            module,
+            requests,
+            () if is_carrying else module.once(convergent_blocks, module),
+            self.names,
         )
         for id, done in result.done.items():
             record, rule, unsafe = self.records[id], found[id][0].rule.id, None
@@ -122,6 +128,8 @@ class Run:
                 taken[id] = [Applied(step, rule, record.function, unsafe) for step in done.steps]
         if taken:
             self._go_on_to(result.data, result.origins, taken)
+        for id, steps in taken.items() if not stage.may_invent else ():
+            self.records[id].steps[-len(steps) :] = [each._replace(unsafe=None) for each in steps]
 
     def _refuse_hopeless(self) -> None:
         for id, found in self.errors.local.items():
@@ -129,10 +137,23 @@ class Run:
             if hopeless and self.is_open(id):
                 self.fail(id, f"{hopeless.violation.message}; {hopeless.repair}")
 
-    def repair(self) -> None:
-        """Each stage runs at most once, so this ends."""
-        self._refuse_hopeless()
-        for stage in STAGES:
+    def _guard_joins(self) -> bool:
+        """Those that the repair has built; and under --portable, the input's own too."""
+        graph, work = self.module.graph, dict[int, tuple[str, Callable[[Job], None]]]()
+        reported = self.errors.calling_for(Remedy.ONE_ARM, needs_all=True)
+        is_wanted = self.module.settings.is_shader and ONE_ARM not in self.source.options.skipped
+        for id in filter(self.is_open, self.records) if is_wanted else ():
+            blocks = [graph.block_of(fault.violation.at) for fault in reported.get(id, ())]
+            if id not in self.errors.first:
+                blocks += map(graph.block_named, self.records[id].added)
+            if merges := [each for each in blocks if each and only_arm_reaching(each)]:
+                work[id] = ONE_ARM, partial(add_guards, merges=merges)
+        if work:
+            self.edit(work)
+        return bool(work)
+
+    def _run(self, stages: Iterable[Edit | Rewrite]) -> None:
+        for stage in stages:
             if stage.remedy is not Remedy.STRUCTURE and stage.remedy not in self.errors.remedies:
                 continue
             if len(self.failures) == len(self.records):
@@ -149,6 +170,13 @@ class Run:
             if stage is DECLARING:
                 self.declared = self.module
             self._refuse_hopeless()
+
+    def repair(self) -> None:
+        """Each stage runs at most once, so this ends."""
+        self._refuse_hopeless()
+        self._run(STAGES)
+        if self._guard_joins():
+            self._run(AFTER_GUARDS)
         for id, fault in self.errors.first.items():
             if self.is_open(id):
                 self.fail(id, f"spvcfg found no repair for its {fault.rule.id} finding")

@@ -1,14 +1,14 @@
 """Finds the instructions for which a repair may change who runs them together.
 
 Every invocation keeps its path, but structure also says where they meet again. That is harmless
-where no branch parts them, and where they meet as early as the graph allows. Three things are not:
-a declaration that changes, a new loop with several places at which it could end, and a join that
-is no merge block.
+where no branch parts them, and where they meet as early as the graph allows. Four things are not:
+a declaration that changes, a new loop with several places at which it could end, a header with
+several back edges, and a join that is no merge block.
 """
 
 from collections.abc import Iterator, Mapping
 from enum import Enum
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 from spvcfg._analysis.convergence import Need, Sensitive, sensitive_instructions
 from spvcfg._analysis.digraph import Digraph
@@ -26,6 +26,7 @@ _DECLARED = lib.CFG_MERGE_BLOCK | lib.CFG_CONTINUE_TARGET
 class Why(Enum):
     REDECLARED = "it changes the constructs around {}"
     LOOP_END = "only the source can say whether the loop ends ahead of {}"
+    SHARED_HEADER = "only the source can say whether the back edges around {} are of one loop"
     LATE_MEETING = "invocations that branch apart do not meet again ahead of {}"
 
 
@@ -163,6 +164,25 @@ class _Comparison:
         return found
 
     @cached_property
+    def under_shared_header(self) -> set[int]:
+        """The numbers of the blocks of each cycle whose back edges invocations may choose apart."""
+        numbers, counts = self.old.block_numbers, self.old.graph.column("latch_count")
+        if all(counts[number] < 2 for number in numbers):
+            return set()
+        graph, in_doubt = Digraph(self.old.graph.successors.within(numbers)), set[int]()
+        for node in graph.order:
+            is_back = partial(graph.dominators.is_ancestor, node)
+            latches = [self.now(self._block(p)) for p in graph.predecessors[node] if is_back(p)]
+            if graph.loops.parent[node] in in_doubt or (
+                len(latches) > 1
+                and any(
+                    b and (self.parting.at(b) or self.parting.before_end_of(b)) for b in latches
+                )
+            ):
+                in_doubt.add(node)
+        return {numbers[node] for node in in_doubt}
+
+    @cached_property
     def late(self) -> set[Block]:
         """The blocks from a join on at which they do not meet, unless the input had it so."""
         graph, found = self.new.graph, set[Block]()
@@ -210,5 +230,7 @@ def doubts(
             yield each, Why.REDECLARED
         elif is_on_way_out:
             yield each, Why.LOOP_END
+        elif each.block.number in comparison.under_shared_header:
+            yield each, Why.SHARED_HEADER
         elif now in comparison.late:
             yield each, Why.LATE_MEETING

@@ -4,7 +4,16 @@ from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 from spvcfg._check.engine import Fault
-from spvcfg._fix import dead_code, idle_loops, operands, placement, prune, restructure, values
+from spvcfg._fix import (
+    dead_code,
+    idle_loops,
+    nested_loops,
+    operands,
+    placement,
+    prune,
+    restructure,
+    values,
+)
 from spvcfg._fix.job import Job
 from spvcfg._fix.rewriting import Request
 from spvcfg._module.graph import Function
@@ -30,6 +39,7 @@ class Rewrite(NamedTuple):
 
     remedy: Remedy
     request: Callable[[Module, Function], Request]
+    may_invent: bool = True  # a value, for a path that can run
 
 
 def _carrying(module: Module, function: Function) -> Request:
@@ -39,6 +49,7 @@ def _carrying(module: Module, function: Function) -> Request:
 _STRUCTURE = (
     Edit(Remedy.STRUCTURE, idle_loops.close, needs_all=False),
     Edit(Remedy.STRUCTURE, idle_loops.declare, needs_all=False),
+    Edit(Remedy.STRUCTURE, nested_loops.separate, needs_all=False),
     Rewrite(Remedy.STRUCTURE, restructure.structure_request),
     Edit(Remedy.STRUCTURE, dead_code.list_headers_first),
     Edit(Remedy.STRUCTURE, dead_code.drop_merges),
@@ -90,5 +101,12 @@ STAGES: tuple[Edit | Rewrite, ...] = (
     Rewrite(Remedy.SHAPE, restructure.structure_request),
     Edit(Remedy.DEAD_CODE, prune.drop_dead_code),  # which no header may name any more
     Edit(Remedy.CONTROLS, operands.drop_controls),
+    Rewrite(Remedy.SCOPE, restructure.scope_request),
+)
+
+# An edge that is never taken can still keep a definition from dominating its uses.
+AFTER_GUARDS = (
+    Rewrite(Remedy.DOMINANCE, _carrying, may_invent=False),
+    Rewrite(Remedy.VALUES, _carrying, may_invent=False),
     Rewrite(Remedy.SCOPE, restructure.scope_request),
 )

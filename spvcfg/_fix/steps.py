@@ -126,6 +126,10 @@ class Change(Enum):
     CAST_SELECTOR = "let the switch at {} select by {} as a signed integer"
     END_DEAD_BLOCK = "end {}, which nothing leads to, with OpUnreachable"
     CLOSE_LOOP = "make the unreachable {} branch back to its loop's header, {}"
+    NEST_LOOPS = "nest the loops that share the header {}: let {} go back to a new outer header, {}"
+    GUARD_ARM = (
+        "lead the branch from {} to {} through {}, which has an edge to {} that is never taken"
+    )
     FORWARD_PAIRS = "give the phi {} its value for {} from {}, which branches there now"
     JOIN_PAIRS = "give the phi {} its value for {} from {}, by a new phi there"
     PICK_PAIR = "keep the first of the values that the phi {} has for {}"

@@ -1,7 +1,7 @@
 """GitHub Actions workflow commands: an annotation for each cause."""
 
 from spvcfg._base.text import printable
-from spvcfg._check.findings import Finding
+from spvcfg._check.findings import Finding, Link
 from spvcfg._check.printing import causes, omissions
 from spvcfg._check.report import Report
 from spvcfg._formats.repository import from_root, place_of
@@ -19,11 +19,16 @@ def _command(level: str, path: str, lines: list[str], **properties: object) -> s
     return f"::{level} {listed}::{'%0A'.join(map(_escaped, lines))}\n"
 
 
+def _place(link: Link) -> str:
+    return f"{link.source.file}:{link.source.line}" if link.source else f"byte {link.offset}"
+
+
 def _annotation(report: Report, finding: Finding, folded: list[Finding]) -> str:
     place = place_of(report, finding)
     lines = [
         finding.message,
         ", ".join(filter(None, [title(report), *finding._byte, finding._where])),
+        *(f"{_place(link)}: {link.message}" for link in finding.chain[1:]),
         *(f"note: {note}" for note in (*finding.notes, place.unfound) if note),
         *(f"help: {help}" for help in finding._helps),
         *(f"also: {other.message} [{other.rule}]" for other in folded),

@@ -64,7 +64,8 @@ def _module_text(repaired: Repaired, style: Style) -> str:
             paint(line, role, style.color) if (role := _DIFF_COLORS.get(line[0])) else line
         )
     parts = ["\n".join(lines)] * bool(lines)
-    if not (report := result.report).valid:
+    report = result.report
+    if not report.valid or (report.findings and result.repairs):
         findings = [replace(finding, _fix=None) for finding in report.findings]
         text = findings_text(report.path, report.name, findings, report.omitted, style.color)
         parts.append(text)

@@ -32,7 +32,9 @@ def _zstd() -> Any:
         from compression import zstd
     else:
         from backports import zstd
-    return zstd.ZstdDecompressor()
+    # By default the library refuses the large windows of `zstd --long`.
+    window = zstd.DecompressionParameter.window_log_max
+    return zstd.ZstdDecompressor(options={window: window.bounds()[1]})
 
 
 class Compression(NamedTuple):

@@ -41,7 +41,7 @@ def in_code(text: str, path: str | None, name: str) -> list[Unit]:
     """Arrays and strings. A unit's content may be a container."""
     found, rest = literals.in_python(text, path)
     found += arrays.modules_in(rest, path, name.endswith(".rs"))
-    return found + list(literals.in_base64(text, path))
+    return found + list(literals.in_base64(text, path, name))
 
 
 def modules_in_text(

@@ -83,7 +83,7 @@ def find_hazards(facts: cfg_module) -> int:
     """Runs the uniformity analysis, once. Returns how many rows `facts.hazards` has."""
     if not lib.cfg_find_hazards(facts):
         raise MemoryError
-    return facts.hazard_count
+    return facts.hazards.count
 
 
 def find_shapes(facts: cfg_module) -> int:
@@ -98,11 +98,11 @@ def escapes(facts: cfg_module) -> Sequence[int]:
     return items(facts.indexes[lib.CFG_ESCAPES])
 
 
-def late_reads(facts: cfg_module, function: int) -> list[int]:
-    """By block of the function: where a phi of it is read after its back edge's test, or 0."""
+def late_reads(facts: cfg_module, function: int) -> list[tuple[int, int]]:
+    """By block of the function: the `use` and the `constant_use` of its `cfg_late_read`."""
     rows: Any = ffi.new("cfg_late_read[]", facts.functions[function].block_count)
     lib.cfg_find_late_reads(facts, function, rows)
-    return [row.use for row in rows]
+    return [(row.use, row.constant_use) for row in rows]
 
 
 def triage(paths: Sequence[str], options: Options) -> bytes:

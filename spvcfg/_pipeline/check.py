@@ -64,7 +64,12 @@ def report_on(unit: Unit, module: Module) -> Report:
         more, unlisted = describe(module, unit, found)
         findings += more
         omitted.update(unlisted)
-    return Report(unit.path, unit.name, tuple(findings), omitted, note)
+    report = Report(unit.path, unit.name, tuple(findings), omitted, note)
+    if findings and module.options.has_baseline:
+        from hashlib import sha256
+
+        report._digest = sha256(module.data).hexdigest()
+    return report
 
 
 def check(unit: Unit, options: Options) -> Report:

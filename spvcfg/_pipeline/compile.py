@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -25,14 +25,24 @@ _ERRORS = (
     re.compile(rf"ERROR: {_PLACE}(?:'' : +)?(?P<text>.*)"),
     re.compile(rf"{_PLACE}(?:fatal )?error(?: \w+)?: +(?:'' : +)?(?P<text>.*)"),
 )
+_DEFAULT_ENVIRONMENTS = "vulkan1.2", "vulkan1.3"
+_NEEDS_NEWER = re.compile(r"SPIR-V (version|1\.6)")
+_OF_DISCARD = (
+    f"compiled for {_DEFAULT_ENVIRONMENTS[0]}, where discard ends the invocation. If you ship only "
+    'for Vulkan 1.3 or later, where it demotes, set target-env = "vulkan1.3" in spvcfg.toml'
+)
 _MOST_ERRORS, _LONGEST = 20, 400
 
 
-def with_environment(command: str, options: Options) -> str:
-    """`{env}` is --target-env as glslang spells it. By default that allows every stage."""
+def with_environment(command: str, options: Options) -> list[str]:
+    """`{env}` is --target-env as glslang spells it. Without one, there is a second try.
+
+    For Vulkan 1.3 glslang turns `discard` into a demote, which hides a fault of every older target.
+    """
     name = re.sub(r"^opengl.*", "opengl", re.sub(r"^.*spv", "spirv", options.target_env))
     is_default = options.target_env == DEFAULTS.target_env
-    return command.replace("{env}", "vulkan1.3" if is_default else name)
+    names = _DEFAULT_ENVIRONMENTS if is_default else [name]
+    return [*dict.fromkeys(command.replace("{env}", each) for each in names)]
 
 
 def _quoted(file: str, line: int, column: int | None) -> Source:
@@ -60,7 +70,7 @@ def _errors(path: str, given: str, output: str, status: int) -> Iterator[Finding
         yield _error(f"the compiler exits with {status}", None, said[:8])
 
 
-def _as_source(report: Report, given: str) -> Report:
+def _as_source(report: Report, given: str, is_target_assumed: bool) -> Report:
     """`fix` cannot repair a module that is gone."""
 
     def renamed(source: Source | None) -> Source | None:
@@ -74,6 +84,7 @@ def _as_source(report: Report, given: str) -> Report:
         notes += ("for its line, let the compiler write debug information (-g)",) * (
             not source and bool(finding._listing)
         )
+        notes += (_OF_DISCARD,) * (is_target_assumed and finding._rests_on_kill)
         findings.append(
             replace(finding, source=source, notes=notes, chain=chain, _fix=None, _edits=())
         )
@@ -82,7 +93,7 @@ def _as_source(report: Report, given: str) -> Report:
 
 def check_source(
     path: str,
-    command: Command,
+    commands: Sequence[Command],
     options: Options,
     tools: str | None,
     check: Callable[[Iterable[Unit]], Iterable[Report]],
@@ -90,7 +101,10 @@ def check_source(
     if path == "-" or not os.path.isfile(path):
         raise Error("cannot be compiled: it is no file")
     given = os.path.join(".", path) if path.startswith(("-", "@")) else path  # or it is an option
-    status, output, written = command.run_on_file(given)
+    for command in commands:
+        status, output, written = command.run_on_file(given)
+        if not status or not _NEEDS_NEWER.search(output):
+            break
     if status is None:
         raise Error(f"the compiler ran for over {command.seconds:g} s")
     if status:
@@ -106,4 +120,5 @@ def check_source(
     units = (
         unit._replace(instruction_lines=()) for unit in units_in(written, path, options, tools)
     )
-    return [_as_source(report, given) for report in check(units)]
+    is_target_assumed = command is not commands[-1]
+    return [_as_source(report, given, is_target_assumed) for report in check(units)]

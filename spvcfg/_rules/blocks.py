@@ -19,6 +19,11 @@ _LOCAL_DEBUG_INFO = (
 )
 
 
+def _ends_scope(instruction: Instruction) -> bool:
+    is_debug_info = instruction.extended_set.startswith(SHADER_DEBUG_INFO)
+    return is_debug_info and instruction.extended_opcode in (Debug.DebugNoScope, Debug.DebugNoLine)
+
+
 def _is_transparent(instruction: Instruction) -> bool:
     """Whether it may stand between blocks, and among phis and variables."""
     if instruction.extended_set in OLD_DEBUG_INFO:
@@ -105,6 +110,8 @@ def inst_in_block(instruction: Instruction, module: Module) -> Violations:
         return
     previous = next(module.code.before(instruction.offset), None)
     ended = graph.block_of(previous)
+    if ended and _ends_scope(instruction):  # spirv-opt leaves it there, and it says nothing
+        return
     where = f"after the end of block {ended}" if ended else "outside any block"
     yield Violation(
         f"{instruction.name} stands {where}",

@@ -16,12 +16,15 @@ from spvcfg._rules.remedies import Remedy
 
 NAGA, TINT, CROSS = "naga (wgpu 0.33)", "Tint (dawn-python 0.3.0)", "SPIRV-Cross 1.3.239"
 WRONG, REFUSES = "can miscompile it", "refuses it"
+BREAKS = "can write code for it that does not compile"
 FAILURES = {
     "portable-switch-break": {NAGA: WRONG, TINT: REFUSES},
     "portable-switch-continue": {CROSS: WRONG},
     "portable-fall-through": {NAGA: WRONG, TINT: REFUSES},
     "portable-shared-tail": {NAGA: WRONG},
     "portable-loop-phi": {TINT: WRONG},
+    "portable-constant-phi": {CROSS: BREAKS},
+    "portable-one-arm": {CROSS: f"{BREAKS}, or {WRONG}"},
     "portable-loop-header": {NAGA: REFUSES, TINT: "can refuse it"},
     "portable-continue-choice": {TINT: "crashes on it"},
     "portable-loop-exit": {TINT: REFUSES},
@@ -167,9 +170,9 @@ def portable_shared_tail(block: Block, module: Module) -> Violations:
         )
 
 
-def _late_reads(function: Function) -> dict[int, int]:
+def _late_reads(function: Function) -> dict[int, tuple[int, int]]:
     uses = late_reads(function.graph.facts, function.number)
-    return {number: at for number, at in zip(function.block_numbers, uses, strict=True) if at}
+    return dict(zip(function.block_numbers, uses, strict=True))
 
 
 @portable_rule()
@@ -191,7 +194,7 @@ def portable_loop_phi(block: Block, module: Module) -> Violations:
           %done = OpLabel  %last = OpIAdd %int %i %one  OpReturn
     """
     latch, code = block.latch if block.is_loop_header else None, module.code
-    if latch and (at := module.once(_late_reads, block.function).get(block.number)):
+    if latch and (at := module.once(_late_reads, block.function)[block.number][0]):
         yield Violation(
             f"the phi {code.show(code.words[at])} of the loop at {block} is read when the "
             f"branch of {latch} may have given it its next value",
@@ -199,6 +202,75 @@ def portable_loop_phi(block: Block, module: Module) -> Violations:
             "reads the phi",
             help="test the condition ahead of the continue target, and branch back without one",
             also=[(latch.last, "repeats the loop or leaves it")],
+        )
+
+
+@portable_rule()
+def portable_constant_phi(block: Block, module: Module) -> Violations:
+    """No continue construct reads a phi that an earlier loop of one block never changes.
+
+    SPIRV-Cross takes the phi for the variable of the later loop, and initialises it with itself.
+
+    Example:
+          %entry = OpLabel  OpBranch %first
+          %first = OpLabel  %same = OpPhi %int %one %entry %same %first
+          OpLoopMerge %between %first None  OpBranchConditional %p %first %between
+          %between = OpLabel  OpBranch %second
+          %second = OpLabel  OpLoopMerge %done %next None  OpBranchConditional %p %next %done
+          %next = OpLabel
+        - %sum = OpIAdd %int %same %one
+        + %sum = OpIAdd %int %one %one
+          OpBranch %second
+          %done = OpLabel  OpReturn
+    """
+    is_one_block = block.continue_target is block and block.latch is block
+    if is_one_block and (at := module.once(_late_reads, block.function)[block.number][1]):
+        yield Violation(
+            f"a continue construct reads the phi {module.code.show(module.code.words[at])}, "
+            f"which the loop at {block} never changes",
+            module.code.around(at),
+            "reads the phi",
+            help="use the phi's first value in its place",
+            also=[(block.declaration, "the loop of one block")],
+        )
+
+
+def only_arm_reaching(merge: Block) -> Block | None:
+    """If all the branches to a merge block come from within one arm: the block where they fork."""
+    header, fork = merge.merge_of, merge.dominator
+    if not header or not fork or fork is header or header.is_loop_header:
+        return None
+    is_join = (
+        sum(each.is_reachable and not merge.dominates(each) for each in merge.predecessors) > 1
+    )
+    is_empty_end = merge.label.end == merge.last.offset and len(merge.last.words) == 1
+    return fork if is_join and len(header.first_successors(2)) > 1 and not is_empty_end else None
+
+
+@portable_rule(repair=Remedy.ONE_ARM)
+def portable_one_arm(block: Block, module: Module) -> Violations:
+    """If several branches go to the merge block of a selection, they are not all in one arm.
+
+    SPIRV-Cross declares inside that arm what the code after the selection needs. A phi or a value
+    is then out of scope, and a variable is declared again without its contents.
+
+    Example:
+          %entry = OpLabel  OpSelectionMerge %done None  OpSwitch %one %other 1 %case
+          %case = OpLabel  OpBranchConditional %p %done %more
+          %more = OpLabel  OpBranch %done
+          %other = OpLabel
+        - OpReturn
+        + OpBranch %done
+          %done = OpLabel  %sum = OpIAdd %int %one %one  OpReturn
+    """
+    if (fork := only_arm_reaching(block)) and block.merge_of:
+        yield Violation(
+            f"only one arm of {block.merge_of.heads} reaches its merge block {block}, "
+            "and by several branches",
+            block.label,
+            "the merge block",
+            help="end the construct where that arm begins",
+            also=[(fork.last, "all the paths there start here")],
         )
 
 

@@ -51,6 +51,7 @@ class Violation(NamedTuple):
     repair: Repair | None = None  # if not the rule's usual one
     instead: Mapping[Block, str] = {}  # where `edge` might go instead, with what that would mean
     labels: Sequence[int] = ()  # those operands of a merge instruction that it finds fault with
+    citation: str = ""  # if not the rule's usual one
     hazard: Hazard | None = None  # whose chain is followed only if it is shown
 
 

@@ -32,6 +32,7 @@ class Remedy(IntEnum):
     SHAPE = auto()
     DEFAULT_CASES = auto()
     SCOPE = auto()
+    ONE_ARM = auto()
     NON_UNIFORM = auto()
 
 

@@ -3,7 +3,7 @@
 import re
 from functools import partial
 
-from spvcfg._analysis.uniformity import GROUP, PRIMITIVE, SCOPES, Hazard, hazards
+from spvcfg._analysis.uniformity import GROUP, PRIMITIVE, SCOPES, Hazard
 from spvcfg._binary import op
 from spvcfg._binary.enums import Decoration, ExecutionModel
 from spvcfg._binary.names import enumerant
@@ -14,21 +14,52 @@ from spvcfg._native import lib
 from spvcfg._rules.registry import Applies, Violation, Violations, rule
 from spvcfg._rules.remedies import Remedy
 
-hazard_rule = partial(rule, applies=Applies.VALID)
+DEMANDS = {
+    "uniform-barrier": (lib.CFG_BARRIER_FLOW,),
+    "uniform-derivative": (lib.CFG_DERIVATIVE_FLOW,),
+    "uniform-collective": (lib.CFG_COLLECTIVE_FLOW, lib.CFG_COLLECTIVE_OPERAND),
+    "uniform-index": (lib.CFG_DESCRIPTOR, lib.CFG_DESCRIPTOR_CAPABILITY, lib.CFG_FIXED_DESCRIPTOR),
+    "uniform-lanes": (lib.CFG_LANES_LEAVING, lib.CFG_LANES_FALLING),
+}
+_HAZARDS = Index[Hazard](
+    lib.CFG_WATCHED, NotImplemented, NotImplemented, lambda graph, each: graph.function_of(each.at)
+)
+hazard_rule = partial(rule, _HAZARDS, applies=Applies.VALID)
 _MOVES_CODE = "the cure is to move code, and only the author knows where it belongs"
-_PARTING = {
+_EXITS = {
     lib.CFG_SWITCH_BREAK: "a break",
     lib.CFG_LOOP_CONTINUE: "a continue",
     lib.CFG_LOOP_BREAK: "the loop's exit",
     lib.CFG_RETURN: "an earlier return",
-    lib.CFG_KILL: "an earlier discard",
+}
+_ENDINGS = {
+    op.Kill: "discard",
+    op.TerminateInvocation: "discard",
+    op.EmitMeshTasksEXT: "OpEmitMeshTasksEXT",
+    op.IgnoreIntersectionKHR: "OpIgnoreIntersectionKHR",
+    op.TerminateRayKHR: "OpTerminateRayKHR",
+    op.AbortKHR: "abort",
+}
+_RAY_STAGES = range(ExecutionModel.RayGenerationKHR, ExecutionModel.CallableKHR + 1)
+_SAMPLER_TRAP = (
+    "glslang leaves it out where only a sampler varies; in GLSL, GL_EXT_spirv_intrinsics can add it"
+)
+_COLLECTIVE_SPECS = {
+    "Mesh": "SPV_EXT_mesh_shader",
+    "Rotate": "SPV_KHR_subgroup_rotate",
+    "^OpSubgroupRead": "SPV_KHR_shader_ballot",
+    "INTEL": "SPV_INTEL_subgroups, and its related extensions",
+    "Group": "SPIR-V specification, the entry of this instruction",
 }
 
 
-def _hazards(*demands: int) -> Index[Hazard]:
-    return Index(
-        lib.CFG_WATCHED, partial(hazards, demands), NotImplemented, lambda g, h: g.function_of(h.at)
-    )
+def ending(terminator: Instruction | None) -> str:
+    """What ends an invocation for good: a terminator, or a call that leads to one."""
+    opcode = terminator.opcode if terminator else op.Kill
+    if opcode == op.FunctionCall and terminator:
+        opcodes = {each.opcode for each in terminator.code.with_opcodes(_ENDINGS)}
+        opcode = min(opcodes, default=op.Kill)
+    return _ENDINGS.get(opcode, "discard")
 
 
 def scope_name(hazard: Hazard) -> str:
@@ -49,6 +80,10 @@ def _built_ins(code: Code) -> dict[int, str]:
 
 def source_name(hazard: Hazard, module: Module) -> str:
     source, code = hazard.source, module.code
+    if not source:
+        return "the result of an instruction that spvcfg does not know"
+    if source.opcode in (op.Load, op.CopyMemory):
+        return "a word of a buffer that others may write meanwhile"
     while source.opcode in ACCESS_CHAINS:
         base = code.definition(source.pointer)
         if not base or base.offset >= source.offset:
@@ -63,14 +98,16 @@ def source_name(hazard: Hazard, module: Module) -> str:
 
 
 def _cause(hazard: Hazard, module: Module) -> str:
-    return f"{_PARTING.get(hazard.exit, 'a branch')} depends on {source_name(hazard, module)}"
+    is_ending = hazard.exit == lib.CFG_KILL
+    what = f"an earlier {ending(hazard.exit_at)}" if is_ending else _EXITS.get(hazard.exit)
+    return f"{what or 'a branch'} depends on {source_name(hazard, module)}"
 
 
 def _violation(hazard: Hazard, message: str, label: str, help: str) -> Violation:
     return Violation(message, hazard.at, label, help, tolerated=True, hazard=hazard)
 
 
-@hazard_rule(_hazards(lib.CFG_BARRIER_FLOW), "2.2.5, and OpControlBarrier", repair=_MOVES_CODE)
+@hazard_rule("2.2.5, and OpControlBarrier", repair=_MOVES_CODE)
 def uniform_barrier(hazard: Hazard, module: Module) -> Violations:
     """All invocations of a workgroup reach a control barrier together, or none does.
 
@@ -104,7 +141,7 @@ def uniform_barrier(hazard: Hazard, module: Module) -> Violations:
     )
 
 
-@hazard_rule(_hazards(lib.CFG_DERIVATIVE_FLOW), "2.19", repair=_MOVES_CODE)
+@hazard_rule("2.19", repair=_MOVES_CODE)
 def uniform_derivative(hazard: Hazard, module: Module) -> Violations:
     """A derivative, or a sample with an implicit level of detail, runs for a whole primitive.
 
@@ -141,15 +178,15 @@ def uniform_derivative(hazard: Hazard, module: Module) -> Violations:
 
 
 @hazard_rule(
-    _hazards(lib.CFG_COLLECTIVE_FLOW, lib.CFG_COLLECTIVE_OPERAND),
-    "SPV_KHR_cooperative_matrix",
+    "SPV_KHR_cooperative_matrix, SPV_EXT_mesh_shader, and the group instructions",
     repair=_MOVES_CODE,
 )
 def uniform_collective(hazard: Hazard, module: Module) -> Violations:
     """An operation of a whole subgroup or workgroup is reached by all of it, with equal operands.
 
     Cooperative matrix operations are such, and so are the outputs of task and mesh shaders and the
-    group instructions of kernels. The lane that a broadcast reads must be the same for all, too.
+    group instructions of kernels. The lane that a broadcast reads, and the delta of a rotation,
+    must be the same for all, too.
 
     Example:
           OpCapability GroupNonUniformBallot
@@ -164,9 +201,11 @@ def uniform_collective(hazard: Hazard, module: Module) -> Violations:
     """
     scope, name = scope_name(hazard), hazard.at.name
     name += "" if re.search("[Gg]roup|Matrix|Mesh", name) else " on a cooperative matrix"
+    fitting = (spec for pattern, spec in _COLLECTIVE_SPECS.items() if re.search(pattern, name))
+    spec = next(fitting, "SPV_KHR_cooperative_matrix")
     if hazard.operand:
         operand, source = module.code.short(hazard.operand), source_name(hazard, module)
-        is_broadcast = hazard.at.opcode == op.GroupNonUniformBroadcast
+        is_broadcast = hazard.at.opcode in op.SUBGROUP
         yield _violation(
             hazard,
             f"an operand of this {name} may differ within a {scope}: it depends on {source}",
@@ -174,22 +213,24 @@ def uniform_collective(hazard: Hazard, module: Module) -> Violations:
             "use a shuffle, which lets each invocation name its own lane"
             if is_broadcast
             else f"compute it from what the {scope} shares, such as its own number",
-        )
+        )._replace(citation=spec)
     else:
         yield _violation(
             hazard,
             f"only part of a {scope} may reach this {name}: {_cause(hazard, module)}",
             f"needs the whole {scope}",
             f"branch on what the {scope} shares, or move the operation out of the branch",
-        )
+        )._replace(citation=spec)
 
 
-@hazard_rule(_hazards(lib.CFG_DESCRIPTOR), "2.23", repair=Remedy.NON_UNIFORM)
+@hazard_rule("2.23", repair=Remedy.NON_UNIFORM)
 def uniform_index(hazard: Hazard, module: Module) -> Violations:
     """A descriptor that is chosen by a varying index is decorated NonUniform where it is accessed.
 
     Without that, a driver may take one invocation's descriptor for the whole subgroup. The
     decoration does not pass from the index or the access chain to the operand that is accessed.
+    Each kind of descriptor needs a capability too. The images of block matching, and the weights of
+    a weighted sample, must not vary at all.
 
     Example:
           OpCapability ShaderNonUniform  OpCapability StorageBufferArrayNonUniformIndexing
@@ -206,19 +247,38 @@ def uniform_index(hazard: Hazard, module: Module) -> Violations:
           %place = OpAccessChain %to_int %buffers %lane %zero  OpStore %place %one  OpReturn
     """
     operand, source = module.code.short(hazard.operand), source_name(hazard, module)
-    yield _violation(
-        hazard,
-        f"this descriptor may differ within a subgroup, but is not NonUniform: "
-        f"its index depends on {source}",
-        f"{operand} is not decorated NonUniform",
-        "wrap the index in nonuniformEXT() or NonUniformResourceIndex(), and in GLSL also any "
-        f"constructor such as sampler2D(); in SPIR-V, decorate {operand} itself. If the source "
-        "has that already, the compiler has lost it",
-    )
+    if hazard.source and hazard.source.opcode in op.SUBGROUP and hazard.model in _RAY_STAGES:
+        source += ", and subgroups may be formed anew where a ray is traced or a shader is called"
+    if hazard.demand == lib.CFG_FIXED_DESCRIPTOR:
+        yield _violation(
+            hazard,
+            f"an image of this {hazard.at.name} may vary, which Vulkan never allows: "
+            f"its index depends on {source}",
+            f"{operand} must be dynamically uniform",
+            "choose the image by a uniform value, such as a push constant",
+        )._replace(repair="no decoration lets this kind of image vary")
+    elif hazard.demand == lib.CFG_DESCRIPTOR_CAPABILITY:
+        needed = enumerant("Capability", lib.cfg_indexing_capability(module.facts, hazard.operand))
+        yield _violation(
+            hazard,
+            f"this descriptor may differ within a subgroup, but the module lacks the capability "
+            f"{needed}: its index depends on {source}",
+            f"{operand} is NonUniform, which is not enough",
+            f"declare {needed}. {_SAMPLER_TRAP}",
+        )
+    else:
+        yield _violation(
+            hazard,
+            f"this descriptor may differ within a subgroup, but is not NonUniform: "
+            f"its index depends on {source}",
+            f"{operand} is not decorated NonUniform",
+            "wrap the index in nonuniformEXT() or NonUniformResourceIndex(), and in GLSL also any "
+            f"constructor such as sampler2D(); in SPIR-V, decorate {operand} itself. If the source "
+            "has that already, the compiler has lost it",
+        )
 
 
 @hazard_rule(
-    _hazards(lib.CFG_LANES_LEAVING, lib.CFG_LANES_FALLING),
     "2.2.5, and SPV_KHR_maximal_reconvergence",
     repair=_MOVES_CODE,
 )
