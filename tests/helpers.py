@@ -180,3 +180,10 @@ def with_source(text, marks, name="a.hlsl"):
         mark = make(op.Line, file, line, 3) if line else make(op.NoLine)
         rewriter.insert_before(blocks[position].merge_instruction or blocks[position].last, mark)
     return rewriter.encode()
+
+
+def compile_file(program, path, *flags):
+    env = [] if "--target-env" in flags else ["--target-env", "vulkan1.2"]
+    command = [program("glslang"), "--quiet", "-V", *env, *flags, path, "-o", "a.spv"]
+    subprocess.run(command, check=True)
+    return Path("a.spv").read_bytes()

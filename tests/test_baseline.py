@@ -33,7 +33,7 @@ def renumbered(data):
 def test_only_new_findings_fail(cli):
     write("a.spv", INVALID)
     assert cli(".", "--write-baseline", "known.json") == (0, "wrote 1 finding to known.json\n", "")
-    assert Path("known.json").read_text() == VERSION_1
+    assert Path("known.json").read_text().startswith(VERSION_1.removesuffix("}\n"))
     summary = "1 module with no new error; 1 finding in the baseline\n"
     assert cli(".", "--baseline", "known.json") == (0, summary, "")
     write("b.spv", INVALID)

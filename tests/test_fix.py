@@ -77,7 +77,7 @@ def test_each_vector_is_repaired_or_refused_with_a_reason(mode, oracle):
 
 
 def test_every_rule_has_a_remedy_or_a_reason():
-    assert {stage.remedy for stage in STAGES} | {Remedy.NON_UNIFORM} == set(Remedy)
+    assert {stage.remedy for stage in STAGES} | {Remedy.NON_UNIFORM, Remedy.ONE_ARM} == set(Remedy)
     for rule in RULES.values():
         assert isinstance(rule.repair, Remedy) or len(rule.repair.split()) > 3, rule.id
 

@@ -173,3 +173,8 @@ def test_a_sample_of_the_trial(oracle, failures):
     counts = trials.total(lambda number: portability.program(5, None, number), range(6))
     assert not trials.remarks(counts, "FAILED", "REFUSED", "MISSED")
     assert counts["reported, and fails"] > 1
+
+
+def test_a_branch_with_one_target_is_named_as_it_was(oracle):
+    (repair,) = spvcfg.fix(ROOT / "tests/faults/one-way-message.spvasm", portable=True).repairs
+    assert repair.message.startswith("replace the OpBranchConditional of")

@@ -1,24 +1,25 @@
 """The rules on uniformity, as users meet them: from GLSL, and in every form of report."""
 
 import json
-import subprocess
 from functools import partial
-from pathlib import Path
 
 import pytest
 
 import spvcfg
 from generators import hazards
+from scripts import uniformity_table
 from spvcfg._base.options import DEFAULTS
+from spvcfg._binary import grammar
 
 import divergence
 import mutants
 import trials
-from helpers import ROOT, Vector, rules_of, write
+from helpers import ROOT, Vector, compile_file, rules_of, write
 
 CASES = ROOT / "tests/uniformity"
 EXPECTED = [row.split("\t")[:2] for row in (CASES / "EXPECTED.tsv").read_text().splitlines()[1:]]
 BARRIER, INDEX = Vector("uniform-barrier"), Vector("uniform-index")
+CHANGED_BY_THE_OPTIMISER = ("subgroup-op-in-break-block.bad.comp", "ignore-hides-return.comp")
 HEADS = {
     "comp": "layout(local_size_x = 64) in; shared uint common_;\n"
     "#define lane gl_LocalInvocationIndex",
@@ -40,20 +41,14 @@ def glsl(program):
     return compiled
 
 
-def compile_file(program, path, *flags):
-    env = [] if "--target-env" in flags else ["--target-env", "vulkan1.2"]
-    command = [program("glslang"), "--quiet", "-V", *env, *flags, path, "-o", "a.spv"]
-    subprocess.run(command, check=True)
-    return Path("a.spv").read_bytes()
-
-
 @pytest.mark.parametrize(("name", "rule"), EXPECTED)
 def test_reported_faults_and_their_cures(name, rule, program, oracle):
     if name.endswith(".spvasm"):
         forms = [oracle.assemble((CASES / name).read_bytes(), "vulkan1.2", False)]
     else:
-        forms = [compile_file(program, CASES / name, *flags) for flags in ([], ["-gVS"])]
-    if name != "subgroup-op-in-break-block.bad.comp":  # the optimiser moves it out of the loop
+        first = ["-g"] * name.startswith("ignore")  # comments need the source
+        forms = [compile_file(program, CASES / name, *flags) for flags in (first, ["-gVS"])]
+    if name not in CHANGED_BY_THE_OPTIMISER:
         forms.append(divergence.optimised(forms[0]))
     for data in forms:
         report = spvcfg.validate(data)
@@ -104,7 +99,7 @@ def test_a_finding_tells_its_story_across_calls(glsl, cli):
         ("void wait() { barrier(); barrier(); }", "waits for the whole workgroup"),
         ("wait();", "by way of this call"),
         ("return;", "only some return here"),
-        ("if (mine > 9)", "this branch parts them"),
+        ("if (mine > 9)", "invocations diverge here"),
         ("uint mine = twice(lane);", "so %mine varies"),
         ("uint mine = twice(lane);", "by way of this call"),
         ("uint mine = twice(lane);", "gl_LocalInvocationIndex varies within a workgroup"),
@@ -126,7 +121,7 @@ def test_each_varying_call_of_a_helper_has_its_finding(glsl):
         link.source.text[:13]
         for finding in spvcfg.validate(data).findings
         for link in finding.chain
-        if link.message == "this branch parts them"
+        if link.message == "invocations diverge here"
     ]
     assert sorted(branches) == ["if (lane > 1)", "if (lane > 2)"]
 
@@ -254,11 +249,17 @@ def test_every_instruction_in_doubt_is_named(cli, oracle):
 @pytest.mark.parametrize(
     ("body", "is_safe"),
     [
-        ("if (lane > n) n = subgroupAdd(lane); barrier();", True),
-        ("for (uint i = 0; i < n; i++) data[i] = 0; n = subgroupAdd(lane);", True),
-        ("for (uint i = 0; i < lane; i++) data[i] = 0; n = subgroupAdd(lane);", False),
-        ("for (uint i = 0; i < lane; i++) data[i] = 0; barrier(); n = subgroupAdd(lane);", True),
-        ("if (n > 0) for (uint i = 0; i < lane; i++) data[i] = 0; n = subgroupAdd(lane);", True),
+        ("if (lane > n) data[0] = subgroupAdd(lane); barrier();", True),
+        ("for (uint i = 0; i < n; i++) data[i] = 0; data[0] = subgroupAdd(lane);", True),
+        ("for (uint i = 0; i < lane; i++) data[i] = 0; data[0] = subgroupAdd(lane);", False),
+        (
+            "for (uint i = 0; i < lane; i++) data[i] = 0; barrier(); data[0] = subgroupAdd(lane);",
+            True,
+        ),
+        (
+            "if (n > 0) for (uint i = 0; i < lane; i++) data[i] = 0; data[0] = subgroupAdd(lane);",
+            True,
+        ),
     ],
 )
 def test_only_real_doubt_waits_for_unsafe(body, is_safe, glsl):
@@ -320,3 +321,84 @@ def test_safe_repairs_keep_the_company():
 @pytest.mark.parametrize("name", mutants.RULES)
 def test_each_mutant_still_fits_the_source(name):
     assert mutants.source_of(name).read_text().count(mutants.RULES[name][1]) == 1
+
+
+def test_every_name_of_the_grammar_is_classified_once():
+    tables = grammar.INSTRUCTIONS, grammar.ENUMS["BuiltIn"], grammar.EXTENDED_SETS
+    assert uniformity_table.unclassified(*tables) == []
+    names = [name for each in uniformity_table.INSTRUCTIONS for name in each.names.split()]
+    assert len(names) == len(grammar.INSTRUCTIONS)
+    newer = {1: ("OpNew", ())}, {1: ("NewId", ())}, {"GLSL.std.450": {99: ("Newer", ())}}
+    assert uniformity_table.unclassified(*newer) == ["OpNew", "NewId", "Newer"]
+
+
+@pytest.mark.parametrize(
+    ("body", "is_reported"),
+    [
+        ("if (n > 0) return; barrier(); n = 1;", True),
+        ("if (n > 0) return; barrier(); data[0] = 1;", False),
+        ("if (data[gl_WorkGroupID.x] > 0) return; barrier(); data[gl_WorkGroupID.x] = 1;", False),
+        ("if (subgroupAdd(1) > n) return; barrier();", False),  # 64 fills every subgroup
+    ],
+)
+def test_a_buffer_varies_where_other_workgroups_write_it(body, is_reported, glsl):
+    data = glsl(f"void main() {{ {body} }}")
+    assert rules_of(spvcfg.validate(data)) == ["uniform-barrier"] * is_reported
+
+
+def test_a_broadcast_after_the_trace_is_uniform(program):
+    lines = (CASES / "broadcast-before-trace.rgen").read_text().split("\n")
+    start, broadcast = lines[7].split("{")
+    lines[7:9] = [start + "{", lines[8], broadcast]
+    assert not spvcfg.validate(compile_file(program, write("a.rgen", "\n".join(lines)))).findings
+
+
+@pytest.mark.parametrize(("other", "found"), [("%b", ["uniform-index"]), ("%a", [])])
+def test_a_select_between_buffers_is_a_choice_of_descriptor(other, found, oracle):
+    text = (CASES / "buffer-through-parameter.spvasm").read_text()
+    choice = f"%is = OpIEqual %bool %i %c0\n%e = OpSelect %pB %is %a {other}"
+    text = text.replace("%e = OpAccessChain %pB %bufs %i", choice).replace(
+        "StorageBuffer\n", "\n", 1
+    )
+    assert rules_of(spvcfg.validate(text.encode())) == found
+
+
+def test_several_constants_for_the_size_are_not_trusted(oracle):
+    text = BARRIER.text.replace("OpDecorate", "OpDecorate %s BuiltIn WorkgroupSize\nOpDecorate", 1)
+    text = text.replace("OpDecorate", "OpDecorate %t BuiltIn WorkgroupSize\nOpDecorate", 1)
+    sizes = "%v3 = OpTypeVector %int 3\n%s = OpConstantComposite %v3 %one %one %one\n"
+    sizes += "%t = OpConstantComposite %v3 %workgroup %one %one\n"
+    text = text.replace("%main = OpFunction", f"{sizes}%main = OpFunction")
+    assert rules_of(spvcfg.validate(text.encode())) == ["uniform-barrier"]
+
+
+def test_a_return_that_was_inlined_is_still_called_a_return(program, cli):
+    path = ROOT / "tests/faults/return-before-sync.comp.hlsl"
+    write("a.spv", divergence.optimised(compile_file(program, path, "-D", "-e", "main", "-g")))
+    (finding,) = spvcfg.validate("a.spv").findings
+    assert ("an earlier return" in finding.message, "than return" in finding.help) == (True, True)
+    assert "hlsl:8: only some return here" in cli("a.spv", "--format=github").out
+
+
+def test_mesh_instructions_are_named_and_cited_as_such(program):
+    text = """#version 460
+        #extension GL_EXT_mesh_shader : require
+        layout(local_size_x = 32) in;
+        void main() { if (gl_LocalInvocationIndex > 0) EmitMeshTasksEXT(0, 0, 0); barrier();
+            EmitMeshTasksEXT(1, 1, 1); }"""
+    said = str(spvcfg.validate(compile_file(program, write("a.task", text))))
+    assert ("an earlier OpEmitMeshTasksEXT" in said, "SPV_EXT_mesh_shader" in said) == (True, True)
+    assert ("discard" in said, "cooperative" in said) == (False, False)
+
+
+def test_the_end_of_a_debug_scope_may_follow_a_return(glsl):
+    helper = "uint f(uint x) { if (x > 0) return 1; return 2; }"
+    data = divergence.optimised(glsl(f"{helper} void main() {{ data[0] = f(n); }}", "comp", "-gV"))
+    assert spvcfg.validate(data, strict=True).findings == ()
+
+
+@pytest.mark.parametrize(("flags", "status"), [([], 1), (["--target-env", "vulkan1.3"], 0)])
+def test_sources_are_compiled_so_that_a_discard_shows(flags, status, program, cli):
+    command = f"{program('glslang')} -V -g --target-env {{env}} {{}} -o {{out}}"
+    done = cli("--strict", "--compile", command, CASES / "sample-after-discard.bad.frag", *flags)
+    assert (done.status, 'target-env = "vulkan1.3"' in done.out) == (status, bool(status))

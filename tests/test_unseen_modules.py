@@ -6,6 +6,7 @@ import gzip
 import json
 import lzma
 import struct
+import sys
 import textwrap
 import zlib
 from random import Random
@@ -147,3 +148,30 @@ def test_a_bomb_is_refused_by_its_start(cli):
     data = gzip.compress(bytes(1 << 22), 9) * 80 + gzip.compress(Random(0).randbytes(1 << 20), 1)
     status, _, err = cli(write("a.gz", data))
     assert (status, "more than its limit" in err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("name", "verdicts"),
+    [
+        ("valid-base64.yaml", [True]),
+        ("valid-dotnet.json", [True]),
+        ("second-unseen.json", [True, False]),
+        ("second-unseen.py.txt", [False, True]),
+    ],
+)
+def test_strings_are_decoded_as_their_format_says(name, verdicts, cli):
+    for path in (
+        ROOT / "tests/faults" / name,
+        write("plain.txt", (ROOT / "tests/faults" / name).read_bytes()),
+    ):
+        modules = json.loads(cli(path, "--format=json").out)["modules"]
+        assert sorted(each["valid"] for each in modules) == sorted(verdicts)
+
+
+def test_a_zstd_stream_with_a_long_window_is_read(cli):
+    zstd = pytest.importorskip(
+        "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
+    )
+    packer = zstd.ZstdCompressor(options={zstd.CompressionParameter.window_log: 28})
+    status, out, _ = cli(write("a.zst", packer.compress(INVALID) + packer.flush()))
+    assert (status, "construct-exit" in out) == (1, True)

@@ -27,8 +27,8 @@ _EXITS = {
 _STEPS = {
     lib.CFG_STEP_CALLED: "by way of this call",
     lib.CFG_STEP_RETURNED: "by way of this call",
-    lib.CFG_STEP_BRANCH: "it matters which way they went here",
-    lib.CFG_STEP_ROUNDS: "they leave this loop in different rounds",
+    lib.CFG_STEP_BRANCH: "it matters which branch they took here",
+    lib.CFG_STEP_ROUNDS: "they leave this loop in different iterations",
 }
 _COARSE = "the module is so large that variables were not followed along the flow"
 _LONGEST_ACCESS, _MOST_OTHERS = 8, 4
@@ -46,7 +46,7 @@ def _variable_name(store: Instruction, code: Code) -> str | None:
 def _steps(hazard: Hazard, module: Module) -> Iterator[tuple[Instruction, str]]:
     for step, at, exit in hazard.chain():
         if step == lib.CFG_STEP_BRANCH and hazard.branch and at.offset == hazard.branch.offset:
-            yield at, "this branch parts them"
+            yield at, "invocations diverge here"
         elif step == lib.CFG_STEP_EXIT and exit == lib.CFG_KILL:
             yield at, f"only some {'are discarded' if ending(at) == 'discard' else 'end'} here"
         elif step == lib.CFG_STEP_EXIT and exit in _EXITS:

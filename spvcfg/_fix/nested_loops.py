@@ -26,7 +26,7 @@ _MOST_LEVELS = 16
 
 
 def _passed(graph: Digraph, header: int, body: list[int], convergent: set[int]) -> dict[int, int]:
-    """By block of the loop: a bit for each convergent block that an iteration may pass to get there.
+    """By block of the loop: a bit for each convergent block on a path to it from the header.
 
     An inner loop counts as one block, its header.
     """

@@ -63,7 +63,8 @@ def _yaml_strings(text: str) -> list[_String] | None:
     except (yaml.YAMLError, RecursionError):
         return None
     # YAML folds the lines of a long scalar into spaces.
-    return [_String(each.start_mark.index, each.value.replace(" ", "\n")) for each in scalars]
+    marked = ((each.start_mark, each.value.replace(" ", "\n")) for each in scalars)
+    return [_String(mark.index, value) for mark, value in marked if mark]
 
 
 def _strings(text: str, name: str) -> list[_String] | None:
@@ -110,10 +111,10 @@ def _bytes_literals(text: str) -> Iterator[tuple[int, int, str, bytes]]:
         if token.type == tokenize.STRING and token.string.lstrip("rR")[0] in "bB":
             run.append(token)
         elif token.type not in (tokenize.NL, tokenize.COMMENT, tokenize.INDENT, tokenize.DEDENT):
-            if run:
+            if run and token.string != ";":  # else it is Rust, whose escapes differ
                 value = b"".join(ast.literal_eval(each.string) for each in run)
                 yield run[0].start[0], run[-1].end[0], " ".join(ahead[:16]), value
-                run.clear()
+            run.clear()
             ahead = [] if token.type == tokenize.NEWLINE else ahead
             ahead.append(token.string.strip())
 

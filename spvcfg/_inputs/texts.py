@@ -39,8 +39,9 @@ def _assembled(
 
 def in_code(text: str, path: str | None, name: str) -> list[Unit]:
     """Arrays and strings. A unit's content may be a container."""
-    found, rest = literals.in_python(text, path)
-    found += arrays.modules_in(rest, path, name.endswith(".rs"))
+    is_rust = name.endswith(".rs")
+    found, rest = ([], text) if is_rust else literals.in_python(text, path)
+    found += arrays.modules_in(rest, path, is_rust)
     return found + list(literals.in_base64(text, path, name))
 
 

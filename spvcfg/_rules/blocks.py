@@ -21,7 +21,7 @@ _LOCAL_DEBUG_INFO = (
 
 def _ends_scope(instruction: Instruction) -> bool:
     is_debug_info = instruction.extended_set.startswith(SHADER_DEBUG_INFO)
-    return is_debug_info and instruction.extended_opcode in (Debug.DebugNoScope, Debug.DebugNoLine)
+    return is_debug_info and instruction.extended_opcode == Debug.DebugNoScope
 
 
 def _is_transparent(instruction: Instruction) -> bool:

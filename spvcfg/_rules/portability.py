@@ -24,7 +24,7 @@ FAILURES = {
     "portable-shared-tail": {NAGA: WRONG},
     "portable-loop-phi": {TINT: WRONG},
     "portable-constant-phi": {CROSS: BREAKS},
-    "portable-one-arm": {CROSS: f"{BREAKS}, or {WRONG}"},
+    "portable-one-arm": {CROSS: f"{BREAKS}, or lose a variable's contents"},
     "portable-loop-header": {NAGA: REFUSES, TINT: "can refuse it"},
     "portable-continue-choice": {TINT: "crashes on it"},
     "portable-loop-exit": {TINT: REFUSES},
