@@ -1,4 +1,4 @@
-# `make run` and `make test` set up all that they need. See docs/development.md.
+# `make run` and `make test` set up all that they need. See docs/internals/development.md.
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
@@ -10,20 +10,22 @@ GECKODRIVER := build/geckodriver/bin/geckodriver
 SHADERS := build/bench/llama/lib/libggml-vulkan.so
 SCRIPT_TOOLS := $(CURDIR)/build/script-tools
 WITH_TOOLS := PATH="$(TOOLS)/bin:$$PATH"
-C_SOURCES := $(wildcard native/*.c)
-NATIVE := $(C_SOURCES) $(wildcard native/*.h) $(wildcard native/*.py)
-PLANNER := memory search dominators any_graph exits $(basename $(notdir $(wildcard native/plan*.c)))
+C_SOURCES := $(wildcard native/*/*.c)
+C_HEADERS := $(wildcard native/*/*.h)
+NATIVE := $(C_SOURCES) $(C_HEADERS) $(wildcard build_support/*.py)
+PLANNER := $(wildcard native/support/*.c native/structurize/*.c)
+INCLUDES := -Inative -Inative/include
 CFLAGS ?= -O2
 LIBRARY := build
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 CORPUS ?= $(wildcard ../*/public-tests.tar.xz)
 GRAPHS ?= $(wildcard ../*/optimised.tar.xz)
 FUZZ_SECONDS ?= 60
-TARGETS := fuzz/target.c fuzz/plans.c
+TARGETS := devtools/fuzz/target.c devtools/fuzz/plans.c
 SANITISE := -std=c11 -g -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
 
 .PHONY: run test lint tools vectors docs stub grammar check-packaging sanitise bench clean
-.PHONY: library wheels ports trial corruptions portable advice divergence mutants
+.PHONY: library wheels ports trial
 .PHONY: fuzz fuzz-native fuzz-python
 
 run: $(VENV)/installed
@@ -32,23 +34,8 @@ run: $(VENV)/installed
 test: $(VENV)/extra-test tools $(if $(CONDA),$(GECKODRIVER) $(SHADERS))
 	$(WITH_TOOLS) $(BIN)/python -m pytest --numprocesses auto --dist loadfile $(PYTEST_ARGS)
 
-trial: $(VENV)/extra-test tools
-	$(WITH_TOOLS) PYTHONPATH=. $(BIN)/python tests/trials.py $(ARGS)
-
-corruptions: $(VENV)/extra-test tools
-	$(WITH_TOOLS) PYTHONPATH=. $(BIN)/python tests/corruptions.py $(ARGS)
-
-portable: $(VENV)/extra-test tools
-	$(WITH_TOOLS) PYTHONPATH=. $(BIN)/python tests/portability.py $(ARGS)
-
-advice: $(VENV)/extra-test tools
-	$(WITH_TOOLS) PYTHONPATH=. $(BIN)/python tests/following.py $(ARGS)
-
-divergence: $(VENV)/extra-test tools
-	$(WITH_TOOLS) PYTHONPATH=. $(BIN)/python tests/divergence.py $(ARGS)
-
-mutants: $(VENV)/extra-test $(VENV)/extra-dev tools
-	$(WITH_TOOLS) PYTHONPATH=. $(BIN)/python tests/mutants.py
+trial: $(VENV)/extra-test $(VENV)/extra-dev tools
+	$(WITH_TOOLS) $(BIN)/python -m devtools.trials $(or $(ARGS),--help)
 
 lint: $(VENV)/extra-dev $(SCRIPT_TOOLS)/bin/tsc
 	$(BIN)/ruff check .
@@ -57,7 +44,8 @@ lint: $(VENV)/extra-dev $(SCRIPT_TOOLS)/bin/tsc
 	cd spvcfg/_views/browser && export CONDA_PREFIX="$(SCRIPT_TOOLS)" PATH="$(SCRIPT_TOOLS)/bin:$$PATH" \
 		&& biome check --error-on-warnings && tsc
 	$(CC) -std=c11 -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror -fsyntax-only \
-		-Inative $(C_SOURCES) fuzz/*.c examples/*.c
+		$(INCLUDES) $(C_SOURCES) devtools/fuzz/*.c examples/*.c
+	$(BIN)/clang-format --dry-run --Werror $(C_SOURCES) $(C_HEADERS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
@@ -88,7 +76,7 @@ $(GECKODRIVER):
 		--channel conda-forge geckodriver
 
 $(SHADERS): | $(VENV)/installed
-	$(BIN)/python -c 'from bench import workloads; workloads.heavy_library()'
+	$(BIN)/python -c 'from devtools.bench import workloads; workloads.heavy_library()'
 
 $(SCRIPT_TOOLS)/bin/tsc:
 	$(or $(CONDA),$(error this needs micromamba or conda)) create --quiet --yes \
@@ -97,47 +85,47 @@ $(SCRIPT_TOOLS)/bin/tsc:
 library: $(LIBRARY)/lib/libspvcfg_structurize.a $(LIBRARY)/include/spvcfg_structurize.h
 
 # One object, so that the core's own names can be hidden from the compiler that links it.
-$(LIBRARY)/lib/libspvcfg_structurize.a: $(PLANNER:%=native/%.c) $(wildcard native/*.h)
+$(LIBRARY)/lib/libspvcfg_structurize.a: $(PLANNER) $(C_HEADERS)
 	@mkdir -p $(@D) && rm -f $@
-	$(CC) -std=c11 -fPIC $(CFLAGS) -r -nostdlib $(filter %.c,$^) -o $(@:.a=.o)
+	$(CC) -std=c11 -fPIC -DNDEBUG $(INCLUDES) $(CFLAGS) -r -nostdlib $(filter %.c,$^) -o $(@:.a=.o)
 	$(if $(shell command -v objcopy),objcopy --wildcard --keep-global-symbol='spvcfg_*' $(@:.a=.o))
 	$(AR) rcs $@ $(@:.a=.o) && rm $(@:.a=.o)
 
-$(LIBRARY)/include/%.h: native/%.h
+$(LIBRARY)/include/%.h: native/include/%.h
 	@mkdir -p $(@D)
 	cp $< $@
 
 vectors: $(VENV)/installed $(SPIRV_VAL)
-	$(WITH_TOOLS) $(BIN)/python -m scripts.vectors
+	$(WITH_TOOLS) $(BIN)/python -m devtools.scripts.vectors
 
 docs: $(VENV)/installed
-	$(BIN)/python -m scripts.generate_docs
+	$(BIN)/python -m devtools.scripts.generate_docs
 
 stub: $(VENV)/installed
-	$(BIN)/python -m scripts.generate_stub
+	$(BIN)/python -m devtools.scripts.generate_stub
 
 grammar:
-	$(PYTHON) -m scripts.generate_grammar $(or $(GRAMMAR),$(error set GRAMMAR to the grammar's folder))
+	$(PYTHON) -m devtools.scripts.generate_grammar $(or $(GRAMMAR),$(error set GRAMMAR to the grammar's folder))
 
 check-packaging: $(VENV)/extra-dev $(VENV)/extra-test
-	scripts/check_packaging.sh $(PYTHONS)
+	devtools/scripts/check_packaging.sh $(PYTHONS)
 
 wheels: $(VENV)/extra-wheels
-	$(BIN)/python -m scripts.wheels
+	$(BIN)/python -m devtools.scripts.wheels
 
 ports: wheels
-	scripts/check_ports.sh $(PYTEST_ARGS)
+	devtools/scripts/check_ports.sh $(PYTEST_ARGS)
 
-build/replay: $(NATIVE) $(TARGETS) fuzz/replay.c
+build/replay: $(NATIVE) $(TARGETS) devtools/fuzz/replay.c
 	@mkdir -p build
-	$(CC) $(SANITISE) -Inative -Wl,--wrap=realloc $(C_SOURCES) $(TARGETS) fuzz/replay.c -o $@
+	$(CC) $(SANITISE) $(INCLUDES) -Wl,--wrap=realloc $(C_SOURCES) $(TARGETS) devtools/fuzz/replay.c -o $@
 
 sanitise: build/replay
 	build/replay test_vectors/*/*.spv examples/*.spv
 
 build/fuzzer: $(NATIVE) $(TARGETS)
 	@mkdir -p build
-	clang $(SANITISE) -fsanitize=fuzzer -Inative $(C_SOURCES) $(TARGETS) -o $@
+	clang $(SANITISE) -fsanitize=fuzzer $(INCLUDES) $(C_SOURCES) $(TARGETS) -o $@
 
 fuzz: fuzz-native fuzz-python
 
@@ -148,14 +136,14 @@ fuzz-native: build/fuzzer
 
 fuzz-python: $(VENV)/extra-fuzz
 	@mkdir -p build/corpus-python
-	$(BIN)/python -m fuzz.readers -max_total_time=$(FUZZ_SECONDS) -max_len=4096 -timeout=20 \
+	$(BIN)/python -m devtools.fuzz.readers -max_total_time=$(FUZZ_SECONDS) -max_len=4096 -timeout=20 \
 		-artifact_prefix=build/ build/corpus-python
 
 # An ordinary installation, since an editable one slows Python's start-up.
 bench: $(VENV)/extra-test $(SPIRV_VAL) $(if $(PLOT),$(VENV)/extra-plot)
 	$(PYTHON) -m venv --clear --without-pip build/bench/venv
 	$(BIN)/python -m pip --python build/bench/venv/bin/python install --quiet .
-	$(WITH_TOOLS) $(BIN)/python -m bench.run --python build/bench/venv/bin/python \
+	$(WITH_TOOLS) $(BIN)/python -m devtools.bench.run --python build/bench/venv/bin/python \
 		--spirv-val "$(SPIRV_VAL)" $(CORPUS:%=--corpus %) $(GRAPHS:%=--graphs %) $(PLOT:%=--plot %) $(PARTS)
 
 clean:

@@ -17,4 +17,4 @@ runs:
         SPVCFG_ARGS: ${{ inputs.args }}
       run: |
         python=$(command -v python3 || command -v python)
-        "$python" "$GITHUB_ACTION_PATH/scripts/action.py"
+        "$python" "$GITHUB_ACTION_PATH/build_support/action.py"

@@ -7,7 +7,7 @@ from pathlib import Path
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
-sys.path.insert(0, str(Path(__file__).parent / "native"))
+sys.path.insert(0, str(Path(__file__).parent / "build_support"))
 import compilers
 
 HAS_STABLE_ABI = not sysconfig.get_config_var("Py_GIL_DISABLED")
@@ -28,7 +28,7 @@ class BuildExtension(build_ext):
 
 
 setup(
-    cffi_modules=["native/build_ffi.py:builder"],
+    cffi_modules=["build_support/build_ffi.py:builder"],
     cmdclass={"build_ext": BuildExtension},
     options={"bdist_wheel": {"py_limited_api": "cp310"}} if HAS_STABLE_ABI else {},
 )

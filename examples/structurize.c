@@ -1,4 +1,4 @@
-/* Reads a graph, plans its structure, and prints the result. docs/structurizer.md is the manual.
+/* Reads a graph, plans its structure, and prints the result. docs/internals/structurizer.md is the manual.
 
    make library
    cc -Ibuild/include examples/structurize.c build/lib/libspvcfg_structurize.a -o structurize
@@ -41,9 +41,7 @@ static void print_ending(const spvcfg_block *block, const spvcfg_edge *edges) {
         if (block->edge_count) printf("  goto b%u\n", edges[0].to);
         else printf("  unreachable\n");
         break;
-    case SPVCFG_WRAP:
-        printf("  switch (0) default: goto b%u\n", edges[0].to);
-        break;
+    case SPVCFG_WRAP: printf("  switch (0) default: goto b%u\n", edges[0].to); break;
     case SPVCFG_TEST:
         printf("  if (flag >= %u) goto b%u else goto b%u\n", edges[1].low, edges[1].to,
                edges[0].to);
@@ -65,8 +63,7 @@ static void print_block(const spvcfg_plan *plan, uint32_t number) {
         printf("  flag = entry\n");
     if (block->continue_target != SPVCFG_NONE)
         printf("  OpLoopMerge b%u b%u\n", block->merge, block->continue_target);
-    else if (block->merge != SPVCFG_NONE)
-        printf("  OpSelectionMerge b%u\n", block->merge);
+    else if (block->merge != SPVCFG_NONE) printf("  OpSelectionMerge b%u\n", block->merge);
     print_ending(block, &plan->edges[block->first_edge]);
 }
 

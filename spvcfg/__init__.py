@@ -14,10 +14,10 @@ if TYPE_CHECKING:
     from spvcfg._api.uniformity import Uniformity
     from spvcfg._base.errors import Error, MalformedModuleError
     from spvcfg._base.source import Source
-    from spvcfg._check.findings import Finding, Link, Ref
-    from spvcfg._check.report import Report
     from spvcfg._fix.results import Doubt, Refusal, Repair, Shape
     from spvcfg._pipeline.fix import FixResult
+    from spvcfg._report.findings import Finding, Link, Ref
+    from spvcfg._report.report import Report
 
 __version__ = VERSION
 __all__ = [

@@ -5,13 +5,12 @@ from typing import NamedTuple
 import pytest
 from hypothesis import settings
 
+from devtools.oracles import driver
 from spvcfg._base.errors import Error
 from spvcfg._cli.main import main
 from spvcfg._tools.locate import connect, locate
 
-import driver
-
-collect_ignore = [] if os.name == "nt" else ["test_windows.py"]
+collect_ignore = [] if os.name == "nt" else ["project/test_windows.py"]
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
 

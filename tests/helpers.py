@@ -11,19 +11,18 @@ from random import Random
 
 import pytest
 
+from devtools.paths import ROOT
 from spvcfg._base.errors import MalformedModuleError
 from spvcfg._base.options import Options
 from spvcfg._binary import codec, op
 from spvcfg._binary.words import encode_string, swapped
-from spvcfg._fuzz import preamble as ids
-from spvcfg._fuzz.module_sources import Generated
+from spvcfg._generate import preamble as ids
+from spvcfg._generate.module_sources import Generated
 from spvcfg._inputs.assembly import tied_to_text
 from spvcfg._ir.nodes import make
 from spvcfg._ir.rewriter import Rewriter
 from spvcfg._module.module import open_module
 
-ROOT = Path(__file__).resolve().parent.parent
-CHECKOUT = Path(os.environ.get("SPVCFG_CHECKOUT", ROOT))
 VECTORS, EXAMPLES = ROOT / "test_vectors", ROOT / "examples"
 RECORDS = json.loads((VECTORS / "spirv-val-2026.4.json").read_text())
 SOURCES = {path.stem: path for path in VECTORS.rglob("*.spvasm")}

@@ -1,4 +1,4 @@
-# Builds and tries the wheels on real machines. It has not been run yet, and it publishes nothing.
+# Builds the wheels with `make wheels`, and tries each on its own platform. It publishes nothing.
 name: wheels
 on:
   push:
@@ -7,7 +7,16 @@ on:
 permissions:
   contents: read
 jobs:
-  wheels:
+  build:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - uses: mamba-org/setup-micromamba@v2
+      - run: make wheels
+      - uses: actions/upload-artifact@v4
+        with: {name: wheels, path: dist/*.whl}
+  try:
+    needs: build
     strategy:
       fail-fast: false
       matrix:
@@ -17,6 +26,7 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with: {python-version: "3.12"}
-      - run: python -m pip install cibuildwheel && python -m cibuildwheel --output-dir dist
-      - uses: actions/upload-artifact@v4
-        with: {name: "wheels-${{ matrix.os }}", path: dist/*.whl}
+      - uses: actions/download-artifact@v4
+        with: {name: wheels, path: dist}
+      - run: python -m pip install --only-binary spvcfg --find-links dist spvcfg
+      - run: spvcfg check examples

@@ -13,12 +13,12 @@ from spvcfg._advice.trial_repair import TrialRepair
 from spvcfg._base.text import clipped, printable
 from spvcfg._check.engine import ADVISORY, Fault
 from spvcfg._check.excerpts import NOTES
-from spvcfg._check.findings import MOST_PER_RULE, Finding, FixOffer
-from spvcfg._check.places import Places
 from spvcfg._inputs.unit import Unit
 from spvcfg._module.code import Instruction
 from spvcfg._module.graph import Function
 from spvcfg._module.module import Module
+from spvcfg._report.findings import MOST_PER_RULE, Finding, FixOffer
+from spvcfg._report.places import Places
 from spvcfg._rules.registry import Applies
 
 

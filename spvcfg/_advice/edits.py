@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from operator import sub
 
-from spvcfg._check.findings import Edit
 from spvcfg._fix.results import Outcome
 from spvcfg._module.code import Code, Instruction
 from spvcfg._module.listing import numbered, storable
 from spvcfg._module.module import Module
+from spvcfg._report.findings import Edit
 
 
 def longest_run(pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:

@@ -8,11 +8,11 @@ from spvcfg._analysis.convergence import sensitive_instructions
 from spvcfg._base.text import counted, listed
 from spvcfg._binary.words import pack
 from spvcfg._check.engine import Fault, faults
-from spvcfg._check.findings import FixOffer
 from spvcfg._fix.sentences import sentence
 from spvcfg._fix.steps import Applied
 from spvcfg._module.graph import Block, Edge, Function
 from spvcfg._module.module import Module, open_module
+from spvcfg._report.findings import FixOffer
 from spvcfg._rules import RULES
 from spvcfg._rules.registry import Violation
 from spvcfg._rules.remedies import INVENTING, RESHAPING, Remedy
@@ -32,8 +32,8 @@ def recipe(steps: list[Applied], trial: TrialRepair, offer: FixOffer | None) -> 
 
 def other_help(violation: Violation, targets: list[Block], steps: list[Applied]) -> str:
     if targets:
-        ways = listed((f"{each.short} ({violation.instead[each]})" for each in targets), "or")
-        return f"or, though this changes where control goes: from here a branch may go to {ways}"
+        choices = listed((f"{each.short} ({violation.instead[each]})" for each in targets), "or")
+        return f"or, though this changes where control goes: from here a branch may go to {choices}"
     invents = any(s.unsafe and s.rule and RULES[s.rule].repair in INVENTING for s in steps)
     return f"or, to say what was meant: {violation.help}" if invents else ""
 

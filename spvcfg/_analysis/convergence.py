@@ -3,22 +3,18 @@
 import re
 from collections.abc import Iterator
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from spvcfg._binary import op
-from spvcfg._binary.enums import Decoration, ImageOperands, MemoryAccess, Scope
+from spvcfg._binary.enums import Decoration, MemoryAccess, Scope
 from spvcfg._module.code import Instruction
-from spvcfg._module.facts import items
+from spvcfg._module.facts import items, require_memory
 from spvcfg._module.graph import Block, Function
 from spvcfg._module.module import Module
-from spvcfg._native import lib
+from spvcfg._native import ffi, lib
 
-_MATRICES = (op.TypeCooperativeMatrixKHR, op.TypeCooperativeMatrixNV)
-_COMPUTING = op.TYPED - {op.Phi, op.Undef, op.Function, op.FunctionParameter}
 _COUNTING = re.compile("NonUniform|Subgroup|ExtInst")
 # Each with the position of its mask of further operands.
-_GATHERS = {op.ImageGather: 6, op.ImageDrefGather: 6, op.ImageSparseGather: 6}
-_GATHERS |= {op.ImageSparseDrefGather: 6, op.ImageGatherQCOM: 7}
 _ACCESSES = {op.Load: 4, op.Store: 3, op.CopyMemory: 3, op.CopyMemorySized: 4}
 _DERIVING = (
     *(op.TypeStruct, op.TypeArray, op.TypeRuntimeArray, op.TypePointer, op.Variable),
@@ -41,15 +37,6 @@ class Sensitive(NamedTuple):
     @property
     def is_barrier(self) -> bool:
         return self.at.opcode == op.ControlBarrier and self.need is Need.ALL
-
-
-def _implicit_gathers(module: Module) -> Iterator[Instruction]:
-    """With AMD's capability, a gather that is given no level of detail takes an implicit one."""
-    has_amd = "ImageGatherBiasLodAMD" in module.settings.capabilities
-    for gather in module.code.with_opcodes(_GATHERS):
-        (mask,) = gather.words[_GATHERS[gather.opcode] :][:1] or [0]
-        if mask & ImageOperands.Bias or (has_amd and not mask & ImageOperands.Lod):
-            yield gather
 
 
 def _volatile_accesses(module: Module) -> Iterator[Instruction]:
@@ -77,14 +64,10 @@ def _direct(module: Module) -> Iterator[Instruction]:
     """What the grammar does not know might be convergent too."""
     code = module.code
     yield from (Instruction(code, offset) for offset in items(module.facts.tables.unknown))
-    yield from code.with_opcodes(op.CONVERGENT)
-    yield from _implicit_gathers(module)
-    if "SPV_AMD_shader_ballot" in module.settings.extensions:
-        extended = code.with_opcodes([op.ExtInst])
-        yield from (each for each in extended if each.extended_set == "SPV_AMD_shader_ballot")
-    if matrices := {kind.words[1] for kind in code.with_opcodes(_MATRICES)}:
-        words, typed = code.words, code.offsets_with(_COMPUTING)
-        yield from (Instruction(code, at) for at in typed if words[at + 1] in matrices)
+    room: Any = ffi.new("uint32_t[]", len(code.offsets))
+    found = room[0 : lib.cfg_list_convergent(module.facts, room)]
+    require_memory(module.facts)
+    yield from (Instruction(code, offset) for offset in found)
 
 
 def _need(convergent: Instruction) -> Need:

@@ -1,4 +1,4 @@
-"""Order, dominance and loops of any graph, whatever merge instructions claim about it."""
+"""Order, dominance and loops of any graph, whatever merge instructions declare about it."""
 
 from array import array
 from collections.abc import Callable, Sequence

@@ -2,7 +2,9 @@
 
 from typing import Literal
 
-from spvcfg._module.graph import CONTINUE, LOOP, SWITCH, Block, Construct, Edge
+from spvcfg._module.facts import NONE
+from spvcfg._module.graph import SWITCH, Block, Construct, Edge
+from spvcfg._native import lib
 
 EdgeKind = Literal[
     "forward", "back", "merge", "loop-break", "switch-break", "continue", "fall-through", "illegal"
@@ -10,19 +12,19 @@ EdgeKind = Literal[
 JUMPS = ("loop-break", "switch-break", "continue")
 
 
-def _around(source: Block, header: Block | None) -> Construct | None:
-    """A header's construct if it holds the source, or else its continue construct if that does."""
-    if not header or not header.heads or source in header.heads:
-        return header.heads if header else None
-    inner = source.innermost
-    ending = inner if inner and inner.kind == CONTINUE else inner and inner.continuing
-    return ending if ending and ending.header is header else None
+_EXITS: dict[int, EdgeKind] = {
+    lib.CFG_OWN_MERGE: "merge",
+    lib.CFG_SWITCH_BREAK: "switch-break",
+    lib.CFG_LOOP_CONTINUE: "continue",
+    lib.CFG_LOOP_BREAK: "loop-break",
+}
 
 
 def owner(edge: Edge) -> Construct | None:
     """The construct that an edge ends, by going to its merge block or continue target."""
-    source, target = edge
-    return _around(source, target.merge_of) or _around(source, target.continue_of)
+    graph = edge.source.graph
+    number = lib.cfg_ended_construct(graph.facts, edge.source.number, edge.target.number)
+    return None if number == NONE else graph.construct(number)
 
 
 def _switch_of_case(block: Block) -> Block | None:
@@ -39,12 +41,8 @@ def legal_kind(edge: Edge) -> EdgeKind:
         return "back"
     if source.merge is target:
         return "merge"
-    ended = owner(edge)
-    if ended and ended.header.merge is not target:
-        return "continue"
-    if ended:
-        is_loop = ended.kind in (LOOP, CONTINUE)
-        return "loop-break" if is_loop else "switch-break" if ended.kind == SWITCH else "merge"
+    if kind := _EXITS.get(lib.cfg_exit_kind(source.graph.facts, source.number, target.number)):
+        return kind
     is_from_case = (
         _switch_of_case(target) not in (None, source) and source.is_structurally_reachable
     )

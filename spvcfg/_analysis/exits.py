@@ -33,8 +33,8 @@ class _Summary:
     sample: list[tuple[int, int, int, Edge]] = field(default_factory=list)
 
 
-def way_out(opcode: int) -> str | None:
-    """OpUnreachable is a promise that control never gets there, so it is no way out."""
+def exit_of(opcode: int) -> str | None:
+    """OpUnreachable is a promise that control never gets there, so it is no exit."""
     if opcode in (op.Return, op.ReturnValue):
         return "return"
     is_branch = opcode in (op.Branch, op.BranchConditional, op.Switch)
@@ -61,9 +61,9 @@ class Exits:
             self._add_edge(edge, kind_of(edge))
         self._crossing.sort(key=lambda entry: entry[0])
         for block in constructs[0].start.function.blocks if constructs else ():
-            inner, way = block.innermost, way_out(block.last.opcode)
-            if inner and way and inner.start.leads_to(block):
-                self._summaries[inner].terminators.add(way)
+            inner, exit_kind = block.innermost, exit_of(block.last.opcode)
+            if inner and exit_kind and inner.start.leads_to(block):
+                self._summaries[inner].terminators.add(exit_kind)
         for construct in reversed(constructs):
             self._pass_up(construct)
 
@@ -114,14 +114,16 @@ class Exits:
         summary = self._summaries[construct]
         return _in_order([entry[-1] for entry in summary.sample]), summary.exit_count
 
-    def certainty(self, construct: Construct, way: str) -> Certainty:
+    def certainty(self, construct: Construct, exit_kind: str) -> Certainty:
         summary = self._summaries[construct]
-        ways = set(summary.terminators)
+        exit_kinds = set(summary.terminators)
         if summary.jump_floor < summary.depth:
-            ways.add("jump")
+            exit_kinds.add("jump")
         if summary.other_floor < summary.depth or summary.ends_itself:
-            ways.add("end")
-        return "won't" if way not in ways else "will" if len(ways) == 1 else "might"
+            exit_kinds.add("end")
+        return (
+            "won't" if exit_kind not in exit_kinds else "will" if len(exit_kinds) == 1 else "might"
+        )
 
 
 def _in_order(edges: list[Edge]) -> list[Edge]:

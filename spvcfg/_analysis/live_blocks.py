@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from spvcfg._analysis.exits import way_out
+from spvcfg._analysis.exits import exit_of
 from spvcfg._binary import op
 from spvcfg._binary.words import number
 from spvcfg._module.cases import pairs
@@ -40,7 +40,7 @@ class Running:
         # The constructs in which a return or a kill can run.
         self._quitting: set[Construct | None] = set()
         for block in queue:
-            if way_out(block.last.opcode):
+            if exit_of(block.last.opcode):
                 self._quitting.add(block.innermost)
             for target in taken_successors(block):
                 self.edges.add(Edge(block, target))

@@ -1,4 +1,4 @@
-"""Over which scopes values and blocks may vary. native/uniformity.h says how that is found."""
+"""Over which scopes values and blocks may vary. See native/uniformity/analysis.h for how."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from spvcfg._module.code import Instruction
-from spvcfg._module.facts import NONE, find_hazards
+from spvcfg._module.facts import NONE, require_memory
 from spvcfg._module.graph import CASE, LOOP, SWITCH, Block, Graph
 from spvcfg._module.module import Module
 from spvcfg._native import ffi, lib
@@ -38,8 +38,7 @@ class Uniformity:
         offsets = [entry.offset] if entry else entries[0 : lib.cfg_entry_kinds(facts, entries)]
         options |= lib.CFG_ALL_BLOCKS | (0 if entry else lib.CFG_ALIKE)
         self._analyses = [lib.cfg_analyse_uniformity(facts, each, options) for each in offsets]
-        if facts.status == lib.CFG_NO_MEMORY:
-            raise MemoryError
+        require_memory(facts)
         self.scopes = 0  # those that the execution models have
         for each in self._analyses:
             self.scopes |= lib.cfg_model_scopes(each)
@@ -65,9 +64,9 @@ class Uniformity:
     def of_branch(self, block: Block) -> int | None:
         return self._ask(lib.CFG_OF_BRANCH, block.number)
 
-    def of_rounds(self, header: Block) -> int | None:
-        """Whether invocations leave its loop in different rounds."""
-        return self._ask(lib.CFG_OF_ROUNDS, header.number)
+    def of_iterations(self, header: Block) -> int | None:
+        """Whether invocations leave its loop in different iterations."""
+        return self._ask(lib.CFG_OF_ITERATIONS, header.number)
 
     def uniform_over(self, varying: int | None) -> tuple[Scope, ...] | None:
         return None if varying is None else scope_names(self.scopes & ~varying)
@@ -141,11 +140,13 @@ class Hazard:
 
 def _rows(graph: Graph, accepted: Collection[int]) -> list[cfg_hazard]:
     facts = graph.facts
-    find_hazards(facts)
     blocks: Any = list(accepted)
-    found = lib.cfg_find_other_hazards(facts, blocks, len(blocks)) if blocks else facts.hazards
-    if facts.status == lib.CFG_NO_MEMORY:
-        raise MemoryError
+    found = (
+        lib.cfg_find_other_hazards(facts, blocks, len(blocks))
+        if blocks
+        else lib.cfg_find_hazards(facts)
+    )
+    require_memory(facts)
     return [found.rows[number] for number in range(found.count)]
 
 

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any, Literal
 from spvcfg._base.errors import Error, MalformedModuleError, SeveralModulesError
 from spvcfg._base.options import DEFAULTS, MAX_FILE_BYTES, Options, checked
 from spvcfg._binary.words import pack
-from spvcfg._check.report import Report
 from spvcfg._inputs.forms import only_unit, units_in
 from spvcfg._inputs.read import read_file, too_large
 from spvcfg._inputs.unit import Unit
 from spvcfg._pipeline.check import check
+from spvcfg._report.report import Report
 
 if TYPE_CHECKING:
     from spvcfg._api.model import Module

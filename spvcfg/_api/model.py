@@ -11,8 +11,8 @@ from spvcfg._analysis.edge_kinds import EdgeKind
 from spvcfg._analysis.exits import Certainty
 from spvcfg._api.uniformity import Uniformity
 from spvcfg._base.source import Source
-from spvcfg._check.report import Report
 from spvcfg._module import code, graph
+from spvcfg._report.report import Report
 from spvcfg._views.view import View
 
 ConstructKind = Literal["selection", "switch", "case", "loop", "continue"]

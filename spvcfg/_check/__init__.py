@@ -1,1 +1,1 @@
-"""Runs the rules. Findings and reports are here as data, and as text."""
+"""Runs the rules."""

@@ -11,7 +11,6 @@ from spvcfg._base.errors import Error
 from spvcfg._base.options import DECODERS, Options
 from spvcfg._base.pool import core_count, spread
 from spvcfg._base.text import printable
-from spvcfg._check.report import Report
 from spvcfg._cli.selecting import Job, Selection, add_selecting, doubtful, select
 from spvcfg._cli.terminal import Progress, complain, emit, wants_color
 from spvcfg._formats import FORMATS
@@ -19,9 +18,10 @@ from spvcfg._formats.results import Results, Style
 from spvcfg._inputs.discover import Problem
 from spvcfg._inputs.forms import units_at
 from spvcfg._pipeline.check import check_all
+from spvcfg._report.report import Report
 
 if TYPE_CHECKING:
-    from spvcfg._tools.command import Command
+    from spvcfg._processes.command import Command
 
 # With fewer files than this for each, more processes cost more than they save.
 _FILES_PER_JOB, _FILES_PER_SLOW_JOB = 100, 3
@@ -76,7 +76,7 @@ def _validator(arguments: Namespace, options: Options) -> str:
 
 def _compiler(text: str, options: Options) -> "list[Command]":
     from spvcfg._pipeline.compile import with_environment
-    from spvcfg._tools.command import OUTPUT, parse
+    from spvcfg._processes.command import OUTPUT, parse
 
     commands = [parse(each, _COMPILER_SECONDS) for each in with_environment(text, options)]
     if not commands[0].writes:

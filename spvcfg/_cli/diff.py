@@ -12,7 +12,6 @@ from spvcfg._base.errors import Error, MalformedModuleError
 from spvcfg._base.options import Options
 from spvcfg._base.pool import core_count, spread
 from spvcfg._base.text import counted, printable, unicode_only
-from spvcfg._check.report import Report
 from spvcfg._cli import arguments as shared
 from spvcfg._cli.comparing import count_lines, oracle_json, oracle_lines, verdict_lines
 from spvcfg._cli.terminal import Progress, complain, emit
@@ -23,6 +22,7 @@ from spvcfg._fuzz.compare import Comparison, compare
 from spvcfg._inputs.discover import Globs, Problem, discover
 from spvcfg._inputs.forms import units_at
 from spvcfg._inputs.unit import Unit
+from spvcfg._report.report import Report
 from spvcfg._tools.interface import Tools
 from spvcfg._tools.locate import connect, locate
 

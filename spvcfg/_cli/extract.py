@@ -11,12 +11,12 @@ from spvcfg._base.errors import Error
 from spvcfg._base.files import NewFiles, make_folder
 from spvcfg._base.options import DEFAULTS
 from spvcfg._base.text import counted, printable
-from spvcfg._check.printing import module_title
 from spvcfg._cli import arguments as shared
 from spvcfg._cli.terminal import complain, emit
 from spvcfg._inputs.discover import Globs, discover, is_module_name
 from spvcfg._inputs.forms import units_at
 from spvcfg._inputs.unit import Unit
+from spvcfg._report.printing import module_title
 
 _LONGEST_NAME = 160  # bytes
 

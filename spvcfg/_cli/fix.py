@@ -14,7 +14,6 @@ from typing import NamedTuple
 from spvcfg._base.errors import Error
 from spvcfg._base.files import descriptor_named, write_together, write_whole
 from spvcfg._base.pool import core_count, spread, tidily, undisturbed
-from spvcfg._check.report import Report
 from spvcfg._cli.outputs import claim_for_module, looks_like_a_glob, missing_name
 from spvcfg._cli.selecting import Job, add_selecting, doubtful, select
 from spvcfg._cli.terminal import Progress, complain, emit, emit_bytes, remark_lines, wants_color
@@ -26,6 +25,7 @@ from spvcfg._inputs.forms import only_unit, units_in
 from spvcfg._inputs.read import read_file
 from spvcfg._inputs.unit import Unit
 from spvcfg._pipeline.fix import Fixed, FixResult
+from spvcfg._report.report import Report
 
 _FILES_PER_JOB = 4
 _FILES_PER_BATCH, _MOST_UNWRITTEN = 32, 1 << 23  # bytes

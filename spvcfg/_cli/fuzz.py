@@ -22,8 +22,8 @@ from spvcfg._formats.json import dump
 from spvcfg._fuzz import planning
 from spvcfg._fuzz.campaign import Summary
 from spvcfg._fuzz.compare import FILTERED_OUT, OUTCOMES
-from spvcfg._fuzz.module_sources import Exhaustive, ModuleSource
 from spvcfg._fuzz.scheduling import length
+from spvcfg._generate.module_sources import Exhaustive, ModuleSource
 from spvcfg._rules import VALIDITY_RULES
 from spvcfg._tools.interface import Tools
 from spvcfg._tools.locate import connect

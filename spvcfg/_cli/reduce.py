@@ -19,15 +19,15 @@ from spvcfg._cli.outputs import claim_for_module, looks_like_a_glob, missing_nam
 from spvcfg._cli.terminal import Progress, emit, remark
 from spvcfg._fuzz import compare as outcomes
 from spvcfg._fuzz import reproducers
-from spvcfg._fuzz.expected_output import UndefinedError
 from spvcfg._fuzz.target import Failure, Target, aim
+from spvcfg._generate.expected_output import UndefinedError
 from spvcfg._inputs.unit import Unit
 from spvcfg._module.listing import assembly
 from spvcfg._module.module import Module, open_module
 from spvcfg._pipeline.check import check
+from spvcfg._processes.guard import end_commands
 from spvcfg._reduce.reducer import Reducer
 from spvcfg._rules import HAZARD_RULES, PORTABLE_RULES, RULES
-from spvcfg._tools.guard import end_commands
 from spvcfg._tools.interface import Tools
 from spvcfg._tools.locate import connect, locate_if_any
 from spvcfg._tools.programs import flags
@@ -60,7 +60,7 @@ def _for_command(data: bytes, target: Target) -> tuple[Reducer, Failure]:
     elif not target.oracle:
         remark("note: SPIRV-Tools was not found, so only the control flow is kept valid")
     hasty = target.hurried(failure, time.monotonic() - start)
-    return reproducers.keeping_failure(data, hasty, failure.has_way_of), failure
+    return reproducers.keeping_failure(data, hasty, failure.has_symptom_of), failure
 
 
 def _for_validators(
@@ -149,7 +149,7 @@ def run(arguments: Namespace) -> int:
     else:
         target = aim(arguments.test, arguments.match, arguments.run, options, hint, seconds)
         reducer, failure = _for_command(unit.binary(), target)
-        kept = f"the failure: the command {failure.way}"
+        kept = f"the failure: the command {failure.symptom}"
     is_interrupted = _shrink(reducer, (arguments.jobs or core_count()) if failure else 1)
     small = reducer.best
     comments = [f"keeps: {kept}", *[f"flags: {' '.join(flags(options))}"] * bool(flags(options))]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from spvcfg._analysis.proof import Admitted
+from spvcfg._fix.proof import Admitted
 from spvcfg._fix.steps import Applied, Carry, Change, Local, ids_in
 from spvcfg._native import lib
 

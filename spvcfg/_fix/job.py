@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from spvcfg._check.engine import Fault
-from spvcfg._check.findings import Ref
 from spvcfg._fix.rewriting import fits_phi
 from spvcfg._fix.sentences import Names
 from spvcfg._fix.steps import Applied, Change, Ids, Local, Step
 from spvcfg._ir.nodes import Block, Function, Instruction, RefusedError
 from spvcfg._ir.rewriter import Rewriter
 from spvcfg._module import graph as cfg
+from spvcfg._report.findings import Ref
 
 NO_GRAPH = "spvcfg cannot tell where one of its blocks branches to"
 

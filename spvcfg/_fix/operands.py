@@ -16,7 +16,7 @@ _UNROLLING = LoopControl.Unroll | LoopControl.PeelCount | LoopControl.PartialCou
 
 
 def drop_dangling(job: Job, faults: list[Fault]) -> None:
-    """A merge instruction is only a claim, and a name only a help. A decoration may be a typo."""
+    """Merge instructions and names can go without loss. A decoration's target may be a typo."""
     for each in job.guilty(faults):
         if each.opcode in MERGES:
             job.did(Change.DROP_DANGLING_MERGE, each.name, each.block.id)

@@ -47,7 +47,7 @@ def _suits(merge: Instruction, block: Block, job: Job) -> bool:
 
 
 def raise_merges(job: Job, faults: list[Fault]) -> None:
-    """One that follows its branch still says where invocations are to meet."""
+    """One that follows its branch still says where invocations are to reconverge."""
     for run, strays in _by_run(job, faults):
         late = [each for each in strays if each.opcode in MERGES]
         if not isinstance(run, Block) or any(each.opcode in op.TERMINATOR for each in strays):
@@ -205,7 +205,7 @@ def new_entry(job: Job, faults: list[Fault]) -> None:
 
 
 def hoist_variables(job: Job, faults: list[Fault]) -> None:
-    """Outside the entry, an initial value is stored where the variable stood, each time round."""
+    """Outside the entry, an initial value is stored where the variable stood, in each iteration."""
     rewriter, entry, late = job.rewriter, job.function.blocks[0], job.guilty(faults)
     ahead = [i for i in job.function.opening.instructions[1:] if i.opcode == op.ExtInst]
     rewriter.detach(*ahead)  # debug instructions, which make the entry count as a later block

@@ -8,11 +8,11 @@ from itertools import chain, repeat
 from typing import NamedTuple
 
 from spvcfg._base.source import Source
-from spvcfg._check.findings import Ref
 from spvcfg._fix.sentences import Names, sentence
 from spvcfg._fix.steps import Applied
 from spvcfg._module.code import Code
 from spvcfg._module.module import Module
+from spvcfg._report.findings import Ref
 
 
 @dataclass(frozen=True)

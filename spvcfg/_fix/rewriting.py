@@ -1,8 +1,9 @@
-"""The repairs that the C core makes: structure, and values. native/rewrite.h says how."""
+"""The repairs that the C core makes: structure, and values. native/rewrite/writer.h says how."""
 
 from array import array
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from spvcfg._binary.names import opcode_name
 from spvcfg._binary.words import pack, swapped
@@ -12,6 +13,9 @@ from spvcfg._module.facts import items
 from spvcfg._module.graph import KINDS, Function
 from spvcfg._module.module import Module
 from spvcfg._native import ffi, lib
+
+if TYPE_CHECKING:
+    from spvcfg._native import cfg_carried, cfg_change, cfg_rewritten, cfg_span
 
 _FEATURES = {
     "Int8": lib.CFG_INT8,
@@ -80,63 +84,89 @@ def fits_phi(module: Module, type_id: int) -> bool:
     return bool(lib.cfg_fits_phi(module.facts, type_id, module.once(_features, module)))
 
 
-def _records(log: Sequence[int]) -> Iterator[tuple[int, steps.Ids]]:
-    place = 0
-    while place < len(log):
-        end = place + 2 + log[place + 1]
-        yield log[place], tuple(log[place + 2 : end])
-        place = end
+class _Reader:
+    """Turns the core's `cfg_change` rows into steps, and names the ids that they add."""
 
+    def __init__(self, module: Module, ids: Sequence[int], names: Names) -> None:
+        self._code, self._ids, self._names = module.code, ids, names
 
-def _step(kind: int, ids: steps.Ids) -> steps.Step:
-    if kind == lib.CFG_DID_DECLARE:
-        return steps.Declare(ids[0], ids[1], KINDS[ids[2]], ids[3], ids[4])
-    if kind == lib.CFG_DID_FORWARD:
-        return steps.Forward(ids[4:], ids[3], ids[0], bool(ids[1]), bool(ids[2]))
-    if kind == lib.CFG_DID_ROUTE:
-        ways = (ids[5 : 5 + ids[4]], ids[2]), (ids[5 + ids[4] :], ids[3])
-        return steps.Route(ways, ids[0], bool(ids[1]))
-    if kind == lib.CFG_DID_REDECLARE:
-        return steps.Redeclare(ids[0], KINDS[ids[1]], bool(ids[2]), ids[3], ids[4])
-    if kind == lib.CFG_DID_ORDER:
-        return steps.Local(steps.Change.ORDER_CASES, (ids[0], (*dict.fromkeys(ids[1:]),)))
-    if kind == lib.CFG_DID_CAST:
-        return steps.Local(steps.Change.CAST_SELECTOR, ids)
-    if kind == lib.CFG_DID_UNDECLARE:
-        return steps.Undeclare(ids[0], bool(ids[1]))
-    return steps.Wrap(*ids) if kind == lib.CFG_DID_WRAP else steps.Dispatch(ids[1:], ids[0])
+    def _span(self, span: "cfg_span") -> steps.Ids:
+        return tuple(self._ids[span.first : span.first + span.count])
 
+    def _carry(self, it: "cfg_carried") -> steps.Carry:
+        phis, blocks, names = self._span(it.phis), self._span(it.phi_blocks), self._names
+        if names.are_spelled:
+            for phi, value, block in zip(phis, self._span(it.phi_values), blocks, strict=True):
+                names.coin(phi, f"at_{names.stem(block)}", value)
+        return steps.Carry(
+            self._span(it.values), (*dict.fromkeys(blocks),), phis, self._span(it.copies)
+        )
 
-def _read_log(module: Module, log: Sequence[int], names: Names) -> dict[int, Done]:
-    found, done = dict[int, Done](), Done()
-    phis: steps.Ids = ()
-    copies: steps.Ids = ()
-    for kind, ids in _records(log):
-        if lib.CFG_DID_DECLARE <= kind <= lib.CFG_DID_DISPATCH:
-            done.steps.append(_step(kind, ids))
-        elif kind == lib.CFG_DID_ADD:
-            label, origin, beside = ids
-            done.added[label] = beside if origin == lib.SPVCFG_SPLIT else None
-            names.coin(label, _ROLES[origin], beside)
-        elif kind == lib.CFG_DID_FUNCTION:
-            done = found[ids[0]] = Done()
-        elif kind == lib.CFG_DID_FLAG:
-            for id in ids if names.are_spelled else ():
-                names.coin(id, "flag")
-        elif kind == lib.CFG_DID_PHIS:
-            phis = ids
-            for at in range(0, len(ids) * names.are_spelled, 3):
-                names.coin(ids[at], f"at_{names.stem(ids[at + 2])}", ids[at + 1])
-        elif kind == lib.CFG_DID_COPY:
-            copies = ids
-        elif kind == lib.CFG_DID_CARRY:
-            done.is_read = bool(ids[0])
-            done.steps.append(
-                steps.Carry(ids[1:], (*dict.fromkeys(phis[2::3]),), phis[::3], copies)
+    def _step(self, kind: int, change: "cfg_change") -> steps.Step:
+        span = self._span
+        if kind == lib.CFG_DECLARED:
+            new = change.declared
+            return steps.Declare(
+                new.split_from, new.header, KINDS[new.kind], new.merge, new.continue_target
             )
+        if kind == lib.CFG_FORWARDED:
+            jump = change.forwarded
+            return steps.Forward(
+                span(jump.sources),
+                jump.target,
+                jump.block,
+                bool(jump.has_phis),
+                bool(jump.is_on_edge),
+            )
+        if kind == lib.CFG_ROUTED:
+            test = change.routed
+            near, far = span(test.near_sources), span(test.far_sources)
+            return steps.Route(
+                ((near, test.near_target), (far, test.far_target)), test.block, bool(test.has_phis)
+            )
+        if kind == lib.CFG_REDECLARED:
+            old = change.redeclared
+            return steps.Redeclare(
+                old.header, KINDS[old.kind], bool(old.is_continue_target), old.before, old.after
+            )
+        if kind == lib.CFG_ORDERED:
+            labels = (*dict.fromkeys(span(change.ordered.labels)),)
+            return steps.Local(steps.Change.ORDER_CASES, (change.ordered.block, labels))
+        if kind == lib.CFG_CAST:
+            return steps.Local(
+                steps.Change.CAST_SELECTOR, (change.cast.block, change.cast.selector)
+            )
+        if kind == lib.CFG_UNDECLARED:
+            return steps.Undeclare(change.undeclared.header, bool(change.undeclared.was_loop))
+        if kind == lib.CFG_WRAPPED:
+            return steps.Wrap(change.wrapped.header, change.wrapped.merge)
+        return steps.Dispatch(span(change.dispatched.entries), change.dispatched.header)
+
+    def read(self, change: "cfg_change", done: Done) -> None:
+        kind = change.kind
+        if kind == lib.CFG_ADDED:
+            added = change.added
+            done.added[added.label] = added.beside if added.origin == lib.SPVCFG_SPLIT else None
+            self._names.coin(added.label, _ROLES[added.origin], added.beside)
+        elif kind == lib.CFG_FLAGGED:
+            for id in self._span(change.flagged.phis) if self._names.are_spelled else ():
+                self._names.coin(id, "flag")
+        elif kind == lib.CFG_CARRIED:
+            done.is_read = bool(change.carried.is_read)
+            done.steps.append(self._carry(change.carried))
+        elif kind == lib.CFG_REFUSED:
+            reason, subject = change.refused.reason, change.refused.value_or_limit
+            value = self._code.definition(subject)
+            done.refusal = _REFUSALS[reason].format(subject, value and opcode_name(value.opcode))
         else:
-            subject = module.code.definition(ids[1])
-            done.refusal = _REFUSALS[ids[0]].format(ids[1], subject and opcode_name(subject.opcode))
+            done.steps.append(self._step(kind, change))
+
+
+def _read_changes(module: Module, out: "cfg_rewritten", names: Names) -> dict[int, Done]:
+    reader, found = _Reader(module, items(out.ids), names), defaultdict[int, Done](Done)
+    rows: Any = ffi.cast("cfg_change *", cast(Any, out.changes.items))
+    for change in rows[0 : 4 * out.changes.count // ffi.sizeof("cfg_change")] if rows else ():
+        reader.read(change, found[change.function])
     # The core carries values before it writes the blocks that make that necessary.
     for done in found.values():
         if done.steps and isinstance(done.steps[0], steps.Carry):
@@ -159,7 +189,7 @@ def rewrite(
         data, origins = pack(items(out.head)) + pack(items(out.body)), array("I")
         for part in (out.head_origins, out.body_origins):
             origins.frombytes(ffi.buffer(part.items, 4 * part.count) if part.count else b"")
-        done = _read_log(module, items(out.log), names)
+        done = _read_changes(module, out, names)
     finally:
         lib.cfg_free_rewritten(out)
     return Rewritten(swapped(data) if module.is_big_endian else data, origins, done)

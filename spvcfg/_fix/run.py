@@ -4,15 +4,14 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 
 from spvcfg._analysis.convergence import convergent_blocks
-from spvcfg._analysis.proof import unproved
 from spvcfg._base.text import listed, printable
 from spvcfg._check.engine import Fault
-from spvcfg._check.findings import Ref
 from spvcfg._fix.admissions import admitted_by
 from spvcfg._fix.dead_code import is_in_dead_code
 from spvcfg._fix.errors import OUTSIDE, Errors, Ignored
 from spvcfg._fix.job import NO_GRAPH, Job, Record
 from spvcfg._fix.one_arm_joins import add_guards
+from spvcfg._fix.proof import unproved
 from spvcfg._fix.results import Origins, Refusal
 from spvcfg._fix.rewriting import rewrite
 from spvcfg._fix.sentences import Names
@@ -23,6 +22,7 @@ from spvcfg._ir.nodes import RefusedError
 from spvcfg._ir.rewriter import Rewriter
 from spvcfg._module.module import Module, open_module
 from spvcfg._native import lib
+from spvcfg._report.findings import Ref
 from spvcfg._rules.portability import only_arm_reaching
 from spvcfg._rules.remedies import Remedy
 

@@ -1,9 +1,9 @@
 """Finds the instructions for which a repair may change who runs them together.
 
-Every invocation keeps its path, but structure also says where they meet again. That is harmless
-where no branch parts them, and where they meet as early as the graph allows. Four things are not:
-a declaration that changes, a new loop with several places at which it could end, a header with
-several back edges, and a join that is no merge block.
+Every invocation keeps its path, but structure also says where they reconverge. That is harmless
+where no branch is divergent, and where they reconverge as early as the graph allows. Four things
+are not: a declaration that changes, a new loop with several places at which it could end, a header
+with several back edges, and a join that is no merge block.
 """
 
 from collections.abc import Iterator, Mapping
@@ -27,7 +27,7 @@ class Why(Enum):
     REDECLARED = "it changes the constructs around {}"
     LOOP_END = "only the source can say whether the loop ends ahead of {}"
     SHARED_HEADER = "only the source can say whether the back edges around {} are of one loop"
-    LATE_MEETING = "invocations that branch apart do not meet again ahead of {}"
+    LATE_RECONVERGENCE = "invocations that diverge do not reconverge ahead of {}"
 
 
 def _is_opaque(module: Module) -> bool:
@@ -36,8 +36,8 @@ def _is_opaque(module: Module) -> bool:
     return has_imports or bool(module.facts.tables.unknown.count)
 
 
-class _Parting:
-    """Where invocations of one scope may part in the repaired module. In doubt, they do."""
+class _Divergence:
+    """Where invocations of one scope may diverge in the repaired module. In doubt, they do."""
 
     def __init__(self, after: Module, scope: int) -> None:
         self._facts, self._scope = after.once(Uniformity, after), scope
@@ -52,8 +52,8 @@ class _Parting:
     def at(self, block: Block) -> bool:
         return len(taken_successors(block)) > 1 and self._varies(self._facts.of_branch(block))
 
-    def by_rounds(self, header: Block) -> bool:
-        return self._varies(self._facts.of_rounds(header))
+    def by_iterations(self, header: Block) -> bool:
+        return self._varies(self._facts.of_iterations(header))
 
 
 class _Comparison:
@@ -68,7 +68,10 @@ class _Comparison:
         barriers: Mapping[int, int],
     ) -> None:
         self.old, self._named, self._split_from = old, after.graph.block_named, split_from
-        self.new, self.parting = after.graph.function_named(old.id) or old, _Parting(after, scope)
+        self.new, self.divergence = (
+            after.graph.function_named(old.id) or old,
+            _Divergence(after, scope),
+        )
         self._barriers = barriers
         self._numbers: dict[tuple[int, str, int], int] = {}
         self._nests: dict[bool, dict[Construct | None, int]] = {False: {None: 0}, True: {None: 0}}
@@ -84,10 +87,10 @@ class _Comparison:
         return self._split_from.get(block.id) or block.id
 
     @cached_property
-    def _parting_headers(self) -> set[int]:
-        """A selection parts them by its own branch, and a loop or switch by any in it."""
+    def _divergent_headers(self) -> set[int]:
+        """A selection is divergent by its own branch, and a loop or switch by any in it."""
         found, seen = set[int](), set[Construct]()
-        for fork in filter(self.parting.at, (b for b in self.new.blocks if b.is_reachable)):
+        for fork in filter(self.divergence.at, (b for b in self.new.blocks if b.is_reachable)):
             found.add(self._origin(fork))
             for block in (fork, self.old.graph.block_named(self._origin(fork))):
                 construct = block.innermost if block else None
@@ -98,24 +101,24 @@ class _Comparison:
                     construct = construct.parent
         return found
 
-    def _counts(self, construct: Construct, only_parting: bool) -> bool:
+    def _counts(self, construct: Construct, only_divergent: bool) -> bool:
         label = self._origin(construct.header)
         old = self.old.graph.block_named(label)
         is_declared = construct.kind != CASE and bool(old and old.merge)
-        return is_declared and (not only_parting or label in self._parting_headers)
+        return is_declared and (not only_divergent or label in self._divergent_headers)
 
-    def _nest(self, block: Block, only_parting: bool) -> int:
+    def _nest(self, block: Block, only_divergent: bool) -> int:
         """Numbers the input's constructs around a block, alike before and after."""
-        inner, nests = block.innermost, self._nests[only_parting]
+        inner, nests = block.innermost, self._nests[only_divergent]
         if inner and inner is block.heads and inner.kind != LOOP:
-            inner = inner.parent  # a selection's header runs before they part
+            inner = inner.parent  # a selection's header runs before they diverge
         chain, construct = [], inner
         while construct and construct not in nests:
             chain.append(construct)
             construct = construct.parent
         for each in reversed(chain):
             nests[each] = nests[each.parent]
-            if self._counts(each, only_parting):
+            if self._counts(each, only_divergent):
                 key = nests[each], each.kind, self._origin(each.header)
                 nests[each] = self._numbers.setdefault(key, len(self._numbers) + 1)
         return nests[inner]
@@ -124,26 +127,42 @@ class _Comparison:
         """The first comparison is the cheaper, and mostly settles it."""
         return all(self._nest(block, only) != self._nest(now, only) for only in (False, True))
 
+    @cached_property
+    def _kept_every_merge(self) -> bool:
+        merges = {self._origin(block): set[int]() for block in self.new.blocks}
+        for block in self.new.blocks:
+            merges[self._origin(block)].add(block.merge.id if block.merge else 0)
+        return all(
+            b.merge.id in merges[b.id] for b in self.old.blocks if b.merge and b.id in merges
+        )
+
+    def _is_settled(self, old: Block, new: Block) -> bool:
+        """Whether the input itself says that this header merges where it now does.
+
+        If two of its declarations conflicted, the one that was kept may be the wrong one.
+        """
+        is_kept = bool(old.merge and new.merge and old.merge.id == new.merge.id)
+        return is_kept and self._kept_every_merge
+
     def _new_loop(self, header: Block) -> Construct | None:
-        """The loop around a cycle of the input, if it ends at a new place and in varying rounds."""
+        """The loop around a cycle of the input, if it has a new merge and a divergent exit."""
         now = self.now(header)
         inner = now.innermost if now else None
         loop = inner if not inner or inner.kind == LOOP else inner.loop
-        if not loop or not self.parting.by_rounds(loop.header):
+        if not loop or not self.divergence.by_iterations(loop.header):
             return None
-        is_kept = header.is_loop_header and header.merge and header.merge.id == loop.header.merge.id  # type: ignore[union-attr]
-        return None if is_kept else loop
+        return None if header.is_loop_header and self._is_settled(header, loop.header) else loop
 
     @cached_property
-    def ways_out(self) -> dict[int, tuple[Construct, int]]:
+    def exit_paths(self) -> dict[int, tuple[Construct, int]]:
         """By number: the blocks that only a new loop leads to, and any barrier that settles it.
 
         `for (;;) { if (c) { work(); break; } }` has the graph of `while (!c); work();`.
         """
         numbers, found = self.old.block_numbers, dict[int, tuple[Construct, int]]()
-        latches, rounds = self.new.graph.column("latch"), self.parting.by_rounds
+        latches, leaves_unevenly = self.new.graph.column("latch"), self.divergence.by_iterations
         headers = (self.new.graph.block(n) for n in self.new.block_numbers if latches[n] != NONE)
-        if not any(map(rounds, headers)):
+        if not any(map(leaves_unevenly, headers)):
             return found
         graph = Digraph(self.old.graph.successors.within(numbers))
         loops, dominator = graph.loops, graph.dominators.parent
@@ -165,7 +184,7 @@ class _Comparison:
 
     @cached_property
     def under_shared_header(self) -> set[int]:
-        """The numbers of the blocks of each cycle whose back edges invocations may choose apart."""
+        """By number: the blocks of cycles in which invocations may take different back edges."""
         numbers, counts = self.old.block_numbers, self.old.graph.column("latch_count")
         if all(counts[number] < 2 for number in numbers):
             return set()
@@ -176,7 +195,8 @@ class _Comparison:
             if graph.loops.parent[node] in in_doubt or (
                 len(latches) > 1
                 and any(
-                    b and (self.parting.at(b) or self.parting.before_end_of(b)) for b in latches
+                    b and (self.divergence.at(b) or self.divergence.before_end_of(b))
+                    for b in latches
                 )
             ):
                 in_doubt.add(node)
@@ -184,7 +204,7 @@ class _Comparison:
 
     @cached_property
     def late(self) -> set[Block]:
-        """The blocks from a join on at which they do not meet, unless the input had it so."""
+        """The blocks from a join on at which they do not reconverge, unless the input had it so."""
         graph, found = self.new.graph, set[Block]()
         first, back_edges = graph.predecessors.first, graph.column("latch_count")
         numbers, roles = self.new.block_numbers, graph.column("roles")
@@ -200,11 +220,10 @@ class _Comparison:
 
     def _is_plain_join(self, block: Block, above: Block) -> bool:
         parents = [p for p in block.predecessors if p.is_reachable and not block.dominates(p)]
-        if len(parents) < 2 or block.is_declared or not self.parting.before_end_of(block):
+        if len(parents) < 2 or block.is_declared or not self.divergence.before_end_of(block):
             return False
         old = self.old.graph.block_named(above.id)
-        is_kept = old and old.merge and above.merge and old.merge.id == above.merge.id
-        return not (is_kept and self.old.graph.block_named(block.id))
+        return not (old and self._is_settled(old, above) and self.old.graph.block_named(block.id))
 
 
 def doubts(
@@ -219,18 +238,18 @@ def doubts(
             views[scope] = _Comparison(function, after, split_from, scope, barriers)
         comparison = views[scope]
         now = comparison.now(each.block)
-        if not now or (each.need is Need.ALL and not comparison.parting.before_end_of(now)):
+        if not now or (each.need is Need.ALL and not comparison.divergence.before_end_of(now)):
             continue
-        loop, barrier = comparison.ways_out.get(each.block.number, (None, NONE))
-        is_on_way_out = loop is not None and each.at.offset <= barrier
+        loop, barrier = comparison.exit_paths.get(each.block.number, (None, NONE))
+        is_on_exit_of = loop is not None and each.at.offset <= barrier
         if each.need is Need.PROGRESS:
-            if loop and is_on_way_out and now not in loop:
+            if loop and is_on_exit_of and now not in loop:
                 yield each, Why.LOOP_END
         elif comparison.is_redeclared(each.block, now):
             yield each, Why.REDECLARED
-        elif is_on_way_out:
+        elif is_on_exit_of:
             yield each, Why.LOOP_END
         elif each.block.number in comparison.under_shared_header:
             yield each, Why.SHARED_HEADER
         elif now in comparison.late:
-            yield each, Why.LATE_MEETING
+            yield each, Why.LATE_RECONVERGENCE

@@ -86,13 +86,13 @@ def _worded(step: steps.Step, names: Names) -> str:
             return f"give {what} a block of its own, {show(label)}{_WITH_PHIS * has_phis}"
         case steps.Forward(sources, target, label, has_phis) if sources and target:
             what = f"{show(sources)} to {show(target)}"
-            return f"send {what} by way of {show(label)}{_WITH_PHIS * has_phis}"
+            return f"send {what} through {show(label)}{_WITH_PHIS * has_phis}"
         case steps.Forward(_, target, label):
             ending = f"a branch to {show(target)}" if target else "OpUnreachable"
             return f"add {show(label)}, with only {ending}"
-        case steps.Route(ways, label, has_phis):
-            what = listed((f"from {show(sources)} to {show(to)}" for sources, to in ways), most=4)
-            how = f"through {show(label)}, where a flag parts them"
+        case steps.Route(routes, label, has_phis):
+            what = listed((f"from {show(sources)} to {show(to)}" for sources, to in routes), most=4)
+            how = f"through {show(label)}, which tests a flag to choose between them"
             return f"lead the branches {what} {how}{_WITH_PHIS * has_phis}"
         case steps.Dispatch(entries, header):
             what = f"the irreducible loop with the entries {show(entries)}"

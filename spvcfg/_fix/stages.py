@@ -1,6 +1,7 @@
 """The repairs, in the order in which they are made. Each can rely on those before it."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple, Protocol
 
 from spvcfg._check.engine import Fault
@@ -46,21 +47,34 @@ def _carrying(module: Module, function: Function) -> Request:
     return Request(lib.CFG_CARRY)
 
 
-_STRUCTURE = (
-    Edit(Remedy.STRUCTURE, idle_loops.close, needs_all=False),
-    Edit(Remedy.STRUCTURE, idle_loops.declare, needs_all=False),
-    Edit(Remedy.STRUCTURE, nested_loops.separate, needs_all=False),
-    Rewrite(Remedy.STRUCTURE, restructure.structure_request),
-    Edit(Remedy.STRUCTURE, dead_code.list_headers_first),
-    Edit(Remedy.STRUCTURE, dead_code.drop_merges),
-    Edit(Remedy.STRUCTURE, dead_code.cut_blamed),
-    Edit(Remedy.STRUCTURE, dead_code.cut_all),
-    Edit(Remedy.STRUCTURE, restructure.drop_blamed_merges),
-    Edit(Remedy.STRUCTURE, restructure.drop_all_merges),
-    Edit(Remedy.STRUCTURE, dead_code.cut_unreachable, needs_all=False),
-    Rewrite(Remedy.STRUCTURE, restructure.structure_request),
-    Edit(Remedy.CASE_ORDER, restructure.order_cases),
-    Rewrite(Remedy.CASE_ORDER, restructure.structure_request),  # if no order would do
+def _plan(remedy: Remedy = Remedy.STRUCTURE) -> Rewrite:
+    return Rewrite(remedy, restructure.structure_request)
+
+
+def _attempt(*preparations: Edit, remedy: Remedy = Remedy.STRUCTURE) -> tuple[Edit | Rewrite, ...]:
+    """Edits, and then the structurizer. Each is skipped once a function needs no more."""
+    return (*preparations, _plan(remedy))
+
+
+_edit = partial(Edit, Remedy.STRUCTURE)
+
+# Each attempt gives up more of the input than the one before, and sees only what that one left.
+_KEEPING_ALL_CODE = _attempt(
+    _edit(idle_loops.close, needs_all=False),
+    _edit(idle_loops.declare, needs_all=False),
+    _edit(nested_loops.separate, needs_all=False),
+)
+_WITHOUT_DEAD_CODE = _attempt(
+    _edit(dead_code.list_headers_first),
+    _edit(dead_code.drop_merges),
+    _edit(dead_code.cut_blamed),
+    _edit(dead_code.cut_all),
+    _edit(restructure.drop_blamed_merges),
+    _edit(restructure.drop_all_merges),
+    _edit(dead_code.cut_unreachable, needs_all=False),
+)
+_WITH_CASES_IN_ORDER = _attempt(
+    Edit(Remedy.CASE_ORDER, restructure.order_cases), remedy=Remedy.CASE_ORDER
 )
 
 # After this, all that the input declares is in its blocks, and nothing else in them has moved.
@@ -92,13 +106,14 @@ STAGES: tuple[Edit | Rewrite, ...] = (
     Edit(Remedy.VALUES, values.defer_unreachable),
     Edit(Remedy.VALUES, values.hoist_definitions),
     Rewrite(Remedy.VALUES, _carrying),
-    *_STRUCTURE,
+    *_KEEPING_ALL_CODE,
+    *_WITHOUT_DEAD_CODE,
+    *_WITH_CASES_IN_ORDER,
     Edit(Remedy.CONTROLS, operands.drop_controls),  # a loop's hint may have lost its loop
-    Edit(Remedy.DEAD_CODE, prune.drop_dead_code),
-    Rewrite(Remedy.STRUCTURE, restructure.structure_request),  # a continue construct may need it
+    *_attempt(Edit(Remedy.DEAD_CODE, prune.drop_dead_code)),  # it may have held a back edge
     Edit(Remedy.ONE_WAY, operands.branch_once),
     Edit(Remedy.DEFAULT_CASES, operands.drop_default_cases),
-    Rewrite(Remedy.SHAPE, restructure.structure_request),
+    _plan(Remedy.SHAPE),
     Edit(Remedy.DEAD_CODE, prune.drop_dead_code),  # which no header may name any more
     Edit(Remedy.CONTROLS, operands.drop_controls),
     Rewrite(Remedy.SCOPE, restructure.scope_request),

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from enum import Enum
 from typing import NamedTuple
 
-from spvcfg._check.findings import Ref
+from spvcfg._report.findings import Ref
 
 Ids = tuple[int, ...]
 
@@ -53,9 +53,9 @@ class Forward(NamedTuple):
 
 
 class Route(NamedTuple):
-    """A new block that gathers branches and parts them by a flag. A way is sources and a target."""
+    """A new block that gathers branches and tests a flag. Each route is sources and a target."""
 
-    ways: tuple[tuple[Ids, int], ...]
+    routes: tuple[tuple[Ids, int], ...]
     block: int
     has_phis: bool
 

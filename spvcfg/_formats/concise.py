@@ -1,10 +1,10 @@
 """One line a finding, in the form that editors know from compilers."""
 
 from spvcfg._base.text import printable
-from spvcfg._check.findings import Finding
-from spvcfg._check.printing import omissions, paint
-from spvcfg._check.report import Report
 from spvcfg._formats.results import Results, Style, title
+from spvcfg._report.findings import Finding
+from spvcfg._report.printing import omissions, paint
+from spvcfg._report.report import Report
 
 
 def _line(report: Report, finding: Finding, color: bool) -> str:

@@ -1,11 +1,11 @@
 """GitHub Actions workflow commands: an annotation for each cause."""
 
 from spvcfg._base.text import printable
-from spvcfg._check.findings import Finding, Link
-from spvcfg._check.printing import causes, omissions
-from spvcfg._check.report import Report
 from spvcfg._formats.repository import from_root, place_of
 from spvcfg._formats.results import Results, Style, title
+from spvcfg._report.findings import Finding, Link
+from spvcfg._report.printing import causes, omissions
+from spvcfg._report.report import Report
 
 
 def _escaped(text: str) -> str:

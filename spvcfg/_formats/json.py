@@ -7,14 +7,14 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from spvcfg._base.text import clipped, unicode_only
-from spvcfg._check.printing import SOURCE_WIDTH
-from spvcfg._check.report import Report
 from spvcfg._formats.results import Results, Style
 from spvcfg._inputs.discover import Problem
+from spvcfg._report.printing import SOURCE_WIDTH
+from spvcfg._report.report import Report
 
 if TYPE_CHECKING:
     from spvcfg._base.source import Source
-    from spvcfg._check.findings import Finding, Ref
+    from spvcfg._report.findings import Finding, Ref
 
 _LONGEST_NAME = 4096
 

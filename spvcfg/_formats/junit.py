@@ -3,9 +3,9 @@
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from spvcfg._base.text import printable
-from spvcfg._check.printing import omissions
 from spvcfg._formats.results import Results, Style, title
 from spvcfg._formats.text import report_text
+from spvcfg._report.printing import omissions
 
 
 def render(results: Results, style: Style) -> str:

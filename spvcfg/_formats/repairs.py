@@ -5,13 +5,13 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from spvcfg._base.text import counted, printable, unicode_only
-from spvcfg._check.findings import Ref
-from spvcfg._check.printing import findings_text, module_title, paint
 from spvcfg._fix.results import Doubt
 from spvcfg._formats.json import dump_modules, module_json, ref_json, source_json
 from spvcfg._formats.results import Style
 from spvcfg._inputs.discover import Problem
 from spvcfg._pipeline.fix import FixResult
+from spvcfg._report.findings import Ref
+from spvcfg._report.printing import findings_text, module_title, paint
 
 MOST_REPAIRS = 50  # for one module, in text
 _DIFF_COLORS = {"+": "good", "-": "error", "@": "frame"}

@@ -5,13 +5,13 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from spvcfg._check.findings import Finding
-from spvcfg._check.report import Report
+from spvcfg._report.findings import Finding
+from spvcfg._report.report import Report
 
 
 @lru_cache(maxsize=1)
 def _root(here: Path, workspace: str | None) -> Path:
-    """A submodule has a `.git` file, and is part of the repository round it."""
+    """A submodule has a `.git` file, and is part of the repository around it."""
     marks = [folder / ".git" for folder in (here, *here.parents)]
     found = next(filter(os.path.isdir, marks), None) or next(filter(os.path.isfile, marks), None)
     checkout = Path(os.path.realpath(workspace or here))

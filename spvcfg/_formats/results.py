@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from spvcfg._check.printing import module_title
-from spvcfg._check.report import Report
 from spvcfg._inputs.discover import Problem
+from spvcfg._report.printing import module_title
+from spvcfg._report.report import Report
 
 
 class Results(NamedTuple):

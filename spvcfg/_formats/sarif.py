@@ -11,14 +11,14 @@ from urllib.parse import quote
 
 from spvcfg._base.text import printable
 from spvcfg._base.version import VERSION
-from spvcfg._check.findings import Finding
-from spvcfg._check.printing import omissions
-from spvcfg._check.report import Report
 from spvcfg._explain.rule_manual import manual, markdown
 from spvcfg._formats.json import dump
 from spvcfg._formats.line_hashes import LineHashes
 from spvcfg._formats.repository import Place, from_root, place_of
 from spvcfg._formats.results import Results, Style, title
+from spvcfg._report.findings import Finding
+from spvcfg._report.printing import omissions
+from spvcfg._report.report import Report
 from spvcfg._rules import RULES
 from spvcfg._rules.external import OUTSIDE
 

@@ -1,9 +1,9 @@
 """The default format: each finding in full, then a one-line summary."""
 
 from spvcfg._base.text import counted, printable
-from spvcfg._check.printing import findings_text, paint
-from spvcfg._check.report import Report
 from spvcfg._formats.results import Results, Style, title
+from spvcfg._report.printing import findings_text, paint
+from spvcfg._report.report import Report
 
 
 def report_text(report: Report, color: bool) -> str:

@@ -10,7 +10,7 @@ from spvcfg._fuzz.campaign import Find, Summary
 from spvcfg._fuzz.reproducers import keeping_failure
 from spvcfg._fuzz.scheduling import Plan, in_order
 from spvcfg._fuzz.target import TIMEOUT, Failure, Target
-from spvcfg._tools.guard import end_commands
+from spvcfg._processes.guard import end_commands
 
 OUTCOMES = PASSED, FAILED, SKIPPED = "passed", "failed", "skipped"
 _BATCH_SIZE = 10

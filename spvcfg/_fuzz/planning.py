@@ -12,9 +12,9 @@ from spvcfg._base.pool import core_count, process_pool
 from spvcfg._check.selection import selecting
 from spvcfg._fuzz import campaign, hunt
 from spvcfg._fuzz.campaign import Summary
-from spvcfg._fuzz.module_sources import Edited, Exhaustive, Generated, ModuleSource
 from spvcfg._fuzz.scheduling import Plan
 from spvcfg._fuzz.target import Target, aim
+from spvcfg._generate.module_sources import Edited, Exhaustive, Generated, ModuleSource
 from spvcfg._inputs.discover import discover
 from spvcfg._inputs.forms import units_at
 from spvcfg._module.facts import open_facts

@@ -12,8 +12,8 @@ from spvcfg._fuzz.compare import (
     filtered_out,
     judge,
 )
-from spvcfg._fuzz.expected_output import UndefinedError
 from spvcfg._fuzz.target import Failure, Target
+from spvcfg._generate.expected_output import UndefinedError
 from spvcfg._module.module import open_module
 from spvcfg._reduce.reducer import Reducer
 from spvcfg._tools.interface import Tools

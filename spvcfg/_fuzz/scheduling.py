@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 from spvcfg._base.errors import MalformedModuleError
 from spvcfg._base.files import make_folder, write_new
 from spvcfg._base.options import Options
-from spvcfg._fuzz.module_sources import ModuleSource
+from spvcfg._generate.module_sources import ModuleSource
 from spvcfg._module.listing import assembly
 from spvcfg._module.module import open_module
 

@@ -10,12 +10,12 @@ from spvcfg._base.errors import Error, MalformedModuleError
 from spvcfg._base.options import Options
 from spvcfg._binary.words import BIG_MAGIC, swapped
 from spvcfg._fuzz.compare import Comparison, compare, judge
-from spvcfg._fuzz.expected_output import expected
-from spvcfg._fuzz.portable import WORDS
+from spvcfg._generate.expected_output import expected
+from spvcfg._generate.portable import WORDS
 from spvcfg._inputs.forms import only_unit, units_in
 from spvcfg._module.module import Module, open_module
+from spvcfg._processes.command import OUTPUT, Command, Ran, parse
 from spvcfg._rules import RULES
-from spvcfg._tools.command import OUTPUT, Command, Ran, parse
 from spvcfg._tools.interface import CrashedError, RejectedError, TimedOutError
 from spvcfg._tools.locate import DEFAULT_TIMEOUT, connect, device, locate_if_any
 
@@ -30,25 +30,25 @@ _LONGEST_LINE = 300
 
 class Failure(NamedTuple):
     kind: str  # one word, for a file's name
-    way: str  # what the command does
+    symptom: str  # what the command does
     line: str = ""  # that says most about it
     output: str = ""
     rules: frozenset[str] = frozenset()  # that {out} breaks
 
     def __str__(self) -> str:
-        return f"{self.way}: {self.line}" if self.line else self.way
+        return f"{self.symptom}: {self.line}" if self.line else self.symptom
 
     @property
     def cause(self) -> tuple[str, str]:
         """Equal for failures that probably come from one bug."""
         is_told = self.rules or self.kind == "miscompile"
         words = "" if is_told else _VARYING.sub(lambda found: found[1] or "", self.line)
-        return self.way, " ".join(words.split())
+        return self.symptom, " ".join(words.split())
 
-    def has_way_of(self, other: "Failure") -> bool:
+    def has_symptom_of(self, other: "Failure") -> bool:
         if self.kind == "invalid" and not self.rules:  # spirv-val's words stand for the rule
             return other.cause == self.cause
-        return other.way == self.way or self.way.rpartition(" ")[2] in other.rules
+        return other.symptom == self.symptom or self.symptom.rpartition(" ")[2] in other.rules
 
 
 def _telling_line(output: str) -> str:
@@ -125,8 +125,8 @@ class Target(NamedTuple):
         if (failure := self._invalid(result)) or right is None:
             return failure
         if (failure := self._wrong_run(result, right)) and self._wrong_run(data, right):
-            way = "may be right, but the driver gets its input wrong too"
-            return Failure("driver", way, failure.line or "it does not end")
+            symptom = "may be right, but the driver gets its input wrong too"
+            return Failure("driver", symptom, failure.line or "it does not end")
         return failure
 
     def failure(self, data: bytes) -> Failure | None:

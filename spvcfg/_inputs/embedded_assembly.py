@@ -50,7 +50,7 @@ def _without_raw_quotes(text: str) -> tuple[str, dict[int, str]]:
 
 
 class _Lines:
-    """The lines round an anchor, without the prefix that a log gives each."""
+    """The lines around an anchor, without the prefix that a log gives each."""
 
     def __init__(self, lines: list[str], prefix: str) -> None:
         shape = re.sub(r"(?:\\ )*\d+", r" *\\d+", re.escape(prefix.rstrip()))

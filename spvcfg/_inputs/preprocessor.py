@@ -20,7 +20,7 @@ _NAMED_ESCAPES = dict(zip("abfnrtv", "\a\b\f\n\r\t\v", strict=True))
 _DIRECTIVE = re.compile(r"[ \t]*#[ \t]*([a-z]+)(.*)")
 _LIST_MACRO = re.compile(r"\s*(\w+)\s+(?=\d|\\$)")
 _CONSTANTS = {"0": False, "false": False, "1": True, "true": True}
-# What may stand round a number without changing it.
+# What may stand around a number without changing it.
 _TYPE = r"(?:std::)?(?:(?:unsigned|signed) )?(?:char|int|byte|u?int\d\d?_t|BYTE|DWORD|u\d\d?)"
 _CAST = re.compile(rf"\({_TYPE}\) ?(?=-?\d)| as [ui]\d\d?\b")
 _WRAPPED = re.compile(

@@ -1,4 +1,4 @@
-"""The way into the C core: bytes in, a `cfg_module` out. See native/spvcfg.h."""
+"""The way into the C core: bytes in, a `cfg_module` out. See native/include."""
 
 from __future__ import annotations
 
@@ -52,7 +52,7 @@ def _owned(facts: cfg_module, *borrowed: object) -> cfg_module:
         close = partial(lib.cfg_close)  # a finaliser written in Python would swallow Ctrl-C
         vars(close)["borrowed"] = borrowed
         facts = cast(Any, ffi).gc(facts, close)
-    if not facts or facts.status == lib.CFG_NO_MEMORY:
+    if not facts or facts.arena.has_failed:
         raise MemoryError
     return facts
 
@@ -74,16 +74,21 @@ def open_facts(data: bytes, options: Options) -> cfg_module:
         return _decode(data, options)
     pinned: Any = ffi.from_buffer(data)  # the facts point into it
     facts = _owned(lib.cfg_open(pinned, len(data), _limits(options)), pinned)
-    if facts.status == lib.CFG_MALFORMED:
+    if facts.is_malformed:
         _explain(facts, data, options)
     return facts
 
 
-def find_hazards(facts: cfg_module) -> int:
-    """Runs the uniformity analysis, once. Returns how many rows `facts.hazards` has."""
-    if not lib.cfg_find_hazards(facts):
+def require_memory(facts: cfg_module) -> None:
+    if facts.arena.has_failed:
         raise MemoryError
-    return facts.hazards.count
+
+
+def find_hazards(facts: cfg_module) -> int:
+    """Runs the uniformity analysis, once. Returns how many hazards there are."""
+    count = lib.cfg_find_hazards(facts).count
+    require_memory(facts)
+    return count
 
 
 def find_shapes(facts: cfg_module) -> int:

@@ -425,13 +425,13 @@ class Construct:
         switch = self if self.kind == SWITCH else switch
         may = lib.cfg_exits(self.row.kind, lib.CFG_MAY_ANYTHING, 0)
         exits: dict[Block | None, Construct] = {}
-        for way, owner, goal in (
+        for exit_kind, owner, goal in (
             (lib.CFG_MAY_MERGE, self, header.merge),
             (lib.CFG_MAY_LEAVE_SWITCH, switch, switch.header.merge if switch else None),
             (lib.CFG_MAY_BREAK, loop, loop.header.merge if loop else None),
             (lib.CFG_MAY_CONTINUE, loop, loop.header.continue_target if loop else None),
             (lib.CFG_MAY_REPEAT, self, header),
         ):
-            if owner and may & way:
+            if owner and may & exit_kind:
                 exits.setdefault(goal, owner)
         return {block: owner for block, owner in exits.items() if block}

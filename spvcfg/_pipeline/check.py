@@ -8,20 +8,20 @@ from typing import TYPE_CHECKING
 
 from spvcfg._base.errors import MalformedModuleError
 from spvcfg._base.options import Options
-from spvcfg._check.report import Report
 from spvcfg._inputs.unit import Unit
 from spvcfg._module.facts import close_facts, find_hazards, find_shapes, open_facts
+from spvcfg._report.report import Report
 
 if TYPE_CHECKING:
-    from spvcfg._check.findings import Finding
     from spvcfg._module.module import Module
     from spvcfg._native import cfg_module
+    from spvcfg._report.findings import Finding
 
 
 def malformed(unit: Unit, error: MalformedModuleError, options: Options) -> Report:
     from spvcfg._base.source import Source
     from spvcfg._base.text import printable
-    from spvcfg._check.findings import Finding
+    from spvcfg._report.findings import Finding
 
     if "malformed-module" in options.skipped:
         return Report(unit.path, unit.name)
@@ -58,7 +58,7 @@ def report_on(unit: Unit, module: Module) -> Report:
         note = NOTES[unit.excerpt]
     for are_hazards, found in groupby(reported_faults(module), lambda f: bool(f.violation.hazard)):
         if are_hazards:
-            from spvcfg._advice.stories import tell as describe
+            from spvcfg._advice.chains import tell as describe
         else:
             from spvcfg._advice.describe import describe
         more, unlisted = describe(module, unit, found)

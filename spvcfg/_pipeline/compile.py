@@ -10,14 +10,14 @@ from spvcfg._base.errors import Error
 from spvcfg._base.options import DEFAULTS, Options
 from spvcfg._base.source import Source
 from spvcfg._base.text import clipped, printable
-from spvcfg._check.findings import Finding
-from spvcfg._check.report import Report
 from spvcfg._inputs.forms import units_in
 from spvcfg._inputs.plain_text import decode
 from spvcfg._inputs.read import read_file
 from spvcfg._inputs.unit import Unit
+from spvcfg._processes.command import OUTPUT, Command
+from spvcfg._report.findings import Finding
+from spvcfg._report.report import Report
 from spvcfg._rules.external import COMPILE
-from spvcfg._tools.command import OUTPUT, Command
 
 _PLACE = r"(?P<file>\S.*?)(?::|\()(?P<line>\d+)(?:[:,] ?(?P<column>\d+))?\)? ?: "
 # As glslang words them, and as glslc, DXC, Slang and most others do.

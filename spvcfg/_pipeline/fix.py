@@ -6,8 +6,6 @@ from functools import cached_property
 from spvcfg._base.errors import Error, MalformedModuleError
 from spvcfg._base.options import Options
 from spvcfg._binary.words import MAGICS
-from spvcfg._check.printing import module_title
-from spvcfg._check.report import Report
 from spvcfg._fix.driver import fix_module
 from spvcfg._fix.results import Doubt, Outcome, Refusal, Repair, Shape
 from spvcfg._inputs.forms import units_in
@@ -15,6 +13,8 @@ from spvcfg._inputs.unit import Unit
 from spvcfg._module.facts import open_facts
 from spvcfg._module.listing import assembly, listing
 from spvcfg._pipeline.check import check, module_of, report_on
+from spvcfg._report.printing import module_title
+from spvcfg._report.report import Report
 
 
 @dataclass(frozen=True)

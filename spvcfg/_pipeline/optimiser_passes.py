@@ -3,8 +3,8 @@
 from collections import Counter
 from dataclasses import replace
 
-from spvcfg._check.findings import Finding
-from spvcfg._check.report import Report
+from spvcfg._report.findings import Finding
+from spvcfg._report.report import Report
 
 
 def _place(finding: Finding) -> tuple[object, ...]:

@@ -194,7 +194,7 @@ def case_order(header: Block, module: Module) -> Violations:
         last = fall if fall.edge.target in cases.followers else onward
         if last and cases.followers.get(fall.case, {last.edge.target}) != {last.edge.target}:
             case, target = fall.case, last.edge.target
-            via = "" if last is fall else f" by way of the default {cases.default}"
+            via = "" if last is fall else f" through the default {cases.default}"
             yield Violation(
                 f"block {fall.edge.source} falls through to {target}{via}, but the switch at "
                 f"{header} does not list that case right after {case}",

@@ -47,7 +47,7 @@ def _first_claims(module: Module) -> dict[tuple[object, int], Instruction]:
 def merge_unique(merge: Instruction, module: Module) -> Violations:
     """No two headers have the same merge block.
 
-    Each construct needs a place of its own where its invocations meet again. When constructs end
+    Each construct needs a place of its own where its invocations reconverge. When constructs end
     together, give the inner one a block that only branches on.
 
     Example:
@@ -262,7 +262,7 @@ def one_back_edge(header: Block, module: Module) -> Violations:
 def header_dominates_merge(header: Block, module: Module) -> Violations:
     """A header strictly dominates its merge block, counting merge and continue edges as paths.
 
-    The merge block is where the invocations that passed the header meet again, so nothing else may
+    The merge block is where the invocations that passed the header reconverge, so nothing else may
     arrive there. That also rules out merging at an enclosing loop's continue target.
 
     Example:
@@ -339,7 +339,7 @@ def header_dominates_continue(header: Block, module: Module) -> Violations:
 def continue_dominates_back_edge(header: Block, module: Module) -> Violations:
     """A loop's continue target dominates the block that holds the back edge.
 
-    Every iteration ends by way of the continue target.
+    Every iteration ends through the continue target.
 
     Example:
           %entry = OpLabel  OpBranch %head
@@ -374,16 +374,16 @@ def _escape(target: Block, latch: Block) -> Block:
     block, passed = target, set[Block]()
     while block not in passed and len(passed) < PATIENCE:
         passed.add(block)
-        ways = [
+        parents = [
             b
             for b in [*block.first_successors(PATIENCE), block.merge]
             if b and not latch.structurally_post_dominates(b)
         ]
-        if not ways or (block.is_loop_header and block.continue_target is target):
+        if not parents or (block.is_loop_header and block.continue_target is target):
             break
-        if not all(map(target.structurally_dominates, ways)):
+        if not all(map(target.structurally_dominates, parents)):
             break
-        block = next((way for way in ways if way not in passed), block)
+        block = next((each for each in parents if each not in passed), block)
     return block
 
 

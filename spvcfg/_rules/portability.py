@@ -166,7 +166,7 @@ def portable_shared_tail(block: Block, module: Module) -> Violations:
             f"{parents[0]} and {parents[1]} join at {block}, which no header names",
             block.label,
             "the join",
-            help="make it the merge block of the selection that parts them",
+            help="make it the merge block of the selection where those paths split",
         )
 
 
@@ -179,7 +179,7 @@ def _late_reads(function: Function) -> dict[int, tuple[int, int]]:
 def portable_loop_phi(block: Block, module: Module) -> Violations:
     """If a back edge has a condition, neither that nor code after the loop reads the header's phi.
 
-    Tint gives the phi its value for the next round before it tests whether there is one. A phi
+    Tint gives the phi its value for the next iteration before it tests whether there is one. A phi
     that the back edge leaves as it is does not count.
 
     Example:
@@ -357,7 +357,7 @@ def _returning(function: Function) -> set[Construct]:
 
 @portable_rule(repair="only the source can say when the loop should end")
 def portable_loop_exit(block: Block, module: Module) -> Violations:
-    """A loop has a way out.
+    """A loop has an exit.
 
     WGSL demands a `break` or a `return` in every loop. One that is never taken will do.
 

@@ -94,7 +94,7 @@ def rule(
 ) -> Callable[[Check[Subject]], Check[Subject]]:
     """Register a function as the rule of its name, to be called with each subject of an index.
 
-    Its docstring is the rule's manual; docs/architecture.md gives the form.
+    Its docstring is the rule's manual; docs/internals/architecture.md gives the form.
 
     `repair` is the remedy that `fix` applies, or the reason why there is none.
     `rank` orders folded findings, from the most specific cause to the most remote consequence; a

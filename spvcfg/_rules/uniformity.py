@@ -129,7 +129,7 @@ def uniform_barrier(hazard: Hazard, module: Module) -> Violations:
     scope = scope_name(hazard)
     cures = {
         lib.CFG_RETURN: "guard the work with the condition rather than return",
-        lib.CFG_LOOP_BREAK: "let all run the same number of rounds, and guard the work inside",
+        lib.CFG_LOOP_BREAK: "let all run the same number of iterations, and guard the work inside",
         lib.CFG_LOOP_CONTINUE: "guard the work with the condition rather than continue",
     }
     yield _violation(
@@ -285,9 +285,9 @@ def uniform_index(hazard: Hazard, module: Module) -> Violations:
 def uniform_lanes(hazard: Hazard, module: Module) -> Violations:
     """A subgroup operation runs only where it is settled which invocations take part.
 
-    It is not on the way out of a loop, where one driver runs it in each round and another once, for
-    all who ever broke; nor in a case that some fall into, where they may or may not join the rest.
-    Maximal reconvergence settles the first, and not the second.
+    It is not on an exit path of a loop, where one driver runs it in each iteration and another
+    once, for all who ever broke; nor in a case that some fall into, where they may or may not join
+    the rest. Maximal reconvergence settles the first, and not the second.
 
     Example:
           OpCapability GroupNonUniform
@@ -312,13 +312,13 @@ def uniform_lanes(hazard: Hazard, module: Module) -> Violations:
             hazard,
             f"{start}: some fall into its case, and the selector depends on {source}",
             "those that fall through may or may not join the others",
-            "write the cases as a chain of ifs, which says where they meet",
+            "write the cases as a chain of ifs, which says where they reconverge",
         )
     else:
         yield _violation(
             hazard,
-            f"{start}: it is on a way out of a loop that depends on {source}",
-            "may run in each round, or once for all that left",
-            "move it after the loop; or set a flag here and break at the end of the round; or ask "
-            "for MaximallyReconvergesKHR ([[maximally_reconverges]] in GLSL)",
+            f"{start}: it is on an exit path of a loop that depends on {source}",
+            "may run in each iteration, or once for all that left",
+            "move it after the loop; or set a flag here and break at the end of the iteration; "
+            "or ask for MaximallyReconvergesKHR ([[maximally_reconverges]] in GLSL)",
         )

@@ -57,7 +57,7 @@ def _may_be_early_function(use: Use) -> bool:
 
 
 def _repair_of_undefined(use: Use) -> Repair | None:
-    """A claim, a name, a decoration or a parent that is not there can simply go."""
+    """A merge instruction, a name, a decoration or a parent that is not there can simply go."""
     opcode = use.instruction.opcode
     if opcode == op.Phi and use.position > 3 and use.position % 2 == 0:
         return Remedy.PHI_PAIRS

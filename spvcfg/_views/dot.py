@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from spvcfg._base.text import clipped, counted, printable
-from spvcfg._check.findings import Finding
 from spvcfg._module.graph import Block, Construct, Edge, Function
+from spvcfg._report.findings import Finding
 from spvcfg._views.collapsing import Box, Collapsed, Lump
 from spvcfg._views.labels import edge_labels
 from spvcfg._views.outline import variation

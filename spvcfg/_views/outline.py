@@ -3,20 +3,20 @@
 from collections.abc import Iterator
 from typing import Any
 
-from spvcfg._analysis.exits import way_out
+from spvcfg._analysis.exits import exit_of
 from spvcfg._analysis.flow import Flow
 from spvcfg._analysis.uniformity import Uniformity
 from spvcfg._base.text import clipped, counted, listed, printable
-from spvcfg._check.findings import Ref
 from spvcfg._formats.json import ref_json, source_json
 from spvcfg._module.graph import Block, Construct, Edge, Function
+from spvcfg._report.findings import Ref
 from spvcfg._views.labels import edge_labels
 from spvcfg._views.nesting import Nesting
 from spvcfg._views.view import View
 
 # Deeper levels are numbered, not indented, or the text would grow with the square of the depth.
 _MOST_INDENTS = 30
-_WAYS = {"return": "return", "kill": "kill", "jump": "break or continue"}
+_EXIT_KINDS = {"return": "return", "kill": "kill", "jump": "break or continue"}
 
 
 def variation(uniformity: Uniformity, varying: int | None) -> str:
@@ -30,7 +30,7 @@ def _block_line(flow: Flow, block: Block, uniformity: Uniformity) -> str:
         kind = flow.kind(edge)
         return edge.target.short + ("" if kind == "forward" else f" ({kind})")
 
-    is_exit = not block.successors or way_out(block.last.opcode)
+    is_exit = not block.successors or exit_of(block.last.opcode)
     ending = block.last.name if is_exit else "-> " + listed(map(arrow, block.edges), "or", most=8)
     state = "unreachable" if not block.is_reachable else "" if flow.can_run(block) else "never runs"
     answers = {"flow": uniformity.of_block(block), "branch": uniformity.of_branch(block)}
@@ -46,7 +46,10 @@ def _declared(construct: Construct) -> list[str]:
 
 
 def construct_facts(flow: Flow, construct: Construct) -> list[str]:
-    levels = {words: flow.exits.certainty(construct, way) for way, words in _WAYS.items()}
+    levels = {
+        words: flow.exits.certainty(construct, exit_kind)
+        for exit_kind, words in _EXIT_KINDS.items()
+    }
     facts = [f"{level} {words}" for words, level in levels.items() if level != "won't"]
     facts += ["never repeats"] * flow.never_repeats(construct)
     facts += ["never ends"] * flow.never_ends(construct)

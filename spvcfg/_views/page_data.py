@@ -8,13 +8,13 @@ from spvcfg._analysis.uniformity import Uniformity
 from spvcfg._base.errors import Error
 from spvcfg._base.text import clipped, listed, printable
 from spvcfg._binary import op
-from spvcfg._check.findings import Finding
-from spvcfg._check.printing import omissions
 from spvcfg._fix.driver import fix_module
 from spvcfg._formats.results import title
 from spvcfg._module.graph import Block, Function
 from spvcfg._module.line_directives import Place
 from spvcfg._module.source_lines import is_line_mark
+from spvcfg._report.findings import Finding
+from spvcfg._report.printing import omissions
 from spvcfg._views.outline import construct_facts, function_json
 from spvcfg._views.review import review
 from spvcfg._views.unlisted import Unlisted, unlisted

@@ -6,12 +6,12 @@ from itertools import accumulate
 from typing import Any
 
 from spvcfg._base.text import counted, listed, printable
-from spvcfg._check.findings import FixOffer
 from spvcfg._fix.results import Outcome
 from spvcfg._fix.safety import Why
 from spvcfg._fix.steps import Applied, ids_in
 from spvcfg._module.code import Code
 from spvcfg._module.module import Module
+from spvcfg._report.findings import FixOffer
 
 Json = dict[str, Any]
 _STATES = {"added": "new", "changed": "changed", "removed": "removed"}

@@ -7,13 +7,13 @@ from spvcfg._analysis.uniformity import Uniformity
 from spvcfg._base.options import Options
 from spvcfg._base.source import Source
 from spvcfg._check.engine import illegal_edges
-from spvcfg._check.report import Report
 from spvcfg._inputs.unit import Unit
 from spvcfg._module.facts import open_facts
 from spvcfg._module.graph import Block, Edge, Function
 from spvcfg._module.source_lines import Sources
 from spvcfg._native import lib
 from spvcfg._pipeline.check import module_of, report_on
+from spvcfg._report.report import Report
 
 
 class View:

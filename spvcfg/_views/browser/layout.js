@@ -201,7 +201,7 @@ export function layOut(func, isOpen, quote) {
   return { shapes: [...shapes.values()], routes, width, height, shapeOf };
 }
 
-/** The part, or the one round it, that lies directly in a construct.
+/** The part, or the one around it, that lies directly in a construct.
  * @param {Part} part @param {?Construct} construct @param {(part: Part) => Part} parentOf */
 function beside(part, construct, parentOf) {
   let found = part;

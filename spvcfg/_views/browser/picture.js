@@ -167,7 +167,7 @@ export class Picture {
         lit.includes(item) && "lit",
         item.data.change,
         item.data.flow && "varying",
-        item.data.branch && "parting",
+        item.data.branch && "divergent",
         item.convergent.size > 0 && "convergent",
       ];
       const isTarget = targets.includes(item);

@@ -1,0 +1,1 @@
+"""What develops and measures spvcfg, and is not installed with it."""

@@ -1,0 +1,145 @@
+"""Runs one trial in full: `make trial ARGS="NAME [options]"`."""
+
+import argparse
+import gc
+import json
+from functools import partial
+from pathlib import Path
+from random import Random
+
+from devtools.trials import advice, corruptions, divergence, mutants, portability, repairs
+from devtools.trials.counting import report, total
+from spvcfg._base.pool import core_count
+from spvcfg._inputs.discover import discover
+
+TRIALS = {}
+
+
+def trial(plan):
+    """`plan` takes the command line, and returns a function and the items to call it with."""
+    TRIALS[plan.__name__.replace("_", "-")] = plan
+    return plan
+
+
+def numbers(given, default):
+    return range(given.start, given.start + (given.count or default))
+
+
+def files(given, default=None):
+    found = discover(map(str, given.paths))[0]
+    return Random(given.seed).sample(found, min(len(found), given.count or default or len(found)))
+
+
+@trial
+def stripped(given):
+    """repairs the modules of --from without their merge instructions"""
+    return repairs.stripped, files(given)
+
+
+@trial
+def programs(given):
+    """repairs generated programs with gotos"""
+    return partial(repairs.programs, given.seed), numbers(given, 100_000)
+
+
+@trial
+def driver(given):
+    """runs repaired programs on a Vulkan driver"""
+    starts = numbers(given, 2000)[::50]
+    return partial(repairs.on_driver, given.seed), [range(start, start + 50) for start in starts]
+
+
+@trial
+def edited(given):
+    """repairs randomly edited modules"""
+    return partial(repairs.edited, given.seed), numbers(given, 150_000)
+
+
+@trial
+def graphs(given):
+    """repairs every small graph"""
+    count = repairs.GRAPHS.count
+    return repairs.graphs, range(0, count, count // (given.count or count))
+
+
+@trial
+def proof(given):
+    """corrupts repairs, generated or of --from, and sees what the proof accepts"""
+    if given.paths:
+        return partial(corruptions.real, given.seed), files(given, 5000)
+    return partial(corruptions.generated, given.seed), numbers(given, 5000)
+
+
+@trial
+def portable(given):
+    """runs programs, or the folder of --from with its expected.json, through three translators"""
+    if given.out:
+        given.out.mkdir(parents=True, exist_ok=True)
+    if not given.paths:
+        return partial(portability.program, given.seed, given.out), numbers(given, 5000)
+    buffers = json.loads((given.paths[0] / "expected.json").read_text())
+    items = [(given.paths[0] / f"{name}.spv", right) for name, right in buffers.items()]
+    return partial(portability.stored, given.out), items
+
+
+@trial
+def following(given):
+    """follows the advice of the first finding, mechanically"""
+    return partial(advice.advice, given.seed, next(map(str, given.paths), None)), numbers(
+        given, 5000
+    )
+
+
+@trial
+def blame(given):
+    """breaks one thing, and sees whether the first finding points at it"""
+    return partial(advice.blame, given.seed, next(map(str, given.paths), None)), numbers(
+        given, 5000
+    )
+
+
+@trial
+def hazards(given):
+    """compares the uniformity analysis with runs of generated shaders"""
+    return partial(divergence.hazards_trial, given.seed, given.plain), numbers(given, 100_000)
+
+
+@trial
+def twin(given):
+    """compares the uniformity analysis with its plain twin"""
+    return partial(divergence.twin_trial, given.seed), numbers(given, 100_000)
+
+
+@trial
+def reconvergence(given):
+    """checks that safe repairs leave the same invocations at each convergent instruction"""
+    return partial(divergence.repairs_trial, given.seed, given.plain), numbers(given, 100_000)
+
+
+@trial
+def mutation(given):
+    """cuts one kind of dependence from the uniformity analysis, which `hazards` must notice"""
+    return partial(mutants.first_miss, mutants.build()), mutants.MUTANTS
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        prog="trials",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        epilog="\n".join(f"{name:15}{plan.__doc__}" for name, plan in TRIALS.items()),
+    )
+    parser.add_argument("trial", choices=TRIALS, metavar="NAME")
+    parser.add_argument("--count", type=int)
+    parser.add_argument("--start", type=int, default=0, help="the number of the first program")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--from", dest="paths", nargs="+", type=Path, default=[])
+    parser.add_argument("--plain", action="store_true", help="leave out spirv-opt -O")
+    parser.add_argument("-o", dest="out", type=Path, help="the folder for reduced failures")
+    parser.add_argument("-j", dest="jobs", type=int, default=core_count())
+    given = parser.parse_args()
+    gc.set_threshold(5_000, 50, 100)
+    return report(total(*TRIALS[given.trial](given), given.jobs))
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())

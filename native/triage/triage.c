@@ -1,0 +1,46 @@
+/* Picks out the files that need no second look, a batch at a time. For a small module, Python's
+   cost of opening and reading the file is more than that of the whole analysis. */
+#ifndef _WIN32
+#define _POSIX_C_SOURCE 200809L
+#include <fcntl.h>
+#include <unistd.h>
+#endif
+#include <stdlib.h>
+#include <string.h>
+
+#include "cfg_triage.h"
+#include "cfg_uniformity.h"
+#include "check/facts.h"
+
+/* The analysis works in one scratch space, since malloc and fresh pages would cost a tenth. */
+enum { BUFFER_BYTES = 1 << 19, SCRATCH_BYTES = 1 << 22 };
+
+/* The size of a file that fits in the buffer, else 0. Python deals with all that goes wrong. */
+static size_t read_small_file(const char *path, char *buffer) {
+#ifdef _WIN32
+    (void)path, (void)buffer;
+    return 0;
+#else
+    int file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (file < 0) return 0;
+    size_t size = 0;
+    ssize_t more; /* pread, since it fails on a pipe without taking anything from it */
+    while ((more = pread(file, buffer + size, BUFFER_BYTES - size, (off_t)size)) > 0)
+        size += (size_t)more;
+    close(file);
+    return more == 0 && size < BUFFER_BYTES ? size : 0;
+#endif
+}
+
+void cfg_triage(const char *paths, uint32_t count, const cfg_limits *limits, uint8_t *is_plain) {
+    char *buffer = malloc(BUFFER_BYTES + SCRATCH_BYTES);
+    for (uint32_t i = 0; i < count; i++, paths += strlen(paths) + 1) {
+        size_t size = buffer ? read_small_file(paths, buffer) : 0;
+        cfg_module *m =
+            size ? cfg_open_in(buffer, size, limits, buffer + BUFFER_BYTES, SCRATCH_BYTES) : NULL;
+        is_plain[i] = m && !m->is_malformed && !m->noted && !cfg_find_hazards(m).count &&
+                      !m->arena->has_failed;
+        if (m) cfg_close(m);
+    }
+    free(buffer);
+}

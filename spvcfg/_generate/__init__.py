@@ -1,0 +1,1 @@
+"""Makes modules to test with: random programs, every small graph, and edits of either."""

@@ -1,0 +1,1 @@
+"""Runs users' commands, and leaves nothing of them behind."""

@@ -1,0 +1,1 @@
+"""Findings, reports and baselines: as data, and as text."""

@@ -1,0 +1,97 @@
+"""Says where an instruction is: by its function's name, its line, and a labelled listing."""
+
+from collections.abc import Callable, Sequence
+
+from spvcfg._base.source import Source
+from spvcfg._base.text import clipped
+from spvcfg._binary import op
+from spvcfg._inputs.unit import Unit
+from spvcfg._module.code import Instruction
+from spvcfg._module.graph import Block, Function
+from spvcfg._module.module import Module
+from spvcfg._module.source_lines import Sources
+from spvcfg._report.findings import Ref, Row
+
+_LISTING_WIDTH, _LONGEST_MARK = 120, 160
+Labels = Sequence[tuple[Instruction | None, str]]
+
+
+class Places:
+    def __init__(self, module: Module, unit: Unit) -> None:
+        self.module, self.unit = module, unit
+        self.sources = module.once(Sources, module.code)
+        self._refs = dict[int, Ref]()
+        self._structure_marks = dict[Function, tuple[str, ...]]()
+
+    def ref(self, thing: Block | Function) -> Ref:
+        if thing.id not in self._refs:
+            self._refs[thing.id] = Ref(thing.id, self.module.code.names.get(thing.id))
+        return self._refs[thing.id]
+
+    def line(self, offset: int) -> int | None:
+        lines = self.unit.instruction_lines
+        return lines[self.module.code.ordinal(offset)] if lines else None
+
+    def listing(
+        self, labels: Labels, spell: Callable[[Instruction, int], str] = Instruction.brief
+    ) -> tuple[Row, ...]:
+        """The labelled instructions in order, each under its block's label. The first is guilty."""
+        guilty, is_shown = labels[0][0], self.module.options.shows_listings
+        if guilty and not is_shown:
+            return (
+                Row(4 * guilty.offset, guilty.name, "", "", True, False, self.line(guilty.offset)),
+            )
+        shown: dict[int, list[str]] = {}
+        for instruction, label in labels:
+            if instruction:
+                block = self.module.graph.block_of(instruction)
+                shown.setdefault(block.row.start if block else instruction.offset, [])
+                shown.setdefault(instruction.offset, []).append(label)
+        rows, end = [], None
+        for offset in sorted(shown):
+            instruction = Instruction(self.module.code, offset)
+            is_indented = instruction.opcode != op.Label and self.module.graph.function_of(
+                instruction
+            )
+            indent = "  " if is_indented and instruction.opcode != op.Function else ""
+            text = indent + spell(instruction, _LISTING_WIDTH) if is_shown else ""
+            label = "; ".join(dict.fromkeys(shown[offset]))
+            is_guilty = guilty is not None and offset == guilty.offset
+            follows_gap = end is not None and end != offset
+            line = self.line(offset)
+            rows.append(
+                Row(4 * offset, instruction.name, text, label, is_guilty, follows_gap, line)
+            )
+            end = instruction.end
+        return tuple(rows)
+
+    def marks(self, *instructions: Instruction | None) -> tuple[str, ...]:
+        """What a baseline knows each by: its line of source, or else its opcode."""
+        if not self.module.options.has_baseline:
+            return ()
+        return tuple(self._mark(each) if each else "" for each in instructions)
+
+    def structure_marks(self, function: Function | None) -> tuple[str, ...]:
+        """Those of its labels, merge instructions and terminators, which blame moves among."""
+        if not function or not self.module.options.has_baseline:
+            return ()
+        if function not in self._structure_marks:
+            parts = (
+                i for b in function.blocks for i in (b.label, b.merge_instruction, b.last) if i
+            )
+            self._structure_marks[function] = tuple(set(self.marks(*parts)))
+        return self._structure_marks[function]
+
+    def _mark(self, instruction: Instruction) -> str:
+        source = None if self.unit.instruction_lines else self.sources.of(instruction)
+        if source and source.text:
+            return clipped(" ".join(source.text.split()), _LONGEST_MARK)
+        return instruction.name if instruction.name.startswith("Op") else ""
+
+    def locate(self, at: Instruction | None, notes: list[str]) -> Source | None:
+        """In assembly text the place is the text's own line, and a debug location only a note."""
+        source = self.sources.of(at) if at else None
+        line = self.unit.line_of(self.module.code.ordinal(at.offset)) if at else None
+        if line and source:
+            notes.append(f"compiled from {source.file}:{source.line}")
+        return line or source

@@ -1,0 +1,63 @@
+"""The verdict on one module."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
+
+from spvcfg._report.printing import findings_text
+
+if TYPE_CHECKING:  # importing dataclasses would add a fifth to the time for a valid file
+    from spvcfg._report.findings import Finding
+
+
+class Report:
+    """`valid` means no errors; there may be warnings.
+
+    `findings` holds at most 20 for each rule, and `omitted` counts the rest by rule. `path` is None
+    for bytes, and `name` says where in its file the module is, unless it is all of it.
+    """
+
+    __slots__ = (
+        *("_digest", "_fails", "_known", "_note", "_partly_seen"),
+        *("findings", "name", "omitted", "path", "valid"),
+    )
+
+    def __init__(
+        self,
+        path: str | None,
+        name: str | None = None,
+        findings: tuple[Finding, ...] = (),
+        omitted: Mapping[str, int] | None = None,
+        note: str = "",
+    ) -> None:
+        self._note = note  # what could not be checked
+        self._partly_seen = ""  # if spirv-val stopped at an error: the module's digest
+        self._digest = ""  # of the module, if there are findings and a baseline
+        self.path = path
+        self.name = name
+        self.findings = findings
+        self.omitted: Mapping[str, int] = omitted or {}
+        self.valid = not findings or all(finding.severity != "error" for finding in findings)
+        self._fails, self._known = not self.valid, 0  # under a baseline, by its new findings alone
+
+    def _with(
+        self, findings: Iterable[Finding], omitted: Mapping[str, int] | None = None
+    ) -> Report:
+        omitted = self.omitted if omitted is None else omitted
+        new = Report(self.path, self.name, tuple(findings), omitted, self._note)
+        new._partly_seen, new._digest = self._partly_seen, self._digest
+        return new
+
+    def __bool__(self) -> bool:
+        """So that `assert spvcfg.validate(path)` means what it seems to."""
+        return self.valid
+
+    def __repr__(self) -> str:
+        return f"Report(path={self.path!r}, valid={self.valid}, findings={self.findings!r})"
+
+    def __str__(self) -> str:
+        """The findings, as `spvcfg check` prints them."""
+        return (
+            findings_text(self.path, self.name, self.findings, self.omitted, False) or "no findings"
+        )

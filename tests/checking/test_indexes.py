@@ -1,0 +1,65 @@
+"""An index is only a shortcut: rules that are shown every subject must find nothing more."""
+
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
+
+import pytest
+
+import spvcfg
+from spvcfg._base.options import DEFAULTS
+from spvcfg._check.engine import faults
+from spvcfg._fuzz.compare import filtered_out
+from spvcfg._generate.exhaustive import Graphs
+from spvcfg._module import indexes
+from spvcfg._module.module import open_module
+from spvcfg._native import lib
+from spvcfg._rules import VALIDITY_RULES
+from spvcfg.differential import fuzz
+
+from helpers import ALL_VECTORS, edited_modules
+
+INDEXES = {name: each for name, each in vars(indexes).items() if isinstance(each, indexes.Index)}
+VECTORS = [(v.data, v.options) for v in ALL_VECTORS if v.name != "malformed-module"]
+
+
+def test_every_index_of_the_c_core_has_a_type():
+    assert {name: getattr(lib, f"CFG_{name}") for name in INDEXES} == {
+        name: index.number for name, index in INDEXES.items()
+    }
+    assert len(INDEXES) == lib.CFG_SETTINGS + 1  # and the portable rules'
+
+
+def test_no_index_omits_a_fault():
+    graphs, fired = Graphs(5, 3, 2), set()
+    sampled = (graphs.module(n) for n in range(0, graphs.count, graphs.count // 700 + 1))
+    for data, options in [*VECTORS, *((d, DEFAULTS) for d in chain(edited_modules(1200), sampled))]:
+        assert filtered_out(data, options) is None, data.hex()
+        fired.update(fault.rule.id for fault in faults(open_module(data, options)))
+    assert len(fired) == len(VALIDITY_RULES) - 1
+
+
+def break_filter(monkeypatch, broken):
+    listed = indexes.Index.listed
+    monkeypatch.setattr(
+        indexes.Index,
+        "listed",
+        lambda index, graph: () if index is broken else listed(index, graph),
+    )
+
+
+@pytest.mark.parametrize("name", INDEXES)
+def test_a_filter_that_omits_its_subjects_is_noticed(name, monkeypatch):
+    break_filter(monkeypatch, INDEXES[name])
+    memory_model_missing = (VECTORS[0][0][:20], DEFAULTS)
+    assert any(filtered_out(*each) for each in [memory_model_missing, *VECTORS])
+
+
+def test_a_campaign_reports_a_broken_filter(oracle, monkeypatch):
+    break_filter(monkeypatch, indexes.EARLY_BLOCKS)
+    with ThreadPoolExecutor(1) as threads:
+        summary = fuzz(count=60_000, shard=(1, 47), executor=threads, out="found")
+    (found,) = summary.disagreements
+    assert (found.outcome, found.rules) == ("filtered-out", ("block-order",))
+    assert summary.unexplained == summary.outcomes["filtered-out"] > 0
+    monkeypatch.undo()
+    assert len(spvcfg.load(found.module).functions[-1].blocks) <= 6

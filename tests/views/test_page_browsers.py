@@ -1,0 +1,350 @@
+"""Reviewing a repair and following uniformity on a production shader, in Chromium and Firefox."""
+
+import json
+import re
+import subprocess
+from itertools import islice
+
+import pytest
+
+import spvcfg
+from devtools.generators import unstructured
+from devtools.paths import CHECKOUT
+from spvcfg._base.options import DEFAULTS
+from spvcfg._binary import op
+from spvcfg._binary.words import pack
+from spvcfg._cli.main import main
+from spvcfg._inputs.forms import units_at
+from spvcfg._module.module import open_module
+
+LIBRARY = CHECKOUT / "build/bench/llama/lib/libggml-vulkan.so"
+GECKODRIVER = CHECKOUT / "build/geckodriver/bin/geckodriver"
+# Of the library's shaders. The first has several functions and warnings; the second, of 208 blocks,
+# needs --unsafe once its merges are gone.
+ATTENTION, DOUBTFUL = 157, 280
+ENTER, ESCAPE = "\ue007", "\ue00c"
+CALLING = """#version 450
+layout(local_size_x = 64) in;
+layout(binding = 0) buffer Data { uint count; uint values[]; };
+void settle() {
+    barrier();
+}
+void main() {
+    if (gl_GlobalInvocationID.x < count)
+        settle();
+    values[0] = 7u;
+}
+"""
+
+
+def damaged(data):
+    """Some arms skip the rest of the selection around their own."""
+    module = open_module(data)
+    words, blocks = list(module.code.words), module.graph.functions[0].blocks
+    inner = [b for b in blocks if b.last.opcode == op.Branch and b.innermost and b.innermost.parent]
+    for block in inner:
+        outer = block.innermost.parent
+        goal, own = outer.header.merge, block.successors[0]
+        is_free = not goal.holds(op.Phi) and not own.holds(op.Phi) and own.predecessor_count > 1
+        if is_free and block.innermost.kind == outer.kind == "selection":
+            words[block.last.offset + 1] = goal.id
+    return pack(words)
+
+
+@pytest.fixture(scope="module")
+def pages(tmp_path_factory, program):
+    if not LIBRARY.exists():
+        pytest.skip("llama.cpp's shaders are not installed; `make test` fetches them")
+    folder = tmp_path_factory.mktemp("pages")
+    units = list(islice(units_at(str(LIBRARY), DEFAULTS, None), DOUBTFUL + 1))
+    shader = units[ATTENTION].binary()
+    (folder / "calling.comp").write_text(CALLING)
+    command = program("glslang"), "-V", "-g", "calling.comp", "-o", "calling.spv"
+    subprocess.run(command, cwd=folder, check=True, capture_output=True)
+    modules = {"valid": shader, "bare": unstructured.without_merges(shader)}
+    modules |= {"damaged": damaged(shader), "calling": (folder / "calling.spv").read_bytes()}
+    modules["doubtful"] = unstructured.without_merges(units[DOUBTFUL].binary())
+    for name, data in modules.items():
+        (folder / f"{name}.spv").write_bytes(data)
+        assert main(["graph", f"{folder / name}.spv", "-o", f"{folder / name}.html"]) == 0
+    return folder, modules
+
+
+@pytest.fixture(scope="module", params=["chromium", "firefox"])
+def browser(request, program):
+    """With the list of all that the console has shown."""
+    webdriver = pytest.importorskip("selenium.webdriver")
+    if request.param == "chromium":
+        options, service = (
+            webdriver.ChromeOptions(),
+            webdriver.ChromeService(program("chromedriver")),
+        )
+        options.binary_location, start = program("chromium"), webdriver.Chrome
+        options.arguments.extend(["--headless", "--no-sandbox", "--disable-gpu"])
+    else:
+        options, service = (
+            webdriver.FirefoxOptions(),
+            webdriver.FirefoxService(program(str(GECKODRIVER))),
+        )
+        options.binary_location, start = program("firefox-esr"), webdriver.Firefox
+        options.arguments.append("-headless")
+    options.enable_bidi, said = True, []
+    with start(options=options, service=service) as driver:
+        driver.script.add_console_message_handler(said.append)
+        driver.script.add_javascript_error_handler(said.append)
+        yield driver, said
+
+
+class Page:
+    def __init__(self, driver, folder):
+        self.driver, self.folder = driver, folder
+
+    def open(self, name, address="", size=(1400, 1000)):
+        self.driver.get("about:blank")
+        self.driver.set_window_size(*size)
+        self.driver.get(f"{(self.folder / name).as_uri()}.html{address}")
+        self.data = json.loads(self.text("#description"))
+
+    def run(self, script, *arguments):
+        return self.driver.execute_script(script, *arguments)
+
+    def texts(self, selector):
+        script = "return [...document.querySelectorAll(arguments[0])].map((e) => e.textContent)"
+        return self.run(script, selector)
+
+    def text(self, selector):
+        return [*self.texts(selector), None][0]
+
+    def find(self, selector, number=0):
+        return self.driver.find_elements("css selector", selector)[number]
+
+    def box(self, selector):
+        script = "return document.querySelector(arguments[0]).getBoundingClientRect().toJSON()"
+        return self.run(script, selector)
+
+    def actions(self):
+        return pytest.importorskip("selenium.webdriver").ActionChains(self.driver, duration=0)
+
+    def press(self, keys):
+        self.actions().send_keys(keys).perform()
+
+    def search(self, text):
+        self.find("#search").clear()
+        self.find("#search").send_keys(text)
+
+    def is_in_view(self, selector, pane):
+        inner, outer = self.box(selector), self.box(pane)
+        is_across = outer["left"] - 1 <= inner["left"] < outer["right"]
+        return is_across and outer["top"] - 1 <= inner["top"] < outer["bottom"]
+
+    @property
+    def row(self):
+        return self.text('#listing [data-mark="selected"]')
+
+    @property
+    def block(self):
+        assert self.is_in_view(".node.selected", "#frame")
+        return int(self.find(".node.selected").get_attribute("data-block"))
+
+    @property
+    def address(self):
+        return self.driver.current_url.partition("#")[2]
+
+
+@pytest.fixture
+def page(browser, pages):
+    driver, said = browser
+    said.clear()
+    yield Page(driver, pages[0])
+    driver.get("about:blank")
+    assert not said
+
+
+def test_an_error_in_the_console_is_noticed(browser, page):
+    page.open("calling")
+    page.run("console.warn('seen')")
+    wait = pytest.importorskip("selenium.webdriver.support.wait").WebDriverWait
+    wait(page.driver, 20).until(lambda _: browser[1])
+    assert len(browser[1]) == 1
+    browser[1].clear()
+
+
+def test_a_review_starts_with_a_summary_and_each_change_leads_to_its_place(page, pages):
+    page.open("bare")
+    result = spvcfg.fix(pages[1]["bare"], unsafe=True)
+    assert len(page.data["before"]["functions"][0]["blocks"]) > 200
+    page.find("#after").click()
+    assert page.is_in_view("#summary", "aside")
+    assert f"`spvcfg fix` makes {len(result.repairs)} changes" in page.text("#summary")
+    assert f"instructions: {len(result.repairs)} new" in page.text("#summary")
+    groups = [int(re.search(r"(\d+) change", text)[1]) for text in page.texts(".function")]
+    assert (len(groups), sum(groups)) == (
+        len({r.function for r in result.repairs}),
+        len(result.repairs),
+    )
+    for group, number in ((0, 90), (1, 0)):
+        page.find(".function", group).click()
+        page.find(".change", number).click()
+        header, merge = re.findall(r"%(\d+)", page.text(".change.selected"))[:2]
+        assert (page.block, page.row.split()[1]) == (int(header), f"%{merge}")
+        assert "added" in page.find('#listing [data-mark="selected"]').get_attribute("class")
+    assert any(text.startswith("▾ + ") for text in page.texts(".construct.added text"))
+
+
+def test_the_list_follows_the_selection_and_n_steps_through_it(page):
+    page.open("bare", "#after")
+    changes = page.data["review"]["changes"]
+    last = max(n for n, each in enumerate(changes) if each["function"] == changes[0]["function"])
+    page.search(f"{changes[last]['blocks'][0]}{ENTER}{ESCAPE}")
+    texts = page.texts(".change.selected")
+    entry, pane = (
+        page.find(".change.selected", texts.index(changes[last]["message"])),
+        page.box("aside"),
+    )
+    assert pane["top"] <= entry.rect["y"] < pane["bottom"]
+    entry.click()
+    number = int(page.address.split("=")[1])
+    page.press("N")
+    assert page.address == f"after&change={number - 1}"
+
+
+def test_a_reason_stands_once_and_leads_to_its_instruction(page, pages):
+    page.open("doubtful", "#after")
+    result = spvcfg.fix(pages[1]["doubtful"], unsafe=True)
+    assert "`spvcfg fix --unsafe`" in page.text("#summary")
+    reasons = {repair.unsafe for repair in result.repairs} - {None}
+    assert [page.text("#review").count(reason) for reason in reasons] == [1] * len(reasons) != []
+    page.find(".reason").click()
+    assert re.search(r"the (Op\w+) in", page.text(".reason"))[1] in page.row
+    assert "convergent" in page.find('#listing [data-mark="selected"]').get_attribute("class")
+
+
+def test_changes_are_marked_with_their_old_values(page):
+    page.open("damaged", "#after")
+    blocks = page.data["after"]["functions"][0]["blocks"]
+    rerouted = next(block for block in blocks if block.get("lost") and len(block["lost"]) == 1)
+    page.open("damaged", f"#after&function={page.data['first']}&block={rerouted['id']}")
+    shown = page.texts(".node.selected text")
+    assert shown[0].startswith("~ ")
+    assert f"− went to {rerouted['lost'][0]}" in shown  # noqa: RUF001
+    assert any(rerouted["lost"][0] in text for text in page.texts('[data-mark="lit"] del'))
+    assert page.text(f'.edge.added[data-edge^="{rerouted["id"]} "] text').startswith("+")
+    page.press("r")
+    assert page.texts(f'.edge.removed[data-edge^="{rerouted["id"]} "]')
+    new = next(block for block in blocks if block.get("change") == "added")
+    page.open("damaged", f"#after&function={page.data['first']}&block={new['id']}")
+    assert page.text(".node.added.selected text") == f"+ %{new['id']}"
+    page.press("rr")
+    assert page.block == new["id"]
+    changed = next(c for c in page.data["after"]["functions"][0]["constructs"] if c.get("was"))
+    page.open("damaged", f"#after&function={page.data['first']}&block={changed['header']}")
+    assert f"~ {changed['was'][0]}" in page.texts(".node.selected text")
+
+
+def test_the_place_is_kept_and_search_follows_when_one_switches(page):
+    page.open("bare")
+    page.search("OpControlBarrier")
+    page.find(".match", 4).click()
+    block, row, box = page.block, page.row, page.box(".node.selected")
+    page.press("r")
+    now = page.box(".node.selected")
+    assert (page.block, page.row, page.address.startswith("after")) == (block, row, True)
+    assert (now["x"], now["y"]) == pytest.approx((box["x"], box["y"]), abs=2)
+    page.find(".match", 2).click()
+    assert "OpControlBarrier" in page.row
+
+
+def test_a_warning_leads_to_its_branch_and_on_to_the_input(page, pages):
+    page.open("valid")
+    chain = spvcfg.validate(pages[1]["valid"]).findings[0].chain
+    code, rows = open_module(pages[1]["valid"]).code, []
+    assert "◆ OpControlBarrier" in page.texts(".node.selected text")
+    assert "flow varying" in page.text("#edges") or "flow uniform by" in page.text("#edges")
+    for _ in chain[1:]:
+        page.press(".")
+        rows.append(page.row)
+        if "OpBranchConditional" in page.row:
+            assert any(text.startswith("≠ branch") for text in page.texts(".node.selected text"))
+            assert page.texts(".construct.varying")
+    assert rows == [code.around(link.offset // 4).text() for link in chain[1:]]
+    assert any("OpBranchConditional" in row for row in rows)
+
+
+def test_the_walk_crosses_functions_and_source_can_be_searched(page):
+    page.open("calling")
+    functions = [page.find("#functions").get_attribute("value")]
+    for step in range(1, len(page.texts(".step"))):
+        page.find(".step", step).click()
+        functions.append(page.find("#functions").get_attribute("value"))
+    assert (len(set(functions)), "OpLoad" in page.row) == (2, True)
+    assert "gl_GlobalInvocationID" in page.text('#source [data-mark="selected"]')
+    for text in ("= 7u", "buffer Data"):
+        page.search(text + ENTER)
+        assert text in page.text('#source [data-mark="selected"]')
+        assert page.text("#matches p") == "1 found"
+
+
+def test_fit_shows_all_and_the_legend_has_every_sign(page):
+    page.open("valid")
+    page.find("#open-all").click(), page.find("#fit").click()
+    world, frame = page.box("#world"), page.box("#frame")
+    assert len(page.texts(".node")) == len(page.data["before"]["functions"][0]["blocks"])
+    assert frame["top"] <= world["top"] < world["bottom"] <= frame["bottom"]
+    page.find('[popovertarget="legend"]').click()
+    assert set("+~≠≈◆✗!") <= set(page.find("#legend").text)
+
+
+def test_n_goes_on_after_a_click(page):
+    page.open("bare")
+    page.press("nn")
+    page.find("#edges .link").click()
+    page.press("n")
+    assert page.address == "finding=3"
+
+
+def test_faults_past_the_listed_ones_are_marked(page):
+    page.open("bare")
+    beyond = [each for each in page.data["before"]["unlisted"] if each["edge"]]
+    source, target = beyond[-1]["edge"]
+    page.open("bare", f"#row={beyond[-1]['row']}")
+    assert f"✗ {beyond[-1]['rule']}" in page.texts(".node.selected.error text")
+    assert page.texts(f'.edge.error[data-edge="{source} {target}"]')
+
+
+def test_panes_can_be_resized_and_a_narrow_window_is_mostly_graph(page):
+    def drag(splitter, right, down):
+        page.actions().drag_and_drop_by_offset(page.find(splitter), right, down).perform()
+
+    page.open("calling")
+    for splitter, pane, side, move, gain in (
+        ("#side", "aside", "width", (70, 0), 70),
+        ("#texts", "#listing", "width", (-50, 0), 50),
+        ("#lower", "#source", "height", (0, 40), -40),
+    ):
+        before = page.box(pane)[side]
+        drag(splitter, *move)
+        assert page.box(pane)[side] == pytest.approx(before + gain, abs=2)
+    page.open("bare", size=(520, 900))
+    height = page.box("#frame")["height"]
+    assert height > 0.55 * page.run("return innerHeight")
+    drag("#lower", 0, -100)
+    assert page.box("#frame")["height"] == pytest.approx(height - 100, abs=2)
+
+
+def test_back_never_leaves_the_page_and_any_address_opens(page):
+    page.open("valid")
+    assert not page.find("#back").is_enabled()
+    page.press("j")
+    page.find("#back").click()
+    wait = pytest.importorskip("selenium.webdriver.support.wait").WebDriverWait
+    wait(page.driver, 20).until(lambda _: not page.find("#back").is_enabled())
+    assert page.address == "finding=0"
+    for address in ("#row=1.5", "#finding=0&step=99", "#line=3&change=1e3", "#row=99999999&after"):
+        page.open("valid", address)
+        assert page.texts(".node")
+
+
+def test_the_help_names_the_flags_that_the_diff_needs(page):
+    page.open("doubtful")
+    said = page.text("#findings")
+    assert ("`spvcfg fix --unsafe --diff` shows" in said, "fix --diff" in said) == (True, False)
