@@ -21,6 +21,7 @@ builder.set_source(
     sources=sorted(path.as_posix() for path in NATIVE.glob("*/*.c")),
     depends=sorted(path.as_posix() for path in NATIVE.glob("*/*.h")),
     include_dirs=[str(NATIVE), str(NATIVE / "include")],
+    libraries=[] if sys.platform == "win32" else ["m"],
     define_macros=[("NDEBUG", None)],
     extra_compile_args=(
         ["/std:c11"]

@@ -1,4 +1,4 @@
-"""A validator of SPIR-V structured control flow. It checks control flow only.
+"""A validator of SPIR-V structured control flow. It checks control flow and synchronisation only.
 
 The names here, and those of `spvcfg.differential`, are the whole public API; see docs/api.md.
 """
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from spvcfg._base.source import Source
     from spvcfg._fix.results import Doubt, Refusal, Repair, Shape
     from spvcfg._pipeline.fix import FixResult
-    from spvcfg._report.findings import Finding, Link, Ref
+    from spvcfg._report.findings import Finding, Link, Ref, Witness
     from spvcfg._report.report import Report
 
 __version__ = VERSION
@@ -40,6 +40,7 @@ __all__ = [
     "Shape",
     "Source",
     "Uniformity",
+    "Witness",
     "fix",
     "load",
     "validate",
@@ -49,12 +50,12 @@ _HOMES = {
     **dict.fromkeys(__all__, "_api.model"),
     **dict.fromkeys(["fix", "load", "validate"], "_api.functions"),
     **dict.fromkeys(["Error", "MalformedModuleError"], "_base.errors"),
-    **dict.fromkeys(["Finding", "Link", "Ref"], "_check.findings"),
+    **dict.fromkeys(["Finding", "Link", "Ref", "Witness"], "_report.findings"),
     "FixResult": "_pipeline.fix",
     **dict.fromkeys(["Doubt", "Refusal", "Repair", "Shape"], "_fix.results"),
     "Uniformity": "_api.uniformity",
     "Source": "_base.source",
-    "Report": "_check.report",
+    "Report": "_report.report",
 }
 
 if not TYPE_CHECKING:

@@ -14,6 +14,14 @@ _Item = TypeVar("_Item")
 class Pointer(Generic[_Item]):
     def __getitem__(self, index: int) -> _Item: ...
 
+class cfg_access:
+    def __getitem__(self, index: int) -> cfg_access: ...
+    origin: int
+    at: int
+    kind: int
+    invocation: int
+    is_collective: int
+
 class cfg_added:
     def __getitem__(self, index: int) -> cfg_added: ...
     label: int
@@ -70,6 +78,11 @@ class cfg_change:
     dispatched: cfg_dispatched
     flagged: cfg_flagged
     carried: cfg_carried
+
+class cfg_choice_of_input:
+    def __getitem__(self, index: int) -> cfg_choice_of_input: ...
+    address: int
+    bits: int
 
 class cfg_construct:
     def __getitem__(self, index: int) -> cfg_construct: ...
@@ -142,6 +155,36 @@ class cfg_hazards:
     rows: cfg_hazard
     count: int
 
+class cfg_host:
+    def __getitem__(self, index: int) -> cfg_host: ...
+    constants: cfg_specialisation
+    constant_count: int
+    workgroup_size: Pointer[int]
+    subgroup_sizes: int
+
+class cfg_input:
+    def __getitem__(self, index: int) -> cfg_input: ...
+    address: int
+    bits: int
+    variable: int
+    byte: int
+    width: int
+    is_float: int
+    run: int
+    unused: int
+
+class cfg_inputs:
+    def __getitem__(self, index: int) -> cfg_inputs: ...
+    usual: int
+    spread: int
+    workgroup: int
+    seed: int
+    data_bound: int
+    subgroup_size: int
+    lockstep: int
+    choice_count: int
+    choices: cfg_choice_of_input
+
 class cfg_late_read:
     def __getitem__(self, index: int) -> cfg_late_read: ...
     latch: int
@@ -176,6 +219,7 @@ class cfg_module:
     word_count: int
     has_strings: int
     limits: cfg_limits
+    host: cfg_host
     tables: cfg_tables
     functions: cfg_function
     blocks: cfg_block
@@ -226,6 +270,20 @@ class cfg_proof:
     unproved: cfg_list
     stand_ins: cfg_list
 
+class cfg_race:
+    def __getitem__(self, index: int) -> cfg_race: ...
+    first: cfg_access
+    second: cfg_access
+    inputs: cfg_inputs
+    variable: int
+    byte: int
+    is_same_value: int
+    run: int
+    weak_barrier: int
+    before: int
+    after: int
+    follows_cut: int
+
 class cfg_redeclared:
     def __getitem__(self, index: int) -> cfg_redeclared: ...
     header: int
@@ -265,10 +323,78 @@ class cfg_routed:
     far_sources: cfg_span
     has_phis: int
 
+class cfg_scalar:
+    def __getitem__(self, index: int) -> cfg_scalar: ...
+    bits: int
+    is_known: bool
+    is_default: bool
+
+class cfg_simulation:
+    def __getitem__(self, index: int) -> cfg_simulation: ...
+    outcome: int
+    size: Pointer[int]
+    runs: int
+    steps: int
+    latest_run: int
+    has_failed: bool
+    is_exhaustive: bool
+    is_size_default: bool
+    added_barrier_diverges: bool
+    steering: int
+    unmodelled: int
+    split: int
+    inputs: cfg_input
+    sites: cfg_site
+    races: cfg_race
+    unwritten: cfg_unwritten_read
+    watches: cfg_watch
+    visits: cfg_visit
+    input_count: int
+    site_count: int
+    race_count: int
+    unwritten_count: int
+    watch_count: int
+    visit_count: int
+    simulator: cfg_simulator
+
+class cfg_simulation_request:
+    def __getitem__(self, index: int) -> cfg_simulation_request: ...
+    entry: int
+    purpose: int
+    host: cfg_host
+    watches: cfg_watch
+    added_barriers: Pointer[int]
+    watch_count: int
+    added_barrier_count: int
+
+class cfg_simulator:
+    def __getitem__(self, index: int) -> cfg_simulator: ...
+
+class cfg_site:
+    def __getitem__(self, index: int) -> cfg_site: ...
+    origin: int
+    at: int
+    kind: int
+    bytes: int
+    rows: int
+    run: int
+    unknown_run: int
+    stray_run: int
+    partner: int
+    initialises: int
+    unwritten_run: int
+    has_value: int
+    must_be_defined: int
+
 class cfg_span:
     def __getitem__(self, index: int) -> cfg_span: ...
     first: int
     count: int
+
+class cfg_specialisation:
+    def __getitem__(self, index: int) -> cfg_specialisation: ...
+    constant: int
+    bits: int
 
 class cfg_tables:
     def __getitem__(self, index: int) -> cfg_tables: ...
@@ -293,10 +419,47 @@ class cfg_undeclared:
 class cfg_uniformity:
     def __getitem__(self, index: int) -> cfg_uniformity: ...
 
+class cfg_unwritten_read:
+    def __getitem__(self, index: int) -> cfg_unwritten_read: ...
+    read: cfg_access
+    inputs: cfg_inputs
+    variable: int
+    byte: int
+    run: int
+    is_refuted: int
+
+class cfg_visit:
+    def __getitem__(self, index: int) -> cfg_visit: ...
+    block: int
+    invocations: int
+
+class cfg_watch:
+    def __getitem__(self, index: int) -> cfg_watch: ...
+    at: int
+    scope: int
+    operand: int
+    is_reached: int
+    has_witness: int
+    present: int
+    absent: int
+    absent_end: int
+    inputs: cfg_inputs
+    origin: int
+    bits: int
+    changes: int
+    unused: int
+
 class cfg_wrapped:
     def __getitem__(self, index: int) -> cfg_wrapped: ...
     header: int
     merge: int
+
+class cfg_write:
+    def __getitem__(self, index: int) -> cfg_write: ...
+    kind: int
+    at: int
+    block: int
+    number: int
 
 class spvcfg_block:
     def __getitem__(self, index: int) -> spvcfg_block: ...
@@ -354,6 +517,7 @@ class _Library:
     CFG_COARSE: int
     CFG_COLLECTIVE_FLOW: int
     CFG_COLLECTIVE_OPERAND: int
+    CFG_COMPUTE_ALL: int
     CFG_CONTINUE: int
     CFG_CONTINUE_TARGET: int
     CFG_CROSSING_EDGES: int
@@ -364,11 +528,13 @@ class _Library:
     CFG_DESCRIPTOR: int
     CFG_DESCRIPTOR_CAPABILITY: int
     CFG_DISPATCHED: int
+    CFG_DO_NOT_EXPLORE: int
     CFG_EARLY_BLOCKS: int
     CFG_EARLY_USES: int
     CFG_ENDS_CONTINUE: int
     CFG_ENTRY_EDGES: int
     CFG_ESCAPES: int
+    CFG_FIND_RACES: int
     CFG_FITS: int
     CFG_FIXED_DESCRIPTOR: int
     CFG_FLAGGED: int
@@ -376,9 +542,20 @@ class _Library:
     CFG_FOREIGN_CONTINUE: int
     CFG_FOREIGN_USES: int
     CFG_FORWARDED: int
+    CFG_FROM_COINCIDENCE: int
+    CFG_FROM_DATA: int
+    CFG_FROM_DEFAULT: int
+    CFG_FROM_INPUTS: int
     CFG_FROM_ITSELF: int
+    CFG_FROM_SHARED: int
+    CFG_FROM_SIZE: int
+    CFG_FROM_SKIPPING: int
+    CFG_FROM_SUBGROUP: int
+    CFG_FROM_TIMING: int
+    CFG_FROM_UNKNOWN: int
     CFG_GROUP: int
     CFG_INDEX_COUNT: int
+    CFG_INSTRUCTION: int
     CFG_INT16: int
     CFG_INT8: int
     CFG_INVENTED_EXIT: int
@@ -386,9 +563,12 @@ class _Library:
     CFG_INVENTS_PAIR: int
     CFG_INVENTS_VALUE: int
     CFG_IRREDUCIBLE: int
+    CFG_IS_SUSPECT: int
+    CFG_JOIN: int
     CFG_KILL: int
     CFG_LANES_FALLING: int
     CFG_LANES_LEAVING: int
+    CFG_LARGEST_WORKGROUP: int
     CFG_LATE_PHIS: int
     CFG_LINKAGE: int
     CFG_LONE_SWITCH: int
@@ -406,17 +586,20 @@ class _Library:
     CFG_MERGE_BLOCK: int
     CFG_MISMATCHING_PHIS: int
     CFG_MISPLACED: int
+    CFG_MOST_CHOICES: int
     CFG_MOVES_DEFINITION: int
     CFG_NAMES: int
     CFG_NEEDS_MORE: int
     CFG_NESTS_TOO_DEEP: int
     CFG_NONE: int
+    CFG_NOTHING_TO_SIMULATE: int
     CFG_NOT_REPEATABLE: int
     CFG_NO_EXIT: int
     CFG_NO_FIT: int
     CFG_NO_LOOP: int
     CFG_NO_MORE_IDS: int
     CFG_NO_PLAN: int
+    CFG_NO_WORKGROUP_SIZE: int
     CFG_ODD_BACK_EDGES: int
     CFG_ODD_CALLS: int
     CFG_ODD_CONDITIONALS: int
@@ -434,28 +617,41 @@ class _Library:
     CFG_OF_END: int
     CFG_OF_ITERATIONS: int
     CFG_OF_VALUE: int
+    CFG_ON_ENTRY: int
     CFG_OPAQUE_PHIS: int
     CFG_OPEN_BLOCKS: int
     CFG_ORDERED: int
+    CFG_OUTCOME: int
+    CFG_OUT_OF_BOUNDS: int
+    CFG_OVER_BUDGET: int
     CFG_OWN_MERGE: int
+    CFG_PATHS: int
     CFG_PHIS: int
     CFG_PHI_TOO_LONG: int
     CFG_PLAIN_JOINS: int
     CFG_POINTERS: int
     CFG_PRIMITIVE: int
     CFG_QUAD: int
+    CFG_RACES: int
+    CFG_READS: int
+    CFG_READS_ATOMICALLY: int
     CFG_REDECLARED: int
     CFG_REDUCIBLE: int
     CFG_REFUSED: int
     CFG_RESCOPE: int
     CFG_RETURN: int
     CFG_ROUTED: int
+    CFG_SAME_VALUES: int
+    CFG_SAW_FAULT: int
+    CFG_SAW_NO_MEMORY: int
+    CFG_SAW_SAME_VALUE: int
     CFG_SELECTION: int
     CFG_SELECTORS: int
     CFG_SETTINGS: int
     CFG_SHADER: int
     CFG_SHARED_CONTINUE: int
     CFG_SHARED_MERGES: int
+    CFG_SIMULATED: int
     CFG_SPECIAL_EXITS: int
     CFG_STEP_BRANCH: int
     CFG_STEP_CALLED: int
@@ -472,14 +668,22 @@ class _Library:
     CFG_SWITCH: int
     CFG_SWITCH_BREAK: int
     CFG_SWITCH_TARGET: int
+    CFG_TOO_LARGE: int
     CFG_TOO_MANY_COPIES: int
     CFG_UNDECLARED: int
     CFG_UNDOMINATED_USES: int
+    CFG_UNFIT_DEFAULTS: int
+    CFG_UNIFORMITY: int
     CFG_UNKNOWN: int
     CFG_UNMERGED_FORKS: int
+    CFG_UNMODELLED_ACCESS: int
+    CFG_UNTRACKED: int
+    CFG_VARY_DATA: int
     CFG_WATCHED: int
     CFG_WORKGROUP_POINTERS: int
     CFG_WRAPPED: int
+    CFG_WRITES: int
+    CFG_WRITES_ATOMICALLY: int
     SPVCFG_ALL_SHAPES: int
     SPVCFG_BAD_INPUT: int
     SPVCFG_BREAK_IN_SWITCH: int
@@ -509,12 +713,15 @@ class _Library:
     SPVCFG_TEST: int
     SPVCFG_TOO_DEEP: int
     SPVCFG_WRAP: int
+    def cfg_address_of(self, _0: cfg_module, _1: int, _2: int, /) -> int: ...
     def cfg_analyse_uniformity(self, _0: cfg_module, _1: int, _2: int, /) -> cfg_uniformity: ...
     def cfg_block_at(self, _0: cfg_module, _1: int, /) -> int: ...
     def cfg_block_named(self, _0: cfg_module, _1: int, /) -> int: ...
     def cfg_close(self, _0: cfg_module, /) -> None: ...
+    def cfg_constant_under(self, _0: cfg_module, _1: int, _2: int, _3: int, /) -> cfg_scalar: ...
     def cfg_contains(self, _0: cfg_module, _1: int, _2: int, /) -> int: ...
     def cfg_definition_offset(self, _0: cfg_module, _1: int, /) -> int: ...
+    def cfg_end_simulation(self, _0: cfg_simulation, /) -> None: ...
     def cfg_ended_construct(self, _0: cfg_module, _1: int, _2: int, /) -> int: ...
     def cfg_entry_kinds(self, _0: cfg_module, _1: Pointer[int], /) -> int: ...
     def cfg_exit_kind(self, _0: cfg_module, _1: int, _2: int, /) -> int: ...
@@ -533,6 +740,7 @@ class _Library:
     def cfg_graph_order(self, _0: cfg_graph, _1: int, _2: Pointer[int], /) -> int: ...
     def cfg_graph_post_dominators(self, _0: cfg_graph, _1: int, _2: cfg_tree_node, /) -> int: ...
     def cfg_hazard_chain(self, _0: cfg_hazard, _1: cfg_link, _2: int, /) -> int: ...
+    def cfg_indexes_of(self, _0: cfg_simulation, _1: int, _2: int, _3: Pointer[int], _4: int, /) -> int: ...
     def cfg_indexing_capability(self, _0: cfg_module, _1: int, /) -> int: ...
     def cfg_is_ancestor(self, _0: cfg_tree_node, _1: int, _2: int, /) -> int: ...
     def cfg_is_coarse(self, _0: cfg_uniformity, /) -> int: ...
@@ -542,10 +750,21 @@ class _Library:
     def cfg_open(self, _0: bytes, _1: int, _2: cfg_limits, /) -> cfg_module: ...
     def cfg_open_decoded(self, _0: bytes, _1: int, _2: cfg_limits, _3: cfg_tables, /) -> cfg_module: ...
     def cfg_prove(self, _0: cfg_module, _1: cfg_module, _2: Pointer[int], _3: int, /) -> cfg_proof: ...
+    def cfg_reaching_write(self, _0: cfg_module, _1: int, _2: int, /) -> cfg_write: ...
+    def cfg_replay(self, _0: cfg_simulation, _1: cfg_inputs, _2: Pointer[int], _3: Pointer[int], /) -> None: ...
     def cfg_rewrite(self, _0: cfg_module, _1: cfg_request, _2: int, _3: Pointer[int], _4: int, _5: int, /) -> cfg_rewritten: ...
+    def cfg_root_of(self, _0: cfg_module, _1: int, /) -> int: ...
+    def cfg_screen(self, _0: cfg_module, _1: int, /) -> int: ...
+    def cfg_screen_workgroups(self, _0: cfg_module, /) -> int: ...
     def cfg_select(self, _0: cfg_module, _1: bytes, _2: Pointer[int], /) -> int: ...
-    def cfg_triage(self, _0: bytes, _1: int, _2: cfg_limits, _3: Pointer[int], /) -> None: ...
+    def cfg_simulate(self, _0: cfg_module, _1: cfg_simulation_request, /) -> cfg_simulation: ...
+    def cfg_simulated_word(self, _0: cfg_simulation, _1: int, _2: int, _3: int, _4: bool, /) -> int: ...
+    def cfg_size_under(self, _0: cfg_module, _1: int, _2: int, /) -> cfg_scalar: ...
+    def cfg_specialise(self, _0: cfg_module, _1: cfg_specialisation, _2: int, /) -> None: ...
+    def cfg_triage(self, _0: bytes, _1: int, _2: cfg_limits, _3: int, _4: Pointer[int], /) -> None: ...
+    def cfg_variable_at(self, _0: cfg_simulation, _1: int, /) -> int: ...
     def cfg_varying_scopes(self, _0: cfg_uniformity, _1: int, _2: int, /) -> int: ...
+    def cfg_workgroup_entries(self, _0: cfg_module, _1: Pointer[int], /) -> int: ...
     def spvcfg_free_plan(self, _0: spvcfg_plan, /) -> None: ...
     def spvcfg_structurize(self, _0: spvcfg_function, _1: Pointer[int], /) -> int: ...
 

@@ -86,7 +86,7 @@ PURE = re.compile("AccessChain|TexelPointer|^Op(Undef|SampledImage|Image|Convert
 NAMED_KINDS = (
     *("AddressingModel", "BuiltIn", "Capability", "Decoration", "Dim", "ExecutionMode"),
     *("ExecutionModel", "GroupOperation", "ImageOperands", "LinkageType", "LoopControl"),
-    *("MemoryAccess", "MemoryModel", "Scope", "StorageClass"),
+    *("MemoryAccess", "MemoryModel", "MemorySemantics", "Scope", "StorageClass"),
 )
 
 
@@ -247,6 +247,8 @@ def c_opcodes(grammar: Grammar) -> str:
         rows += (
             f"    {kind}{row[0]} = {n}," for n, row in grammar.enums[kind].items() if n < 1 << 31
         )
+    for prefix, name in (("Glsl", "GLSL.std.450"), ("OpenCL_", "OpenCL.std")):
+        rows += (f"    {prefix}{row[0]} = {n}," for n, row in grammar.sets[name].items())
     newest = f"#define NEWEST_MINOR_VERSION {grammar.version[1]}u"
     return c_file(
         [

@@ -7,7 +7,16 @@ from functools import partial
 from pathlib import Path
 from random import Random
 
-from devtools.trials import advice, corruptions, divergence, mutants, portability, repairs
+from devtools.trials import (
+    advice,
+    arithmetic,
+    corruptions,
+    divergence,
+    mutants,
+    portability,
+    races,
+    repairs,
+)
 from devtools.trials.counting import report, total
 from spvcfg._base.pool import core_count
 from spvcfg._inputs.discover import discover
@@ -122,6 +131,35 @@ def mutation(given):
     return partial(mutants.first_miss, mutants.build()), mutants.MUTANTS
 
 
+def batches(given, default):
+    every = numbers(given, default)
+    return [every[start : start + races.BATCH] for start in range(0, len(every), races.BATCH)]
+
+
+@trial
+def simulator(given):
+    """compares the simulator with its plain twin, on code that is optimised unless --plain"""
+    return partial(races.twin_trial, given.seed, given.plain), batches(given, 5000)
+
+
+@trial
+def operations(given):
+    """compares the simulator's arithmetic with a Vulkan driver's"""
+    return partial(arithmetic.trial, given.seed), batches(given, 1000)
+
+
+@trial
+def oclgrind(given):
+    """compares the races that are found with those that Oclgrind sees"""
+    return partial(races.oclgrind_trial, given.seed), batches(given, 10_000)
+
+
+@trial
+def barriers(given):
+    """takes each barrier in turn out of the modules of --from"""
+    return partial(races.barriers_trial, given.llama), files(given)
+
+
 def main():
     parser = argparse.ArgumentParser(
         prog="trials",
@@ -133,6 +171,7 @@ def main():
     parser.add_argument("--start", type=int, default=0, help="the number of the first program")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--from", dest="paths", nargs="+", type=Path, default=[])
+    parser.add_argument("--llama", action="store_true", help="set the constants of its host")
     parser.add_argument("--plain", action="store_true", help="leave out spirv-opt -O")
     parser.add_argument("-o", dest="out", type=Path, help="the folder for reduced failures")
     parser.add_argument("-j", dest="jobs", type=int, default=core_count())

@@ -10,6 +10,7 @@ from devtools.oracles.uniformity_twin import Twin
 from spvcfg._analysis.uniformity import hazards
 from spvcfg._binary import op
 from spvcfg._binary.named_operands import MERGES
+from spvcfg._check.execution import subjects_of
 from spvcfg._fix.driver import fix_module
 from spvcfg._ir.rewriter import Rewriter
 from spvcfg._module.module import open_module
@@ -34,6 +35,12 @@ def forms(data, is_plain):
 def reported(module, demands=DEMANDS):
     found = hazards(demands, module.graph)
     return {offset for hazard in found for offset in (hazard.at.offset, *hazard.others)}
+
+
+def warned_of(module):
+    """By the rules that are on by default, so without the hazards that are cleared."""
+    rules = "uniform-barrier", "uniform-derivative", "uniform-index"
+    return {offset for rule in rules for hazard in subjects_of(rule, module) for offset in hazard.offsets}
 
 
 def runs(data, seed):
@@ -61,7 +68,7 @@ def hazards_trial(seed, is_plain, number):
     counts = Counter()
     for form, each in forms(data, is_plain):
         seen = set().union(*(run.diverged for run in runs(each, number)))
-        found = reported(open_module(each))
+        found = warned_of(open_module(each))
         counts[f"{form}: programs"] += 1
         counts[f"{form}: instructions seen to diverge"] += len(seen)
         counts[f"{form}: instructions reported"] += len(found)

@@ -34,7 +34,8 @@ static bool is_label_operand(uint32_t opcode, uint32_t position) {
 
 /* Production shaders name later functions here, so that is not worth a look by the rules. */
 static bool is_matrix_callback(uint32_t opcode, uint32_t position) {
-    return (opcode == OpCooperativeMatrixLoadTensorNV && position > TENSOR_LOAD_MEMORY) ||
+    const uint32_t tensor_operands = TENSOR_LOAD_MEMORY + 1; /* the mask that announces one */
+    return (opcode == OpCooperativeMatrixLoadTensorNV && position > tensor_operands) ||
            (opcode == OpCooperativeMatrixReduceEXT && position == REDUCE_FUNCTION) ||
            (opcode == OpCooperativeMatrixPerElementOpEXT && position == ELEMENT_FUNCTION);
 }
@@ -240,6 +241,7 @@ static bool visit(walker *w, word_offset offset) {
     case OpVariable:
     case OpUntypedVariableKHR:
         w->expects = expected;
+        m->own->has_shared_memory |= variable_storage(m, offset) == StorageClassWorkgroup || variable_storage(m, offset) == StorageClassTaskPayloadWorkgroupEXT;
         if (is_descriptor_array(m, offset)) m->own->chooses_descriptors = true;
         if (w->function != NONE && (expected != EXPECT_VARIABLES ||
                                     m->words[offset + VARIABLE_STORAGE] != StorageClassFunction))

@@ -10,6 +10,7 @@ bool cfg_scan(cfg_module *m);
 /* reader.c */
 typedef enum { READ_OK, READ_UNKNOWN, READ_MALFORMED } cfg_reading;
 cfg_reading cfg_read_operands(cfg_module *m, word_offset offset);
+bool cfg_imports(const cfg_module *m, word_offset import, const char *name);
 bool cfg_is_metadata(const cfg_module *m, uint32_t set);
 bool cfg_is_debug_info(const cfg_module *m, uint32_t set);
 enum { DEBUG_SCOPE = 23, DEBUG_NO_SCOPE, DEBUG_DEFINITION = 101, DEBUG_LINE = 103, DEBUG_NO_LINE };
@@ -108,4 +109,34 @@ static inline uint32_t first_use(const cfg_module *m, word_offset at) {
 static inline bool can_rematerialise(const cfg_module *m, word_offset at) {
     if (opcode_at(m, at) != OpLoad) return cfg_is_pure(opcode_at(m, at));
     return storage_of(m, load_pointer(m, at)) == StorageClassUniformConstant;
+}
+
+/* The type that a variable holds. */
+static inline spv_id held_type(const cfg_module *m, spv_id variable) {
+    word_offset at = offset_of(m, variable);
+    return opcode_at(m, at) == OpUntypedVariableKHR ? untyped_data_type(m, at) : pointee_of(m, variable);
+}
+
+/* Each id that an instruction names, its result type included. */
+#define FOR_OPERANDS(id, m, at)                                                             \
+    for (uint32_t use_ = first_use(m, at), id;                                              \
+         use_ < (m)->tables.uses.count && (m)->tables.uses.items[use_] < (at) + length_at(m, at) && \
+         (id = (m)->words[(m)->tables.uses.items[use_]], true);                             \
+         use_++)
+
+static inline word_offset first_parameter(const cfg_module *m, uint32_t function) {
+    return m->functions[function].start + length_at(m, m->functions[function].start);
+}
+
+/* Debug lines may stand among the parameters. */
+#define FOR_PARAMETERS(at, number, m, function)                                           \
+    for (uint32_t at = first_parameter(m, function), number = 0;                          \
+         at < (m)->blocks[(m)->functions[function].first_block].start;                    \
+         number += opcode_at(m, at) == OpFunctionParameter, at += length_at(m, at))       \
+        if (opcode_at(m, at) == OpFunctionParameter)
+
+static inline bool has_workgroups(uint32_t model) {
+    return model == ExecutionModelGLCompute || model == ExecutionModelKernel ||
+           model == ExecutionModelTaskNV || model == ExecutionModelMeshNV ||
+           model == ExecutionModelTaskEXT || model == ExecutionModelMeshEXT;
 }

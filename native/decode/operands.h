@@ -33,6 +33,8 @@ enum {
     MATRIX_SCOPE = 3,
     MATRIX_ROWS = 4,
     MATRIX_COLUMNS = 5,
+    COMPONENT_COUNT = 3,
+    CONSTANT_OPERATION = 3,
     CONSTANT_VALUE = 3,
     MERGE_BLOCK = 1,
     CONTINUE_TARGET = 2,
@@ -67,6 +69,21 @@ enum {
     REDUCED_VALUE = 5,
     BROADCAST_VALUE = 4,
     BROADCAST_LANE = 5,
+    BARRIER_MEMORY = 2,
+    BARRIER_SEMANTICS = 3,
+    FENCE_SCOPE = 1,
+    FENCE_SEMANTICS = 2,
+    ATOMIC_SEMANTICS = 5,
+    ATOMIC_VALUE = 6,
+    ATOMIC_STORE_SEMANTICS = 3,
+    ATOMIC_STORE_VALUE = 4,
+    EXCHANGED_VALUE = 7,
+    EXCHANGE_COMPARATOR = 8,
+    MATRIX_LOAD_LAYOUT = 4,
+    MATRIX_LOAD_STRIDE = 5,
+    MATRIX_STORE_LAYOUT = 3,
+    MATRIX_STORE_STRIDE = 4,
+    CLUSTER_SIZE = 6,
     READ_INVOCATION_INDEX = 4,
     IMPORT_NAME = 2,
     FIRST_GROUP_TARGET = 2,
@@ -76,6 +93,9 @@ enum {
     FIRST_ARGUMENT = 4,
     FIRST_INDEX = 4,
     FIRST_CONSTITUENT = 3,
+    FIRST_EXTRACTED_INDEX = 4,
+    FIRST_INSERTED_INDEX = 5,
+    FIRST_EXTENDED_OPERAND = 5,
     FIRST_COMPONENT = 5,
     FLOAT_ENCODING = 3,
     TENSOR_LOAD_MEMORY = 6,
@@ -114,6 +134,8 @@ static inline uint32_t image_sampled(const cfg_module *m, word_offset at) { retu
 static inline spv_id matrix_scope(const cfg_module *m, word_offset at) { return word_at(m, at, MATRIX_SCOPE); }
 static inline spv_id matrix_rows(const cfg_module *m, word_offset at) { return word_at(m, at, MATRIX_ROWS); }
 static inline spv_id matrix_columns(const cfg_module *m, word_offset at) { return word_at(m, at, MATRIX_COLUMNS); }
+static inline uint32_t component_count(const cfg_module *m, word_offset at) { return word_at(m, at, COMPONENT_COUNT); }
+static inline uint32_t constant_operation(const cfg_module *m, word_offset at) { return word_at(m, at, CONSTANT_OPERATION); }
 static inline uint32_t constant_value(const cfg_module *m, word_offset at) { return word_at(m, at, CONSTANT_VALUE); }
 static inline spv_id merge_block(const cfg_module *m, word_offset at) { return word_at(m, at, MERGE_BLOCK); }
 static inline spv_id continue_target(const cfg_module *m, word_offset at) { return word_at(m, at, CONTINUE_TARGET); }
@@ -148,4 +170,19 @@ static inline uint32_t group_operation(const cfg_module *m, word_offset at) { re
 static inline spv_id reduced_value(const cfg_module *m, word_offset at) { return word_at(m, at, REDUCED_VALUE); }
 static inline spv_id broadcast_value(const cfg_module *m, word_offset at) { return word_at(m, at, BROADCAST_VALUE); }
 static inline spv_id broadcast_lane(const cfg_module *m, word_offset at) { return word_at(m, at, BROADCAST_LANE); }
+static inline spv_id barrier_memory(const cfg_module *m, word_offset at) { return word_at(m, at, BARRIER_MEMORY); }
+static inline spv_id barrier_semantics(const cfg_module *m, word_offset at) { return word_at(m, at, BARRIER_SEMANTICS); }
+static inline spv_id fence_scope(const cfg_module *m, word_offset at) { return word_at(m, at, FENCE_SCOPE); }
+static inline spv_id fence_semantics(const cfg_module *m, word_offset at) { return word_at(m, at, FENCE_SEMANTICS); }
+static inline spv_id atomic_semantics(const cfg_module *m, word_offset at) { return word_at(m, at, ATOMIC_SEMANTICS); }
+static inline spv_id atomic_value(const cfg_module *m, word_offset at) { return word_at(m, at, ATOMIC_VALUE); }
+static inline spv_id atomic_store_semantics(const cfg_module *m, word_offset at) { return word_at(m, at, ATOMIC_STORE_SEMANTICS); }
+static inline spv_id atomic_store_value(const cfg_module *m, word_offset at) { return word_at(m, at, ATOMIC_STORE_VALUE); }
+static inline spv_id exchanged_value(const cfg_module *m, word_offset at) { return word_at(m, at, EXCHANGED_VALUE); }
+static inline spv_id exchange_comparator(const cfg_module *m, word_offset at) { return word_at(m, at, EXCHANGE_COMPARATOR); }
+static inline spv_id matrix_load_layout(const cfg_module *m, word_offset at) { return word_at(m, at, MATRIX_LOAD_LAYOUT); }
+static inline spv_id matrix_load_stride(const cfg_module *m, word_offset at) { return word_at(m, at, MATRIX_LOAD_STRIDE); }
+static inline spv_id matrix_store_layout(const cfg_module *m, word_offset at) { return word_at(m, at, MATRIX_STORE_LAYOUT); }
+static inline spv_id matrix_store_stride(const cfg_module *m, word_offset at) { return word_at(m, at, MATRIX_STORE_STRIDE); }
+static inline spv_id cluster_size(const cfg_module *m, word_offset at) { return word_at(m, at, CLUSTER_SIZE); }
 static inline spv_id read_invocation_index(const cfg_module *m, word_offset at) { return word_at(m, at, READ_INVOCATION_INDEX); }

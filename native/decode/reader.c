@@ -105,6 +105,11 @@ static const uint16_t *extended_operands(const cfg_module *m, uint32_t set, uint
     return spells(name, "NonSemantic.", true) || spells(name, "SPV_AMD_", true) ? ANY_IDS : NULL;
 }
 
+bool cfg_imports(const cfg_module *m, word_offset import, const char *name) {
+    return opcode_at(m, import) == OpExtInstImport &&
+           spells(&m->words[import + IMPORT_NAME], name, false);
+}
+
 /* Whether an id imports a set whose instructions may stand among the declarations. */
 bool cfg_is_metadata(const cfg_module *m, uint32_t set) {
     uint32_t import = offset_of(m, set);

@@ -72,6 +72,18 @@ typedef struct {
     uint32_t id_bound, nesting_depth, switch_pairs;
 } cfg_limits;
 
+/* What the host sets when it makes a pipeline. A 0 leaves the module's own. */
+typedef struct {
+    spv_id constant;
+    uint64_t bits;
+} cfg_specialisation;
+typedef struct {
+    const cfg_specialisation *constants;
+    uint32_t constant_count;
+    uint32_t workgroup_size[3];
+    uint32_t subgroup_sizes; /* each a power of two, so their sum says which */
+} cfg_host;
+
 /* The rows of a decoder's tables; `end` is the offset just past the last instruction. */
 typedef struct {
     uint32_t start, end, first_block, block_count, has_end;
@@ -129,6 +141,7 @@ typedef struct {
     const uint32_t *words;    /* in the machine's byte order */
     uint32_t word_count, has_strings;
     cfg_limits limits;
+    cfg_host host; /* the caller may set it, before it asks for any analysis */
     cfg_tables tables;
 
     const cfg_function *functions;

@@ -1,6 +1,13 @@
 #pragma once
 #include "cfg_module.h"
 
-/* For each of `count` zero-terminated paths, whether it is a binary module with empty indexes and
-   no hazard. */
-void cfg_triage(const char *paths, uint32_t count, const cfg_limits *limits, uint8_t *is_plain);
+enum cfg_analyses { CFG_UNIFORMITY = 1, CFG_RACES = 2, CFG_SAME_VALUES = 4, CFG_PATHS = 8 };
+
+/* Runs the analyses that are asked for. Gives CFG_IS_SUSPECT if a rule might fire, and in the low
+   bits the cfg_outcome of the simulation. Nothing is run on a module with a noted index. */
+enum { CFG_IS_SUSPECT = 128 };
+uint32_t cfg_screen(cfg_module *m, uint32_t analyses);
+
+/* The same for each of `count` zero-terminated paths. All but binary modules are suspect. */
+void cfg_triage(const char *paths, uint32_t count, const cfg_limits *limits, uint32_t analyses,
+                uint8_t *verdicts);

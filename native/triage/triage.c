@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cfg_simulation.h"
 #include "cfg_triage.h"
 #include "cfg_uniformity.h"
 #include "check/facts.h"
@@ -32,14 +33,22 @@ static size_t read_small_file(const char *path, char *buffer) {
 #endif
 }
 
-void cfg_triage(const char *paths, uint32_t count, const cfg_limits *limits, uint8_t *is_plain) {
+uint32_t cfg_screen(cfg_module *m, uint32_t analyses) {
+    if (m->is_malformed || m->noted) return CFG_IS_SUSPECT;
+    if (analyses & CFG_UNIFORMITY && cfg_find_hazards(m).count) return CFG_IS_SUSPECT;
+    uint32_t seen = analyses & CFG_RACES ? cfg_screen_workgroups(m) : CFG_NOTHING_TO_SIMULATE;
+    uint32_t suspect = CFG_SAW_FAULT | CFG_SAW_NO_MEMORY | (analyses & CFG_SAME_VALUES ? CFG_SAW_SAME_VALUE : 0);
+    return seen & suspect || m->arena->has_failed ? CFG_IS_SUSPECT : seen & CFG_OUTCOME;
+}
+
+void cfg_triage(const char *paths, uint32_t count, const cfg_limits *limits, uint32_t analyses,
+                uint8_t *verdicts) {
     char *buffer = malloc(BUFFER_BYTES + SCRATCH_BYTES);
     for (uint32_t i = 0; i < count; i++, paths += strlen(paths) + 1) {
         size_t size = buffer ? read_small_file(paths, buffer) : 0;
         cfg_module *m =
             size ? cfg_open_in(buffer, size, limits, buffer + BUFFER_BYTES, SCRATCH_BYTES) : NULL;
-        is_plain[i] = m && !m->is_malformed && !m->noted && !cfg_find_hazards(m).count &&
-                      !m->arena->has_failed;
+        verdicts[i] = (uint8_t)(m ? cfg_screen(m, analyses) : CFG_IS_SUSPECT);
         if (m) cfg_close(m);
     }
     free(buffer);

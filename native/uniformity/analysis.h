@@ -229,7 +229,7 @@ void cfg_read_size(const cfg_module *m, word_offset at, bool are_ids, uint32_t *
 
 /* sources.c */
 bool cfg_is_known_model(uint32_t model);
-stage cfg_stage_of(const cfg_module *m, word_offset entry);
+stage cfg_stage_of(cfg_module *m, word_offset entry);
 uint32_t cfg_possible_scopes(const analysis *u);
 uint32_t cfg_input_scopes(const analysis *u, uint32_t variable, uint32_t leaf);
 memory_kind cfg_memory_kind(const analysis *u, spv_id pointer);

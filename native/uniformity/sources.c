@@ -1,13 +1,8 @@
 /* What really varies: by execution model, built-in and storage class. */
+#include "cfg_values.h"
 #include "uniformity/analysis.h"
 
 enum { ALL_AXES = 7, LARGEST_SUBGROUP = 128 };
-
-static bool has_workgroups(uint32_t model) {
-    return model == ExecutionModelGLCompute || model == ExecutionModelKernel ||
-           model == ExecutionModelTaskNV || model == ExecutionModelMeshNV ||
-           model == ExecutionModelTaskEXT || model == ExecutionModelMeshEXT;
-}
 
 /* Their inputs belong to a whole patch or primitive. */
 static bool works_on_primitives(uint32_t model) {
@@ -26,8 +21,16 @@ static uint8_t quad_axes(const modes *of) {
     return of->size[0] % 4 == 0 ? 6 : of->size[1] && of->size[0] * of->size[1] % 4 == 0 ? 4 : 0;
 }
 
+/* An axis that still rests on a default stays unknown, since the host may set that too. */
+static void read_given_size(cfg_module *m, word_offset entry, uint32_t *size) {
+    for (uint32_t axis = 0; axis < 3; axis++) {
+        cfg_scalar found = cfg_size_under(m, entry, axis);
+        size[axis] = found.is_known && !found.is_default ? (uint32_t)found.bits : 0;
+    }
+}
+
 /* `entry` is an OpEntryPoint that names a function with a body. */
-stage cfg_stage_of(const cfg_module *m, word_offset entry) {
+stage cfg_stage_of(cfg_module *m, word_offset entry) {
     const cfg_declarations *s = m->own->declared;
     modes of = s->modes[function_named(m, m->words[entry + ENTRY_FUNCTION])];
     stage found = {.model = m->words[entry + ENTRY_MODEL],
@@ -37,13 +40,16 @@ stage cfg_stage_of(const cfg_module *m, word_offset entry) {
     if (!has_workgroups(found.model)) return found;
     /* The constant overrules the mode. If there are several, none is trusted. */
     if (s->size_constant) cfg_read_size(m, offset_of(m, s->size_constant), true, of.size);
+    if (m->host.constant_count || m->host.workgroup_size[0]) read_given_size(m, entry, of.size);
     uint32_t total = of.size[0] * of.size[1] * of.size[2];
     /* One invocation needs no barrier, so the host must be going to patch another size in. */
-    if (total == 1 && s->cooperates) return found;
+    if (total == 1 && s->cooperates && !m->host.workgroup_size[0]) return found;
     for (uint32_t axis = 0; axis < 3; axis++)
         found.unit_axes |= (uint8_t)((of.size[axis] == 1) << axis);
     found.quad_axes = quad_axes(&of);
-    found.has_equal_subgroups = total && (total % LARGEST_SUBGROUP == 0 || !(total & (total - 1)));
+    uint32_t largest = LARGEST_SUBGROUP;
+    while (m->host.subgroup_sizes && largest > m->host.subgroup_sizes) largest /= 2;
+    found.has_equal_subgroups = total && (total % largest == 0 || !(total & (total - 1)));
     return found;
 }
 

@@ -1,7 +1,10 @@
-"""Turns hazards into findings, each with its chain back to what varies."""
+"""Turns the faults of execution into findings, each with its chain back to the cause."""
+
+from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING
 
 from spvcfg._analysis.uniformity import Hazard
 from spvcfg._base.text import counted, listed, printable
@@ -13,10 +16,16 @@ from spvcfg._inputs.unit import Unit
 from spvcfg._module.code import Code, Instruction
 from spvcfg._module.module import Module
 from spvcfg._native import lib
+from spvcfg._report import findings
 from spvcfg._report.findings import MOST_PER_RULE, Finding, FixOffer, Link
-from spvcfg._report.places import Places
+from spvcfg._report.places import Labels, Places
 from spvcfg._rules import RULES
+from spvcfg._rules.places import place_name
+from spvcfg._rules.registry import Violation
 from spvcfg._rules.uniformity import ending, scope_name, source_name
+
+if TYPE_CHECKING:
+    from spvcfg._analysis.witnesses import Witness
 
 _EXITS = {
     lib.CFG_SWITCH_BREAK: "only some break here",
@@ -31,7 +40,7 @@ _STEPS = {
     lib.CFG_STEP_ITERATIONS: "they leave this loop in different iterations",
 }
 _COARSE = "the module is so large that variables were not followed along the flow"
-_LONGEST_ACCESS, _MOST_OTHERS = 8, 4
+_LONGEST_ACCESS, _MOST_OTHERS, _MOST_INPUTS = 8, 4, 6
 
 
 def _variable_name(store: Instruction, code: Code) -> str | None:
@@ -75,41 +84,92 @@ def _notes(hazard: Hazard, places: Places) -> Iterator[str]:
         yield _COARSE
     if hazard.layer == MOST_LAYERS - 1:
         yield f"only the nearest {MOST_LAYERS} causes of one divergence are looked for"
-    for name in rules_ignored_at(places.module, hazard.at):
+
+
+def _unknown_rules(module: Module, at: Instruction) -> Iterator[str]:
+    for name in rules_ignored_at(module, at):
         if name not in RULES:
             yield f"the comment on this line ignores '{name}', which is no rule"
 
 
+def _what_happens(hazard: Hazard, seen: Witness, module: Module) -> str:
+    present, absent = map(seen.invocation, seen.invocations)
+    if hazard.operand:
+        return f"{present} and {absent} give it different values"
+    is_barrier = hazard.demand == lib.CFG_BARRIER_FLOW
+    place = seen.absent_end or seen.split
+    where = f" at {place_name(module, Instruction(module.code, place), hazard.at)}" if place else ""
+    other = "returned" if seen.absent_end else "took the other branch"
+    return f"{present} {'waits' if is_barrier else 'is'} here while {absent} {other}{where}"
+
+
+def _witness_notes(violation: Violation, seen: Witness, module: Module) -> Iterator[str]:
+    conditions = listed(seen.conditions, most=_MOST_INPUTS)
+    if violation.hazard:
+        yield f"with {conditions}, " * bool(conditions) + _what_happens(
+            violation.hazard, seen, module
+        )
+    elif conditions:
+        yield f"it happens with {conditions}"
+    if seen.rests_on_defaults:
+        size = " x ".join(str(axis) for axis in seen.size if axis > 1)
+        yield f"that is with the default constants and a workgroup of {size}; --spec gives others"
+
+
+def _witness(seen: Witness) -> findings.Witness:
+    inputs = tuple((printable(name), value) for name, value in seen.inputs)
+    element = seen.element and printable(seen.element)
+    return findings.Witness(
+        seen.invocations, seen.size, seen.subgroup_size, inputs, element, seen.paths
+    )
+
+
+def _links(labels: Labels, places: Places) -> tuple[Link, ...]:
+    return tuple(
+        Link(printable(text), 4 * at.offset, places.locate(at, [])) for at, text in labels if at
+    )
+
+
 def _finding(fault: Fault, places: Places) -> Finding:
     (rule, violation, is_error), module = fault, places.module
-    hazard, graph = violation.hazard, module.graph
-    assert hazard
-    steps = {(at.offset, text): (at, text) for at, text in _steps(hazard, module)}
-    labels, notes = [(hazard.at, violation.label), *steps.values()], list[str]()
-    source, function = places.locate(hazard.at, notes), graph.function_of(hazard.at)
+    hazard, seen, at, graph = violation.hazard, violation.witness, violation.at, module.graph
+    assert at
+    steps = {(i.offset, text): (i, text) for i, text in _steps(hazard, module)} if hazard else {}
+    labels, notes = [(at, violation.label), *violation.also, *steps.values()], list[str]()
+    source, function = places.locate(at, notes), graph.function_of(at)
+    notes += _witness_notes(violation, seen, module) if seen else ()
+    notes += [*violation.note.splitlines(), *(_notes(hazard, places) if hazard else ())]
+    notes += _unknown_rules(module, at)
     blocks = dict.fromkeys(filter(None, (graph.block_of(each) for each, _ in labels)))
-    chain = [Link(printable(text), 4 * at.offset, places.locate(at, [])) for at, text in labels]
-    accepting = f"if they cannot differ, put `spvcfg: ignore[{rule.id}]` in a comment on this line"
+    excuse = "they cannot differ" if hazard and not seen else "this cannot happen"
+    accepting = f"if {excuse}, put `spvcfg: ignore[{rule.id}]` in a comment on this line"
     has_text = source is not None and source.text is not None
+    marks = (
+        places.marks(hazard.branch or at, at) if hazard else places.marks(*violation.mark or [at])
+    )
     return Finding(
         rule.id,
         "error" if is_error else "warning",
         printable(violation.message),
         printable(violation.help),
-        4 * hazard.at.offset,
+        4 * at.offset,
         places.ref(function) if function else None,
         tuple(map(places.ref, blocks)),
         source,
-        tuple(map(printable, [*notes, *_notes(hazard, places)])),
-        chain=tuple(chain),
+        tuple(map(printable, notes)),
+        chain=_links(labels, places),
+        witness=_witness(seen) if seen else None,
+        _context=_links(violation.context, places),
         _where=printable(f"in function {function}") if function else "",
         _citation=violation.citation or rule.citation,
         _listing=places.listing(labels, Instruction.brief_by_ids),
         _fix=None if isinstance(fault.repair, str) else FixOffer(True, "no"),
         _other_help=accepting * has_text,
-        _marks=places.marks(hazard.branch or hazard.at, hazard.at),
-        _is_further=hazard.layer > 0,
-        _rests_on_kill=hazard.exit == lib.CFG_KILL and ending(hazard.exit_at) == "discard",
+        _marks=marks if hazard or not marks else (" / ".join(marks),),
+        _is_further=bool(hazard and hazard.layer),
+        _rests_on_kill=bool(
+            hazard and hazard.exit == lib.CFG_KILL and ending(hazard.exit_at) == "discard"
+        ),
     )
 
 
@@ -117,10 +177,10 @@ def tell(
     module: Module, unit: Unit, faults: Iterable[Fault]
 ) -> tuple[list[Finding], Mapping[str, int]]:
     """The findings in the module's order, and the counts of those left out."""
-    places, findings, counts = Places(module, unit), list[Finding](), Counter[str]()
+    places, told, counts = Places(module, unit), list[Finding](), Counter[str]()
     for fault in faults:
         counts[fault.rule.id] += 1
         if counts[fault.rule.id] <= MOST_PER_RULE:
-            findings.append(_finding(fault, places))
-    findings.sort(key=lambda finding: finding.offset)
-    return findings, counts - Counter(finding.rule for finding in findings)
+            told.append(_finding(fault, places))
+    told.sort(key=lambda finding: finding.offset)
+    return told, counts - Counter(finding.rule for finding in told)

@@ -13,6 +13,7 @@ from spvcfg._module.module import Module
 from spvcfg._native import ffi, lib
 
 if TYPE_CHECKING:
+    from spvcfg._analysis.witnesses import Witness
     from spvcfg._native import cfg_hazard
 
 Scope = Literal["group", "primitive", "subgroup", "quad"]
@@ -117,6 +118,21 @@ class Hazard:
         self.is_coarse = bool(lib.cfg_is_coarse(first.analysis))
         self.operands = sorted({row.operand for row in rows})
         self.others = sorted({row.at for row in rows} - {self.at.offset})  # offsets
+        self.witness: Witness | None = None
+
+    @property
+    def offsets(self) -> set[int]:
+        return {row.at for row in self._rows}
+
+    @property
+    def demands(self) -> list[tuple[int, int, int]]:
+        """Each instruction's offset, scope and operand."""
+        return [(row.at, row.scope, row.operand) for row in self._rows]
+
+    def show(self, at: int, witness: Witness) -> None:
+        """Puts first the instruction at which a run diverged."""
+        self.at, self.witness = Instruction(self.at.code, at), witness
+        self.others = sorted(self.offsets - {at})
 
     def without(self, is_accepted: Callable[[Instruction], bool]) -> Hazard | None:
         rows = [row for row in self._rows if not is_accepted(Instruction(self.at.code, row.at))]

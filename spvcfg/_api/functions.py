@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
 from spvcfg._base.errors import Error, MalformedModuleError, SeveralModulesError
@@ -12,7 +12,7 @@ from spvcfg._binary.words import pack
 from spvcfg._inputs.forms import only_unit, units_in
 from spvcfg._inputs.read import read_file, too_large
 from spvcfg._inputs.unit import Unit
-from spvcfg._pipeline.check import check
+from spvcfg._pipeline.check import check, require_constants
 from spvcfg._report.report import Report
 
 if TYPE_CHECKING:
@@ -80,13 +80,21 @@ def unit_of(
     return _read(source, name, options, tools)[0]
 
 
+def _numbers(given: int | Iterable[int]) -> tuple[int, ...]:
+    return tuple(given) if isinstance(given, Iterable) else (given,)
+
+
 def validate(
     path_or_bytes: PathOrBytes,
     strict: bool = False,
     *,
     portable: bool = False,
     select: Iterable[str] | None = None,
+    extend_select: Iterable[str] = (),
     ignore: Iterable[str] = (),
+    spec: Mapping[int | str, int | float | bool] | None = None,
+    workgroup_size: int | Iterable[int] = (),
+    subgroup_sizes: int | Iterable[int] = (),
     target_env: str = DEFAULTS.target_env,
     max_id_bound: int = DEFAULTS.max_id_bound,
     max_control_flow_nesting_depth: int = DEFAULTS.max_control_flow_nesting_depth,
@@ -106,6 +114,9 @@ def validate(
         strict=strict,
         portable=portable,
         decoder=decoder,
+        spec=tuple((str(key), str(value).lower()) for key, value in spec.items()) if spec else (),
+        workgroup_size=_numbers(workgroup_size),
+        subgroup_sizes=_numbers(subgroup_sizes),
         target_env=target_env,
         max_id_bound=max_id_bound,
         max_control_flow_nesting_depth=max_control_flow_nesting_depth,
@@ -113,12 +124,14 @@ def validate(
         relax_logical_pointer=relax_logical_pointer,
         before_hlsl_legalization=before_hlsl_legalization,
     )
-    if select or ignore:
+    if select or ignore or extend_select:
         from spvcfg._check.selection import selecting
 
-        options = selecting(options, select, ignore)
+        options = selecting(options, select, ignore, extend_select)
     options = checked(options)
-    return check(unit_of(path_or_bytes, name, options), options)
+    report = check(unit_of(path_or_bytes, name, options), options)
+    require_constants(options, [report])
+    return report
 
 
 def fix(

@@ -1,11 +1,14 @@
 """The settings that decide a verdict."""
 
+from math import prod
 from typing import NamedTuple
 
 from spvcfg._base.errors import Error
 from spvcfg._base.text import suggestion
 
 MAX_FILE_BYTES = 1 << 30
+LARGEST_WORKGROUP, SUBGROUP_SIZES = 4096, (1, 2, 4, 8, 16, 32, 64, 128)
+OPTIONAL_RULES = frozenset({"race-same-value", "uniform-possible"})
 
 # spirv-val's names, each with the newest SPIR-V 1.x that the environment takes.
 TARGET_ENVS = {
@@ -29,6 +32,10 @@ class Options(NamedTuple):
     strict: bool = False
     portable: bool = False
     skipped: frozenset[str] = frozenset()
+    added: frozenset[str] = frozenset()  # those of OPTIONAL_RULES that are on
+    spec: tuple[tuple[str, str], ...] = ()  # what the host sets: a SpecId or name, and its value
+    workgroup_size: tuple[int, ...] = ()
+    subgroup_sizes: tuple[int, ...] = ()
     decoder: str = "native"
     target_env: str = "spv1.6"
     max_id_bound: int = 0x3FFFFF
@@ -40,6 +47,9 @@ class Options(NamedTuple):
     shows_edits: bool = True
     has_baseline: bool = False  # then findings get what a baseline knows them by
     passed_on: tuple[tuple[str, str | None], ...] = ()  # to SPIRV-Tools: a flag, and any value
+
+    def runs(self, rule: str) -> bool:
+        return rule not in self.skipped and (rule not in OPTIONAL_RULES or rule in self.added)
 
 
 DEFAULTS = Options()
@@ -59,6 +69,17 @@ OTHER_SWITCHES = """
 """.split()
 
 
+def _with_checked_sizes(options: Options) -> Options:
+    size = options.workgroup_size
+    if len(size) > 3 or not all(type(axis) is int and axis > 0 for axis in size):
+        raise Error("a workgroup size is one to three whole numbers, each at least 1")
+    if prod(size) > LARGEST_WORKGROUP:
+        raise Error(f"a workgroup of {prod(size):,} is over the limit of {LARGEST_WORKGROUP:,}")
+    if not all(type(each) is int and each in SUBGROUP_SIZES for each in options.subgroup_sizes):
+        raise Error("a subgroup size is a power of two, up to 128")
+    return options._replace(workgroup_size=(*size, 1, 1)[:3]) if size else options
+
+
 def checked(options: Options) -> Options:
     """As in spirv-val, an environment is known by how its name begins."""
     if options.target_env not in TARGET_ENVS:
@@ -72,4 +93,4 @@ def checked(options: Options) -> Options:
     for name in LIMITS:
         if not 0 <= getattr(options, name) <= 0xFFFFFFFF:
             raise Error(f"{name.replace('_', '-')} must be between 0 and 4294967295")
-    return options
+    return _with_checked_sizes(options)

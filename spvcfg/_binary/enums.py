@@ -787,6 +787,22 @@ class MemoryModel:
     GLSL450 = 1
     OpenCL = 2
     Vulkan = 3
+class MemorySemantics:
+    Relaxed = 0
+    Acquire = 2
+    Release = 4
+    AcquireRelease = 8
+    SequentiallyConsistent = 16
+    UniformMemory = 64
+    SubgroupMemory = 128
+    WorkgroupMemory = 256
+    CrossWorkgroupMemory = 512
+    AtomicCounterMemory = 1024
+    ImageMemory = 2048
+    OutputMemory = 4096
+    MakeAvailable = 8192
+    MakeVisible = 16384
+    Volatile = 32768
 class Scope:
     CrossDevice = 0
     Device = 1

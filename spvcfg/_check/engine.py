@@ -6,16 +6,14 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from spvcfg._check.comments import is_accepted
-from spvcfg._check.hazards import unaccepted_hazards
-from spvcfg._module.facts import find_hazards
+from spvcfg._check.execution import subjects_of
 from spvcfg._module.graph import Block, Edge, Function
 from spvcfg._module.indexes import ODD_SHAPES, Index
 from spvcfg._module.module import Module
-from spvcfg._rules import HAZARD_RULES, PORTABLE_RULES, VALIDITY_RULES
+from spvcfg._rules import EXECUTION_RULES, PORTABLE_RULES, VALIDITY_RULES
 from spvcfg._rules.portability import failures
 from spvcfg._rules.registry import Applies, Needs, Rule, Violation
 from spvcfg._rules.remedies import Repair
-from spvcfg._rules.uniformity import DEMANDS
 
 # Never an error, since the module may be right and the grammar out of date.
 ADVISORY = "unknown-instruction"
@@ -29,6 +27,11 @@ class Fault(NamedTuple):
     @property
     def repair(self) -> Repair:
         return self.violation.repair or self.rule.repair
+
+    @property
+    def is_of_execution(self) -> bool:
+        """Whether it is a fault of a valid module, which shows only when that runs."""
+        return self.rule.applies is Applies.VALID
 
     @property
     def is_hopeless(self) -> bool:
@@ -137,19 +140,17 @@ def shapes(
                         break
 
 
-def _hazard_faults(module: Module) -> Iterator[Fault]:
-    for rule in HAZARD_RULES.values() if find_hazards(module.facts) else ():
-        if rule.id not in module.options.skipped:
-            for hazard in unaccepted_hazards(module, rule.id, DEMANDS[rule.id]):
-                yield from (
-                    Fault(rule, v, module.options.strict) for v in rule.check(hazard, module)
-                )
+def _execution_faults(module: Module) -> Iterator[Fault]:
+    options = module.options
+    for rule in (rule for id, rule in EXECUTION_RULES.items() if options.runs(id)):
+        for subject in subjects_of(rule.id, module):
+            yield from (Fault(rule, v, options.strict) for v in rule.check(subject, module))
 
 
 def reported_faults(module: Module) -> Iterator[Fault]:
-    """The faults that no comment accepts; and then, unless one makes it invalid, the hazards.
+    """The faults that no comment accepts; and then, unless one makes it invalid, those of execution.
 
-    Under a baseline an error may stay for good, so there the hazards are reported in any case.
+    Under a baseline an error may stay for good, so there these are reported in any case.
     """
     invalid = set[Function | None]()
     for fault in faults(module):
@@ -159,7 +160,7 @@ def reported_faults(module: Module) -> Iterator[Fault]:
             yield fault
     yield from shapes(module, invalid) if module.options.portable else ()
     if not invalid or module.options.has_baseline:
-        yield from _hazard_faults(module)
+        yield from _execution_faults(module)
 
 
 def illegal_edges(module: Module) -> set[Edge]:

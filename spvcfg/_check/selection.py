@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from spvcfg._base.errors import Error
-from spvcfg._base.options import Options
+from spvcfg._base.options import OPTIONAL_RULES, Options
 from spvcfg._base.text import suggestion
 from spvcfg._rules import PORTABLE_RULES, RULES
 from spvcfg._rules.external import OUTSIDE
@@ -29,12 +29,19 @@ def expand(names: Iterable[str]) -> frozenset[str]:
     return frozenset(ids)
 
 
-def selecting(options: Options, select: Iterable[str] | None, ignore: Iterable[str]) -> Options:
-    """To select a portable rule is to ask for it."""
+def selecting(
+    options: Options,
+    select: Iterable[str] | None,
+    ignore: Iterable[str],
+    extend: Iterable[str] = (),
+) -> Options:
+    """To select a portable or optional rule is to ask for it."""
     selected, ignored = expand(select or ()), expand(ignore)
+    asked = selected | expand(extend)
+    selected = selected and asked
     if selected and selected <= ignored:
         raise Error("every selected rule is ignored")
     # A module that cannot be read has not passed the selected rules.
     skipped = ignored.union(RULES.keys() - selected - {"malformed-module"} if selected else ())
-    is_portable = options.portable or not selected.isdisjoint(PORTABLE_RULES)
-    return options._replace(skipped=skipped, portable=is_portable)
+    is_portable = options.portable or not asked.isdisjoint(PORTABLE_RULES)
+    return options._replace(skipped=skipped, portable=is_portable, added=asked & OPTIONAL_RULES)

@@ -1,5 +1,6 @@
 """The options that several commands share."""
 
+import re
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
 
 from spvcfg._base.options import (
@@ -39,6 +40,27 @@ def _rule_list(text: str) -> list[str]:
 
 def add_rule_list(parser: ArgumentParser, flag: str, help: str) -> None:
     parser.add_argument(flag, type=_rule_list, action="extend", metavar="RULE,...", help=help)
+
+
+def _settings(text: str) -> list[tuple[str, str]]:
+    pairs = [each.partition("=") for each in text.split(",")]
+    if not all(key.strip() and value.strip() for key, _, value in pairs):
+        raise ArgumentTypeError(f"'{text}' is not of the form ID=VALUE")
+    return [(key.strip(), value.strip()) for key, _, value in pairs]
+
+
+def _numbers(text: str) -> tuple[int, ...]:
+    return tuple(map(whole_number, re.split(r"\s*(?:,|(?<!\b0)x)\s*|\s+", text.strip())))
+
+
+def add_host_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("what the host sets").add_argument
+    help = "a specialisation constant, by its SpecId or name; may be repeated"
+    add("--spec", type=_settings, action="extend", metavar="ID=VALUE", help=help)
+    help = "for a module that leaves its own open"
+    add("--workgroup-size", type=_numbers, metavar="X[,Y,Z]", help=help)
+    help = "the sizes to simulate (default: 32; and 16 and 64, unless a constant may stand for it)"
+    add("--subgroup-size", dest="subgroup_sizes", type=_numbers, metavar="N,...", help=help)
 
 
 def add_jobs(parser: ArgumentParser) -> None:
@@ -108,6 +130,7 @@ def add_validator_options(parser: ArgumentParser) -> None:
 
 def options_from(arguments: Namespace) -> Options:
     given = {name: getattr(arguments, name, None) for name in Options._fields}
+    given["spec"] = given["spec"] and tuple(dict(given["spec"]).items())
     options = Options(**{name: value for name, value in given.items() if value is not None})
     names = *OTHER_LIMITS, *OTHER_LAYOUTS, *OTHER_SWITCHES
     others = ((name, getattr(arguments, name.replace("-", "_"), None)) for name in names)
@@ -118,8 +141,9 @@ def options_from(arguments: Namespace) -> Options:
     )
     options = options._replace(passed_on=tuple(passed_on))
     select, ignore = getattr(arguments, "select", None), getattr(arguments, "ignore", None)
-    if select or ignore:
+    extend = getattr(arguments, "extend_select", None)
+    if select or ignore or extend:
         from spvcfg._check.selection import selecting
 
-        options = selecting(options, select, ignore or ())
+        options = selecting(options, select, ignore or (), extend or ())
     return checked(options)

@@ -11,13 +11,13 @@ from spvcfg._base.errors import Error
 from spvcfg._base.options import DECODERS, Options
 from spvcfg._base.pool import core_count, spread
 from spvcfg._base.text import printable
-from spvcfg._cli.selecting import Job, Selection, add_selecting, doubtful, select
+from spvcfg._cli.selecting import Job, Selection, add_selecting, plainly_valid, select
 from spvcfg._cli.terminal import Progress, complain, emit, wants_color
 from spvcfg._formats import FORMATS
 from spvcfg._formats.results import Results, Style
 from spvcfg._inputs.discover import Problem
 from spvcfg._inputs.forms import units_at
-from spvcfg._pipeline.check import check_all
+from spvcfg._pipeline.check import check_all, require_constants
 from spvcfg._report.report import Report
 
 if TYPE_CHECKING:
@@ -90,7 +90,8 @@ def _check_files(selection: Selection, arguments: Namespace) -> Results:
     compiler = [] if arguments.compile is None else _compiler(arguments.compile, selection.options)
     is_slow = validator or compiler
     with Progress(len(files), "files", arguments.quiet) as progress:
-        rest = files if is_slow else doubtful(files, selection.options, cores, progress)
+        plain = {} if is_slow else plainly_valid(files, selection.options, cores, progress)
+        rest = [path for path in files if path not in plain]
         # A few files are done sooner than a pool starts, unless the user knows them to be large.
         is_asked = arguments.jobs and (len(rest) == len(files) or len(rest) > _FILES_PER_JOB)
         worthwhile = len(rest) // (_FILES_PER_SLOW_JOB if is_slow else _FILES_PER_JOB)
@@ -105,7 +106,7 @@ def _check_files(selection: Selection, arguments: Namespace) -> Results:
     for path in files:
         outcome = outcomes.get(path)
         if outcome is None:
-            results.reports.append(Report(path))
+            results.reports.append(Report(path, simulation=plain[path]))
         elif isinstance(outcome, Problem):
             results.problems.append(outcome)
         else:
@@ -147,6 +148,7 @@ def run(arguments: Namespace) -> int:
     results = _check_files(selection, arguments)
     if not results.reports and not results.problems and selection.optional:
         results.problems.append(Problem(arguments.paths[0], "no file there holds a module"))
+    require_constants(selection.options, results.reports)
     results.problems[:] = sorted(results.problems + selection.problems)
     for path, message in results.problems:
         complain(f"{path}: {message}")

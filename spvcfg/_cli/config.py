@@ -16,6 +16,7 @@ from spvcfg._base.options import (
     checked,
 )
 from spvcfg._base.text import suggestion
+from spvcfg._cli.host_settings import HOST_KEYS, host_settings
 from spvcfg._formats import FORMATS
 from spvcfg._inputs.read import read_file
 
@@ -27,7 +28,7 @@ _TYPES: dict[str, type] = {
     **dict.fromkeys(OTHER_SWITCHES, bool),
     **dict.fromkeys(OTHER_LIMITS, int),
     **dict.fromkeys(("format", "color", "decoder", "target-env", "baseline", *OTHER_LAYOUTS), str),
-    **dict.fromkeys(("select", "ignore", "exclude", "include"), list),
+    **dict.fromkeys(("select", "extend-select", "ignore", "exclude", "include"), list),
     _PER_PATH: dict,
 }
 _DESCRIPTIONS = {
@@ -92,17 +93,23 @@ def _settings(table: dict[str, Any]) -> dict[str, Any]:
         if key in ("output", "oracle", "compile", "write-baseline"):
             # Checking a stranger's repository must not overwrite or run anything.
             raise Error(f"'{key}' can only be given on the command line")
+        if key in HOST_KEYS:
+            continue
         if key not in _TYPES:
-            hint = suggestion(key, _TYPES) or f"; the keys are {', '.join(sorted(_TYPES))}"
+            keys = sorted([*_TYPES, *HOST_KEYS])
+            hint = suggestion(key, keys) or f"; the keys are {', '.join(keys)}"
             raise Error(f"unknown key '{key}'{hint}")
         if not _has_type(value, _TYPES[key]):
             raise Error(f"'{key}' must be {_DESCRIPTIONS[_TYPES[key]]}")
     for key, choices in (("format", FORMATS), ("color", COLORS)):
         if table.get(key, choices[0]) not in choices:
             raise Error(f"'{key}' must be one of {', '.join(choices)}")
-    settings = {key.replace("-", "_"): value for key, value in table.items()}
+    settings = {key.replace("-", "_"): value for key, value in table.items()} | host_settings(table)
     checked(Options(**{name: settings[name] for name in Options._fields if name in settings}))
-    rule_lists = [table.get("select"), table.get("ignore"), *table.get(_PER_PATH, {}).values()]
+    rule_lists = [
+        *map(table.get, ("select", "extend-select", "ignore")),
+        *table.get(_PER_PATH, {}).values(),
+    ]
     for rules in filter(None, rule_lists):
         from spvcfg._check.selection import expand
 

@@ -12,7 +12,7 @@ from spvcfg._explain.pasted_text import Message, messages_in
 from spvcfg._explain.rule_manual import by_family, indented, manual, repairability
 from spvcfg._inputs.plain_text import verbatim
 from spvcfg._inputs.read import read_file
-from spvcfg._rules import HAZARD_RULES, PORTABLE_RULES, RULES
+from spvcfg._rules import PORTABLE_RULES, RULES
 from spvcfg._rules.external import OUTSIDE
 from spvcfg._rules.registry import Rule
 
@@ -68,7 +68,7 @@ def _answer(messages: list[Message]) -> str:
         lines.append(f"{'This message' if len(messages) == 1 else subject} {_verdict(message)}")
     parts = ["\n".join(lines)]
     messages = list(dict.fromkeys(messages))
-    of_uniformity = {m: 0 for m in messages if any(id in HAZARD_RULES for id in m.rules)}
+    of_uniformity = {m: 0 for m in messages if any(id.startswith("uniform-") for id in m.rules)}
     if consumers := listed(dict.fromkeys(m.consumer for m in of_uniformity if m.consumer)):
         doubt = (
             f"The analysis of {consumers} is stricter than Vulkan needs. `spvcfg check` follows "

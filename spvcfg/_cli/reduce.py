@@ -27,7 +27,7 @@ from spvcfg._module.module import Module, open_module
 from spvcfg._pipeline.check import check
 from spvcfg._processes.guard import end_commands
 from spvcfg._reduce.reducer import Reducer
-from spvcfg._rules import HAZARD_RULES, PORTABLE_RULES, RULES
+from spvcfg._rules import EXECUTION_RULES, PORTABLE_RULES, RULES
 from spvcfg._tools.interface import Tools
 from spvcfg._tools.locate import connect, locate_if_any
 from spvcfg._tools.programs import flags
@@ -68,7 +68,7 @@ def _for_validators(
 ) -> tuple[Reducer, str]:
     """Also what it keeps."""
     data = unit.binary()
-    if rule and rule in HAZARD_RULES | PORTABLE_RULES:
+    if rule and rule in EXECUTION_RULES | PORTABLE_RULES:
         options = options._replace(portable=rule in PORTABLE_RULES)
         if all(finding.rule != rule for finding in check(unit, options).findings):
             raise Error(f"{rule} does not fire in this module")
@@ -78,7 +78,7 @@ def _for_validators(
         reducer = reproducers.keeping_disagreement(data, options, oracle)
         return reducer, f"{comparison.outcome}, against {oracle.version()}"
     findings = check(unit, options).findings
-    fired = list(dict.fromkeys(each.rule for each in findings if each.rule not in HAZARD_RULES))
+    fired = list(dict.fromkeys(each.rule for each in findings if each.rule not in EXECUTION_RULES))
     if rule and rule not in fired:
         raise Error(f"{rule} does not fire in this module; {listed(fired) or 'no rule'} does")
     if not fired:

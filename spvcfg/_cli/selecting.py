@@ -4,7 +4,7 @@ import os
 import re
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Callable
-from itertools import compress, filterfalse
+from itertools import filterfalse
 from typing import NamedTuple
 
 from spvcfg._base.errors import Error
@@ -21,7 +21,7 @@ from spvcfg._inputs.discover import (
     is_module_name,
     is_source_name,
 )
-from spvcfg._module.facts import triage
+from spvcfg._module.facts import SUSPECT, triage
 
 _BATCH_SIZE = 64
 
@@ -33,6 +33,8 @@ def add_selecting(parser: ArgumentParser, strict_help: str, portable_help: str) 
     add("--strict", action=BooleanOptionalAction, help=strict_help)
     add("--portable", action=BooleanOptionalAction, help=portable_help)
     shared.add_rule_list(parser, "--select", "run only these rules; `phi` stands for all phi-*")
+    help = "also run these rules, such as race-same-value"
+    shared.add_rule_list(parser, "--extend-select", help)
     shared.add_rule_list(parser, "--ignore", "leave these rules out")
     add("--exclude", action="append", metavar="GLOB", help="skip these paths; may be repeated")
     add("--no-exclude", action="store_true", help="skip no path, whatever the configuration says")
@@ -41,6 +43,7 @@ def add_selecting(parser: ArgumentParser, strict_help: str, portable_help: str) 
     add("--config", metavar="FILE", help="default: the nearest spvcfg.toml or pyproject.toml")
     add("--no-config", action="store_true", help="read no configuration file")
     shared.add_oracle(parser, "SPIRV-Tools, needed only for assembly text")
+    shared.add_host_options(parser)
     shared.add_validator_options(parser)
 
 
@@ -81,7 +84,9 @@ def _configure(arguments: Namespace) -> Config:
         *(["ignore"] if arguments.select else []),
     }
     for name, value in config.settings.items():
-        if name not in overruled and getattr(arguments, name, None) is None:
+        if name == "spec":
+            arguments.spec = [*value, *(arguments.spec or ())]
+        elif name not in overruled and getattr(arguments, name, None) is None:
             is_path = name == "baseline" and value
             setattr(arguments, name, os.path.join(config.base, value) if is_path else value)
     return config
@@ -147,18 +152,19 @@ def select(arguments: Namespace, obeys_exclusions: bool = True) -> Selection:
     return Selection(paths, files, optional, problems, options, options_for, config.path)
 
 
-def doubtful(
+def plainly_valid(
     files: list[str], options: Options, jobs: int, progress: Callable[[int], None]
-) -> list[str]:
-    """The files that are not plainly valid."""
-    starts, plain = iter(range(0, len(files), _BATCH_SIZE)), set[str]()
+) -> dict[str, int]:
+    """The files on which no rule could fire, each with the outcome of its simulation."""
+    starts, plain = iter(range(0, len(files), _BATCH_SIZE)), dict[str, int]()
 
     def sift(_: int) -> None:
         for start in starts:
             batch = files[start : start + _BATCH_SIZE]
-            plain.update(compress(batch, triage(batch, options)))
+            verdicts = zip(batch, triage(batch, options), strict=True)
+            plain.update([each for each in verdicts if each[1] != SUSPECT])
             progress(len(plain))
 
     if len(files) > 1:
         in_threads(sift, range(min(jobs, len(files) // _BATCH_SIZE + 1)))
-    return [path for path in files if path not in plain]
+    return plain

@@ -36,7 +36,7 @@ def _mend_hazards(run: Run, skipped: frozenset[str], refused: Collection[int]) -
     module, refusals, curable = run.module, dict[int, Refusal](), dict[int, list[Fault]]()
     shown = Module(module.data, module.facts, module.options._replace(skipped=skipped))
     shown.code.spelling, shown.assembly_line = module.code.spelling, module.assembly_line
-    for fault in (fault for fault in reported_faults(shown) if fault.violation.hazard):
+    for fault in (fault for fault in reported_faults(shown) if fault.is_of_execution):
         id = function_id(shown, fault)
         record = run.records.setdefault(id, run.new_record(id))
         if isinstance(fault.repair, str):

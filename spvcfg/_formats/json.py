@@ -14,7 +14,7 @@ from spvcfg._report.report import Report
 
 if TYPE_CHECKING:
     from spvcfg._base.source import Source
-    from spvcfg._report.findings import Finding, Ref
+    from spvcfg._report.findings import Finding, Ref, Witness
 
 _LONGEST_NAME = 4096
 
@@ -33,6 +33,17 @@ def ref_json(ref: Ref | None) -> dict[str, Any] | None:
 
 def source_json(source: Source | None) -> dict[str, Any] | None:
     return {"file": _text(source.file), "line": source.line} if source else None
+
+
+def _witness(witness: Witness) -> dict[str, Any]:
+    return {
+        "invocations": witness.invocations,
+        "workgroup_size": witness.workgroup_size,
+        "subgroup_size": witness.subgroup_size,
+        "inputs": [{"name": name, "value": value} for name, value in witness.inputs],
+        "element": witness.element,
+        "paths": witness.paths,
+    }
 
 
 def _finding(finding: Finding) -> dict[str, Any]:
@@ -55,6 +66,7 @@ def _finding(finding: Finding) -> dict[str, Any]:
             {"message": link.message, "offset": link.offset, "source": source_json(link.source)}
             for link in finding.chain
         ],
+        "witness": _witness(finding.witness) if finding.witness else None,
         "fixable": finding.fixable,
         "other_help": finding._other_help or None,
         "edits": [
@@ -72,6 +84,7 @@ def module_json(report: Report) -> dict[str, Any]:
         "findings": [_finding(finding) for finding in report.findings],
         "omitted": report.omitted,
         "note": report._note or None,
+        "simulation": report.simulation,
         "in_baseline": report._known,
     }
 

@@ -1,7 +1,9 @@
 """The default format: each finding in full, then a one-line summary."""
 
+from collections import Counter
+
 from spvcfg._base.text import counted, printable
-from spvcfg._formats.results import Results, Style, title
+from spvcfg._formats.results import Results, Style, not_simulated, simulation_notes, title
 from spvcfg._report.printing import findings_text, paint
 from spvcfg._report.report import Report
 
@@ -30,6 +32,8 @@ def summary(results: Results, color: bool, is_full: bool = False) -> str:
         good = "with no new error" if known else "valid" if is_full else "with valid control flow"
         verdict = paint(f"{total} {good}", "good", color and not results.problems)
     detail += f"; {counted(known, 'finding')} in the baseline" * bool(known)
+    missed = Counter(o.verdict for o, reports in not_simulated(results).items() for _ in reports)
+    detail += "".join(f"; {count:,} {verdict}" for verdict, count in sorted(missed.items()))
     skipped = f"; {counted(len(results.problems), 'path')} not checked" if results.problems else ""
     return verdict + detail + skipped
 
@@ -43,5 +47,7 @@ def render(results: Results, style: Style) -> str:
     partial = (each for each in results.reports if each._note and not each.findings)
     parts += (printable(f"note: {title(each)}: {each._note}") for each in partial)
     if not style.quiet and results.reports:
+        notes = [printable(f"note: {note}") for _, note in simulation_notes(results)]
+        parts += ["\n".join(notes)] * bool(notes)
         parts.append(summary(results, style.color, style.is_full))
     return "\n\n".join(parts) + "\n" * bool(parts)

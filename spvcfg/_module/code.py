@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 from spvcfg._base.text import clipped, printable
 from spvcfg._binary import op
+from spvcfg._binary.enums import Decoration
 from spvcfg._binary.grammar import INSTRUCTIONS
 from spvcfg._binary.named_operands import NamedOperands
 from spvcfg._binary.words import decode_string
@@ -262,6 +263,14 @@ class Code:
         for at in items(self.facts.indexes[lib.CFG_NAMES]):
             names[words[at + 1]] = decode_string(words[at + 2 : at + (words[at] >> 16)])
         return {id: name for id, name in names.items() if name}
+
+    @cached_property
+    def built_ins(self) -> Mapping[int, int]:
+        words = self.words
+        found = (
+            at for at in self.offsets_with([op.Decorate]) if words[at + 2] == Decoration.BuiltIn
+        )
+        return {words[at + 1]: words[at + 3] for at in found}
 
     @cached_property
     def _identifiers(self) -> Mapping[int, str]:

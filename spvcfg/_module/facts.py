@@ -13,7 +13,7 @@ from spvcfg._native import ffi, lib
 if TYPE_CHECKING:
     from spvcfg._native import Pointer, cfg_limits, cfg_list, cfg_module
 
-NONE = lib.CFG_NONE
+NONE, SUSPECT = lib.CFG_NONE, lib.CFG_IS_SUSPECT
 
 
 def integers(pointer: Pointer[int], count: int) -> Sequence[int]:
@@ -68,14 +68,21 @@ def _decode(data: bytes, options: Options) -> cfg_module:
     return _owned(lib.cfg_open_decoded(pinned, len(data), _limits(options), tables), pinned, arrays)
 
 
-def open_facts(data: bytes, options: Options) -> cfg_module:
-    """Decode and analyse a binary module, or raise MalformedModuleError."""
-    if options.decoder == "construct":
-        return _decode(data, options)
+def _scan(data: bytes, options: Options) -> cfg_module:
     pinned: Any = ffi.from_buffer(data)  # the facts point into it
     facts = _owned(lib.cfg_open(pinned, len(data), _limits(options)), pinned)
     if facts.is_malformed:
         _explain(facts, data, options)
+    return facts
+
+
+def open_facts(data: bytes, options: Options) -> cfg_module:
+    """Decode and analyse a binary module, or raise MalformedModuleError."""
+    facts = _decode(data, options) if options.decoder == "construct" else _scan(data, options)
+    if options.workgroup_size or options.subgroup_sizes:
+        host: Any = facts.host
+        host.workgroup_size = options.workgroup_size or (0, 0, 0)
+        host.subgroup_sizes = sum(set(options.subgroup_sizes))
     return facts
 
 
@@ -110,14 +117,34 @@ def late_reads(facts: cfg_module, function: int) -> list[tuple[int, int]]:
     return [(row.use, row.constant_use) for row in rows]
 
 
+_ANALYSES = {
+    lib.CFG_UNIFORMITY: "uniform-barrier uniform-derivative uniform-collective uniform-index "
+    "uniform-lanes uniform-possible",
+    lib.CFG_RACES: "race-shared race-same-value undefined-value",
+    lib.CFG_SAME_VALUES: "race-same-value",
+}
+
+
+@lru_cache(maxsize=16)
+def analyses(options: Options) -> int:
+    """The `cfg_analyses` that some rule needs, found without loading the rules."""
+    return sum(bit for bit, rules in _ANALYSES.items() if any(map(options.runs, rules.split())))
+
+
+def screen(facts: cfg_module, options: Options) -> int:
+    """SUSPECT if a rule might fire; else the `cfg_outcome` of the simulation."""
+    return lib.cfg_screen(facts, analyses(options))
+
+
 def triage(paths: Sequence[str], options: Options) -> bytes:
-    """For each file, 1 if it is a binary module on which no rule could fire; 0 if in doubt."""
+    """What `screen` would give for each file; SUSPECT for all but binary modules."""
     joined = "\0".join(paths)
-    is_ordinary = options.decoder == "native" and not options.portable
+    has_host = options.spec or options.workgroup_size or options.subgroup_sizes
+    is_ordinary = options.decoder == "native" and not options.portable and not has_host
     if not is_ordinary or "-" in paths or joined.count("\0") >= len(paths):
-        return bytes(len(paths))
+        return bytes([SUSPECT] * len(paths))
     verdicts: Any = ffi.new("uint8_t[]", len(paths))
-    lib.cfg_triage(os.fsencode(joined), len(paths), _limits(options), verdicts)
+    lib.cfg_triage(os.fsencode(joined), len(paths), _limits(options), analyses(options), verdicts)
     return bytes(ffi.buffer(verdicts))
 
 

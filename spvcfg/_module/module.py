@@ -15,8 +15,10 @@ from spvcfg._module.cases import Cases, pairs
 from spvcfg._module.code import Code, Instruction
 from spvcfg._module.facts import find_shapes, open_facts
 from spvcfg._module.graph import Block, Function, Graph
+from spvcfg._module.host import Host
 from spvcfg._module.indexes import Index, Subject
 from spvcfg._module.settings import Settings
+from spvcfg._native import lib
 
 if TYPE_CHECKING:
     from spvcfg._native import cfg_module
@@ -39,9 +41,13 @@ class Module:
         self.graph = Graph(self.code)
         self.settings = Settings(self.code)
         self.calls = Calls(self.graph, self.settings)
+        self.line_of: Callable[[int], int | None] = lambda offset: None  # in assembly text
         self.assembly_line: Callable[[int], str] = lambda offset: ""  # if it came from text
         self._remembered: dict[tuple[object, object], Any] = {}
         self._sorted_parents: dict[Block, list[Block]] = {}
+        self.simulation = lib.CFG_NOTHING_TO_SIMULATE  # the worst `cfg_outcome` so far
+        self.host = Host(self.code)
+        self.host.set(options.spec)
 
     def unfiltered(self) -> Module:
         """The same module, with every subject shown to every rule. See indexes.py."""

@@ -1,4 +1,4 @@
-"""Checks one module. One with empty indexes and no hazard is done without loading a single rule."""
+"""Checks one module. One that the C core finds nothing odd in is done without loading a single rule."""
 
 from __future__ import annotations
 
@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import TYPE_CHECKING
 
-from spvcfg._base.errors import MalformedModuleError
+from spvcfg._base.errors import Error, MalformedModuleError
 from spvcfg._base.options import Options
 from spvcfg._inputs.unit import Unit
-from spvcfg._module.facts import close_facts, find_hazards, find_shapes, open_facts
+from spvcfg._module.facts import SUSPECT, close_facts, find_shapes, open_facts, screen
 from spvcfg._report.report import Report
 
 if TYPE_CHECKING:
@@ -44,6 +44,7 @@ def module_of(unit: Unit, facts: cfg_module, options: Options) -> Module:
     module.code.spelling = unit.spelling
     if lines := unit.instruction_lines:
         ordinal = module.code.ordinal
+        module.line_of = lambda offset: lines[ordinal(offset)]
         module.assembly_line = lambda offset: unit.text_lines[lines[ordinal(offset)] - 1]
     return module
 
@@ -56,15 +57,16 @@ def report_on(unit: Unit, module: Module) -> Report:
         from spvcfg._check.excerpts import NOTES
 
         note = NOTES[unit.excerpt]
-    for are_hazards, found in groupby(reported_faults(module), lambda f: bool(f.violation.hazard)):
-        if are_hazards:
+    for is_of_execution, found in groupby(reported_faults(module), lambda f: f.is_of_execution):
+        if is_of_execution:
             from spvcfg._advice.chains import tell as describe
         else:
             from spvcfg._advice.describe import describe
         more, unlisted = describe(module, unit, found)
         findings += more
         omitted.update(unlisted)
-    report = Report(unit.path, unit.name, tuple(findings), omitted, note)
+    report = Report(unit.path, unit.name, tuple(findings), omitted, note, module.simulation)
+    report._constants = module.host.keys if module.options.spec else ()
     if findings and module.options.has_baseline:
         from hashlib import sha256
 
@@ -79,11 +81,27 @@ def check(unit: Unit, options: Options) -> Report:
         return malformed(unit, error, options)
     try:
         is_odd = facts.noted or unit.excerpt or (options.portable and find_shapes(facts))
-        if not is_odd and not find_hazards(facts):
-            return Report(unit.path, unit.name)
-        return report_on(unit, module_of(unit, facts, options))
+        module = module_of(unit, facts, options) if options.spec else None  # which sets them
+        if is_odd or (outcome := screen(facts, options)) == SUSPECT:
+            return report_on(unit, module or module_of(unit, facts, options))
+        report = Report(unit.path, unit.name, simulation=outcome)
+        report._constants = module.host.keys if module else ()
+        return report
     finally:
         close_facts(facts)
+
+
+def require_constants(options: Options, reports: list[Report]) -> None:
+    """One set of constants may serve many modules, but one that none of them has is a typo."""
+    known = {key for report in reports for key in report._constants} if options.spec else set()
+    for key, _ in options.spec if reports else ():
+        if (key.lstrip("0") or "0" if key.isdigit() else key) not in known:
+            from spvcfg._base.text import listed, suggestion
+
+            has = f"; there are {listed(sorted(known), most=12)}" if known else ""
+            raise Error(
+                f"no module has the specialisation constant {key}{suggestion(key, known) or has}"
+            )
 
 
 def check_all(options: Options, validator: str | None, units: Iterable[Unit]) -> Iterator[Report]:

@@ -26,7 +26,7 @@ from spvcfg._inputs.plain_text import decode
 from spvcfg._inputs.read import read_file
 from spvcfg._report.findings import Finding
 from spvcfg._report.report import Report
-from spvcfg._rules import HAZARD_RULES, VALIDITY_RULES
+from spvcfg._rules import EXECUTION_RULES, VALIDITY_RULES
 from spvcfg._rules.external import OUTSIDE, SPIRV_VAL
 
 VERSION = 1
@@ -70,7 +70,7 @@ def _excused(finding: Finding, recorded_rules: set[str]) -> Finding:
 
     Such a warning may be old or new, so it is shown, and does not fail the run.
     """
-    was_hidden = finding.rule in HAZARD_RULES and (
+    was_hidden = finding.rule in EXECUTION_RULES and (
         (finding._is_further and finding.rule in recorded_rules)
         or not recorded_rules.isdisjoint(VALIDITY_RULES)
     )

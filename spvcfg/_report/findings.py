@@ -31,11 +31,27 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class Link:
-    """A step on the way from a `uniform-*` finding back to what varies. `offset` is in bytes."""
+    """A step from a warning back to its cause. `offset` is in bytes."""
 
     message: str
     offset: int
     source: Source | None
+
+
+@dataclass(frozen=True)
+class Witness:
+    """A run of one workgroup that shows a fault.
+
+    `invocations` are local indexes, and `paths` the ids of the blocks that each of them ran.
+    `inputs` are those that the fault needs. `subgroup_size` is None if it plays no part.
+    """
+
+    invocations: tuple[int, ...]
+    workgroup_size: tuple[int, ...]
+    subgroup_size: int | None
+    inputs: tuple[tuple[str, str], ...]
+    element: str | None = None
+    paths: tuple[tuple[int, ...], ...] = ()
 
 
 class Edit(NamedTuple):
@@ -79,6 +95,8 @@ class Finding:
     notes: tuple[str, ...] = ()
     caused_by: int | None = None
     chain: tuple[Link, ...] = ()
+    witness: Witness | None = None
+    _context: tuple[Link, ...] = field(default=(), repr=False, compare=False)  # for the page
     _where: str = field(default="", repr=False, compare=False)
     _citation: str = field(default="", repr=False, compare=False)
     _listing: tuple[Row, ...] = field(default=(), repr=False, compare=False)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
+from spvcfg._report.outcomes import OUTCOMES
 from spvcfg._report.printing import findings_text
 
 if TYPE_CHECKING:  # importing dataclasses would add a fifth to the time for a valid file
@@ -19,7 +20,7 @@ class Report:
     """
 
     __slots__ = (
-        *("_digest", "_fails", "_known", "_note", "_partly_seen"),
+        *("_digest", "_fails", "_known", "_note", "_partly_seen", "_constants", "_simulation"),
         *("findings", "name", "omitted", "path", "valid"),
     )
 
@@ -30,10 +31,13 @@ class Report:
         findings: tuple[Finding, ...] = (),
         omitted: Mapping[str, int] | None = None,
         note: str = "",
+        simulation: int = 0,
     ) -> None:
         self._note = note  # what could not be checked
         self._partly_seen = ""  # if spirv-val stopped at an error: the module's digest
         self._digest = ""  # of the module, if there are findings and a baseline
+        self._simulation = simulation  # a `cfg_outcome`
+        self._constants: tuple[str, ...] = ()  # under --spec: the SpecIds and names that it has
         self.path = path
         self.name = name
         self.findings = findings
@@ -45,9 +49,15 @@ class Report:
         self, findings: Iterable[Finding], omitted: Mapping[str, int] | None = None
     ) -> Report:
         omitted = self.omitted if omitted is None else omitted
-        new = Report(self.path, self.name, tuple(findings), omitted, self._note)
+        new = Report(self.path, self.name, tuple(findings), omitted, self._note, self._simulation)
+        new._constants = self._constants
         new._partly_seen, new._digest = self._partly_seen, self._digest
         return new
+
+    @property
+    def simulation(self) -> str | None:
+        """`done`, or why races may have been missed; None if there was nothing to simulate."""
+        return OUTCOMES[self._simulation].key
 
     def __bool__(self) -> bool:
         """So that `assert spvcfg.validate(path)` means what it seems to."""

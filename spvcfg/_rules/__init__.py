@@ -13,6 +13,7 @@ from spvcfg._rules import (
     limits,
     phis,
     portability,
+    races,
     uniformity,
     values,
 )
@@ -21,12 +22,14 @@ from spvcfg._rules.registry import RULES, Applies
 # In the order of the manual.
 FAMILIES = (
     *(decoding, functions, blocks, branches, controls, phis, values),
-    *(headers, constructs, cases, entry_points, limits, uniformity, portability),
+    *(headers, constructs, cases, entry_points, limits, uniformity, races, portability),
 )
 
 # Only the last have counterparts in spirv-val, and are compared with it.
-HAZARD_RULES = {id: rule for id, rule in RULES.items() if rule.applies is Applies.VALID}
+EXECUTION_RULES = {id: rule for id, rule in RULES.items() if rule.applies is Applies.VALID}
 PORTABLE_RULES = {id: rule for id, rule in RULES.items() if rule.applies is Applies.PORTABLE}
-VALIDITY_RULES = {id: rule for id, rule in RULES.items() if id not in HAZARD_RULES | PORTABLE_RULES}
+VALIDITY_RULES = {
+    id: rule for id, rule in RULES.items() if id not in EXECUTION_RULES | PORTABLE_RULES
+}
 
-__all__ = ["FAMILIES", "HAZARD_RULES", "PORTABLE_RULES", "RULES", "VALIDITY_RULES"]
+__all__ = ["EXECUTION_RULES", "FAMILIES", "PORTABLE_RULES", "RULES", "VALIDITY_RULES"]

@@ -3,14 +3,18 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from enum import Enum, auto
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from spvcfg._analysis.uniformity import Hazard
 from spvcfg._module.code import Instruction
+from spvcfg._module.facts import NONE
 from spvcfg._module.graph import Block, Edge
 from spvcfg._module.indexes import Index, Subject
 from spvcfg._module.module import Module
 from spvcfg._rules.remedies import Remedy, Repair
+
+if TYPE_CHECKING:
+    from spvcfg._analysis.witnesses import Witness
 
 
 class Applies(Enum):
@@ -53,6 +57,9 @@ class Violation(NamedTuple):
     labels: Sequence[int] = ()  # those operands of a merge instruction that it finds fault with
     citation: str = ""  # if not the rule's usual one
     hazard: Hazard | None = None  # whose chain is followed only if it is shown
+    witness: "Witness | None" = None
+    context: Sequence[tuple[Instruction | None, str]] = ()  # what only the page shows
+    mark: Sequence[Instruction] = ()  # what a baseline knows it by, if not `at`
 
 
 Violations = Iterator[Violation]
@@ -115,3 +122,8 @@ def rule(
 
 # For the rules on headers, constructs and cases, which share their conditions and their repair.
 structure_rule = partial(rule, applies=Applies.DECLARED, needs=Needs.GRAPH, repair=Remedy.STRUCTURE)
+
+
+# The subjects of these come from analyses, and not from an index. See _check/execution.py.
+_NO_INDEX = Index[Any](NONE, NotImplemented, NotImplemented, NotImplemented)
+execution_rule = partial(rule, _NO_INDEX, applies=Applies.VALID)

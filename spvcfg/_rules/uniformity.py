@@ -1,17 +1,15 @@
 """Uniformity: faults of valid modules"""
 
 import re
-from functools import partial
 
 from spvcfg._analysis.uniformity import GROUP, PRIMITIVE, SCOPES, Hazard
 from spvcfg._binary import op
-from spvcfg._binary.enums import Decoration, ExecutionModel
+from spvcfg._binary.enums import ExecutionModel
 from spvcfg._binary.names import enumerant
-from spvcfg._module.code import ACCESS_CHAINS, Code, Instruction
-from spvcfg._module.indexes import Index
+from spvcfg._module.code import ACCESS_CHAINS, Instruction
 from spvcfg._module.module import Module
 from spvcfg._native import lib
-from spvcfg._rules.registry import Applies, Violation, Violations, rule
+from spvcfg._rules.registry import Violation, Violations, execution_rule
 from spvcfg._rules.remedies import Remedy
 
 DEMANDS = {
@@ -20,11 +18,8 @@ DEMANDS = {
     "uniform-collective": (lib.CFG_COLLECTIVE_FLOW, lib.CFG_COLLECTIVE_OPERAND),
     "uniform-index": (lib.CFG_DESCRIPTOR, lib.CFG_DESCRIPTOR_CAPABILITY, lib.CFG_FIXED_DESCRIPTOR),
     "uniform-lanes": (lib.CFG_LANES_LEAVING, lib.CFG_LANES_FALLING),
+    "uniform-possible": (lib.CFG_BARRIER_FLOW, lib.CFG_COLLECTIVE_FLOW, lib.CFG_COLLECTIVE_OPERAND),
 }
-_HAZARDS = Index[Hazard](
-    lib.CFG_WATCHED, NotImplemented, NotImplemented, lambda graph, each: graph.function_of(each.at)
-)
-hazard_rule = partial(rule, _HAZARDS, applies=Applies.VALID)
 _MOVES_CODE = "the cure is to move code, and only the author knows where it belongs"
 _EXITS = {
     lib.CFG_SWITCH_BREAK: "a break",
@@ -68,16 +63,6 @@ def scope_name(hazard: Hazard) -> str:
     return "workgroup" if hazard.scope == GROUP else SCOPES[hazard.scope]
 
 
-def _built_ins(code: Code) -> dict[int, str]:
-    head = code.offsets[: code.ordinal(code.facts.functions[0].start)]
-    found = (Instruction(code, at) for at in head if code.words[at] == 4 << 16 | op.Decorate)
-    return {
-        each.target: enumerant("BuiltIn", each.words[3])
-        for each in found
-        if each.decoration == Decoration.BuiltIn
-    }
-
-
 def source_name(hazard: Hazard, module: Module) -> str:
     source, code = hazard.source, module.code
     if not source:
@@ -91,7 +76,8 @@ def source_name(hazard: Hazard, module: Module) -> str:
         source = base
     if source.opcode not in (op.Variable, op.FunctionParameter):
         return f"the result of {source.name}"
-    built_in = module.once(_built_ins, code).get(source.result)
+    number = code.built_ins.get(source.result)
+    built_in = "" if number is None else enumerant("BuiltIn", number)
     if built_in and not code.names.get(source.result, "").startswith("gl_"):
         return f"the built-in {built_in}"
     return code.short(source.result)[1:] if built_in else f"the input {code.short(source.result)}"
@@ -104,10 +90,12 @@ def _cause(hazard: Hazard, module: Module) -> str:
 
 
 def _violation(hazard: Hazard, message: str, label: str, help: str) -> Violation:
-    return Violation(message, hazard.at, label, help, tolerated=True, hazard=hazard)
+    return Violation(
+        message, hazard.at, label, help, tolerated=True, hazard=hazard, witness=hazard.witness
+    )
 
 
-@hazard_rule("2.2.5, and OpControlBarrier", repair=_MOVES_CODE)
+@execution_rule("2.2.5, and OpControlBarrier", repair=_MOVES_CODE)
 def uniform_barrier(hazard: Hazard, module: Module) -> Violations:
     """All invocations of a workgroup reach a control barrier together, or none does.
 
@@ -141,7 +129,7 @@ def uniform_barrier(hazard: Hazard, module: Module) -> Violations:
     )
 
 
-@hazard_rule("2.19", repair=_MOVES_CODE)
+@execution_rule("2.19", repair=_MOVES_CODE)
 def uniform_derivative(hazard: Hazard, module: Module) -> Violations:
     """A derivative, or a sample with an implicit level of detail, runs for a whole primitive.
 
@@ -177,7 +165,7 @@ def uniform_derivative(hazard: Hazard, module: Module) -> Violations:
     )
 
 
-@hazard_rule(
+@execution_rule(
     "SPV_KHR_cooperative_matrix, SPV_EXT_mesh_shader, and the group instructions",
     repair=_MOVES_CODE,
 )
@@ -223,7 +211,7 @@ def uniform_collective(hazard: Hazard, module: Module) -> Violations:
         )._replace(citation=spec)
 
 
-@hazard_rule("2.23", repair=Remedy.NON_UNIFORM)
+@execution_rule("2.23", repair=Remedy.NON_UNIFORM)
 def uniform_index(hazard: Hazard, module: Module) -> Violations:
     """A descriptor that is chosen by a varying index is decorated NonUniform where it is accessed.
 
@@ -278,7 +266,7 @@ def uniform_index(hazard: Hazard, module: Module) -> Violations:
         )
 
 
-@hazard_rule(
+@execution_rule(
     "2.2.5, and SPV_KHR_maximal_reconvergence",
     repair=_MOVES_CODE,
 )
@@ -322,3 +310,37 @@ def uniform_lanes(hazard: Hazard, module: Module) -> Violations:
             "move it after the loop; or set a flag here and break at the end of the iteration; "
             "or ask for MaximallyReconvergesKHR ([[maximally_reconverges]] in GLSL)",
         )
+
+
+@execution_rule("2.2.5, and OpControlBarrier", repair=_MOVES_CODE)
+def uniform_possible(hazard: Hazard, module: Module) -> Violations:
+    """No branch ahead of a barrier or collective operation so much as looks divergent.
+
+    These are the hazards that spvcfg has cleared: by ranges, by terms that cancel, by constant
+    arguments, or by running the workgroup. A compiler that goes by where values come from, as those
+    for WGSL and HLSL do, may still refuse them. This rule is off unless it is selected.
+
+    Example:
+          OpEntryPoint GLCompute %main "main" %id  OpExecutionMode %main LocalSize 64 1 1
+          OpDecorate %id BuiltIn LocalInvocationIndex
+          %input = OpTypePointer Input %int  %id = OpVariable %input Input
+          %workgroup = OpConstant %int 2  %size = OpConstant %int 64
+          %entry = OpLabel  %lane = OpLoad %int %id  %is_spare = OpUGreaterThan %bool %lane %size
+          OpSelectionMerge %join None  OpBranchConditional %is_spare %spare %join
+          %spare = OpLabel
+        - OpReturn
+        + OpBranch %join
+          %join = OpLabel  OpControlBarrier %workgroup %workgroup %zero  OpReturn
+    """
+    what = "barrier" if hazard.at.opcode == op.ControlBarrier else hazard.at.name
+    cause = (
+        f"an operand depends on {source_name(hazard, module)}"
+        if hazard.operand
+        else _cause(hazard, module)
+    )
+    yield _violation(
+        hazard,
+        f"this {what} looks divergent, though its values show that it is not: {cause}",
+        f"needs the whole {scope_name(hazard)}",
+        "to make that plain to every compiler, test only values that all invocations share",
+    )

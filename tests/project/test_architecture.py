@@ -49,3 +49,7 @@ def test_no_modules_import_each_other():
 
 def test_the_stub_of_the_c_core_is_fresh():
     assert generate_stub.stub() == (PACKAGE / "_native.pyi").read_text(), "run `make stub`"
+
+
+def test_every_public_name_can_be_imported():
+    assert [getattr(spvcfg, name).__name__ for name in spvcfg.__all__] == spvcfg.__all__

@@ -30,7 +30,7 @@ def calls():
     }
     assert len(homes) > 100
     return {
-        name: {homes[each] for each in re.findall(r"\w+", text) if each in homes} - {name}
+        name: {homes[each] for each in re.findall(r"\w+(?![\w.])", text) if each in homes} - {name}
         for name, text in sources.items()
     }
 

@@ -12,7 +12,7 @@ from devtools.scripts import generate_docs
 from spvcfg._base.options import DEFAULTS
 from spvcfg._explain.rule_manual import manual
 from spvcfg._fuzz.compare import compare
-from spvcfg._rules import HAZARD_RULES, PORTABLE_RULES, RULES, VALIDITY_RULES
+from spvcfg._rules import EXECUTION_RULES, PORTABLE_RULES, RULES, VALIDITY_RULES
 
 from helpers import ROOT, options_in, rules_of
 
@@ -23,7 +23,7 @@ def example(rule, without):
     return complete([line for mark, line in manual(RULES[rule]).example if mark != without])
 
 
-@pytest.mark.parametrize("rule", HAZARD_RULES)
+@pytest.mark.parametrize("rule", EXECUTION_RULES)
 def test_bad_example_warns_and_both_are_valid(rule, oracle):
     bad, good = (oracle.assemble(example(rule, mark).encode(), "spv1.6", False) for mark in "+-")
     assert oracle.validate(bad, DEFAULTS) is oracle.validate(good, DEFAULTS) is None

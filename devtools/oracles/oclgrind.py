@@ -1,0 +1,70 @@
+"""Oclgrind's race checker, through its OpenCL library, so that one build serves many kernels."""
+
+import ctypes
+import os
+import re
+import tempfile
+from array import array
+from ctypes import byref, c_char_p, c_size_t, c_uint, c_uint64, c_void_p
+from functools import cache
+from pathlib import Path
+
+LIBRARY = next(Path("/usr/lib").glob("**/oclgrind/liboclgrind-rt.so"), None) if os.name == "posix" else None
+ALL_DEVICES, COPY_HOST_POINTER = 0xFFFFFFFF, 1 << 5
+
+
+_QUIET = b'#pragma clang diagnostic ignored "-Weverything"\n'
+
+
+class Oclgrind:
+    def __init__(self):
+        self.log = tempfile.NamedTemporaryFile("r")  # noqa: SIM115
+        settings = {"DATA_RACES": "1", "LOG": self.log.name, "MAX_ERRORS": "2000000000", "NUM_THREADS": "1"}
+        os.environ.update({f"OCLGRIND_{name}": value for name, value in settings.items()})
+        self.cl, platform, self.device = ctypes.CDLL(str(LIBRARY)), c_void_p(), c_void_p()
+        self.call("clGetPlatformIDs", 1, byref(platform), None)
+        self.call("clGetDeviceIDs", platform, c_uint64(ALL_DEVICES), 1, byref(self.device), None)
+        self.context = self.create("clCreateContext", None, 1, byref(self.device), None, None)
+        self.queue = self.create("clCreateCommandQueue", self.context, self.device, c_uint64(0))
+        self.program = None
+
+    def call(self, name, *arguments):
+        if status := getattr(self.cl, name)(*arguments):
+            raise RuntimeError(f"{name} gave {status}")
+
+    def create(self, name, *arguments):
+        getattr(self.cl, name).restype = c_void_p
+        if not (made := getattr(self.cl, name)(*arguments, None)):
+            raise RuntimeError(f"{name} failed")
+        return c_void_p(made)
+
+    def build(self, source):
+        if self.program:
+            self.call("clReleaseProgram", self.program)
+        self.program = self.create("clCreateProgramWithSource", self.context, 1, byref(c_char_p(_QUIET + source.encode())), None)
+        self.call("clBuildProgram", self.program, 0, None, b"-cl-opt-disable", None, None)
+
+    def races(self, name, size, inputs, data):
+        """The pairs of lines that race in one workgroup."""
+        kernel, raw = self.create("clCreateKernel", self.program, name.encode()), array("I", data).tobytes()
+        buffer = self.create("clCreateBuffer", self.context, c_uint64(COPY_HOST_POINTER), c_size_t(len(raw)), raw)
+        for number, value in enumerate([buffer, *map(c_uint, inputs)]):
+            self.call("clSetKernelArg", kernel, number, c_size_t(ctypes.sizeof(value)), byref(value))
+        sizes = (c_size_t * 2)(*size)
+        self.call("clEnqueueNDRangeKernel", self.queue, kernel, 2, None, sizes, sizes, 0, None, None)
+        self.call("clFinish", self.queue)
+        self.call("clReleaseMemObject", buffer)
+        self.call("clReleaseKernel", kernel)
+        _, *reports = text = self.log.read().split("data race")
+        if "Invalid" in "".join(text) or "divergence" in "".join(text):
+            raise RuntimeError("".join(text)[:400])
+        return {frozenset(map(int, re.findall(r"At line (\d+)", each)[:2])) for each in reports}
+
+
+@cache
+def _of_process(process):
+    return Oclgrind()
+
+
+def oclgrind():
+    return _of_process(os.getpid())

@@ -1,0 +1,84 @@
+"""Where a missing barrier might go. Each place is the instruction that it would stand ahead of."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from spvcfg._binary import op
+from spvcfg._module.code import Instruction
+from spvcfg._module.graph import CASE, CONTINUE, LOOP, Block
+from spvcfg._module.module import Module
+from spvcfg._module.source_lines import Sources, is_line_mark
+from spvcfg._native import lib
+
+_OPENING = (op.Label, op.Phi, op.Variable)
+_LONGEST_STATEMENT, _MOST_PLACES = 200, 12
+
+
+def _line(module: Module, at: Instruction) -> tuple[str, int] | None:
+    source = module.once(Sources, module.code).of(at)
+    return (source.file, source.line) if source else None
+
+
+def on_one_line(module: Module, first: Instruction, second: Instruction) -> bool:
+    return (line := _line(module, first)) is not None and line == _line(module, second)
+
+
+def _statement_start(module: Module, at: Instruction, not_before: Instruction) -> Instruction:
+    """So that a barrier ahead of it is one ahead of its line."""
+    start = at
+    for earlier in islice(module.code.before(at.offset), _LONGEST_STATEMENT):
+        if earlier.opcode in _OPENING or earlier.offset == not_before.offset:
+            break
+        if not is_line_mark(earlier):
+            if not on_one_line(module, earlier, at):
+                break
+            start = earlier
+    return start
+
+
+def _branching(block: Block) -> Instruction:
+    return block.merge_instruction or block.last
+
+
+def _outwards(module: Module, at: Instruction) -> Iterator[Instruction]:
+    """An instruction, the constructs around it, and then the same from its function's only call."""
+    while block := module.graph.block_of(at):
+        yield at
+        construct = block.innermost
+        while construct:
+            ahead = construct.header.dominator if construct.kind == LOOP else construct.header
+            if ahead and construct.kind not in (CASE, CONTINUE) and ahead is not block:
+                yield _branching(ahead)
+            construct = construct.parent
+        if not module.settings.is_shader:  # a kernel need declare no constructs
+            above = block.dominator
+            while above:
+                yield _branching(above)
+                above = above.dominator
+        calls = [c for c in module.code.listed_in(lib.CFG_CALLS) if c.callee == block.function.id]
+        if len(calls) != 1:
+            yield from calls
+            return
+        at = calls[0]
+
+
+def places_ahead_of(module: Module, second: Instruction, first: Instruction) -> list[Instruction]:
+    """From the nearest outwards."""
+    found = islice(_outwards(module, second), _MOST_PLACES)
+    starts = (_statement_start(module, each, first) for each in found)
+    return list({each.offset: each for each in starts}.values())
+
+
+def places_after(module: Module, first: Instruction) -> Iterator[Instruction]:
+    """The start of each merge block around it, for when all that leads to the second is divergent."""
+    block = module.graph.block_of(first)
+    construct = block.innermost if block else None
+    for _ in range(_MOST_PLACES):
+        if not construct:
+            return
+        if (merge := construct.header.merge) and construct.kind not in (CASE, CONTINUE):
+            body = (
+                i for i in merge.instructions if i.opcode not in _OPENING and not is_line_mark(i)
+            )
+            yield next(body, merge.last)
+        construct = construct.parent

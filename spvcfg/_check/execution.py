@@ -1,0 +1,70 @@
+"""The subjects of the rules on what a valid module does when it runs. No analysis is made, or even
+imported, unless the C core has seen something for it."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from spvcfg._check.comments import is_accepted
+from spvcfg._check.hazards import cleared_hazards, unaccepted_hazards
+from spvcfg._module.code import Instruction
+from spvcfg._module.facts import find_hazards
+from spvcfg._module.module import Module
+from spvcfg._native import lib
+from spvcfg._rules.uniformity import DEMANDS
+
+if TYPE_CHECKING:
+    from spvcfg._analysis.races import MissingBarrier
+    from spvcfg._analysis.simulation import Simulation
+
+
+def _sightings(module: Module) -> int:
+    seen = lib.cfg_screen_workgroups(module.facts)
+    if seen & lib.CFG_SAW_NO_MEMORY:
+        raise MemoryError
+    module.simulation = seen & lib.CFG_OUTCOME
+    return seen
+
+
+def _simulations(module: Module, sighting: int) -> Iterator["Simulation"]:
+    if module.once(_sightings, module) & sighting:
+        from spvcfg._analysis.simulation import Simulation, workgroup_entries
+
+        yield from (Simulation(module, entry) for entry in workgroup_entries(module))
+
+
+def _races(rule: str, module: Module) -> Iterator["MissingBarrier"]:
+    def note_defaults() -> None:
+        module.simulation = max(module.simulation, lib.CFG_UNFIT_DEFAULTS)
+
+    of_same_value, seen = rule == "race-same-value", set[frozenset[int]]()
+    for simulation in _simulations(
+        module, lib.CFG_SAW_SAME_VALUE if of_same_value else lib.CFG_SAW_FAULT
+    ):
+        from spvcfg._analysis.races import missing_barriers
+
+        seen |= {race.pair for race in simulation.races if of_same_value > race.is_same_value}
+        races = [
+            race
+            for race in simulation.races
+            if race.is_same_value == of_same_value
+            and race.pair not in seen
+            and not is_accepted(module, rule, *(Instruction(module.code, at) for at in race.pair))
+        ]
+        seen |= {race.pair for race in races}
+        yield from missing_barriers(simulation, races, note_defaults)
+
+
+def _hazards(rule: str, module: Module) -> Iterable[Any]:
+    find = cleared_hazards if rule == "uniform-possible" else unaccepted_hazards
+    return find(module, rule, DEMANDS[rule]) if find_hazards(module.facts) else ()
+
+
+_SUBJECTS: dict[str, Callable[[Module], Iterable[Any]]] = {
+    **{rule: partial(_hazards, rule) for rule in DEMANDS},
+    **{rule: partial(_races, rule) for rule in ("race-shared", "race-same-value")},
+}
+
+
+def subjects_of(rule: str, module: Module) -> Iterable[Any]:
+    return _SUBJECTS[rule](module)
