@@ -8,8 +8,9 @@ SPIRV_VAL := $(TOOLS)/bin/spirv-val
 LAVAPIPE := build/lavapipe/lib/libvulkan.so.1
 GECKODRIVER := build/geckodriver/bin/geckodriver
 SHADERS := build/bench/llama/lib/libggml-vulkan.so
+SLANG := $(CURDIR)/build/slang/slangtorch/bin
 SCRIPT_TOOLS := $(CURDIR)/build/script-tools
-WITH_TOOLS := PATH="$(TOOLS)/bin:$$PATH"
+WITH_TOOLS := PATH="$(TOOLS)/bin:$$PATH:$(SLANG)"
 C_SOURCES := $(wildcard native/*/*.c)
 C_HEADERS := $(wildcard native/*/*.h)
 NATIVE := $(C_SOURCES) $(C_HEADERS) $(wildcard build_support/*.py)
@@ -21,7 +22,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 CORPUS ?= $(wildcard ../*/public-tests.tar.xz)
 GRAPHS ?= $(wildcard ../*/optimised.tar.xz)
 FUZZ_SECONDS ?= 60
-TARGETS := devtools/fuzz/target.c devtools/fuzz/plans.c
+TARGETS := devtools/fuzz/target.c devtools/fuzz/plans.c devtools/fuzz/simulation.c
 SANITISE := -std=c11 -g -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
 
 .PHONY: run test lint tools vectors docs stub grammar check-packaging sanitise bench clean
@@ -31,7 +32,7 @@ SANITISE := -std=c11 -g -O1 -fsanitize=address,undefined -fno-sanitize-recover=a
 run: $(VENV)/installed
 	@$(BIN)/spvcfg check $(or $(ARGS),examples)
 
-test: $(VENV)/extra-test tools $(if $(CONDA),$(GECKODRIVER) $(SHADERS))
+test: $(VENV)/extra-test tools $(SLANG)/slangc $(if $(CONDA),$(GECKODRIVER) $(SHADERS))
 	$(WITH_TOOLS) $(BIN)/python -m pytest --numprocesses auto --dist loadfile $(PYTEST_ARGS)
 
 trial: $(VENV)/extra-test $(VENV)/extra-dev tools
@@ -70,6 +71,11 @@ $(LAVAPIPE):
 	$(or $(CONDA),$(error this needs micromamba or conda)) create --quiet --yes \
 		--prefix "$(CURDIR)/build/lavapipe" --override-channels --channel conda-forge \
 		mesa-lavapipe libvulkan-loader
+
+# Slang's makers ship slangc in this package. Its other parts, which need PyTorch, are not used.
+$(SLANG)/slangc: | $(BIN)/python
+	$(INSTALL) --no-deps --target build/slang slangtorch==1.3.22
+	chmod +x $@
 
 $(GECKODRIVER):
 	$(CONDA) create --quiet --yes --prefix "$(CURDIR)/build/geckodriver" --override-channels \
@@ -118,20 +124,20 @@ ports: wheels
 
 build/replay: $(NATIVE) $(TARGETS) devtools/fuzz/replay.c
 	@mkdir -p build
-	$(CC) $(SANITISE) $(INCLUDES) -Wl,--wrap=realloc $(C_SOURCES) $(TARGETS) devtools/fuzz/replay.c -o $@
+	$(CC) $(SANITISE) $(INCLUDES) -Wl,--wrap=realloc $(C_SOURCES) $(TARGETS) devtools/fuzz/replay.c -lm -o $@
 
 sanitise: build/replay
 	build/replay test_vectors/*/*.spv examples/*.spv
 
 build/fuzzer: $(NATIVE) $(TARGETS)
 	@mkdir -p build
-	clang $(SANITISE) -fsanitize=fuzzer $(INCLUDES) $(C_SOURCES) $(TARGETS) -o $@
+	clang $(SANITISE) -fsanitize=fuzzer $(INCLUDES) $(C_SOURCES) $(TARGETS) -lm -o $@
 
 fuzz: fuzz-native fuzz-python
 
 fuzz-native: build/fuzzer
 	@mkdir -p build/corpus-native
-	build/fuzzer -max_total_time=$(FUZZ_SECONDS) -max_len=4096 -timeout=10 -artifact_prefix=build/ \
+	build/fuzzer -max_total_time=$(FUZZ_SECONDS) -max_len=8192 -timeout=10 -artifact_prefix=build/ \
 		build/corpus-native test_vectors examples
 
 fuzz-python: $(VENV)/extra-fuzz

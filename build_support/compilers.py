@@ -46,7 +46,7 @@ def substitute() -> list[str] | None:
 def link_flags(platform: str, python_home: Path) -> list[str]:
     if platform == "win32":
         return [str(python_home / "libs/python3.lib")]
-    return ["-undefined", "dynamic_lookup"] if platform == "darwin" else []
+    return ["-undefined", "dynamic_lookup"] if platform == "darwin" else ["-lm"]
 
 
 def build(compiler: list[str], sources: Sequence[str], out: Path, flags: Sequence[str]) -> None:

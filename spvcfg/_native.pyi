@@ -262,6 +262,17 @@ class cfg_ordered:
     block: int
     labels: cfg_span
 
+class cfg_paths:
+    def __getitem__(self, index: int) -> cfg_paths: ...
+    undefined: cfg_undefined_use
+    loops: Pointer[int]
+    unreachables: Pointer[int]
+    undefined_count: int
+    loop_count: int
+    unreachable_count: int
+    has_once: bool
+    is_cut_short: bool
+
 class cfg_private:
     def __getitem__(self, index: int) -> cfg_private: ...
 
@@ -355,6 +366,7 @@ class cfg_simulation:
     unwritten_count: int
     watch_count: int
     visit_count: int
+    accesses: cfg_list
     simulator: cfg_simulator
 
 class cfg_simulation_request:
@@ -415,6 +427,18 @@ class cfg_undeclared:
     def __getitem__(self, index: int) -> cfg_undeclared: ...
     header: int
     was_loop: int
+
+class cfg_undefined_use:
+    def __getitem__(self, index: int) -> cfg_undefined_use: ...
+    leaves: int
+    at: int
+    use: int
+    operand: int
+    source: int
+    read: int
+    call: int
+    fork: int
+    arm: int
 
 class cfg_uniformity:
     def __getitem__(self, index: int) -> cfg_uniformity: ...
@@ -534,7 +558,9 @@ class _Library:
     CFG_ENDS_CONTINUE: int
     CFG_ENTRY_EDGES: int
     CFG_ESCAPES: int
+    CFG_FIND_LOOPS: int
     CFG_FIND_RACES: int
+    CFG_FIND_UNDEFINED: int
     CFG_FITS: int
     CFG_FIXED_DESCRIPTOR: int
     CFG_FLAGGED: int
@@ -554,6 +580,8 @@ class _Library:
     CFG_FROM_TIMING: int
     CFG_FROM_UNKNOWN: int
     CFG_GROUP: int
+    CFG_HANGS: int
+    CFG_INDEXES: int
     CFG_INDEX_COUNT: int
     CFG_INSTRUCTION: int
     CFG_INT16: int
@@ -563,6 +591,7 @@ class _Library:
     CFG_INVENTS_PAIR: int
     CFG_INVENTS_VALUE: int
     CFG_IRREDUCIBLE: int
+    CFG_IS_STORED: int
     CFG_IS_SUSPECT: int
     CFG_JOIN: int
     CFG_KILL: int
@@ -617,6 +646,7 @@ class _Library:
     CFG_OF_END: int
     CFG_OF_ITERATIONS: int
     CFG_OF_VALUE: int
+    CFG_ONCE: int
     CFG_ON_ENTRY: int
     CFG_OPAQUE_PHIS: int
     CFG_OPEN_BLOCKS: int
@@ -625,7 +655,6 @@ class _Library:
     CFG_OUT_OF_BOUNDS: int
     CFG_OVER_BUDGET: int
     CFG_OWN_MERGE: int
-    CFG_PATHS: int
     CFG_PHIS: int
     CFG_PHI_TOO_LONG: int
     CFG_PLAIN_JOINS: int
@@ -653,6 +682,7 @@ class _Library:
     CFG_SHARED_MERGES: int
     CFG_SIMULATED: int
     CFG_SPECIAL_EXITS: int
+    CFG_STEERS: int
     CFG_STEP_BRANCH: int
     CFG_STEP_CALLED: int
     CFG_STEP_EXIT: int
@@ -671,6 +701,7 @@ class _Library:
     CFG_TOO_LARGE: int
     CFG_TOO_MANY_COPIES: int
     CFG_UNDECLARED: int
+    CFG_UNDEFINED: int
     CFG_UNDOMINATED_USES: int
     CFG_UNFIT_DEFAULTS: int
     CFG_UNIFORMITY: int
@@ -730,6 +761,7 @@ class _Library:
     def cfg_find_header(self, _0: bytes, _1: int, _2: int, /) -> int: ...
     def cfg_find_late_reads(self, _0: cfg_module, _1: int, _2: cfg_late_read, /) -> None: ...
     def cfg_find_other_hazards(self, _0: cfg_module, _1: Pointer[int], _2: int, /) -> cfg_hazards: ...
+    def cfg_find_paths(self, _0: cfg_module, _1: int, /) -> cfg_paths: ...
     def cfg_find_shapes(self, _0: cfg_module, /) -> int: ...
     def cfg_fits_phi(self, _0: cfg_module, _1: int, _2: int, /) -> int: ...
     def cfg_free_proof(self, _0: cfg_proof, /) -> None: ...

@@ -39,6 +39,8 @@ def setting(text, name):
 
 def options_in(text):
     flag, _, value = setting(text, "flags").partition(" ")
+    if flag == "--extend-select":
+        return Options(target_env=setting(text, "target-env"), added=frozenset([value]))
     limits = {flag[2:].replace("-", "_"): int(value or True)} if flag else {}
     return Options(target_env=setting(text, "target-env"), **limits)
 

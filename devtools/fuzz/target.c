@@ -10,6 +10,7 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 void plan_any_graph(const uint8_t *data, size_t size);
+void run_workgroups(cfg_module *m);
 
 static void require(int condition) {
     if (!condition) abort();
@@ -117,6 +118,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     for (uint32_t b = 0; is_sound(m) && b < m->block_count; b++) ask_about_block(m, b);
     if (is_sound(m) && m->block_count) ask_about_graph(m);
     if (is_sound(m)) ask_about_uniformity(m);
+    if (is_sound(m)) run_workgroups(m);
     if (is_sound(m)) ask_about_shapes(m);
     if (is_sound(m)) rewrite_and_prove(m, &limits);
     cfg_close(m);

@@ -44,23 +44,45 @@ class Writer:
         """Different for each invocation."""
         n, choose = self.count, self.random.choice
         shift = choose([self.constant(n), self.input(), *counters])
-        plain = choose(["t", "t", f"({n - 1}u - t)", f"(t + {shift}) % {n}u", f"(x * {self.size[1]}u + y)"])
+        plain = choose(
+            ["t", "t", f"({n - 1}u - t)", f"(t + {shift}) % {n}u", f"(x * {self.size[1]}u + y)"]
+        )
         half = choose(["", "", "", f" + {n}u", *(f" + ({i} & 1u) * {n}u" for i in counters)])
         return plain + half
 
     def any_index(self, counters):
         n = self.count
-        others = [self.constant(n), f"(t ^ 1u) % {n}u", "(t >> 1u)", "x", f"{self.input()} % {n}u", f"{self.datum()} % {n}u"]
-        return self.random.choice([self.own_index(counters), *others, *(f"{i} % {n}u" for i in counters)])
+        others = [
+            self.constant(n),
+            f"(t ^ 1u) % {n}u",
+            "(t >> 1u)",
+            "x",
+            f"{self.input()} % {n}u",
+            f"{self.datum()} % {n}u",
+        ]
+        return self.random.choice(
+            [self.own_index(counters), *others, *(f"{i} % {n}u" for i in counters)]
+        )
 
     def uniform_test(self, counters):
         left = self.random.choice([self.input(), self.input(), *counters])
         right = self.random.choice([self.constant(6), self.constant(40), self.input()])
-        return self.random.choice([f"{left} == {right}", f"{left} < {right}", f"{left} > {right}", f"({left} & 2u) != 0u"])
+        return self.random.choice(
+            [f"{left} == {right}", f"{left} < {right}", f"{left} > {right}", f"({left} & 2u) != 0u"]
+        )
 
     def varying_test(self):
         limit = self.random.choice([self.constant(self.count), self.input()])
-        return self.random.choice([f"t < {limit}", f"t > {limit}", f"t == {limit}", "(t & 1u) == 0u", "x < y", f"{self.datum()} % 16u < 9u"])
+        return self.random.choice(
+            [
+                f"t < {limit}",
+                f"t > {limit}",
+                f"t == {limit}",
+                "(t & 1u) == 0u",
+                "x < y",
+                f"{self.datum()} % 16u < 9u",
+            ]
+        )
 
     def access(self, counters):
         array, kind = self.random.choice(["a", *ARRAYS]), self.random.random()
@@ -69,7 +91,12 @@ class Writer:
         if kind < 0.55:
             return "atomic", array, self.any_index(counters)
         if kind < 0.65:
-            return "if", f"t == {self.constant(self.count)}", [("store", array, self.constant(self.count))], []
+            return (
+                "if",
+                f"t == {self.constant(self.count)}",
+                [("store", array, self.constant(self.count))],
+                [],
+            )
         return "store", array, self.own_index(counters)
 
     def loop(self, bound, body):
@@ -86,8 +113,13 @@ class Writer:
             return [("if", self.varying_test(), self.divergent(counters, in_loop), [])]
 
         def body(counter):
-            exits = [("if", self.varying_test(), [(self.random.choice(("break", "continue")),)], [])]
-            return [*exits * self.random.randrange(2), ("load", self.random.choice(ARRAYS), self.any_index([counter]))]
+            exits = [
+                ("if", self.varying_test(), [(self.random.choice(("break", "continue")),)], [])
+            ]
+            return [
+                *exits * self.random.randrange(2),
+                ("load", self.random.choice(ARRAYS), self.any_index([counter])),
+            ]
 
         return [self.loop(self.random.choice(["t % 3u", "4u", f"{self.input()} % 5u"]), body)]
 
@@ -106,18 +138,27 @@ class Writer:
                 arms = (self.block(counters, depth - 1, may_call) for _ in range(2))
                 statements.append(("if", self.uniform_test(counters), *arms))
             elif kind < 0.88:
-                bound = self.random.choice(["2u", "3u", f"{self.input()} % 4u", f"({self.input()} % 64u + 15u) >> 4u"])
-                statements.append(self.loop(bound, lambda i: self.block([*counters, i], depth - 1, may_call)))
+                bound = self.random.choice(
+                    ["2u", "3u", f"{self.input()} % 4u", f"({self.input()} % 64u + 15u) >> 4u"]
+                )
+                statements.append(
+                    self.loop(bound, lambda i: self.block([*counters, i], depth - 1, may_call))
+                )
             elif kind < 0.94 or not may_call:
                 exits = ["return", *["break", "continue"] * bool(counters)]
-                statements.append(("if", self.uniform_test(counters), [(self.random.choice(exits),)], []))
+                statements.append(
+                    ("if", self.uniform_test(counters), [(self.random.choice(exits),)], [])
+                )
             else:
                 statements.append(("call",))
         return statements
 
     def kernel(self):
         fill = [("fill", array) for array in ARRAYS]
-        last = [("if", self.varying_test(), [("return",)], []), *self.divergent([])] * self.random.randrange(2)
+        last = [
+            ("if", self.varying_test(), [("return",)], []),
+            *self.divergent([]),
+        ] * self.random.randrange(2)
         helper = self.block([], 1, may_call=False)
         return Kernel(self.size, helper, [*fill, ("barrier",), *self.block([], 2), *last])
 
@@ -166,12 +207,16 @@ def _text(kernel, forms):
         **forms,
     }
     lines = enumerate(laid_out(kernel)[0], 1)
-    return "".join(forms[kind].format(*parts).replace("LINE", str(n)) + "\n" for n, (kind, *parts) in lines)
+    return "".join(
+        forms[kind].format(*parts).replace("LINE", str(n)) + "\n" for n, (kind, *parts) in lines
+    )
 
 
 def glsl(kernel):
     names = ", ".join(f"p{number}" for number in range(INPUTS))
-    ids = "uint x = gl_LocalInvocationID.x, y = gl_LocalInvocationID.y, t = gl_LocalInvocationIndex;"
+    ids = (
+        "uint x = gl_LocalInvocationID.x, y = gl_LocalInvocationID.y, t = gl_LocalInvocationIndex;"
+    )
     forms = {
         "helper": f"void helper(inout uint acc) {{{{ {ids}",
         "main": f"void main() {{{{ {ids} uint acc = 1u;",

@@ -9,7 +9,11 @@ from ctypes import byref, c_char_p, c_size_t, c_uint, c_uint64, c_void_p
 from functools import cache
 from pathlib import Path
 
-LIBRARY = next(Path("/usr/lib").glob("**/oclgrind/liboclgrind-rt.so"), None) if os.name == "posix" else None
+LIBRARY = (
+    next(Path("/usr/lib").glob("**/oclgrind/liboclgrind-rt.so"), None)
+    if os.name == "posix"
+    else None
+)
 ALL_DEVICES, COPY_HOST_POINTER = 0xFFFFFFFF, 1 << 5
 
 
@@ -19,7 +23,12 @@ _QUIET = b'#pragma clang diagnostic ignored "-Weverything"\n'
 class Oclgrind:
     def __init__(self):
         self.log = tempfile.NamedTemporaryFile("r")  # noqa: SIM115
-        settings = {"DATA_RACES": "1", "LOG": self.log.name, "MAX_ERRORS": "2000000000", "NUM_THREADS": "1"}
+        settings = {
+            "DATA_RACES": "1",
+            "LOG": self.log.name,
+            "MAX_ERRORS": "2000000000",
+            "NUM_THREADS": "1",
+        }
         os.environ.update({f"OCLGRIND_{name}": value for name, value in settings.items()})
         self.cl, platform, self.device = ctypes.CDLL(str(LIBRARY)), c_void_p(), c_void_p()
         self.call("clGetPlatformIDs", 1, byref(platform), None)
@@ -41,17 +50,32 @@ class Oclgrind:
     def build(self, source):
         if self.program:
             self.call("clReleaseProgram", self.program)
-        self.program = self.create("clCreateProgramWithSource", self.context, 1, byref(c_char_p(_QUIET + source.encode())), None)
+        self.program = self.create(
+            "clCreateProgramWithSource",
+            self.context,
+            1,
+            byref(c_char_p(_QUIET + source.encode())),
+            None,
+        )
         self.call("clBuildProgram", self.program, 0, None, b"-cl-opt-disable", None, None)
 
     def races(self, name, size, inputs, data):
         """The pairs of lines that race in one workgroup."""
-        kernel, raw = self.create("clCreateKernel", self.program, name.encode()), array("I", data).tobytes()
-        buffer = self.create("clCreateBuffer", self.context, c_uint64(COPY_HOST_POINTER), c_size_t(len(raw)), raw)
+        kernel, raw = (
+            self.create("clCreateKernel", self.program, name.encode()),
+            array("I", data).tobytes(),
+        )
+        buffer = self.create(
+            "clCreateBuffer", self.context, c_uint64(COPY_HOST_POINTER), c_size_t(len(raw)), raw
+        )
         for number, value in enumerate([buffer, *map(c_uint, inputs)]):
-            self.call("clSetKernelArg", kernel, number, c_size_t(ctypes.sizeof(value)), byref(value))
+            self.call(
+                "clSetKernelArg", kernel, number, c_size_t(ctypes.sizeof(value)), byref(value)
+            )
         sizes = (c_size_t * 2)(*size)
-        self.call("clEnqueueNDRangeKernel", self.queue, kernel, 2, None, sizes, sizes, 0, None, None)
+        self.call(
+            "clEnqueueNDRangeKernel", self.queue, kernel, 2, None, sizes, sizes, 0, None, None
+        )
         self.call("clFinish", self.queue)
         self.call("clReleaseMemObject", buffer)
         self.call("clReleaseKernel", kernel)

@@ -19,7 +19,7 @@ class Word(int):
 
 
 @cache
-def _compiled(expression):
+def compiled_expression(expression):
     return compile(re.sub(r"(?<=\d)u", "", expression), "<kernel>", "eval")
 
 
@@ -32,7 +32,10 @@ class Twin:
         self.memory = {array: [0] * WORDS for array in ARRAYS}
         shared = {"src": data, **{f"p{number}": Word(each) for number, each in enumerate(inputs)}}
         width = kernel.size[0]
-        running = [self.run(body, {**shared, "t": t, "x": t % width, "y": t // width, "acc": 1}) for t in range(self.count)]
+        running = [
+            self.run(body, {**shared, "t": t, "x": t % width, "y": t // width, "acc": 1})
+            for t in range(self.count)
+        ]
         while running:
             self.accesses = defaultdict(set)
             running = [each for each in running if next(each, None)]
@@ -51,7 +54,8 @@ class Twin:
             words[index] = (words[index] + 1 if kind == "atomic" else stored) & MASK
 
     def loop(self, counter, bound, body, names):
-        for names[counter] in range(eval(_compiled(bound), names)):
+        for iteration in range(eval(compiled_expression(bound), names)):
+            names[counter] = iteration
             ending = yield from self.run(body, names)
             if ending in ("break", "return"):
                 return ending if ending == "return" else None
@@ -67,13 +71,15 @@ class Twin:
                 own = slice(names["t"], WORDS, self.count)
                 self.memory[parts[0]][own] = range(WORDS)[own]
             elif kind == "if":
-                ending = yield from self.run(parts[1 if eval(_compiled(parts[0]), names) else 2], names)
+                ending = yield from self.run(
+                    parts[1 if eval(compiled_expression(parts[0]), names) else 2], names
+                )
             elif kind == "for":
                 ending = yield from self.loop(*parts, names)
             elif kind == "call":
                 yield from self.run(self.helper, names)
             elif not ending:
-                self.access(line, kind, parts[0], eval(_compiled(parts[1]), names), names)
+                self.access(line, kind, parts[0], eval(compiled_expression(parts[1]), names), names)
             if ending:
                 return ending
         return None

@@ -71,6 +71,8 @@ ACCESSORS = {
     "insert_composite": ("CompositeInsert", "Composite"),
     "accessed_image": ("ImageRead ImageFetch", "Image"),
     "written_image": ("ImageWrite", "Image"),
+    "written_coordinate": ("ImageWrite", "Coordinate"),
+    "written_texel": ("ImageWrite", "Texel"),
     "weight_image": ("ImageSampleWeightedQCOM", "Weights"),
     "reduce_mask": ("CooperativeMatrixReduceEXT", "Reduce"),
     # Groups

@@ -32,7 +32,7 @@ def vector_files() -> Iterator[tuple[Path, bytes]]:
             ["spirv-as", *env, "--preserve-numeric-ids", source, "-o", "-"]
         )
         yield source.with_suffix(".spv"), binary
-        flags = [flag for flag in setting(text, "flags").split() if flag != "--portable"]
+        flags = re.sub(r"--portable|--extend-select \S+", "", setting(text, "flags")).split()
         command = ["spirv-val", *env, *flags, "-"]
         done = subprocess.run(command, input=binary, capture_output=True)
         records[source.stem] = (

@@ -13,6 +13,7 @@ from devtools.trials import (
     corruptions,
     divergence,
     mutants,
+    paths,
     portability,
     races,
     repairs,
@@ -158,6 +159,12 @@ def oclgrind(given):
 def barriers(given):
     """takes each barrier in turn out of the modules of --from"""
     return partial(races.barriers_trial, given.llama), files(given)
+
+
+@trial
+def path_faults(given):
+    """confirms undefined values and endless loops by running generated programs"""
+    return partial(paths.trial, given.seed), batches(given, 20_000)
 
 
 def main():

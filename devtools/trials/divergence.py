@@ -40,7 +40,12 @@ def reported(module, demands=DEMANDS):
 def warned_of(module):
     """By the rules that are on by default, so without the hazards that are cleared."""
     rules = "uniform-barrier", "uniform-derivative", "uniform-index"
-    return {offset for rule in rules for hazard in subjects_of(rule, module) for offset in hazard.offsets}
+    return {
+        offset
+        for rule in rules
+        for hazard in subjects_of(rule, module)
+        for offset in hazard.offsets
+    }
 
 
 def runs(data, seed):

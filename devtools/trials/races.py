@@ -31,7 +31,9 @@ def compiled(sources, *flags, stage="comp"):
         paths = [Path(folder, f"{number}.{stage}") for number in range(len(sources))]
         for path, source in zip(paths, sources, strict=True):
             path.write_text(source)
-        subprocess.run(["glslc", "--target-env=vulkan1.2", "-g", *flags, "-c", *paths], cwd=folder, check=True)
+        subprocess.run(
+            ["glslc", "--target-env=vulkan1.2", "-g", *flags, "-c", *paths], cwd=folder, check=True
+        )
         return [Path(f"{path}.spv").read_bytes() for path in paths]
 
 
@@ -40,11 +42,17 @@ def kernels(seed, numbers):
 
 
 def lines_of(module, race):
-    return frozenset(module.once(Sources, module.code).of(Instruction(module.code, at)).line for at in race.pair)
+    return frozenset(
+        module.once(Sources, module.code).of(Instruction(module.code, at)).line for at in race.pair
+    )
 
 
 def variables(module):
-    return {name: id for id, name in module.code.names.items() if module.code.definition(id).opcode == op.Variable}
+    return {
+        name: id
+        for id, name in module.code.names.items()
+        if module.code.definition(id).opcode == op.Variable
+    }
 
 
 def inputs_of(simulation, run):
@@ -62,46 +70,87 @@ def random_inputs(random):
 def twin_trial(seed, is_plain, numbers):
     """On the same inputs: a race just if the twin has one, and else the same memory at the end."""
     counts, made = Counter(), kernels(seed, numbers)
-    for number, kernel, data in zip(numbers, made, compiled([*map(workgroups.glsl, made)]), strict=True):
+    for number, kernel, data in zip(
+        numbers, made, compiled([*map(workgroups.glsl, made)]), strict=True
+    ):
         module, random = open_module(data if is_plain else optimised(data)), Random(number)
-        simulation, ids = Simulation(module, workgroup_entries(module)[0], EXACTLY), variables(module)
+        simulation, ids = (
+            Simulation(module, workgroup_entries(module)[0], EXACTLY),
+            variables(module),
+        )
         for _ in range(RANDOM_RUNS):
             addresses = (simulation.address_of(ids.get("inputs", 0), 4 * i) for i in range(INPUTS))
-            choices = tuple(zip(addresses, random_inputs(random), strict=True)) if "inputs" in ids else ()
-            twin = Twin(kernel, *inputs_of(simulation, Inputs(seed=random.randrange(99), choices=choices)))
+            choices = (
+                tuple(zip(addresses, random_inputs(random), strict=True)) if "inputs" in ids else ()
+            )
+            twin = Twin(
+                kernel, *inputs_of(simulation, Inputs(seed=random.randrange(99), choices=choices))
+            )
             ours = {lines_of(module, race) for race in simulation.races}
-            memory = {a: [simulation.word(ids[a], 4 * i) for i in range(WORDS)] for a in ARRAYS if a in ids}
+            memory = {
+                a: [simulation.word(ids[a], 4 * i) for i in range(WORDS)]
+                for a in ARRAYS
+                if a in ids
+            }
             by_data = {s.at for s in simulation.sites if s.origin & lib.CFG_FROM_DATA}
-            by_data = {module.once(Sources, module.code).of(Instruction(module.code, at)).line for at in by_data}
+            by_data = {
+                module.once(Sources, module.code).of(Instruction(module.code, at)).line
+                for at in by_data
+            }
             sure = [pair for pair in twin.races if not pair <= by_data]
             # The optimiser drops loads whose value is never stored.
             is_right = ours <= twin.races and (bool(ours) == bool(sure) or not is_plain)
             is_right &= bool(twin.races) or memory.items() <= twin.memory.items()
-            counts[("runs with a race" if twin.races else "runs with equal memory") if is_right else f"FAILED {number}"] += 1
+            counts[
+                ("runs with a race" if twin.races else "runs with equal memory")
+                if is_right
+                else f"FAILED {number}"
+            ] += 1
     return counts
 
 
 def oclgrind_trial(seed, numbers):
     counts, made, judge = Counter(), kernels(seed, numbers), oclgrind()
     judge.build("".join(workgroups.opencl(kernel, f"k{i}") for i, kernel in enumerate(made)))
-    for i, (kernel, data) in enumerate(zip(made, compiled([*map(workgroups.glsl, made)]), strict=True)):
+    for i, (kernel, data) in enumerate(
+        zip(made, compiled([*map(workgroups.glsl, made)]), strict=True)
+    ):
         start = time.process_time()
         module, random = open_module(data), Random(numbers[i])
         lib.cfg_screen(module.facts, lib.CFG_UNIFORMITY | lib.CFG_RACES)
-        counts["microseconds of spvcfg, for all its runs"] += round(1e6 * (time.process_time() - start))
+        counts["microseconds of spvcfg, for all its runs"] += round(
+            1e6 * (time.process_time() - start)
+        )
         found = list(subjects_of("race-shared", module))
         simulation = Simulation(module, workgroup_entries(module)[0], EXACTLY)
         for each in found:
             theirs = judge.races(f"k{i}", kernel.size, *inputs_of(simulation, each.witness.run))
             pair = lines_of(module, each.race)
             # Oclgrind, too, keeps only some of the accesses to a word.
-            verdict = "the same pair" if pair in theirs else "one of the two" if any(pair & other for other in theirs) else None
-            counts[f"witnesses where Oclgrind names {verdict}" if verdict else f"FAILED {numbers[i]}: {set(pair)}"] += 1
+            verdict = (
+                "the same pair"
+                if pair in theirs
+                else "one of the two"
+                if any(pair & other for other in theirs)
+                else None
+            )
+            counts[
+                f"witnesses where Oclgrind names {verdict}"
+                if verdict
+                else f"FAILED {numbers[i]}: {set(pair)}"
+            ] += 1
             counts["findings with a cure"] += bool(each.cure)
         theirs, start = set(), time.process_time()
         for _ in range(RANDOM_RUNS):
-            theirs |= judge.races(f"k{i}", kernel.size, random_inputs(random), [random.getrandbits(32) for _ in range(DATA_WORDS)])
-        counts["microseconds of Oclgrind, for one run"] += round(1e6 * (time.process_time() - start) / RANDOM_RUNS)
+            theirs |= judge.races(
+                f"k{i}",
+                kernel.size,
+                random_inputs(random),
+                [random.getrandbits(32) for _ in range(DATA_WORDS)],
+            )
+        counts["microseconds of Oclgrind, for one run"] += round(
+            1e6 * (time.process_time() - start) / RANDOM_RUNS
+        )
         ours = {lines_of(module, race) for each in found for race in (each.race, *each.others)}
         counts["kernels"] += 1
         counts["kernels with a finding"] += bool(found)
@@ -109,7 +158,9 @@ def oclgrind_trial(seed, numbers):
         counts[f"MISSED {numbers[i]}: {[*map(set, theirs)]}"] += bool(theirs and not found)
         counts["pairs of lines that Oclgrind sees"] += len(theirs)
         counts["pairs of lines that Oclgrind sees, and that are found"] += len(theirs & ours)
-        counts["pairs of lines that Oclgrind sees, with one in a finding"] += sum(any(pair & other for other in ours) for pair in theirs)
+        counts["pairs of lines that Oclgrind sees, with one in a finding"] += sum(
+            any(pair & other for other in ours) for pair in theirs
+        )
     return counts
 
 
@@ -122,7 +173,9 @@ def llama_constants(module):
     """What llama.cpp's host sets for a GPU with subgroups of 32, by the family of the shader."""
     ids = set(module.host.spec_ids.values())
     if {1, 2, 4, 5, 6, 7, 8, 10} <= ids and max(ids) == 10:  # a matrix product, with medium tiles
-        tile = (16, 16, 16) if module.code.with_opcodes([op.TypeCooperativeMatrixKHR]) else (4, 2, 1)
+        tile = (
+            (16, 16, 16) if module.code.with_opcodes([op.TypeCooperativeMatrixKHR]) else (4, 2, 1)
+        )
         return dict(enumerate((128, 64, 64, 32, 32, 32, 2, *tile, 32)))
     if ids == {0, 1, 2}:  # of a matrix and a vector
         return {0: 32, 1: 2, 2: 1}
@@ -134,16 +187,31 @@ def barriers_trial(has_host, path):
     """Takes each barrier out in turn."""
     data, counts = Path(path).read_bytes(), Counter()
     constants = llama_constants(open_module(data)) if has_host else {}
-    options = DEFAULTS._replace(spec=tuple((str(id), str(value)) for id, value in constants.items()))
+    options = DEFAULTS._replace(
+        spec=tuple((str(id), str(value)) for id, value in constants.items())
+    )
     whole = open_module(data, options)
     outcome = lib.cfg_screen_workgroups(whole.facts)
-    if outcome & lib.CFG_SAW_FAULT or (outcome & lib.CFG_OUTCOME) in (lib.CFG_NOTHING_TO_SIMULATE, lib.CFG_NO_WORKGROUP_SIZE):
-        return Counter([f"NOTE {Path(path).name} races as it is" if outcome & lib.CFG_SAW_FAULT else "shaders not simulated"])
+    if outcome & lib.CFG_SAW_FAULT or (outcome & lib.CFG_OUTCOME) in (
+        lib.CFG_NOTHING_TO_SIMULATE,
+        lib.CFG_NO_WORKGROUP_SIZE,
+    ):
+        return Counter(
+            [
+                f"NOTE {Path(path).name} races as it is"
+                if outcome & lib.CFG_SAW_FAULT
+                else "shaders not simulated"
+            ]
+        )
     for number, barrier in enumerate(whole.code.with_opcodes([op.ControlBarrier])):
-        found = list(subjects_of("race-shared", open_module(without_instruction(data, barrier), options)))
+        found = list(
+            subjects_of("race-shared", open_module(without_instruction(data, barrier), options))
+        )
         counts["barriers"] += 1
         counts["barriers that are missed when gone"] += bool(found)
         counts["barriers whose absence gives one finding"] += len(found) == 1
         counts["barriers whose absence gives a cure"] += any(each.cure for each in found)
-        counts[f"NOTE quiet: {Path(path).name} without barrier {number}, at byte {4 * barrier.offset}"] += not found
+        counts[
+            f"NOTE quiet: {Path(path).name} without barrier {number}, at byte {4 * barrier.offset}"
+        ] += not found
     return counts

@@ -241,7 +241,11 @@ static bool visit(walker *w, word_offset offset) {
     case OpVariable:
     case OpUntypedVariableKHR:
         w->expects = expected;
-        m->own->has_shared_memory |= variable_storage(m, offset) == StorageClassWorkgroup || variable_storage(m, offset) == StorageClassTaskPayloadWorkgroupEXT;
+        m->own->has_own_variables |=
+            w->function != NONE || variable_storage(m, offset) == StorageClassPrivate;
+        m->own->has_shared_memory |=
+            variable_storage(m, offset) == StorageClassWorkgroup ||
+            variable_storage(m, offset) == StorageClassTaskPayloadWorkgroupEXT;
         if (is_descriptor_array(m, offset)) m->own->chooses_descriptors = true;
         if (w->function != NONE && (expected != EXPECT_VARIABLES ||
                                     m->words[offset + VARIABLE_STORAGE] != StorageClassFunction))
@@ -276,6 +280,7 @@ static bool visit(walker *w, word_offset offset) {
     case OpFunctionCall: note(m, CFG_CALLS, offset); break;
     case OpTypeCooperativeMatrixKHR:
     case OpTypeCooperativeMatrixNV: m->own->has_matrices = true; break;
+    case OpUndef: m->own->has_undef = true; break;
     case OpString: m->has_strings = true; break;
     case OpName: note(m, CFG_NAMES, offset); break;
     case OpDecorate:

@@ -114,14 +114,16 @@ static inline bool can_rematerialise(const cfg_module *m, word_offset at) {
 /* The type that a variable holds. */
 static inline spv_id held_type(const cfg_module *m, spv_id variable) {
     word_offset at = offset_of(m, variable);
-    return opcode_at(m, at) == OpUntypedVariableKHR ? untyped_data_type(m, at) : pointee_of(m, variable);
+    return opcode_at(m, at) == OpUntypedVariableKHR ? untyped_data_type(m, at)
+                                                    : pointee_of(m, variable);
 }
 
 /* Each id that an instruction names, its result type included. */
-#define FOR_OPERANDS(id, m, at)                                                             \
-    for (uint32_t use_ = first_use(m, at), id;                                              \
-         use_ < (m)->tables.uses.count && (m)->tables.uses.items[use_] < (at) + length_at(m, at) && \
-         (id = (m)->words[(m)->tables.uses.items[use_]], true);                             \
+#define FOR_OPERANDS(id, m, at)                                    \
+    for (uint32_t use_ = first_use(m, at), id;                     \
+         use_ < (m)->tables.uses.count &&                          \
+         (m)->tables.uses.items[use_] < (at) + length_at(m, at) && \
+         (id = (m)->words[(m)->tables.uses.items[use_]], true);    \
          use_++)
 
 static inline word_offset first_parameter(const cfg_module *m, uint32_t function) {
@@ -129,10 +131,10 @@ static inline word_offset first_parameter(const cfg_module *m, uint32_t function
 }
 
 /* Debug lines may stand among the parameters. */
-#define FOR_PARAMETERS(at, number, m, function)                                           \
-    for (uint32_t at = first_parameter(m, function), number = 0;                          \
-         at < (m)->blocks[(m)->functions[function].first_block].start;                    \
-         number += opcode_at(m, at) == OpFunctionParameter, at += length_at(m, at))       \
+#define FOR_PARAMETERS(at, number, m, function)                                     \
+    for (uint32_t at = first_parameter(m, function), number = 0;                    \
+         at < (m)->blocks[(m)->functions[function].first_block].start;              \
+         number += opcode_at(m, at) == OpFunctionParameter, at += length_at(m, at)) \
         if (opcode_at(m, at) == OpFunctionParameter)
 
 static inline bool has_workgroups(uint32_t model) {

@@ -61,6 +61,8 @@ enum {
     INSERT_COMPOSITE = 4,
     ACCESSED_IMAGE = 3,
     WRITTEN_IMAGE = 1,
+    WRITTEN_COORDINATE = 2,
+    WRITTEN_TEXEL = 3,
     WEIGHT_IMAGE = 5,
     REDUCE_MASK = 4,
     BARRIER_SCOPE = 1,
@@ -162,6 +164,8 @@ static inline spv_id insert_object(const cfg_module *m, word_offset at) { return
 static inline spv_id insert_composite(const cfg_module *m, word_offset at) { return word_at(m, at, INSERT_COMPOSITE); }
 static inline spv_id accessed_image(const cfg_module *m, word_offset at) { return word_at(m, at, ACCESSED_IMAGE); }
 static inline spv_id written_image(const cfg_module *m, word_offset at) { return word_at(m, at, WRITTEN_IMAGE); }
+static inline spv_id written_coordinate(const cfg_module *m, word_offset at) { return word_at(m, at, WRITTEN_COORDINATE); }
+static inline spv_id written_texel(const cfg_module *m, word_offset at) { return word_at(m, at, WRITTEN_TEXEL); }
 static inline spv_id weight_image(const cfg_module *m, word_offset at) { return word_at(m, at, WEIGHT_IMAGE); }
 static inline uint32_t reduce_mask(const cfg_module *m, word_offset at) { return word_at(m, at, REDUCE_MASK); }
 static inline spv_id barrier_scope(const cfg_module *m, word_offset at) { return word_at(m, at, BARRIER_SCOPE); }

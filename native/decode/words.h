@@ -26,13 +26,15 @@ struct cfg_private {
     uint32_t ranked_count;
     bool *has_overlap; /* by function: a continue construct does not nest with the others */
     bool wants_reconvergence;
-    bool has_shared_memory; /* a variable of workgroup memory, or a task payload */
+    bool has_shared_memory;                 /* a variable of workgroup memory, or a task payload */
     bool has_matrices, chooses_descriptors; /* then any instruction may be a hazard */
     struct cfg_found_hazards *hazards;      /* once they are known */
     struct cfg_declarations *declared;
     uint32_t screened; /* what the simulation gave, plus 1 */
     struct cfg_globals *globals;
     struct cfg_variables *variables;
+    struct cfg_found_paths *paths;
+    bool has_undef, has_own_variables;
     uint8_t *phi_fits; /* by type, once it is asked for */
 };
 

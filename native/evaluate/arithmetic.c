@@ -73,75 +73,75 @@ static uint64_t reversed_bits(uint64_t a, uint32_t width) {
     return result;
 }
 
-#define OTHER_INTEGER_OPERATIONS(X)                                                          \
-    X(OpUDiv, b ? a / b : 0)                                                                 \
-    X(OpUMod, b ? a % b : 0)                                                                 \
-    X(OpSDiv, signed_division(OpSDiv, as_signed(a, o.width), as_signed(b, o.width)))         \
-    X(OpSRem, signed_division(OpSRem, as_signed(a, o.width), as_signed(b, o.width)))         \
-    X(OpSMod, signed_division(OpSMod, as_signed(a, o.width), as_signed(b, o.width)))         \
-    X(OpShiftRightArithmetic, ((a ^ sign) >> (b & 63)) - (sign >> (b & 63)))                 \
-    X(OpBitFieldUExtract, a >> (b & 63) & low_bits((uint32_t)c))                             \
-    X(OpBitFieldSExtract,                                                                    \
-      c ? (uint64_t)as_signed(a >> (b & 63) & low_bits((uint32_t)c), (uint32_t)c) : 0)       \
-    X(OpBitReverse, reversed_bits(a, o.width))                                               \
-    X(OpBitCount, bit_count(a))                                                              \
-    X(OpConvertUToF, cfg_float_bits((double)a, o.result_width))                              \
-    X(OpConvertSToF, cfg_float_bits((double)as_signed(a, o.width), o.result_width))          \
-    X(MUL_HIGH_UNSIGNED, multiply_high(a, b, o.width))                                       \
+#define OTHER_INTEGER_OPERATIONS(X)                                                            \
+    X(OpUDiv, b ? a / b : 0)                                                                   \
+    X(OpUMod, b ? a % b : 0)                                                                   \
+    X(OpSDiv, signed_division(OpSDiv, as_signed(a, o.width), as_signed(b, o.width)))           \
+    X(OpSRem, signed_division(OpSRem, as_signed(a, o.width), as_signed(b, o.width)))           \
+    X(OpSMod, signed_division(OpSMod, as_signed(a, o.width), as_signed(b, o.width)))           \
+    X(OpShiftRightArithmetic, ((a ^ sign) >> (b & 63)) - (sign >> (b & 63)))                   \
+    X(OpBitFieldUExtract, a >> (b & 63) & low_bits((uint32_t)c))                               \
+    X(OpBitFieldSExtract,                                                                      \
+      c ? (uint64_t)as_signed(a >> (b & 63) & low_bits((uint32_t)c), (uint32_t)c) : 0)         \
+    X(OpBitReverse, reversed_bits(a, o.width))                                                 \
+    X(OpBitCount, bit_count(a))                                                                \
+    X(OpConvertUToF, cfg_float_bits((double)a, o.result_width))                                \
+    X(OpConvertSToF, cfg_float_bits((double)as_signed(a, o.width), o.result_width))            \
+    X(MUL_HIGH_UNSIGNED, multiply_high(a, b, o.width))                                         \
     X(MUL_HIGH_SIGNED, multiply_high(a, b, o.width) - (a & sign ? b : 0) - (b & sign ? a : 0)) \
-    X(EXTENDED + GlslSAbs, a & sign ? 0 - a : a)                                             \
-    X(EXTENDED + GlslSSign, a & sign ? ~UINT64_C(0) : a != 0)                                \
-    X(EXTENDED + GlslFindILsb, highest_bit(a & (0 - a)))                                     \
-    X(EXTENDED + GlslFindUMsb, highest_bit(a))                                               \
+    X(EXTENDED + GlslSAbs, a & sign ? 0 - a : a)                                               \
+    X(EXTENDED + GlslSSign, a & sign ? ~UINT64_C(0) : a != 0)                                  \
+    X(EXTENDED + GlslFindILsb, highest_bit(a & (0 - a)))                                       \
+    X(EXTENDED + GlslFindUMsb, highest_bit(a))                                                 \
     X(EXTENDED + GlslFindSMsb, highest_bit(a & sign ? ~a & low_bits(o.width) : a))
 
 /* From x, y and z to a float. */
-#define FLOAT_OPERATIONS(X)                             \
-    X(OpFAdd, x + y)                                    \
-    X(OpFSub, x - y)                                    \
-    X(OpFMul, x * y)                                    \
-    X(OpVectorTimesScalar, x * y)                       \
-    X(OpFDiv, x / y)                                    \
-    X(OpFRem, fmod(x, y))                               \
-    X(OpFMod, x - y * floor(x / y))                     \
-    X(OpFNegate, -x)                                    \
-    X(OpFConvert, x)                                    \
-    X(EXTENDED + GlslFAbs, fabs(x))                     \
+#define FLOAT_OPERATIONS(X)                              \
+    X(OpFAdd, x + y)                                     \
+    X(OpFSub, x - y)                                     \
+    X(OpFMul, x *y)                                      \
+    X(OpVectorTimesScalar, x *y)                         \
+    X(OpFDiv, x / y)                                     \
+    X(OpFRem, fmod(x, y))                                \
+    X(OpFMod, x - y * floor(x / y))                      \
+    X(OpFNegate, -x)                                     \
+    X(OpFConvert, x)                                     \
+    X(EXTENDED + GlslFAbs, fabs(x))                      \
     X(EXTENDED + GlslFSign, (double)((x > 0) - (x < 0))) \
-    X(EXTENDED + GlslFloor, floor(x))                   \
-    X(EXTENDED + GlslCeil, ceil(x))                     \
-    X(EXTENDED + GlslTrunc, trunc(x))                   \
-    X(EXTENDED + GlslRound, rint(x))                    \
-    X(EXTENDED + GlslRoundEven, rint(x))                \
-    X(EXTENDED + GlslFract, x - floor(x))               \
-    X(EXTENDED + GlslSqrt, sqrt(x))                     \
-    X(EXTENDED + GlslExp2, exp2(x))                     \
-    X(EXTENDED + GlslLog2, log2(x))                     \
-    X(EXTENDED + GlslPow, pow(x, y))                    \
-    X(EXTENDED + GlslFMin, fmin(x, y))                  \
-    X(EXTENDED + GlslFMax, fmax(x, y))                  \
-    X(EXTENDED + GlslNMin, fmin(x, y))                  \
-    X(EXTENDED + GlslNMax, fmax(x, y))                  \
-    X(EXTENDED + GlslStep, y < x ? 0.0 : 1.0)           \
-    X(EXTENDED + GlslFMix, x * (1 - z) + y * z)         \
+    X(EXTENDED + GlslFloor, floor(x))                    \
+    X(EXTENDED + GlslCeil, ceil(x))                      \
+    X(EXTENDED + GlslTrunc, trunc(x))                    \
+    X(EXTENDED + GlslRound, rint(x))                     \
+    X(EXTENDED + GlslRoundEven, rint(x))                 \
+    X(EXTENDED + GlslFract, x - floor(x))                \
+    X(EXTENDED + GlslSqrt, sqrt(x))                      \
+    X(EXTENDED + GlslExp2, exp2(x))                      \
+    X(EXTENDED + GlslLog2, log2(x))                      \
+    X(EXTENDED + GlslPow, pow(x, y))                     \
+    X(EXTENDED + GlslFMin, fmin(x, y))                   \
+    X(EXTENDED + GlslFMax, fmax(x, y))                   \
+    X(EXTENDED + GlslNMin, fmin(x, y))                   \
+    X(EXTENDED + GlslNMax, fmax(x, y))                   \
+    X(EXTENDED + GlslStep, y < x ? 0.0 : 1.0)            \
+    X(EXTENDED + GlslFMix, x * (1 - z) + y * z)          \
     X(EXTENDED + GlslFma, x * y + z)
 
 /* From x and y to a bool or an integer. */
-#define FLOAT_TESTS(X)                                    \
-    X(OpFOrdEqual, x == y)                                \
-    X(OpFUnordEqual, !(x < y || x > y))                   \
-    X(OpFOrdNotEqual, x < y || x > y)                     \
-    X(OpFUnordNotEqual, x != y)                           \
-    X(OpFOrdLessThan, x < y)                              \
-    X(OpFUnordLessThan, !(x >= y))                        \
-    X(OpFOrdGreaterThan, x > y)                           \
-    X(OpFUnordGreaterThan, !(x <= y))                     \
-    X(OpFOrdLessThanEqual, x <= y)                        \
-    X(OpFUnordLessThanEqual, !(x > y))                    \
-    X(OpFOrdGreaterThanEqual, x >= y)                     \
-    X(OpFUnordGreaterThanEqual, !(x < y))                 \
-    X(OpIsNan, isnan(x) != 0)                             \
-    X(OpIsInf, isinf(x) != 0)                             \
+#define FLOAT_TESTS(X)                                       \
+    X(OpFOrdEqual, x == y)                                   \
+    X(OpFUnordEqual, !(x < y || x > y))                      \
+    X(OpFOrdNotEqual, x<y || x> y)                           \
+    X(OpFUnordNotEqual, x != y)                              \
+    X(OpFOrdLessThan, x < y)                                 \
+    X(OpFUnordLessThan, !(x >= y))                           \
+    X(OpFOrdGreaterThan, x > y)                              \
+    X(OpFUnordGreaterThan, !(x <= y))                        \
+    X(OpFOrdLessThanEqual, x <= y)                           \
+    X(OpFUnordLessThanEqual, !(x > y))                       \
+    X(OpFOrdGreaterThanEqual, x >= y)                        \
+    X(OpFUnordGreaterThanEqual, !(x < y))                    \
+    X(OpIsNan, isnan(x) != 0)                                \
+    X(OpIsInf, isinf(x) != 0)                                \
     X(OpConvertFToU, x >= 0 && x < 0x1p64 ? (uint64_t)x : 0) \
     X(OpConvertFToS, fabs(x) < 0x1p63 ? (uint64_t)(int64_t)x : 0)
 
@@ -160,19 +160,16 @@ operation_class cfg_class_of_operation(uint32_t code) {
 }
 
 static uint64_t calculate_floats(operation o, double x, double y, double z) {
-    switch (o.code) {
-        FLOAT_OPERATIONS(AS_FLOAT) FLOAT_TESTS(AS_INTEGER)
-    default: return 0;
-    }
+    switch (o.code) { FLOAT_OPERATIONS(AS_FLOAT) FLOAT_TESTS(AS_INTEGER) default : return 0; }
 }
 
 uint64_t cfg_calculate(operation o, uint64_t a, uint64_t b, uint64_t c) {
     uint64_t sign = sign_bit(o.width);
     switch (o.code) {
-        PLAIN_OPERATIONS(AS_INTEGER) OTHER_INTEGER_OPERATIONS(AS_INTEGER)
-    default:
-        return calculate_floats(o, cfg_float_value(a, o.width), cfg_float_value(b, o.width),
-                                cfg_float_value(c, o.width));
+        PLAIN_OPERATIONS(AS_INTEGER)
+        OTHER_INTEGER_OPERATIONS(AS_INTEGER)
+        default : return calculate_floats(o, cfg_float_value(a, o.width),
+                                          cfg_float_value(b, o.width), cfg_float_value(c, o.width));
     }
 }
 

@@ -46,37 +46,37 @@ static inline bool is_division(uint32_t code) {
 /* The operations that addresses are made of, as X(code, result from a, b and c). They have no
    branches, so that a loop over invocations vectorises. `sign` is the sign bit of a and b, and
    the caller cuts the result to its width. */
-#define PLAIN_OPERATIONS(X)                                     \
-    X(OpIAdd, a + b)                                            \
-    X(OpISub, a - b)                                            \
-    X(OpIMul, a * b)                                            \
-    X(OpSNegate, 0 - a)                                         \
-    X(OpNot, ~a)                                                \
-    X(OpBitwiseAnd, a & b)                                      \
-    X(OpBitwiseOr, a | b)                                       \
-    X(OpBitwiseXor, a ^ b)                                      \
-    X(OpShiftLeftLogical, a << (b & 63))                        \
-    X(OpShiftRightLogical, a >> (b & 63))                       \
-    X(OpLogicalAnd, a & b)                                      \
-    X(OpLogicalOr, a | b)                                       \
-    X(OpLogicalNot, ~a)                                         \
-    X(OpLogicalEqual, ~(a ^ b))                                 \
-    X(OpLogicalNotEqual, a ^ b)                                 \
-    X(OpUConvert, a)                                            \
-    X(OpSConvert, (a ^ sign) - sign)                            \
-    X(OpSelect, (b & (0 - (a & 1))) | (c & ((a & 1) - 1)))      \
-    X(OpIEqual, a == b)                                         \
-    X(OpINotEqual, a != b)                                      \
-    X(OpULessThan, a < b)                                       \
-    X(OpULessThanEqual, a <= b)                                 \
-    X(OpUGreaterThan, a > b)                                    \
-    X(OpUGreaterThanEqual, a >= b)                              \
-    X(OpSLessThan, (a ^ sign) < (b ^ sign))                     \
-    X(OpSLessThanEqual, (a ^ sign) <= (b ^ sign))               \
-    X(OpSGreaterThan, (a ^ sign) > (b ^ sign))                  \
-    X(OpSGreaterThanEqual, (a ^ sign) >= (b ^ sign))            \
-    X(EXTENDED + GlslUMin, a < b ? a : b)                       \
-    X(EXTENDED + GlslUMax, a > b ? a : b)                       \
-    X(EXTENDED + GlslSMin, (a ^ sign) < (b ^ sign) ? a : b)     \
-    X(EXTENDED + GlslSMax, (a ^ sign) > (b ^ sign) ? a : b)     \
+#define PLAIN_OPERATIONS(X)                                 \
+    X(OpIAdd, a + b)                                        \
+    X(OpISub, a - b)                                        \
+    X(OpIMul, a *b)                                         \
+    X(OpSNegate, 0 - a)                                     \
+    X(OpNot, ~a)                                            \
+    X(OpBitwiseAnd, a &b)                                   \
+    X(OpBitwiseOr, a | b)                                   \
+    X(OpBitwiseXor, a ^ b)                                  \
+    X(OpShiftLeftLogical, a << (b & 63))                    \
+    X(OpShiftRightLogical, a >> (b & 63))                   \
+    X(OpLogicalAnd, a &b)                                   \
+    X(OpLogicalOr, a | b)                                   \
+    X(OpLogicalNot, ~a)                                     \
+    X(OpLogicalEqual, ~(a ^ b))                             \
+    X(OpLogicalNotEqual, a ^ b)                             \
+    X(OpUConvert, a)                                        \
+    X(OpSConvert, (a ^ sign) - sign)                        \
+    X(OpSelect, (b & (0 - (a & 1))) | (c & ((a & 1) - 1)))  \
+    X(OpIEqual, a == b)                                     \
+    X(OpINotEqual, a != b)                                  \
+    X(OpULessThan, a < b)                                   \
+    X(OpULessThanEqual, a <= b)                             \
+    X(OpUGreaterThan, a > b)                                \
+    X(OpUGreaterThanEqual, a >= b)                          \
+    X(OpSLessThan, (a ^ sign) < (b ^ sign))                 \
+    X(OpSLessThanEqual, (a ^ sign) <= (b ^ sign))           \
+    X(OpSGreaterThan, (a ^ sign) > (b ^ sign))              \
+    X(OpSGreaterThanEqual, (a ^ sign) >= (b ^ sign))        \
+    X(EXTENDED + GlslUMin, a < b ? a : b)                   \
+    X(EXTENDED + GlslUMax, a > b ? a : b)                   \
+    X(EXTENDED + GlslSMin, (a ^ sign) < (b ^ sign) ? a : b) \
+    X(EXTENDED + GlslSMax, (a ^ sign) > (b ^ sign) ? a : b) \
     X(HASH, scrambled(a * 31 + b + UINT64_C(0x9E3779B97F4A7C15)))

@@ -84,7 +84,8 @@ static scalar specialised(cfg_globals *g, const axis_setting *axes, word_offset 
     spv_id id = result_id(g->m, at);
     uint64_t mask = low_bits(layout_of(g, result_type(g->m, at))->width);
     uint32_t spec_id = spec_id_of(g, id);
-    g->has_constants |= spec_id != axes[0].spec_id && spec_id != axes[1].spec_id && spec_id != axes[2].spec_id;
+    g->has_constants |=
+        spec_id != axes[0].spec_id && spec_id != axes[1].spec_id && spec_id != axes[2].spec_id;
     for (uint32_t i = 0; i < g->host.constant_count; i++)
         if (g->host.constants[i].constant == id)
             return (scalar){g->host.constants[i].bits & mask, true, false};
@@ -195,7 +196,8 @@ void cfg_workgroup_size(const cfg_globals *g, scalar size[3]) {
     for (uint32_t axis = 0; axis < 3; axis++) {
         spv_id constant = axis_constant(g, axis);
         uint32_t literal = word_at(g->m, g->size_mode, FIRST_CONSTITUENT + axis);
-        size[axis] = constant ? cfg_constant_leaf(g, constant, 0) : (scalar){literal, literal, false};
+        size[axis] =
+            constant ? cfg_constant_leaf(g, constant, 0) : (scalar){literal, literal, false};
         is_open &= size[axis].bits <= 1;
     }
     for (uint32_t axis = 0; axis < 3 && is_open && g->host.workgroup_size[0]; axis++)

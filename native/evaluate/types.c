@@ -1,7 +1,9 @@
 /* The sizes of types, and where their members and leaves lie. */
 #include "evaluate/globals.h"
 
-static uint32_t bounded(uint64_t size) { return size < LARGEST_TYPE ? (uint32_t)size : LARGEST_TYPE; }
+static uint32_t bounded(uint64_t size) {
+    return size < LARGEST_TYPE ? (uint32_t)size : LARGEST_TYPE;
+}
 
 static uint32_t aligned(uint64_t size, uint32_t alignment) {
     return bounded((size + alignment - 1) / alignment * alignment);

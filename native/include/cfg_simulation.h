@@ -25,21 +25,21 @@ enum cfg_outcome {
 #define CFG_FROM_SUBGROUP 0x0010000000000000    /* the subgroup size */
 #define CFG_FROM_SHARED 0x0020000000000000      /* workgroup memory, or another invocation */
 #define CFG_FROM_TIMING 0x0040000000000000      /* an atomic, or a buffer that is being written */
-#define CFG_FROM_SIZE 0x0080000000000000 /* an input that no remainder or mask has bounded */
-#define CFG_FROM_SKIPPING 0x0100000000000000 /* unknown only since a loop of reads was skipped */
+#define CFG_FROM_SIZE 0x0080000000000000        /* an input that no remainder or mask has bounded */
+#define CFG_FROM_SKIPPING 0x0100000000000000    /* unknown only since a loop of reads was skipped */
 
 /* All the inputs of one run. Any word that is not chosen has a made-up value. */
 typedef struct {
     uint64_t address, bits;
 } cfg_choice_of_input;
 typedef struct {
-    uint32_t usual;       /* of each push constant, uniform and kernel argument */
-    uint32_t spread;      /* or if this is not 0, each of those is its own number, below this */
-    uint32_t workgroup;   /* its id along x */
-    uint32_t seed;        /* of the data in buffers */
-    uint32_t data_bound;  /* the data are below this; 0 for any bits */
+    uint32_t usual;      /* of each push constant, uniform and kernel argument */
+    uint32_t spread;     /* or if this is not 0, each of those is its own number, below this */
+    uint32_t workgroup;  /* its id along x */
+    uint32_t seed;       /* of the data in buffers */
+    uint32_t data_bound; /* the data are below this; 0 for any bits */
     uint32_t subgroup_size;
-    uint32_t lockstep;    /* runs of this many invocations are taken to be in order; 0 for none */
+    uint32_t lockstep; /* runs of this many invocations are taken to be in order; 0 for none */
     uint32_t choice_count;
     cfg_choice_of_input choices[CFG_MOST_CHOICES];
 } cfg_inputs;
@@ -60,14 +60,14 @@ typedef struct {
     uint64_t origin; /* of its addresses, in the latest run */
     word_offset at;
     uint32_t kind, bytes;
-    uint32_t rows;           /* of a cooperative matrix; 0 for any other access */
-    uint32_t run;            /* the latest that reached it, from 1 */
-    uint32_t unknown_run;    /* and that did so only on an unknown address or condition */
-    uint32_t stray_run;      /* and out of bounds */
-    uint32_t partner;        /* the site of its latest conflict, from 1 */
-    uint32_t initialises; /* it is an atomic that ignores what was there */
-    uint32_t unwritten_run; /* the latest in which it read a word that none had written */
-    uint32_t has_value;      /* what it stores is computed */
+    uint32_t rows;            /* of a cooperative matrix; 0 for any other access */
+    uint32_t run;             /* the latest that reached it, from 1 */
+    uint32_t unknown_run;     /* and that did so only on an unknown address or condition */
+    uint32_t stray_run;       /* and out of bounds */
+    uint32_t partner;         /* the site of its latest conflict, from 1 */
+    uint32_t initialises;     /* it is an atomic that ignores what was there */
+    uint32_t unwritten_run;   /* the latest in which it read a word that none had written */
+    uint32_t has_value;       /* what it stores is computed */
     uint32_t must_be_defined; /* what it reads is certain to be used */
 } cfg_site;
 
@@ -83,9 +83,9 @@ typedef struct {
     cfg_inputs inputs;
     spv_id variable;
     uint32_t byte, is_same_value, run;
-    word_offset weak_barrier;    /* one between them that does not order them, or 0 */
-    word_offset before, after;   /* the barriers around them, or 0 */
-    uint32_t follows_cut;        /* a long loop had been cut short */
+    word_offset weak_barrier;  /* one between them that does not order them, or 0 */
+    word_offset before, after; /* the barriers around them, or 0 */
+    uint32_t follows_cut;      /* a long loop had been cut short */
 } cfg_race;
 
 /* A read of a word that no invocation has written. */
@@ -115,7 +115,8 @@ typedef struct {
 
 enum cfg_purpose {
     CFG_FIND_RACES = 1,
-    CFG_COMPUTE_ALL = 2, /* every value that is stored to workgroup memory, with no loop cut short */
+    CFG_COMPUTE_ALL =
+        2, /* every value that is stored to workgroup memory, with no loop cut short */
     CFG_DO_NOT_EXPLORE = 4,
     CFG_VARY_DATA = 8 /* add runs that differ only in their data */
 };
@@ -137,13 +138,13 @@ typedef struct {
 typedef struct cfg_simulator cfg_simulator;
 typedef struct {
     uint32_t outcome, size[3], runs, steps, latest_run;
-    bool has_failed;          /* for lack of memory */
-    bool is_exhaustive;       /* every run came to its end, with no loop cut short */
-    bool is_size_default;     /* the host could set another */
+    bool has_failed;      /* for lack of memory */
+    bool is_exhaustive;   /* every run came to its end, with no loop cut short */
+    bool is_size_default; /* the host could set another */
     bool added_barrier_diverges;
-    uint64_t steering;        /* the origins of all conditions */
-    word_offset unmodelled;   /* for CFG_UNMODELLED_ACCESS and CFG_OUT_OF_BOUNDS: an example */
-    word_offset split;        /* in a replay: the latest branch at which the traced ones diverged */
+    uint64_t steering;      /* the origins of all conditions */
+    word_offset unmodelled; /* for CFG_UNMODELLED_ACCESS and CFG_OUT_OF_BOUNDS: an example */
+    word_offset split;      /* in a replay: the latest branch at which the traced ones diverged */
     cfg_input *inputs;
     cfg_site *sites;
     cfg_race *races;
@@ -151,6 +152,7 @@ typedef struct {
     cfg_watch *watches;
     cfg_visit *visits;
     uint32_t input_count, site_count, race_count, unwritten_count, watch_count, visit_count;
+    cfg_list accesses; /* the offsets of all that touch workgroup memory, with or without a site */
     cfg_simulator *simulator;
 } cfg_simulation;
 
@@ -159,7 +161,8 @@ cfg_simulation *cfg_simulate(const cfg_module *m, const cfg_simulation_request *
 void cfg_end_simulation(cfg_simulation *simulation);
 
 /* Forgets what was found, and makes just one run. It traces two invocations, unless they are
-   CFG_NONE, and ends at a race between the two instructions `until`, or at a witness for the first. */
+   CFG_NONE, and ends at a race between the two instructions `until`, or at a witness for the first.
+ */
 void cfg_replay(cfg_simulation *simulation, const cfg_inputs *inputs, const uint32_t *traced,
                 const word_offset *until);
 
@@ -169,13 +172,20 @@ uint64_t cfg_simulated_word(cfg_simulation *simulation, spv_id variable, uint32_
 spv_id cfg_variable_at(const cfg_simulation *simulation, uint64_t address);
 uint64_t cfg_address_of(const cfg_module *m, spv_id variable, uint32_t byte);
 
-/* For a byte of a variable: the indexes that lead to it, at most `capacity`. Returns their number. */
+/* For a byte of a variable: the indexes that lead to it, at most `capacity`. Returns their number.
+ */
 uint32_t cfg_indexes_of(cfg_simulation *simulation, spv_id variable, uint32_t byte,
                         uint32_t *indexes, uint32_t capacity);
 
 /* The entry points that have workgroups. `entries` needs room for all. */
 uint32_t cfg_workgroup_entries(const cfg_module *m, word_offset *entries);
 
-/* Simulates every entry point that has workgroup memory. Gives the worst cfg_outcome, plus these. */
-enum cfg_sighting { CFG_OUTCOME = 15, CFG_SAW_FAULT = 16, CFG_SAW_SAME_VALUE = 32, CFG_SAW_NO_MEMORY = 64 };
+/* Simulates every entry point that has workgroup memory. Gives the worst cfg_outcome, plus these.
+ */
+enum cfg_sighting {
+    CFG_OUTCOME = 15,
+    CFG_SAW_FAULT = 16,
+    CFG_SAW_SAME_VALUE = 32,
+    CFG_SAW_NO_MEMORY = 64
+};
 uint32_t cfg_screen_workgroups(cfg_module *m);

@@ -1,7 +1,14 @@
 #pragma once
 #include "cfg_module.h"
 
-enum cfg_analyses { CFG_UNIFORMITY = 1, CFG_RACES = 2, CFG_SAME_VALUES = 4, CFG_PATHS = 8 };
+enum cfg_analyses {
+    CFG_UNIFORMITY = 1,
+    CFG_RACES = 2,
+    CFG_SAME_VALUES = 4,
+    CFG_UNDEFINED = 8,
+    CFG_HANGS = 16,
+    CFG_ONCE = 32
+};
 
 /* Runs the analyses that are asked for. Gives CFG_IS_SUSPECT if a rule might fire, and in the low
    bits the cfg_outcome of the simulation. Nothing is run on a module with a noted index. */

@@ -1,5 +1,5 @@
-/* Gives any control-flow graph the structure that SPIR-V demands. docs/internals/structurizer.md is the
-   manual, and examples/structurize.c a whole program.
+/* Gives any control-flow graph the structure that SPIR-V demands. docs/internals/structurizer.md is
+   the manual, and examples/structurize.c a whole program.
 
    The plan keeps every input block, once. It adds empty blocks, some of which test one integer
    variable, the flag. No function here keeps state, so threads may call them at the same time. */

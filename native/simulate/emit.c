@@ -26,17 +26,20 @@ void cfg_note_read(simulator *s, register_index r) {
 }
 
 static bool does_more_than_read(const simulator *s, const step *it) {
-    if (it->kind == ACCESS) return site_at(s, it->count)->kind != CFG_READS || site_at(s, it->count)->must_be_defined;
+    if (it->kind == ACCESS)
+        return site_at(s, it->count)->kind != CFG_READS || site_at(s, it->count)->must_be_defined;
     return it->kind == BARRIER || it->kind == WATCH || it->kind == CALL || it->kind == RETURN;
 }
 
 static void mark_loops(simulator *s) {
-    for (position p = turn_at(s, s->now)->loop; p != NONE && !turn_at(s, p)->does_more_than_read; p = turn_at(s, p)->header)
+    for (position p = turn_at(s, s->now)->loop; p != NONE && !turn_at(s, p)->does_more_than_read;
+         p = turn_at(s, p)->header)
         turn_at(s, p)->does_more_than_read = true;
 }
 
 static void mark_headers(simulator *s) {
-    for (position p = turn_at(s, s->now)->header; p != NONE && !turn_at(s, p)->has_barrier; p = turn_at(s, p)->header)
+    for (position p = turn_at(s, s->now)->header; p != NONE && !turn_at(s, p)->has_barrier;
+         p = turn_at(s, p)->header)
         turn_at(s, p)->has_barrier = true;
 }
 
@@ -65,10 +68,12 @@ register_index cfg_emit_value(simulator *s, step made) {
     return made.out;
 }
 
-register_index cfg_compute(simulator *s, operation o, register_index a, register_index b, register_index c) {
+register_index cfg_compute(simulator *s, operation o, register_index a, register_index b,
+                           register_index c) {
     value x = *value_in(s, a), y = *value_in(s, b), z = *value_in(s, c);
     if (x.is_constant && y.is_constant && z.is_constant && !(is_division(o.code) && !y.bits))
-        return cfg_constant(s, cfg_calculate(o, x.bits, y.bits, z.bits), x.origin | y.origin | z.origin);
+        return cfg_constant(s, cfg_calculate(o, x.bits, y.bits, z.bits),
+                            x.origin | y.origin | z.origin);
     return cfg_emit_value(s, (step){.kind = COMPUTE, .operation = o, .a = a, .b = b, .c = c});
 }
 
@@ -98,7 +103,8 @@ register_index cfg_leaf_of(simulator *s, spv_id id, uint32_t leaf) {
     uint32_t row = id_row(s->m, id), count = leaf_count_of(s, id);
     if (!s->first_leaf[row]) define_constant(s, id);
     if (count == 1) leaf = 0;
-    return s->first_leaf[row] && leaf < count ? s->leaves.items[s->first_leaf[row] - 1 + leaf] : UNKNOWN_VALUE;
+    return s->first_leaf[row] && leaf < count ? s->leaves.items[s->first_leaf[row] - 1 + leaf]
+                                              : UNKNOWN_VALUE;
 }
 
 register_index cfg_digest(simulator *s, register_index so_far, spv_id id) {

@@ -6,23 +6,36 @@
 /* A run may take this many steps. No further run starts once all together have taken the budget. */
 enum { RUN_STEPS = 200000, RUN_STEPS_EACH = 16, COMPLETE_RUN_STEPS = 20000000 };
 enum { SHORT_RUN = 2500, SHORT_RUNS = 8 }; /* runs that are this cheap can be many */
-enum { BUDGET = 6000, BUDGET_EACH = 4, MOST_RUNS = 96, DATA_RUNS = 8, RANDOM_RUNS = 16, SMALL = 3, USUAL_SUBGROUP = 32 };
+enum {
+    BUDGET = 6000,
+    BUDGET_EACH = 4,
+    MOST_RUNS = 96,
+    DATA_RUNS = 8,
+    RANDOM_RUNS = 16,
+    SMALL = 3,
+    USUAL_SUBGROUP = 32
+};
 #define MOST_ENTRY_WORDS (UINT64_C(1) << 28)
 
-/* If the shader stores out of bounds, its sizes do not fit each other, and its races mean nothing. */
+/* If the shader stores out of bounds, its sizes do not fit each other, and its races mean nothing.
+ */
 static void drop_stray_races(simulator *s) {
     cfg_race *races = ROWS(cfg_race, s->races);
     uint32_t kept = 0;
     for (uint32_t i = 0; i < ROW_COUNT(cfg_race, s->races); i++)
-        if (races[i].run != s->run || object_at(s, address_of(s->m, races[i].variable))->stray_run != s->run) races[kept++] = races[i];
+        if (races[i].run != s->run ||
+            object_at(s, address_of(s->m, races[i].variable))->stray_run != s->run)
+            races[kept++] = races[i];
     s->races.count = kept * (uint32_t)(sizeof(cfg_race) / sizeof(uint32_t));
 }
 
 /* A read is at fault only if every run that makes it finds a word unwritten. */
 static void refute_unwritten(simulator *s) {
-    for (uint32_t i = 0; i < ROW_COUNT(cfg_site, s->sites) && !s->has_cut; i++) {
+    for (uint32_t i = 0; i < ROW_COUNT(cfg_site, s->sites); i++) {
         cfg_site *site = site_at(s, i);
-        if (site->run == s->run && (site->unwritten_run != s->run || s->stray_write)) site->must_be_defined = false;
+        if (site->run == s->run &&
+            ((site->unwritten_run != s->run && !s->has_cut) || s->stray_write))
+            site->must_be_defined = false;
     }
 }
 
@@ -49,7 +62,8 @@ static void make_run(simulator *s, cfg_inputs inputs) {
 
 static bool depends_on(const simulator *s, uint64_t origins) {
     uint64_t watched = 0;
-    for (uint32_t i = 0; i < s->request.watch_count; i++) watched |= ROWS(cfg_watch, s->watches)[i].origin;
+    for (uint32_t i = 0; i < s->request.watch_count; i++)
+        watched |= ROWS(cfg_watch, s->watches)[i].origin;
     return (s->result.steering | s->addressing | watched) & origins;
 }
 
@@ -73,16 +87,24 @@ static void pursue_goals(simulator *s) {
     }
 }
 
-/* Sizes of twice the workgroup pass most tests of bounds, and give most loops a second iteration. */
+/* Sizes of twice the workgroup pass most tests of bounds, and give most loops a second iteration.
+ */
 static void explore(simulator *s) {
     uint32_t given = s->request.host.subgroup_sizes;
-    uint32_t sizes = given ? given : s->request.watch_count ? 2 * LARGEST_SUBGROUP - SMALLEST_SUBGROUP : 16 | 32 | 64;
-    /* A host that sets constants is likely to set one for the subgroup size, whose default is 32. */
+    uint32_t sizes = given                    ? given
+                     : s->request.watch_count ? 2 * LARGEST_SUBGROUP - SMALLEST_SUBGROUP
+                                              : 16 | 32 | 64;
+    /* A host that sets constants is likely to set one for the subgroup size, whose default is 32.
+     */
     if (!given && !s->request.watch_count && s->globals.has_constants) sizes = USUAL_SUBGROUP;
-    const cfg_inputs first = {.usual = 2 * s->size, .seed = 1, .subgroup_size = sizes & USUAL_SUBGROUP ? USUAL_SUBGROUP : lowest_bit(sizes)};
+    const cfg_inputs first = {.usual = 2 * s->size,
+                              .seed = 1,
+                              .subgroup_size =
+                                  sizes & USUAL_SUBGROUP ? USUAL_SUBGROUP : lowest_bit(sizes)};
     s->is_exploring = s->is_first_round = true;
     make_run(s, first);
-    for (uint32_t rest = sizes & ~first.subgroup_size; rest && (depends_on(s, CFG_FROM_SUBGROUP) || has_subgroup_scope(s)); rest &= rest - 1) {
+    for (uint32_t rest = sizes & ~first.subgroup_size;
+         rest && (depends_on(s, CFG_FROM_SUBGROUP) || has_subgroup_scope(s)); rest &= rest - 1) {
         cfg_inputs other = first;
         other.subgroup_size = lowest_bit(rest);
         if (given || s->request.watch_count || has_budget(s)) make_run(s, other);
@@ -95,14 +117,24 @@ static void explore(simulator *s) {
     }
     if (s->request.purpose & CFG_VARY_DATA) return;
     /* Odd sizes leave a tile partly filled, and small data pass tests for equality. */
-    for (uint32_t i = 0; i < 2 && depends_on(s, (uint64_t)CFG_FROM_INPUTS | CFG_FROM_DATA) && has_budget(s); i++)
-        make_run(s, (cfg_inputs){.usual = i ? SMALL : s->size / 2 + 7, .seed = 2, .data_bound = SMALL + 1, .subgroup_size = first.subgroup_size});
+    for (uint32_t i = 0;
+         i < 2 && depends_on(s, (uint64_t)CFG_FROM_INPUTS | CFG_FROM_DATA) && has_budget(s); i++)
+        make_run(s, (cfg_inputs){.usual = i ? SMALL : s->size / 2 + 7,
+                                 .seed = 2,
+                                 .data_bound = SMALL + 1,
+                                 .subgroup_size = first.subgroup_size});
     s->is_first_round = false;
     pursue_goals(s);
     /* Aims change one input at a time, so some combinations are left to chance. */
     const uint32_t spreads[] = {4, s->size / 2 + 2, 8, 3 * s->size};
-    for (uint32_t i = 0; depends_on(s, (uint64_t)CFG_FROM_INPUTS | CFG_FROM_DATA) && has_budget(s) && i < RANDOM_RUNS; i++) {
-        make_run(s, (cfg_inputs){.spread = spreads[i % 4], .workgroup = i % 3 == 2, .seed = 3 + i, .data_bound = i % 2 * s->size, .subgroup_size = first.subgroup_size});
+    for (uint32_t i = 0; depends_on(s, (uint64_t)CFG_FROM_INPUTS | CFG_FROM_DATA) &&
+                         has_budget(s) && i < RANDOM_RUNS;
+         i++) {
+        make_run(s, (cfg_inputs){.spread = spreads[i % 4],
+                                 .workgroup = i % 3 == 2,
+                                 .seed = 3 + i,
+                                 .data_bound = i % 2 * s->size,
+                                 .subgroup_size = first.subgroup_size});
         pursue_goals(s);
     }
     s->is_exploring = false;
@@ -113,15 +145,21 @@ static void publish(simulator *s) {
     r->has_failed = s->arena->has_failed;
     r->steps = s->step_count;
     r->latest_run = s->run;
-    r->inputs = ROWS(cfg_input, s->known_inputs), r->input_count = ROW_COUNT(cfg_input, s->known_inputs);
+    r->accesses = s->shared_accesses;
+    r->inputs = ROWS(cfg_input, s->known_inputs),
+    r->input_count = ROW_COUNT(cfg_input, s->known_inputs);
     r->sites = ROWS(cfg_site, s->sites), r->site_count = ROW_COUNT(cfg_site, s->sites);
     r->races = ROWS(cfg_race, s->races), r->race_count = ROW_COUNT(cfg_race, s->races);
     r->watches = ROWS(cfg_watch, s->watches), r->watch_count = ROW_COUNT(cfg_watch, s->watches);
     r->visits = ROWS(cfg_visit, s->visits), r->visit_count = ROW_COUNT(cfg_visit, s->visits);
-    r->unwritten = ROWS(cfg_unwritten_read, s->unwritten), r->unwritten_count = ROW_COUNT(cfg_unwritten_read, s->unwritten);
+    r->unwritten = ROWS(cfg_unwritten_read, s->unwritten),
+    r->unwritten_count = ROW_COUNT(cfg_unwritten_read, s->unwritten);
     for (uint32_t i = 0; i < r->unwritten_count; i++)
-        for (uint32_t j = 0; j < r->site_count; j++)
-            if (r->sites[j].at == r->unwritten[i].read.at) r->unwritten[i].is_refuted = !r->sites[j].must_be_defined;
+        for (const cfg_site *site = r->sites; site < r->sites + r->site_count; site++) {
+            bool is_missed_store = site->kind == CFG_WRITES && !site->run; /* it may be the one */
+            r->unwritten[i].is_refuted |=
+                is_missed_store || (site->at == r->unwritten[i].read.at && !site->must_be_defined);
+        }
 }
 
 static uint32_t outcome_of_runs(simulator *s) {
@@ -132,7 +170,8 @@ static uint32_t outcome_of_runs(simulator *s) {
         return CFG_OUT_OF_BOUNDS;
     }
     for (uint32_t i = 0; i < ROW_COUNT(cfg_site, s->sites) && !s->result.unmodelled; i++)
-        if (site_at(s, i)->unknown_run && !site_at(s, i)->run) s->result.unmodelled = site_at(s, i)->at;
+        if (site_at(s, i)->unknown_run && !site_at(s, i)->run)
+            s->result.unmodelled = site_at(s, i)->at;
     return s->result.unmodelled ? CFG_UNMODELLED_ACCESS : CFG_SIMULATED;
 }
 
@@ -143,13 +182,18 @@ static uint32_t read_size(simulator *s) {
     uint64_t total = 1;
     cfg_workgroup_size(&s->globals, size);
     for (uint32_t axis = 0; axis < 3; axis++) {
-        s->result.size[axis] = size[axis].bits <= CFG_LARGEST_WORKGROUP ? (uint32_t)size[axis].bits : NONE;
+        s->result.size[axis] =
+            size[axis].bits <= CFG_LARGEST_WORKGROUP ? (uint32_t)size[axis].bits : NONE;
         total *= least(s->result.size[axis], CFG_LARGEST_WORKGROUP + 1) * size[axis].is_known;
         s->result.is_size_default |= size[axis].is_default;
     }
     s->size = (uint32_t)total;
-    bool is_confirmed = s->request.host.workgroup_size[0] || (s->request.host.constant_count && !s->result.is_size_default && opcode_of(s->m, s->globals.size_constant) == OpSpecConstantComposite);
-    return total > CFG_LARGEST_WORKGROUP ? CFG_TOO_LARGE : total > !is_confirmed ? CFG_SIMULATED : CFG_NO_WORKGROUP_SIZE;
+    bool is_confirmed = s->request.host.workgroup_size[0] ||
+                        (s->request.host.constant_count && !s->result.is_size_default &&
+                         opcode_of(s->m, s->globals.size_constant) == OpSpecConstantComposite);
+    return total > CFG_LARGEST_WORKGROUP ? CFG_TOO_LARGE
+           : total > !is_confirmed       ? CFG_SIMULATED
+                                         : CFG_NO_WORKGROUP_SIZE;
 }
 
 static uint32_t simulate(simulator *s) {
@@ -157,18 +201,25 @@ static uint32_t simulate(simulator *s) {
     spv_id entry = entry_function(m, s->request.entry);
     s->entry_function = function_named(m, entry);
     s->is_kernel = entry_model(m, s->request.entry) == ExecutionModelKernel;
-    if (s->entry_function == NONE || !m->functions[s->entry_function].block_count) return CFG_NOTHING_TO_SIMULATE;
-    if (m->own->definition_count > MOST_ROWS || !cfg_read_globals(&s->globals, m, s->arena, &s->request.host, entry)) return CFG_TOO_LARGE;
+    if (s->entry_function == NONE || !m->functions[s->entry_function].block_count)
+        return CFG_NOTHING_TO_SIMULATE;
+    if (m->own->definition_count > MOST_ROWS ||
+        !cfg_read_globals(&s->globals, m, s->arena, &s->request.host, entry))
+        return CFG_TOO_LARGE;
     uint32_t sized = read_size(s);
     if (!cfg_survey_accesses(s)) return is_stopped(s) ? CFG_TOO_LARGE : CFG_NOTHING_TO_SIMULATE;
     if (sized != CFG_SIMULATED) return sized;
     for (uint32_t i = 0; i < s->request.watch_count; i++) {
-        cfg_watch watch = {.at = s->request.watches[i].at, .scope = s->request.watches[i].scope, .operand = s->request.watches[i].operand};
+        cfg_watch watch = {.at = s->request.watches[i].at,
+                           .scope = s->request.watches[i].scope,
+                           .operand = s->request.watches[i].operand};
         APPEND(s->arena, &s->watches, watch);
     }
     if (!cfg_slice(s) || !cfg_lower(s) || !cfg_prepare_runs(s)) return CFG_TOO_LARGE;
     s->request.watches = ROWS(cfg_watch, s->watches);
-    s->step_limit = s->request.purpose & CFG_COMPUTE_ALL ? COMPLETE_RUN_STEPS : RUN_STEPS + RUN_STEPS_EACH * ROW_COUNT(step, s->steps);
+    s->step_limit = s->request.purpose & CFG_COMPUTE_ALL
+                        ? COMPLETE_RUN_STEPS
+                        : RUN_STEPS + RUN_STEPS_EACH * ROW_COUNT(step, s->steps);
     s->is_ready = s->result.is_exhaustive = true;
     if (s->request.purpose & CFG_DO_NOT_EXPLORE) return CFG_SIMULATED;
     explore(s);
@@ -177,14 +228,20 @@ static uint32_t simulate(simulator *s) {
 
 /* Stored values are left out of the slice until two stores conflict. Then all starts again, with
    the values of those variables. `scratch` lends its spare space. */
-static void simulate_in(simulator *s, const cfg_module *m, const cfg_simulation_request *request, const cfg_arena *scratch) {
+static void simulate_in(simulator *s, const cfg_module *m, const cfg_simulation_request *request,
+                        const cfg_arena *scratch) {
     spv_id valued[MOST_VALUED] = {0};
     for (bool is_first = true;; is_first = false) {
-        *s = (simulator){.m = m, .request = *request, .traced = {NONE, NONE}, .may_ask_for_values = is_first && !(request->purpose & CFG_COMPUTE_ALL)};
+        *s = (simulator){.m = m,
+                         .request = *request,
+                         .traced = {NONE, NONE},
+                         .may_ask_for_values = is_first && !(request->purpose & CFG_COMPUTE_ALL)};
         s->arena = &s->memory;
         s->result.simulator = s;
         memcpy(s->valued, valued, sizeof valued);
-        if (scratch) s->memory = (cfg_arena){.scratch = scratch->scratch, .scratch_cells = scratch->scratch_cells};
+        if (scratch)
+            s->memory =
+                (cfg_arena){.scratch = scratch->scratch, .scratch_cells = scratch->scratch_cells};
         s->result.outcome = simulate(s);
         if (!s->wants_values || !s->may_ask_for_values || is_stopped(s)) break;
         memcpy(valued, s->valued, sizeof valued);
@@ -205,12 +262,14 @@ void cfg_end_simulation(cfg_simulation *simulation) {
     free(simulation->simulator);
 }
 
-void cfg_replay(cfg_simulation *simulation, const cfg_inputs *inputs, const uint32_t *traced, const word_offset *until) {
+void cfg_replay(cfg_simulation *simulation, const cfg_inputs *inputs, const uint32_t *traced,
+                const word_offset *until) {
     simulator *s = simulation->simulator;
     if (!s->is_ready || is_stopped(s)) return;
     s->races.count = s->visits.count = s->unwritten.count = s->result.runs = s->result.split = 0;
     s->has_ended = s->has_fitted = s->is_exploring = false;
-    for (uint32_t i = 0; i < s->request.watch_count; i++) ROWS(cfg_watch, s->watches)[i].has_witness = false;
+    for (uint32_t i = 0; i < s->request.watch_count; i++)
+        ROWS(cfg_watch, s->watches)[i].has_witness = false;
     s->traced[0] = traced[0] < s->size && traced[1] < s->size ? traced[0] : NONE;
     s->traced[1] = traced[1];
     memcpy(s->until, until, sizeof s->until);
@@ -223,9 +282,12 @@ spv_id cfg_variable_at(const cfg_simulation *simulation, uint64_t address) {
     return simulation->simulator->is_ready ? object_at(simulation->simulator, address)->id : 0;
 }
 
-uint64_t cfg_address_of(const cfg_module *m, spv_id variable, uint32_t byte) { return address_of(m, variable) + byte; }
+uint64_t cfg_address_of(const cfg_module *m, spv_id variable, uint32_t byte) {
+    return address_of(m, variable) + byte;
+}
 
-uint64_t cfg_simulated_word(cfg_simulation *simulation, spv_id variable, uint32_t byte, uint32_t width, bool is_float) {
+uint64_t cfg_simulated_word(cfg_simulation *simulation, spv_id variable, uint32_t byte,
+                            uint32_t width, bool is_float) {
     const simulator *s = simulation->simulator;
     if (!s->is_ready || width > 64) return 0;
     uint64_t address = cfg_address_of(s->m, variable, byte);
@@ -234,7 +296,8 @@ uint64_t cfg_simulated_word(cfg_simulation *simulation, spv_id variable, uint32_
     return cfg_made_up(s, o->kind, address, width, is_float ? A_FLOAT : AN_INTEGER);
 }
 
-uint32_t cfg_indexes_of(cfg_simulation *simulation, spv_id variable, uint32_t byte, uint32_t *indexes, uint32_t capacity) {
+uint32_t cfg_indexes_of(cfg_simulation *simulation, spv_id variable, uint32_t byte,
+                        uint32_t *indexes, uint32_t capacity) {
     const cfg_globals *g = &simulation->simulator->globals;
     spv_id type = held_type(g->m, variable);
     uint32_t count = 0;
@@ -244,11 +307,14 @@ uint32_t cfg_indexes_of(cfg_simulation *simulation, spv_id variable, uint32_t by
         indexes[count++] = byte / stride;
         byte %= stride;
     }
-    for (const type_layout *t; count < capacity && ((t = layout_of(g, type))->count || t->stride) && !t->width;) {
+    for (const type_layout *t;
+         count < capacity && ((t = layout_of(g, type))->count || t->stride) && !t->width;) {
         uint32_t index = t->opcode == OpTypeStruct ? 0 : byte / most(t->stride, 1);
         for (uint32_t i = 0; t->opcode == OpTypeStruct && i < t->count; i++) {
             uint32_t offset = cfg_member(g, type, i).offset;
-            if (offset <= byte && (offset >= cfg_member(g, type, index).offset || cfg_member(g, type, index).offset > byte)) index = i;
+            if (offset <= byte && (offset >= cfg_member(g, type, index).offset ||
+                                   cfg_member(g, type, index).offset > byte))
+                index = i;
         }
         member_layout member = cfg_member(g, type, index);
         indexes[count++] = index;
@@ -262,15 +328,18 @@ uint32_t cfg_workgroup_entries(const cfg_module *m, word_offset *entries) {
     uint32_t count = 0;
     for (uint32_t i = 0; i < m->indexes[CFG_SETTINGS].count; i++) {
         word_offset at = m->indexes[CFG_SETTINGS].items[i];
-        if (opcode_at(m, at) == OpEntryPoint && has_workgroups(entry_model(m, at))) entries[count++] = at;
+        if (opcode_at(m, at) == OpEntryPoint && has_workgroups(entry_model(m, at)))
+            entries[count++] = at;
     }
     return count;
 }
 
 static uint32_t sightings_of(const cfg_simulation *r) {
     uint32_t seen = r->has_failed ? CFG_SAW_NO_MEMORY : 0;
-    for (uint32_t i = 0; i < r->race_count; i++) seen |= r->races[i].is_same_value ? CFG_SAW_SAME_VALUE : CFG_SAW_FAULT;
-    for (uint32_t i = 0; i < r->unwritten_count; i++) seen |= r->unwritten[i].is_refuted ? 0 : CFG_SAW_FAULT;
+    for (uint32_t i = 0; i < r->race_count; i++)
+        seen |= r->races[i].is_same_value ? CFG_SAW_SAME_VALUE : CFG_SAW_FAULT;
+    for (uint32_t i = 0; i < r->unwritten_count; i++)
+        seen |= r->unwritten[i].is_refuted ? 0 : CFG_SAW_FAULT;
     return seen;
 }
 
@@ -278,9 +347,13 @@ static uint32_t screen(cfg_module *m) {
     uint32_t worst = CFG_NOTHING_TO_SIMULATE, seen = 0;
     uint64_t words = 0;
     for (uint32_t i = 0; i < m->indexes[CFG_SETTINGS].count; i++) {
-        cfg_simulation_request request = {.entry = m->indexes[CFG_SETTINGS].items[i], .purpose = CFG_FIND_RACES, .host = m->host};
-        if (opcode_at(m, request.entry) != OpEntryPoint || !has_workgroups(entry_model(m, request.entry))) continue;
-        if (!m->own->has_shared_memory && entry_model(m, request.entry) != ExecutionModelKernel) continue;
+        cfg_simulation_request request = {
+            .entry = m->indexes[CFG_SETTINGS].items[i], .purpose = CFG_FIND_RACES, .host = m->host};
+        if (opcode_at(m, request.entry) != OpEntryPoint ||
+            !has_workgroups(entry_model(m, request.entry)))
+            continue;
+        if (!m->own->has_shared_memory && entry_model(m, request.entry) != ExecutionModelKernel)
+            continue;
         /* Each entry point costs a pass over the module. */
         if ((words += m->word_count + 100000) > MOST_ENTRY_WORDS) return CFG_TOO_LARGE | seen;
         simulator s;

@@ -7,11 +7,12 @@ typedef struct {
     uint32_t start, end;
 } span;
 
-#define FOR_SPANS(group, s, size)                                         \
+#define FOR_SPANS(group, s, size)                                           \
     for (span group = {0, least(size, (s)->size)}; group.start < (s)->size; \
          group = (span){group.end, least(group.end + (size), (s)->size)})
-#define FOR_ACTIVE_IN(lane, s, group) \
-    for (uint32_t lane = next_lane(s, (s)->active, (group).start); lane < (group).end; lane = next_lane(s, (s)->active, lane + 1))
+#define FOR_ACTIVE_IN(lane, s, group)                                                  \
+    for (uint32_t lane = next_lane(s, (s)->active, (group).start); lane < (group).end; \
+         lane = next_lane(s, (s)->active, lane + 1))
 
 static uint64_t identity_of(operation o) {
     switch (o.code) {
@@ -53,24 +54,32 @@ static uint64_t source_lane(const step *it, uint64_t own, uint64_t operand, uint
 static void gather(const simulator *s, const step *it, span group, uint32_t size, uint64_t *out) {
     uint32_t first = next_lane(s, s->active, group.start) - group.start;
     FOR_ACTIVE_IN(lane, s, group) {
-        uint64_t from = it->mode == FIRST_ACTIVE ? first : source_lane(it, lane - group.start, lane_of(value_in(s, it->b), lane), size);
-        bool is_there = from < group.end - group.start && has_lane(s->active, group.start + (uint32_t)from);
+        uint64_t from =
+            it->mode == FIRST_ACTIVE
+                ? first
+                : source_lane(it, lane - group.start, lane_of(value_in(s, it->b), lane), size);
+        bool is_there =
+            from < group.end - group.start && has_lane(s->active, group.start + (uint32_t)from);
         out[lane] = lane_of(value_in(s, it->a), is_there ? group.start + (uint32_t)from : lane);
     }
 }
 
 static void ballot(const simulator *s, const step *it, span group, uint64_t *out) {
     uint64_t bits = 0;
-    span word = {group.start + 32 * it->offset, least(group.start + 32 * it->offset + 32, group.end)};
-    FOR_ACTIVE_IN(lane, s, word) bits |= (lane_of(value_in(s, it->a), lane) & 1) << (lane - word.start);
+    span word = {group.start + 32 * it->offset,
+                 least(group.start + 32 * it->offset + 32, group.end)};
+    FOR_ACTIVE_IN(lane, s, word)
+    bits |= (lane_of(value_in(s, it->a), lane) & 1) << (lane - word.start);
     for (uint32_t lane = group.start; lane < group.end; lane++) out[lane] = bits;
 }
 
 void cfg_run_group(simulator *s, const step *it, value *out) {
     const value *cluster = value_in(s, it->c);
     uint32_t size = it->spans_workgroup ? s->size : s->inputs.subgroup_size;
-    if (cluster->form != VARYING && cluster->bits && cluster->bits < size) size = (uint32_t)cluster->bits;
-    out->origin = value_in(s, it->a)->origin | value_in(s, it->b)->origin | cluster->origin | s->doubt | CFG_FROM_SUBGROUP;
+    if (cluster->form != VARYING && cluster->bits && cluster->bits < size)
+        size = (uint32_t)cluster->bits;
+    out->origin = value_in(s, it->a)->origin | value_in(s, it->b)->origin | cluster->origin |
+                  s->doubt | CFG_FROM_SUBGROUP;
     if (it->kind == BALLOT && 32 * it->offset >= size) {
         set_uniform(out, 0, CFG_FROM_SUBGROUP);
         return;
@@ -85,12 +94,15 @@ void cfg_run_group(simulator *s, const step *it, value *out) {
 }
 
 /* An invocation of the group that is not with the first active one; `end` if there is none. */
-static uint32_t odd_one_out(const simulator *s, const step *it, const cfg_watch *watch, span group, uint32_t first) {
+static uint32_t odd_one_out(const simulator *s, const step *it, const cfg_watch *watch, span group,
+                            uint32_t first) {
     const value *operand = value_in(s, it->a);
     uint32_t lane = group.start;
     for (; lane < group.end; lane++) {
         bool is_active = has_lane(s->active, lane);
-        if (watch->operand ? is_active && lane_of(operand, lane) != lane_of(operand, first) : !is_active) break;
+        if (watch->operand ? is_active && lane_of(operand, lane) != lane_of(operand, first)
+                           : !is_active)
+            break;
     }
     return lane;
 }
@@ -103,7 +115,9 @@ void cfg_run_watch(simulator *s, const step *it) {
     cfg_watch *watch = &ROWS(cfg_watch, s->watches)[it->count];
     const value *operand = value_in(s, it->a);
     uint64_t bits = lane_of(operand, next_lane(s, s->active, 0));
-    uint32_t size = watch->scope == CFG_SUBGROUP ? s->inputs.subgroup_size : watch->scope == CFG_QUAD ? 4 : s->size;
+    uint32_t size = watch->scope == CFG_SUBGROUP ? s->inputs.subgroup_size
+                    : watch->scope == CFG_QUAD   ? 4
+                                                 : s->size;
     if ((operand->origin | s->doubt | s->doubt_until_barrier) & CFG_FROM_UNKNOWN) return;
     watch->changes += watch->is_reached && watch->bits != bits && s->active_count > 1;
     watch->is_reached = true;

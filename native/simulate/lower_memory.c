@@ -2,20 +2,32 @@
 #include "simulate/simulator.h"
 
 /* A kernel's host says how much local memory an argument has. This much is assumed. */
-enum { LOCAL_BYTES = 16384, LOCAL_BYTES_EACH = 64, LONGEST_INITIALISER = 256, MATRIX_BY_COLUMNS = 1 };
+enum {
+    LOCAL_BYTES = 16384,
+    LOCAL_BYTES_EACH = 64,
+    LONGEST_INITIALISER = 256,
+    MATRIX_BY_COLUMNS = 1
+};
 
 static leaf_kind kind_of_leaf(const type_layout *t) {
-    return t->is_float ? A_FLOAT : t->opcode == OpTypePointer || t->opcode == OpTypeUntypedPointerKHR ? A_POINTER : AN_INTEGER;
+    return t->is_float                                                          ? A_FLOAT
+           : t->opcode == OpTypePointer || t->opcode == OpTypeUntypedPointerKHR ? A_POINTER
+                                                                                : AN_INTEGER;
 }
 
-static step access_of_leaf(const simulator *s, step_kind kind, register_index pointer, spv_id type, uint32_t i) {
+static step access_of_leaf(const simulator *s, step_kind kind, register_index pointer, spv_id type,
+                           uint32_t i) {
     member_layout leaf = cfg_leaf(&s->globals, type, i);
     const type_layout *t = layout_of(&s->globals, leaf.type);
-    return (step){.kind = (uint8_t)kind, .mode = (uint8_t)kind_of_leaf(t), .a = pointer,
-                  .operation = on_bits(0, t->width ? t->width : 64), .offset = leaf.offset};
+    return (step){.kind = (uint8_t)kind,
+                  .mode = (uint8_t)kind_of_leaf(t),
+                  .a = pointer,
+                  .operation = on_bits(0, t->width ? t->width : 64),
+                  .offset = leaf.offset};
 }
 
-static void store_leaves(simulator *s, register_index pointer, spv_id type, const register_index *leaves) {
+static void store_leaves(simulator *s, register_index pointer, spv_id type,
+                         const register_index *leaves) {
     const type_layout *t = layout_of(&s->globals, type);
     if (t->leaves > MOST_LEAVES) cfg_emit(s, (step){.kind = BLUR, .a = pointer});
     for (uint32_t i = 0; i < t->leaves && t->leaves <= MOST_LEAVES; i++) {
@@ -30,14 +42,18 @@ static uint64_t origin_by_writes(simulator *s, spv_id pointer) {
     const pointer_class *class = cfg_class_of_pointer(s, pointer);
     uint32_t storage = storage_of(s->m, pointer);
     if (class->is_opaque) return CFG_FROM_UNKNOWN;
-    if (!class->first_write || storage == StorageClassFunction || storage == StorageClassPrivate || cfg_may_be_shared(s->m, pointer)) return 0;
+    if (!class->first_write || storage == StorageClassFunction || storage == StorageClassPrivate ||
+        cfg_may_be_shared(s->m, pointer))
+        return 0;
     return CFG_FROM_TIMING | (class->first_buffer_write < s->at ? CFG_FROM_UNKNOWN : 0);
 }
 
 static bool load_leaves(simulator *s, spv_id pointer, spv_id type, register_index *out) {
     const type_layout *t = layout_of(&s->globals, type);
-    bool is_handle = storage_of(s->m, pointer) == StorageClassUniformConstant && !t->width && !t->count;
-    register_index address = cfg_leaf_of(s, pointer, 0), origin = cfg_constant(s, 0, origin_by_writes(s, pointer));
+    bool is_handle =
+        storage_of(s->m, pointer) == StorageClassUniformConstant && !t->width && !t->count;
+    register_index address = cfg_leaf_of(s, pointer, 0),
+                   origin = cfg_constant(s, 0, origin_by_writes(s, pointer));
     *out = address;
     if (t->leaves > MOST_LEAVES) return false;
     for (uint32_t i = 0; i < t->leaves && !is_handle; i++) {
@@ -66,11 +82,14 @@ static void lower_shared_variable(simulator *s, spv_id id, const type_layout *t)
     object *found = NULL;
     for (uint32_t i = 1; i < ROW_COUNT(object, s->objects) && t->is_block && !found; i++) {
         object *other = &ROWS(object, s->objects)[i];
-        if (other->kind == SHARED && cfg_class_of_pointer(s, other->id) == cfg_class_of_pointer(s, id)) found = other;
+        if (other->kind == SHARED &&
+            cfg_class_of_pointer(s, other->id) == cfg_class_of_pointer(s, id))
+            found = other;
     }
     if (!found && !(found = new_object(s, id, SHARED, 0))) return;
     found->size = most(found->size, t->size ? t->size : LOCAL_BYTES);
-    found->is_zeroed |= opcode_of(s->m, id) == OpVariable && variable_initializer(s->m, offset_of(s->m, id));
+    found->is_zeroed |=
+        opcode_of(s->m, id) == OpVariable && variable_initializer(s->m, offset_of(s->m, id));
     define_pointer(s, id, found->id);
 }
 
@@ -82,38 +101,49 @@ static void lower_own_variable(simulator *s, spv_id id, spv_id type) {
     register_index leaves[MOST_LEAVES], pointer = define_pointer(s, id, id);
     bool is_kept = cells <= MOST_CELLS && !(initial && t->leaves > LONGEST_INITIALISER);
     if (storage_of(s->m, id) == StorageClassInput)
-        is_kept = built_in && t->leaves <= 4 && cells <= MOST_CELLS && cfg_lower_built_in(s, built_in - 1, t->leaves, leaves);
+        is_kept = built_in && t->leaves <= 4 && cells <= MOST_CELLS &&
+                  cfg_lower_built_in(s, built_in - 1, t->leaves, leaves);
     register_index first = cfg_new_registers(s, is_kept ? cells : 0);
     object *made = new_object(s, id, is_kept ? OWN : OPAQUE, t->size);
     if (!made || !is_kept) return;
     made->first_cell = first;
     made->shift = lowest_set(t->unit);
     if (storage_of(s->m, id) == StorageClassInput) store_leaves(s, pointer, type, leaves);
-    else for (uint32_t i = 0; i < t->leaves && initial; i++) {
-        scalar leaf = cfg_constant_leaf(&s->globals, initial, i);
-        step store = access_of_leaf(s, STORE, pointer, type, i);
-        store.b = leaf.is_known ? cfg_constant(s, leaf.bits, leaf.is_default ? CFG_FROM_DEFAULT : 0) : UNKNOWN_VALUE;
-        cfg_emit(s, store);
-    }
+    else
+        for (uint32_t i = 0; i < t->leaves && initial; i++) {
+            scalar leaf = cfg_constant_leaf(&s->globals, initial, i);
+            step store = access_of_leaf(s, STORE, pointer, type, i);
+            store.b = leaf.is_known
+                          ? cfg_constant(s, leaf.bits, leaf.is_default ? CFG_FROM_DEFAULT : 0)
+                          : UNKNOWN_VALUE;
+            cfg_emit(s, store);
+        }
 }
 
 static bool holds_settings(const simulator *s, spv_id id, const type_layout *t) {
     if (is_array(t->opcode)) t = layout_of(&s->globals, t->part);
     uint32_t storage = storage_of(s->m, id);
-    return storage == StorageClassPushConstant || (storage == StorageClassUniform && !t->is_buffer_block);
+    return storage == StorageClassPushConstant ||
+           (storage == StorageClassUniform && !t->is_buffer_block);
 }
 
 void cfg_lower_variable(simulator *s, spv_id id) {
     spv_id type = held_type(s->m, id);
     const type_layout *t = layout_of(&s->globals, type);
     uint32_t storage = storage_of(s->m, id);
-    bool is_table = storage == StorageClassUniformConstant && variable_initializer(s->m, offset_of(s->m, id));
+    bool is_table =
+        storage == StorageClassUniformConstant && variable_initializer(s->m, offset_of(s->m, id));
     if (cfg_may_be_shared(s->m, id)) {
         lower_shared_variable(s, id, t);
-    } else if (storage == StorageClassFunction || storage == StorageClassPrivate || storage == StorageClassInput || is_table) {
+    } else if (storage == StorageClassFunction || storage == StorageClassPrivate ||
+               storage == StorageClassInput || is_table) {
         lower_own_variable(s, id, type);
     } else {
-        new_object(s, id, storage == StorageClassOutput ? OPAQUE : holds_settings(s, id, t) ? SETTINGS : BUFFER, 0);
+        new_object(s, id,
+                   storage == StorageClassOutput ? OPAQUE
+                   : holds_settings(s, id, t)    ? SETTINGS
+                                                 : BUFFER,
+                   0);
         define_pointer(s, id, id);
     }
 }
@@ -134,15 +164,24 @@ void cfg_lower_kernel_parameter(simulator *s, spv_id id) {
         cfg_define(s, id, leaves);
         return;
     }
-    object_kind kind = storage == StorageClassWorkgroup ? SHARED : storage == StorageClassFunction ? SETTINGS : BUFFER;
+    object_kind kind = storage == StorageClassWorkgroup  ? SHARED
+                       : storage == StorageClassFunction ? SETTINGS
+                                                         : BUFFER;
     new_object(s, id, kind, most(LOCAL_BYTES, LOCAL_BYTES_EACH * s->size));
     define_pointer(s, id, id);
 }
 
-static register_index indexed(simulator *s, register_index base, spv_id index, uint32_t stride, uint32_t count, uint32_t offset) {
-    step made = {.kind = INDEX, .a = base, .b = index ? cfg_leaf_of(s, index, 0) : ZERO, .stride = stride, .count = count, .offset = offset,
+static register_index indexed(simulator *s, register_index base, spv_id index, uint32_t stride,
+                              uint32_t count, uint32_t offset) {
+    step made = {.kind = INDEX,
+                 .a = base,
+                 .b = index ? cfg_leaf_of(s, index, 0) : ZERO,
+                 .stride = stride,
+                 .count = count,
+                 .offset = offset,
                  .operation = on_bits(0, index ? scalar_layout(s, index)->width : 32)};
-    if (!index && value_in(s, base)->is_constant) return cfg_constant(s, value_in(s, base)->bits + offset, value_in(s, base)->origin);
+    if (!index && value_in(s, base)->is_constant)
+        return cfg_constant(s, value_in(s, base)->bits + offset, value_in(s, base)->origin);
     return cfg_emit_value(s, made);
 }
 
@@ -161,8 +200,10 @@ static register_index lower_chain(simulator *s, word_offset at, bool is_untyped,
             if (!stride) stride = (t->size + t->alignment - 1) / t->alignment * t->alignment;
             count = 0;
         } else {
-            bool is_fixed = opcode_of(m, index) == OpConstant && constant_value(m, offset_of(m, index)) < t->count;
-            member_layout member = cfg_member(&s->globals, type, is_fixed ? constant_value(m, offset_of(m, index)) : 0);
+            bool is_fixed = opcode_of(m, index) == OpConstant &&
+                            constant_value(m, offset_of(m, index)) < t->count;
+            member_layout member = cfg_member(
+                &s->globals, type, is_fixed ? constant_value(m, offset_of(m, index)) : 0);
             type = member.type;
             offset += member.offset;
             if (is_fixed) continue;
@@ -201,7 +242,9 @@ static uint32_t atomic_code(uint32_t opcode) {
 static bool lower_atomic(simulator *s, word_offset at, spv_id pointer, register_index *out) {
     const cfg_module *m = s->m;
     uint32_t opcode = opcode_at(m, at), code = atomic_code(opcode);
-    spv_id operand = opcode == OpAtomicStore ? atomic_store_value(m, at) : code == OpAtomicCompareExchange ? exchanged_value(m, at) : atomic_value(m, at);
+    spv_id operand = opcode == OpAtomicStore           ? atomic_store_value(m, at)
+                     : code == OpAtomicCompareExchange ? exchanged_value(m, at)
+                                                       : atomic_value(m, at);
     spv_id type = opcode == OpAtomicStore ? type_of(m, operand) : result_type(m, at);
     step made = access_of_leaf(s, ATOMIC, cfg_leaf_of(s, pointer, 0), type, 0);
     if (layout_of(&s->globals, type)->leaves != 1) {
@@ -232,7 +275,8 @@ bool cfg_lower_memory(simulator *s, word_offset at, register_index *out) {
     case OpImageQuerySizeLod: lower_setting(s, result_id(m, at), out); return true;
     case OpLoad: return load_leaves(s, use.pointer, result_type(m, at), out);
     case OpStore:
-        for (uint32_t i = 0; i < leaf_count_of(s, store_object(m, at)); i++) out[i] = cfg_leaf_of(s, store_object(m, at), i);
+        for (uint32_t i = 0; i < leaf_count_of(s, store_object(m, at)); i++)
+            out[i] = cfg_leaf_of(s, store_object(m, at), i);
         store_leaves(s, cfg_leaf_of(s, use.pointer, 0), type_of(m, store_object(m, at)), out);
         return true;
     case OpCopyMemory:
@@ -240,7 +284,9 @@ bool cfg_lower_memory(simulator *s, word_offset at, register_index *out) {
         store_leaves(s, cfg_leaf_of(s, use.pointer, 0), pointee_of(m, use.pointer), out);
         return true;
     case OpCooperativeMatrixLoadKHR: return false;
-    case OpCooperativeMatrixStoreKHR: cfg_emit(s, (step){.kind = BLUR, .a = cfg_leaf_of(s, use.pointer, 0)}); return true;
+    case OpCooperativeMatrixStoreKHR:
+        cfg_emit(s, (step){.kind = BLUR, .a = cfg_leaf_of(s, use.pointer, 0)});
+        return true;
     default: return use.pointer && lower_atomic(s, at, use.pointer, out);
     }
 }
@@ -253,7 +299,9 @@ static uint64_t known_or(const simulator *s, spv_id id, uint64_t otherwise) {
 
 static uint8_t ordering(const simulator *s, spv_id scope_id, spv_id semantics) {
     uint64_t scope = known_or(s, scope_id, ScopeWorkgroup);
-    if (!(known_or(s, semantics, NONE) & MemorySemanticsWorkgroupMemory) || scope == ScopeInvocation) return 0;
+    if (!(known_or(s, semantics, NONE) & MemorySemanticsWorkgroupMemory) ||
+        scope == ScopeInvocation)
+        return 0;
     return scope == ScopeSubgroup ? ORDERS_SUBGROUP : ORDERS_SUBGROUP | ORDERS_WORKGROUP;
 }
 
@@ -264,30 +312,40 @@ void cfg_lower_barrier(simulator *s, word_offset at) {
         mode = ordering(s, fence_scope(m, at), fence_semantics(m, at));
     } else if (opcode_at(m, at) == OpControlBarrier) {
         mode = ordering(s, barrier_memory(m, at), barrier_semantics(m, at)) | WAITS_FOR_SUBGROUP;
-        if (known_or(s, barrier_scope(m, at), ScopeWorkgroup) != ScopeSubgroup) mode |= WAITS_FOR_WORKGROUP;
+        if (known_or(s, barrier_scope(m, at), ScopeWorkgroup) != ScopeSubgroup)
+            mode |= WAITS_FOR_WORKGROUP;
     }
     s->has_subgroup_barrier |= mode & WAITS_FOR_SUBGROUP && !(mode & WAITS_FOR_WORKGROUP);
     cfg_emit(s, (step){.kind = BARRIER, .mode = mode});
 }
 
 static uint8_t atomic_ordering(const simulator *s, word_offset at) {
-    spv_id id = opcode_at(s->m, at) == OpAtomicStore ? atomic_store_semantics(s->m, at) : atomic_semantics(s->m, at);
-    uint64_t semantics = known_or(s, id, NONE), both = MemorySemanticsAcquireRelease | MemorySemanticsSequentiallyConsistent;
-    return (uint8_t)((semantics & (MemorySemanticsAcquire | both) ? ACQUIRES : 0) | (semantics & (MemorySemanticsRelease | both) ? RELEASES : 0));
+    spv_id id = opcode_at(s->m, at) == OpAtomicStore ? atomic_store_semantics(s->m, at)
+                                                     : atomic_semantics(s->m, at);
+    uint64_t semantics = known_or(s, id, NONE),
+             both = MemorySemanticsAcquireRelease | MemorySemanticsSequentiallyConsistent;
+    return (uint8_t)((semantics & (MemorySemanticsAcquire | both) ? ACQUIRES : 0) |
+                     (semantics & (MemorySemanticsRelease | both) ? RELEASES : 0));
 }
 
 /* A cooperative matrix is rows of bytes, a stride apart. Returns whether it is modelled. */
-static bool shape_matrix(simulator *s, word_offset at, spv_id pointer, cfg_site *site, step *access) {
+static bool shape_matrix(simulator *s, word_offset at, spv_id pointer, cfg_site *site,
+                         step *access) {
     const cfg_module *m = s->m;
     bool loads = site->kind == CFG_READS;
     word_offset type = offset_of(m, loads ? result_type(m, at) : type_of(m, store_object(m, at)));
-    uint64_t layout = known_or(s, loads ? matrix_load_layout(m, at) : matrix_store_layout(m, at), NONE);
-    uint64_t rows = known_or(s, matrix_rows(m, type), 0), columns = known_or(s, matrix_columns(m, type), 0);
+    uint64_t layout =
+        known_or(s, loads ? matrix_load_layout(m, at) : matrix_store_layout(m, at), NONE);
+    uint64_t rows = known_or(s, matrix_rows(m, type), 0),
+             columns = known_or(s, matrix_columns(m, type), 0);
     const type_layout *pointee = layout_of(&s->globals, pointee_of(m, pointer));
     spv_id stride = loads ? matrix_load_stride(m, at) : matrix_store_stride(m, at);
-    if (layout > MATRIX_BY_COLUMNS || rows - 1 >= 256 || columns - 1 >= 256 || !stride || known_or(s, matrix_scope(m, type), 0) != ScopeSubgroup) return false;
+    if (layout > MATRIX_BY_COLUMNS || rows - 1 >= 256 || columns - 1 >= 256 || !stride ||
+        known_or(s, matrix_scope(m, type), 0) != ScopeSubgroup)
+        return false;
     site->rows = (uint32_t)(layout == MATRIX_BY_COLUMNS ? columns : rows);
-    site->bytes = (uint32_t)(layout == MATRIX_BY_COLUMNS ? rows : columns) * least(layout_of(&s->globals, element_type(m, type))->size, 8);
+    site->bytes = (uint32_t)(layout == MATRIX_BY_COLUMNS ? rows : columns) *
+                  least(layout_of(&s->globals, element_type(m, type))->size, 8);
     access->stride = is_array(pointee->opcode) ? pointee->stride : pointee->size;
     access->c = cfg_leaf_of(s, stride, 0);
     return true;
@@ -297,11 +355,17 @@ static void add_site(simulator *s, word_offset at, memory_use use) {
     const cfg_module *m = s->m;
     uint32_t opcode = opcode_at(m, at);
     if (!cfg_may_be_shared(m, use.pointer)) return;
-    spv_id type = opcode == OpStore ? type_of(m, store_object(m, at)) : form_of(opcode).traits & TRAIT_TYPED ? result_type(m, at) : pointee_of(m, use.pointer);
-    cfg_site site = {.at = at, .kind = use.kind, .bytes = layout_of(&s->globals, type)->size, .must_be_defined = (s->wanted[at] & IS_SURELY_USED) != 0};
+    spv_id type = opcode == OpStore                      ? type_of(m, store_object(m, at))
+                  : form_of(opcode).traits & TRAIT_TYPED ? result_type(m, at)
+                                                         : pointee_of(m, use.pointer);
+    cfg_site site = {.at = at,
+                     .kind = use.kind,
+                     .bytes = layout_of(&s->globals, type)->size,
+                     .must_be_defined = (s->wanted[at] & IS_SURELY_USED) != 0};
     step access = {.kind = ACCESS, .a = cfg_leaf_of(s, use.pointer, 0)};
     if (use.kind >= CFG_READS_ATOMICALLY) access.mode = atomic_ordering(s, at);
-    if ((opcode == OpCooperativeMatrixLoadKHR || opcode == OpCooperativeMatrixStoreKHR) && !shape_matrix(s, at, use.pointer, &site, &access)) {
+    if ((opcode == OpCooperativeMatrixLoadKHR || opcode == OpCooperativeMatrixStoreKHR) &&
+        !shape_matrix(s, at, use.pointer, &site, &access)) {
         s->result.unmodelled = at;
         access.a = UNKNOWN_VALUE;
     }
@@ -316,6 +380,7 @@ static void add_site(simulator *s, word_offset at, memory_use use) {
 }
 
 void cfg_lower_site(simulator *s, word_offset at) {
-    if (opcode_at(s->m, at) == OpCopyMemory) add_site(s, at, (memory_use){copy_source(s->m, at), CFG_READS});
+    if (opcode_at(s->m, at) == OpCopyMemory)
+        add_site(s, at, (memory_use){copy_source(s->m, at), CFG_READS});
     add_site(s, at, cfg_memory_use(s->m, at));
 }

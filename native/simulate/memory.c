@@ -3,7 +3,8 @@
 #include "simulate/simulator.h"
 
 uint64_t cfg_shared_bits(const object *o, uint64_t offset, uint32_t width) {
-    const uint8_t *b = o->bytes + offset; /* there is room past the end, and this becomes one load */
+    const uint8_t *b =
+        o->bytes + offset; /* there is room past the end, and this becomes one load */
     uint64_t low = b[0] | (uint32_t)b[1] << 8 | (uint32_t)b[2] << 16 | (uint32_t)b[3] << 24;
     uint64_t high = b[4] | (uint32_t)b[5] << 8 | (uint32_t)b[6] << 16 | (uint32_t)b[7] << 24;
     return (high << 32 | low) & low_bits(width);
@@ -14,7 +15,8 @@ static void set_shared_bits(object *o, uint64_t offset, uint32_t width, uint64_t
 }
 
 static bool is_written(const simulator *s, const object *o, uint64_t address) {
-    return o->is_zeroed || o->shadows[(address & OFFSET_MASK) >> o->shift].initialised >= s->run_start;
+    return o->is_zeroed ||
+           o->shadows[(address & OFFSET_MASK) >> o->shift].initialised >= s->run_start;
 }
 
 static register_index cell_at(const object *o, uint64_t address) {
@@ -29,12 +31,15 @@ static bool is_defined(const simulator *s, register_index cell) {
 
 /* An address that is not a word of an OWN or SHARED object has no known contents. */
 static bool has_word(const object *o, uint64_t address, uint32_t width) {
-    return (o->kind == OWN || o->kind == SHARED) && is_within(o, address, o->kind == OWN ? 1u << o->shift : (width + 7) / 8);
+    return (o->kind == OWN || o->kind == SHARED) &&
+           is_within(o, address, o->kind == OWN ? 1u << o->shift : (width + 7) / 8);
 }
 
-static uint64_t load_one(simulator *s, uint64_t address, uint32_t width, uint32_t lane, uint64_t *origin) {
+static uint64_t load_one(simulator *s, uint64_t address, uint32_t width, uint32_t lane,
+                         uint64_t *origin) {
     const object *o = object_at(s, address);
-    if (!has_word(o, address, width) || !(o->kind == OWN ? is_defined(s, cell_at(o, address)) : is_written(s, o, address))) {
+    if (!has_word(o, address, width) ||
+        !(o->kind == OWN ? is_defined(s, cell_at(o, address)) : is_written(s, o, address))) {
         *origin |= CFG_FROM_UNKNOWN;
         return scrambled(address) & low_bits(width);
     }
@@ -46,7 +51,8 @@ static uint64_t load_one(simulator *s, uint64_t address, uint32_t width, uint32_
 
 void cfg_run_load(simulator *s, const step *it, value *out) {
     const value *pointer = value_in(s, it->a);
-    uint64_t address = lane_of(pointer, next_lane(s, s->active, 0)) + it->offset, origin = pointer->origin;
+    uint64_t address = lane_of(pointer, next_lane(s, s->active, 0)) + it->offset,
+             origin = pointer->origin;
     const object *o = object_at(s, address);
     uint32_t width = it->operation.width;
     if (o->kind == BUFFER || o->kind == SETTINGS) {
@@ -60,7 +66,8 @@ void cfg_run_load(simulator *s, const step *it, value *out) {
             lanes[lane] = load_one(s, pointer->lanes[lane] + it->offset, width, lane, &origin);
             if (is_worthless(s, origin)) break;
         }
-    } else if (o->kind == OWN && has_word(o, address, width) && is_defined(s, cell_at(o, address))) {
+    } else if (o->kind == OWN && has_word(o, address, width) &&
+               is_defined(s, cell_at(o, address))) {
         cfg_copy(s, out, value_in(s, cell_at(o, address)));
         origin |= out->origin | o->origin;
     } else {
@@ -69,7 +76,8 @@ void cfg_run_load(simulator *s, const step *it, value *out) {
     out->origin = origin | value_in(s, it->b)->origin;
 }
 
-static void store_one(simulator *s, uint64_t address, uint32_t width, uint32_t lane, uint64_t bits, uint64_t origin) {
+static void store_one(simulator *s, uint64_t address, uint32_t width, uint32_t lane, uint64_t bits,
+                      uint64_t origin) {
     object *o = object_at(s, address);
     if (!has_word(o, address, width)) return;
     if (o->kind == SHARED) {
@@ -99,21 +107,26 @@ void cfg_run_store(simulator *s, const step *it) {
         return;
     }
     FOR_ACTIVE(lane, s)
-        store_one(s, lane_of(pointer, lane) + it->offset, it->operation.width, lane, lane_of(stored, lane), stored->origin | pointer->origin | s->doubt);
+        store_one(s, lane_of(pointer, lane) + it->offset, it->operation.width, lane,
+                  lane_of(stored, lane), stored->origin | pointer->origin | s->doubt);
 }
 
 static uint64_t updated(const simulator *s, const step *it, uint32_t lane, uint64_t old) {
     uint64_t operand = lane_of(value_in(s, it->b), lane);
-    if (it->operation.code == OpAtomicCompareExchange) return old == lane_of(value_in(s, it->c), lane) ? operand : old;
-    return it->operation.code == OpAtomicExchange ? operand : cfg_calculate(it->operation, old, operand, 0);
+    if (it->operation.code == OpAtomicCompareExchange)
+        return old == lane_of(value_in(s, it->c), lane) ? operand : old;
+    return it->operation.code == OpAtomicExchange ? operand
+                                                  : cfg_calculate(it->operation, old, operand, 0);
 }
 
 /* Invocations take their turn in order, which is one of the orders that can happen. A word of a
    buffer starts from its made-up value, and is followed only while they keep to it. */
 void cfg_run_atomic(simulator *s, const step *it, value *out) {
     const value *pointer = value_in(s, it->a);
-    uint64_t given = pointer->origin | value_in(s, it->b)->origin | value_in(s, it->c)->origin | s->doubt;
-    uint64_t *lanes = cfg_lanes_to_write(s, out), origin = given | CFG_FROM_TIMING, last = STRAY, word = 0;
+    uint64_t given =
+        pointer->origin | value_in(s, it->b)->origin | value_in(s, it->c)->origin | s->doubt;
+    uint64_t *lanes = cfg_lanes_to_write(s, out), origin = given | CFG_FROM_TIMING, last = STRAY,
+             word = 0;
     uint32_t width = it->operation.width;
     FOR_ACTIVE(lane, s) {
         uint64_t address = lane_of(pointer, lane);
@@ -126,7 +139,9 @@ void cfg_run_atomic(simulator *s, const step *it, value *out) {
         }
         lanes[lane] = word;
         word = updated(s, it, lane, word);
-        if (o->kind == SHARED) store_one(s, address, width, lane, word, it->operation.code == OpAtomicExchange ? given : origin);
+        if (o->kind == SHARED)
+            store_one(s, address, width, lane, word,
+                      it->operation.code == OpAtomicExchange ? given : origin);
     }
     out->origin = origin;
 }

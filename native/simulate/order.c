@@ -41,7 +41,8 @@ static bool find_loops(ordering *o, routine *r) {
         r->is_irreducible |= o->heads_loop[i] == CFG_IRREDUCIBLE;
         FOR_EDGES(e, own, i) {
             uint32_t left = NONE, loop = o->heads_loop[i] ? i : forest[i].parent;
-            for (; loop != NONE && !is_ancestor(forest, loop, own.to[e]); loop = forest[loop].parent, climbs++)
+            for (; loop != NONE && !is_ancestor(forest, loop, own.to[e]);
+                 loop = forest[loop].parent, climbs++)
                 left = loop;
             if (left != NONE) o->first_exit[left] = linked(s, own.to[e], o->first_exit[left]);
             if (climbs > MOST_REGISTERS) return !(s->is_too_large = true);
@@ -76,12 +77,19 @@ static bool list_turns(const ordering *o) {
     }
     graph.to = to.items;
     cfg_search search;
-    if (s->arena->has_failed || !cfg_search_begin(s->arena, &search, &graph, 2 * o->count)) return false;
+    if (s->arena->has_failed || !cfg_search_begin(s->arena, &search, &graph, 2 * o->count))
+        return false;
     cfg_search_from(&search, 0);
-    if (!cfg_reserve(s->arena, &s->turns, search.finished_count * (sizeof(turn) / sizeof(uint32_t)))) return false;
+    if (!cfg_reserve(s->arena, &s->turns,
+                     search.finished_count * (sizeof(turn) / sizeof(uint32_t))))
+        return false;
     for (uint32_t i = search.finished_count; i--;) {
         uint32_t node = search.finished[i];
-        turn made = {.block = o->first + node / 2, .is_repeat = node % 2, .repeat = NONE, .end = NONE, .rejoins = NONE};
+        turn made = {.block = o->first + node / 2,
+                     .is_repeat = node % 2,
+                     .repeat = NONE,
+                     .end = NONE,
+                     .rejoins = NONE};
         position p = APPEND(s->arena, &s->turns, made);
         if (made.is_repeat) turn_at(s, s->turn_of[made.block])->repeat = p;
         else s->turn_of[made.block] = p;
@@ -95,7 +103,8 @@ static position rejoined(const simulator *s, const turn *t) {
     const cfg_module *m = s->m;
     if (t->is_repeat) return s->turn_of[t->block];
     block_index above = s->is_kernel ? m->dominators[t->block].parent : m->nodes[t->block].merge_of;
-    if (above == NONE || (s->is_kernel && !is_ancestor(m->post_dominators, t->block, above))) return NONE;
+    if (above == NONE || (s->is_kernel && !is_ancestor(m->post_dominators, t->block, above)))
+        return NONE;
     return s->turn_of[above];
 }
 
@@ -105,7 +114,8 @@ static void nest(simulator *s, const routine *r) {
         turn *t = turn_at(s, p);
         while (header != NONE && turn_at(s, header)->end <= p) header = turn_at(s, header)->header;
         while (loop != NONE && turn_at(s, loop)->repeat < p)
-            loop = turn_at(s, loop)->header == NONE ? NONE : turn_at(s, turn_at(s, loop)->header)->loop;
+            loop = turn_at(s, loop)->header == NONE ? NONE
+                                                    : turn_at(s, turn_at(s, loop)->header)->loop;
         block_index merge = s->is_kernel || t->is_repeat ? NONE : s->m->nodes[t->block].merge;
         t->header = header;
         t->rejoins = rejoined(s, t);

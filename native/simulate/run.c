@@ -3,13 +3,25 @@
 #include "simulate/simulator.h"
 
 /* A loop is cut short once it has had this many iterations, and this many steps: few if the
-   inputs decide its length, since other runs then try a short one, or if the run is long already. */
-enum { FEWEST_ITERATIONS = 3, FEW_STEPS = 200, SOME_STEPS = 600, MANY_STEPS = 20000, LONG_RUN = 2000, STEPS_OF_READS = 24 };
+   inputs decide its length, since other runs then try a short one, or if the run is long already.
+ */
+enum {
+    FEWEST_ITERATIONS = 3,
+    FEW_STEPS = 200,
+    SOME_STEPS = 600,
+    MANY_STEPS = 20000,
+    LONG_RUN = 2000,
+    STEPS_OF_READS = 24
+};
 enum { LOG_WORDS = 1 << 15, MOST_VISITS = 4096, LARGEST_SHADOW_SHIFT = 6 };
 
-static uint64_t *new_masks(simulator *s, size_t count) { return NEW_ZEROS(s->arena, uint64_t, count * s->words); }
+static uint64_t *new_masks(simulator *s, size_t count) {
+    return NEW_ZEROS(s->arena, uint64_t, count * s->words);
+}
 
-static uint64_t *waiting_at(const simulator *s, position p) { return s->waiting + (size_t)p * s->words; }
+static uint64_t *waiting_at(const simulator *s, position p) {
+    return s->waiting + (size_t)p * s->words;
+}
 
 static bool prepare_shared(simulator *s) {
     uint64_t shadows = 0;
@@ -18,7 +30,8 @@ static bool prepare_shared(simulator *s) {
         if (o->kind != SHARED) continue;
         o->shift = lowest_set(cfg_class_of_pointer(s, o->id)->units | 1u << LARGEST_SHADOW_SHIFT);
         uint32_t count = (o->size >> o->shift) + 1;
-        if ((shadows += count + o->size / sizeof(shadow)) > MOST_SHADOWS) return !(s->is_too_large = true);
+        if ((shadows += count + o->size / sizeof(shadow)) > MOST_SHADOWS)
+            return !(s->is_too_large = true);
         o->shadows = NEW_ZEROS(s->arena, shadow, count);
         o->bytes = NEW_ZEROS(s->arena, uint8_t, o->size + sizeof(uint64_t));
         push(s->arena, &s->shared_objects, i);
@@ -61,7 +74,9 @@ static uint32_t count_lanes(const simulator *s, const uint64_t *mask) {
     for (uint32_t i = 0; i < s->words; i++) {
         uint64_t bits = mask[i] - (mask[i] >> 1 & UINT64_C(0x5555555555555555));
         bits = (bits & UINT64_C(0x3333333333333333)) + (bits >> 2 & UINT64_C(0x3333333333333333));
-        count += (uint32_t)(((bits + (bits >> 4)) & UINT64_C(0x0F0F0F0F0F0F0F0F)) * UINT64_C(0x0101010101010101) >> 56);
+        count += (uint32_t)(((bits + (bits >> 4)) & UINT64_C(0x0F0F0F0F0F0F0F0F)) *
+                                UINT64_C(0x0101010101010101) >>
+                            56);
     }
     return count;
 }
@@ -75,8 +90,9 @@ static void wait_at(simulator *s, position p) {
 }
 
 static void move(simulator *s, uint32_t first, uint32_t count) {
-    const uint32_t *pair = s->moves.items + (count ? first : 0);
-    for (uint32_t i = 0; i < count; i++) cfg_assign(s, pair[2 * i], value_in(s, pair[2 * i + 1]));
+    const uint32_t *pairs = s->moves.items;
+    for (uint32_t i = first; i < first + 2 * count; i += 2)
+        cfg_assign(s, pairs[i], value_in(s, pairs[i + 1]));
     s->step_count += count;
 }
 
@@ -86,10 +102,12 @@ static void take_edge(simulator *s, const step_edge *edge) {
     wait_at(s, edge->target);
 }
 
-static void find_lanes_with(const simulator *s, const uint64_t *lanes, uint64_t bits, uint64_t *found) {
+static void find_lanes_with(const simulator *s, const uint64_t *lanes, uint64_t bits,
+                            uint64_t *found) {
     for (uint32_t i = 0; i < s->words; i++) {
         uint64_t word = 0;
-        for (uint32_t lane = s->active[i] ? least(64 * i + 64, s->size) : 0; lane-- > 64 * i;) word = word << 1 | (lanes[lane] == bits);
+        for (uint32_t lane = s->active[i] ? least(64 * i + 64, s->size) : 0; lane-- > 64 * i;)
+            word = word << 1 | (lanes[lane] == bits);
         found[i] = word & s->active[i];
     }
 }
@@ -97,7 +115,9 @@ static void find_lanes_with(const simulator *s, const uint64_t *lanes, uint64_t 
 static void note_split(simulator *s, const step *it, const uint64_t *others) {
     uint32_t a = s->traced[0], b = s->traced[1];
     if (a == NONE) return;
-    if ((has_lane(s->active, a) && has_lane(others, b)) || (has_lane(s->active, b) && has_lane(others, a))) s->result.split = it->at;
+    if ((has_lane(s->active, a) && has_lane(others, b)) ||
+        (has_lane(s->active, b) && has_lane(others, a)))
+        s->result.split = it->at;
 }
 
 static uint32_t edge_for(const simulator *s, const step *it, uint64_t bits) {
@@ -108,14 +128,16 @@ static uint32_t edge_for(const simulator *s, const step *it, uint64_t bits) {
 }
 
 static void grant_barrier(simulator *s) {
-    cfg_run_barrier(s, &(step){.mode = ORDERS_WORKGROUP | WAITS_FOR_WORKGROUP, .at = s->last_barrier});
+    cfg_run_barrier(s,
+                    &(step){.mode = ORDERS_WORKGROUP | WAITS_FOR_WORKGROUP, .at = s->last_barrier});
 }
 
 /* Sends the invocations off, all those with one value of the condition at a time. */
 static void branch(simulator *s, step *it) {
     const value *condition = value_in(s, it->a);
     position loop = turn_at(s, s->now)->loop;
-    for (uint32_t i = 0; it->ends_loop && loop != NONE && turn_at(s, loop)->is_cut && i < it->count; i++) {
+    for (uint32_t i = 0; it->ends_loop && loop != NONE && turn_at(s, loop)->is_cut && i < it->count;
+         i++) {
         if (!edge_of(s, it, i)->leaves_loop) continue;
         take_edge(s, edge_of(s, it, i));
         return;
@@ -124,11 +146,13 @@ static void branch(simulator *s, step *it) {
     s->result.steering |= condition->origin;
     s->doubt |= condition->origin & DOUBTS;
     /* A barrier is not taken to be skipped on the strength of a guess. */
-    if (condition->origin & CFG_FROM_UNKNOWN && turn_at(s, it->ends_loop && loop != NONE ? loop : s->now)->has_barrier) {
+    if (condition->origin & CFG_FROM_UNKNOWN &&
+        turn_at(s, it->ends_loop && loop != NONE ? loop : s->now)->has_barrier) {
         s->must_not_skip |= (condition->origin & CFG_FROM_SKIPPING) != 0;
         grant_barrier(s);
     }
-    for (uint32_t lane = next_lane(s, s->active, 0); lane < s->size; lane = next_lane(s, s->active, lane)) {
+    for (uint32_t lane = next_lane(s, s->active, 0); lane < s->size;
+         lane = next_lane(s, s->active, lane)) {
         uint64_t bits = lane_of(condition, lane), *rest = s->taken;
         uint32_t edge = edge_for(s, it, bits);
         if (edge < 16) it->seen |= (uint16_t)(1u << edge);
@@ -162,21 +186,25 @@ static void cut_loop(simulator *s, turn *header, uint64_t origin) {
     }
     s->step_count += ROW_COUNT(value, s->registers) / 32;
     /* If they wait for each other, as for a lock, they would not all have left together. */
-    if (header->exit_origin & CFG_FROM_TIMING && header->exit_origin & CFG_FROM_SHARED) s->doubt_until_barrier = CFG_FROM_UNKNOWN;
+    if (header->exit_origin & CFG_FROM_TIMING && header->exit_origin & CFG_FROM_SHARED)
+        s->doubt_until_barrier = CFG_FROM_UNKNOWN;
     if (s->barrier_count > header->entry_barriers) grant_barrier(s);
 }
 
-/* Most steps go to loops that only read workgroup memory, which nobody writes until the next barrier.
-   Their later iterations are skipped. If a store or an address then turns out to need them, the run
-   is made again in full. */
+/* Most steps go to loops that only read workgroup memory, which nobody writes until the next
+   barrier. Their later iterations are skipped. If a store or an address then turns out to need
+   them, the run is made again in full. */
 static bool may_skip(const simulator *s, const turn *header) {
-    return !header->does_more_than_read && !s->must_not_skip && !s->request.watch_count && s->last_write < s->ordered;
+    return !header->does_more_than_read && !s->must_not_skip && !s->request.watch_count &&
+           s->last_write < s->ordered;
 }
 
 static void repeat(simulator *s, position p) {
     turn *header = turn_at(s, p);
-    bool is_by_inputs = header->exit_origin & ((uint64_t)CFG_FROM_INPUTS | CFG_FROM_DATA | CFG_FROM_UNKNOWN);
-    bool is_long_run = s->step_count - s->run_first_step > LONG_RUN && !s->request.watch_count;
+    bool is_by_inputs =
+        header->exit_origin & ((uint64_t)CFG_FROM_INPUTS | CFG_FROM_DATA | CFG_FROM_UNKNOWN);
+    bool is_long_run = s->step_count - s->run_first_step > LONG_RUN && !s->request.watch_count &&
+                       (header->does_more_than_read || !s->must_not_skip);
     uint32_t allowed = is_long_run ? FEW_STEPS : is_by_inputs ? SOME_STEPS : MANY_STEPS;
     if (header->is_cut) { /* it has no exit, so these invocations are left in it */
         s->has_lost_invocations = true;
@@ -197,8 +225,10 @@ static void repeat(simulator *s, position p) {
 }
 
 static void trace(simulator *s, const turn *t) {
-    cfg_visit visit = {t->block, (uint32_t)(has_lane(s->active, s->traced[0]) | has_lane(s->active, s->traced[1]) << 1)};
-    if (visit.invocations && !t->is_repeat && ROW_COUNT(cfg_visit, s->visits) < MOST_VISITS) APPEND(s->arena, &s->visits, visit);
+    cfg_visit visit = {t->block, (uint32_t)(has_lane(s->active, s->traced[0]) |
+                                            has_lane(s->active, s->traced[1]) << 1)};
+    if (visit.invocations && !t->is_repeat && ROW_COUNT(cfg_visit, s->visits) < MOST_VISITS)
+        APPEND(s->arena, &s->visits, visit);
 }
 
 /* Returns the turn's first step. Doubt ends where all that a branch divided are together again. */
@@ -210,7 +240,8 @@ static uint32_t begin_turn(simulator *s, position p) {
     s->active_count = count_lanes(s, s->active);
     s->doubt = t->arriving_doubt;
     t->arriving_doubt = 0;
-    if (s->doubt && t->rejoins != NONE && turn_at(s, t->rejoins)->active_count == s->active_count) s->doubt &= turn_at(s, t->rejoins)->doubt;
+    if (s->doubt && t->rejoins != NONE && turn_at(s, t->rejoins)->active_count == s->active_count)
+        s->doubt &= turn_at(s, t->rejoins)->doubt;
     if (!t->is_repeating) {
         t->active_count = s->active_count;
         t->doubt = s->doubt;
@@ -225,7 +256,8 @@ static uint32_t begin_turn(simulator *s, position p) {
 
 static position first_waiting(const simulator *s, const routine *r) {
     for (position p = most(s->lowest_waiting, r->first); p < r->end; p = (p | 63) + 1)
-        if (s->has_waiting[p / 64] >> p % 64) return least(p + lowest_set(s->has_waiting[p / 64] >> p % 64), r->end);
+        if (s->has_waiting[p / 64] >> p % 64)
+            return least(p + lowest_set(s->has_waiting[p / 64] >> p % 64), r->end);
     return r->end;
 }
 
@@ -237,7 +269,8 @@ static uint32_t next_turn(simulator *s) {
         position p = first_waiting(s, r);
         if (p < r->end) return begin_turn(s, p);
         r->is_running = false;
-        memcpy(s->active, s->returned + (size_t)--s->depth * s->words, s->words * sizeof *s->active);
+        memcpy(s->active, s->returned + (size_t)--s->depth * s->words,
+               s->words * sizeof *s->active);
         s->active_count = count_lanes(s, s->active);
         s->now = s->lowest_waiting = top->turn;
         s->doubt = top->doubt;
@@ -264,7 +297,8 @@ static void leave(simulator *s, const step *it) {
     uint64_t *returned = s->returned + (size_t)(s->depth - 1) * s->words;
     if (it->kind == RETURN) move(s, it->offset, it->count);
     for (uint32_t i = 0; i < s->words && it->kind == RETURN; i++) returned[i] |= s->active[i];
-    if (s->request.watch_count && (it->kind == END || s->depth == 1)) FOR_ACTIVE(lane, s) s->ended_at[lane] = it->at;
+    if (s->request.watch_count && (it->kind == END || s->depth == 1))
+        FOR_ACTIVE(lane, s) s->ended_at[lane] = it->at;
 }
 
 static void take(simulator *s, const step *it, value *out) {
@@ -278,7 +312,8 @@ static void produce(simulator *s, step *it, uint32_t number) {
     switch (it->kind) {
     case COMPUTE:
         cfg_run_compute(s, it, out);
-        if (s->is_exploring && is_comparison(it->operation.code) && s->depth) cfg_aim_comparison(s, it, out);
+        if (s->is_exploring && is_comparison(it->operation.code) && s->depth)
+            cfg_aim_comparison(s, it, out);
         break;
     case TAKE: take(s, it, out); break;
     case INDEX: cfg_run_index(s, it, out); break;
@@ -343,14 +378,17 @@ static void begin_run(simulator *s, const cfg_inputs *inputs) {
 static void abandon_run(simulator *s) {
     memset(s->waiting, 0, ROW_COUNT(turn, s->turns) * (size_t)s->words * sizeof *s->waiting);
     memset(s->has_waiting, 0, (ROW_COUNT(turn, s->turns) / 64 + 1) * sizeof *s->has_waiting);
-    for (position p = 0; p < ROW_COUNT(turn, s->turns); p++) turn_at(s, p)->arriving_doubt = turn_at(s, p)->is_repeating = 0;
+    for (position p = 0; p < ROW_COUNT(turn, s->turns); p++)
+        turn_at(s, p)->arriving_doubt = turn_at(s, p)->is_repeating = 0;
     while (s->depth) s->routines[s->frames[--s->depth].function].is_running = false;
 }
 
 bool cfg_run(simulator *s, const cfg_inputs *inputs) {
     uint32_t start = s->step_count, number = 1;
     begin_run(s, inputs);
-    while (number && s->step_count++ - start < s->step_limit && !s->has_lost_invocations && !s->is_done && !is_stopped(s)) number = execute(s, number);
+    while (number && s->step_count++ - start < s->step_limit && !s->has_lost_invocations &&
+           !s->is_done && !is_stopped(s))
+        number = execute(s, number);
     if (number) abandon_run(s);
     return s->is_done || (!number && !s->has_lost_invocations);
 }

@@ -35,36 +35,43 @@ enum { OFFSET_BITS = 40, MOST_ROWS = 1 << 23 };
 #define STRAY (UINT64_C(1) << 63)
 
 /* A condition passes on only these bits of its origin. */
-#define DOUBTS ((uint64_t)CFG_FROM_UNKNOWN | (uint64_t)CFG_FROM_COINCIDENCE | (uint64_t)CFG_FROM_SKIPPING)
+#define DOUBTS \
+    ((uint64_t)CFG_FROM_UNKNOWN | (uint64_t)CFG_FROM_COINCIDENCE | (uint64_t)CFG_FROM_SKIPPING)
 
 enum { ZERO, UNKNOWN_VALUE, SCRATCH, LOCAL_INDEX, SUBGROUP_SIZE, FIRST_FREE_REGISTER };
 enum { MOST_REGISTERS = 1 << 20, MOST_SITES = 0xFFFF, MOST_CELLS = 4096, MOST_SHADOWS = 1 << 19 };
 enum { ACCESS_STEPS = 4 }; /* what a step that visits each invocation in turn counts as */
-enum { MOST_VALUED = 8, MOST_INPUTS = 48, MOST_FINDINGS = 64, SMALLEST_SUBGROUP = 4, LARGEST_SUBGROUP = 128 };
+enum {
+    MOST_VALUED = 8,
+    MOST_INPUTS = 48,
+    MOST_FINDINGS = 64,
+    SMALLEST_SUBGROUP = 4,
+    LARGEST_SUBGROUP = 128
+};
 
 /* Each with what it does to the registers `out`, `a`, `b` and `c`. */
 typedef enum {
-    COMPUTE,  /* out = the operation on a, b and c */
-    TAKE,     /* out = a, which is forgotten: it gathered arguments, results or a phi's operands */
-    INDEX,    /* out = a + b * stride + offset, if b < count */
-    LOAD,     /* out = the leaf at a + offset; b adds to its origin */
-    STORE,    /* the leaf at a + offset = b */
-    BLUR,     /* what a points into gets unknown contents */
-    ATOMIC,   /* out = the word at a, which becomes the operation on it and b; c is a comparator */
-    ACCESS,   /* site `count` touches a. b is a hash of what it stores, and c a matrix's stride */
-    BARRIER,  /* `mode` has the ORDERS_ and WAITS_ bits */
-    REDUCE,   /* out = the operation over a, with the GroupOperation `mode`; c is a cluster size */
-    GATHER,   /* out = a of the invocation that `mode` and b name */
-    BALLOT,   /* out = word `offset` of the ballot of a */
-    WATCH,    /* watch `count`, on the operand a; NONE for an added barrier */
+    COMPUTE, /* out = the operation on a, b and c */
+    TAKE,    /* out = a, which is forgotten: it gathered arguments, results or a phi's operands */
+    INDEX,   /* out = a + b * stride + offset, if b < count */
+    LOAD,    /* out = the leaf at a + offset; b adds to its origin */
+    STORE,   /* the leaf at a + offset = b */
+    BLUR,    /* what a points into gets unknown contents */
+    ATOMIC,  /* out = the word at a, which becomes the operation on it and b; c is a comparator */
+    ACCESS,  /* site `count` touches a. b is a hash of what it stores, and c a matrix's stride */
+    BARRIER, /* `mode` has the ORDERS_ and WAITS_ bits */
+    REDUCE,  /* out = the operation over a, with the GroupOperation `mode`; c is a cluster size */
+    GATHER,  /* out = a of the invocation that `mode` and b name */
+    BALLOT,  /* out = word `offset` of the ballot of a */
+    WATCH,   /* watch `count`, on the operand a; NONE for an added barrier */
     /* These end a turn. Their edges start at `first_edge`. */
     JUMP,
-    FORK,     /* on a */
-    SWITCH,   /* on a, with `count` edges, of which the first is the default */
-    REPEAT,   /* the next iteration of the loop whose header has the position `count` */
-    CALL,     /* the function `stride`, after `count` moves from `offset` on */
-    RETURN,   /* after such moves */
-    END       /* the active invocations end for good */
+    FORK,   /* on a */
+    SWITCH, /* on a, with `count` edges, of which the first is the default */
+    REPEAT, /* the next iteration of the loop whose header has the position `count` */
+    CALL,   /* the function `stride`, after `count` moves from `offset` on */
+    RETURN, /* after such moves */
+    END     /* the active invocations end for good */
 } step_kind;
 
 enum {
@@ -75,13 +82,21 @@ enum {
     ACQUIRES = 16, /* these two are for atomics */
     RELEASES = 32
 };
-typedef enum { FIRST_ACTIVE, BY_LANE, BY_XOR, BY_UP, BY_DOWN, BY_ROTATION, BY_QUAD_LANE } gather_mode;
+typedef enum {
+    FIRST_ACTIVE,
+    BY_LANE,
+    BY_XOR,
+    BY_UP,
+    BY_DOWN,
+    BY_ROTATION,
+    BY_QUAD_LANE
+} gather_mode;
 typedef enum { AN_INTEGER, A_FLOAT, A_POINTER } leaf_kind; /* the `mode` of a LOAD */
 
 typedef struct {
     uint8_t kind, mode;
-    bool keeps_inactive;     /* its result is read after its loop, by those that left earlier */
-    bool spans_workgroup;    /* a group operation's scope is not the subgroup */
+    bool keeps_inactive;  /* its result is read after its loop, by those that left earlier */
+    bool spans_workgroup; /* a group operation's scope is not the subgroup */
     operation operation;
     register_index out, a, b, c;
     uint32_t offset, stride, count, first_edge;
@@ -112,7 +127,8 @@ typedef struct {
     uint32_t first_steerer; /* of a header: the blocks whose branches matter if it does */
     bool is_repeat, is_needed, is_construct_needed, is_lowered;
     bool has_barrier;         /* of any header; or a call, which may lead to one */
-    bool does_more_than_read; /* of a loop header: it has a store, a barrier, a watch, a call or a return */
+    bool does_more_than_read; /* of a loop header: it has a store, a barrier, a watch, a call or a
+                                 return */
     /* During a run. */
     bool is_repeating;
     uint32_t active_count;
@@ -123,9 +139,9 @@ typedef struct {
 
 typedef struct {
     position first, end;
-    uint32_t first_call;     /* a list of its callers, in `links` */
+    uint32_t first_call; /* a list of its callers, in `links` */
     uint32_t result_count;
-    uint32_t result;         /* the first of the registers that gather what it returns */
+    uint32_t result;  /* the first of the registers that gather what it returns */
     bool is_callback; /* an instruction other than a call names it, so it is never run */
     bool is_reachable, is_ordered, has_effects, returns_value, is_irreducible, is_running;
 } routine;
@@ -140,9 +156,9 @@ typedef struct {
 /* Two of each are enough to find one that conflicts with a later access. See shadow.c. */
 typedef struct {
     touch write, reads[2], atomics[2];
-    uint32_t initialised; /* the time of the last store, atomic or not */
-    uint32_t digest;                     /* of what was written */
-    uint16_t first_writer, last_writer;  /* of those that wrote it together */
+    uint32_t initialised;               /* the time of the last store, atomic or not */
+    uint32_t digest;                    /* of what was written */
+    uint16_t first_writer, last_writer; /* of those that wrote it together */
 } shadow;
 
 /* A variable, or what a kernel's parameter points to. */
@@ -152,8 +168,9 @@ typedef struct {
     uint32_t shift;            /* a cell or shadow stands for 1 << shift bytes */
     register_index first_cell; /* of one that each invocation has of its OWN */
     uint32_t is_zeroed, is_blurred, last_write, write_step, has_log, stray_run;
-    uint64_t origin;           /* of all that it holds in this run */
-    uint64_t written_address;  /* for aim.c: the latest store, and access at a word that an input picks */
+    uint64_t origin; /* of all that it holds in this run */
+    uint64_t
+        written_address; /* for aim.c: the latest store, and access at a word that an input picks */
     uint32_t picking_step, picking_time;
     uint8_t *bytes;
     shadow *shadows;
@@ -173,7 +190,13 @@ typedef struct {
 } value;
 
 /* What the slice wants of an instruction, by its offset. */
-enum { WANTS_VALUE = 1, WANTS_SITE = 2, WANTS_WATCH = 4, WANTS_BARRIER_AHEAD = 8, IS_SURELY_USED = 16 };
+enum {
+    WANTS_VALUE = 1,
+    WANTS_SITE = 2,
+    WANTS_WATCH = 4,
+    WANTS_BARRIER_AHEAD = 8,
+    IS_SURELY_USED = 16
+};
 
 /* Pointers that may point into the same variable are of one class. */
 typedef struct {
@@ -207,7 +230,7 @@ struct cfg_simulator {
     uint32_t entry_function;
     bool is_kernel, is_too_large, wants_values;
     bool is_ready, may_ask_for_values, has_subgroup_barrier;
-    bool compares_values; /* of some stores; only then do unknown ones matter */
+    bool compares_values;       /* of some stores; only then do unknown ones matter */
     spv_id valued[MOST_VALUED]; /* the shared variables whose stored values are to be computed */
 
     /* The slice. */
@@ -216,7 +239,7 @@ struct cfg_simulator {
     routine *routines;
     position *turn_of; /* by block */
     uint32_t wanted_count;
-    cfg_list turns, links, work, shared_accesses, barriers;
+    cfg_list turns, links, work, shared_accesses, barriers, writes;
 
     /* The program. */
     cfg_list steps, edges, moves, registers, objects, leaves, sites, watches;
@@ -227,7 +250,8 @@ struct cfg_simulator {
 
     /* A run. Masks have `words` words, and arrays `padded` invocations. */
     cfg_inputs inputs;
-    uint32_t size, padded, words, run, run_first_step, step_count, step_limit, active_count, barrier_count;
+    uint32_t size, padded, words, run, run_first_step, step_count, step_limit, active_count,
+        barrier_count;
     uint64_t *everyone, *active, *taken, *logged_mask, *waiting, *defined, *returned, *has_waiting;
     uint64_t doubt, doubt_until_barrier, lane_bytes;
     uint64_t *next_array, *spare_array;
@@ -278,15 +302,17 @@ bool cfg_may_be_shared(const cfg_module *m, spv_id pointer);
 /* emit.c */
 register_index cfg_new_registers(simulator *s, uint32_t count);
 register_index cfg_constant(simulator *s, uint64_t bits, uint64_t origin);
-uint32_t cfg_emit(simulator *s, step made);            /* returns its number */
+uint32_t cfg_emit(simulator *s, step made);             /* returns its number */
 register_index cfg_emit_value(simulator *s, step made); /* returns its result */
-register_index cfg_compute(simulator *s, operation o, register_index a, register_index b, register_index c);
+register_index cfg_compute(simulator *s, operation o, register_index a, register_index b,
+                           register_index c);
 register_index cfg_leaf_of(simulator *s, spv_id id, uint32_t leaf);
 void cfg_note_read(simulator *s, register_index r);
 void cfg_define(simulator *s, spv_id id, const register_index *leaves);
 register_index cfg_digest(simulator *s, register_index so_far, spv_id id);
 
-/* lower_values.c, lower_groups.c and lower_memory.c. Each returns whether it knows the instruction. */
+/* lower_values.c, lower_groups.c and lower_memory.c. Each returns whether it knows the instruction.
+ */
 bool cfg_lower_value(simulator *s, word_offset at, register_index *out);
 void cfg_lower_unknown(simulator *s, word_offset at, register_index *out);
 bool cfg_lower_group(simulator *s, word_offset at, register_index *out);
@@ -310,7 +336,8 @@ void cfg_run_index(simulator *s, const step *it, value *out);
 bool cfg_is_alike(const simulator *s, const value *v); /* among the active invocations */
 
 /* inputs.c */
-uint64_t cfg_made_up(const simulator *s, uint32_t kind, uint64_t address, uint32_t width, uint32_t leaf);
+uint64_t cfg_made_up(const simulator *s, uint32_t kind, uint64_t address, uint32_t width,
+                     uint32_t leaf);
 void cfg_read_input(simulator *s, const step *it, const object *from, value *out);
 cfg_input *cfg_note_input(simulator *s, uint64_t address, uint32_t width, uint32_t leaf);
 
@@ -340,24 +367,36 @@ bool cfg_run(simulator *s, const cfg_inputs *inputs); /* whether it came to its 
 
 static inline turn *turn_at(const simulator *s, position p) { return &ROWS(turn, s->turns)[p]; }
 static inline step *step_at(const simulator *s, uint32_t i) { return &ROWS(step, s->steps)[i]; }
-static inline value *value_in(const simulator *s, register_index r) { return &ROWS(value, s->registers)[r]; }
-static inline cfg_site *site_at(const simulator *s, uint32_t i) { return &ROWS(cfg_site, s->sites)[i]; }
+static inline value *value_in(const simulator *s, register_index r) {
+    return &ROWS(value, s->registers)[r];
+}
+static inline cfg_site *site_at(const simulator *s, uint32_t i) {
+    return &ROWS(cfg_site, s->sites)[i];
+}
 static inline step_edge *edge_of(const simulator *s, const step *it, uint32_t i) {
     return &ROWS(step_edge, s->edges)[it->first_edge + i];
 }
 
-static inline uint64_t *defined_in(const simulator *s, register_index r) { return s->defined + (size_t)r * s->words; }
+static inline uint64_t *defined_in(const simulator *s, register_index r) {
+    return s->defined + (size_t)r * s->words;
+}
 
-static inline bool is_stopped(const simulator *s) { return s->is_too_large || s->arena->has_failed; }
+static inline bool is_stopped(const simulator *s) {
+    return s->is_too_large || s->arena->has_failed;
+}
 
 static inline const type_layout *layout_of_value(const simulator *s, spv_id id) {
     return layout_of(&s->globals, type_of(s->m, id));
 }
 
 /* A value with too many leaves is a single unknown one. */
-static inline uint32_t leaves_in(const type_layout *t) { return t->leaves <= MOST_LEAVES ? t->leaves : 1; }
+static inline uint32_t leaves_in(const type_layout *t) {
+    return t->leaves <= MOST_LEAVES ? t->leaves : 1;
+}
 
-static inline uint32_t leaf_count_of(const simulator *s, spv_id id) { return leaves_in(layout_of_value(s, id)); }
+static inline uint32_t leaf_count_of(const simulator *s, spv_id id) {
+    return leaves_in(layout_of_value(s, id));
+}
 
 /* The type of a scalar, or of the components of a vector. */
 static inline const type_layout *scalar_layout(const simulator *s, spv_id id) {
@@ -369,15 +408,20 @@ static inline operation on_bits(uint32_t code, uint32_t width) {
     return (operation){(uint16_t)code, (uint8_t)width, is_comparison(code) ? 1 : (uint8_t)width};
 }
 
-static inline register_index compute_32(simulator *s, uint32_t code, register_index a, register_index b) {
+static inline register_index compute_32(simulator *s, uint32_t code, register_index a,
+                                        register_index b) {
     return cfg_compute(s, on_bits(code, 32), a, b, ZERO);
 }
 
 static inline register_index resized(simulator *s, register_index r, uint32_t from, uint32_t to) {
-    return from == to ? r : cfg_compute(s, (operation){OpUConvert, (uint8_t)from, (uint8_t)to}, r, ZERO, ZERO);
+    return from == to
+               ? r
+               : cfg_compute(s, (operation){OpUConvert, (uint8_t)from, (uint8_t)to}, r, ZERO, ZERO);
 }
 
-static inline uint64_t address_of(const cfg_module *m, spv_id id) { return (uint64_t)id_row(m, id) << OFFSET_BITS; }
+static inline uint64_t address_of(const cfg_module *m, spv_id id) {
+    return (uint64_t)id_row(m, id) << OFFSET_BITS;
+}
 
 /* Object 0 stands for all memory that has no variable. */
 static inline object *object_at(const simulator *s, uint64_t address) {
@@ -390,7 +434,9 @@ static inline bool is_within(const object *o, uint64_t address, uint64_t bytes) 
     return !(address & STRAY) && (address & OFFSET_MASK) + bytes <= o->size;
 }
 
-static inline uint64_t lane_of(const value *v, uint32_t lane) { return v->form == VARYING ? v->lanes[lane] : v->bits; }
+static inline uint64_t lane_of(const value *v, uint32_t lane) {
+    return v->form == VARYING ? v->lanes[lane] : v->bits;
+}
 
 static inline void set_uniform(value *v, uint64_t bits, uint64_t origin) {
     v->bits = bits;
@@ -408,9 +454,13 @@ static inline uint32_t lowest_set(uint64_t bits) {
 #endif
 }
 
-static inline bool has_lane(const uint64_t *mask, uint32_t lane) { return mask[lane / 64] >> lane % 64 & 1; }
+static inline bool has_lane(const uint64_t *mask, uint32_t lane) {
+    return mask[lane / 64] >> lane % 64 & 1;
+}
 
-static inline void add_lane(uint64_t *mask, uint32_t lane) { mask[lane / 64] |= UINT64_C(1) << lane % 64; }
+static inline void add_lane(uint64_t *mask, uint32_t lane) {
+    mask[lane / 64] |= UINT64_C(1) << lane % 64;
+}
 
 /* The first invocation of a mask from `lane` on; `size` if there is none. */
 static inline uint32_t next_lane(const simulator *s, const uint64_t *mask, uint32_t lane) {
@@ -421,12 +471,14 @@ static inline uint32_t next_lane(const simulator *s, const uint64_t *mask, uint3
 
 static inline uint32_t last_lane(const simulator *s, const uint64_t *mask) {
     uint32_t lane = s->size - 1;
-    while (lane && !has_lane(mask, lane)) lane = mask[lane / 64] ? lane - 1 : most(lane / 64 * 64, 1) - 1;
+    while (lane && !has_lane(mask, lane))
+        lane = mask[lane / 64] ? lane - 1 : most(lane / 64 * 64, 1) - 1;
     return lane;
 }
 
-#define FOR_LANES(lane, s, mask) \
-    for (uint32_t lane = next_lane(s, mask, 0); lane < (s)->size; lane = next_lane(s, mask, lane + 1))
+#define FOR_LANES(lane, s, mask)                                  \
+    for (uint32_t lane = next_lane(s, mask, 0); lane < (s)->size; \
+         lane = next_lane(s, mask, lane + 1))
 #define FOR_ACTIVE(lane, s) FOR_LANES(lane, s, (s)->active)
 
 /* In chunks of a fixed length, which compilers vectorise even at -O2. */
@@ -435,8 +487,9 @@ enum { CHUNK = 8 };
     for (size_t chunk_ = 0; chunk_ < (padded); chunk_ += CHUNK) \
         for (size_t i_ = 0, lane = chunk_; i_ < CHUNK; i_++, lane++)
 
-#define FOR_LIST(item_, s, first) \
-    for (uint32_t link_ = (first), item_; link_ && (item_ = ROWS(list_link, (s)->links)[link_].item, true); \
+#define FOR_LIST(item_, s, first)                                          \
+    for (uint32_t link_ = (first), item_;                                  \
+         link_ && (item_ = ROWS(list_link, (s)->links)[link_].item, true); \
          link_ = ROWS(list_link, (s)->links)[link_].next)
 
 /* Puts an item in front of a list, and returns the new front. */

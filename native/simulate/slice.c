@@ -4,6 +4,8 @@
    skipped whole. In a kernel, which declares none, every branch of a needed function is needed. */
 #include "simulate/simulator.h"
 
+enum { LONGEST_USE = 32 };
+
 /* Row 0 is the class of the pointers that were loaded, or made from integers. */
 static uint32_t class_row(simulator *s, spv_id pointer) {
     uint32_t row = id_row(s->m, pointer);
@@ -46,8 +48,9 @@ memory_use cfg_memory_use(const cfg_module *m, word_offset at) {
     case OpAtomicStore: return (memory_use){store_pointer(m, at), CFG_WRITES_ATOMICALLY};
     default:;
     }
-    bool is_atomic = (opcode >= OpAtomicExchange && opcode <= OpAtomicXor) || opcode == OpAtomicFAddEXT ||
-                     opcode == OpAtomicFMinEXT || opcode == OpAtomicFMaxEXT;
+    bool is_atomic = (opcode >= OpAtomicExchange && opcode <= OpAtomicXor) ||
+                     opcode == OpAtomicFAddEXT || opcode == OpAtomicFMinEXT ||
+                     opcode == OpAtomicFMaxEXT;
     return (memory_use){is_atomic ? load_pointer(m, at) : 0, CFG_WRITES_ATOMICALLY};
 }
 
@@ -94,7 +97,8 @@ static void note_unmodelled(simulator *s, survey *found, word_offset at) {
         if (callback != NONE) note_reachable(s, found, callback, true);
         uint32_t storage = storage_of(s->m, id);
         if (cfg_may_be_shared(s->m, id)) s->result.unmodelled = at;
-        if (cfg_may_be_shared(s->m, id) || storage == StorageClassFunction || storage == StorageClassPrivate)
+        if (cfg_may_be_shared(s->m, id) || storage == StorageClassFunction ||
+            storage == StorageClassPrivate)
             cfg_class_of_pointer(s, id)->is_opaque = true;
     }
 }
@@ -105,7 +109,8 @@ static void note_pointer_result(simulator *s, word_offset at) {
     bool has_source = false;
     if (!is_pointer(m, result)) return;
     FOR_OPERANDS(id, m, at) {
-        if (opcode_at(m, at) == OpLoad || opcode_at(m, at) == OpFunctionCall || !is_pointer(m, id)) continue;
+        if (opcode_at(m, at) == OpLoad || opcode_at(m, at) == OpFunctionCall || !is_pointer(m, id))
+            continue;
         unite(s, result, id);
         has_source = true;
     }
@@ -168,7 +173,8 @@ static void unite_blocks(simulator *s) {
     spv_id first = 0;
     for (uint32_t i = 0; i < s->globals.variables.count; i++) {
         spv_id id = s->globals.variables.items[i];
-        if (storage_of(s->m, id) != StorageClassWorkgroup || !layout_of(&s->globals, held_type(s->m, id))->is_block)
+        if (storage_of(s->m, id) != StorageClassWorkgroup ||
+            !layout_of(&s->globals, held_type(s->m, id))->is_block)
             continue;
         if (first) unite(s, id, first);
         else first = id;
@@ -182,10 +188,12 @@ static void survey_functions(simulator *s, survey *found) {
         const cfg_function *f = &m->functions[found->functions.items[i]];
         found->is_in_callback = s->routines[found->functions.items[i]].is_callback;
         for (block_index b = f->first_block; b < f->first_block + f->block_count; b++)
-            for (word_offset at = m->blocks[b].start; at < m->blocks[b].end && in_tree(m->dominators, b); at += length_at(m, at))
+            for (word_offset at = m->blocks[b].start;
+                 at < m->blocks[b].end && in_tree(m->dominators, b); at += length_at(m, at))
                 note_instruction(s, found, at);
     }
     unite_blocks(s);
+    s->writes = found->writes;
     for (uint32_t i = found->writes.count; i--;) {
         word_offset at = found->writes.items[i];
         pointer_class *class = cfg_class_of_pointer(s, cfg_memory_use(m, at).pointer);
@@ -196,7 +204,9 @@ static void survey_functions(simulator *s, survey *found) {
 
 /* ---- From the seeds to all that they need ---- */
 
-static void want_terminator(simulator *s, block_index b) { want(s, s->m->blocks[b].terminator, WANTS_VALUE); }
+static void want_terminator(simulator *s, block_index b) {
+    want(s, s->m->blocks[b].terminator, WANTS_VALUE);
+}
 
 /* A branch steers the construct that it breaks from or continues; any other fork, its own. */
 static void list_steerers(simulator *s, const routine *r) {
@@ -207,14 +217,17 @@ static void list_steerers(simulator *s, const routine *r) {
         if (t->is_repeat) continue;
         if (degree(&m->successors, t->block) > 1) {
             if (own == NONE || s->is_kernel) want_terminator(s, t->block);
-            else turn_at(s, own)->first_steerer = linked(s, t->block, turn_at(s, own)->first_steerer);
+            else
+                turn_at(s, own)->first_steerer =
+                    linked(s, t->block, turn_at(s, own)->first_steerer);
         }
         FOR_EDGES(e, m->successors, t->block) {
             const cfg_node *target = &m->nodes[m->successors.to[e]];
             block_index ended = target->merge_of != NONE ? target->merge_of : target->continue_of;
             position header = ended == NONE || s->is_kernel ? NONE : s->turn_of[ended];
             if (header != NONE && header != own && header < p)
-                turn_at(s, header)->first_steerer = linked(s, t->block, turn_at(s, header)->first_steerer);
+                turn_at(s, header)->first_steerer =
+                    linked(s, t->block, turn_at(s, header)->first_steerer);
         }
         /* A return from the entry point matters only if something that is needed comes later. */
         if (!degree(&m->successors, t->block) && r != &s->routines[s->entry_function])
@@ -223,7 +236,8 @@ static void list_steerers(simulator *s, const routine *r) {
 }
 
 static void need_construct(simulator *s, position header) {
-    for (; header != NONE && !turn_at(s, header)->is_construct_needed; header = turn_at(s, header)->header) {
+    for (; header != NONE && !turn_at(s, header)->is_construct_needed;
+         header = turn_at(s, header)->header) {
         turn *t = turn_at(s, header);
         t->is_construct_needed = t->is_needed = true;
         FOR_LIST(steerer, s, t->first_steerer) want_terminator(s, steerer);
@@ -257,7 +271,8 @@ static void note_effect(simulator *s, uint32_t function) {
 static void need_contents(simulator *s, spv_id pointer) {
     pointer_class *class = cfg_class_of_pointer(s, pointer);
     uint32_t storage = storage_of(s->m, pointer);
-    bool is_kept = storage == StorageClassFunction || storage == StorageClassPrivate || cfg_may_be_shared(s->m, pointer);
+    bool is_kept = storage == StorageClassFunction || storage == StorageClassPrivate ||
+                   cfg_may_be_shared(s->m, pointer);
     if (class->is_needed || class->is_opaque || !is_kept) return;
     class->is_needed = true;
     FOR_LIST(write, s, class->first_write) want(s, write, WANTS_VALUE);
@@ -314,16 +329,19 @@ static void need_for_value(simulator *s, word_offset at, block_index b) {
         need_phi(s, at, m->blocks[b].function);
     } else if (at == m->blocks[b].terminator) {
         if (turn_at(s, s->turn_of[b])->end != NONE) need_construct(s, s->turn_of[b]);
-        if (opcode == OpBranchConditional || opcode == OpSwitch) want_id(s, branch_condition(m, at));
+        if (opcode == OpBranchConditional || opcode == OpSwitch)
+            want_id(s, branch_condition(m, at));
     } else {
-        FOR_OPERANDS(id, m, at) if (type_of(m, id)) want_id(s, id);
+        FOR_OPERANDS(id, m, at)
+            if (type_of(m, id)) want_id(s, id);
     }
     memory_use use = cfg_memory_use(m, at);
     if (!use.pointer) return;
     if (use.kind != CFG_WRITES) need_contents(s, use.pointer);
     if (opcode == OpCopyMemory) need_contents(s, copy_source(m, at));
     if (cfg_may_be_shared(m, use.pointer)) s->wanted[at] |= WANTS_SITE;
-    bool is_local = opcode_of(m, use.pointer) == OpVariable && definition_of(m, use.pointer)->block != NONE;
+    bool is_local =
+        opcode_of(m, use.pointer) == OpVariable && definition_of(m, use.pointer)->block != NONE;
     if (use.kind != CFG_READS && !is_local) note_effect(s, m->blocks[b].function);
 }
 
@@ -331,7 +349,8 @@ static void follow(simulator *s, word_offset at) {
     const cfg_module *m = s->m;
     uint32_t opcode = opcode_at(m, at);
     if (opcode == OpFunctionParameter) need_arguments(s, at);
-    block_index b = form_of(opcode).traits & TRAIT_TYPED ? definition_of(m, result_id(m, at))->block : cfg_block_at(m, at);
+    block_index b = form_of(opcode).traits & TRAIT_TYPED ? definition_of(m, result_id(m, at))->block
+                                                         : cfg_block_at(m, at);
     if (!need_block(s, b)) return;
     if (s->wanted[at] & ~WANTS_VALUE) note_effect(s, m->blocks[b].function);
     if (opcode == OpFunctionCall && callee_of(m, at) != NONE) {
@@ -355,12 +374,46 @@ static void need_early_returns(simulator *s) {
         if (t->is_needed) last = most(last, t->repeat != NONE ? t->repeat : p);
     }
     for (position p = r->first; p < last; p++)
-        if (!degree(&s->m->successors, turn_at(s, p)->block)) want_terminator(s, turn_at(s, p)->block);
+        if (!degree(&s->m->successors, turn_at(s, p)->block))
+            want_terminator(s, turn_at(s, p)->block);
 }
 
 static bool is_instruction(const cfg_module *m, word_offset at) {
     uint32_t i = lower_bound(&m->tables.instructions, at);
     return i < m->tables.instructions.count && m->tables.instructions.items[i] == at;
+}
+
+/* The last store to a variable ahead of an instruction, in its block. */
+static word_offset store_before(const cfg_module *m, spv_id variable, word_offset at,
+                                block_index b) {
+    const cfg_list *all = &m->tables.instructions;
+    for (uint32_t i = lower_bound(all, at), steps = 0;
+         i-- && all->items[i] > m->blocks[b].start && steps < LONGEST_USE; steps++)
+        if (opcode_at(m, all->items[i]) == OpStore && store_pointer(m, all->items[i]) == variable)
+            return all->items[i];
+    return 0;
+}
+
+/* Many shaders read words that nobody wrote, and then discard them. A read is sure to matter if its
+   own block computes with it, with no choice on the way, and stores the result outside. */
+static void mark_sure_uses(simulator *s, word_offset store) {
+    const cfg_module *m = s->m;
+    spv_id pending[LONGEST_USE + 2] = {store_object(m, store)};
+    block_index b = definition_of(m, pending[0])->block;
+    for (uint32_t i = 0, count = 1;
+         i < count && count <= LONGEST_USE && b != NONE && m->blocks[b].end > store; i++) {
+        word_offset at = offset_of(m, pending[i]);
+        uint32_t opcode = opcode_at(m, at);
+        if (definition_of(m, pending[i])->block != b) continue;
+        if (opcode == OpLoad && cfg_may_be_shared(m, load_pointer(m, at))) {
+            s->wanted[at] |= IS_SURELY_USED;
+        } else if (opcode == OpLoad && storage_of(m, load_pointer(m, at)) == StorageClassFunction) {
+            pending[count++] = store_object(m, store_before(m, load_pointer(m, at), at, b));
+        } else if (opcode >= OpConvertFToU && opcode <= OpFMod) {
+            pending[count++] = first_operand(m, at);
+            pending[count++] = second_operand(m, at);
+        }
+    }
 }
 
 static void seed(simulator *s) {
@@ -370,15 +423,27 @@ static void seed(simulator *s) {
         want(s, at, WANTS_SITE);
         if (request->purpose & CFG_COMPUTE_ALL) need_contents(s, cfg_memory_use(s->m, at).pointer);
     }
-    for (uint32_t i = 0; i < sizeof s->valued / sizeof *s->valued && s->valued[i]; i++) need_contents(s, s->valued[i]);
+    for (uint32_t i = 0; i < s->writes.count && request->purpose & CFG_FIND_RACES; i++) {
+        word_offset at = s->writes.items[i];
+        uint32_t storage = opcode_at(s->m, at) == OpStore
+                               ? storage_of(s->m, store_pointer(s->m, at))
+                               : StorageClassFunction;
+        if (storage != StorageClassFunction && storage != StorageClassPrivate &&
+            !cfg_may_be_shared(s->m, store_pointer(s->m, at)))
+            mark_sure_uses(s, at);
+    }
+    for (uint32_t i = 0; i < sizeof s->valued / sizeof *s->valued && s->valued[i]; i++)
+        need_contents(s, s->valued[i]);
     for (uint32_t i = 0; i < s->barriers.count && request->purpose & CFG_FIND_RACES; i++)
         want(s, s->barriers.items[i], WANTS_SITE);
     for (uint32_t i = 0; i < request->watch_count; i++) {
-        if (is_instruction(s->m, request->watches[i].at)) want(s, request->watches[i].at, WANTS_WATCH);
+        if (is_instruction(s->m, request->watches[i].at))
+            want(s, request->watches[i].at, WANTS_WATCH);
         want_id(s, request->watches[i].operand);
     }
     for (uint32_t i = 0; i < request->added_barrier_count; i++)
-        if (is_instruction(s->m, request->added_barriers[i])) want(s, request->added_barriers[i], WANTS_BARRIER_AHEAD);
+        if (is_instruction(s->m, request->added_barriers[i]))
+            want(s, request->added_barriers[i], WANTS_BARRIER_AHEAD);
 }
 
 bool cfg_survey_accesses(simulator *s) {
@@ -391,7 +456,8 @@ bool cfg_survey_accesses(simulator *s) {
     linked(s, 0, 0); /* so that 0 ends a list */
     if (is_stopped(s)) return false;
     survey_functions(s, &found);
-    return !is_stopped(s) && (s->shared_accesses.count || s->result.unmodelled || s->request.watch_count);
+    return !is_stopped(s) &&
+           (s->shared_accesses.count || s->result.unmodelled || s->request.watch_count);
 }
 
 bool cfg_slice(simulator *s) {

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cfg_paths.h"
 #include "cfg_simulation.h"
 #include "cfg_triage.h"
 #include "cfg_uniformity.h"
@@ -33,11 +34,22 @@ static size_t read_small_file(const char *path, char *buffer) {
 #endif
 }
 
+static bool has_odd_paths(cfg_module *m, uint32_t analyses) {
+    uint32_t searches = (analyses & CFG_UNDEFINED ? CFG_FIND_UNDEFINED : 0) |
+                        (analyses & CFG_HANGS ? CFG_FIND_LOOPS : 0);
+    if (!searches && !(analyses & CFG_ONCE)) return false;
+    const cfg_paths *found = cfg_find_paths(m, searches);
+    return found->undefined_count || found->unreachable_count || found->loop_count ||
+           found->is_cut_short || (found->has_once && analyses & CFG_ONCE);
+}
+
 uint32_t cfg_screen(cfg_module *m, uint32_t analyses) {
     if (m->is_malformed || m->noted) return CFG_IS_SUSPECT;
     if (analyses & CFG_UNIFORMITY && cfg_find_hazards(m).count) return CFG_IS_SUSPECT;
+    if (has_odd_paths(m, analyses)) return CFG_IS_SUSPECT;
     uint32_t seen = analyses & CFG_RACES ? cfg_screen_workgroups(m) : CFG_NOTHING_TO_SIMULATE;
-    uint32_t suspect = CFG_SAW_FAULT | CFG_SAW_NO_MEMORY | (analyses & CFG_SAME_VALUES ? CFG_SAW_SAME_VALUE : 0);
+    uint32_t suspect =
+        CFG_SAW_FAULT | CFG_SAW_NO_MEMORY | (analyses & CFG_SAME_VALUES ? CFG_SAW_SAME_VALUE : 0);
     return seen & suspect || m->arena->has_failed ? CFG_IS_SUSPECT : seen & CFG_OUTCOME;
 }
 

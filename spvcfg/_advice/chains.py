@@ -125,9 +125,17 @@ def _witness(seen: Witness) -> findings.Witness:
 
 
 def _links(labels: Labels, places: Places) -> tuple[Link, ...]:
-    return tuple(
-        Link(printable(text), 4 * at.offset, places.locate(at, [])) for at, text in labels if at
-    )
+    located = [(at, text, places.locate(at, [])) for at, text in labels if at]
+    sources = [source for at, _, source in located if source and at.opcode != op.Variable]
+    links = []
+    for at, text, source in located:
+        if at.opcode == op.Variable and sources and not places.line(at.offset):
+            name = places.module.code.names.get(at.result, "")
+            found = (places.sources.declaration(name, each) for each in reversed(sources))
+            if not (source := next(filter(None, found), None) if name else None):
+                continue
+        links.append(Link(printable(text), 4 * at.offset, source))
+    return tuple(links)
 
 
 def _finding(fault: Fault, places: Places) -> Finding:

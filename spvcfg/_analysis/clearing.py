@@ -28,11 +28,7 @@ class Contexts:
 
     def __init__(self, facts: ValueFacts) -> None:
         self.facts, self.graph = facts, facts.module.graph
-        self.of, self._runnable, self._after = (
-            cache(self._of),
-            cache(self._find_runnable),
-            cache(self._find_after),
-        )
+        self.of, self._after = cache(self._of), cache(self._find_after)
         self._active: set[Function] = set()
 
     def _of(self, function: Function) -> list[Calls] | None:
@@ -50,18 +46,9 @@ class Contexts:
         found = [(*outer, at) for at, contexts in callers for outer in contexts or ()]
         return None if len(found) > _MOST_CONTEXTS or any(c is None for _, c in callers) else found
 
-    def _find_runnable(self, function: Function, calls: Calls) -> set[Block]:
-        found, pending = {function.entry}, [function.entry]
-        for block in pending:
-            pending += (
-                new := [b for b in self.facts.taken_successors(block, calls) if b not in found]
-            )
-            found.update(new)
-        return found
-
     def can_run(self, block: Block, calls: Calls) -> bool:
         """Given the arguments, which may be constants."""
-        return not calls or block in self._runnable(block.function, calls)
+        return not calls or block in self.facts.runnable(block.function, calls)
 
     def _find_after(self, block: Block) -> set[Block]:
         found, pending = set[Block](), [block]

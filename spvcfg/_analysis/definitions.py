@@ -123,7 +123,9 @@ class Definitions:
         match it and it.opcode:
             case op.CopyObject if it:
                 return Computed(it.words[3], path, calls)
-            case op.Bitcast if it and not path and self._is_word(it.words[3]) and self._is_word(it.result):
+            case op.Bitcast if (
+                it and not path and self._is_word(it.words[3]) and self._is_word(it.result)
+            ):
                 return Computed(it.words[3], path, calls)
             case op.CompositeExtract if it:
                 return Computed(it.words[3], (*it.words[4:], *path), calls)

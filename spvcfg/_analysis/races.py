@@ -81,7 +81,9 @@ def _needs_the_defaults(module: Module, entry: Instruction, race: Race) -> bool:
 
 
 def _hidden_from(simulation: Simulation, race: Race, run: Inputs) -> int | None:
-    for size in (n for n in _HIDING_SIZES if race.first.invocation // n == race.second.invocation // n):
+    for size in (
+        n for n in _HIDING_SIZES if race.first.invocation // n == race.second.invocation // n
+    ):
         in_lockstep = run._replace(lockstep=size, subgroup_size=size)
         is_whole = size >= simulation.invocations > 32  # which says nothing about this race
         if (

@@ -7,7 +7,7 @@ from math import prod
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from spvcfg._module.code import Instruction
-from spvcfg._module.facts import NONE
+from spvcfg._module.facts import NONE, items
 from spvcfg._module.host import specialisations
 from spvcfg._module.module import Module
 from spvcfg._native import ffi, lib
@@ -165,7 +165,9 @@ class Simulation:
     def invocations(self) -> int:
         return prod(self.size)
 
-    def replay(self, inputs: Inputs, traced: Sequence[int] = (NONE, NONE), until: Iterable[int] = ()) -> None:
+    def replay(
+        self, inputs: Inputs, traced: Sequence[int] = (NONE, NONE), until: Iterable[int] = ()
+    ) -> None:
         row: Any = ffi.new("cfg_inputs *", (*inputs[:-1], len(inputs.choices), inputs.choices))
         ends = [*until] or [0]
         pairs: Any = [traced[0], traced[-1]], [ends[0], ends[-1]]
@@ -203,6 +205,10 @@ class Simulation:
     @property
     def sites(self) -> list[Any]:
         return self._rows("sites", self.raw.site_count)
+
+    @property
+    def accesses(self) -> Sequence[int]:
+        return list(items(self.raw.accesses))
 
     def reaches(self, offsets: frozenset[int]) -> bool:
         """Whether the latest run made these accesses, within bounds."""

@@ -8,16 +8,18 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 from enum import Enum, auto
+from functools import cache
 from math import inf, isinf, prod
 from typing import TypeVar
 
 from spvcfg._analysis.definitions import Calls, Computed, Definitions, Value
 from spvcfg._analysis.linear import Linear, Unknown
+from spvcfg._analysis.live_blocks import taken_successors
 from spvcfg._base.options import LARGEST_WORKGROUP
 from spvcfg._binary import op
 from spvcfg._binary.enums import BuiltIn, Decoration, StorageClass
 from spvcfg._module.code import Code, Instruction
-from spvcfg._module.graph import LOOP, Block
+from spvcfg._module.graph import LOOP, Block, Function
 from spvcfg._module.module import Module
 from spvcfg._native import lib
 
@@ -31,7 +33,8 @@ class Truth(Enum):
         return {Truth.TRUE: Truth.FALSE, Truth.FALSE: Truth.TRUE}.get(self, self)
 
 
-# Each as a test of `low - high + bias < 0`: whether its operands are swapped, the bias, and if signed.
+# Each as a test of `low - high + bias < 0`: whether its operands are swapped, the bias, and if
+# signed.
 _ORDERS = {
     op.ULessThan: (False, 0, False),
     op.ULessThanEqual: (False, -1, False),
@@ -76,12 +79,24 @@ def is_in_loop(block: Block, header: Block) -> bool:
 
 
 class ValueFacts:
-    """Under one entry point. `uses_defaults` says whether constants that the host has not set count."""
+    """Under one entry point.
 
-    def __init__(self, module: Module, entry: Instruction, uses_defaults: bool = False) -> None:
+    With `uses_defaults`, constants that the host has not set count as known. With `may_wrap`,
+    nothing is assumed about overflow.
+    """
+
+    def __init__(
+        self,
+        module: Module,
+        entry: Instruction,
+        uses_defaults: bool = False,
+        may_wrap: bool = False,
+    ) -> None:
         self.module, self.code, self.entry = module, module.code, entry
         self.definitions = module.once(Definitions, module)
-        self.uses_defaults, self.defaults_used = uses_defaults, set[int]()
+        self.may_wrap, self.constants_used = may_wrap, set[int]()
+        self.uses_defaults = uses_defaults and not self._has_placeholder_size()
+        self.runnable = cache(self._runnable)
         self._known: dict[Hashable, object] = {}
         self._depth = 0
 
@@ -101,7 +116,8 @@ class ValueFacts:
         found = lib.cfg_constant_under(
             self.module.facts, self.entry.offset, it.result, sum(value.path)
         )
-        self.defaults_used.update([it.result] * (found.is_default and self.uses_defaults))
+        if self.uses_defaults and it.opcode >= op.SpecConstantTrue:
+            self.constants_used |= self.module.host.settable_in(it.result)
         return (
             found.bits if found.is_known and (self.uses_defaults or not found.is_default) else None
         )
@@ -114,6 +130,13 @@ class ValueFacts:
         return min(kind.width, 64) if kind and kind.opcode == op.TypeInt else 0
 
     # Integers
+
+    def _has_placeholder_size(self) -> bool:
+        """Then the other defaults are placeholders too."""
+        found = [
+            lib.cfg_size_under(self.module.facts, self.entry.offset, axis) for axis in range(3)
+        ]
+        return all(each.bits <= 1 for each in found) and any(each.is_default for each in found)
 
     def _size(self, axis: int) -> int | None:
         found = [
@@ -145,7 +168,7 @@ class ValueFacts:
             return local[0].plus(local[1], sizes[0]).plus(local[2], sizes[0] * sizes[1])
         return Linear.of(Unknown((built_in, axis), 0))
 
-    def _holds_settings(self, variable: Instruction) -> bool:
+    def holds_settings(self, variable: Instruction) -> bool:
         is_uniform_block = variable.storage_class == StorageClass.Uniform and not self.module.once(
             _buffer_blocks, self.code
         )
@@ -163,7 +186,7 @@ class ValueFacts:
         path = (*(index.constant for index in indexes), *value.path)
         if (built_in := self.code.built_ins.get(variable.result)) is not None:
             return self._built_in(built_in, sum(path) % 3) if sum(path) < 3 else None
-        if not self._holds_settings(variable):
+        if not self.holds_settings(variable):
             return None
         kind = self.code.type_of(load.result)
         kind = (
@@ -302,7 +325,11 @@ class ValueFacts:
 
     def _linear(self, value: Value) -> Linear:
         it = self.definitions.instruction(value)
-        if it and (bits := self._constant(value)) is not None and (width := self.width(it.result)):
+        if (
+            it
+            and (bits := self._constant(value)) is not None
+            and (width := self.width(it.result) or 32 * (bits >> 32 == 0))
+        ):
             return Linear(bits - (bits >> width - 1 << width))
         if it and it.opcode in _CONSTANTS:
             return Linear.of(Unknown(value._replace(calls=()), 0, inf, True))
@@ -337,7 +364,8 @@ class ValueFacts:
         if len(bounded.terms) == len(number.terms):
             return low <= number.low and number.high < high
         return (
-            width >= 32
+            not self.may_wrap
+            and width >= 32
             and (is_signed or number.low >= 0)
             and max(-bounded.low, bounded.high) < 1 << 30
         )
@@ -420,7 +448,8 @@ class ValueFacts:
         if truths in ({Truth.TRUE}, {Truth.FALSE}):
             return truths.pop()
         is_simple = all(parent is header or parent.id in labels for _, parent in incoming)
-        # With two parents, the header's branch alone decides between them, if each arm is one block.
+        # With two parents, the header's branch alone decides between them, if each arm is one
+        # block.
         return (
             Truth.UNIFORM if is_simple and Truth.UNKNOWN not in {test, *truths} else Truth.UNKNOWN
         )
@@ -456,7 +485,16 @@ class ValueFacts:
             return self.truth(value, at or block)
         return Truth.UNIFORM if self.is_uniform(self.linear(value), at or block) else Truth.UNKNOWN
 
+    def _runnable(self, function: Function, calls: Calls = ()) -> set[Block]:
+        found, pending = {function.entry}, [function.entry]
+        for block in pending:
+            pending += (new := [b for b in self.taken_successors(block, calls) if b not in found])
+            found.update(new)
+        return found
+
     def taken_successors(self, block: Block, calls: Calls = ()) -> list[Block]:
+        if block.last.opcode == op.Switch:
+            return taken_successors(block)
         truth = self.of_branch(block, calls) if block.last.opcode == op.BranchConditional else None
         if truth not in (Truth.TRUE, Truth.FALSE):
             return block.successors

@@ -130,7 +130,7 @@ def validate(
         options = selecting(options, select, ignore, extend_select)
     options = checked(options)
     report = check(unit_of(path_or_bytes, name, options), options)
-    require_constants(options, [report])
+    require_constants(options, report._constants)
     return report
 
 

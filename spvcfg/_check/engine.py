@@ -144,7 +144,10 @@ def _execution_faults(module: Module) -> Iterator[Fault]:
     options = module.options
     for rule in (rule for id, rule in EXECUTION_RULES.items() if options.runs(id)):
         for subject in subjects_of(rule.id, module):
-            yield from (Fault(rule, v, options.strict) for v in rule.check(subject, module))
+            for violation in rule.check(subject, module):
+                places = violation.at, *(at for at, _ in violation.also)
+                if violation.hazard or not is_accepted(module, rule.id, *places):
+                    yield Fault(rule, violation, options.strict)
 
 
 def reported_faults(module: Module) -> Iterator[Fault]:

@@ -16,6 +16,7 @@ from spvcfg._rules.uniformity import DEMANDS
 if TYPE_CHECKING:
     from spvcfg._analysis.races import MissingBarrier
     from spvcfg._analysis.simulation import Simulation
+    from spvcfg._analysis.undefined import UndefinedUse
 
 
 def _sightings(module: Module) -> int:
@@ -60,9 +61,49 @@ def _hazards(rule: str, module: Module) -> Iterable[Any]:
     return find(module, rule, DEMANDS[rule]) if find_hazards(module.facts) else ()
 
 
+def _unwritten(module: Module) -> Iterator["UndefinedUse"]:
+    for simulation in _simulations(module, lib.CFG_SAW_FAULT):
+        from spvcfg._analysis.undefined import unwritten_reads
+
+        yield from unwritten_reads(simulation)
+
+
+def _undefined(module: Module) -> Iterator["UndefinedUse"]:
+    paths = lib.cfg_find_paths(module.facts, lib.CFG_FIND_UNDEFINED)
+    if paths.is_cut_short:
+        module.unchecked.append("the search for undefined values ran out of its budget")
+    if paths.undefined_count or paths.unreachable_count:
+        from spvcfg._analysis.undefined import undefined_values
+
+        yield from undefined_values(module)
+    yield from _unwritten(module)
+
+
+def _hangs(rule: str, module: Module) -> Iterable[Any]:
+    if not lib.cfg_find_paths(module.facts, lib.CFG_FIND_LOOPS).loop_count:
+        return ()
+    from spvcfg._analysis.hangs import endless_loops, spin_locks
+
+    return endless_loops(module) if rule == "hang-loop" else spin_locks(module)
+
+
+def _breaches(rule: str, module: Module) -> Iterable[Any]:
+    if not lib.cfg_find_paths(module.facts, 0).has_once:
+        return ()
+    from spvcfg._analysis.once import breaches_of
+
+    return breaches_of(rule, module)
+
+
 _SUBJECTS: dict[str, Callable[[Module], Iterable[Any]]] = {
     **{rule: partial(_hazards, rule) for rule in DEMANDS},
     **{rule: partial(_races, rule) for rule in ("race-shared", "race-same-value")},
+    "undefined-value": _undefined,
+    **{rule: partial(_hangs, rule) for rule in ("hang-loop", "hang-spin-lock")},
+    **{
+        f"once-{name}": partial(_breaches, f"once-{name}")
+        for name in ("mesh-outputs", "emit-tasks", "interlock")
+    },
 }
 
 

@@ -148,7 +148,9 @@ def run(arguments: Namespace) -> int:
     results = _check_files(selection, arguments)
     if not results.reports and not results.problems and selection.optional:
         results.problems.append(Problem(arguments.paths[0], "no file there holds a module"))
-    require_constants(selection.options, results.reports)
+    if selection.flags_spec and results.reports:
+        keys = (key for report in results.reports for key in report._constants)
+        require_constants(selection.options._replace(spec=selection.flags_spec), keys)
     results.problems[:] = sorted(results.problems + selection.problems)
     for path, message in results.problems:
         complain(f"{path}: {message}")

@@ -1,4 +1,4 @@
-"""Print the construct tree of each function, with the kinds of its edges, and what varies."""
+"""Print the construct tree of each function, its kinds of edges, what varies, and what ran."""
 
 from argparse import ArgumentParser, Namespace
 
@@ -7,6 +7,7 @@ from spvcfg._base.text import listed, unicode_only
 from spvcfg._cli.terminal import emit, remark
 from spvcfg._cli.viewing import add_viewing, open_named
 from spvcfg._formats.json import dump
+from spvcfg._views.accesses import simulations_json, simulations_text
 from spvcfg._views.outline import function_json, function_text
 
 
@@ -32,10 +33,19 @@ def run(arguments: Namespace) -> int:
     if arguments.format == "json":
         head = {"version": 1, "path": unicode_only(arguments.file), "valid": is_valid}
         described = [function_json(view, function, uniformity) for function in functions]
-        emit(dump({**head, "scopes": uniformity.uniform_over(0), "functions": described}))
+        emit(
+            dump(
+                {
+                    **head,
+                    "scopes": uniformity.uniform_over(0),
+                    "functions": described,
+                    "simulations": simulations_json(view),
+                }
+            )
+        )
     else:
         texts = (function_text(view, function, uniformity) for function in functions)
-        emit("\n".join(texts) or "no functions\n")
+        emit("\n".join([*texts, *simulations_text(view)]) or "no functions\n")
         if not is_valid:
             remark("note: this module is invalid; `spvcfg check` says why")
     return 0

@@ -55,6 +55,9 @@ class Selection(NamedTuple):
     options: Options
     options_for: Callable[[str], Options]
     config_path: str
+    flags_spec: tuple[
+        tuple[str, str], ...
+    ]  # a configuration's may be for files that this run lacks
 
     def job(self, path: str) -> "Job":
         return Job(path, self.options_for(path), path not in self.optional)
@@ -121,6 +124,7 @@ def _with_includers(arguments: Namespace) -> list[str]:
 
 
 def select(arguments: Namespace, obeys_exclusions: bool = True) -> Selection:
+    flags_spec = tuple(arguments.spec or ())
     config = _configure(arguments)
     is_json = getattr(arguments, "format", None) == "json"
     options = shared.options_from(arguments)
@@ -149,7 +153,9 @@ def select(arguments: Namespace, obeys_exclusions: bool = True) -> Selection:
     others = set(files).difference(paths) if included.patterns else set()
     optional = {path for path in others if not is_module_name(path)}
     options_for = _options_by_path(options, config)
-    return Selection(paths, files, optional, problems, options, options_for, config.path)
+    return Selection(
+        paths, files, optional, problems, options, options_for, config.path, flags_spec
+    )
 
 
 def plainly_valid(

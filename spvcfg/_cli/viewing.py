@@ -7,6 +7,7 @@ from spvcfg._base.errors import Error, MalformedModuleError
 from spvcfg._base.text import listed
 from spvcfg._cli import arguments as shared
 from spvcfg._module.graph import Function
+from spvcfg._pipeline.check import require_constants
 from spvcfg._views.view import View
 
 
@@ -15,6 +16,7 @@ def add_viewing(parser: ArgumentParser, default: str) -> None:
     help = f"by name or %%id; may be repeated (default: {default})"
     parser.add_argument("--function", action="append", metavar="NAME", help=help)
     shared.add_oracle(parser, "SPIRV-Tools, needed only for assembly text")
+    shared.add_host_options(parser)
     shared.add_validator_options(parser)
 
 
@@ -24,6 +26,7 @@ def open_named(arguments: Namespace) -> tuple[View, list[Function]]:
     unit = unit_of(arguments.file, arguments.module, options, arguments.oracle)
     try:
         view = View(unit, options)
+        require_constants(options, view.module.host.keys)
     except MalformedModuleError as error:
         raise MalformedModuleError(f"{arguments.file}: {error}") from None
     try:

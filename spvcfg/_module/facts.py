@@ -122,6 +122,9 @@ _ANALYSES = {
     "uniform-lanes uniform-possible",
     lib.CFG_RACES: "race-shared race-same-value undefined-value",
     lib.CFG_SAME_VALUES: "race-same-value",
+    lib.CFG_UNDEFINED: "undefined-value",
+    lib.CFG_HANGS: "hang-loop hang-spin-lock",
+    lib.CFG_ONCE: "once-mesh-outputs once-emit-tasks once-interlock",
 }
 
 

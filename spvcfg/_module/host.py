@@ -65,11 +65,26 @@ class Host:
     def keys(self) -> tuple[str, ...]:
         return tuple(self._by_key)
 
-    def key_of(self, constant: int) -> str:
-        """Its name, or else its SpecId."""
-        return next(
-            key for key, number in self._by_key.items() if number == self.spec_ids[constant]
+    def setting_of(self, constant: int) -> str:
+        """As `--spec` would give it, by its name if it has one."""
+        number, found = self.spec_ids[constant], self._code.definition(constant)
+        key = next(key for key, each in self._by_key.items() if each == number)
+        default = (
+            found.literal
+            if found and found.opcode == op.SpecConstant
+            else int(bool(found and found.opcode == op.SpecConstantTrue))
         )
+        return f"{'constant ' * key.isdigit()}{key} = {self.values.get(constant, default)}"
+
+    def settable_in(self, constant: int) -> set[int]:
+        """The constants with a SpecId that another is computed from."""
+        seen = [constant]
+        for each in filter(None, map(self._code.definition, seen)):
+            is_derived = each.opcode in (op.SpecConstantOp, op.SpecConstantComposite)
+            seen += {use.id for use in each.uses[1:] if is_derived and len(seen) < 256}.difference(
+                seen
+            )
+        return self.spec_ids.keys() & seen
 
     def set(self, spec: Sequence[tuple[str, str]]) -> None:
         for key, text in spec:

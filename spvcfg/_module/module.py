@@ -46,6 +46,7 @@ class Module:
         self._remembered: dict[tuple[object, object], Any] = {}
         self._sorted_parents: dict[Block, list[Block]] = {}
         self.simulation = lib.CFG_NOTHING_TO_SIMULATE  # the worst `cfg_outcome` so far
+        self.unchecked: list[str] = []  # what an analysis had to leave out
         self.host = Host(self.code)
         self.host.set(options.spec)
 

@@ -1,5 +1,6 @@
 """Source locations, from OpLine and from the shader debug information set."""
 
+import re
 from collections.abc import Iterator
 from functools import cache, cached_property
 
@@ -11,7 +12,7 @@ from spvcfg._binary.words import HEADER_WORDS
 from spvcfg._module.code import SHADER_DEBUG_INFO, Code, Instruction
 from spvcfg._module.line_directives import Place, quotable
 
-_LONGEST_PATH = 1024
+_LONGEST_PATH, _FARTHEST_DECLARATION, _LONGEST_DECLARATION = 1024, 5000, 200
 
 
 def _debug_number(instruction: Instruction) -> int | None:
@@ -84,6 +85,17 @@ class Sources:
         else:
             return None
         return Source(file, line, column or None, self.lines.get((file, line))) if line else None
+
+    def declaration(self, name: str, use: Source) -> Source | None:
+        """The nearest line, from a use upwards, that declares a name. Variables have no line marks."""
+        pattern = re.compile(
+            rf"^[^/]*?\b(?!return|else)\w[\w<>]*\s+(\w[^;()]*,\s*)?{re.escape(name)}\s*[;,\[]"
+        )
+        for line in range(use.line, max(use.line - _FARTHEST_DECLARATION, 0), -1):
+            text = self.lines.get((use.file, line))
+            if text and name in text and pattern.search(text[:_LONGEST_DECLARATION]):
+                return Source(use.file, line, None, text)
+        return None
 
     def _marks_after(self, label: Instruction) -> Iterator[Instruction]:
         for instruction in self._code.between(label.end, len(self._code.words)):

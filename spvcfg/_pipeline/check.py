@@ -65,7 +65,14 @@ def report_on(unit: Unit, module: Module) -> Report:
         more, unlisted = describe(module, unit, found)
         findings += more
         omitted.update(unlisted)
-    report = Report(unit.path, unit.name, tuple(findings), omitted, note, module.simulation)
+    report = Report(
+        unit.path,
+        unit.name,
+        tuple(findings),
+        omitted,
+        "; ".join(filter(None, [note, *module.unchecked])),
+        module.simulation,
+    )
     report._constants = module.host.keys if module.options.spec else ()
     if findings and module.options.has_baseline:
         from hashlib import sha256
@@ -91,10 +98,10 @@ def check(unit: Unit, options: Options) -> Report:
         close_facts(facts)
 
 
-def require_constants(options: Options, reports: list[Report]) -> None:
+def require_constants(options: Options, keys: Iterable[str]) -> None:
     """One set of constants may serve many modules, but one that none of them has is a typo."""
-    known = {key for report in reports for key in report._constants} if options.spec else set()
-    for key, _ in options.spec if reports else ():
+    known = set(keys) if options.spec else set()
+    for key, _ in options.spec:
         if (key.lstrip("0") or "0" if key.isdigit() else key) not in known:
             from spvcfg._base.text import listed, suggestion
 

@@ -11,6 +11,8 @@ from spvcfg._rules import (
     functions,
     headers,
     limits,
+    once,
+    paths,
     phis,
     portability,
     races,
@@ -22,7 +24,18 @@ from spvcfg._rules.registry import RULES, Applies
 # In the order of the manual.
 FAMILIES = (
     *(decoding, functions, blocks, branches, controls, phis, values),
-    *(headers, constructs, cases, entry_points, limits, uniformity, races, portability),
+    *(
+        headers,
+        constructs,
+        cases,
+        entry_points,
+        limits,
+        uniformity,
+        races,
+        paths,
+        once,
+        portability,
+    ),
 )
 
 # Only the last have counterparts in spirv-val, and are compared with it.

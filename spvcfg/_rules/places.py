@@ -1,8 +1,12 @@
-"""How a message names the place of an instruction."""
+"""How a message names the place of an instruction, and the outcome of a branch."""
 
 import os
 
+from spvcfg._base.text import listed
+from spvcfg._binary import op
+from spvcfg._module.cases import pairs
 from spvcfg._module.code import Instruction
+from spvcfg._module.graph import Block
 from spvcfg._module.module import Module
 from spvcfg._module.source_lines import Sources
 
@@ -17,3 +21,12 @@ def place_name(module: Module, at: Instruction, beside: Instruction | None = Non
     other = sources.of(beside) if beside else source
     is_elsewhere = not other or other.file != source.file
     return f"line {source.line}" + f" of {os.path.basename(source.file)}" * is_elsewhere
+
+
+def outcome_label(fork: Block, arm: Block) -> str:
+    """Completes "when this ..."."""
+    last = fork.last
+    if last.opcode == op.BranchConditional:
+        return "is true" if last.true_label == arm.id else "is false"
+    literals = [literal for literal, label in pairs(last) or () if label == arm.id]
+    return "takes its default" if last.default == arm.id else f"is {listed(literals, 'or')}"

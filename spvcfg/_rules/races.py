@@ -45,7 +45,9 @@ def _cure(found: MissingBarrier, module: Module) -> str:
         "; with that, the race is gone when it is run again",
     )
     if cure.offset == race.weak_barrier:
-        return f"make the one at {where} a barrier of the whole workgroup, on its memory{checked}"
+        if cure.opcode == op.MemoryBarrier:
+            return f"put a control barrier, such as barrier(), at {where}{checked}"
+        return f"let the barrier at {where} span the workgroup, and order its memory{checked}"
     if cure.offset == found.second.offset and where == place_name(module, found.first):
         return f"split the statement at {where}, with a barrier between its two accesses{checked}"
     return f"put a barrier before {where}{checked}"

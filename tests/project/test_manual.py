@@ -27,7 +27,8 @@ def example(rule, without):
 def test_bad_example_warns_and_both_are_valid(rule, oracle):
     bad, good = (oracle.assemble(example(rule, mark).encode(), "spv1.6", False) for mark in "+-")
     assert oracle.validate(bad, DEFAULTS) is oracle.validate(good, DEFAULTS) is None
-    assert (rules_of(spvcfg.validate(bad)), rules_of(spvcfg.validate(good))) == ([rule], [])
+    found = [rules_of(spvcfg.validate(each, extend_select=[rule])) for each in (bad, good)]
+    assert found == [[rule], []]
 
 
 @pytest.mark.parametrize("rule", PORTABLE_RULES)

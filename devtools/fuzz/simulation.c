@@ -1,0 +1,52 @@
+/* The part of the libFuzzer target that runs workgroups, and looks for faults on paths. */
+#include <stdlib.h>
+
+#include "cfg_paths.h"
+#include "cfg_simulation.h"
+#include "cfg_values.h"
+
+void run_workgroups(cfg_module *m);
+
+enum { MOST_WATCHES = 8 };
+
+static void require(int condition) {
+    if (!condition) abort();
+}
+
+static void replay_findings(cfg_simulation *found) {
+    uint32_t indexes[4];
+    if (!found->race_count) return;
+    cfg_race race = found->races[0];
+    const uint32_t traced[] = {race.first.invocation, race.second.invocation};
+    const word_offset until[] = {race.first.at, race.second.at};
+    require(race.first.invocation != race.second.invocation || race.first.is_collective || race.second.is_collective);
+    (void)cfg_indexes_of(found, race.variable, race.byte, indexes, 4);
+    cfg_replay(found, &race.inputs, traced, until);
+    (void)cfg_simulated_word(found, race.variable, race.byte, 32, false);
+}
+
+/* The module's length picks what is asked for. */
+static void simulate(cfg_module *m, word_offset entry) {
+    const cfg_list *watched = &m->indexes[CFG_WATCHED], *all = &m->tables.instructions;
+    cfg_watch watches[MOST_WATCHES] = {0};
+    word_offset barrier = all->items[m->word_count % all->count];
+    cfg_simulation_request request = {entry, m->word_count % 3 ? CFG_FIND_RACES : CFG_VARY_DATA, m->host, watches, &barrier, 0, m->word_count % 2};
+    for (; request.watch_count < watched->count && request.watch_count < MOST_WATCHES; request.watch_count++)
+        watches[request.watch_count] = (cfg_watch){.at = watched->items[request.watch_count], .scope = 1u << request.watch_count % 4, .operand = request.watch_count % 3 ? 0 : m->word_count % 64};
+    cfg_simulation *found = cfg_simulate(m, &request);
+    if (!found) return;
+    if (!found->has_failed) replay_findings(found);
+    cfg_end_simulation(found);
+}
+
+void run_workgroups(cfg_module *m) {
+    word_offset *entries = malloc((m->indexes[CFG_SETTINGS].count + 1) * sizeof *entries);
+    if (m->word_count % 4) m->host = (cfg_host){.workgroup_size = {m->word_count % 70 + 1, m->word_count % 2 + 1, 1}};
+    (void)cfg_screen_workgroups(m);
+    if (entries && cfg_workgroup_entries(m, entries)) simulate(m, entries[0]);
+    free(entries);
+    const cfg_paths *paths = cfg_find_paths(m, CFG_FIND_UNDEFINED | CFG_FIND_LOOPS);
+    for (uint32_t i = 0; i < paths->undefined_count; i++) require(paths->undefined[i].source < m->word_count);
+    for (uint32_t i = 0; i < m->tables.instructions.count && i < 200; i++)
+        (void)cfg_reaching_write(m, cfg_root_of(m, i), m->tables.instructions.items[m->tables.instructions.count - 1 - i]);
+}
