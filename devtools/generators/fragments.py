@@ -19,8 +19,8 @@ SECTIONS = (
     "OpEntryPoint",
     "OpExecutionMode",
     r"\S+ = OpString|OpSource|OpName|Op(Member)?Decorate",
-    r"\S+ = Op(Type|Constant|SpecConstant|Variable \S+
-    (Workgroup|Uniform|Input|Output|StorageBuffer))", "",
+    r"\S+ = Op(Type|Constant|SpecConstant|Variable \S+ (Workgroup|Uniform|Input|StorageBuffer))",
+    "",
 )
 
 

@@ -225,7 +225,8 @@ def glsl(kernel):
         "atomic": "atomicAdd({0}[{1}], 1u);",
     }
     return (
-        f"#version 450\nlayout(local_size_x = {kernel.size[0]}, local_size_y = {kernel.size[1]}) in;\n"
+        "#version 450\n"
+        f"layout(local_size_x = {kernel.size[0]}, local_size_y = {kernel.size[1]}) in;\n"
         f"layout(push_constant) uniform P {{ uint {names}; }} inputs;\n"
         "layout(binding = 0) readonly buffer B { uint src[]; } data;\n#define src data.src\n"
         + "".join(f"#define p{number} inputs.p{number}\n" for number in range(INPUTS))
@@ -239,8 +240,10 @@ def opencl(kernel, name):
     parameters = "global const uint *src, " + inputs.replace("p", "uint p")
     ids = f"uint x = get_local_id(0), y = get_local_id(1), t = y * {kernel.size[0]}u + x;"
     forms = {
-        "helper": f"void helper_{name}({parameters}, local uint *a, local uint *b, uint *acc) {{{{ {ids}",
-        "main": f"kernel void {name}({parameters}) {{{{ {ids} local uint a[{WORDS}], b[{WORDS}]; uint own = 1u, *acc = &own;",
+        "helper": f"void helper_{name}({parameters}, local uint *a, local uint *b, uint *acc)"
+        f" {{{{ {ids}",
+        "main": f"kernel void {name}({parameters}) {{{{ {ids} local uint a[{WORDS}], b[{WORDS}];"
+        " uint own = 1u, *acc = &own;",
         "call": f"helper_{name}(src, {inputs}, a, b, acc);",
         "barrier": "barrier(CLK_LOCAL_MEM_FENCE);",
         "atomic": "atomic_add(&{0}[{1}], 1u);",

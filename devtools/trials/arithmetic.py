@@ -1,4 +1,4 @@
-"""The simulator's arithmetic against a Vulkan driver's, on random expressions that are well defined."""
+"""The simulator's arithmetic against a Vulkan driver's, on well-defined random expressions."""
 
 import re
 from collections import Counter
@@ -11,29 +11,31 @@ from spvcfg._module.module import open_module
 
 INVOCATIONS, STATEMENTS, LAVAPIPE_SUBGROUP = 16, 24, 8
 INTEGERS = [f"{sign}int{width}_t" for sign in ("", "u") for width in (8, 16, 32, 64)]
-# T is a random integer type, W its width; A, B and C are earlier results; F and G are those as
-# floats.
+# T is a random integer type, W its width; A, B, C are earlier results, and F, G floats.
 FORMS = """
     T(A) + T(B) | T(A) - T(B) | T(A) * T(B) | -T(A) | ~T(A) | T(A) & T(B) | T(A) ^ T(B)
-    T(A) / T(B % 100u + 1u) | T(A & 127u) % T(B % 100u + 1u) | T(A) << (B % Wu) | T(A) >> (B % Wu)
-    min(T(A), T(B)) | max(T(A), T(B)) | T(A) < T(B) | T(A) >= T(B) | T(A) == T(A & B)
-    (T(A) * T(B)) >> (Wu - 8u) | T(A) > T(B) ? B : C | clamp(A, 1000u, 1u << 31) | abs(int(A) >> 1)
-    sign(int(A)) | bitCount(A) | findLSB(A) | findMSB(A) | findMSB(int(A)) | bitfieldReverse(A)
-    bitfieldExtract(A, int(B % 16u), int(C % 16u)) | bitfieldExtract(int(A), int(B % 16u), int(C % 16u))
-    bitfieldInsert(A, B, int(B % 16u), int(C % 16u)) | high(A, B) | high(int(A), int(B)) | carry(A, B)
-    unpack8(A)[B % 4u] | pack32(u16vec2(A, B)) | unpack32(pack64(uvec2(A, B)) * 77ul).y
-    uvec4(A, B, C, t).wzyx[A % 4u] | any(lessThan(uvec2(A, B), uvec2(C))) | all(bvec2(A & 1u, B & 1u))
-    floatBitsToUint(F + G) | floatBitsToUint(F * G) | int(F - G) | uint(abs(F)) | int(floor(F)) | F
-    < G int(ceil(F)) | int(roundEven(F)) | int(max(F, G)) | int(clamp(F, -3.0, 9.0)) | int(fract(F)
-    * 16.0) float16BitsToUint16(float16_t(F)) | int(float16_t(int(A) >> 24)) | int(double(F) *
-    double(G)) | int(sign(F)) subgroupAdd(A) | subgroupInclusiveAdd(A) | subgroupExclusiveMax(A) |
-    subgroupMin(int(A)) subgroupXor(A) | subgroupExclusiveAnd(A) | subgroupShuffle(A, B % 8u) |
-    subgroupShuffleXor(A, 3u) subgroupBallot(A > B).x |
+    T(A) / T(B % 100u + 1u) | T(A & 127u) % T(B % 100u + 1u) | T(A) << (B % Wu)
+    T(A) >> (B % Wu) | min(T(A), T(B)) | max(T(A), T(B)) | T(A) < T(B) | T(A) >= T(B)
+    T(A) == T(A & B) | (T(A) * T(B)) >> (Wu - 8u) | T(A) > T(B) ? B : C
+    clamp(A, 1000u, 1u << 31) | abs(int(A) >> 1) | sign(int(A)) | bitCount(A) | findLSB(A)
+    findMSB(A) | findMSB(int(A)) | bitfieldReverse(A)
+    bitfieldExtract(A, int(B % 16u), int(C % 16u))
+    bitfieldExtract(int(A), int(B % 16u), int(C % 16u))
+    bitfieldInsert(A, B, int(B % 16u), int(C % 16u)) | high(A, B) | high(int(A), int(B))
+    carry(A, B) | unpack8(A)[B % 4u] | pack32(u16vec2(A, B))
+    unpack32(pack64(uvec2(A, B)) * 77ul).y | uvec4(A, B, C, t).wzyx[A % 4u]
+    any(lessThan(uvec2(A, B), uvec2(C))) | all(bvec2(A & 1u, B & 1u)) | floatBitsToUint(F + G)
+    floatBitsToUint(F * G) | int(F - G) | uint(abs(F)) | int(floor(F)) | F < G | int(ceil(F))
+    int(roundEven(F)) | int(max(F, G)) | int(clamp(F, -3.0, 9.0)) | int(fract(F) * 16.0)
+    float16BitsToUint16(float16_t(F)) | int(float16_t(int(A) >> 24)) | int(double(F) * double(G))
+    int(sign(F)) | subgroupAdd(A) | subgroupInclusiveAdd(A) | subgroupExclusiveMax(A)
+    subgroupMin(int(A)) | subgroupXor(A) | subgroupExclusiveAnd(A) | subgroupShuffle(A, B % 8u)
+    subgroupShuffleXor(A, 3u) | subgroupBallot(A > B).x
     subgroupBallotExclusiveBitCount(subgroupBallot(A > B)) | subgroupAny(A < B >> 3)
-    subgroupBallotFindMSB(subgroupBallot(A > B || t % 8u == 0u)) | subgroupAllEqual(A >> 31) A > B ?
-    subgroupBroadcastFirst(C) : subgroupAdd(C) | A > B && subgroupElect() |
-    subgroupQuadSwapVertical(A) gl_SubgroupLeMask.x | gl_SubgroupGtMask.x | gl_SubgroupID +
-    gl_NumSubgroups | subgroupInverseBallot(uvec4(0x5Au))
+    subgroupBallotFindMSB(subgroupBallot(A > B || t % 8u == 0u)) | subgroupAllEqual(A >> 31)
+    A > B ? subgroupBroadcastFirst(C) : subgroupAdd(C) | A > B && subgroupElect()
+    subgroupQuadSwapVertical(A) | gl_SubgroupLeMask.x | gl_SubgroupGtMask.x
+    gl_SubgroupID + gl_NumSubgroups | subgroupInverseBallot(uvec4(0x5Au))
 """
 EXTENSIONS = [
     "EXT_shader_explicit_arithmetic_types",
@@ -71,9 +73,10 @@ def shader(random):
         + "".join(f"#extension GL_{each} : require\n" for each in EXTENSIONS)
         + f"layout(local_size_x = {INVOCATIONS}) in; shared uint kept[{total}];\n"
         + f"layout(binding = 0) buffer B {{ uint words[]; }};{HELPERS}"
-        + f"void main() {{ uint t = gl_LocalInvocationIndex, v0 = (t + {random.getrandbits(30)}u) *
-        2246822519u;\n" + "\n".join(lines) + f"\nfor (uint i = t; i < {total}u; i += {INVOCATIONS}u)
-        words[i] = kept[i]; }}\n"
+        + "void main() { uint t = gl_LocalInvocationIndex,"
+        + f" v0 = (t + {random.getrandbits(30)}u) * 2246822519u;\n"
+        + "\n".join(lines)
+        + f"\nfor (uint i = t; i < {total}u; i += {INVOCATIONS}u) words[i] = kept[i]; }}\n"
     )
 
 

@@ -1,4 +1,4 @@
-"""Trials of the simulator: against its twin, against Oclgrind, and on real shaders less a barrier."""
+"""Trials of the simulator: against its twin and Oclgrind, and on real shaders less a barrier."""
 
 import subprocess
 import tempfile

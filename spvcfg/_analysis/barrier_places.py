@@ -70,7 +70,7 @@ def places_ahead_of(module: Module, second: Instruction, first: Instruction) -> 
 
 
 def places_after(module: Module, first: Instruction) -> Iterator[Instruction]:
-    """The start of each merge block around it, for when all that leads to the second is divergent."""
+    """The start of each merge block around it, for when the second access is in divergent flow."""
     block = module.graph.block_of(first)
     construct = block.innermost if block else None
     for _ in range(_MOST_PLACES):

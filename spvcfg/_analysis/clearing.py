@@ -85,7 +85,7 @@ class Clearing:
         self._is_uniform_in = cache(self._find_is_uniform)
 
     def _is_always_equal(self, entry: Instruction, block: Block, id: int) -> bool:
-        """In runs on varied data: it takes many values, and each time all invocations have the same."""
+        """In runs on varied data: it takes many values, each the same in all invocations."""
         watch = Watch(block.last.offset, GROUP, id)
         runs = Simulation(self.module, entry, lib.CFG_VARY_DATA, [watch])
         if runs.outcome != lib.CFG_SIMULATED or (seen := runs.observed(watch)).has_witness:

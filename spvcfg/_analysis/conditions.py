@@ -26,7 +26,7 @@ _MOST_GUARDS, _MOST_TRIES, _MOST_STEPS = 64, 500, 400
 
 
 class Test(NamedTuple):
-    """`left` compares with `right` in one of `orders`. A bool is compared with nothing, which is false."""
+    """`left` compares with `right` in one of `orders`. For a bool, `right` stands for false."""
 
     left: Value
     right: Value | int | None

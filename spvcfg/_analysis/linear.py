@@ -10,7 +10,7 @@ from spvcfg._module.graph import Block
 
 
 class Unknown(NamedTuple):
-    """Two with one `key` have one value. A uniform one is so only within its `loop`, if it has one."""
+    """Two with one `key` have one value. With a `loop`, it is uniform only within that."""
 
     key: Hashable
     low: float = -inf

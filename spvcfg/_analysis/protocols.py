@@ -1,5 +1,5 @@
-"""Instructions that must run once, and in order. A protocol is a small automaton, which is run along
-every path of an entry point and its callees.
+"""Instructions that must run once, and in order. A protocol is a small automaton, which is run
+along every path of an entry point and its callees.
 
 Most paths of a graph cannot happen, so a wrong one counts only if it needs just one branch outcome,
 or if every path to that place is wrong and no two of its outcomes test the same thing.

@@ -98,7 +98,7 @@ def _hidden_from(simulation: Simulation, race: Race, run: Inputs) -> int | None:
 def _cure(
     module: Module, entry: Instruction, race: Race, added: Sequence[int]
 ) -> tuple[Instruction, list[Race]] | None:
-    """The outermost of the nearest places that all invocations reach and that cure it; and what is left."""
+    """A place in uniform flow where a barrier cures the race, and the races that remain."""
     first, second = (Instruction(module.code, each.at) for each in (race.first, race.second))
 
     def tried(place: Instruction) -> tuple[Instruction, list[Race]] | None:

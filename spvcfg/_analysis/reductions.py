@@ -129,7 +129,7 @@ def _is_reduction(facts: ValueFacts, fold: Fold, stored: Value) -> bool:
 
 
 def _is_vote(facts: ValueFacts, fold: Fold, stored: Value, test: Value) -> bool:
-    """For `max <= limit`, a word may also be `subgroupAll(own <= limit) ? limit : something more`."""
+    """For `max <= limit`, a word may also be `subgroupAll(own <= limit) ? limit : more`."""
 
     def opcodes(*values: Value) -> list[int | None]:
         return [it.opcode if (it := facts.definitions.instruction(v)) else None for v in values]
@@ -152,7 +152,7 @@ def _is_vote(facts: ValueFacts, fold: Fold, stored: Value, test: Value) -> bool:
 def folds_tested(
     facts: ValueFacts, block: Block, calls: tuple[int, ...]
 ) -> Iterator[tuple[Value, int, Fold]]:
-    """If a branch compares a fold with something uniform: the test, that operand's id, and the fold."""
+    """If a branch compares a fold with something uniform: the test, that operand and the fold."""
     if block.last.opcode != op.BranchConditional:
         return
     test = facts.definitions.origin(Computed(block.last.condition, (), calls))

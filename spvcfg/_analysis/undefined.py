@@ -1,5 +1,5 @@
-"""Uses of values that were never written. native/paths/undefined.c finds them; this drops those that
-cannot happen, and keeps one for each mistake."""
+"""Uses of values that were never written. native/paths/undefined.c finds them; this drops those
+that cannot happen, and keeps one for each mistake."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -65,7 +65,7 @@ def _is_spare(facts: ValueFacts, at: Instruction) -> bool:
 
 
 def _is_deliberate(facts: ValueFacts, source: Instruction, operand: int) -> bool:
-    """An OpUndef that is stored with no phi, variable or call on the way says that any value will do."""
+    """An OpUndef that is stored directly says that any value will do."""
     pending = [facts.code.definition(operand)]
     for each in filter(None, pending):
         if each.offset == source.offset:
@@ -113,7 +113,7 @@ def undefined_uses(facts: ValueFacts) -> Iterator[UndefinedUse]:
 
 
 def _outcome_before(block: Block) -> tuple[Block | None, Block] | None:
-    """The branch outcome that leads to a block without fail; None if a call may not return first."""
+    """The branch outcome that surely leads to a block; None if a call may not return first."""
     while not block.holds(op.FunctionCall) and not block.holds(op.DemoteToHelperInvocation):
         parents = [each for each in block.predecessors if each.is_reachable]
         forks = [each for each in parents if each.last.opcode == op.BranchConditional]

@@ -224,7 +224,7 @@ class ValueFacts:
         )
 
     def _split(self, number: Linear, divisor: int) -> tuple[Linear, Linear] | None:
-        """As a quotient and a remainder, if the terms that `divisor` does not divide stay below it."""
+        """As a quotient and a remainder, if the terms that `divisor` leaves stay below it."""
         whole = number.only(u for u, factor in number.terms.items() if factor % divisor == 0)
         rest = number.plus(whole, -1)
         if isinf(rest.low) or isinf(rest.high) or rest.low // divisor != rest.high // divisor:
@@ -386,7 +386,7 @@ class ValueFacts:
     # Conditions
 
     def _is_negative(self, number: Linear, at: Block | None) -> Truth:
-        """With `number` as a uniform multiple of m, plus a rest that stays between two multiples."""
+        """With `number` as a uniform multiple of m, plus a rest between two multiples."""
         if number.high < 0 or number.low >= 0:
             return Truth.TRUE if number.high < 0 else Truth.FALSE
         uniform = number.only(u for u in number.terms if self.is_uniform(Linear.of(u), at))

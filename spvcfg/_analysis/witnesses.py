@@ -136,8 +136,8 @@ def witness(
     shows: Callable[[Inputs], bool],
     origin: int = 0,
 ) -> Witness:
-    """`shows` replays some inputs, and says whether the fault is still there. The simulation is left
-    with the run of this witness."""
+    """`shows` replays some inputs, and says whether the fault is still there. The simulation is
+    left with the run of this witness."""
     inputs = tuple(_needed(simulation, run, shows))
     sizes = simulation.module.options.subgroup_sizes or (16, 64)
     is_by_subgroup = not all(

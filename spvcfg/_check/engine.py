@@ -151,7 +151,7 @@ def _execution_faults(module: Module) -> Iterator[Fault]:
 
 
 def reported_faults(module: Module) -> Iterator[Fault]:
-    """The faults that no comment accepts; and then, unless one makes it invalid, those of execution.
+    """The faults that no comment accepts; and then, if the module is valid, those of execution.
 
     Under a baseline an error may stay for good, so there these are reported in any case.
     """

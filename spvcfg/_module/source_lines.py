@@ -87,7 +87,7 @@ class Sources:
         return Source(file, line, column or None, self.lines.get((file, line))) if line else None
 
     def declaration(self, name: str, use: Source) -> Source | None:
-        """The nearest line, from a use upwards, that declares a name. Variables have no line marks."""
+        """The nearest line above a use that declares a name. Variables have no line marks."""
         pattern = re.compile(
             rf"^[^/]*?\b(?!return|else)\w[\w<>]*\s+(\w[^;()]*,\s*)?{re.escape(name)}\s*[;,\[]"
         )

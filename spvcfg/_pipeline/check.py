@@ -1,4 +1,4 @@
-"""Checks one module. One that the C core finds nothing odd in is done without loading a single rule."""
+"""Checks one module. If the C core finds nothing odd in it, no rule is even loaded."""
 
 from __future__ import annotations
 

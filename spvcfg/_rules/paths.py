@@ -89,9 +89,9 @@ def undefined_value(found: UndefinedUse, module: Module) -> Violations:
     if fork and fork is arm:
         when = " in the loop's first iteration"
     elif fork and arm:
-        when = f" whenever the test at {place_name(module, fork.last, found.at)}
-        {outcome_label(fork, arm)}" also.append((fork.last, f"when this {outcome_label(fork,
-        arm)}"))
+        outcome = outcome_label(fork, arm)
+        when = f" whenever the test at {place_name(module, fork.last, found.at)} {outcome}"
+        also.append((fork.last, f"when this {outcome}"))
     also += [
         (each, text)
         for each, text in ((found.call, "through this call"), (found.read, "read here"))
@@ -133,7 +133,7 @@ def hang_loop(loop: EndlessLoop, module: Module) -> Violations:
         f"this loop never ends once it repeats: {label.replace('this test', 'its test')}",
         at,
         label,
-        "count with a signed integer, or test before the counter wraps; or change the step or the test"
+        "count with a signed integer, or test before the counter wraps; or change the step"
         if any(why.name == "RANGE" for _, why in loop.exits)
         else "let each iteration change what the loop tests",
         others,
@@ -172,7 +172,8 @@ def hang_spin_lock(lock: SpinLock, module: Module) -> Violations:
         "the invocation that gets this lock waits for those that spin on it",
         lock.acquire,
         "all of a subgroup spins here",
-        "do the work and release the lock inside the loop, and leave it by a flag; or use an atomic in place of the lock",
+        "do the work and release the lock inside the loop, and leave it by a flag; "
+        "or use an atomic in place of the lock",
         [(lock.release, "it is released only after the loop")],
         tolerated=True,
     )

@@ -85,12 +85,16 @@ def simulations_text(view: View) -> Iterator[str]:
             OUTCOMES[simulation.outcome],
             sum(each.state == "reached" for each in accesses),
         )
-        runs = f"{simulation.raw.runs} runs of {' x '.join(map(str, simulation.size))} reached
-        {reached} of {len(accesses)} accesses" parts = [runs] * simulation.has_run + [
-        f"{outcome.verdict}: {outcome.reason.partition('; `')[0]}" ] * bool(outcome.verdict) lines =
-        [f"workgroup memory of {simulation.entry.string(3)}: {'; '.join(parts)}"] for at, name,
-        writes, state in accesses if simulation.has_run else ():     source = view.sources.of(at) or
-        view.unit.line_of(view.module.code.ordinal(at.offset))     place =
-        f"{source.file}:{source.line}" if source else f"byte {4 * at.offset}"     lines.append(
-        f"  {'writes' if writes else 'reads'} {name} at {place}"         + f"  [{_STATES[state]}]" *
-        (state != "reached")     ) yield "".join(printable(line) + "\n" for line in lines)
+        size = " x ".join(map(str, simulation.size))
+        runs = f"{simulation.raw.runs} runs of {size} reached {reached} of {len(accesses)} accesses"
+        parts = [runs] * simulation.has_run
+        parts += [f"{outcome.verdict}: {outcome.reason.partition('; `')[0]}"] * bool(
+            outcome.verdict
+        )
+        lines = [f"workgroup memory of {simulation.entry.string(3)}: {'; '.join(parts)}"]
+        for at, name, writes, state in accesses if simulation.has_run else ():
+            source = view.sources.of(at) or view.unit.line_of(view.module.code.ordinal(at.offset))
+            place = f"{source.file}:{source.line}" if source else f"byte {4 * at.offset}"
+            doubt = f"  [{_STATES[state]}]" * (state != "reached")
+            lines.append(f"  {'writes' if writes else 'reads'} {name} at {place}{doubt}")
+        yield "".join(printable(line) + "\n" for line in lines)

@@ -154,7 +154,7 @@ def test_a_pointer_that_cannot_be_repeated_is_refused(repair):
         %get = OpFunction %cell_ptr None %get_fn  %g = OpLabel
         %first = OpAccessChain %cell_ptr %cells %zero  OpReturnValue %first  OpFunctionEnd
         %main = OpFunction %void None %fn
-        {IRREDUCIBLE.format(define="%cell = OpFunctionCall %cell_ptr %get", use="OpStore %cell %one")}
+        {IRREDUCIBLE.format(define="%it = OpFunctionCall %cell_ptr %get", use="OpStore %it %one")}
         OpFunctionEnd""",
         relax_logical_pointer=True,
     )
