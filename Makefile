@@ -75,7 +75,6 @@ $(LAVAPIPE):
 # Slang's makers ship slangc in this package. Its other parts, which need PyTorch, are not used.
 $(SLANG)/slangc: | $(BIN)/python
 	$(INSTALL) --no-deps --target build/slang slangtorch==1.3.22
-	chmod +x $@
 
 $(GECKODRIVER):
 	$(CONDA) create --quiet --yes --prefix "$(CURDIR)/build/geckodriver" --override-channels \

@@ -135,6 +135,9 @@ def _links(labels: Labels, places: Places) -> tuple[Link, ...]:
             if not (source := next(filter(None, found), None) if name else None):
                 continue
         links.append(Link(printable(text), 4 * at.offset, source))
+        if len(links) == 1:
+            calls = places.sources.call_sites(at)
+            links += (Link("inlined from this call", 4 * at.offset, each) for each in calls)
     return tuple(links)
 
 

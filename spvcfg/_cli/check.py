@@ -5,27 +5,25 @@ import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from functools import partial
 from importlib import import_module
-from typing import TYPE_CHECKING
+from itertools import filterfalse
+from typing import NamedTuple
 
 from spvcfg._base.errors import Error
 from spvcfg._base.options import DECODERS, Options
 from spvcfg._base.pool import core_count, spread
 from spvcfg._base.text import printable
 from spvcfg._cli.selecting import Job, Selection, add_selecting, plainly_valid, select
-from spvcfg._cli.terminal import Progress, complain, emit, wants_color
+from spvcfg._cli.terminal import Progress, complain, emit, remark_lines, wants_color
 from spvcfg._formats import FORMATS
 from spvcfg._formats.results import Results, Style
-from spvcfg._inputs.discover import Problem
+from spvcfg._inputs.discover import Problem, is_module_name
 from spvcfg._inputs.forms import units_at
 from spvcfg._pipeline.check import check_all, require_constants
 from spvcfg._report.report import Report
-
-if TYPE_CHECKING:
-    from spvcfg._processes.command import Command
+from spvcfg._sources.builds import LANGUAGES
 
 # With fewer files than this for each, more processes cost more than they save.
 _FILES_PER_JOB, _FILES_PER_SLOW_JOB = 100, 3
-_COMPILER_SECONDS = 300.0
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -37,9 +35,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--decoder", choices=DECODERS, help="construct is the slow reference (default: native)")
     help = "also run all of spirv-val; this needs SPIRV-Tools"
     add("--full", action=BooleanOptionalAction, help=help)
+    help = "compile GLSL, HLSL and Slang sources as the [[shaders]] tables say, and check those"
+    add("--sources", action="store_true", help=help)
+    help = "with --sources: only this language; may be repeated"
+    add("--language", action="append", choices=LANGUAGES, help=help)
     help = "check sources, by a command such as 'glslangValidator -V -g {} -o {out}'"
     add("--compile", metavar="CMD", help=help)
-    help = "with --compile: take a header for the shaders that may include it, as a hook needs"
+    help = "for sources: take a file for the shaders that may depend on it, as a hook needs"
     add("--includers", action="store_true", help=help)
     baselines = parser.add_mutually_exclusive_group().add_argument
     baselines("--baseline", metavar="FILE", help="fail only on findings that are not in it")
@@ -48,17 +50,41 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_selecting(parser, "fail for what spirv-val would let pass", help)
 
 
-def _check_file(
-    tools: str | None, validator: str | None, compiler: "list[Command]", job: Job
-) -> list[Report] | Problem:
-    path, options, is_wanted = job
-    check = partial(check_all, options, validator)
-    try:
-        if compiler:
-            from spvcfg._pipeline.compile import check_source
+class _Task(NamedTuple):
+    tools: str | None
+    validator: str | None
+    command: str | None
+    of_sources: bool
 
-            return check_source(path, compiler, options, tools, check)
-        return list(check(units_at(path, options, tools, is_wanted)))
+
+def _check_source(task: _Task, job: Job) -> list[Report]:
+    from spvcfg._pipeline.compile import by_command, by_language, check_source
+
+    path, options, _, build = job
+    if task.command is not None:
+        attempts = by_command(task.command, options)
+    elif build and (build.stage or build.language == "slang"):
+        attempts = by_language(build, options)
+        options = (
+            options._replace(before_hlsl_legalization=True) if build.language == "hlsl" else options
+        )
+    elif os.path.isfile(path):
+        raise Error("has no known stage; give it by `stage` in a [[shaders]] table")
+    else:
+        raise Error("cannot be compiled: it is no file")
+    return check_source(
+        path, attempts, options, task.tools, partial(check_all, options, task.validator)
+    )
+
+
+def _check_file(task: _Task, job: Job) -> list[Report] | Problem:
+    path, options, is_wanted, _ = job
+    try:
+        if task.command is not None or (task.of_sources and not is_module_name(path)):
+            return _check_source(task, job)
+        return list(
+            check_all(options, task.validator, units_at(path, options, task.tools, is_wanted))
+        )
     except Error as error:
         return Problem(path, str(error))
     except MemoryError:
@@ -74,57 +100,98 @@ def _validator(arguments: Namespace, options: Options) -> str:
     return tools.path
 
 
-def _compiler(text: str, options: Options) -> "list[Command]":
-    from spvcfg._pipeline.compile import with_environment
-    from spvcfg._processes.command import OUTPUT, parse
+def _require_compilers(arguments: Namespace, selection: Selection, jobs: list[Job]) -> None:
+    """So that a missing one is named once, and not for each file."""
+    from spvcfg._pipeline.compile import by_command
+    from spvcfg._sources.compilers import compiler_for
 
-    commands = [parse(each, _COMPILER_SECONDS) for each in with_environment(text, options)]
-    if not commands[0].writes:
-        raise Error(f"the command needs {OUTPUT} where the compiler writes its module")
-    return commands
+    if arguments.compile is not None:
+        by_command(arguments.compile, selection.options)
+    else:
+        for job in jobs:
+            if job.build and selection.project.is_shader(job.path):
+                compiler_for(job.build.language)
+
+
+def _add(results: Results, outcomes: list[tuple[Job, list[Report] | Problem]]) -> None:
+    """Those of one file's variants."""
+    named = [(job.build.variant if job.build else "", each) for job, each in outcomes]
+    results.problems.extend({each for _, each in named if isinstance(each, Problem)})
+    checked = [(name, each) for name, each in named if not isinstance(each, Problem)]
+    if checked and checked[0][0]:
+        from spvcfg._report.variants import merge_variants
+
+        results.reports.extend(merge_variants(checked))
+    elif checked:
+        results.reports.extend(checked[0][1])
 
 
 def _check_files(selection: Selection, arguments: Namespace) -> Results:
     files, cores = selection.files, arguments.jobs or core_count()
     validator = _validator(arguments, selection.options) if arguments.full else None
-    compiler = [] if arguments.compile is None else _compiler(arguments.compile, selection.options)
-    is_slow = validator or compiler
-    with Progress(len(files), "files", arguments.quiet) as progress:
-        plain = {} if is_slow else plainly_valid(files, selection.options, cores, progress)
-        rest = [path for path in files if path not in plain]
+    task = _Task(arguments.oracle, validator, arguments.compile, arguments.sources)
+    is_slow = validator or selection.sources
+    ordinary = (
+        []
+        if is_slow
+        else [*filterfalse(selection.has_table, files)]
+        if selection.project.tables
+        else files
+    )
+    total = len(ordinary) + sum(
+        len(selection.project.builds(each)) for each in {*files} - {*ordinary}
+    )
+    with Progress(total, "files", arguments.quiet) as progress:
+        plain = plainly_valid(ordinary, selection.options, cores, progress)
+        jobs = [job for path in files if path not in plain for job in selection.jobs(path)]
+        if selection.sources:
+            _require_compilers(arguments, selection, jobs)
         # A few files are done sooner than a pool starts, unless the user knows them to be large.
-        is_asked = arguments.jobs and (len(rest) == len(files) or len(rest) > _FILES_PER_JOB)
-        worthwhile = len(rest) // (_FILES_PER_SLOW_JOB if is_slow else _FILES_PER_JOB)
+        is_asked = arguments.jobs and (not plain or len(jobs) > _FILES_PER_JOB)
+        worthwhile = len(jobs) // (_FILES_PER_SLOW_JOB if is_slow else _FILES_PER_JOB)
         found = spread(
-            partial(_check_file, arguments.oracle, validator, compiler),
-            [*map(selection.job, rest)],
+            partial(_check_file, task),
+            jobs,
             cores if is_asked else min(cores, worthwhile),
-            lambda done: progress(len(files) - len(rest) + done),
+            lambda done: progress(len(plain) + done),
         )
-    outcomes = dict(zip(rest, found, strict=True))
+    outcomes = dict[str, list[tuple[Job, list[Report] | Problem]]]()
+    for job, outcome in zip(jobs, found, strict=True):
+        outcomes.setdefault(job.path, []).append((job, outcome))
     results = Results([], [])
     for path in files:
-        outcome = outcomes.get(path)
-        if outcome is None:
+        if path in plain:
             results.reports.append(Report(path, simulation=plain[path]))
-        elif isinstance(outcome, Problem):
-            results.problems.append(outcome)
         else:
-            results.reports.extend(outcome)
+            _add(results, outcomes[path])
     return results
+
+
+def _notes_on_sources(selection: Selection, results: Results) -> tuple[list[str], list[Report]]:
+    """And the reports that a note stands for, since they fail to compile as another does."""
+    from spvcfg._sources.remedies import common_failures
+
+    sources = selection.sources
+    assert sources
+    failures = list(common_failures(results.reports, selection.project, lambda: sources.files))
+    seen = {each.path or "" for each in results.reports} | {path for path, _ in results.problems}
+    notes = [note for _, note in failures] + [*sources.left_out(seen, selection.is_excluded)]
+    return notes, [report for failing, _ in failures for report in failing[1:]]
 
 
 def _check_usage(arguments: Namespace) -> None:
     if arguments.write_baseline is not None and arguments.output is not None:
         raise Error("--write-baseline gives no report, so -o has nothing to write")
-    is_run = {"spirv-val": arguments.full, "compile": arguments.compile}
+    is_run = {"spirv-val": arguments.full, "compile": arguments.compile or arguments.sources}
     if arguments.select and not any(is_run.get(name, True) for name in arguments.select):
-        raise Error("no selected rule would run: spirv-val needs --full, and compile --compile")
+        raise Error("no selected rule would run: spirv-val needs --full, and compile --sources")
 
 
 def run(arguments: Namespace) -> int:
-    if arguments.includers and arguments.compile is None:
-        raise Error("--includers goes with --compile")
+    if arguments.includers and arguments.compile is None and not arguments.sources:
+        raise Error("--includers goes with --sources or --compile")
+    if arguments.language and not arguments.sources:
+        raise Error("--language goes with --sources")
     if (
         not arguments.paths
         and not arguments.includers
@@ -148,9 +215,9 @@ def run(arguments: Namespace) -> int:
     results = _check_files(selection, arguments)
     if not results.reports and not results.problems and selection.optional:
         results.problems.append(Problem(arguments.paths[0], "no file there holds a module"))
-    if selection.flags_spec and results.reports:
+    if "spec" in selection.flags and results.reports:
         keys = (key for report in results.reports for key in report._constants)
-        require_constants(selection.options._replace(spec=selection.flags_spec), keys)
+        require_constants(selection.options._replace(spec=selection.flags["spec"]), keys)
     results.problems[:] = sorted(results.problems + selection.problems)
     for path, message in results.problems:
         complain(f"{path}: {message}")
@@ -161,7 +228,10 @@ def run(arguments: Namespace) -> int:
         baseline.apply(results)
     color = wants_color(arguments.color or "auto", arguments.output)
     is_full = bool(arguments.full) and "spirv-val" not in selection.options.skipped
-    style = Style(color, bool(arguments.quiet), is_full)
+    has_tables = arguments.sources and arguments.compile is None
+    notes, repeats = _notes_on_sources(selection, results) if has_tables else ([], [])
+    style = Style(color, bool(arguments.quiet), is_full, frozenset(repeats))
     formatter = import_module(f"spvcfg._formats.{arguments.format or 'text'}")
     emit(formatter.render(results, style), arguments.output)
+    remark_lines("\n".join(notes))
     return 2 if results.problems else int(any(report._fails for report in results.reports))

@@ -88,15 +88,15 @@ def _has_type(value: object, wanted: type) -> bool:
     return type(value) is wanted and not (isinstance(value, int) and value < 0)
 
 
-def _settings(table: dict[str, Any]) -> dict[str, Any]:
+def _settings(table: dict[str, Any], base: str) -> dict[str, Any]:
     for key, value in table.items():
-        if key in ("output", "oracle", "compile", "write-baseline"):
+        if key in ("output", "oracle", "compile", "sources", "write-baseline"):
             # Checking a stranger's repository must not overwrite or run anything.
             raise Error(f"'{key}' can only be given on the command line")
-        if key in HOST_KEYS:
+        if key in HOST_KEYS or key == "shaders":
             continue
         if key not in _TYPES:
-            keys = sorted([*_TYPES, *HOST_KEYS])
+            keys = sorted([*_TYPES, *HOST_KEYS, "shaders"])
             hint = suggestion(key, keys) or f"; the keys are {', '.join(keys)}"
             raise Error(f"unknown key '{key}'{hint}")
         if not _has_type(value, _TYPES[key]):
@@ -106,6 +106,10 @@ def _settings(table: dict[str, Any]) -> dict[str, Any]:
             raise Error(f"'{key}' must be one of {', '.join(choices)}")
     settings = {key.replace("-", "_"): value for key, value in table.items()} | host_settings(table)
     checked(Options(**{name: settings[name] for name in Options._fields if name in settings}))
+    if "shaders" in table:
+        from spvcfg._cli.shader_tables import shader_tables
+
+        settings["shaders"] = shader_tables(table["shaders"], base)
     rule_lists = [
         *map(table.get, ("select", "extend-select", "ignore")),
         *table.get(_PER_PATH, {}).values(),
@@ -120,7 +124,7 @@ def _settings(table: dict[str, Any]) -> dict[str, Any]:
 def load_config(path: str) -> Config | None:
     try:
         table = _parse(path)
-        return None if table is None else Config(path, _settings(table))
+        return None if table is None else Config(path, _settings(table, os.path.dirname(path)))
     except Error as error:
         raise Error(f"{path}: {error}") from None
 

@@ -98,7 +98,7 @@ def _deliver(fixed: Fixed, task: _Task, unwritten: dict[str, bytes]) -> Repaired
 
 
 def _fix_file(task: _Task, unwritten: dict[str, bytes], job: Job) -> list[Repaired] | Problem:
-    path, options, is_wanted = job
+    path, options, is_wanted, _ = job
 
     def fix(unit: Unit) -> Repaired:
         fixed = Fixed(unit, file, options, task.allows_unsafe, task.prunes)

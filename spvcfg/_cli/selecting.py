@@ -1,11 +1,11 @@
 """What `check` and `fix` share: from flags and the configuration to files and their options."""
 
+from __future__ import annotations
+
 import os
-import re
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Callable
-from itertools import filterfalse
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from spvcfg._base.errors import Error
 from spvcfg._base.options import Options
@@ -19,9 +19,12 @@ from spvcfg._inputs.discover import (
     discover,
     expanded,
     is_module_name,
-    is_source_name,
 )
 from spvcfg._module.facts import SUSPECT, triage
+from spvcfg._sources.builds import HOST_FIELDS, Build, Project, Settings
+
+if TYPE_CHECKING:
+    from spvcfg._cli.sources import Sources
 
 _BATCH_SIZE = 64
 
@@ -47,6 +50,13 @@ def add_selecting(parser: ArgumentParser, strict_help: str, portable_help: str) 
     shared.add_validator_options(parser)
 
 
+class Job(NamedTuple):
+    path: str
+    options: Options
+    is_wanted: bool
+    build: Build | None = None
+
+
 class Selection(NamedTuple):
     named: list[str]
     files: list[str]
@@ -55,18 +65,22 @@ class Selection(NamedTuple):
     options: Options
     options_for: Callable[[str], Options]
     config_path: str
-    flags_spec: tuple[
-        tuple[str, str], ...
-    ]  # a configuration's may be for files that this run lacks
+    flags: Settings  # what the command line says that a table may say too
+    project: Project
+    sources: Sources | None
+    is_excluded: Callable[[str], bool]
 
-    def job(self, path: str) -> "Job":
-        return Job(path, self.options_for(path), path not in self.optional)
+    def job(self, path: str, build: Build | None = None) -> Job:
+        build = build or self.project.common(path)
+        options = build.applied_to(self.options_for(path), self.flags)
+        return Job(path, options, path not in self.optional, build)
 
+    def jobs(self, path: str) -> list[Job]:
+        """One for each variant."""
+        return [self.job(path, build) for build in self.project.builds(path)]
 
-class Job(NamedTuple):
-    path: str
-    options: Options
-    is_wanted: bool
+    def has_table(self, path: str) -> bool:
+        return any(matches(path) for matches, _ in self.project.tables)
 
 
 def _configure(arguments: Namespace) -> Config:
@@ -84,6 +98,7 @@ def _configure(arguments: Namespace) -> Config:
         "exclude",
         "include",
         "per_file_ignores",
+        "shaders",
         *(["ignore"] if arguments.select else []),
     }
     for name, value in config.settings.items():
@@ -110,21 +125,24 @@ def _options_by_path(options: Options, config: Config) -> Callable[[str], Option
     return options_for
 
 
-def _with_includers(arguments: Namespace) -> list[str]:
-    from spvcfg._inputs.includes import HEADER_NAME, includers
+def _sources(arguments: Namespace, project: Project, config: Config) -> Sources | None:
+    if getattr(arguments, "compile", None) is None and not getattr(arguments, "sources", False):
+        return None
+    from spvcfg._cli.sources import Sources
 
-    # A command that names the stage is for sources whose names do not.
-    names_stage = re.search(r"\s(-S|-fshader-stage)\b", arguments.compile or "")
+    return Sources(arguments, project, config.path)
 
-    def is_header(path: str) -> bool:
-        is_source = is_source_name(path) or (names_stage and path.lower().endswith(".glsl"))
-        return not is_source and bool(re.search(HEADER_NAME, path, re.I))
 
-    return [*filterfalse(is_header, arguments.paths), *includers(arguments.paths)]
+def _is_full_run(arguments: Namespace, base: str) -> bool:
+    inside = os.path.join(os.path.realpath(base), "")
+    roots = (
+        os.path.join(os.path.realpath(each), "") for each in arguments.paths if os.path.isdir(each)
+    )
+    return getattr(arguments, "includers", False) or any(map(inside.startswith, roots))
 
 
 def select(arguments: Namespace, obeys_exclusions: bool = True) -> Selection:
-    flags_spec = tuple(arguments.spec or ())
+    flags = {name: value for name in HOST_FIELDS if (value := getattr(arguments, name))}
     config = _configure(arguments)
     is_json = getattr(arguments, "format", None) == "json"
     options = shared.options_from(arguments)
@@ -143,18 +161,35 @@ def select(arguments: Namespace, obeys_exclusions: bool = True) -> Selection:
     is_inside = excluded.base not in (".", os.getcwd()) and excluded.matcher()(os.getcwd())
     is_obeyed = obeys_exclusions and not arguments.no_exclude and not is_inside
     paths = [each for given in arguments.paths or ["-"] for each in expanded(given)]
-    if getattr(arguments, "includers", False):
-        paths = _with_includers(arguments)
-    of_sources = getattr(arguments, "compile", None) is not None
-    files, problems = discover(paths, excluded if is_obeyed else None, included, of_sources)
-    if arguments.paths and not files and not problems:
-        why = "every path is excluded" if paths else "no shader includes these files"
+    project = Project(config.settings.get("shaders", ()), config.base)
+    sources = _sources(arguments, project, config)
+    paths = sources.changed() if sources and arguments.includers else paths
+    is_named = sources.is_shader if sources else is_module_name
+    files, problems = discover(paths, excluded if is_obeyed else None, included, is_named)
+    if project.tables and _is_full_run(arguments, config.base):
+        from spvcfg._cli.sources import require_matches
+
+        known = sources.files if sources and arguments.includers else files
+        require_matches(project, known, sources is not None, config.path)
+    if not files and not problems and (arguments.paths or sources):
+        why = "every path is excluded" if paths else "no shader depends on these files"
         remark(f"note: nothing was checked, since {why}")
     others = set(files).difference(paths) if included.patterns else set()
     optional = {path for path in others if not is_module_name(path)}
     options_for = _options_by_path(options, config)
+    is_excluded = excluded.matcher() if sources and is_obeyed else lambda path: False
     return Selection(
-        paths, files, optional, problems, options, options_for, config.path, flags_spec
+        paths,
+        files,
+        optional,
+        problems,
+        options,
+        options_for,
+        config.path,
+        flags,
+        project,
+        sources,
+        is_excluded,
     )
 
 

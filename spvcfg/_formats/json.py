@@ -67,6 +67,7 @@ def _finding(finding: Finding) -> dict[str, Any]:
             for link in finding.chain
         ],
         "witness": _witness(finding.witness) if finding.witness else None,
+        "variants": finding.variants,
         "fixable": finding.fixable,
         "other_help": finding._other_help or None,
         "edits": [

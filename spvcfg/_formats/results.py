@@ -19,6 +19,7 @@ class Style(NamedTuple):
     color: bool = False
     quiet: bool = False
     is_full: bool = False  # all of spirv-val was asked too
+    repeats: frozenset[Report] = frozenset()  # fail to compile as another does, and a note says so
 
 
 def title(report: Report) -> str:

@@ -14,6 +14,8 @@ def report_text(report: Report, color: bool) -> str:
 
 def summary(results: Results, color: bool, is_full: bool = False) -> str:
     total = counted(len(results.reports), "module")
+    variants = sum(report._variants for report in results.reports)
+    total += f" in {variants:,} variants" * (variants > len(results.reports))
     invalid = sum(report._fails for report in results.reports)
     shown = [f.severity for r in results.reports for f in r.findings if f.caused_by is None]
     unlisted = sum(sum(report.omitted.values()) for report in results.reports if report.omitted)
@@ -42,7 +44,7 @@ def render(results: Results, style: Style) -> str:
     parts = [
         report_text(report, style.color)
         for report in results.reports
-        if report.findings or report.omitted
+        if (report.findings or report.omitted) and report not in style.repeats
     ]
     partial = (each for each in results.reports if each._note and not each.findings)
     parts += (printable(f"note: {title(each)}: {each._note}") for each in partial)

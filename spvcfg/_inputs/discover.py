@@ -5,7 +5,8 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-_STAGES = "vert|frag|comp|geom|tesc|tese|mesh|task|rgen|rint|rahit|rchit|rmiss|rcall"
+STAGES = "vert frag comp geom tesc tese mesh task rgen rint rahit rchit rmiss rcall".split()
+_STAGES = "|".join(STAGES)
 ASSEMBLY_NAME = rf"\.spvasm(32|64)?$|\.asm\.([^/]*\.)?({_STAGES}|lib|multi)$"
 SOURCE_NAME = rf"\.({_STAGES})(\.glsl|\.hlsl)?$"
 Matcher = Callable[[str], bool]
@@ -89,6 +90,7 @@ def _walk(
     root: str, is_named: Matcher, is_excluded: Matcher, is_included: Matcher | None
 ) -> Iterator[str | Problem]:
     seen, pending, links = set(), [root], list[str]()
+    of_path = is_named is not is_module_name  # a table may make a file a source by its folder
     # Links go last, so that a directory is listed under its own name if it has one here.
     while pending or links:
         folder = (pending or links).pop()
@@ -114,7 +116,9 @@ def _walk(
                 continue
             # A broken link is worth reporting; a pipe or a device is no stored module.
             is_stored = is_file or not os.path.exists(entry.path)
-            is_sought = is_named(entry.name) or (is_included and is_included(entry.path))
+            is_sought = is_named(entry.path if of_path else entry.name) or (
+                is_included and is_included(entry.path)
+            )
             if is_stored and is_sought and not is_excluded(entry.path):
                 yield entry.path
         links.sort(reverse=True)
@@ -135,13 +139,12 @@ def discover(
     paths: Iterable[str],
     excluded: Globs | None = None,
     included: Globs | None = None,
-    of_sources: bool = False,
-    of_any_name: bool = False,
+    is_named: Matcher = is_module_name,
 ) -> tuple[list[str], list[Problem]]:
     is_excluded = excluded.matcher() if excluded and excluded.patterns else lambda path: False
     is_included = included.matcher() if included and included.patterns else None
     files, problems = list[str](), []
-    is_named: Matcher = bool if of_any_name else is_source_name if of_sources else is_module_name
+    of_sources = is_named is not is_module_name
     places = dict.fromkeys(each for given in paths for each in expanded(given))
     for path in places:
         if path != "-" and os.path.isdir(path):

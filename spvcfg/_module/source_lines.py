@@ -13,6 +13,7 @@ from spvcfg._module.code import SHADER_DEBUG_INFO, Code, Instruction
 from spvcfg._module.line_directives import Place, quotable
 
 _LONGEST_PATH, _FARTHEST_DECLARATION, _LONGEST_DECLARATION = 1024, 5000, 200
+_DEEPEST_INLINING = 16
 
 
 def _debug_number(instruction: Instruction) -> int | None:
@@ -85,6 +86,31 @@ class Sources:
         else:
             return None
         return Source(file, line, column or None, self.lines.get((file, line))) if line else None
+
+    def _debug_operand(self, id: int, position: int) -> int:
+        found = self._code.definition(id)
+        is_there = found and _debug_number(found) is not None and len(found.words) > 5 + position
+        return found.words[5 + position] if found and is_there else 0
+
+    def call_sites(self, instruction: Instruction) -> Iterator[Source]:
+        """The calls that were inlined to bring it here, innermost first."""
+        inlined_at = 0
+        for earlier in (
+            self._code.before(instruction.offset) if self._code.facts.has_strings else ()
+        ):
+            number = _debug_number(earlier) if earlier.opcode == op.ExtInst else None
+            if number == Debug.DebugScope:
+                inlined_at = self._debug_operand(earlier.result, 1)
+            if earlier.opcode == op.Label or number in (Debug.DebugScope, Debug.DebugNoScope):
+                break
+        for _ in range(_DEEPEST_INLINING):
+            line, scope, inlined_at = (self._debug_operand(inlined_at, n) for n in range(3))
+            if not (caller := self._code.definition(scope)):
+                return
+            position = 2 if _debug_number(caller) == Debug.DebugFunction else 0
+            file = self._file(self._debug_operand(self._debug_operand(scope, position), 0))
+            if file and (line := self._constant(line)):
+                yield Source(file, line, None, self.lines.get((file, line)))
 
     def declaration(self, name: str, use: Source) -> Source | None:
         """The nearest line above a use that declares a name. Variables have no line marks."""

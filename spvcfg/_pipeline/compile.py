@@ -2,80 +2,60 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from spvcfg._base.errors import Error
-from spvcfg._base.options import DEFAULTS, Options
+from spvcfg._base.options import Options
 from spvcfg._base.source import Source
-from spvcfg._base.text import clipped, printable
+from spvcfg._base.text import clipped
 from spvcfg._inputs.forms import units_in
-from spvcfg._inputs.plain_text import decode
-from spvcfg._inputs.read import read_file
 from spvcfg._inputs.unit import Unit
-from spvcfg._processes.command import OUTPUT, Command
-from spvcfg._report.findings import Finding
+from spvcfg._processes.command import OUTPUT, Ran, parse, run_in_scratch
 from spvcfg._report.report import Report
 from spvcfg._rules.external import COMPILE
+from spvcfg._sources import compilers
+from spvcfg._sources.builds import Build
+from spvcfg._sources.diagnostics import LONGEST_MESSAGE, errors_in, lacks_entry_point
+from spvcfg._sources.texts import shown_path
 
-_PLACE = r"(?P<file>\S.*?)(?::|\()(?P<line>\d+)(?:[:,] ?(?P<column>\d+))?\)? ?: "
-# As glslang words them, and as glslc, DXC, Slang and most others do.
-_ERRORS = (
-    re.compile(rf"ERROR: {_PLACE}(?:'' : +)?(?P<text>.*)"),
-    re.compile(rf"{_PLACE}(?:fatal )?error(?: \w+)?: +(?:'' : +)?(?P<text>.*)"),
-)
-_DEFAULT_ENVIRONMENTS = "vulkan1.2", "vulkan1.3"
+Attempt = Callable[[str], Ran]  # compiles a file for one target
 _NEEDS_NEWER = re.compile(r"SPIR-V (version|1\.6)")
+_IS_LIBRARY = "contains no exported symbols"  # slangc, of a module with no entry point
 _OF_DISCARD = (
-    f"compiled for {_DEFAULT_ENVIRONMENTS[0]}, where discard ends the invocation. If you ship only "
-    'for Vulkan 1.3 or later, where it demotes, set target-env = "vulkan1.3" in spvcfg.toml'
+    f"compiled for {compilers.DEFAULT_ENVIRONMENTS[0]}, where discard ends the invocation. If you "
+    'ship only for Vulkan 1.3 or later, where it demotes, set target-env = "vulkan1.3" in '
+    "spvcfg.toml"
 )
-_MOST_ERRORS, _LONGEST = 20, 400
+_MOST_ERRORS, _SECONDS = 20, 300.0
 
 
-def with_environment(command: str, options: Options) -> list[str]:
-    """`{env}` is --target-env as glslang spells it. Without one, there is a second try.
-
-    For Vulkan 1.3 glslang turns `discard` into a demote, which hides a fault of every older target.
-    """
-    name = re.sub(r"^opengl.*", "opengl", re.sub(r"^.*spv", "spirv", options.target_env))
-    is_default = options.target_env == DEFAULTS.target_env
-    names = _DEFAULT_ENVIRONMENTS if is_default else [name]
-    return [*dict.fromkeys(command.replace("{env}", each) for each in names)]
-
-
-def _quoted(file: str, line: int, column: int | None) -> Source:
-    lines = []
-    with suppress(Error):
-        lines = (decode(read_file(file)) or "").split("\n") if os.path.isfile(file) else []
-    return Source(file, line, column, lines[line - 1] if 0 < line <= len(lines) else None)
+def by_command(text: str, options: Options) -> list[Attempt]:
+    """`{env}` is --target-env as glslang spells it. Without one, there is a second try."""
+    names = map(compilers.glslang_environment, compilers.environments(options.target_env))
+    texts = dict.fromkeys(text.replace("{env}", name) for name in names)
+    commands = [parse(each, _SECONDS) for each in texts]
+    if not commands[0].writes:
+        raise Error(f"the command needs {OUTPUT} where the compiler writes its module")
+    return [each.run_on_file for each in commands]
 
 
-def _error(message: str, source: Source | None, notes: Iterable[str] = ()) -> Finding:
-    text, *rest = (printable(clipped(each.strip(), _LONGEST)) for each in (message, *notes))
-    return Finding(COMPILE, "error", text, "", 0, source=source, notes=tuple(rest))
+def by_language(build: Build, options: Options) -> list[Attempt]:
+    def attempt(environment: str, path: str) -> Ran:
+        return run_in_scratch(partial(compilers.command_line, build, environment, path), _SECONDS)
 
-
-def _errors(path: str, given: str, output: str, status: int) -> Iterator[Finding]:
-    lines, has_any = [line for line in output.splitlines() if line.strip()], False
-    for line in lines:
-        found = next(filter(None, (pattern.match(line) for pattern in _ERRORS)), None)
-        if found and found["text"].strip() != "compilation terminated":
-            file, has_any = path if found["file"] in (given, "0") else found["file"], True
-            column = int(found["column"][:9]) if found["column"] else None
-            yield _error(found["text"], _quoted(file, int(found["line"][:9]) or 1, column))
-    if not has_any:
-        said = [line for line in lines if line.strip() != given]
-        yield _error(f"the compiler exits with {status}", None, said[:8])
+    return [partial(attempt, each) for each in compilers.environments(options.target_env)]
 
 
 def _as_source(report: Report, given: str, is_target_assumed: bool) -> Report:
     """`fix` cannot repair a module that is gone."""
 
     def renamed(source: Source | None) -> Source | None:
-        is_given = source is not None and source.file == given
-        return replace(source, file=report.path or given) if source and is_given else source
+        if not source:
+            return None
+        is_given = os.path.abspath(source.file) == os.path.abspath(given)
+        return replace(source, file=(report.path or given) if is_given else shown_path(source.file))
 
     findings = []
     for finding in report.findings:
@@ -93,7 +73,7 @@ def _as_source(report: Report, given: str, is_target_assumed: bool) -> Report:
 
 def check_source(
     path: str,
-    commands: Sequence[Command],
+    attempts: Sequence[Attempt],
     options: Options,
     tools: str | None,
     check: Callable[[Iterable[Unit]], Iterable[Report]],
@@ -101,18 +81,20 @@ def check_source(
     if path == "-" or not os.path.isfile(path):
         raise Error("cannot be compiled: it is no file")
     given = os.path.join(".", path) if path.startswith(("-", "@")) else path  # or it is an option
-    for command in commands:
-        status, output, written = command.run_on_file(given)
+    for attempt in attempts:
+        status, output, written = attempt(given)
         if not status or not _NEEDS_NEWER.search(output):
             break
     if status is None:
-        raise Error(f"the compiler ran for over {command.seconds:g} s")
-    if status:
-        if status < 0 or status in (126, 127):
-            raise Error(f"the compiler failed with status {status}: {clipped(output, _LONGEST)}")
+        raise Error(f"the compiler ran for over {_SECONDS:g} s")
+    if status < 0 or status in (126, 127):
+        raise Error(f"the compiler failed with status {status}: {clipped(output, LONGEST_MESSAGE)}")
+    if status and _IS_LIBRARY in output:
+        return []
+    if status or lacks_entry_point(output):
         if COMPILE in options.skipped:
             return [Report(path, note="it does not compile, so nothing was checked")]
-        errors = [*_errors(path, given, output, status)]
+        errors = [*errors_in(output, status, path, given)]
         more = {COMPILE: len(errors) - _MOST_ERRORS} if len(errors) > _MOST_ERRORS else {}
         return [Report(path, None, tuple(errors[:_MOST_ERRORS]), more)]
     if written is None:
@@ -120,5 +102,4 @@ def check_source(
     units = (
         unit._replace(instruction_lines=()) for unit in units_in(written, path, options, tools)
     )
-    is_target_assumed = command is not commands[-1]
-    return [_as_source(report, given, is_target_assumed) for report in check(units)]
+    return [_as_source(report, given, attempt is not attempts[-1]) for report in check(units)]

@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 import threading
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import NamedTuple
@@ -82,6 +82,21 @@ def _execute(words: list[str], seconds: float, owner: object) -> tuple[int | Non
     return None if is_late.is_set() else process.returncode, output
 
 
+def _run(words_for: Callable[[str], list[str]], folder: str, seconds: float, owner: object) -> Ran:
+    out, written = os.path.join(folder, "out.spv"), None
+    status, output = _execute(words_for(out), seconds, owner)
+    if os.path.isfile(out):
+        with open(out, "rb") as file:
+            written = file.read(min(os.path.getsize(out), MAX_FILE_BYTES))
+    return Ran(status, output.replace(folder + os.sep, ""), written)
+
+
+def run_in_scratch(words_for: Callable[[str], list[str]], seconds: float) -> Ran:
+    """`words_for` is given the path to write, in a folder of its own."""
+    with _scratch() as folder:
+        return _run(words_for, folder, seconds, words_for)
+
+
 class Command(NamedTuple):
     words: tuple[str, ...]
     seconds: float
@@ -97,23 +112,15 @@ class Command(NamedTuple):
             for word in self.words
         ]
 
-    def _run(self, source: str, folder: str) -> Ran:
-        out, written = os.path.join(folder, "out.spv"), None
-        status, output = _execute(self.filled(source, out), self.seconds, self)
-        if os.path.isfile(out):
-            with open(out, "rb") as file:
-                written = file.read(min(os.path.getsize(out), MAX_FILE_BYTES))
-        return Ran(status, output.replace(folder + os.sep, ""), written)
-
     def run_on_file(self, path: str) -> Ran:
         with _scratch() as folder:
-            return self._run(path, folder)
+            return _run(partial(self.filled, path), folder, self.seconds, self)
 
     def run_on(self, module: bytes) -> Ran:
         with _scratch() as folder:
             with open(source := os.path.join(folder, "in.spv"), "wb") as file:
                 file.write(module)
-            return self._run(source, folder)
+            return _run(partial(self.filled, source), folder, self.seconds, self)
 
 
 def parse(text: str, seconds: float) -> Command:

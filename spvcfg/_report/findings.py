@@ -96,6 +96,7 @@ class Finding:
     caused_by: int | None = None
     chain: tuple[Link, ...] = ()
     witness: Witness | None = None
+    variants: tuple[str, ...] = ()  # of a [[shaders]] table: those that have it
     _context: tuple[Link, ...] = field(default=(), repr=False, compare=False)  # for the page
     _where: str = field(default="", repr=False, compare=False)
     _citation: str = field(default="", repr=False, compare=False)

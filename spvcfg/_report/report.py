@@ -21,7 +21,7 @@ class Report:
 
     __slots__ = (
         *("_digest", "_fails", "_known", "_note", "_partly_seen", "_constants", "_simulation"),
-        *("findings", "name", "omitted", "path", "valid"),
+        *("_variants", "findings", "name", "omitted", "path", "valid"),
     )
 
     def __init__(
@@ -38,6 +38,7 @@ class Report:
         self._digest = ""  # of the module, if there are findings and a baseline
         self._simulation = simulation  # a `cfg_outcome`
         self._constants: tuple[str, ...] = ()  # under --spec: the SpecIds and names that it has
+        self._variants = 1
         self.path = path
         self.name = name
         self.findings = findings
@@ -50,7 +51,7 @@ class Report:
     ) -> Report:
         omitted = self.omitted if omitted is None else omitted
         new = Report(self.path, self.name, tuple(findings), omitted, self._note, self._simulation)
-        new._constants = self._constants
+        new._constants, new._variants = self._constants, self._variants
         new._partly_seen, new._digest = self._partly_seen, self._digest
         return new
 

@@ -1,5 +1,6 @@
 """The hooks under the real pre-commit, the action, and each recipe of docs/integration.md."""
 
+import configparser
 import json
 import os
 import re
@@ -15,6 +16,7 @@ from devtools.paths import CHECKOUT
 from spvcfg._inputs.discover import ASSEMBLY_NAME
 
 from helpers import EXAMPLES, INVALID, VALID, WARNED, Vector, write
+from project.projects import PROJECTS, planted
 
 yaml = pytest.importorskip("yaml")
 PAGE = (CHECKOUT / "docs/integration.md").read_text()
@@ -95,6 +97,30 @@ def test_a_hook_stops_a_bad_commit_and_passes_a_good_one(hook, commit, oracle, m
     assert (passed.returncode, "Passed" in passed.stdout) == (0, True), passed.stdout
 
 
+@pytest.mark.parametrize("name", PROJECTS)
+def test_a_project_passes_and_its_planted_fault_is_shown(name, commit, monkeypatch):
+    folders = os.environ["PATH"].split(os.pathsep)
+    without = (each for each in folders if not shutil.which("slangc", path=each))
+    monkeypatch.setenv("PATH", os.pathsep.join(without))
+    hook = "spvcfg-slang" if name == "slang" else "spvcfg-sources"
+    assert PROJECTS[name]["spvcfg.toml"].count("\n") <= 10
+    passed = commit(hook, PROJECTS[name])
+    assert (passed.returncode, " valid" in passed.stdout) == (0, True), passed.stdout
+    assert "note:" not in passed.stdout
+    files, (path, line, rule) = planted(name)
+    stopped = commit(hook, files)
+    assert (stopped.returncode, stopped.stdout.count(f"error[{rule}]")) == (1, 1), stopped.stdout
+    assert f"{path}:{line}" in stopped.stdout
+
+
+def test_the_slang_hook_lists_what_spvcfg_needs():
+    settings = configparser.ConfigParser()
+    settings.read(CHECKOUT / "setup.cfg")
+    (hook,) = (each for each in HOOKS if each["id"] == "spvcfg-slang")
+    needs = settings["options"]["install_requires"].strip().splitlines()
+    assert hook["additional_dependencies"][2:] == needs
+
+
 def test_the_repairing_hook_stops_once(commit):
     stopped = commit("spvcfg-fix", {"a.spv": INVALID})
     assert (stopped.returncode, "repaired 1 of 1 module" in stopped.stdout) == (1, True)
@@ -110,7 +136,8 @@ def test_the_recipe_for_pre_commit_shows_warnings(commit):
 
 def test_every_hook_is_tried_and_listed():
     ids = {hook["id"] for hook in HOOKS}
-    assert ids == {*CASES, "spvcfg-fix"} == set(re.findall(r"^\| `(spvcfg.*?)`", PAGE, re.M))
+    assert ids == {*CASES, "spvcfg-fix", "spvcfg-sources", "spvcfg-slang"}
+    assert ids == set(re.findall(r"^\| `(spvcfg.*?)`", PAGE, re.M))
     assert {hook["files"] for hook in HOOKS if "asm" in hook["id"]} == {f"(?i){ASSEMBLY_NAME}"}
 
 

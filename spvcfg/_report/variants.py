@@ -1,0 +1,68 @@
+"""Makes one report of those on a module's variants, in which a shared finding stands once."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
+from hashlib import sha256
+
+from spvcfg._base.text import listed, printable
+from spvcfg._report.findings import Finding
+from spvcfg._report.outcomes import OUTCOMES
+from spvcfg._report.report import Report
+from spvcfg._rules.external import OUTSIDE
+
+_MOST_NAMED = 6
+
+
+def _identities(report: Report) -> Iterator[Hashable]:
+    """Ids and witnesses differ between variants, so findings are known by their lines."""
+    seen = Counter[Hashable]()
+    for finding in report.findings:
+        sources = finding.source, *(link.source for link in finding.chain)
+        lines = frozenset((each.file, each.line) for each in sources if each)
+        message = finding.message if finding.rule in OUTSIDE else None
+        function = finding.function and finding.function.name
+        identity = finding.rule, function, lines or finding.offset, message
+        seen[identity] += 1
+        yield identity, seen[identity]
+
+
+def _naming(finding: Finding, names: list[str], total: int) -> Finding:
+    some = f"in {len(names)} of {total} variants: {listed(names, most=_MOST_NAMED)}"
+    note = f"in all {total} variants" if len(names) == total > 1 else some
+    return replace(finding, notes=(*finding.notes, note), variants=tuple(names))
+
+
+def _one_digest(digests: set[str]) -> str:
+    ordered = sorted(filter(None, digests))
+    return sha256("".join(ordered).encode()).hexdigest() if len(ordered) > 1 else "".join(ordered)
+
+
+def _merged(variants: Sequence[tuple[str, Report]]) -> Report:
+    findings, positions = list[tuple[Finding, list[str]]](), dict[Hashable, int]()
+    omitted, reports = Counter[str](), [report for _, report in variants]
+    for name, report in variants:
+        identities = list(_identities(report))
+        omitted |= Counter(report.omitted)
+        for identity, finding in zip(identities, report.findings, strict=True):
+            if positions.setdefault(identity, len(findings)) == len(findings):
+                cause = None if finding.caused_by is None else identities[finding.caused_by]
+                findings.append((replace(finding, caused_by=positions.get(cause)), []))
+            findings[positions[identity]][1].append(printable(name))
+    worst = max(reports, key=lambda r: (bool(OUTCOMES[r._simulation].verdict), r._simulation))
+    merged = worst._with((_naming(*each, len(variants)) for each in findings), dict(omitted))
+    merged._note = "; ".join(dict.fromkeys(each._note for each in reports if each._note))
+    merged._digest = _one_digest({each._digest for each in reports})
+    merged._partly_seen = _one_digest({each._partly_seen for each in reports})
+    merged._constants = tuple({key for each in reports for key in each._constants})
+    merged._variants = len(variants)
+    return merged
+
+
+def merge_variants(variants: Sequence[tuple[str, list[Report]]]) -> list[Report]:
+    """From each variant's name and its reports on one file, which may hold several modules."""
+    by_module = dict[str | None, list[tuple[str, Report]]]()
+    for name, reports in variants:
+        for report in reports:
+            by_module.setdefault(report.name, []).append((name, report))
+    return list(map(_merged, by_module.values()))

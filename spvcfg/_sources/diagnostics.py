@@ -1,0 +1,61 @@
+"""A compiler's errors, as findings at their lines."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from spvcfg._base.source import Source
+from spvcfg._base.text import clipped, printable
+from spvcfg._report.findings import Finding
+from spvcfg._rules.external import COMPILE
+from spvcfg._sources.texts import shown_path, text_or_nothing
+
+LONGEST_MESSAGE = 400
+_PLACE = r"(?P<file>\S.*?)(?::|\()(?P<line>\d+)(?:[:,] ?(?P<column>\d+))?\)? ?: "
+# As glslang words them; as glslc, DXC and most others do; and as Slang does, on two lines.
+_ERRORS = (
+    re.compile(rf"ERROR: {_PLACE}(?:'' : +)?(?P<text>.*)"),
+    re.compile(rf"{_PLACE}(?:fatal )?error(?: \w+)?: +(?:'' : +)?(?P<text>.*)"),
+    re.compile(
+        r"(?:fatal )?error\[\w+\]: (?P<text>.*)\n *--> "
+        r"(?P<file>.*):(?P<line>\d+):(?P<column>\d+)(?:\n.*\n.*\n *\| *\^+ (?P<label>.*))?"
+    ),
+)
+# glslang gives these no line, though the errors that it places only follow from them.
+_FIRST_CAUSE = re.compile(r"^(?:ERROR: (#version: .*)|WARNING: (.*Entry point not found))", re.M)
+
+
+def _quoted(file: str, line: int, column: int | None) -> Source:
+    lines = text_or_nothing(file).split("\n")
+    return Source(file, line, column, (lines[line - 1] or None) if line <= len(lines) else None)
+
+
+def _error(message: str, source: Source | None, notes: Iterable[str] = ()) -> Finding:
+    text, *rest = (printable(clipped(each.strip(), LONGEST_MESSAGE)) for each in (message, *notes))
+    return Finding(COMPILE, "error", text, "", 0, source=source, notes=tuple(rest))
+
+
+def lacks_entry_point(output: str) -> bool:
+    """glslang only warns of it, and writes an empty shader."""
+    return any(found[2] for found in _FIRST_CAUSE.finditer(output))
+
+
+def errors_in(output: str, status: int, path: str, given: str) -> Iterator[Finding]:
+    """`given` is how the compiler was told of `path`."""
+    lines, has_any = [line for line in output.splitlines() if line.strip()], False
+    if cause := _FIRST_CAUSE.search(output):
+        has_any = True
+        yield _error(cause[1] or cause[2], _quoted(path, 1, None))
+    for number in range(len(lines)):
+        rest = "\n".join(lines[number : number + 5])
+        found = next(filter(None, (pattern.match(rest) for pattern in _ERRORS)), None)
+        if found and found["text"].strip() != "compilation terminated":
+            has_any = True
+            file = path if found["file"] in (given, "0") else shown_path(found["file"])
+            column = int(found["column"][:9]) if found["column"] else None
+            label = found.groupdict().get("label") or ""
+            text = label if label.startswith(found["text"]) else found["text"]
+            source = _quoted(file, int(found["line"][:9]) or 1, column)
+            yield _error(text, source, [label] * (label not in text))
+    if not has_any:
+        said = [line for line in lines if line.strip() != given]
+        yield _error(f"the compiler exits with {status}", None, said[:8])
