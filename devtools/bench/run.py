@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 import spvcfg
-from devtools.bench import containers, page, planner, reducing, slow_inputs, workloads
+from devtools.bench import containers, page, planner, reducing, slow_inputs, workgroups, workloads
 from devtools.bench.repairs import Repairs
 from devtools.bench.timing import costs, heading, ratio, row, run_once
 from devtools.generators import hazards
@@ -75,6 +75,25 @@ class Bench:
             work[f"30,000 blocks with {name}"] = workloads.faulty(name, 30_000)
         for name, path in work.items():
             self.compare(name, path, "--format=json", status=1)
+
+    def verdicts(self) -> None:
+        heading("work", "`validate(...).valid`", "`--quick`", "spirv-val")
+        work = {
+            f"{workloads.BROKEN_COUNT:,} invalid modules": (workloads.broken(), 1),
+            "the small ones among them": (workloads.broken_small(), 1),
+            "heavy shaders": (workloads.heavy(), 0),
+        }
+        for name, (folder, status) in work.items():
+            modules, times = [path.read_bytes() for path in folder.iterdir()], []
+            for _ in range(5):
+                start = time.process_time()
+                if any(spvcfg.validate(module).valid == bool(status) for module in modules):
+                    raise SystemExit(f"a wrong verdict among {name}")
+                times.append(time.process_time() - start)
+            commands = (self.ours, "-j1", "--quick", folder), (self.theirs, folder)
+            quick, theirs = (cost.cpu for cost in costs(*commands, status=status))
+            ours = (f"{each:.3f} s, {ratio(each, theirs)}" for each in (min(times), quick))
+            row(name, *ours, f"{theirs:.2f} s")
 
     def rates(self) -> None:
         modules = [path.read_bytes() for path in sorted(workloads.heavy().iterdir())]
@@ -150,7 +169,7 @@ def main() -> None:
     parser.add_argument(
         "parts",
         nargs="*",
-        metavar="valid|invalid|rates|growth|uniformity|fix|planner|reduce|page|containers",
+        metavar="PART",
     )
     parser.add_argument("--python", type=Path, required=True, help="of an ordinary installation")
     parser.add_argument("--spirv-val", type=Path, required=True)
@@ -161,6 +180,8 @@ def main() -> None:
     bench = Bench(arguments)
     parts = {"valid": bench.valid, "invalid": bench.invalid, "rates": bench.rates}
     parts["growth"], parts["uniformity"] = bench.growth, bench.uniformity
+    parts["verdicts"], parts["simulator"] = bench.verdicts, workgroups.simulator
+    parts["sources"] = partial(workgroups.sources, bench.ours, bench.theirs.with_name("glslang"))
     parts["fix"] = Repairs(bench.ours, bench.theirs).run
     parts["planner"] = partial(planner.run, bench.theirs, arguments.graphs)
     parts["reduce"] = partial(reducing.run, bench.ours)

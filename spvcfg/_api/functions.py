@@ -12,7 +12,8 @@ from spvcfg._binary.words import pack
 from spvcfg._inputs.forms import only_unit, units_in
 from spvcfg._inputs.read import read_file, too_large
 from spvcfg._inputs.unit import Unit
-from spvcfg._pipeline.check import check, require_constants
+from spvcfg._pipeline.check import require_constants
+from spvcfg._pipeline.verdict import deferred_check
 from spvcfg._report.report import Report
 
 if TYPE_CHECKING:
@@ -81,7 +82,7 @@ def unit_of(
 
 
 def _numbers(given: int | Iterable[int]) -> tuple[int, ...]:
-    return tuple(given) if isinstance(given, Iterable) else (given,)
+    return (given,) if isinstance(given, int | float) else tuple(given)
 
 
 def validate(
@@ -129,8 +130,9 @@ def validate(
 
         options = selecting(options, select, ignore, extend_select)
     options = checked(options)
-    report = check(unit_of(path_or_bytes, name, options), options)
-    require_constants(options, report._constants)
+    report = deferred_check(unit_of(path_or_bytes, name, options), options)
+    if options.spec:
+        require_constants(options, report._constants)
     return report
 
 

@@ -31,6 +31,7 @@ TARGET_ENVS = {
 class Options(NamedTuple):
     strict: bool = False
     portable: bool = False
+    quick: bool = False  # only the first error, with no advice
     skipped: frozenset[str] = frozenset()
     added: frozenset[str] = frozenset()  # those of OPTIONAL_RULES that are on
     spec: tuple[tuple[str, str], ...] = ()  # what the host sets: a SpecId or name, and its value

@@ -6,7 +6,6 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from spvcfg._check.comments import is_accepted
-from spvcfg._check.execution import subjects_of
 from spvcfg._module.graph import Block, Edge, Function
 from spvcfg._module.indexes import ODD_SHAPES, Index
 from spvcfg._module.module import Module
@@ -113,6 +112,20 @@ def errors_by(
                     yield fault
 
 
+@lru_cache(maxsize=1024)
+def _structure_first(noted: int, is_shader: bool, skipped: frozenset[str]) -> list[Rule]:
+    rules = (rule for rule in _by_rank(noted, is_shader) if rule.id not in skipped)
+    return sorted(rules, key=lambda rule: rule.rank is None)
+
+
+def first_error(module: Module) -> Fault | None:
+    """The most specific fault of structure, if there is one; those of operands are rarer."""
+    for rule in _structure_first(module.noted, module.settings.is_shader, module.options.skipped):
+        for fault in errors_by(module, rule):
+            return fault
+    return None
+
+
 def _shapes_at(block: Block, module: Module, rule: Rule) -> Iterator[Fault]:
     for violation in rule.check(block, module):
         fault = Fault(rule, violation._replace(note=failures(rule.id)), True)
@@ -141,6 +154,8 @@ def shapes(
 
 
 def _execution_faults(module: Module) -> Iterator[Fault]:
+    from spvcfg._check.execution import subjects_of
+
     options = module.options
     for rule in (rule for id, rule in EXECUTION_RULES.items() if options.runs(id)):
         for subject in subjects_of(rule.id, module):

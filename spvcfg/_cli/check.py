@@ -43,6 +43,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--compile", metavar="CMD", help=help)
     help = "for sources: take a file for the shaders that may depend on it, as a hook needs"
     add("--includers", action="store_true", help=help)
+    help = "spirv-val's job alone: each module's verdict and first error, with no warning or advice"
+    add("--quick", action="store_true", help=help)
     baselines = parser.add_mutually_exclusive_group().add_argument
     baselines("--baseline", metavar="FILE", help="fail only on findings that are not in it")
     baselines("--write-baseline", metavar="FILE", help="record today's findings, and exit with 0")
@@ -182,6 +184,15 @@ def _notes_on_sources(selection: Selection, results: Results) -> tuple[list[str]
 def _check_usage(arguments: Namespace) -> None:
     if arguments.write_baseline is not None and arguments.output is not None:
         raise Error("--write-baseline gives no report, so -o has nothing to write")
+    others = "portable", "strict", "baseline", "write_baseline"
+    if other := next(
+        (each for each in others if arguments.quick and getattr(arguments, each)), None
+    ):
+        undo = "--no-config" if "baseline" in other else f"--no-{other}"
+        raise Error(
+            f"--quick stops at the first error, so it cannot go with {other.replace('_', '-')}; "
+            f"if the configuration sets that, add {undo}"
+        )
     is_run = {"spirv-val": arguments.full, "compile": arguments.compile or arguments.sources}
     if arguments.select and not any(is_run.get(name, True) for name in arguments.select):
         raise Error("no selected rule would run: spirv-val needs --full, and compile --sources")

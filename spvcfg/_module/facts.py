@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any, NoReturn, cast
 
+from spvcfg._base.errors import MalformedModuleError
 from spvcfg._base.options import Options
 from spvcfg._native import ffi, lib
 
@@ -68,17 +69,22 @@ def _decode(data: bytes, options: Options) -> cfg_module:
     return _owned(lib.cfg_open_decoded(pinned, len(data), _limits(options), tables), pinned, arrays)
 
 
-def _scan(data: bytes, options: Options) -> cfg_module:
+def _scan(data: bytes, options: Options, explains: bool) -> cfg_module:
     pinned: Any = ffi.from_buffer(data)  # the facts point into it
     facts = _owned(lib.cfg_open(pinned, len(data), _limits(options)), pinned)
+    if facts.is_malformed and not explains:
+        close_facts(facts)
+        raise MalformedModuleError("the module is malformed")
     if facts.is_malformed:
         _explain(facts, data, options)
     return facts
 
 
-def open_facts(data: bytes, options: Options) -> cfg_module:
+def open_facts(data: bytes, options: Options, explains: bool = True) -> cfg_module:
     """Decode and analyse a binary module, or raise MalformedModuleError."""
-    facts = _decode(data, options) if options.decoder == "construct" else _scan(data, options)
+    facts = (
+        _decode(data, options) if options.decoder == "construct" else _scan(data, options, explains)
+    )
     if options.workgroup_size or options.subgroup_sizes:
         host: Any = facts.host
         host.workgroup_size = options.workgroup_size or (0, 0, 0)
@@ -131,6 +137,8 @@ _ANALYSES = {
 @lru_cache(maxsize=16)
 def analyses(options: Options) -> int:
     """The `cfg_analyses` that some rule needs, found without loading the rules."""
+    if options.quick:
+        return 0
     return sum(bit for bit, rules in _ANALYSES.items() if any(map(options.runs, rules.split())))
 
 

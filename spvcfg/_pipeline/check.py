@@ -81,15 +81,42 @@ def report_on(unit: Unit, module: Module) -> Report:
     return report
 
 
+def _first_error(unit: Unit, module: Module) -> Report:
+    from spvcfg._base.text import printable
+    from spvcfg._check.engine import first_error
+    from spvcfg._report.findings import Finding
+    from spvcfg._report.places import Places
+
+    if not (fault := first_error(module)):
+        return Report(unit.path, unit.name)
+    at, places = fault.violation.at, Places(module, unit)
+    function, block = module.graph.function_of(at), module.graph.block_of(at)
+    finding = Finding(
+        fault.rule.id,
+        "error",
+        printable(fault.violation.message),
+        "",
+        4 * (at.offset if at else len(module.code.words)),
+        places.ref(function) if function else None,
+        (places.ref(block),) if block else (),
+        places.locate(at, []),
+        _where=printable(f"in function {function}") if function else "",
+        _citation=fault.rule.citation,
+    )
+    return Report(unit.path, unit.name, (finding,))
+
+
 def check(unit: Unit, options: Options) -> Report:
     try:
         facts = open_facts(unit.binary(), options)
     except MalformedModuleError as error:
         return malformed(unit, error, options)
     try:
+        if options.quick and facts.noted:
+            return _first_error(unit, module_of(unit, facts, options))
         is_odd = facts.noted or unit.excerpt or (options.portable and find_shapes(facts))
         module = module_of(unit, facts, options) if options.spec else None  # which sets them
-        if is_odd or (outcome := screen(facts, options)) == SUSPECT:
+        if (is_odd and not options.quick) or (outcome := screen(facts, options)) == SUSPECT:
             return report_on(unit, module or module_of(unit, facts, options))
         report = Report(unit.path, unit.name, simulation=outcome)
         report._constants = module.host.keys if module else ()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING
 
 from spvcfg._report.outcomes import OUTCOMES
@@ -17,11 +17,13 @@ class Report:
 
     `findings` holds at most 20 for each rule, and `omitted` counts the rest by rule. `path` is None
     for bytes, and `name` says where in its file the module is, unless it is all of it.
+
+    `valid` is known at once. The rest is worked out when it is first read.
     """
 
     __slots__ = (
         *("_digest", "_fails", "_known", "_note", "_partly_seen", "_constants", "_simulation"),
-        *("_variants", "findings", "name", "omitted", "path", "valid"),
+        *("_variants", "_pending", "findings", "name", "omitted", "path", "valid"),
     )
 
     def __init__(
@@ -39,12 +41,38 @@ class Report:
         self._simulation = simulation  # a `cfg_outcome`
         self._constants: tuple[str, ...] = ()  # under --spec: the SpecIds and names that it has
         self._variants = 1
+        self._pending: Callable[[], Report] | None = None
         self.path = path
         self.name = name
         self.findings = findings
         self.omitted: Mapping[str, int] = omitted or {}
         self.valid = not findings or all(finding.severity != "error" for finding in findings)
         self._fails, self._known = not self.valid, 0  # under a baseline, by its new findings alone
+
+    @classmethod
+    def _deferred(
+        cls, path: str | None, name: str | None, valid: bool, compute: Callable[[], Report]
+    ) -> Report:
+        """Its other attributes stay unset until one is read."""
+        report = cls.__new__(cls)
+        report.path, report.name, report.valid, report._pending = path, name, valid, compute
+        return report
+
+    def _complete(self) -> None:
+        """Two threads may both get here, and then set equal values. `_pending` goes last."""
+        if compute := self._pending:
+            whole = compute()
+            for slot in self.__slots__:
+                if slot != "_pending":
+                    setattr(self, slot, getattr(whole, slot))
+            self._pending = None
+
+    if not TYPE_CHECKING:  # which would take it to mean that any attribute exists
+
+        def __getattr__(self, name):
+            if name in self.__slots__ and name != "_pending":
+                self._complete()
+            return object.__getattribute__(self, name)
 
     def _with(
         self, findings: Iterable[Finding], omitted: Mapping[str, int] | None = None
