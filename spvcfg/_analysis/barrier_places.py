@@ -82,3 +82,17 @@ def places_after(module: Module, first: Instruction) -> Iterator[Instruction]:
             )
             yield next(body, merge.last)
         construct = construct.parent
+
+
+def next_barrier(access: Instruction, module: Module) -> int:
+    """The offset of the next one in its construct or one around that, or 0.
+
+    A run ends after its last access, so it may not get there.
+    """
+    block = module.graph.block_of(access)
+    for offset in sorted(module.code.offsets_with([op.ControlBarrier])) if block else ():
+        other = module.graph.block_of(Instruction(module.code, offset))
+        if block and other and offset > access.offset and other.function is block.function:
+            if not other.innermost or block in other.innermost:
+                return offset
+    return 0

@@ -11,7 +11,8 @@ from spvcfg._fix.non_uniform import add_non_uniform
 from spvcfg._fix.prune import prune
 from spvcfg._fix.results import Doubt, Outcome, Refusal, Shape
 from spvcfg._fix.run import Run
-from spvcfg._fix.safety import Why, doubts
+from spvcfg._fix.safety import InDoubt, Why, doubts
+from spvcfg._fix.steps import Applied, Declare, ids_in
 from spvcfg._module.graph import Function
 from spvcfg._module.indexes import UNKNOWN
 from spvcfg._module.module import Module
@@ -48,20 +49,38 @@ def _mend_hazards(run: Run, skipped: frozenset[str], refused: Collection[int]) -
     return list(refusals.values())
 
 
+def _reason(found: list[InDoubt]) -> str:
+    named = {why: [f"the {e.at.name} in {e.block}" for e, w, _ in found if w is why] for why in Why}
+    parts = (why.value.format(listed(names)) for why, names in named.items() if names)
+    return printable("; ".join(parts))
+
+
+def _mark_unsafe(steps: list[Applied], found: list[InDoubt]) -> None:
+    """A doubt falls on the steps at its constructs; or else on all that change the structure."""
+    reshaping = [place for place, each in enumerate(steps) if each.rule in _RESHAPING_RULES]
+    at_header, own = dict[int, list[int]](), dict[int, list[InDoubt]]()
+    for place in reshaping:
+        step = steps[place].step
+        for id in [step.header] if isinstance(step, Declare) else set(ids_in(step)):
+            at_header.setdefault(id, []).append(place)
+    unplaced = []
+    for doubt in found:
+        places = {place for id in doubt.headers for place in at_header.get(id, ())}
+        for place in places:
+            own.setdefault(place, []).append(doubt)
+        unplaced += [doubt] * (not places)
+    others = _reason(unplaced)
+    for place in (reshaping or range(len(steps))) if unplaced else own:
+        reason = "; ".join(filter(None, [_reason(own.get(place, [])), others]))
+        steps[place] = steps[place]._replace(unsafe=steps[place].unsafe or reason)
+
+
 def _judge_safety(run: Run, function: Function, record: Record) -> list[Doubt]:
-    """Marks the steps that change the structure, if an instruction is in doubt."""
-    found = {
-        each.at.offset: (each, why)
-        for each, why in doubts(function, run.declared, run.module, record.added)
-    }.values()
+    every = doubts(function, run.declared, run.module, record.added)
+    found = list({each.sensitive.at.offset: each for each in every}.values())
     if not found:
         return []
-    named = {why: [f"the {e.at.name} in {e.block}" for e, w in found if w is why] for why in Why}
-    reason = "; ".join(why.value.format(listed(names)) for why, names in named.items() if names)
-    reason, steps = printable(reason), record.steps
-    places = [place for place, each in enumerate(steps) if each.rule in _RESHAPING_RULES]
-    for place in places or range(len(steps)):
-        steps[place] = steps[place]._replace(unsafe=steps[place].unsafe or reason)
+    _mark_unsafe(record.steps, found)
     sources = run.declared.once(Sources, run.declared.code)
     return [
         Doubt(
@@ -70,7 +89,7 @@ def _judge_safety(run: Run, function: Function, record: Record) -> list[Doubt]:
             record.function,
             sources.of(each.at),
         )
-        for each, why in found
+        for each, why, _ in found
     ]
 
 

@@ -16,7 +16,7 @@ from spvcfg._fix.results import Origins, Refusal
 from spvcfg._fix.rewriting import rewrite
 from spvcfg._fix.sentences import Names
 from spvcfg._fix.stages import AFTER_GUARDS, DECLARING, STAGES, Edit, Rewrite
-from spvcfg._fix.steps import Applied, Carry
+from spvcfg._fix.steps import Applied, Carry, Declare, Step
 from spvcfg._ir.convert import origins
 from spvcfg._ir.nodes import RefusedError
 from spvcfg._ir.rewriter import Rewriter
@@ -32,7 +32,22 @@ UNPROVED = (
     "module that `spvcfg reduce FILE -o small.spv --test 'spvcfg fix --unsafe {{}} -o /dev/null' "
     "--match 'could not prove'` makes"
 )
+_RULE_OF_MISSING = {
+    "loop": "back-edge-target",
+    "selection": "selection-structured",
+    "switch": "switch-structured",
+}
 Work = Mapping[int, tuple[str | None, Callable[[Job], None]]]  # by function: the rule, and the edit
+
+
+def _own_rule(step: Step, rule: str) -> str:
+    """If a function lacks merge instructions, each new one answers the rule for its own kind."""
+    is_lacking = rule in _RULE_OF_MISSING.values()
+    return (
+        _RULE_OF_MISSING.get(step.construct, rule)
+        if is_lacking and isinstance(step, Declare)
+        else rule
+    )
 
 
 class Run:
@@ -125,7 +140,10 @@ class Run:
                 unsafe = printable(f"it invents a value of {values} for a path that has none")
             record.note_added(done.added)
             if done.steps:
-                taken[id] = [Applied(step, rule, record.function, unsafe) for step in done.steps]
+                taken[id] = [
+                    Applied(step, _own_rule(step, rule), record.function, unsafe)
+                    for step in done.steps
+                ]
         if taken:
             self._go_on_to(result.data, result.origins, taken)
         for id, steps in taken.items() if not stage.may_invent else ():

@@ -9,6 +9,7 @@ with several back edges, and a join that is no merge block.
 from collections.abc import Iterator, Mapping
 from enum import Enum
 from functools import cache, cached_property, partial
+from typing import NamedTuple
 
 from spvcfg._analysis.convergence import Need, Sensitive, sensitive_instructions
 from spvcfg._analysis.digraph import Digraph
@@ -21,6 +22,8 @@ from spvcfg._native import lib
 
 _ANY_SCOPE = -1
 _DECLARED = lib.CFG_MERGE_BLOCK | lib.CFG_CONTINUE_TARGET
+
+_MOST_HEADERS = 32
 
 
 class Why(Enum):
@@ -226,9 +229,27 @@ class _Comparison:
         return not (old and self._is_settled(old, above) and self.old.graph.block_named(block.id))
 
 
+class InDoubt(NamedTuple):
+    """`headers` are those of the constructs that the doubt concerns, if that is known."""
+
+    sensitive: Sensitive
+    why: Why
+    headers: frozenset[int]
+
+
+def _headers_around(*blocks: Block) -> frozenset[int]:
+    found = set[int]()
+    for block in blocks:
+        construct = block.innermost
+        while construct and len(found) < _MOST_HEADERS:
+            found.add(construct.header.id)
+            construct = construct.parent
+    return frozenset(found)
+
+
 def doubts(
     function: Function, before: Module, after: Module, split_from: Mapping[int, int | None]
-) -> Iterator[tuple[Sensitive, Why]]:
+) -> Iterator[InDoubt]:
     found = before.once(sensitive_instructions, before).get(function, ())
     barriers = {each.block.number: each.at.offset for each in reversed(found) if each.is_barrier}
     views: dict[int, _Comparison] = {}
@@ -244,12 +265,12 @@ def doubts(
         is_on_exit_of = loop is not None and each.at.offset <= barrier
         if each.need is Need.PROGRESS:
             if loop and is_on_exit_of and now not in loop:
-                yield each, Why.LOOP_END
+                yield InDoubt(each, Why.LOOP_END, frozenset([loop.header.id]))
         elif comparison.is_redeclared(each.block, now):
-            yield each, Why.REDECLARED
-        elif is_on_exit_of:
-            yield each, Why.LOOP_END
+            yield InDoubt(each, Why.REDECLARED, _headers_around(each.block, now))
+        elif loop and is_on_exit_of:
+            yield InDoubt(each, Why.LOOP_END, frozenset([loop.header.id]))
         elif each.block.number in comparison.under_shared_header:
-            yield each, Why.SHARED_HEADER
+            yield InDoubt(each, Why.SHARED_HEADER, _headers_around(now))
         elif now in comparison.late:
-            yield each, Why.LATE_RECONVERGENCE
+            yield InDoubt(each, Why.LATE_RECONVERGENCE, frozenset())

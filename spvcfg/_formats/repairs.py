@@ -40,7 +40,7 @@ def _repair_lines(repaired: Repaired, color: bool) -> list[str]:
         made = list(group)
         reasons = dict.fromkeys(each.unsafe for each in made if each.unsafe)
         lines.append(paint(f"{title}, {place}:", "strong", color))
-        lines += (f"  {each.message}" for each in made)
+        lines += (f"  {each.message}" + " (unsafe)" * bool(each.unsafe) for each in made)
         lines += (f"  {paint('unsafe', 'warning', color)}: {reason}" for reason in reasons)
     if rest := repairs[MOST_REPAIRS:]:
         unsafe = sum(repair.unsafe is not None for repair in rest)

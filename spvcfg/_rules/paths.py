@@ -139,6 +139,11 @@ def hang_loop(loop: EndlessLoop, module: Module) -> Violations:
         others,
         tolerated=True,
         note=f"that is with {values}; --spec gives the values that the host sets" * bool(values),
+        context=[
+            (b.last, "and so it repeats")
+            for b in loop.header.predecessors
+            if loop.header.dominates(b)
+        ],
     )
 
 

@@ -13,8 +13,9 @@ from spvcfg._formats.results import title
 from spvcfg._module.graph import Block, Function
 from spvcfg._module.line_directives import Place
 from spvcfg._module.source_lines import is_line_mark
-from spvcfg._report.findings import Finding
+from spvcfg._report.findings import Finding, Link, Witness
 from spvcfg._report.printing import omissions
+from spvcfg._views.accesses import simulated
 from spvcfg._views.outline import construct_facts, function_json
 from spvcfg._views.review import review
 from spvcfg._views.unlisted import Unlisted, unlisted
@@ -71,7 +72,31 @@ def _mark(view: View, fault: Unlisted) -> Json:
     return {"rule": fault.rule, "severity": fault.severity, "row": row, "edge": edge}
 
 
-def _finding(view: View, finding: Finding) -> Json:
+def _step(view: View, link: Link, numbers: dict[Place, int]) -> Json:
+    source = link.source
+    return {
+        "message": link.message,
+        "row": _row(view, link.offset),
+        "line": numbers.get((source.file, source.line), -1) if source else -1,
+        "quote": printable(clipped(f"{source.line}: {(source.text or source.file).strip()}", 200))
+        if source
+        else "",
+    }
+
+
+def _witness(witness: Witness) -> list[Json]:
+    """Each invocation, with the blocks that it ran."""
+    size = " x ".join(str(axis) for axis in witness.workgroup_size if axis > 1) or "1"
+    return [
+        {
+            "title": f"the invocation of local index {index}, in a workgroup of {size}",
+            "blocks": path,
+        }
+        for index, path in zip(witness.invocations, witness.paths, strict=False)
+    ]
+
+
+def _finding(view: View, finding: Finding, numbers: dict[Place, int]) -> Json:
     source = finding.source
     place = [finding._where, printable(f"{source.file}:{source.line}") if source else ""]
     details = [", ".join(filter(None, place)), *finding.notes]
@@ -83,7 +108,8 @@ def _finding(view: View, finding: Finding) -> Json:
         "message": finding.message,
         "details": [*filter(None, details)],
         "row": _row(view, finding.offset),
-        "chain": [{"message": e.message, "row": _row(view, e.offset)} for e in finding.chain],
+        "chain": [_step(view, each, numbers) for each in (*finding.chain, *finding._context)],
+        "paths": _witness(finding.witness) if finding.witness else [],
         "function": finding.function and finding.function.id,
         "blocks": [block.id for block in finding.blocks],
         "edges": finding._edges,
@@ -108,7 +134,9 @@ def _version(view: View, numbers: dict[Place, int]) -> Json:
     sensitive = (each for mine in sensitive_instructions(view.module).values() for each in mine)
     convergent = {each.at.offset: each.at for each in sensitive if each.need is not Need.PROGRESS}
     remarks = [*omissions(report.omitted), *filter(None, [report._note])]
-    remarks += ["No findings. spvcfg checks control flow only."] * (not report.findings)
+    remarks += ["No findings. spvcfg checks control flow and synchronisation only."] * (
+        not report.findings
+    )
     return {
         "functions": [_function(view, function) for function in view.functions],
         "rows": [printable(each.text()) for each in view.module.code.instructions],
@@ -116,8 +144,13 @@ def _version(view: View, numbers: dict[Place, int]) -> Json:
         "twins": None,
         "changed": [],
         "convergent": [(code.ordinal(at), each.name) for at, each in convergent.items()],
+        "shared": [
+            (code.ordinal(at.offset), printable(f"{'writes' if writes else 'reads'} {name}"))
+            for _, accesses in view.module.once(simulated, view.module)
+            for at, name, writes, _ in accesses
+        ],
         "unlisted": [_mark(view, fault) for fault in unlisted(view)],
-        "findings": [_finding(view, finding) for finding in report.findings],
+        "findings": [_finding(view, finding, numbers) for finding in report.findings],
         "remarks": remarks,
     }
 

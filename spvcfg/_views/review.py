@@ -1,5 +1,6 @@
 """What a repair changes, for the page: marks on both versions, a summary, and each step's place."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from itertools import accumulate
@@ -120,9 +121,10 @@ def review(before: Json, after: Json, old: Module, outcome: Outcome) -> Json:
     _mark_rows(before, after, old.code, outcome)
     _mark_graphs(before, after, old.code)
     places, changes = _Places(before, after, old, outcome.module), list[Json]()
-    reasons, doubts = dict[str, list[int]](), dict[object, list[int]]()
+    reasons, doubts = dict[str, list[int]](), dict[object, list[tuple[str, int]]]()
     for doubt in outcome.doubts:
-        doubts.setdefault(doubt.function, []).append(places.of_input(doubt.offset // 4))
+        block = doubt.reason.rpartition(" in ")[2]
+        doubts.setdefault(doubt.function, []).append((block, places.of_input(doubt.offset // 4)))
     for applied, repair in zip(outcome.steps, outcome.repairs(), strict=True):
         row, function = places.of_step(applied), applied.function
         named = (id for id in ids_in(applied.step) if outcome.module.graph.block_named(id))
@@ -137,7 +139,11 @@ def review(before: Json, after: Json, old: Module, outcome: Outcome) -> Json:
         )
         if applied.unsafe and applied.unsafe not in reasons:
             is_doubt = applied.unsafe.startswith(_DOUBTS) and function in doubts
-            reasons[applied.unsafe] = doubts[function] if is_doubt else [row]
+            mine = doubts[function] if is_doubt else []
+            own = [
+                at for block, at in mine if re.search(re.escape(block) + r"(?!\w)", applied.unsafe)
+            ]
+            reasons[applied.unsafe] = own or [at for _, at in mine] or [row]
     order = {function["id"]: place for place, function in enumerate(before["functions"])}
     changes.sort(key=lambda change: order.get(change["function"], -1))
     touched = len({each["function"] for each in changes} - {None})

@@ -85,7 +85,8 @@ def test_a_large_function_collapses(name, is_broken, cli, program):
     svg = Path("a.svg").read_text()
     assert svg.count('class="node"') < 130
     assert re.search(r">[\d,]+ blocks<", svg)
-    assert (svg.count("\N{BALLOT X}") > 1) == is_broken
+    assert (svg.count("\N{BALLOT X}") > 1) == bool(spvcfg.validate(path).findings)
+    assert spvcfg.validate(path).valid != is_broken
 
 
 def test_names_stay_text_in_pictures(cli, program):

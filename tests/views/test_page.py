@@ -196,8 +196,12 @@ def test_dragging_the_overview_and_the_bounds_of_zoom(open_page):
     first = node.get_attribute("data-block")
     page.locator("#overview").click()
     assert int(node.get_attribute("data-block")) > int(first) + 200
-    page.click("#fit")
+    page.keyboard.type("-" * 20)
     fitted = page.locator("#world").get_attribute("transform").split()[0]
+    assert (
+        page.locator("#world").bounding_box()["height"]
+        <= page.locator("#frame").bounding_box()["height"]
+    )
     for key, scale in (("+", "scale(2.5)"), ("-", fitted)):
         page.keyboard.type(key * 20)
         assert page.locator("#world").get_attribute("transform").startswith(scale)

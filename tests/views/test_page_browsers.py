@@ -19,10 +19,10 @@ from spvcfg._module.module import open_module
 
 LIBRARY = CHECKOUT / "build/bench/llama/lib/libggml-vulkan.so"
 GECKODRIVER = CHECKOUT / "build/geckodriver/bin/geckodriver"
-# Of the library's shaders. The first has several functions and warnings; the second, of 208 blocks,
-# needs --unsafe once its merges are gone.
-ATTENTION, DOUBTFUL = 157, 280
-ENTER, ESCAPE = "\ue007", "\ue00c"
+# Of the library's shaders. The first has several functions; the second, of 208 blocks,
+# needs --unsafe once its merges are gone; the third gets a warning.
+ATTENTION, DOUBTFUL, WARNED = 157, 280, 2114
+ENTER, ESCAPE, RIGHT = "\ue007", "\ue00c", "\ue014"
 CALLING = """#version 450
 layout(local_size_x = 64) in;
 layout(binding = 0) buffer Data { uint count; uint values[]; };
@@ -35,6 +35,36 @@ void main() {
     values[0] = 7u;
 }
 """
+FAULTY = """#version 450
+layout(local_size_x = 64) in;
+layout(binding = 0) buffer Data { uint values[]; };
+layout(push_constant) uniform Given { uint count; };
+shared uint tile[64];
+void main() {
+    uint t = gl_LocalInvocationIndex, sum;
+    barrier();
+    if (t < 32u)
+        tile[t] = values[t];
+    else if (count == 7u)
+        values[t] = tile[t - 32u];
+    barrier();
+    if (count > 9u)
+        sum = 1u;
+    values[64] = sum;
+    for (uint k = 5u; k >= 0u; --k)
+        values[k] = 0u;
+}
+"""
+CURABLE = """#version 450
+layout(local_size_x = 64) in;
+layout(binding = 0) buffer Data { uint values[]; };
+shared uint tile[64];
+void main() {
+    tile[gl_LocalInvocationIndex] = values[gl_LocalInvocationIndex];
+    values[gl_LocalInvocationIndex] = tile[gl_LocalInvocationIndex ^ 1u];
+}
+"""
+LAPTOP = 1280, 800
 
 
 def damaged(data):
@@ -56,13 +86,17 @@ def pages(tmp_path_factory, program):
     if not LIBRARY.exists():
         pytest.skip("llama.cpp's shaders are not installed; `make test` fetches them")
     folder = tmp_path_factory.mktemp("pages")
-    units = list(islice(units_at(str(LIBRARY), DEFAULTS, None), DOUBTFUL + 1))
+    units = list(islice(units_at(str(LIBRARY), DEFAULTS, None), WARNED + 1))
     shader = units[ATTENTION].binary()
-    (folder / "calling.comp").write_text(CALLING)
-    command = program("glslang"), "-V", "-g", "calling.comp", "-o", "calling.spv"
-    subprocess.run(command, cwd=folder, check=True, capture_output=True)
     modules = {"valid": shader, "bare": unstructured.without_merges(shader)}
-    modules |= {"damaged": damaged(shader), "calling": (folder / "calling.spv").read_bytes()}
+    modules |= {"damaged": damaged(shader)}
+    for name, text in {"calling": CALLING, "faulty": FAULTY, "curable": CURABLE}.items():
+        (folder / f"{name}.comp").write_text(text)
+        command = program("glslang"), "-V", "-g", f"{name}.comp", "-o", f"{name}.spv"
+        subprocess.run(command, cwd=folder, check=True, capture_output=True)
+        modules[name] = (folder / f"{name}.spv").read_bytes()
+    modules["bad-break"] = (CHECKOUT / "docs/bad-break.spv").read_bytes()
+    modules["warned"] = units[WARNED].binary()
     modules["doubtful"] = unstructured.without_merges(units[DOUBTFUL].binary())
     for name, data in modules.items():
         (folder / f"{name}.spv").write_bytes(data)
@@ -136,6 +170,19 @@ class Page:
         inner, outer = self.box(selector), self.box(pane)
         is_across = outer["left"] - 1 <= inner["left"] < outer["right"]
         return is_across and outer["top"] - 1 <= inner["top"] < outer["bottom"]
+
+    def blocks_in_view(self):
+        ids = self.run("return [...document.querySelectorAll('.node')].map((e) => e.dataset.block)")
+        return {int(id) for id in ids if self.is_in_view(f'[data-block="{id}"]', "#frame")}
+
+    def open_finding(self, name, rule, size=LAPTOP):
+        self.open(name, size=size)
+        rules = [each["rule"] for each in self.data["before"]["findings"]]
+        self.open(name, f"#finding={rules.index(rule)}", size)
+
+    def wait_until(self, holds):
+        wait = pytest.importorskip("selenium.webdriver.support.wait").WebDriverWait
+        wait(self.driver, 20).until(lambda _: holds())
 
     @property
     def row(self):
@@ -255,9 +302,9 @@ def test_the_place_is_kept_and_search_follows_when_one_switches(page):
 
 
 def test_a_warning_leads_to_its_branch_and_on_to_the_input(page, pages):
-    page.open("valid")
-    chain = spvcfg.validate(pages[1]["valid"]).findings[0].chain
-    code, rows = open_module(pages[1]["valid"]).code, []
+    page.open("warned")
+    chain = spvcfg.validate(pages[1]["warned"]).findings[0].chain
+    code, rows = open_module(pages[1]["warned"]).code, []
     assert "◆ OpControlBarrier" in page.texts(".node.selected text")
     assert "flow varying" in page.text("#edges") or "flow uniform by" in page.text("#edges")
     for _ in chain[1:]:
@@ -284,14 +331,19 @@ def test_the_walk_crosses_functions_and_source_can_be_searched(page):
         assert page.text("#matches p") == "1 found"
 
 
-def test_fit_shows_all_and_the_legend_has_every_sign(page):
+def test_fit_shows_all_legibly_and_the_legend_has_every_sign(page):
     page.open("valid")
     page.find("#open-all").click(), page.find("#fit").click()
     world, frame = page.box("#world"), page.box("#frame")
-    assert len(page.texts(".node")) == len(page.data["before"]["functions"][0]["blocks"])
+    assert page.texts(".construct.closed text") and page.box(".node text")["height"] >= 7
+    assert frame["top"] <= world["top"] < frame["bottom"]
+    page.open("bad-break", size=LAPTOP)
+    page.press("f")
+    world, frame = page.box("#world"), page.box("#frame")
     assert frame["top"] <= world["top"] < world["bottom"] <= frame["bottom"]
+    assert page.box(".node text")["height"] >= 7
     page.find('[popovertarget="legend"]').click()
-    assert set("+~≠≈◆✗!") <= set(page.find("#legend").text)
+    assert set("+~≠≈◆✗!▤") <= set(page.find("#legend").text)
 
 
 def test_n_goes_on_after_a_click(page):
@@ -332,7 +384,7 @@ def test_panes_can_be_resized_and_a_narrow_window_is_mostly_graph(page):
 
 
 def test_back_never_leaves_the_page_and_any_address_opens(page):
-    page.open("valid")
+    page.open("warned")
     assert not page.find("#back").is_enabled()
     page.press("j")
     page.find("#back").click()
@@ -348,3 +400,113 @@ def test_the_help_names_the_flags_that_the_diff_needs(page):
     page.open("doubtful")
     said = page.text("#findings")
     assert ("`spvcfg fix --unsafe --diff` shows" in said, "fix --diff" in said) == (True, False)
+
+
+def test_a_race_can_be_read_in_a_narrow_window(page):
+    page.open_finding("faulty", "race-shared", (600, 900))
+    assert "count = 7" in page.text(".finding.selected")
+    assert len(page.texts(".finding.selected .invocation")) == 2
+    steps = "\n".join(page.texts(".finding.selected + .chain .step"))
+    for step in (
+        r"invocation 0 writes tile\[0\]10: tile\[t\] = values\[t\];",
+        r"invocation 32 reads tile\[0\]12: values\[t\] = tile",
+        "the barrier before them8: barrier",
+        "the barrier after them13: barrier",
+    ):
+        assert re.search(step, steps), steps
+    page.press("f")
+    page.find("#open-all").click()
+    assert {"▤ writes %tile", "▤ reads %tile"} <= set(page.texts(".node text"))
+
+
+def test_the_place_of_a_missing_barrier_is_a_step(page):
+    page.open_finding("curable", "race-shared")
+    assert any("belongs before this7: values" in each for each in page.texts(".step"))
+
+
+def test_the_paths_of_a_witness_are_marked_by_letters(page):
+    page.open_finding("faulty", "race-shared")
+    assert {"A", "B", "AB"} <= set(page.texts(".node .path"))
+    for letter, text, opcode in (("A", "tile[t] = ", "OpStore"), ("B", "t - 32u", "OpISub")):
+        assert any(text in each for each in page.texts(f'#source [data-path="{letter}"]'))
+        assert any(opcode in each for each in page.texts(f'#listing [data-path="{letter}"]'))
+    assert page.find('#source [data-path="A"] kbd').is_displayed()
+
+
+@pytest.mark.parametrize(
+    ("rule", "line"), [("undefined-value", "count > 9u"), ("hang-loop", "k >= 0u")]
+)
+def test_faults_on_a_path_are_walked_and_j_keeps_the_walk(page, rule, line):
+    page.open_finding("faulty", rule)
+    seen = [page.text('#source [data-mark="selected"]')]
+    for step in range(1, len(page.texts(".finding.selected + .chain .step"))):
+        page.press(".")
+        assert page.address.endswith(f"step={step}")
+        seen.append(page.text('#source [data-mark="selected"]'))
+        page.press("j")
+        assert page.text(".step.selected").startswith(f"{step + 1}. ")
+    assert len(seen) > 1 and any(line in each for each in seen)
+
+
+def test_a_switch_keeps_what_is_in_view_rather_than_the_selection(page):
+    page.open("doubtful", size=LAPTOP)
+    for height in (-150, 0, 150):
+        page.actions().move_to_element_with_offset(
+            page.find("#overview"), 0, height
+        ).click().perform()
+        before = page.blocks_in_view()
+        page.press("r")
+        assert page.blocks_in_view() & before or (not before and page.blocks_in_view())
+
+
+def test_matches_stay_in_view(page):
+    page.open("doubtful", size=LAPTOP)
+    page.press("nnnnnn/OpLabel")
+    assert page.is_in_view(".match", "aside")
+    page.find(".match", 3).click()
+    assert page.is_in_view(".match", "aside")
+    page.open("doubtful", "#after", LAPTOP)
+    page.find(".reason").click()
+    assert page.is_in_view(".reason", "#lists")
+
+
+def test_a_bad_break_opens_with_its_targets_and_as_the_only_marked_edge(page):
+    page.open("bad-break", size=LAPTOP)
+    assert {44, *page.data["before"]["findings"][0]["targets"]} <= page.blocks_in_view()
+    assert len(page.texts(".edge:is(.error, .removed)")) == 1
+
+
+def test_only_the_changes_that_a_doubt_concerns_are_unsafe(page, pages):
+    repairs = spvcfg.fix(pages[1]["doubtful"], unsafe=True).repairs
+    unsafe = [each for each in repairs if each.unsafe]
+    assert [(each.rule, each.message[:14]) for each in unsafe] == [
+        ("back-edge-target", "declare a loop")
+    ] * 2
+    page.open("doubtful", "#after", LAPTOP)
+    assert page.texts(".change b") == ["unsafe"] * 2
+
+
+def test_n_goes_on_from_the_change_that_a_click_marked(page):
+    page.open("doubtful", "#after", LAPTOP)
+    change = page.data["review"]["changes"][30]
+    page.open("doubtful", f"#after&row={change['row']}", LAPTOP)
+    page.press("n")
+    assert page.address == "after&change=31"
+
+
+def test_the_selection_its_uniformity_and_the_titles_stay_in_view(page):
+    page.open("doubtful", "#after&change=20", LAPTOP)
+    assert page.is_in_view("#edges .scopes", "#edges")
+    selected = page.block
+    page.find("#side").send_keys(RIGHT * 9)
+    page.wait_until(lambda: page.box(".node.selected")["right"] <= page.box("#frame")["right"])
+    page.find("#close-all").click(), page.find("#open-all").click()
+    assert page.block == selected
+    frame = page.box("#frame")
+    script = """return [...document.querySelectorAll(".construct.open")].map((each) =>
+        [each.firstChild, each.querySelector("text")]
+        .map((e) => e.getBoundingClientRect().toJSON()))"""
+    cut = [
+        title for box, title in page.run(script) if box["left"] < frame["left"] < box["right"] - 300
+    ]
+    assert cut and all(title["left"] >= frame["left"] for title in cut)

@@ -10,6 +10,17 @@ export const clamp = (
   /** @type {number} */ high,
 ) => Math.max(low, Math.min(high, n));
 
+/** @param {Box} a @param {Box} b */
+export const overlaps = (a, b) =>
+  a.x <= b.x + b.width && b.x <= a.x + a.width && a.y <= b.y + b.height && b.y <= a.y + a.height;
+
+/** @param {Box} a @param {Box} b @returns {Box} */
+function around(a, b) {
+  const [x, y] = [Math.min(a.x, b.x), Math.min(a.y, b.y)];
+  const width = Math.max(a.x + a.width, b.x + b.width) - x;
+  return { x, y, width, height: Math.max(a.y + a.height, b.y + b.height) - y };
+}
+
 export class Camera {
   /** @param {HTMLElement} frame @param {() => void} onMove */
   constructor(frame, onMove) {
@@ -73,12 +84,26 @@ export class Camera {
     this.centre(all);
   }
 
-  /** Shows all the boxes if they can be read then, and else the first. @param {Box[]} boxes */
+  /** Whether any of it can be seen. @param {Box} box */
+  sees(box) {
+    return overlaps(box, this.view);
+  }
+
+  /** Pans no further than it must. @param {Box} box */
+  reveal(box) {
+    const [{ x, y, width, height }, margin] = [this.view, MARGIN / this.scale];
+    this.moveTo(
+      Math.min(Math.max(x, box.x + box.width + margin - width), box.x - margin),
+      Math.min(Math.max(y, box.y + box.height + margin - height), box.y - margin),
+    );
+  }
+
+  /** Shows the first box, and each further one that leaves them readable. @param {Box[]} boxes */
   show(boxes) {
-    const [x, y] = [Math.min(...boxes.map((b) => b.x)), Math.min(...boxes.map((b) => b.y))];
-    const width = Math.max(...boxes.map((b) => b.x + b.width)) - x;
-    const all = { x, y, width, height: Math.max(...boxes.map((b) => b.y + b.height)) - y };
-    const [box, { view }] = [this.scaleFor(all) >= READABLE ? all : boxes[0], this];
+    const { view } = this;
+    const box = boxes.reduce((some, each) =>
+      this.scaleFor(around(some, each)) >= READABLE ? around(some, each) : some,
+    );
     const isAcross = box.x >= view.x && box.x + box.width <= view.x + view.width;
     const isInside = isAcross && box.y >= view.y && box.y + box.height <= view.y + view.height;
     if (isInside && this.scale >= READABLE) return;

@@ -10,7 +10,7 @@ import { Construct, signOf } from "./model.js";
  * @typedef {{x: number, y: number, width: number, height: number}} Box
  * @typedef {Box & {item: Item, lines: string[], isOpen: boolean}} Shape
  * @typedef {{edge: Edge, points: Point[], isFanned: boolean}} Route
- * @typedef {{shapes: Shape[], routes: Route[], width: number, height: number,
+ * @typedef {{func: Func, shapes: Shape[], routes: Route[], width: number, height: number,
  *   shapeOf: (item: Item) => Shape}} Layout
  */
 
@@ -40,6 +40,7 @@ function linesOf(item, quote) {
     flow && flow !== item.parent.flow ? `≈ flow ${flow}` : "",
     branch && `≠ branch ${branch}`,
     ...[...item.convergent].slice(0, 3).map((name) => `◆ ${name}`),
+    ...[...item.shared].slice(0, 6).map((access) => `▤ ${access}`),
     ...marks,
   ].filter(Boolean);
 }
@@ -198,7 +199,7 @@ export function layOut(func, isOpen, quote) {
   const shapeOf = (/** @type {Item} */ item) =>
     /** @type {Shape} */ (shapes.get(partOf(item).item));
   const { width, height } = top.node;
-  return { shapes: [...shapes.values()], routes, width, height, shapeOf };
+  return { func, shapes: [...shapes.values()], routes, width, height, shapeOf };
 }
 
 /** The part, or the one around it, that lies directly in a construct.

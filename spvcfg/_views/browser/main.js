@@ -27,7 +27,7 @@ function stepList(by) {
 /** @param {number} by */
 function stepChain(by) {
   const { finding } = reader.last;
-  const step = Math.max(reader.address.number("step"), 0) + by;
+  const step = Math.max(reader.last.step, 0) + by;
   if (reader.version.data.findings[finding]?.chain[step]) reader.go({ finding, step });
 }
 
@@ -51,7 +51,7 @@ const clicks = {
   after: () => reader.switchTo(reader.after),
   "zoom-in": () => camera.zoom(1.4),
   "zoom-out": () => camera.zoom(1 / 1.4),
-  fit: () => camera.fit(),
+  fit: () => reader.fit(),
   "open-all": () => reader.setOpen(reader.func?.constructs ?? [], true),
   "close-all": () => reader.setOpen(reader.func?.constructs ?? [], false),
   "to-findings": () => showPane("findings"),

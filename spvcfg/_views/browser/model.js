@@ -16,9 +16,11 @@
  * @typedef {{rule: string, severity: string}} Fault
  * @typedef {Fault & {message: string, details: string[], row: number, function: ?number,
  *   blocks: number[], edges: [number, number][], targets: number[], caused_by: ?number,
- *   chain: {message: string, row: number}[]}} Finding
+ *   chain: {message: string, row: number, line: number, quote: string}[],
+ *   paths: {title: string, blocks: number[]}[]}} Finding
  * @typedef {{functions: FunctionData[], rows: string[], places: number[], twins: ?number[],
  *   changed: number[], convergent: [number, string][], findings: Finding[], remarks: string[],
+ *   shared: [number, string][],
  *   unlisted: (Fault & {row: number, edge: ?[number, number]})[]}} VersionData
  * @typedef {{message: string, function: ?number, row: number, blocks: number[],
  *   unsafe: boolean}} Step
@@ -35,6 +37,18 @@
 export const signOf = (change) =>
   change ? { added: "+ ", changed: "~ ", removed: "− " }[change] : "";
 
+/** The letters that stand for a witness's invocations. */
+export const LETTERS = "AB";
+
+/** By a block's id: the letters of the invocations that ran it. @param {Finding} [finding] */
+export function pathsOf(finding) {
+  /** @type {Map<number, string>} */ const found = new Map();
+  for (const [n, { blocks }] of (finding?.paths ?? []).entries()) {
+    for (const id of new Set(blocks)) found.set(id, (found.get(id) ?? "") + LETTERS[n]);
+  }
+  return found;
+}
+
 export class Block {
   /** @param {BlockData} data @param {Construct} parent @param {number} order @param {Func} func */
   constructor(data, parent, order, func) {
@@ -47,6 +61,7 @@ export class Block {
     /** @type {Edge[]} */ this.outs = [];
     /** @type {Fault[]} those that blame it */ this.findings = [];
     /** @type {Set<string>} the names of such instructions */ this.convergent = new Set();
+    /** @type {Set<string>} such as "reads %tile" */ this.shared = new Set();
   }
 }
 
@@ -106,7 +121,7 @@ export class Func {
 
   /** A consequence is marked only through its cause, which keeps that plain to see.
    * @param {Version} version */
-  mark({ data: { findings, unlisted, convergent } }) {
+  mark({ data: { findings, unlisted, convergent, shared } }) {
     const blame = (/** @type {?number[]} */ ends, /** @type {Fault} */ { severity }) => {
       const edge = ends && this.byId.get(ends[0])?.outs.find((each) => each.target.id === ends[1]);
       if (edge) edge.severity = graver(edge.severity, severity);
@@ -122,6 +137,7 @@ export class Func {
     }
     for (const edge of this.edges) if (edge.kind === "illegal") edge.severity ||= "error";
     for (const [row, name] of convergent) this.blockAt(row)?.convergent.add(name);
+    for (const [row, access] of shared) this.blockAt(row)?.shared.add(access);
   }
 
   /** @param {number} row */

@@ -1,33 +1,44 @@
 // The lists beside the picture: findings, functions, and the selected block's edges.
 
 import { button, byId, classes, html, some } from "./dom.js";
+import { LETTERS } from "./model.js";
 import { aboutEdge } from "./picture.js";
 
 /** @import {Block, Edge, Version} from "./model.js" */
 
 /** @param {Version} version @param {(place: Record<string, number>) => void} go */
-export function listFindings({ data: { findings, remarks } }, go) {
+export function listFindings({ data: { findings, remarks, rows } }, go) {
   const entries = findings.flatMap((each, finding) => {
-    const { severity, rule, message, details, caused_by, chain } = each;
+    const { severity, rule, message, details, caused_by, chain, paths } = each;
     const heading = html("b", "", `${caused_by === null ? "" : "also "}${severity}[${rule}]`);
     const look = classes("finding", severity, caused_by !== null && "folded");
     const parts = [heading, ` ${message}`, ...details.map((text) => html("small", "", text))];
     const steps = chain.map((link, step) =>
-      button("step", () => go({ finding, step }), `${step + 1}. ${link.message}`),
+      button(
+        "step",
+        () => go({ finding, step }),
+        `${step + 1}. ${link.message}`,
+        html("code", "", link.quote || rows[link.row].slice(0, 200)),
+      ),
+    );
+    parts.push(
+      ...paths.map(({ title }, n) =>
+        html("small", "invocation", html("kbd", "", LETTERS[n]), ` marks the path of ${title}`),
+      ),
     );
     return [button(look, () => go({ finding }), ...parts), html("div", "chain", ...steps)];
   });
   byId("findings").replaceChildren(...entries, ...remarks.map((text) => html("p", "", text)));
 }
 
-/** @param {number} number @param {number} step */
-export function markFinding(number, step) {
+/** @param {number} number @param {number} step @param {boolean} scrolls */
+export function markFinding(number, step, scrolls) {
   for (const [n, each] of [...byId("findings").querySelectorAll(".finding")].entries()) {
     const steps = [...(each.nextElementSibling?.children ?? [])];
     each.classList.toggle("selected", n === number);
     for (const [k, link] of steps.entries())
       link.classList.toggle("selected", n === number && k === step);
-    if (n === number) (steps[step] ?? each).scrollIntoView({ block: "nearest" });
+    if (n === number && scrolls) (steps[step] ?? each).scrollIntoView({ block: "nearest" });
   }
 }
 
@@ -73,13 +84,13 @@ export function listEdges(block, select) {
   const declared = Object.entries({ merge: heads?.merge, continue: heads?.continue_target });
   byId("edges").replaceChildren(
     html("b", "", block.data.title),
+    ...aboutScopes("flow", block.data.uniform_over),
+    ...aboutScopes("branch", block.outs.length > 1 ? block.data.branch_uniform_over : null),
     ...(block.ins.length ? ["from", ...some(block.ins, (e) => link(e, e.source), 8)] : []),
     ...(block.outs.length ? ["to", ...some(block.outs, (e) => link(e, e.target), 8)] : []),
     ...declared.flatMap(([role, id]) => {
       const other = block.func.byId.get(id ?? 0);
       return other ? [role, button("link", () => select(other), other.data.title)] : [];
     }),
-    ...aboutScopes("flow", block.data.uniform_over),
-    ...aboutScopes("branch", block.outs.length > 1 ? block.data.branch_uniform_over : null),
   );
 }

@@ -1,8 +1,8 @@
 // Draws the part of a layout that is in view, so that a large function costs no more than a small.
 
-import { Camera, clamp } from "./camera.js";
+import { Camera, clamp, overlaps } from "./camera.js";
 import { byId, classes, svg } from "./dom.js";
-import { HEAD, LINE } from "./layout.js";
+import { CHARACTER, HEAD, LINE } from "./layout.js";
 import { Block, graver, signOf } from "./model.js";
 import { Overview } from "./overview.js";
 
@@ -10,14 +10,11 @@ import { Overview } from "./overview.js";
  * @import {Point} from "./layers.js"
  * @import {Box, Layout, Route, Shape} from "./layout.js"
  * @import {Construct, Edge} from "./model.js"
- * @typedef {{selected?: Block, lit: Block[], targets: Block[], edges: Edge[]}} Highlights
+ * @typedef {{selected?: Block, lit: Block[], targets: Block[], edges: Edge[],
+ *   paths: Map<number, string>}} Highlights
  * @typedef {{select: (block: Block) => void, toggle: (construct: Construct) => void,
  *   follow: (edge: Edge) => void}} Actions
  */
-
-/** @param {Box} a @param {Box} b */
-const overlaps = (a, b) =>
-  a.x <= b.x + b.width && b.x <= a.x + a.width && a.y <= b.y + b.height && b.y <= a.y + a.height;
 
 /** With rounded corners, and pressed into a region, so that wires which share a lane there are equal.
  * @param {Point[]} points @param {Box} region */
@@ -55,10 +52,35 @@ export class Picture {
     this.camera = new Camera(byId("frame"), () => this.update());
     this.overview = new Overview(this.camera);
     /** @type {?Layout} */ this.layout = null;
-    /** @type {Highlights} */ this.highlights = { lit: [], targets: [], edges: [] };
+    /** @type {Highlights} */ this.highlights = {
+      lit: [],
+      targets: [],
+      edges: [],
+      paths: new Map(),
+    };
     /** @type {?Box} what has been drawn */ this.region = null;
     this.isSketch = false;
-    new ResizeObserver(() => this.redraw()).observe(byId("frame"));
+    /** As given, an edge that the repair would reroute must not look like a fault. */
+    this.showsChanges = false;
+    this.seesSelection = false;
+    /** @type {{title: Element, shape: Box}[]} of the open constructs that are drawn */ this.titles =
+      [];
+    new ResizeObserver(() => this.keepingSelection(() => {})).observe(byId("frame"));
+  }
+
+  get selection() {
+    const { selected } = this.highlights;
+    return selected && this.layout?.func === selected.func
+      ? this.layout.shapeOf(selected)
+      : undefined;
+  }
+
+  /** If the selection was in view before the change, it is afterwards. @param {() => void} change */
+  keepingSelection(change) {
+    const wasSeen = this.seesSelection;
+    change();
+    if (wasSeen && this.selection) this.camera.reveal(this.selection);
+    this.redraw();
   }
 
   /** @param {Layout} layout */
@@ -91,6 +113,11 @@ export class Picture {
       this.draw(this.layout, this.region);
     }
     byId("world").setAttribute("transform", `scale(${scale}) translate(${-view.x} ${-view.y})`);
+    for (const { title, shape } of this.titles) {
+      const room = shape.width - CHARACTER * (title.textContent?.length ?? 0) - 12;
+      title.setAttribute("x", `${6 + clamp(view.x - shape.x, 0, room)}`);
+    }
+    this.seesSelection = Boolean(this.selection && this.camera.sees(this.selection));
     this.overview.update();
   }
 
@@ -107,12 +134,13 @@ export class Picture {
       ];
       const d = isAside.some((is) => points.every(is)) ? "" : pathOf(points, region);
       const isUpward = points[points.length - 1][1] < points[0][1];
-      const marks = [edge.severity, edge.change, lit.has(edge) && "lit"];
+      const marks = [edge.severity, this.showsChanges && edge.change, lit.has(edge) && "lit"];
       const look = classes("edge", isUpward && "back", ...marks);
       if (d) paths.set(look + d, { route, look, d });
     }
     const rank = (/** @type {string} */ look) =>
       Number(/error|warning/.test(look)) * 2 + Number(/lit/.test(look));
+    this.titles = [];
     const world = document.createDocumentFragment();
     for (const shape of shapes) if (shape.isOpen) world.append(this.drawShape(shape));
     for (const { route, look, d } of [...paths.values()].sort(
@@ -143,14 +171,20 @@ export class Picture {
       svg("path", { class: "grip", d }),
       svg("path", { class: "wire", d }),
       svg("path", { class: "head", d: `M${end}l-4 -7h8z` }),
-      svg("text", { x, y }, isOwn && !this.isSketch ? `${signOf(edge.change)}${label}`.trim() : ""),
+      svg(
+        "text",
+        { x, y },
+        isOwn && !this.isSketch
+          ? `${this.showsChanges ? signOf(edge.change) : ""}${label}`.trim()
+          : "",
+      ),
     );
     return this.onClick(group, () => this.actions.follow(edge));
   }
 
   /** @param {Shape} shape */
   drawShape({ x, y, width, height, item, lines, isOpen }) {
-    const { selected, lit, targets } = this.highlights;
+    const { selected, lit, targets, paths } = this.highlights;
     const texts = (this.isSketch ? [] : lines).map((line, n) =>
       svg("text", { x: isOpen ? 6 : 10, y: LINE * (n + 1) + 1 }, line),
     );
@@ -180,10 +214,13 @@ export class Picture {
         svg("title", {}, [title, name, !can_run && "never runs"].filter(Boolean).join("\n")),
         ...texts,
       );
+      if (paths.has(item.id))
+        group.append(svg("text", { class: "path", x: width - 2, y: -3 }, paths.get(item.id) ?? ""));
       if (isTarget)
         group.append(svg("text", { class: "tag", x: width / 2 + 8, y: -4 }, "may go here"));
       return this.onClick(group, () => this.actions.select(item));
     }
+    if (isOpen && texts[0]) this.titles.push({ title: texts[0], shape: { x, y, width, height } });
     const holds = !isOpen && selected && this.layout?.shapeOf(selected).item === item;
     const change = item.data?.change ?? (!isOpen && item.hasChange && "changed");
     const marks = [change, item.flow && "varying", !isOpen && item.severity, holds && "selected"];

@@ -3,7 +3,7 @@
 import { Address } from "./address.js";
 import { byId } from "./dom.js";
 import { layOut } from "./layout.js";
-import { Version } from "./model.js";
+import { pathsOf, Version } from "./model.js";
 import { listEdges, listFindings, listFunctions, markFinding } from "./panels.js";
 import { Picture } from "./picture.js";
 import { Review } from "./review.js";
@@ -13,6 +13,7 @@ import { Texts } from "./texts.js";
 
 const OPEN_AT_FIRST = 2000; // items, from the outside in
 const MOST_LIT = 50;
+const LEGIBLE = 0.55; // the smallest zoom that `fit` goes to
 
 export class Reader {
   /** @param {Description} description */
@@ -25,7 +26,7 @@ export class Reader {
     /** @type {Block | undefined} */ this.block = undefined;
     this.address = new Address(() => this.load());
     /** The last that was visited, so that stepping goes on from there. */
-    this.last = { finding: -1, change: -1 };
+    this.last = { finding: -1, step: -1, change: -1 };
     /** A switch from `to` goes back to `from`, which may be a place that has no twin. */
     this.switched = { from: "", to: "" };
     this.onVersion = () => {};
@@ -103,9 +104,17 @@ export class Reader {
       blocks([source]).flatMap(({ outs }) => outs.filter((edge) => edge.target.id === target)),
     );
     const edges = (finding && !links.length) || !block ? blamed : [...block.ins, ...block.outs];
-    const highlights = { selected: block, lit, targets: blocks(finding?.targets), edges };
+    // A walk goes on while the reader looks around.
+    const walked =
+      finding ??
+      (this.last.step >= 0 && !change ? version.data.findings[this.last.finding] : undefined);
+    const paths = pathsOf(walked);
+    const highlights = { selected: block, lit, targets: blocks(finding?.targets), edges, paths };
+    const line = finding?.chain[address.number("step")]?.line ?? address.number("line");
     return {
       finding,
+      walked,
+      line: line < this.texts.lines.length ? line : -1,
       change,
       func,
       highlights,
@@ -117,25 +126,37 @@ export class Reader {
     const { address } = this;
     const version = (address.isAfter && this.after) || this.before;
     if (version !== this.texts.version) this.useVersion(version);
-    const { finding, change, func, row, highlights } = this.find(version);
-    const { selected: block, lit, targets } = highlights;
-    if (finding) this.last.finding = address.number("finding");
+    const { finding, walked, line, change, func, row, highlights } = this.find(version);
+    const { selected: block, lit, targets, paths } = highlights;
+    if (finding)
+      Object.assign(this.last, {
+        finding: address.number("finding"),
+        step: address.number("step"),
+      });
     if (change) this.last.change = address.number("change");
     this.block = block;
+    this.picture.showsChanges ||= version === this.after || Boolean(change);
+    const seen = this.picture.seesSelection;
+    const middle =
+      func !== this.func && func?.data.id === this.func?.data.id
+        ? this.middleItem(func)
+        : undefined;
     this.picture.highlights = highlights;
     const isWalking = address.number("step") >= 0;
-    this.showGraph(func, block ? [block, ...(isWalking ? [] : lit), ...targets] : []);
-    this.texts.select(
-      row,
-      block,
-      lit,
-      address.number("line") < this.texts.lines.length ? address.number("line") : -1,
+    this.showGraph(
+      func,
+      block ? [block, ...targets, ...(isWalking ? [] : lit)] : [],
+      seen ? undefined : middle,
     );
+    this.texts.select(row, block, lit, line, paths);
     const isReviewing = version === this.after || Boolean(change);
     byId("review").hidden = !isReviewing;
     byId("findings").hidden = isReviewing && version === this.before;
-    if (isReviewing) this.review?.follow(func, block, change, version === this.after ? row : -1);
-    markFinding(finding ? address.number("finding") : -1, address.number("step"));
+    const marked = isReviewing
+      ? this.review?.follow(func, block, change, version === this.after ? row : -1)
+      : -1;
+    if (marked !== undefined && marked >= 0) this.last.change = marked;
+    markFinding(walked ? this.last.finding : -1, this.last.step, Boolean(finding));
     listEdges(block, (other) => this.select(other));
   }
 
@@ -143,6 +164,7 @@ export class Reader {
   useVersion(version) {
     const isAfter = version === this.after;
     this.version = version;
+    this.last.step = -1;
     this.texts.use(version, isAfter ? this.before : null);
     listFunctions(version);
     listFindings(version, (place) => this.go(place));
@@ -151,13 +173,15 @@ export class Reader {
     this.onVersion();
   }
 
-  /** Opens whatever hides the blocks. @param {Func | undefined} func @param {Block[]} blocks */
-  showGraph(func, blocks) {
+  /** Opens whatever hides the blocks. @param {Func | undefined} func @param {Block[]} blocks
+   * @param {Item} [middle] of the other version: what to keep in place, rather than the selection */
+  showGraph(func, blocks, middle) {
     if (!func) return;
     const [isNew, isElsewhere] = [func !== this.func, func.data.id !== this.func?.data.id];
     let isStale = isNew;
     if (isNew) this.openOutermost(func);
-    for (const block of blocks) {
+    const twin = middle && "id" in middle ? func.byId.get(middle.id) : undefined;
+    for (const block of twin ? [twin, ...blocks] : blocks) {
       for (let each = block.parent; each.parent; each = each.parent) {
         isStale ||= !this.open.get(each.key);
         this.open.set(each.key, true);
@@ -166,14 +190,32 @@ export class Reader {
     this.func = func;
     /** @type {HTMLSelectElement} */ (byId("functions")).value = `${func.data.id}`;
     const isSwitched = isNew && !isElsewhere;
-    const middle = isSwitched ? this.middleItem(true) : undefined;
-    const twin = middle && "id" in middle ? func.byId.get(middle.id) : undefined;
-    const isKept = isStale && this.layOutKeeping(isElsewhere ? undefined : (blocks[0] ?? twin));
+    const isKept = isStale && this.layOutKeeping(isElsewhere ? undefined : (twin ?? blocks[0]));
     const { layout, camera } = this.picture;
     if (isElsewhere) camera.start();
     const entry = isElsewhere && func.blocks[0] && layout?.shapeOf(func.blocks[0]);
     if (entry && camera.view.width < camera.world.width) camera.show([entry]);
     if (layout && blocks.length && !(isSwitched && isKept)) camera.show(blocks.map(layout.shapeOf));
+    if (layout && twin && !camera.sees(layout.shapeOf(twin))) camera.reveal(layout.shapeOf(twin));
+    this.picture.redraw();
+  }
+
+  /** Closes constructs, the innermost first, until all can be read at once. */
+  fit() {
+    const [{ camera }, constructs] = [this.picture, this.func?.constructs ?? []];
+    const isLegible = () => camera.scaleFor({ x: 0, y: 0, ...camera.world }) >= LEGIBLE;
+    const wereOpen = constructs.filter((each) => this.open.get(each.key));
+    const openTo = (/** @type {number} */ depth) => {
+      for (const each of wereOpen) this.open.set(each.key, each.depth <= depth);
+      this.layOutKeeping();
+      return isLegible();
+    };
+    if (!isLegible()) {
+      let depth = 0;
+      while (openTo(depth + 1)) depth++;
+      openTo(depth);
+    }
+    camera.fit(LEGIBLE);
     this.picture.redraw();
   }
 
@@ -210,17 +252,20 @@ export class Reader {
   /** @param {Construct[]} constructs @param {boolean} isOpen @param {Item} [anchor] */
   setOpen(constructs, isOpen, anchor = this.middleItem()) {
     for (const each of constructs) this.open.set(each.key, isOpen);
-    this.layOutKeeping(anchor);
-    this.picture.redraw();
+    this.picture.keepingSelection(() => this.layOutKeeping(anchor));
   }
 
-  middleItem(isBlock = false) {
+  /** @param {Func} [other] then only a block that this function has too */
+  middleItem(other) {
     const { layout, camera } = this.picture;
     const { x, y, width, height } = camera.view;
     let [best, least] = /** @type {[Item | undefined, number]} */ ([undefined, Infinity]);
     for (const shape of layout?.shapes ?? []) {
       const distance = Math.hypot(shape.x - x - width / 2, shape.y - y - height / 2);
-      if ((isBlock ? "id" in shape.item : !shape.isOpen) && distance < least)
+      if (
+        (other ? "id" in shape.item && other.byId.has(shape.item.id) : !shape.isOpen) &&
+        distance < least
+      )
         [best, least] = [shape.item, distance];
     }
     return best;

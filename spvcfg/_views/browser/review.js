@@ -26,15 +26,15 @@ export class Review {
       ...summary.map((s) => html("small", "", s)),
     );
     top.id = "summary";
+    // The list stays where it is, so that the other doubts can be clicked too.
+    const visit = (/** @type {number} */ row) => {
+      this.isSeen = false;
+      go({ row }, true);
+    };
     const doubt = (/** @type {number} */ row) =>
-      button("doubt", () => go({ row }, true), after.data.rows[row].slice(0, 80));
+      button("doubt", () => visit(row), after.data.rows[row].slice(0, 80));
     const unsafe = reasons.flatMap(({ message, rows }) => [
-      button(
-        "reason",
-        () => go({ row: rows[0] }, true),
-        html("b", "", "needs --unsafe"),
-        `, since ${message}`,
-      ),
+      button("reason", () => visit(rows[0]), html("b", "", "needs --unsafe"), `, since ${message}`),
       ...(rows.length > 1 ? some(rows, doubt, 3) : []),
     ]);
     const titles = new Map(after.data.functions.map(({ id, title }) => [id, title]));
@@ -69,6 +69,7 @@ export class Review {
   }
 
   /** Marks the change that is selected, or else those that concern the selected block.
+   * Returns the number of the first, or -1.
    * @param {Func | undefined} func @param {Block | undefined} block
    * @param {Step | undefined} selected @param {number} row */
   follow(func, block, selected, row) {
@@ -76,7 +77,7 @@ export class Review {
     if (!group) {
       this.isSeen = true;
       for (const entry of this.entries.values()) entry.classList.remove("selected");
-      return;
+      return -1;
     }
     const isHome = (/** @type {Step} */ change) => func?.blockAt(change.row) === block;
     const concerned = selected
@@ -93,5 +94,6 @@ export class Review {
     if (first && (selected || this.isSeen))
       this.entries.get(first)?.scrollIntoView({ block: "nearest" });
     this.isSeen = true;
+    return (first && this.numbers.get(first)) ?? -1;
   }
 }

@@ -11,6 +11,7 @@ export class Rows {
     this.count = 0;
     /** @type {(row: number) => HTMLElement} */ this.make = () => html("div", "");
     /** @type {(row: number) => string} */ this.markOf = () => "";
+    /** @type {(row: number) => string} the letters of a witness */ this.pathOf = () => "";
     /** @type {HTMLElement[]} */ this.chunks = [];
     this.wanted = -1;
     this.observer = new IntersectionObserver(
@@ -48,17 +49,21 @@ export class Rows {
     const chunk = this.chunks[number];
     if (!chunk || chunk.firstChild) return;
     for (let row = number * CHUNK; row < Math.min(this.count, (number + 1) * CHUNK); row++) {
-      Object.assign(chunk.appendChild(this.make(row)).dataset, { row, mark: this.markOf(row) });
+      const element = chunk.appendChild(this.make(row));
+      element.append(html("kbd", ""));
+      Object.assign(element.dataset, { row, mark: this.markOf(row), path: this.pathOf(row) });
     }
   }
 
-  /** @param {(row: number) => string} markOf */
-  mark(markOf) {
-    this.markOf = markOf;
+  /** @param {(row: number) => string} markOf @param {(row: number) => string} pathOf */
+  mark(markOf, pathOf) {
+    Object.assign(this, { markOf, pathOf });
     for (const chunk of this.chunks) {
       for (const { dataset } of /** @type {Iterable<HTMLElement>} */ (chunk.children)) {
         const mark = markOf(Number(dataset.row));
+        const path = pathOf(Number(dataset.row));
         if (dataset.mark !== mark) dataset.mark = mark;
+        if (dataset.path !== path) dataset.path = path;
       }
     }
   }

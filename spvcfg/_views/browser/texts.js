@@ -76,8 +76,9 @@ export class Texts {
   }
 
   /** @param {number} row @param {Block | undefined} block @param {Block[]} lit
-   * @param {number} wanted a line to select instead of the row's own, or -1 */
-  select(row, block, lit, wanted) {
+   * @param {number} wanted a line to select instead of the row's own, or -1
+   * @param {Map<number, string>} paths by block, as `pathsOf` gives them */
+  select(row, block, lit, wanted, paths) {
     const places = this.version?.data.places ?? [];
     const holds = (/** @type {Block} */ { data: { rows } }, /** @type {number} */ n) =>
       rows[0] <= n && n < rows[1];
@@ -86,10 +87,21 @@ export class Texts {
     const [lines, line] = [new Set(mine), wanted >= 0 ? wanted : own];
     const marked = block ? [block, ...lit] : lit;
     this.row = row;
-    this.listing.mark((n) =>
-      n === row ? "selected" : marked.some((each) => holds(each, n)) ? "lit" : "",
+    const pathOf = (/** @type {number} */ n) =>
+      (paths.size && paths.get(this.version?.blockAt(n)?.id ?? 0)) || "";
+    /** @type {Map<number, string>} */ const ofLine = new Map();
+    for (const [n, place] of paths.size ? places.entries() : []) {
+      const letters = new Set((ofLine.get(place) ?? "") + pathOf(n));
+      ofLine.set(place, [...letters].sort().join(""));
+    }
+    this.listing.mark(
+      (n) => (n === row ? "selected" : marked.some((each) => holds(each, n)) ? "lit" : ""),
+      pathOf,
     );
-    this.source.mark((n) => (n === line ? "selected" : lines.has(n) ? "lit" : ""));
+    this.source.mark(
+      (n) => (n === line ? "selected" : lines.has(n) ? "lit" : ""),
+      (n) => ofLine.get(n) ?? "",
+    );
     this.listing.scrollTo(row);
     this.source.scrollTo(line);
   }
