@@ -28,6 +28,8 @@ RECORDS = json.loads((VECTORS / "spirv-val-2026.4.json").read_text())
 SOURCES = {path.stem: path for path in VECTORS.rglob("*.spvasm")}
 COMMAND = [sys.executable, "-m", "spvcfg"]
 FIRST_LABEL = 20
+# Modules that are about structure have constant conditions, so many of their loops never end.
+OF_PATHS = "hang-loop", "undefined-value"
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX")
 HOSTILE = "a\x1b[31m\n\r\"'<script>&amp;]]>\\%0A::error::\u202e\udcff{0}[x](y)"
 
@@ -51,6 +53,8 @@ class Vector:
         self.source, self.path = SOURCES[name], SOURCES[name].with_suffix(".spv")
         self.text, self.data = self.source.read_text(), self.path.read_bytes()
         self.options = options_in(self.text)
+        if self.source.parent.name not in ("paths", "races"):
+            self.options = self.options._replace(skipped=frozenset(OF_PATHS))
 
     @property
     def unit(self):

@@ -1,4 +1,4 @@
-"""The benchmarks of `reduce`, for docs/internals/testing.md."""
+"""The benchmarks of `reduce`, for docs/evidence.md."""
 
 import shutil
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Runs spvcfg beside spirv-val and prints the tables of docs/performance.md. `make bench` calls it.
+"""Runs spvcfg beside spirv-val and prints the tables of docs/evidence.md. `make bench` calls it.
 
 Usage: python -m devtools.bench.run --python PYTHON --spirv-val PROGRAM [--corpus PATH] [PART...]
 """

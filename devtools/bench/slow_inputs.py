@@ -1,4 +1,4 @@
-"""Inputs on which a careless implementation is quadratic or worse, for docs/performance.md."""
+"""Inputs on which a careless implementation is quadratic or worse, for docs/evidence.md."""
 
 import gzip
 import os

@@ -19,7 +19,7 @@ SECTIONS = (
     "OpEntryPoint",
     "OpExecutionMode",
     r"\S+ = OpString|OpSource|OpName|Op(Member)?Decorate",
-    r"\S+ = Op(Type|Constant|SpecConstant|Variable \S+ (Workgroup|Uniform|Input|StorageBuffer))",
+    r"\S+ = Op(Type|Constant|SpecConstant|Variable \S+ (Workgroup|Uniform|Input|Output|Storage))",
     "",
 )
 

@@ -14,7 +14,7 @@ HEAD = """\
 
 `spvcfg explain RULE` prints the same text. In the examples, `-` marks the lines of the bad version
 and `+` those of the good one; `%p` is a bool, and `%zero` and `%one` are of type `%int`.
-[semantics.md](semantics.md) defines the terms, and says when a finding is only a warning.
+[semantics.md](internals/semantics.md) defines the terms, and says when a finding is only a warning.
 """
 
 

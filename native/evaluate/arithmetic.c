@@ -168,8 +168,9 @@ uint64_t cfg_calculate(operation o, uint64_t a, uint64_t b, uint64_t c) {
     switch (o.code) {
         PLAIN_OPERATIONS(AS_INTEGER)
         OTHER_INTEGER_OPERATIONS(AS_INTEGER)
-        default : return calculate_floats(o, cfg_float_value(a, o.width),
-                                          cfg_float_value(b, o.width), cfg_float_value(c, o.width));
+    default:
+        return calculate_floats(o, cfg_float_value(a, o.width), cfg_float_value(b, o.width),
+                                cfg_float_value(c, o.width));
     }
 }
 

@@ -253,7 +253,7 @@ static bool is_right_for_old_phi(prover *p, word_offset at, block_index b, spv_i
 
    At `inserted`, %y is bound to %v. At `goal`, %x takes %y, which resolves to %v, as it must.
    All phis of a block read before any of them writes, so the values are collected first. */
-static bool take_phis(prover *p, block_index b, spv_id parent, input_edge edge) {
+static bool check_phis_on_edge(prover *p, block_index b, spv_id parent, input_edge edge) {
     const cfg_module *m = p->new.m;
     const word_offset *phis = m->indexes[CFG_PHIS].items;
     p->values.count = 0;
@@ -301,7 +301,8 @@ static bool follow(prover *p, uint32_t parent, spv_id label, block_index source,
     p->old_marks[goal] = true;
     for (uint32_t steps = 0; steps <= p->new.function->block_count; steps++) {
         block_index b = block_of(&p->new, label);
-        if (b == NONE || !take_phis(p, b, parent, (input_edge){source, goal})) return false;
+        if (b == NONE || !check_phis_on_edge(p, b, parent, (input_edge){source, goal}))
+            return false;
         if (!is_new(p, label))
             return label == label_at(p->old.m, goal) && take_copies(p, b, source, goal);
         if (!run_inserted_block(p, b)) return false;

@@ -7,8 +7,9 @@ static block_index block_defining(const cfg_module *m, spv_id id) {
     return definition_of(m, id)->block;
 }
 
-/* Only a guess, from where it is used; the checks decide. Its new operands stand in too. */
-static void suppose(prover *p, uint32_t new, uint32_t old) {
+/* Assumes that `new` replaces `old`, and likewise for its new operands. The second pass verifies
+ * this. */
+static void assume_stands_for(prover *p, uint32_t new, uint32_t old) {
     const cfg_module *m = p->new.m;
     for (p->stack.count = 0;;
          old = p->stack.items[--p->stack.count], new = p->stack.items[--p->stack.count]) {
@@ -34,6 +35,8 @@ static void suppose(prover *p, uint32_t new, uint32_t old) {
     }
 }
 
+/* Whether `new` has the value of `old` at this use. True may be provisional, until
+   cfg_are_reads_fresh has looked at the uses that are queued here. */
 bool cfg_holds(prover *p, uint32_t new, uint32_t old, block_index block, word_offset old_at,
                word_offset new_at) {
     if (new == old) return true;
@@ -47,17 +50,18 @@ bool cfg_holds(prover *p, uint32_t new, uint32_t old, block_index block, word_of
     if (original->block == block &&
         original->offset + length_at(p->old.m, original->offset) <= old_at)
         return false;
-    bool is_sound = strictly_dominates(p->old.m, original->block, block);
-    if (!is_sound && !admits(p, old, CFG_INVENTS_VALUE)) return false;
+    bool dominated_its_use = strictly_dominates(p->old.m, original->block, block);
+    if (!dominated_its_use && !admits(p, old, CFG_INVENTS_VALUE)) return false;
     if (stand_in->block == NONE) {
         if (opcode_at(m, stand_in->offset) != OpUndef) return false;
     } else {
-        suppose(p, new, old);
+        assume_stands_for(p, new, old);
         if (p->stands_for[id_row(m, new)] != old) return false;
         if (opcode_at(m, stand_in->offset) != OpPhi)
             return stand_in->block == here && stand_in->offset < new_at;
         if (!is_ancestor(m->dominators, stand_in->block, here)) return false;
-        /* A path from the definition to here passes the phi, unless the phi comes before both. */
+        /* If the phi does not dominate the definition, every path from the definition to this use
+         * passes the phi. */
         block_index home = block_of(&p->new, label_at(p->old.m, original->block));
         if (home == NONE || !is_ancestor(m->dominators, stand_in->block, home)) return true;
     }

@@ -1,7 +1,7 @@
 /* Which of the merge blocks that selections and switches declare fit their branches. */
 #include "structurize/survey.h"
 
-static bool is_cut_by(const surveyor *n, block_index header, uint32_t merge) {
+static bool is_bypassed_by(const surveyor *n, block_index header, uint32_t merge) {
     if (is_switch(n->p, header)) return cfg_is_passed(n, header, merge);
     FOR_INSIDE(child, n->p, header)
         if (n->of[child].farthest > n->nodes[merge].position) return true;
@@ -18,7 +18,7 @@ static bool misses_its_join(const surveyor *n, block_index header, uint32_t inne
 
 /* Judges the merge block that the header `v` declares, by where that block landed in the nest.
 
-      SOUND           CUT                UNSOUND            two constructs overlap
+      SOUND           BYPASSED                UNSOUND            two constructs overlap
         v               v                   v                outer
        / \             / \                 / \               |   \
       a   b           a   merge           a   b              |    v
@@ -27,8 +27,8 @@ static bool misses_its_join(const surveyor *n, block_index header, uint32_t inne
                                             |                    \  |
                                           merge                  merge
 
-   CUT: a branch passes the merge block, which is legal only as a break from a switch around it.
-   Where constructs overlap, the one that merges at a join is believed. Inner headers come first. */
+   BYPASSED: a branch passes the merge block, which is legal only as a break from a switch around
+   it. Where constructs overlap, the one that merges at a join is kept. Inner headers come first. */
 static enum verdict judge_declared_merge(surveyor *n, uint32_t v, uint32_t merge) {
     const plan_node *header = &n->nodes[v];
     uint32_t outer = n->nodes[merge].parent;
@@ -40,13 +40,13 @@ static enum verdict judge_declared_merge(surveyor *n, uint32_t v, uint32_t merge
         return is_unsound ? UNSOUND : SOUND;
     }
     if (header->first_follower == header->last_follower) /* only the merge block follows it */
-        return !is_join && is_cut_by(n, v, merge) ? CUT : SOUND;
+        return !is_join && is_bypassed_by(n, v, merge) ? BYPASSED : SOUND;
     if (n->of[v].has_unsound_inner) return SOUND; /* the other follower is that header's fault */
-    return header->first_follower == merge ? CUT : UNSOUND;
+    return header->first_follower == merge ? BYPASSED : UNSOUND;
 }
 
-/* What cuts a construct may be a break, once a switch around it has the right merge block.
-   Returns whether any declared merge was dropped. */
+/* A bypassed merge is kept if a switch around it gets a new merge block, since the bypass may
+   become a break. Returns whether any declared merge was dropped. */
 bool cfg_drop_unsound_merges(surveyor *n) {
     planner *p = n->p;
     bool has_dropped = false;
@@ -59,7 +59,7 @@ bool cfg_drop_unsound_merges(surveyor *n) {
         uint32_t v = p->ranked[i];
         subtree *here = &n->of[v];
         here->may_break = i && is_block(p, v) && n->of[n->nodes[v].parent].may_break;
-        if (here->verdict == SOUND || (here->verdict == CUT && here->may_break)) continue;
+        if (here->verdict == SOUND || (here->verdict == BYPASSED && here->may_break)) continue;
         p->blocks[v].merge = NONE;
         here->may_break |= is_switch(p, v);
         has_dropped = true;

@@ -82,7 +82,7 @@ static void find_tails(surveyor *n) {
     }
 }
 
-/* Whether the arm `a` of a fork is better left outside its construct than `b`. */
+/* Whether arm `a` makes a better merge block than `b`. The first criterion that differs decides. */
 static bool is_better_merge(const surveyor *n, uint32_t fork, uint32_t a, block_index b) {
     if (b == NONE) return true;
     const plan_node *x = &n->nodes[a], *y = &n->nodes[b];
@@ -99,9 +99,9 @@ static bool is_better_merge(const surveyor *n, uint32_t fork, uint32_t a, block_
 }
 
 /* The arm or case that can come after a fork whose branches never join, if there is one. */
-static uint32_t best_merge(const surveyor *n, uint32_t v, bool by_breaks, uint32_t limit) {
+static uint32_t best_merge(const surveyor *n, uint32_t v, bool may_break, uint32_t limit) {
     const planner *p = n->p;
-    uint32_t best = NONE, passing = cfg_count_passing_arms(n, v, by_breaks, &best);
+    uint32_t best = NONE, passing = cfg_count_passing_arms(n, v, may_break, &best);
     if (passing > 1 || cfg_branches_past(n, v, limit)) return NONE;
     if (passing) return n->nodes[best].falls_into == NONE ? best : NONE;
     FOR_INSIDE(child, p, v)
@@ -148,7 +148,7 @@ static bool has_loop_break(const surveyor *n, uint32_t v) {
     return false;
 }
 
-/* One whose cases never join merges at a case, or at a later join that code can break to. */
+/* A switch whose cases never join merges at a case, or at a later join that code can break to. */
 static void end_switches(surveyor *n) {
     planner *p = n->p;
     bool has_changed = false;

@@ -214,7 +214,7 @@ static uint32_t port_for(const router *r, const scope *s, uint32_t exits, uint32
     return exits & CFG_MAY_MERGE && is_past(r, s->selection, position) ? s->selection : NONE;
 }
 
-/* A switch that gets a new merge block in any case can take the input's own exits at no cost. */
+/* A switch that gets a new merge block anyway can take the input's own exits at no cost. */
 static scope enter_switch(router *r, scope s, uint32_t own_port, bool is_lone, bool is_new) {
     s = enter(r, s, is_lone ? CFG_LONE_SWITCH : CFG_SWITCH, own_port);
     if (is_new) s.exits = s.new_exits;
@@ -229,6 +229,7 @@ static void later(router *r, uint32_t kind, uint32_t node, uint32_t number, uint
 
 /* The walk */
 
+/* Each edge takes the exit that goes farthest without passing its target, and is queued there. */
 static void send_branches(router *r, uint32_t v, block_index b, const scope *s, uint32_t own_port) {
     const planner *p = r->p;
     FOR_EDGES(e, p->branches, v) {

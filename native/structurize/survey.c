@@ -6,10 +6,10 @@ uint32_t cfg_start_of(const planner *p, uint32_t e) {
     return edge->left != NONE ? edge->left : edge->source;
 }
 
-uint32_t cfg_count_passing_arms(const surveyor *n, uint32_t v, bool by_breaks, uint32_t *last) {
+uint32_t cfg_count_passing_arms(const surveyor *n, uint32_t v, bool may_break, uint32_t *last) {
     uint32_t count = 0;
     FOR_INSIDE(child, n->p, v) {
-        if ((by_breaks ? n->of[child].reach : n->of[child].farthest) < n->nodes[v].end) continue;
+        if ((may_break ? n->of[child].reach : n->of[child].farthest) < n->nodes[v].end) continue;
         count++;
         if (last) *last = child;
     }

@@ -15,7 +15,7 @@ typedef struct {
     uint32_t unpainted;     /* leads to the nearest ancestor that has no `nearest` yet */
     uint32_t visited_by;    /* the header, plus one, whose search for shared tails has passed it */
     bool has_unsound_inner; /* a header in it declares a merge block outside it */
-    enum verdict { SOUND, CUT, UNSOUND } verdict; /* on its declared merge */
+    enum verdict { SOUND, BYPASSED, UNSOUND } verdict; /* on its declared merge */
     bool reaches_latch, may_break;
 } subtree;
 
@@ -51,7 +51,7 @@ void cfg_survey(surveyor *n);
 uint32_t cfg_start_of(const planner *p, uint32_t e);
 
 /* How many arms of a node branch past its subtree, and the last of them. */
-uint32_t cfg_count_passing_arms(const surveyor *n, uint32_t v, bool by_breaks, uint32_t *last);
+uint32_t cfg_count_passing_arms(const surveyor *n, uint32_t v, bool may_break, uint32_t *last);
 
 /* Whether the code ahead of a follower branches past it. */
 bool cfg_is_passed(const surveyor *n, uint32_t v, uint32_t follower);

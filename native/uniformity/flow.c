@@ -1,7 +1,7 @@
 /* The rules for control flow: which invocations get to a block together.
 
    Invocations that diverge at a branch reconverge at the end of the region that they do not leave.
-   There are only six kinds of exit, and a kind's target never lies beyond that of a greater kind.
+   The six kinds of exit are ordered by how far they jump, from a construct's own merge to a kill.
    So whether an exit is taken by only some invocations depends on the branches that lead to it, and
    on the earlier exits of lesser kinds, whose invocations will carry on without having taken it:
 
@@ -37,7 +37,7 @@ static void on_calls(analysis *u, uint32_t to, block_index b, uint32_t kind) {
     if (killers) depend_on(u, to, KILLED, killers, 0);
 }
 
-/* The same within the region around a header, where its own region is entered. */
+/* As on_start, but for the enclosing region, just before the header's construct is entered. */
 static void on_entering(analysis *u, uint32_t to, block_index header, uint32_t kind) {
     depend_on(u, to, DIVERGED, header, kind);
     if (!heads_loop(u->m, header)) on_calls(u, to, header, kind);

@@ -25,6 +25,7 @@ static void list_exits_of(analysis *u, block_index b) {
     if (targets < 2 && is_accepted(u, b)) kinds = 0;
     if (targets < 2 || is_header(m, b))
         kinds &= ~(1u << CFG_OWN_MERGE); /* no divergence starts there */
+    /* A branch with no selection merge and no exit diverges until the region ends. */
     if (targets > 1 && !kinds && (!is_header(m, b) || heads_loop(m, b)))
         kinds = 1u << CFG_OWN_MERGE;
     if (kinds)
@@ -113,7 +114,8 @@ static bool is_in_loop(const cfg_module *m, block_index header, block_index b) {
     return is_ancestor(tree, header, b) && !is_ancestor(tree, m->nodes[header].merge, b);
 }
 
-/* Whether a loop holds both, so that `block` may see what `home` computed in any iteration. */
+/* Whether a loop contains both blocks, so that `block` may see what `home` computed in any
+ * iteration. */
 bool cfg_share_a_loop(const analysis *u, block_index home, block_index block) {
     if (!can_run(u, home) || !u->is_shader) return home != NONE;
     uint32_t loop = loop_of(u->m, home);

@@ -92,7 +92,10 @@ def next_barrier(access: Instruction, module: Module) -> int:
     block = module.graph.block_of(access)
     for offset in sorted(module.code.offsets_with([op.ControlBarrier])) if block else ():
         other = module.graph.block_of(Instruction(module.code, offset))
-        if block and other and offset > access.offset and other.function is block.function:
-            if not other.innermost or block in other.innermost:
-                return offset
+        is_later = offset > access.offset and block and other and other.function is block.function
+        around = other.innermost if other else None
+        if around and around.header is other and around.kind != "loop":
+            around = around.parent
+        if is_later and block and (not around or block in around):
+            return offset
     return 0

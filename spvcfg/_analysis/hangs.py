@@ -30,6 +30,8 @@ _EXCHANGES = {
 }  # with the position of the new value
 _MOST_INPUTS = 64
 
+_MOST_LOOPS, _MOST_BLOCKS, _MOST_EXITS = 64, 20_000, 16
+
 
 class Why(Enum):
     ZERO_STEP = auto()
@@ -100,14 +102,20 @@ def _condition_inputs(facts: ValueFacts, fork: Block, header: Block) -> list[Val
     return _inputs(facts, facts.definitions.origin(Computed(fork.last.condition)), header)
 
 
+def _has_endings(module: Module) -> bool:
+    return bool(module.code.offsets_with(_ENDINGS))
+
+
 def _may_end_invocation(module: Module, block: Block) -> bool:
-    return block.holds(op.FunctionCall) and bool(module.code.offsets_with(_ENDINGS))
+    return block.holds(op.FunctionCall) and module.once(_has_endings, module)
 
 
 def _cycle(header: Block) -> set[Block]:
-    """The blocks from which the next iteration can be reached."""
+    """The blocks from which the next iteration can be reached; cut off past the budget."""
     found, pending = {header}, [header.latch] if header.latch else []
     for block in pending:
+        if len(found) > _MOST_BLOCKS:
+            break
         if block not in found:
             found.add(block)
             pending += (parent for parent in block.predecessors if parent.is_reachable)
@@ -125,7 +133,7 @@ def _why(facts: ValueFacts, fork: Block, header: Block, is_decided: bool) -> Why
 
 
 def _endless(facts: ValueFacts, header: Block) -> EndlessLoop | None:
-    cycle, exits, latch = _cycle(header), list[tuple[Block, Why]](), header.latch
+    cycle, exits, latch = facts.module.once(_cycle, header), list[tuple[Block, Why]](), header.latch
     taken, pending = {header}, [header]
     for block in pending:
         successors = facts.taken_successors(block)
@@ -145,10 +153,19 @@ def _endless(facts: ValueFacts, header: Block) -> EndlessLoop | None:
     return EndlessLoop(header, exits, sorted(facts.constants_used))
 
 
-def _listed_loops(module: Module) -> Iterator[Block]:
+def _suspect_loops(module: Module) -> list[Block]:
+    """Those that the C core cannot see to end. Real shaders have a few, so a budget is no loss."""
     paths = lib.cfg_find_paths(module.facts, lib.CFG_FIND_LOOPS)
-    headers = (module.graph.block(paths.loops[i]) for i in range(paths.loop_count))
-    return (header for header in headers if header.function in module.calls.from_any)
+    found, blocks = list[Block](), 0
+    for header in (module.graph.block(paths.loops[i]) for i in range(paths.loop_count)):
+        if header.function not in module.calls.from_any:
+            continue
+        blocks += len(module.once(_cycle, header))
+        if len(found) == _MOST_LOOPS or blocks > _MOST_BLOCKS:
+            module.unchecked.append("the search for endless loops ran out of its budget")
+            break
+        found.append(header)
+    return found
 
 
 def _facts_for(module: Module, header: Block) -> ValueFacts:
@@ -158,7 +175,7 @@ def _facts_for(module: Module, header: Block) -> ValueFacts:
 
 def endless_loops(module: Module) -> Iterator[EndlessLoop]:
     reach = dict[object, ValueFacts]()
-    for header in _listed_loops(module):
+    for header in module.once(_suspect_loops, module):
         if found := _endless(_facts_for(module, header), header):
             facts = reach.setdefault(header.function, _facts_for(module, header))
             staying = [
@@ -166,11 +183,11 @@ def endless_loops(module: Module) -> Iterator[EndlessLoop]:
                 for fork, why in found.exits
                 for arm in fork.successors
                 if why is not Why.RANGE
-                and arm in _cycle(header)
+                and arm in module.once(_cycle, header)
                 and header.latch
                 and fork.dominates(header.latch)
             ]
-            yield from [found] * can_happen(facts, header.latch or header, staying)
+            yield from [found] * can_happen(facts, header.latch or header, staying[:_MOST_EXITS])
 
 
 def _variable_of(facts: ValueFacts, access: Instruction) -> tuple[int, ...]:
@@ -185,7 +202,7 @@ def _variable_of(facts: ValueFacts, access: Instruction) -> tuple[int, ...]:
 
 def _acquire(facts: ValueFacts, header: Block) -> Instruction | None:
     """The exchange of a constant that alone decides whether the loop is left."""
-    cycle = _cycle(header)
+    cycle = facts.module.once(_cycle, header)
     forks = [block for block in cycle if not cycle.issuperset(block.successors)]
     forks = [each for each in forks if not cycle.issuperset(facts.taken_successors(each))]
     inputs = _condition_inputs(facts, forks[0], header) if len(forks) == 1 else None
@@ -213,7 +230,7 @@ def _is_contended(module: Module, acquire: Instruction, header: Block) -> bool:
 
 
 def spin_locks(module: Module) -> Iterator[SpinLock]:
-    for header in _listed_loops(module):
+    for header in module.once(_suspect_loops, module):
         facts = _facts_for(module, header)
         if not (acquire := _acquire(facts, header)):
             continue

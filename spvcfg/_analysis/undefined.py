@@ -17,6 +17,8 @@ from spvcfg._native import lib
 
 _MOST_PARTS = 64
 
+_MOST_UNREACHABLES = 256
+
 
 class UndefinedUse(NamedTuple):
     at: Instruction
@@ -130,6 +132,9 @@ def reached_unreachables(facts: ValueFacts) -> Iterator[UndefinedUse]:
     module = facts.module
     paths = lib.cfg_find_paths(module.facts, lib.CFG_FIND_UNDEFINED)
     for number in range(paths.unreachable_count if module.settings.is_shader else 0):
+        if number == _MOST_UNREACHABLES:
+            module.unchecked.append("the search for a reached OpUnreachable ran out of its budget")
+            break
         block = module.graph.block(paths.unreachables[number])
         outcome = _outcome_before(block) if block.function in module.calls.from_any else None
         if not outcome:

@@ -13,8 +13,7 @@ from spvcfg._rules.places import place_name
 from spvcfg._rules.registry import Violation, Violations, execution_rule
 
 if TYPE_CHECKING:
-    from spvcfg._analysis.barrier_places import next_barrier
-from spvcfg._analysis.races import MissingBarrier
+    from spvcfg._analysis.races import MissingBarrier
     from spvcfg._analysis.simulation import Access
 
 _MEMORY_MODEL = "Vulkan specification, appendix Memory Model, section Data Race"
@@ -70,6 +69,8 @@ def _violation(found: MissingBarrier, module: Module, message: str, help: str) -
         places = (place_name(module, Instruction(code, each.second.at)) for each in found.others)
         more = counted(len(found.others), "more pair")
         notes.append(f"the same goes for {more} of accesses, at {listed(dict.fromkeys(places))}")
+    from spvcfg._analysis.barrier_places import next_barrier
+
     after = race.after or next_barrier(found.second, module)
     context = [(race.before, "the barrier before them"), (after, "the barrier after them")]
     return Violation(

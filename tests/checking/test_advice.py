@@ -20,7 +20,7 @@ from spvcfg._ir.rewriter import Rewriter
 from spvcfg._module.module import open_module
 from spvcfg._pipeline.check import check
 
-from helpers import ALL_VECTORS, EXAMPLES, INVALID, ROOT, Vector, write
+from helpers import ALL_VECTORS, EXAMPLES, INVALID, OF_PATHS, ROOT, Vector, write
 
 REPORTS = [vector for vector in ALL_VECTORS if vector.name.startswith("report-")]
 
@@ -39,7 +39,10 @@ def test_a_reports_advice_leaves_no_finding_and_the_same_paths(vector, oracle):
     after = following.by_edits(
         vector.data, module_json(spvcfg.validate(vector.data))["findings"][0]
     )
-    assert (following.verdict(vector.data, after), spvcfg.validate(after).findings) == (None, ())
+    assert (
+        following.verdict(vector.data, after),
+        spvcfg.validate(after, ignore=OF_PATHS).findings,
+    ) == (None, ())
 
 
 def test_the_first_findings_advice_cures_a_single_fault(oracle):

@@ -2,11 +2,13 @@
 
 import json
 import os
+import pickle
 import re
 import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,6 +19,7 @@ from devtools.generators import shapes
 from spvcfg._base.options import Options, checked
 from spvcfg._binary.words import pack
 from spvcfg._cli.terminal import Progress
+from spvcfg._pipeline import verdict
 
 from helpers import (
     ALL_VECTORS,
@@ -26,6 +29,7 @@ from helpers import (
     WARNED,
     Vector,
     posix_only,
+    rules_of,
     run_process,
     write,
 )
@@ -351,3 +355,41 @@ def test_a_valid_file_loads_nothing_slow():
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "spvcfg._native" in loaded
     assert not {"construct", "dataclasses", "json", "subprocess", "spvcfg._rules"} & set(loaded)
+
+
+def test_the_verdict_comes_first_and_the_rest_when_it_is_read(monkeypatch):
+    calls, whole = [], verdict.check
+    monkeypatch.setattr(verdict, "check", lambda *given: calls.append(1) or whole(*given))
+    data = bytearray(INVALID)
+    report = spvcfg.validate(data)
+    data[:] = b""
+    assert (report.valid, calls) == (False, [])
+    assert (rules_of(report), report.omitted, calls) == (["construct-exit"], {}, [1])
+
+
+def test_an_unread_report_can_be_pickled_and_shared():
+    expected = spvcfg.validate(INVALID).findings
+    assert pickle.loads(pickle.dumps(spvcfg.validate(INVALID))).findings == expected
+    shared = [spvcfg.validate(INVALID) for _ in range(20)]
+    with ThreadPoolExecutor(4) as pool:
+        read = pool.map(lambda each: each.findings, [each for each in shared for _ in range(4)])
+    assert set(read) == {expected}
+
+
+@pytest.mark.parametrize("strict", [False, True])
+def test_every_way_to_a_verdict_agrees(strict):
+    for vector in ALL_VECTORS:
+        options = vector.options._replace(strict=strict)
+        whole = verdict.check(vector.unit, options)
+        assert verdict.deferred_check(vector.unit, options).valid == whole.valid, vector.name
+        if not strict and not options.portable:
+            quick = verdict.check(vector.unit, options._replace(quick=True))
+            assert len(quick.findings) == (not whole.valid), vector.name
+            assert {*rules_of(quick)} <= {*rules_of(whole)}, vector.name
+
+
+def test_quick_gives_one_error_and_no_warning(cli):
+    status, out, _ = cli("--quick", write("a.spv", INVALID), write("b.spv", WARNED))
+    assert (status, out.count("error["), "warning" in out, "help" in out) == (1, 1, False, False)
+    status, _, err = cli("--quick", "--strict", "b.spv")
+    assert (status, "cannot go with strict" in err) == (2, True)

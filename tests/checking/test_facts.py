@@ -11,7 +11,7 @@ from spvcfg._base.options import DEFAULTS
 from spvcfg._module.graph import Edge
 from spvcfg._module.module import open_module
 
-from helpers import edited_modules, graph_module
+from helpers import OF_PATHS, edited_modules, graph_module, rules_of
 
 
 @st.composite
@@ -81,7 +81,7 @@ def test_facts_of_nearly_structured_graphs():
 @pytest.mark.parametrize("name", [name for name in shapes.SHAPES if name != "violations"])
 def test_large_shapes_need_no_recursion(name):
     data = shapes.build(name, min(shapes.SHAPES[name].largest, 3000))
-    assert spvcfg.validate(data).findings == ()
+    assert set(rules_of(spvcfg.validate(data))) <= set(OF_PATHS)
     assert not spvcfg.validate(shapes.with_edge_broken(data)).valid
 
 

@@ -22,7 +22,7 @@ from spvcfg._module.module import open_module
 from spvcfg._rules import VALIDITY_RULES
 from spvcfg.differential import fuzz
 
-from helpers import COMMAND, EXAMPLES, edited_modules, setting
+from helpers import COMMAND, EXAMPLES, OF_PATHS, edited_modules, setting
 
 FAMILIES = {family: [rule.id for rule in rules] for family, rules in by_family().items()}
 STRUCTURE = [
@@ -73,7 +73,7 @@ def test_generated_programs_are_valid_and_varied(oracle):
     for number in range(1000):
         data = Generated(0, valid_only=True).module(number)
         assert oracle.validate(data, DEFAULTS) is None
-        assert spvcfg.validate(data, strict=True).valid
+        assert spvcfg.validate(data, strict=True, ignore=OF_PATHS).valid
         module = spvcfg.load(data)
         kinds.update({edge.kind for function in module.functions for edge in function.edges})
         kinds.update(

@@ -27,7 +27,18 @@ from spvcfg._module.module import open_module
 from spvcfg._processes.command import parse
 from spvcfg.differential import fuzz
 
-from helpers import COMMAND, EXAMPLES, INVALID, ROOT, VALID, Vector, posix_only, setting, write
+from helpers import (
+    COMMAND,
+    EXAMPLES,
+    INVALID,
+    OF_PATHS,
+    ROOT,
+    VALID,
+    Vector,
+    posix_only,
+    setting,
+    write,
+)
 
 SHADER = EXAMPLES / "search.frag.spv"
 VULKAN = DEFAULTS._replace(target_env="vulkan1.1")
@@ -317,4 +328,4 @@ def test_each_fault_of_a_dump_has_its_own_pass(cli, oracle, program):
 
 @pytest.mark.parametrize("path", sorted((ROOT / "docs/finds").iterdir()), ids=lambda p: p.stem)
 def test_the_finds_of_the_manual_are_valid_modules(path, cli, oracle):
-    assert cli("--full", path).out == "1 module valid\n"
+    assert cli("--full", "--ignore", ",".join(OF_PATHS), path).out == "1 module valid\n"

@@ -168,7 +168,7 @@ def unpinned(name, comment):
 
 def test_the_version_of_assembly(oracle):
     def rules(name, comment, **options):
-        return rules_of(spvcfg.validate(unpinned(name, comment), **options))
+        return rules_of(spvcfg.validate(unpinned(name, comment), ignore=["hang"], **options))
 
     assert rules("branch-labels-distinct", "") == ["branch-labels-distinct"]
     assert rules("branch-labels-distinct", "", target_env="vulkan1.2") == []

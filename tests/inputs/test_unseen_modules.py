@@ -14,7 +14,7 @@ from random import Random
 import pytest
 from test_containers import as_array, tarred, zipped
 
-from helpers import INVALID, ROOT, VALID, write
+from helpers import INVALID, OF_PATHS, ROOT, VALID, write
 
 try:
     from compression import zstd
@@ -33,7 +33,9 @@ def rules(cli):
     """For each module of a file, the rule of its first finding."""
 
     def run(content, name="input"):
-        modules = json.loads(cli("--format=json", write(name, content)).out)["modules"]
+        modules = json.loads(
+            cli("--format=json", "--ignore", ",".join(OF_PATHS), write(name, content)).out
+        )["modules"]
         return [each["findings"][0]["rule"] if each["findings"] else None for each in modules]
 
     return run

@@ -14,9 +14,9 @@ from spvcfg._explain.rule_manual import manual
 from spvcfg._fuzz.compare import compare
 from spvcfg._rules import EXECUTION_RULES, PORTABLE_RULES, RULES, VALIDITY_RULES
 
-from helpers import ROOT, options_in, rules_of
+from helpers import OF_PATHS, ROOT, options_in, rules_of
 
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def example(rule, without):
@@ -35,8 +35,10 @@ def test_bad_example_warns_and_both_are_valid(rule, oracle):
 def test_bad_example_is_not_portable_and_both_are_valid(rule, oracle):
     modules = [oracle.assemble(example(rule, mark).encode(), "spv1.5", False) for mark in "+-"]
     assert [oracle.validate(each, DEFAULTS) for each in modules] == [None, None]
-    assert [rules_of(spvcfg.validate(each, True)) for each in modules] == [[], []]
-    assert [rules_of(spvcfg.validate(each, portable=True)) for each in modules] == [[rule], []]
+    assert [rules_of(spvcfg.validate(each, True, ignore=OF_PATHS)) for each in modules] == [[], []]
+    assert [
+        rules_of(spvcfg.validate(each, portable=True, ignore=OF_PATHS)) for each in modules
+    ] == [[rule], []]
 
 
 @pytest.mark.parametrize("rule", VALIDITY_RULES)

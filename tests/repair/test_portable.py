@@ -22,7 +22,7 @@ from spvcfg._rules import PORTABLE_RULES
 from spvcfg._rules.portability import FAILURES
 from spvcfg._rules.remedies import Remedy
 
-from helpers import ROOT, rules_of
+from helpers import OF_PATHS, ROOT, rules_of
 
 WORDS = 16
 OF_VALUES = frozenset({"portable-pointer", "portable-selector"})
@@ -93,7 +93,7 @@ def test_graph_and_reduce_take_portable_rules(oracle, cli):
         True,
     ]
     assert cli("reduce", path, "--rule", rule, "-o", "small.spv").status == 0
-    assert rules_of(spvcfg.validate("small.spv", portable=True)) == [rule]
+    assert rules_of(spvcfg.validate("small.spv", portable=True, ignore=OF_PATHS)) == [rule]
 
 
 def test_a_repair_that_leaves_a_shape_names_the_option(oracle, cli, tmp_path):
@@ -159,7 +159,7 @@ def test_a_phi_that_the_back_edge_leaves_as_it_is_may_be_read_late(again, found,
         %head = OpLabel  %i = OpPhi %int %one %entry {again} %head  %j = OpIAdd %int %i %one
         OpLoopMerge %done %head None  OpBranchConditional %p %head %done
         %done = OpLabel  %last = OpIAdd %int %i %one  OpReturn""")
-    assert rules_of(spvcfg.validate(text.encode(), portable=True)) == found
+    assert rules_of(spvcfg.validate(text.encode(), portable=True, ignore=OF_PATHS)) == found
 
 
 @pytest.mark.parametrize("number", [114, 944, 1197, 4286])

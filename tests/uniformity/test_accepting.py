@@ -9,7 +9,7 @@ import pytest
 
 import spvcfg
 
-from helpers import ROOT, compile_file, write
+from helpers import OF_PATHS, ROOT, compile_file, write
 
 FAULTS, STORED = ROOT / "tests/faults", ROOT / "tests/stored"
 HEAD = "#version 450\nlayout(local_size_x = 64) in;\n#define lane gl_LocalInvocationIndex\n"
@@ -32,8 +32,10 @@ def causes(data):
 
 
 def test_every_cause_is_reported(compiled):
-    data = compiled((FAULTS / "baseline-after.comp").read_text())
-    assert sorted(causes(data)) == ["if (gl_GlobalInvocationID.x >= count)", "if (i < 64u) {"]
+    text = (FAULTS / "baseline-after.comp").read_text()
+    first = "if (gl_GlobalInvocationID.x >= count)"
+    assert sorted(causes(compiled(text.replace("i < 64u", "i < 60u")))) == [first, "if (i < 60u) {"]
+    assert causes(compiled(text)) == [first]  # all 64 invocations take that branch
 
 
 @pytest.mark.parametrize("debug", ["-g", "-gVS"])
@@ -100,7 +102,7 @@ def test_an_error_in_the_baseline_hides_no_warning(oracle, cli):
 def test_stored_baselines_pass_on_unchanged_modules(written_by, rules, cli):
     """The first had no rules on uniformity yet."""
     shutil.copytree(STORED, ".", dirs_exist_ok=True)
-    flags = ".", "--strict", "--ignore", rules
+    flags = ".", "--strict", "--ignore", ",".join([rules, *OF_PATHS])
     status, out, err = cli(*flags, "--baseline", f"{written_by}.json")
     assert (status, err) == (0, ""), out
     assert out.count("too old to say") == (3 if written_by == "4287906" else 0)

@@ -13,7 +13,7 @@ from devtools.trials import repairs as trials
 from spvcfg._base.options import DEFAULTS
 from spvcfg._binary import grammar
 
-from helpers import ROOT, Vector, compile_file, rules_of, write
+from helpers import OF_PATHS, ROOT, Vector, compile_file, rules_of, write
 
 CASES = ROOT / "tests/uniformity/cases"
 EXPECTED = [row.split("\t")[:2] for row in (CASES / "EXPECTED.tsv").read_text().splitlines()[1:]]
@@ -103,7 +103,7 @@ def test_a_finding_tells_its_chain_across_calls(glsl, cli):
         ("uint mine = twice(lane);", "through this call"),
         ("uint mine = twice(lane);", "gl_LocalInvocationIndex varies within a workgroup"),
     ]
-    assert "1 more instruction" in finding.notes[0]
+    assert "1 more instruction" in finding.notes[-1]
     assert all(text in cli("a.spv").out for pair in told for text in pair)
     (as_json,) = json.loads(cli("a.spv", "--format=json").out)["modules"][0]["findings"]
     assert [each["source"]["line"] for each in as_json["chain"]] == [10, 16, 15, 14, 13, 13, 13]
@@ -162,7 +162,8 @@ def test_a_comment_accepts_only_its_own_instruction(accepted, glsl):
     comments = ["// spvcfg: ignore[uniform-barrier]" * (n == accepted) for n in range(2)]
     text = "void main() {{\nif (lane >= n) {{\nbarrier(); {}\nbarrier(); {}\n}}\n}}"
     (finding,) = spvcfg.validate(glsl(text.format(*comments), "comp", "-g")).findings
-    assert (finding.source.text.strip(), finding.notes) == ("barrier();", ())
+    assert finding.source.text.strip() == "barrier();"
+    assert not any("more instruction" in note for note in finding.notes)
 
 
 def test_a_loops_own_test_is_called_its_exit(glsl):
@@ -286,7 +287,7 @@ def test_the_facts_are_public(glsl, cli):
 def test_hard_shapes_are_valid_and_reported(name, oracle):
     data = hazards.build(name, 30)
     assert oracle.validate(data, DEFAULTS) is None
-    assert set(rules_of(spvcfg.validate(data))) == {"uniform-barrier"}
+    assert set(rules_of(spvcfg.validate(data, ignore=OF_PATHS))) == {"uniform-barrier"}
 
 
 def test_past_its_budget_the_analysis_is_coarse_and_says_so():
