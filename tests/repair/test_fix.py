@@ -60,9 +60,9 @@ def test_each_vector_is_repaired_or_refused_with_a_reason(mode, oracle):
         outcome = fixing.fix_module(module, allows_unsafe=True, prunes=mode == "prune")
         errors = [fault for fault in reported_faults(module) if fault.is_error]
         after = outcome.module.data
-        assert bool(outcome.refusals) == any(f.is_error for f in reported_faults(outcome.module)), (
-            vector.name
-        )
+        assert bool(outcome.refusals) == any(
+            f.is_error for f in reported_faults(open_module(after, options))
+        ), vector.name
         assert all(refusal.reason for refusal in outcome.refusals)
         assert (after != vector.data) == bool(outcome.steps), vector.name
         assert errors or mode == "prune" or after == vector.data, vector.name
