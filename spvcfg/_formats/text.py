@@ -14,8 +14,6 @@ def report_text(report: Report, color: bool) -> str:
 
 def summary(results: Results, color: bool, is_full: bool = False) -> str:
     total = counted(len(results.reports), "module")
-    variants = sum(report._variants for report in results.reports)
-    total += f" in {variants:,} variants" * (variants > len(results.reports))
     invalid = sum(report._fails for report in results.reports)
     shown = [f.severity for r in results.reports for f in r.findings if f.caused_by is None]
     unlisted = sum(sum(report.omitted.values()) for report in results.reports if report.omitted)
@@ -34,6 +32,8 @@ def summary(results: Results, color: bool, is_full: bool = False) -> str:
         good = "with no new error" if known else "valid" if is_full else "with valid control flow"
         verdict = paint(f"{total} {good}", "good", color and not results.problems)
     detail += f"; {counted(known, 'finding')} in the baseline" * bool(known)
+    variants = sum(report._variants for report in results.reports)
+    detail += f"; {variants:,} variants checked" * (variants > len(results.reports))
     missed = Counter(o.verdict for o, reports in not_simulated(results).items() for _ in reports)
     detail += "".join(f"; {count:,} {verdict}" for verdict, count in sorted(missed.items()))
     skipped = f"; {counted(len(results.problems), 'path')} not checked" if results.problems else ""

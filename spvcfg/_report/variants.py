@@ -28,7 +28,8 @@ def _identities(report: Report) -> Iterator[Hashable]:
 
 
 def _naming(finding: Finding, names: list[str], total: int) -> Finding:
-    some = f"in {len(names)} of {total} variants: {listed(names, most=_MOST_NAMED)}"
+    shown = listed((f"[{name}]" for name in names), most=_MOST_NAMED)
+    some = f"in {len(names)} of {total} variants: {shown}"
     note = f"in all {total} variants" if len(names) == total > 1 else some
     return replace(finding, notes=(*finding.notes, note), variants=tuple(names))
 

@@ -89,7 +89,7 @@ def _witness(witness: Witness) -> list[Json]:
     size = " x ".join(str(axis) for axis in witness.workgroup_size if axis > 1) or "1"
     return [
         {
-            "title": f"the invocation of local index {index}, in a workgroup of {size}",
+            "title": f"invocation {index} of {size}",
             "blocks": path,
         }
         for index, path in zip(witness.invocations, witness.paths, strict=False)

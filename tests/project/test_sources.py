@@ -62,7 +62,7 @@ def test_a_shared_finding_stands_once_and_a_baseline_survives_a_new_variant(run)
     table("variants = [{defines = {LIMIT = 3}}, {defines = {LIMIT = 64}}, {defines = {LIMIT = 5}}]")
     (found,) = findings(run(".", "--format", "json")[1])
     assert found["variants"] == ["LIMIT=3", "LIMIT=5"]
-    assert "1 module in 3 variants" in run(".")[1]
+    assert "; 3 variants checked" in run(".")[1]
     run(".", "--strict", "--write-baseline", "known.json")
     table("variants = [{defines = {LIMIT = 9}}, {defines = {LIMIT = 3}}, {defines = {LIMIT = 5}}]")
     assert run(".", "--strict", "--baseline", "known.json")[0] == 0
