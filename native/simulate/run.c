@@ -203,8 +203,9 @@ static void repeat(simulator *s, position p) {
     turn *header = turn_at(s, p);
     bool is_by_inputs =
         header->exit_origin & ((uint64_t)CFG_FROM_INPUTS | CFG_FROM_DATA | CFG_FROM_UNKNOWN);
-    bool is_long_run = s->step_count - s->run_first_step > LONG_RUN && !s->request.watch_count &&
-                       (header->does_more_than_read || !s->must_not_skip);
+    /* A loop of reads is run in full only because a later access needs it, so it gets more room. */
+    uint32_t long_run = s->must_not_skip && !header->does_more_than_read ? 3 * LONG_RUN : LONG_RUN;
+    bool is_long_run = s->step_count - s->run_first_step > long_run && !s->request.watch_count;
     uint32_t allowed = is_long_run ? FEW_STEPS : is_by_inputs ? SOME_STEPS : MANY_STEPS;
     if (header->is_cut) { /* it has no exit, so these invocations are left in it */
         s->has_lost_invocations = true;

@@ -61,10 +61,14 @@ class _Task(NamedTuple):
 
 def _check_source(task: _Task, job: Job) -> list[Report]:
     from spvcfg._pipeline.compile import by_command, by_language, check_source
+    from spvcfg._sources.entry_points import is_part_of_a_module
+    from spvcfg._sources.texts import text_or_nothing
 
     path, options, _, build = job
     if task.command is not None:
         attempts = by_command(task.command, options)
+    elif build and build.language == "slang" and is_part_of_a_module(text_or_nothing(path)):
+        return []
     elif build and (build.stage or build.language == "slang"):
         attempts = by_language(build, options)
         options = (
@@ -178,6 +182,8 @@ def _notes_on_sources(selection: Selection, results: Results) -> tuple[list[str]
     failures = list(common_failures(results.reports, selection.project, lambda: sources.files))
     seen = {each.path or "" for each in results.reports} | {path for path, _ in results.problems}
     notes = [note for _, note in failures] + [*sources.left_out(seen, selection.is_excluded)]
+    notes += sources.other_entry_points(each.path or "" for each in results.reports)
+    notes += sources.other_configurations() if failures else ()
     return notes, [report for failing, _ in failures for report in failing[1:]]
 
 

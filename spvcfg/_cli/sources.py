@@ -3,7 +3,7 @@
 import os
 import re
 from argparse import Namespace
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 
 from spvcfg._base.errors import Error
@@ -11,11 +11,13 @@ from spvcfg._base.text import counted, listed
 from spvcfg._inputs.discover import Globs, discover, is_module_name, is_source_name
 from spvcfg._sources.builds import Project
 from spvcfg._sources.dependencies import HEADER_NAME, Dependencies, project_files, staged_files
+from spvcfg._sources.entry_points import unchecked_entry_points
+from spvcfg._sources.texts import text_or_nothing
 
 _NO_STAGE = "have no known stage; give it by `stage` in a [[shaders]] table"
 _BY_COMMAND = "spvcfg has no compiler for {}; give one with --compile"
 _LOOKS = {
-    r"glsl|hlsl|fx|[vfpg]s|[vfpcg]sh": _NO_STAGE,
+    r"glsl|hlsl|fx|compute|[vfpg]s|[vfpcg]sh": _NO_STAGE,
     r"slang": 'have no entry point; mark it with [shader("...")], or name it by `entry`',
     r"wgsl": "are WGSL. " + _BY_COMMAND.format("it") + " 'naga -g {} {out}'",
     r"metal|shader|gdshader|us[fh]": "are in a language that " + _BY_COMMAND.replace(" {}", ""),
@@ -29,7 +31,7 @@ class Sources:
 
     @cached_property
     def files(self) -> list[str]:
-        return project_files()
+        return project_files(self._project.base if self._config_path else ":/")
 
     def is_shader(self, path: str) -> bool:
         """One that this run would compile."""
@@ -83,6 +85,21 @@ class Sources:
                 names = listed(unused, most=_MOST_NAMED)
                 count = counted(len(unused), "file")
                 yield f"note: {count} not checked ({names}). Such files {why}"
+
+    def other_entry_points(self, checked: Iterable[str]) -> Iterator[str]:
+        for path in dict.fromkeys(filter(self._project.is_shader, checked)):
+            builds = self._project.builds(path)
+            if names := list(unchecked_entry_points(text_or_nothing(path), builds)):
+                yield (
+                    f"note: {path}: {listed(names, most=_MOST_NAMED)} not checked. "
+                    "Give each entry point a variant, with its `entry` and `stage`"
+                )
+
+    def other_configurations(self) -> Iterator[str]:
+        own = os.path.abspath(self._config_path)
+        for path in self.files:
+            if os.path.basename(path) == "spvcfg.toml" and os.path.abspath(path) != own:
+                yield f"note: {path} was not read; only the nearest to the working directory counts"
 
 
 def require_matches(project: Project, files: list[str], of_sources: bool, config: str) -> None:

@@ -23,8 +23,9 @@ def _from_git(*arguments: str) -> list[str] | None:
     return os.fsdecode(done.stdout).split("\0")[:-1]
 
 
-def project_files() -> list[str]:
-    return _from_git("ls-files") or discover(["."], is_named=bool)[0]
+def project_files(root: str) -> list[str]:
+    """`root` is a folder, or git's `:/` for the whole repository."""
+    return _from_git("ls-files", root) or discover(["."], is_named=bool)[0]
 
 
 def staged_files() -> list[str]:
@@ -35,6 +36,12 @@ def staged_files() -> list[str]:
 def _name(path: str) -> str:
     """Any file of this name may be meant. Slang's `import a_b` also finds a-b.slang."""
     return re.split(r"[\\/]", path)[-1].lower().removesuffix(".slang").replace("_", "-")
+
+
+def _tail(path: str) -> tuple[str, ...]:
+    """Its parts after the last `..`."""
+    parts = re.split(r"[\\/]", path.rpartition("..")[2])
+    return tuple(_name(each) for each in parts if each not in ("", "."))
 
 
 def _named_in(path: str) -> Iterator[str]:
@@ -55,17 +62,22 @@ class Dependencies:
     ) -> None:
         self.shaders = list(filter(is_shader, files))
         self._users = dict[str, list[str]]()
+        self._spellings = set[tuple[str, ...]]()
         by_name, read, seen = dict[str, list[str]](), list(self.shaders), set(self.shaders)
         for path in files:
             by_name.setdefault(_name(path), []).append(path)
         for path in read:
-            for name in {*map(_name, (*_named_in(path), *_named_by_tables(path, project)))}:
+            named = {*_named_in(path), *_named_by_tables(path, project)}
+            self._spellings.update(map(_tail, named))
+            for name in {*map(_name, named)}:
                 self._users.setdefault(name, []).append(path)
                 read += (new := [each for each in by_name.pop(name, ()) if each not in seen])
                 seen.update(new)
 
     def is_used(self, path: str) -> bool:
-        return _name(path) in self._users
+        """By the whole of a directive's path, so that a namesake elsewhere does not count."""
+        parts = _tail(os.path.abspath(path))
+        return any(parts[start:] in self._spellings for start in range(len(parts)))
 
     def affected_by(self, changed: Iterable[str]) -> list[str]:
         users, affected = dict(self._users), list(changed)

@@ -1,10 +1,13 @@
 """A compiler's errors, as findings at their lines."""
 
+import os
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 
 from spvcfg._base.source import Source
 from spvcfg._base.text import clipped, printable
+from spvcfg._inputs.read import read_file
 from spvcfg._report.findings import Finding
 from spvcfg._rules.external import COMPILE
 from spvcfg._sources.texts import shown_path, text_or_nothing
@@ -39,6 +42,19 @@ def lacks_entry_point(output: str) -> bool:
     return any(found[2] for found in _FIRST_CAUSE.finditer(output))
 
 
+def _limits_of_glslang(message: str, file: str) -> Iterator[str]:
+    if re.search("already has a body|redefinition", message) and "#pragma once" in text_or_nothing(
+        file
+    ):
+        yield "glslang ignores #pragma once; use an include guard"
+    if (
+        "unexpected token" in message
+        and os.path.isfile(file)
+        and read_file(file).startswith(BOM_UTF8)
+    ):
+        yield "glslang cannot include a file that starts with a byte order mark"
+
+
 def errors_in(output: str, status: int, path: str, given: str) -> Iterator[Finding]:
     """`given` is how the compiler was told of `path`."""
     lines, has_any = [line for line in output.splitlines() if line.strip()], False
@@ -55,7 +71,9 @@ def errors_in(output: str, status: int, path: str, given: str) -> Iterator[Findi
             label = found.groupdict().get("label") or ""
             text = label if label.startswith(found["text"]) else found["text"]
             source = _quoted(file, int(found["line"][:9]) or 1, column)
-            yield _error(text, source, [label] * (label not in text))
+            yield _error(
+                text, source, [*[label] * (label not in text), *_limits_of_glslang(text, file)]
+            )
     if not has_any:
         said = [line for line in lines if line.strip() != given]
         yield _error(f"the compiler exits with {status}", None, said[:8])

@@ -211,3 +211,42 @@ def test_dxc_is_preferred_and_its_errors_are_read(run, only_own_programs):
     os.chmod("dxc", stat.S_IRWXU)
     (found,) = findings(run(write("a.comp.hlsl", "void"), "--format", "json")[1])
     assert "-spirv" in found["message"] and "-T cs_6_6 -E main" in found["message"]
+
+
+def test_a_part_of_a_slang_module_is_compiled_through_its_module(run):
+    write("m.slang", "module m;\n__include part;")
+    write("part.slang", "implementing m;\npublic uint f() { return 1; }")
+    head = '[shader("compute")] [numthreads(1, 1, 1)]'
+    write("a.slang", f"import m; RWStructuredBuffer<uint> o; {head} void go() {{ o[0] = f(); }}")
+    assert run(".") == (0, "1 module with valid control flow\n")
+
+
+def test_an_entry_point_that_is_left_out_is_named(run):
+    write("a.hlsl", "[numthreads(8, 1, 1)] void One() {}\n[numthreads(8, 1, 1)]\nvoid Two() {}")
+    table('stage = "comp"\nentry = "One"', "a.hlsl")
+    assert "a.hlsl: Two not checked" in run(".")[1]
+    table('stage = "comp"\nvariants = [{entry = "One"}, {entry = "Two"}]', "a.hlsl")
+    assert "not checked" not in run(".")[1]
+
+
+def test_a_namesake_of_a_header_is_not_taken_for_it(run):
+    write("k.glsl", "void main() {}"), write("lib/k.glsl", "")
+    write("a.comp", '#version 450\n#include "lib/k.glsl"\nvoid main() {}')
+    assert "1 file not checked (./k.glsl)" in run(".")[1]
+
+
+def test_includers_are_found_from_a_subdirectory(run, program, monkeypatch):
+    write("lib/k.glsl", "oops")
+    write("gpu/a.comp", '#version 450\n#include "../lib/k.glsl"\nvoid main() {}')
+    assert os.system(f"{program('git')} init -q && git add .") == 0
+    monkeypatch.chdir("lib")
+    assert run("--includers", "k.glsl")[0] == 1
+
+
+@pytest.mark.parametrize(
+    ("header", "note"), [("#pragma once\nvoid f() {}", "include guard"), ("\ufeff\n", "byte order")]
+)
+def test_a_limit_of_glslang_is_named(header, note, run):
+    write("h.glsl", header + "\n")
+    write("a.comp", '#version 450\n#include "h.glsl"\n#include "h.glsl"\nvoid main() {}')
+    assert note in run("a.comp")[1]
