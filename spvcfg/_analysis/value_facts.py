@@ -19,7 +19,7 @@ from spvcfg._base.options import LARGEST_WORKGROUP
 from spvcfg._binary import op
 from spvcfg._binary.enums import BuiltIn, Decoration, StorageClass
 from spvcfg._module.code import Code, Instruction
-from spvcfg._module.graph import LOOP, Block, Function
+from spvcfg._module.graph import CONTINUE, LOOP, Block, Function
 from spvcfg._module.module import Module
 from spvcfg._native import lib
 
@@ -66,16 +66,18 @@ def _buffer_blocks(code: Code) -> set[int]:
 
 
 def innermost_loop(block: Block | None) -> Block | None:
-    """Its header."""
+    """Its header. A continue construct counts as part of its loop."""
     construct = block.innermost if block else None
-    loop = construct if not construct or construct.kind == LOOP else construct.loop
-    return loop.header if loop else None
+    while construct and construct.kind not in (LOOP, CONTINUE):
+        construct = construct.parent
+    return construct.header if construct else None
 
 
 def is_in_loop(block: Block, header: Block) -> bool:
-    return header.dominates(block) and not (
-        header.merge and header.merge.structurally_dominates(block)
-    )
+    """Without a merge block, only what every iteration runs is known to be inside."""
+    if not header.merge:
+        return bool(header.latch and header.dominates(block) and block.dominates(header.latch))
+    return header.structurally_dominates(block) and not header.merge.structurally_dominates(block)
 
 
 class ValueFacts:
@@ -212,14 +214,15 @@ class ValueFacts:
         """Uniform if it is computed from operands that are."""
         block = self.definitions.block_of(value)
         is_uniform = bool(operands) and all(self.is_uniform(each, block) for each in operands)
-        is_by_iteration = any(unknown.loop for each in operands for unknown in each.terms)
+        loops = {unknown.loop for each in operands for unknown in each.terms if unknown.loop}
+        loop = innermost_loop(block) if len(loops) > 1 else next(iter(loops), None)
         return Linear.of(
             Unknown(
                 key or value,
                 low,
                 high,
-                is_uniform,
-                innermost_loop(block) if is_by_iteration else None,
+                is_uniform and bool(loop or not loops),
+                loop,
             )
         )
 

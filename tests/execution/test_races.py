@@ -304,3 +304,16 @@ def test_oclgrind_agrees(program):
     counts = passed(races.oclgrind_trial)
     assert counting.remarks(counts, "MISSED") == []
     assert counts["kernels in which Oclgrind sees a race"] > 10
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "do { i = 0; while (i < 3 && t % 4 != 0) i++; barrier(); } while (++k < 3 && i % 2 == 0);",
+        "do { i = 0; while (i < 3 && t % 4 != 0) i++; } while (++k < 3); if (i % 2 == 0) barrier();",
+        "do { i++; } while ((k = i % 2) < 5 && i < t); if (k == 0) barrier();",
+    ],
+)
+def test_a_counter_is_uniform_only_within_its_loop(body, glsl):
+    found = spvcfg.validate(glsl(f"void main() {{ uint i = 0, k = 0; {body} }}"))
+    assert rules_of(found) == ["uniform-barrier"]
