@@ -106,6 +106,9 @@ void cfg_run_store(simulator *s, const step *it) {
         if (pointer->origin) o->origin |= pointer->origin & ~(uint64_t)CFG_FROM_DEFAULT;
         return;
     }
+    /* With other inputs it might reach elements whose origin does not say so. */
+    if (o->kind == OWN && pointer->origin & ~(uint64_t)CFG_FROM_SUBGROUP)
+        s->result.is_exhaustive = false;
     FOR_ACTIVE(lane, s)
         store_one(s, lane_of(pointer, lane) + it->offset, it->operation.width, lane,
                   lane_of(stored, lane), stored->origin | pointer->origin | s->doubt);

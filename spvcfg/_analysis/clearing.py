@@ -175,9 +175,18 @@ class Clearing:
             for each in self.simulations
         ]
 
+    @cached_property
+    def _has_undeclared_join(self) -> bool:
+        """Invocations reconverge there in the simulator, but need not, as after a fall-through."""
+        blocks = self.graph.blocks if self.module.settings.is_shader else ()
+        return any(
+            not block.is_declared and sum(not block.dominates(p) for p in block.predecessors) > 1
+            for block in blocks
+        )
+
     def _is_proved_by_runs(self, watch: Watch) -> bool:
         """If no input decides any branch, the runs that were made are all the runs there are."""
-        return all(
+        return not self._has_undeclared_join and all(
             each.outcome == lib.CFG_SIMULATED
             and each.raw.is_exhaustive
             and not each.raw.is_size_default

@@ -312,8 +312,10 @@ def test_oclgrind_agrees(program):
         "do { i = 0; while (i < 3 && t % 4 != 0) i++; barrier(); } while (++k < 3 && i % 2 == 0);",
         "do { i = 0; while (i < 3 && t % 4 != 0) i++; } while (++k < 3); if (i % 2 == 0) barrier();",
         "do { i++; } while ((k = i % 2) < 5 && i < t); if (k == 0) barrier();",
+        "switch (t % 2) { case 0: i = 1; case 1: barrier(); }",
+        "uint a[2] = {0, 0}; a[(t * (count - 128u)) % 2] = 1; if (a[1] == 0) barrier();",
     ],
 )
-def test_a_counter_is_uniform_only_within_its_loop(body, glsl):
+def test_what_only_seems_uniform_is_not_cleared(body, glsl):
     found = spvcfg.validate(glsl(f"void main() {{ uint i = 0, k = 0; {body} }}"))
     assert rules_of(found) == ["uniform-barrier"]
