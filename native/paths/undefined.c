@@ -423,7 +423,7 @@ void cfg_find_undefined(cfg_module *m, cfg_paths *found) {
         trace_function(&t, function, 0, true);
         if (!has_budget(&t)) t.uses.count = before;
     }
-    found->is_cut_short = t.budget.spent > t.budget.limit;
+    found->is_cut_short = t.budget.spent > t.budget.limit || cfg_variables_ran_out(m);
     found->undefined = ROWS(cfg_undefined_use, t.uses);
     found->undefined_count = ROW_COUNT(cfg_undefined_use, t.uses);
 }

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-enum { LONGEST_CHAIN = 32, STEPS_EACH = 32 };
+enum { LONGEST_CHAIN = 32, STEPS_EACH = 32, LARGE_MODULE = 1 << 18 };
 
 /* One root in one function. */
 typedef struct {
@@ -100,7 +100,9 @@ static void add_writes(cfg_module *m, uint32_t function, uint32_t row) {
 static bool begin(cfg_module *m) {
     struct cfg_variables *v = m->own->variables = NEW_ZEROS(m->arena, struct cfg_variables, 1);
     if (!v) return false;
-    v->budget.limit = STEPS_EACH * (uint64_t)m->word_count + 100000;
+    /* In a very large module the steps for each word are fewer, since each takes memory. */
+    v->budget.limit =
+        STEPS_EACH * (uint64_t)least(m->word_count, LARGE_MODULE) + m->word_count + 100000;
     v->writes = NEW_ZEROS(m->arena, cfg_list, m->function_count);
     v->is_listed = NEW_ZEROS(m->arena, bool, m->function_count);
     v->first_placed = NEW_ZEROS(m->arena, uint32_t, m->own->definition_count);
@@ -128,6 +130,8 @@ static bool can_go_on(const cfg_module *m) {
     return !m->arena->has_failed &&
            m->own->variables->budget.spent <= m->own->variables->budget.limit;
 }
+
+bool cfg_variables_ran_out(const cfg_module *m) { return m->own->variables && !can_go_on(m); }
 
 static bool find_variable(cfg_module *m, spv_id root, uint32_t function, cfg_ssa_variable *found) {
     if ((!m->own->variables && !begin(m)) || !can_go_on(m)) return false;

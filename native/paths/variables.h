@@ -15,3 +15,6 @@ const cfg_ssa_definition *cfg_definition_numbered(const cfg_module *m, uint32_t 
 static inline bool is_own_storage(uint32_t storage) {
     return storage == StorageClassFunction || storage == StorageClassPrivate;
 }
+
+/* Whether some variable was left untracked because the budget was spent. */
+bool cfg_variables_ran_out(const cfg_module *m);

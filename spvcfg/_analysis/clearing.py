@@ -21,6 +21,7 @@ CLEARABLE = (lib.CFG_BARRIER_FLOW, lib.CFG_COLLECTIVE_FLOW, lib.CFG_COLLECTIVE_O
 _MOST_CONTEXTS, _MOST_PASSES, _MOST_BRANCHES, _MOST_INSTRUCTIONS, _MOST_ENTRIES = 64, 8, 256, 16, 16
 _FEWEST_VALUES = 4
 _NOT_REPEATABLE = lib.CFG_FROM_UNKNOWN | lib.CFG_FROM_TIMING | lib.CFG_FROM_COINCIDENCE
+_MOST_WATCHED = 512
 
 
 class Contexts:
@@ -70,7 +71,7 @@ class Contexts:
 
 def _causes(found: list[Hazard]) -> Iterator[Instruction]:
     """A branch may be divergent only because another one is, so those on its chain count too."""
-    for hazard in found:
+    for hazard in found[:_MOST_BRANCHES]:
         yield from [hazard.branch] if hazard.branch else ()
         yield from (link.at for link in hazard.chain() if link.step == lib.CFG_STEP_BRANCH)
 
@@ -158,7 +159,12 @@ class Clearing:
 
     @cached_property
     def watches(self) -> list[Watch]:
-        return list(dict.fromkeys(Watch(*each) for hazard in self._left for each in hazard.demands))
+        """All of an instruction's, or none: the rest keep their warnings, without a witness."""
+        by_offset = dict[int, dict[Watch, None]]()
+        for watch in (Watch(*each) for hazard in self._left for each in hazard.demands):
+            if watch.at in by_offset or len(by_offset) < _MOST_WATCHED:
+                by_offset.setdefault(watch.at, {})[watch] = None
+        return [watch for each in by_offset.values() for watch in each]
 
     @cached_property
     def simulations(self) -> list[Simulation]:
