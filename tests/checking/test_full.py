@@ -39,7 +39,11 @@ def findings(cli, *arguments):
 
 
 def test_the_verdict_is_that_of_both_and_nothing_is_said_twice(cli, oracle):
-    vectors = [v for v in ALL_VECTORS if v.options == DEFAULTS._replace(target_env="spv1.5")]
+    vectors = [
+        v
+        for v in ALL_VECTORS
+        if v.options._replace(skipped=frozenset()) == DEFAULTS._replace(target_env="spv1.5")
+    ]
     paths = [write(f"{v.name}.spv", v.data) for v in vectors]
     plain, full = (
         json.loads(cli(*paths, *flags, "--format", "json").out)["modules"]

@@ -105,7 +105,7 @@ def test_stored_baselines_pass_on_unchanged_modules(written_by, rules, cli):
     flags = ".", "--strict", "--ignore", ",".join([rules, *OF_PATHS])
     status, out, err = cli(*flags, "--baseline", f"{written_by}.json")
     assert (status, err) == (0, ""), out
-    assert out.count("too old to say") == (3 if written_by == "4287906" else 0)
+    assert out.count("too old to say") == (2 if written_by == "4287906" else 0)
     cli(*flags, "--write-baseline", f"{written_by}.json")
     assert cli(*flags, "--baseline", f"{written_by}.json", "-q") == (0, "", "")
 
