@@ -21,8 +21,10 @@ def _node_kinds():
 
 
 KINDS = _node_kinds()
-# Nothing depends on the first four. The others serve rules or instructions that the trial lacks.
-_UNTRIED = "UNIFORM SLOT SPREAD WRITTEN LEAVING DECIDED FALLEN EFFECT POOL".split()
+# Nothing depends on the first five. The others serve rules or instructions that the trial lacks.
+_UNTRIED = """
+    UNIFORM SLOT SPREAD WRITTEN OPERAND LEAVING DECIDED FALLEN EFFECT POOL WHOLE DESCRIPTOR
+""".split()
 MUTANTS = [kind for kind in KINDS if kind not in _UNTRIED]
 
 
