@@ -73,7 +73,6 @@ def report_on(unit: Unit, module: Module) -> Report:
         "; ".join(filter(None, [note, *module.unchecked])),
         module.simulation,
     )
-    report._constants = module.host.keys if module.options.spec else ()
     if findings and module.options.has_baseline:
         from hashlib import sha256
 
@@ -112,13 +111,14 @@ def check(unit: Unit, options: Options) -> Report:
     except MalformedModuleError as error:
         return malformed(unit, error, options)
     try:
-        if options.quick and facts.noted:
-            return _first_error(unit, module_of(unit, facts, options))
-        is_odd = facts.noted or unit.excerpt or (options.portable and find_shapes(facts))
         module = module_of(unit, facts, options) if options.spec else None  # which sets them
-        if (is_odd and not options.quick) or (outcome := screen(facts, options)) == SUSPECT:
-            return report_on(unit, module or module_of(unit, facts, options))
-        report = Report(unit.path, unit.name, simulation=outcome)
+        is_odd = facts.noted or unit.excerpt or (options.portable and find_shapes(facts))
+        if options.quick and facts.noted:
+            report = _first_error(unit, module or module_of(unit, facts, options))
+        elif (is_odd and not options.quick) or (outcome := screen(facts, options)) == SUSPECT:
+            report = report_on(unit, module or module_of(unit, facts, options))
+        else:
+            report = Report(unit.path, unit.name, simulation=outcome)
         report._constants = module.host.keys if module else ()
         return report
     finally:

@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 import pytest
 
 import spvcfg
+from devtools.generators.unstructured import without_merges
 from devtools.oracles import oclgrind
 from devtools.trials import arithmetic, counting, races
 from devtools.trials.divergence import optimised
@@ -319,3 +320,9 @@ def test_oclgrind_agrees(program):
 def test_what_only_seems_uniform_is_not_cleared(body, glsl):
     found = spvcfg.validate(glsl(f"void main() {{ uint i = 0, k = 0; {body} }}"))
     assert rules_of(found) == ["uniform-barrier"]
+
+
+def test_quick_knows_the_constants_of_an_invalid_module(glsl, cli):
+    data = glsl("layout(constant_id = 3) const uint N = 1; void main() { if (t < N) dst[t] = 1; }")
+    status, _, err = cli("--quick", "--spec", "3=8", write("a.spv", without_merges(data)))
+    assert (status, err) == (1, "")
