@@ -8,7 +8,6 @@ from spvcfg._module.code import Instruction
 from spvcfg._module.graph import CASE, CONTINUE, LOOP, Block
 from spvcfg._module.module import Module
 from spvcfg._module.source_lines import Sources, is_line_mark
-from spvcfg._native import lib
 
 _OPENING = (op.Label, op.Phi, op.Variable)
 _LONGEST_STATEMENT, _MOST_PLACES = 200, 12
@@ -55,7 +54,7 @@ def _outwards(module: Module, at: Instruction) -> Iterator[Instruction]:
             while above:
                 yield _branching(above)
                 above = above.dominator
-        calls = [c for c in module.code.listed_in(lib.CFG_CALLS) if c.callee == block.function.id]
+        calls = module.calls.to(block.function)
         if len(calls) != 1:
             yield from calls
             return

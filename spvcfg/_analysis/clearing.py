@@ -39,7 +39,7 @@ class Contexts:
         if function in self._active or len(self._active) > _MOST_CONTEXTS:
             return None
         self._active.add(function)
-        calls = (c for c in self.facts.code.listed_in(lib.CFG_CALLS) if c.callee == function.id)
+        calls = self.facts.module.calls.to(function)
         callers = [
             (c.offset, self.of(caller)) for c in calls if (caller := self.graph.function_of(c))
         ]

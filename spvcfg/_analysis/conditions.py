@@ -10,8 +10,6 @@ from spvcfg._analysis.value_facts import ValueFacts
 from spvcfg._binary import op
 from spvcfg._module.cases import pairs
 from spvcfg._module.graph import Block
-from spvcfg._module.module import Module
-from spvcfg._native import lib
 
 _LESS, _EQUAL, _GREATER = -1, 0, 1
 _ORDERS = frozenset((_LESS, _EQUAL, _GREATER))
@@ -150,13 +148,6 @@ def _with(facts: ValueFacts, tests: list[Test], new: list[Test]) -> list[Test] |
     return [*tests, *new] if are_consistent(facts, related) else None
 
 
-def _callers(module: Module) -> dict[int, list[Block | None]]:
-    found = dict[int, list[Block | None]]()
-    for call in module.code.listed_in(lib.CFG_CALLS):
-        found.setdefault(call.callee, []).append(module.graph.block_of(call))
-    return found
-
-
 def _edges_into(
     facts: ValueFacts, block: Block, call: Block | None
 ) -> Iterator[tuple[Block, list[Test]]]:
@@ -171,11 +162,8 @@ def _edges_into(
                 parent,
                 tests_of(facts, parent, block) if len(parent.first_successors(2)) > 1 else [],
             )
-    callers = (
-        facts.module.once(_callers, facts.module).get(block.function.id, [])
-        if block.is_entry
-        else []
-    )
+    calls = facts.module.calls.to(block.function) if block.is_entry else ()
+    callers = [facts.module.graph.block_of(each) for each in calls]
     yield from ((each, []) for each in ([call] if call in callers else callers) if each)
 
 

@@ -5,7 +5,6 @@ import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from functools import partial
 from importlib import import_module
-from itertools import filterfalse
 from typing import NamedTuple
 
 from spvcfg._base.errors import Error
@@ -67,9 +66,9 @@ def _check_source(task: _Task, job: Job) -> list[Report]:
     path, options, _, build = job
     if task.command is not None:
         attempts = by_command(task.command, options)
-    elif build and build.language == "slang" and is_part_of_a_module(text_or_nothing(path)):
+    elif build.language == "slang" and is_part_of_a_module(text_or_nothing(path)):
         return []
-    elif build and (build.stage or build.language == "slang"):
+    elif build.stage or build.language == "slang":
         attempts = by_language(build, options)
         options = (
             options._replace(before_hlsl_legalization=True) if build.language == "hlsl" else options
@@ -114,14 +113,15 @@ def _require_compilers(arguments: Namespace, selection: Selection, jobs: list[Jo
     if arguments.compile is not None:
         by_command(arguments.compile, selection.options)
     else:
+        shaders = set(filter(selection.project.is_shader, selection.files))
         for job in jobs:
-            if job.build and selection.project.is_shader(job.path):
+            if job.path in shaders:
                 compiler_for(job.build.language)
 
 
 def _add(results: Results, outcomes: list[tuple[Job, list[Report] | Problem]]) -> None:
     """Those of one file's variants."""
-    named = [(job.build.variant if job.build else "", each) for job, each in outcomes]
+    named = [(job.build.variant, each) for job, each in outcomes]
     results.problems.extend({each for _, each in named if isinstance(each, Problem)})
     checked = [(name, each) for name, each in named if not isinstance(each, Problem)]
     if checked and checked[0][0]:
@@ -137,16 +137,10 @@ def _check_files(selection: Selection, arguments: Namespace) -> Results:
     validator = _validator(arguments, selection.options) if arguments.full else None
     task = _Task(arguments.oracle, validator, arguments.compile, arguments.sources)
     is_slow = validator or selection.sources
-    ordinary = (
-        []
-        if is_slow
-        else [*filterfalse(selection.has_table, files)]
-        if selection.project.tables
-        else files
-    )
-    total = len(ordinary) + sum(
-        len(selection.project.builds(each)) for each in {*files} - {*ordinary}
-    )
+    # The C core sifts files by the options of the whole run, which a table may change.
+    special = set(files) if is_slow else selection.project.matched(files)
+    ordinary = [path for path in files if path not in special]
+    total = len(ordinary) + sum(len(selection.project.builds(path)) for path in special)
     with Progress(total, "files", arguments.quiet) as progress:
         plain = plainly_valid(ordinary, selection.options, cores, progress)
         jobs = [job for path in files if path not in plain for job in selection.jobs(path)]

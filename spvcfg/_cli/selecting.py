@@ -54,7 +54,7 @@ class Job(NamedTuple):
     path: str
     options: Options
     is_wanted: bool
-    build: Build | None = None
+    build: Build
 
 
 class Selection(NamedTuple):
@@ -78,9 +78,6 @@ class Selection(NamedTuple):
     def jobs(self, path: str) -> list[Job]:
         """One for each variant."""
         return [self.job(path, build) for build in self.project.builds(path)]
-
-    def has_table(self, path: str) -> bool:
-        return any(matches(path) for matches, _ in self.project.tables)
 
 
 def _configure(arguments: Namespace) -> Config:

@@ -1,9 +1,10 @@
 """Static call trees. One search serves all the entry points that a rule cares about."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from spvcfg._binary.names import UNKNOWN
+from spvcfg._module.code import Instruction
 from spvcfg._module.graph import Function, Graph
 from spvcfg._module.settings import EntryPoint, Settings
 from spvcfg._native import lib
@@ -22,6 +23,17 @@ class Calls:
         for call in self._graph.code.listed_in(lib.CFG_CALLS):
             callees.setdefault(self._graph.function_of(call), []).append(call.callee)
         return callees
+
+    @cached_property
+    def _by_callee(self) -> dict[int, list[Instruction]]:
+        found: dict[int, list[Instruction]] = {}
+        for call in self._graph.code.listed_in(lib.CFG_CALLS):
+            found.setdefault(call.callee, []).append(call)
+        return found
+
+    def to(self, function: Function) -> Sequence[Instruction]:
+        """The instructions that call it."""
+        return self._by_callee.get(function.id, ())
 
     def _reach(self, entries: Iterable[EntryPoint]) -> Reach:
         reach: Reach = {}

@@ -1,4 +1,4 @@
-"""spirv-val's job alone: whether a module is valid, and if not, one error."""
+"""A report whose verdict is worked out at once, and whose findings wait until they are read."""
 
 from __future__ import annotations
 

@@ -60,6 +60,10 @@ class Project:
         self.base = base
         self.tables = [(Globs(table.files, base).matcher(), table) for table in tables]
 
+    def matched(self, paths: Sequence[str]) -> set[str]:
+        """Those that some table applies to."""
+        return {path for matches, _ in self.tables for path in paths if matches(path)}
+
     def common(self, path: str) -> Build:
         """What all variants of a file share."""
         build = _by_suffix(path)
