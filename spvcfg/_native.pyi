@@ -131,6 +131,11 @@ class cfg_function:
     block_count: int
     has_end: int
 
+class cfg_gap:
+    def __getitem__(self, index: int) -> cfg_gap: ...
+    outcome: int
+    at: int
+
 class cfg_graph:
     def __getitem__(self, index: int) -> cfg_graph: ...
     first: Pointer[int]
@@ -264,14 +269,12 @@ class cfg_ordered:
 
 class cfg_paths:
     def __getitem__(self, index: int) -> cfg_paths: ...
-    undefined: cfg_undefined_use
+    undefined: cfg_undefined_uses
     loops: Pointer[int]
     unreachables: Pointer[int]
-    undefined_count: int
     loop_count: int
     unreachable_count: int
     has_once: bool
-    is_cut_short: bool
 
 class cfg_private:
     def __getitem__(self, index: int) -> cfg_private: ...
@@ -340,6 +343,14 @@ class cfg_scalar:
     is_known: bool
     is_default: bool
 
+class cfg_screening:
+    def __getitem__(self, index: int) -> cfg_screening: ...
+    seen: int
+    entry: int
+    at: int
+    left_out: int
+    has_strings: int
+
 class cfg_simulation:
     def __getitem__(self, index: int) -> cfg_simulation: ...
     outcome: int
@@ -352,7 +363,7 @@ class cfg_simulation:
     is_size_default: bool
     added_barrier_diverges: bool
     steering: int
-    unmodelled: int
+    overflows: int
     split: int
     inputs: cfg_input
     sites: cfg_site
@@ -360,6 +371,8 @@ class cfg_simulation:
     unwritten: cfg_unwritten_read
     watches: cfg_watch
     visits: cfg_visit
+    gaps: cfg_gap
+    gap_count: int
     input_count: int
     site_count: int
     race_count: int
@@ -376,8 +389,10 @@ class cfg_simulation_request:
     host: cfg_host
     watches: cfg_watch
     added_barriers: Pointer[int]
+    unrecorded: Pointer[int]
     watch_count: int
     added_barrier_count: int
+    unrecorded_count: int
 
 class cfg_simulator:
     def __getitem__(self, index: int) -> cfg_simulator: ...
@@ -397,6 +412,8 @@ class cfg_site:
     unwritten_run: int
     has_value: int
     must_be_defined: int
+    is_unrecorded: int
+    unused: int
 
 class cfg_span:
     def __getitem__(self, index: int) -> cfg_span: ...
@@ -440,6 +457,11 @@ class cfg_undefined_use:
     fork: int
     arm: int
 
+class cfg_undefined_uses:
+    def __getitem__(self, index: int) -> cfg_undefined_uses: ...
+    rows: cfg_undefined_use
+    count: int
+
 class cfg_uniformity:
     def __getitem__(self, index: int) -> cfg_uniformity: ...
 
@@ -451,6 +473,7 @@ class cfg_unwritten_read:
     byte: int
     run: int
     is_refuted: int
+    is_written_later: int
 
 class cfg_visit:
     def __getitem__(self, index: int) -> cfg_visit: ...
@@ -534,6 +557,15 @@ class _Library:
     CFG_BARRIER_FLOW: int
     CFG_BUFFER_POINTERS: int
     CFG_CALLS: int
+    CFG_CAP_CALL_DEPTH: int
+    CFG_CAP_COUNT: int
+    CFG_CAP_LATE_READS: int
+    CFG_CAP_LEAVES: int
+    CFG_CAP_POINTER_CHAIN: int
+    CFG_CAP_PRIVATES: int
+    CFG_CAP_UNDEFINED_PASSES: int
+    CFG_CAP_UNDEFINED_STEPS: int
+    CFG_CAP_UNDEFINED_USES: int
     CFG_CARRIED: int
     CFG_CARRY: int
     CFG_CASE: int
@@ -545,6 +577,7 @@ class _Library:
     CFG_CONTINUE: int
     CFG_CONTINUE_TARGET: int
     CFG_CROSSING_EDGES: int
+    CFG_CUT_LOOP: int
     CFG_CYCLE_CALLS: int
     CFG_DECLARED: int
     CFG_DEEP_FUNCTIONS: int
@@ -616,6 +649,7 @@ class _Library:
     CFG_MISMATCHING_PHIS: int
     CFG_MISPLACED: int
     CFG_MOST_CHOICES: int
+    CFG_MOST_FINDINGS: int
     CFG_MOVES_DEFINITION: int
     CFG_NAMES: int
     CFG_NEEDS_MORE: int
@@ -661,6 +695,7 @@ class _Library:
     CFG_POINTERS: int
     CFG_PRIMITIVE: int
     CFG_QUAD: int
+    CFG_RACE: int
     CFG_RACES: int
     CFG_READS: int
     CFG_READS_ATOMICALLY: int
@@ -670,10 +705,12 @@ class _Library:
     CFG_RESCOPE: int
     CFG_RETURN: int
     CFG_ROUTED: int
+    CFG_SAME_VALUE: int
     CFG_SAME_VALUES: int
     CFG_SAW_FAULT: int
     CFG_SAW_NO_MEMORY: int
     CFG_SAW_SAME_VALUE: int
+    CFG_SAW_SEVERAL_GAPS: int
     CFG_SELECTION: int
     CFG_SELECTORS: int
     CFG_SETTINGS: int
@@ -703,12 +740,15 @@ class _Library:
     CFG_UNDECLARED: int
     CFG_UNDEFINED: int
     CFG_UNDOMINATED_USES: int
+    CFG_UNFINISHED_RUN: int
     CFG_UNFIT_DEFAULTS: int
     CFG_UNIFORMITY: int
     CFG_UNKNOWN: int
     CFG_UNMERGED_FORKS: int
     CFG_UNMODELLED_ACCESS: int
+    CFG_UNREACHED_ACCESS: int
     CFG_UNTRACKED: int
+    CFG_UNWRITTEN_READ: int
     CFG_VARY_DATA: int
     CFG_WATCHED: int
     CFG_WORKGROUP_POINTERS: int
@@ -748,6 +788,7 @@ class _Library:
     def cfg_analyse_uniformity(self, _0: cfg_module, _1: int, _2: int, /) -> cfg_uniformity: ...
     def cfg_block_at(self, _0: cfg_module, _1: int, /) -> int: ...
     def cfg_block_named(self, _0: cfg_module, _1: int, /) -> int: ...
+    def cfg_cap_reached_at(self, _0: cfg_module, _1: int, /) -> int: ...
     def cfg_close(self, _0: cfg_module, /) -> None: ...
     def cfg_constant_under(self, _0: cfg_module, _1: int, _2: int, _3: int, /) -> cfg_scalar: ...
     def cfg_contains(self, _0: cfg_module, _1: int, _2: int, /) -> int: ...
@@ -763,6 +804,7 @@ class _Library:
     def cfg_find_other_hazards(self, _0: cfg_module, _1: Pointer[int], _2: int, /) -> cfg_hazards: ...
     def cfg_find_paths(self, _0: cfg_module, _1: int, /) -> cfg_paths: ...
     def cfg_find_shapes(self, _0: cfg_module, /) -> int: ...
+    def cfg_find_undefined(self, _0: cfg_module, _1: Pointer[int], _2: int, /) -> cfg_undefined_uses: ...
     def cfg_fits_phi(self, _0: cfg_module, _1: int, _2: int, /) -> int: ...
     def cfg_free_proof(self, _0: cfg_proof, /) -> None: ...
     def cfg_free_rewritten(self, _0: cfg_rewritten, /) -> None: ...
@@ -786,14 +828,14 @@ class _Library:
     def cfg_replay(self, _0: cfg_simulation, _1: cfg_inputs, _2: Pointer[int], _3: Pointer[int], /) -> None: ...
     def cfg_rewrite(self, _0: cfg_module, _1: cfg_request, _2: int, _3: Pointer[int], _4: int, _5: int, /) -> cfg_rewritten: ...
     def cfg_root_of(self, _0: cfg_module, _1: int, /) -> int: ...
-    def cfg_screen(self, _0: cfg_module, _1: int, /) -> int: ...
-    def cfg_screen_workgroups(self, _0: cfg_module, /) -> int: ...
+    def cfg_screen(self, _0: cfg_module, _1: int, /) -> cfg_screening: ...
+    def cfg_screen_workgroups(self, _0: cfg_module, /) -> cfg_screening: ...
     def cfg_select(self, _0: cfg_module, _1: bytes, _2: Pointer[int], /) -> int: ...
     def cfg_simulate(self, _0: cfg_module, _1: cfg_simulation_request, /) -> cfg_simulation: ...
     def cfg_simulated_word(self, _0: cfg_simulation, _1: int, _2: int, _3: int, _4: bool, /) -> int: ...
     def cfg_size_under(self, _0: cfg_module, _1: int, _2: int, /) -> cfg_scalar: ...
     def cfg_specialise(self, _0: cfg_module, _1: cfg_specialisation, _2: int, /) -> None: ...
-    def cfg_triage(self, _0: bytes, _1: int, _2: cfg_limits, _3: int, _4: Pointer[int], /) -> None: ...
+    def cfg_triage(self, _0: bytes, _1: int, _2: cfg_limits, _3: int, _4: cfg_screening, /) -> None: ...
     def cfg_variable_at(self, _0: cfg_simulation, _1: int, /) -> int: ...
     def cfg_varying_scopes(self, _0: cfg_uniformity, _1: int, _2: int, /) -> int: ...
     def cfg_workgroup_entries(self, _0: cfg_module, _1: Pointer[int], /) -> int: ...

@@ -109,6 +109,12 @@ def twin_trial(seed, is_plain, numbers):
     return counts
 
 
+def mistakes(module):
+    """The first race of each group, which is the one that gets a finding."""
+    races = subjects_of("race-shared", module)
+    return list({each.group: each for each in reversed(races)}.values())[::-1]
+
+
 def oclgrind_trial(seed, numbers):
     counts, made, judge = Counter(), kernels(seed, numbers), oclgrind()
     judge.build("".join(workgroups.opencl(kernel, f"k{i}") for i, kernel in enumerate(made)))
@@ -121,7 +127,7 @@ def oclgrind_trial(seed, numbers):
         counts["microseconds of spvcfg, for all its runs"] += round(
             1e6 * (time.process_time() - start)
         )
-        found = list(subjects_of("race-shared", module))
+        found = mistakes(module)
         simulation = Simulation(module, workgroup_entries(module)[0], EXACTLY)
         for each in found:
             theirs = judge.races(f"k{i}", kernel.size, *inputs_of(simulation, each.witness.run))
@@ -179,7 +185,9 @@ def llama_constants(module):
         return dict(enumerate((128, 64, 64, 32, 32, 32, 2, *tile, 32)))
     if ids == {0, 1, 2}:  # of a matrix and a vector
         return {0: 32, 1: 2, 2: 1}
-    is_open = lib.cfg_screen_workgroups(module.facts) & lib.CFG_OUTCOME == lib.CFG_NO_WORKGROUP_SIZE
+    is_open = (
+        lib.cfg_screen_workgroups(module.facts).seen & lib.CFG_OUTCOME == lib.CFG_NO_WORKGROUP_SIZE
+    )
     return {0: 128} if is_open else {}
 
 
@@ -191,7 +199,7 @@ def barriers_trial(has_host, path):
         spec=tuple((str(id), str(value)) for id, value in constants.items())
     )
     whole = open_module(data, options)
-    outcome = lib.cfg_screen_workgroups(whole.facts)
+    outcome = lib.cfg_screen_workgroups(whole.facts).seen
     if outcome & lib.CFG_SAW_FAULT or (outcome & lib.CFG_OUTCOME) in (
         lib.CFG_NOTHING_TO_SIMULATE,
         lib.CFG_NO_WORKGROUP_SIZE,
@@ -204,9 +212,7 @@ def barriers_trial(has_host, path):
             ]
         )
     for number, barrier in enumerate(whole.code.with_opcodes([op.ControlBarrier])):
-        found = list(
-            subjects_of("race-shared", open_module(without_instruction(data, barrier), options))
-        )
+        found = mistakes(open_module(without_instruction(data, barrier), options))
         counts["barriers"] += 1
         counts["barriers that are missed when gone"] += bool(found)
         counts["barriers whose absence gives one finding"] += len(found) == 1

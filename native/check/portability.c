@@ -188,6 +188,7 @@ static word_offset read_by_condition(const cfg_module *m, block_index header, bl
             pending[count++] = uses->items[k];
         }
     }
+    if (count == LONGEST_CONDITION) note_cap(m, CFG_CAP_LATE_READS, m->blocks[latch].terminator);
     return 0;
 }
 
@@ -244,5 +245,6 @@ void cfg_find_late_reads(const cfg_module *m, uint32_t function, cfg_late_read *
                 note_read(m, f, chain + k, place, found);
             id = m->words[chain + CHAIN_BASE];
         }
+        if (!budget) note_cap(m, CFG_CAP_LATE_READS, offset_of(m, m->words[at]));
     }
 }

@@ -1,4 +1,4 @@
-/* Finds instructions by opcode, and blocks and functions by offset. */
+/* Finds instructions by opcode, blocks and functions by offset, and where a cap was reached. */
 #include "decode/module.h"
 
 /* Function and block rows both begin with their start and end. */
@@ -29,4 +29,8 @@ block_index cfg_block_named(const cfg_module *m, spv_id id) {
 
 uint32_t cfg_function_at(const cfg_module *m, word_offset offset) {
     return row_at(&m->tables.functions, m->function_count, offset);
+}
+
+word_offset cfg_cap_reached_at(const cfg_module *m, uint32_t cap) {
+    return cap < CFG_CAP_COUNT ? m->own->caps[cap] : 0;
 }

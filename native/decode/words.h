@@ -30,7 +30,8 @@ struct cfg_private {
     bool has_matrices, chooses_descriptors; /* then any instruction may be a hazard */
     struct cfg_found_hazards *hazards;      /* once they are known */
     struct cfg_declarations *declared;
-    uint32_t screened; /* what the simulation gave, plus 1 */
+    struct cfg_screening *screening;
+    word_offset caps[CFG_CAP_COUNT]; /* where each was first reached */
     struct cfg_globals *globals;
     struct cfg_variables *variables;
     struct cfg_found_paths *paths;
@@ -39,6 +40,10 @@ struct cfg_private {
 };
 
 uint32_t cfg_sparse_slot(const cfg_private *own, spv_id id);
+
+static inline void note_cap(const cfg_module *m, enum cfg_cap cap, word_offset at) {
+    if (!m->own->caps[cap]) m->own->caps[cap] = at;
+}
 
 static inline bool is_constant(uint32_t opcode) {
     return opcode >= OpConstantTrue && opcode <= OpSpecConstantOp && form_of(opcode).traits;

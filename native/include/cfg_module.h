@@ -158,6 +158,22 @@ typedef struct {
     cfg_private *own;
 } cfg_module;
 
+/* The caps on work that can hide a fault. A cap that only costs a false alarm is not among them. */
+enum cfg_cap {
+    CFG_CAP_POINTER_CHAIN,
+    CFG_CAP_LATE_READS,
+    CFG_CAP_UNDEFINED_STEPS,
+    CFG_CAP_UNDEFINED_PASSES,
+    CFG_CAP_UNDEFINED_USES,
+    CFG_CAP_CALL_DEPTH,
+    CFG_CAP_PRIVATES,
+    CFG_CAP_LEAVES,
+    CFG_CAP_COUNT
+};
+
+/* The instruction at which an analysis first reached a cap; 0 if none has. */
+word_offset cfg_cap_reached_at(const cfg_module *m, uint32_t cap);
+
 /* Scans and analyses a module. `bytes` must outlive the result, which is NULL without memory. */
 cfg_module *cfg_open(const char *bytes, size_t size, const cfg_limits *limits);
 

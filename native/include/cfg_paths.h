@@ -19,12 +19,20 @@ typedef struct {
 } cfg_undefined_use;
 
 typedef struct {
-    const cfg_undefined_use *undefined;
+    const cfg_undefined_use *rows;
+    uint32_t count;
+} cfg_undefined_uses;
+
+/* A use shows one cause, the surest. To see those behind it, search again with the offsets of the
+   earlier sources, sorted, in `defined`. */
+cfg_undefined_uses cfg_find_undefined(cfg_module *m, uint32_t *defined, uint32_t count);
+
+typedef struct {
+    cfg_undefined_uses undefined;
     const block_index *loops; /* the headers of those with no exit that plainly can be taken */
     const block_index *unreachables; /* blocks with OpUnreachable that a branch leads to */
-    uint32_t undefined_count, loop_count, unreachable_count;
-    bool has_once;     /* a mesh or task stage, or an interlock */
-    bool is_cut_short; /* the search for undefined values ran out of its budget */
+    uint32_t loop_count, unreachable_count;
+    bool has_once; /* a mesh or task stage, or an interlock */
 } cfg_paths;
 
 /* Each is found only once. */

@@ -4,10 +4,15 @@
 
 #define CFG_LARGEST_WORKGROUP 4096
 #define CFG_MOST_CHOICES 16
+#define CFG_MOST_FINDINGS 1024 /* of each cfg_finding_kind */
 
 enum cfg_outcome {
     CFG_NOTHING_TO_SIMULATE,
     CFG_SIMULATED,
+    /* These three are only in gaps: what the runs did show is as good as under CFG_SIMULATED. */
+    CFG_UNREACHED_ACCESS,  /* no run reached it, and some branch on inputs went only one way */
+    CFG_CUT_LOOP,          /* a loop of a fixed length was never run to its end */
+    CFG_UNFINISHED_RUN,    /* on some inputs, the run did not come to its end */
     CFG_UNMODELLED_ACCESS, /* some access to workgroup memory could not be followed */
     CFG_UNFIT_DEFAULTS,    /* for the caller: its races rest on defaults that do not fit */
     CFG_OUT_OF_BOUNDS,     /* every run stores past the end of a shared variable */
@@ -15,6 +20,14 @@ enum cfg_outcome {
     CFG_TOO_LARGE,
     CFG_NO_WORKGROUP_SIZE
 };
+
+/* Something that the runs left out: a cfg_outcome, and an instruction that it concerns, or 0. */
+typedef struct {
+    uint32_t outcome;
+    word_offset at;
+} cfg_gap;
+
+enum cfg_finding_kind { CFG_RACE, CFG_SAME_VALUE, CFG_UNWRITTEN_READ };
 
 /* What a value was computed from. The lower bits stand for the rows of `inputs`. */
 #define CFG_FROM_INPUTS 0x0000FFFFFFFFFFFF
@@ -69,6 +82,8 @@ typedef struct {
     uint32_t unwritten_run;   /* the latest in which it read a word that none had written */
     uint32_t has_value;       /* what it stores is computed */
     uint32_t must_be_defined; /* what it reads is certain to be used */
+    uint32_t is_unrecorded;   /* see the request */
+    uint32_t unused;
 } cfg_site;
 
 typedef struct {
@@ -94,7 +109,8 @@ typedef struct {
     cfg_inputs inputs;
     spv_id variable;
     uint32_t byte, run;
-    uint32_t is_refuted; /* another run wrote all that it read there */
+    uint32_t is_refuted;       /* another run wrote all that it read there */
+    uint32_t is_written_later; /* in the same run */
 } cfg_unwritten_read;
 
 /* An instruction that needs all invocations of a cfg_scope; or, if `operand` is not 0, one value of
@@ -126,7 +142,10 @@ typedef struct {
     cfg_host host;
     const cfg_watch *watches;
     const word_offset *added_barriers; /* each runs just ahead of that instruction */
-    uint32_t watch_count, added_barrier_count;
+    /* Accesses that no later one is compared with. Only the latest accesses to a word are kept, so
+       these would hide the races of earlier ones. */
+    const word_offset *unrecorded;
+    uint32_t watch_count, added_barrier_count, unrecorded_count;
 } cfg_simulation_request;
 
 /* A block that one or both of the two traced invocations ran. */
@@ -142,16 +161,18 @@ typedef struct {
     bool is_exhaustive;   /* every run came to its end, with no loop cut short */
     bool is_size_default; /* the host could set another */
     bool added_barrier_diverges;
-    uint64_t steering;      /* the origins of all conditions */
-    word_offset unmodelled; /* for CFG_UNMODELLED_ACCESS and CFG_OUT_OF_BOUNDS: an example */
-    word_offset split;      /* in a replay: the latest branch at which the traced ones diverged */
+    uint64_t steering;  /* the origins of all conditions */
+    uint32_t overflows; /* bit i: there are more of cfg_finding_kind i than are listed */
+    word_offset split;  /* in a replay: the latest branch at which the traced ones diverged */
     cfg_input *inputs;
     cfg_site *sites;
     cfg_race *races;
     cfg_unwritten_read *unwritten;
     cfg_watch *watches;
     cfg_visit *visits;
-    uint32_t input_count, site_count, race_count, unwritten_count, watch_count, visit_count;
+    cfg_gap *gaps; /* of the exploration, the worst first. A replay leaves them as they are */
+    uint32_t gap_count, input_count, site_count, race_count, unwritten_count, watch_count,
+        visit_count;
     cfg_list accesses; /* the offsets of all that touch workgroup memory, with or without a site */
     cfg_simulator *simulator;
 } cfg_simulation;
@@ -180,12 +201,19 @@ uint32_t cfg_indexes_of(cfg_simulation *simulation, spv_id variable, uint32_t by
 /* The entry points that have workgroups. `entries` needs room for all. */
 uint32_t cfg_workgroup_entries(const cfg_module *m, word_offset *entries);
 
-/* Simulates every entry point that has workgroup memory. Gives the worst cfg_outcome, plus these.
- */
 enum cfg_sighting {
     CFG_OUTCOME = 15,
     CFG_SAW_FAULT = 16,
     CFG_SAW_SAME_VALUE = 32,
-    CFG_SAW_NO_MEMORY = 64
+    CFG_SAW_NO_MEMORY = 64,
+    CFG_SAW_SEVERAL_GAPS = 128 /* more than one entry point has a gap */
 };
-uint32_t cfg_screen_workgroups(cfg_module *m);
+typedef struct cfg_screening {
+    uint32_t seen;         /* the worst cfg_outcome of any gap or run, plus cfg_sighting bits */
+    word_offset entry, at; /* of that gap */
+    word_offset left_out;  /* from this entry point on, none was simulated; or 0 */
+    uint32_t has_strings;  /* as in the module; without them, no comment can accept the gap */
+} cfg_screening;
+
+/* Simulates every entry point that has workgroup memory, once. */
+cfg_screening cfg_screen_workgroups(cfg_module *m);

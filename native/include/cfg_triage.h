@@ -1,5 +1,5 @@
 #pragma once
-#include "cfg_module.h"
+#include "cfg_simulation.h"
 
 enum cfg_analyses {
     CFG_UNIFORMITY = 1,
@@ -10,11 +10,12 @@ enum cfg_analyses {
     CFG_ONCE = 32
 };
 
-/* Runs the analyses that are asked for. Gives CFG_IS_SUSPECT if a rule might fire, and in the low
-   bits the cfg_outcome of the simulation. Nothing is run on a module with a noted index. */
-enum { CFG_IS_SUSPECT = 128 };
-uint32_t cfg_screen(cfg_module *m, uint32_t analyses);
+/* Runs the analyses that are asked for. `seen` is CFG_IS_SUSPECT if a rule might fire for more
+   than the one gap that is given, and else the cfg_outcome of the simulation. Nothing is run on a
+   module with a noted index. */
+enum { CFG_IS_SUSPECT = 256 };
+cfg_screening cfg_screen(cfg_module *m, uint32_t analyses);
 
 /* The same for each of `count` zero-terminated paths. All but binary modules are suspect. */
 void cfg_triage(const char *paths, uint32_t count, const cfg_limits *limits, uint32_t analyses,
-                uint8_t *verdicts);
+                cfg_screening *verdicts);

@@ -156,9 +156,9 @@ static bool may_change(const loop *l, spv_id condition) {
             continue;
         if (opcode == OpLoad && is_load_changing(l, at, is_odd)) return true;
         if (opcode == OpPhi || opcode == OpLoad) continue;
-        if (count > LONGEST_CONDITION ||
-            !(cfg_is_pure(opcode) || (opcode == OpExtInst && cfg_is_ordinary_extended(m, at))))
+        if (!cfg_is_pure(opcode) && !(opcode == OpExtInst && cfg_is_ordinary_extended(m, at)))
             return true;
+        if (count > LONGEST_CONDITION) continue; /* at worst the loop is listed, and looked at */
         uint32_t first = opcode == OpExtInst ? FIRST_EXTENDED_OPERAND : FIRST_OPERAND;
         uint32_t end =
             opcode == OpCompositeExtract ? first + 1 : least(length_at(m, at), first + 3);

@@ -45,7 +45,7 @@ const cfg_paths *cfg_find_paths(cfg_module *m, uint32_t searches) {
     searches &= ~own->searches;
     own->searches |= searches;
     if (searches & CFG_FIND_UNDEFINED) {
-        cfg_find_undefined(m, &own->paths);
+        own->paths.undefined = cfg_find_undefined(m, NULL, 0);
         find_unreachables(m, &own->paths);
     }
     if (searches & CFG_FIND_LOOPS) cfg_find_endless_loops(m, &own->paths);

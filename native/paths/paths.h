@@ -39,6 +39,7 @@ typedef struct {
     const cfg_globals *globals;
     const cfg_tree_node *post_dominators; /* by branches alone; NULL until it is needed */
     cfg_budget budget;
+    cfg_list defined;    /* the sorted offsets of variables and OpUndefs that count as defined */
     uint8_t *is_suspect; /* by row */
     bool has_suspect;
     bool is_opening; /* the pass for suspects is in the entry point, ahead of any branch or call */
@@ -70,9 +71,13 @@ undefined cfg_state_of(const tracer *t, spv_id id);
 undefined cfg_transfer(const tracer *t, word_offset at);
 uint64_t cfg_all_leaves(const tracer *t, spv_id type);
 
-/* undefined.c and loops.c */
-void cfg_find_undefined(cfg_module *m, cfg_paths *found);
+/* loops.c */
 void cfg_find_endless_loops(cfg_module *m, cfg_paths *found);
+
+static inline bool is_taken_for_defined(const tracer *t, word_offset source) {
+    uint32_t place = lower_bound(&t->defined, source);
+    return place < t->defined.count && t->defined.items[place] == source;
+}
 
 static inline bool is_always(undefined state) { return state.leaves && state.fork == NONE; }
 

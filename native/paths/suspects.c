@@ -21,6 +21,7 @@ static void note_access(tracer *t, block_index *stored_in, spv_id pointer, block
     spv_id root = cfg_root_of(m, pointer);
     if (opcode_of(m, root) != OpVariable || variable_initializer(m, offset_of(m, root))) return;
     uint32_t row = id_row(m, root);
+    if (is_taken_for_defined(t, offset_of(m, root))) return;
     bool is_private = definition_of(m, root)->block == NONE;
     if (stored_in[row] == NONE && writes && root == pointer)
         stored_in[row] = is_private ? t->is_opening ? FILLED : NONE : b;
@@ -28,7 +29,10 @@ static void note_access(tracer *t, block_index *stored_in, spv_id pointer, block
         stored_in[row] = FILLED;
     if (writes || stored_in[row] == FILLED || t->is_suspect[row]) return;
     if (stored_in[row] != NONE && is_ancestor(m->dominators, stored_in[row], b)) return;
-    if (is_private && t->privates.count == MOST_PRIVATES) return;
+    if (is_private && t->privates.count == MOST_PRIVATES) {
+        note_cap(m, CFG_CAP_PRIVATES, offset_of(m, root));
+        return;
+    }
     if (is_private) push(m->arena, &t->privates, root);
     t->is_suspect[row] = t->has_suspect = true;
 }

@@ -99,6 +99,7 @@ undefined cfg_transfer(const tracer *t, word_offset at) {
     uint32_t opcode = opcode_at(m, at);
     switch (opcode) {
     case OpUndef:
+        if (is_taken_for_defined(t, at)) return (undefined){0};
         return (undefined){cfg_all_leaves(t, result_type(m, at)), NONE, NONE, NONE, at, 0, 0, 0};
     case OpCopyObject:
     case OpCopyLogical: return cfg_state_of(t, first_operand(m, at));

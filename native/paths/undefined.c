@@ -5,7 +5,7 @@
    deep. */
 #include "paths/paths.h"
 
-enum { MOST_PASSES = 8, DEEPEST_CALL = 24, LONGEST_CHAIN = 16, MOST_USES = 256, STEPS_EACH = 48 };
+enum { MOST_PASSES = 8, DEEPEST_CALL = 24, MOST_USES = 1024, STEPS_EACH = 48 };
 enum {
     IS_RUNNING = 1,
     HAS_PLAIN_RESULT = 2,
@@ -25,6 +25,7 @@ typedef struct {
     uint32_t first;
     uint64_t leaves;
     bool is_exact;
+    bool is_too_large; /* a constant picks a part, of a variable whose parts are not told apart */
 } place;
 
 static undefined state_in(const tracer *t, uint32_t row) { return ROWS(undefined, t->states)[row]; }
@@ -48,12 +49,14 @@ static place place_of(const tracer *t, spv_id pointer) {
     const cfg_module *m = t->m;
     word_offset chains[LONGEST_CHAIN];
     uint32_t depth = 0;
-    place found = {cfg_root_of(m, pointer), 0, 0, true};
+    place found = {cfg_root_of(m, pointer), 0, 0, true, false};
     for (; pointer != found.root && depth < LONGEST_CHAIN; pointer = chain_base(m, chains[depth++]))
         chains[depth] = offset_of(m, pointer);
     spv_id type = pointee_of(m, found.root);
     found.is_exact =
         pointer == found.root && (!depth || layout_of(t->globals, type)->leaves <= MOST_LEAVES);
+    found.is_too_large = pointer == found.root && !found.is_exact &&
+                         opcode_of(m, word_at(m, chains[depth - 1], FIRST_INDEX)) == OpConstant;
     while (found.is_exact && depth--)
         for (uint32_t i = FIRST_INDEX; i < length_at(m, chains[depth]) && found.is_exact; i++) {
             word_offset index = offset_of(m, m->words[chains[depth] + i]);
@@ -122,6 +125,7 @@ static void store(tracer *t, const pass *p, spv_id pointer, undefined state, wor
     cfg_write own = cfg_write_before(t->m, it.root, p->block, at + 1);
     if (own.kind != CFG_INSTRUCTION || own.at != at) return;
     undefined old = contents(t, it.root, p->block, at);
+    if (it.is_too_large && (old.leaves || state.leaves)) note_cap(t->m, CFG_CAP_LEAVES, at);
     state = with_leaves(state, it.is_exact ? state.leaves << it.first : 0);
     old = with_leaves(old, old.leaves & ~it.leaves);
     set_state(t, definition_row(t, own.number),
@@ -140,7 +144,11 @@ static void note_use(tracer *t, const pass *p, word_offset at, spv_id operand, e
     undefined state = cfg_state_of(t, operand);
     if (!is_certain(t, state, p->block)) return;
     t->has_use = true;
-    if (!p->notes_uses || ROW_COUNT(cfg_undefined_use, t->uses) == MOST_USES) return;
+    if (!p->notes_uses) return;
+    if (ROW_COUNT(cfg_undefined_use, t->uses) == MOST_USES) {
+        note_cap(t->m, CFG_CAP_UNDEFINED_USES, at);
+        return;
+    }
     cfg_undefined_use row = {state.leaves, at,         use,        operand,  state.source,
                              state.read,   state.call, state.fork, state.arm};
     APPEND(t->m->arena, &t->uses, row);
@@ -231,6 +239,7 @@ static undefined call(tracer *t, const pass *p, word_offset at, uint32_t callee)
     const cfg_module *m = t->m;
     uint32_t saved[MOST_PRIVATES];
     bool had_changed = t->has_changed, had_new_phis = t->has_new_phis;
+    if (p->depth == DEEPEST_CALL) note_cap(m, CFG_CAP_CALL_DEPTH, at);
     if (p->depth == DEEPEST_CALL || t->progress[callee] & IS_RUNNING) return (undefined){0};
     bool is_plain = !pass_arguments(t, p, at, callee, saved);
     had_new_phis |= t->has_new_phis;
@@ -369,6 +378,7 @@ static void trace_function(tracer *t, uint32_t function, uint32_t depth, bool no
         p.is_first = t->has_new_phis;
     } while (t->has_changed && ++passes < MOST_PASSES);
     bool is_settled = !t->has_changed;
+    if (!is_settled) note_cap(m, CFG_CAP_UNDEFINED_PASSES, m->functions[function].start);
     p.notes_uses = notes_uses && is_settled && t->has_use;
     if (p.notes_uses) trace_blocks(t, &p);
     set_state(t, &t->result[function], is_settled && depth ? at_exit(t, &p, 0) : (undefined){0});
@@ -401,10 +411,11 @@ static bool prepare(tracer *t, word_offset entry) {
     return !m->arena->has_failed;
 }
 
-void cfg_find_undefined(cfg_module *m, cfg_paths *found) {
+cfg_undefined_uses cfg_find_undefined(cfg_module *m, uint32_t *defined, uint32_t count) {
     tracer t = {.m = m,
+                .defined = {defined, count, count},
                 .budget = {0, STEPS_EACH * (uint64_t)m->tables.instructions.count + 200000}};
-    if (!cfg_find_suspects(&t)) return;
+    if (!cfg_find_suspects(&t)) return (cfg_undefined_uses){0};
     for (uint32_t i = 0; i < m->indexes[CFG_SETTINGS].count && has_budget(&t); i++) {
         word_offset entry = m->indexes[CFG_SETTINGS].items[i];
         uint32_t function = opcode_at(m, entry) == OpEntryPoint
@@ -422,8 +433,9 @@ void cfg_find_undefined(cfg_module *m, cfg_paths *found) {
         uint32_t before = t.uses.count;
         trace_function(&t, function, 0, true);
         if (!has_budget(&t)) t.uses.count = before;
+        if (!has_budget(&t) || cfg_variables_ran_out(m))
+            note_cap(m, CFG_CAP_UNDEFINED_STEPS, m->functions[function].start);
     }
-    found->is_cut_short = t.budget.spent > t.budget.limit || cfg_variables_ran_out(m);
-    found->undefined = ROWS(cfg_undefined_use, t.uses);
-    found->undefined_count = ROW_COUNT(cfg_undefined_use, t.uses);
+    return (cfg_undefined_uses){ROWS(cfg_undefined_use, t.uses),
+                                ROW_COUNT(cfg_undefined_use, t.uses)};
 }

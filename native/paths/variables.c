@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-enum { LONGEST_CHAIN = 32, STEPS_EACH = 32, LARGE_MODULE = 1 << 18 };
+enum { STEPS_EACH = 32, LARGE_MODULE = 1 << 18 };
 
 /* One root in one function. */
 typedef struct {
@@ -21,13 +21,14 @@ struct cfg_variables {
 };
 
 spv_id cfg_root_of(const cfg_module *m, spv_id pointer) {
-    for (uint32_t i = 0; i < LONGEST_CHAIN; i++) {
+    for (uint32_t i = 0; i <= LONGEST_CHAIN; i++) {
         word_offset at = offset_of(m, pointer);
         uint32_t opcode = opcode_at(m, at);
         if (opcode == OpVariable) return is_own_storage(variable_storage(m, at)) ? pointer : 0;
         if (opcode == OpFunctionParameter)
             return is_own_storage(storage_of(m, pointer)) ? pointer : 0;
         if (!is_chain(opcode)) break;
+        if (i == LONGEST_CHAIN) note_cap(m, CFG_CAP_POINTER_CHAIN, at);
         pointer = chain_base(m, at);
     }
     return 0;

@@ -16,5 +16,7 @@ static inline bool is_own_storage(uint32_t storage) {
     return storage == StorageClassFunction || storage == StorageClassPrivate;
 }
 
+enum { LONGEST_CHAIN = 32 }; /* of access chains, from a pointer back to its variable */
+
 /* Whether some variable was left untracked because the budget was spent. */
 bool cfg_variables_ran_out(const cfg_module *m);

@@ -26,6 +26,7 @@ static void drop_stray_races(simulator *s) {
         if (races[i].run != s->run ||
             object_at(s, address_of(s->m, races[i].variable))->stray_run != s->run)
             races[kept++] = races[i];
+        else s->race_counts[races[i].is_same_value ? CFG_SAME_VALUE : CFG_RACE]--;
     s->races.count = kept * (uint32_t)(sizeof(cfg_race) / sizeof(uint32_t));
 }
 
@@ -37,6 +38,12 @@ static void refute_unwritten(simulator *s) {
             ((site->unwritten_run != s->run && !s->has_cut) || s->stray_write))
             site->must_be_defined = false;
     }
+    for (uint32_t i = 0; i < ROW_COUNT(cfg_unwritten_read, s->unwritten); i++) {
+        cfg_unwritten_read *it = &ROWS(cfg_unwritten_read, s->unwritten)[i];
+        const object *o = object_at(s, address_of(s->m, it->variable));
+        if (it->run == s->run)
+            it->is_written_later = o->shadows[it->byte >> o->shift].initialised >= s->run_start;
+    }
 }
 
 static void make_run(simulator *s, cfg_inputs inputs) {
@@ -46,14 +53,15 @@ static void make_run(simulator *s, cfg_inputs inputs) {
         drop_stray_races(s);
         has_ended = cfg_run(s, &inputs);
     }
-    s->longest_run = most(s->longest_run, s->step_count - start);
-    if (s->has_skipped && s->must_not_skip) {
-        drop_stray_races(s);
-        has_ended = cfg_run(s, &inputs);
-    }
+    /* Long loops are run in full on top of the budget, so that they leave room for other inputs. */
+    uint32_t steps = s->step_count - start;
+    uint32_t counted = s->has_run_long_loop ? least(steps, LONG_RUN) : steps;
+    s->free_steps += steps - counted;
+    s->longest_run = most(s->longest_run, counted);
     s->result.runs++;
     s->result.is_exhaustive &= has_ended && !s->has_cut && !s->has_skipped;
     s->has_ended |= has_ended;
+    s->has_unfinished_run |= !has_ended;
     s->has_fitted |= has_ended && !s->stray_write;
     if (s->stray_write) s->stray_example = s->stray_write;
     drop_stray_races(s);
@@ -77,7 +85,7 @@ static bool has_budget(const simulator *s) {
     uint32_t budget = BUDGET + BUDGET_EACH * ROW_COUNT(step, s->steps);
     if (s->longest_run < SHORT_RUN) budget += SHORT_RUN * SHORT_RUNS;
     if (s->request.watch_count) budget *= 8; /* few modules have a hazard, so each can have more */
-    return s->step_count < budget && s->result.runs < MOST_RUNS && !is_stopped(s);
+    return s->step_count - s->free_steps < budget && s->result.runs < MOST_RUNS && !is_stopped(s);
 }
 
 static void pursue_goals(simulator *s) {
@@ -152,6 +160,7 @@ static void publish(simulator *s) {
     r->races = ROWS(cfg_race, s->races), r->race_count = ROW_COUNT(cfg_race, s->races);
     r->watches = ROWS(cfg_watch, s->watches), r->watch_count = ROW_COUNT(cfg_watch, s->watches);
     r->visits = ROWS(cfg_visit, s->visits), r->visit_count = ROW_COUNT(cfg_visit, s->visits);
+    r->gaps = ROWS(cfg_gap, s->gaps), r->gap_count = ROW_COUNT(cfg_gap, s->gaps);
     r->unwritten = ROWS(cfg_unwritten_read, s->unwritten),
     r->unwritten_count = ROW_COUNT(cfg_unwritten_read, s->unwritten);
     for (uint32_t i = 0; i < r->unwritten_count; i++)
@@ -165,14 +174,10 @@ static void publish(simulator *s) {
 static uint32_t outcome_of_runs(simulator *s) {
     if (s->is_too_large) return CFG_TOO_LARGE;
     if (!s->has_ended) return CFG_OVER_BUDGET;
-    if (!s->has_fitted) {
-        s->result.unmodelled = s->stray_example;
-        return CFG_OUT_OF_BOUNDS;
-    }
-    for (uint32_t i = 0; i < ROW_COUNT(cfg_site, s->sites) && !s->result.unmodelled; i++)
-        if (site_at(s, i)->unknown_run && !site_at(s, i)->run)
-            s->result.unmodelled = site_at(s, i)->at;
-    return s->result.unmodelled ? CFG_UNMODELLED_ACCESS : CFG_SIMULATED;
+    if (!s->has_fitted) return CFG_OUT_OF_BOUNDS;
+    for (uint32_t i = 0; i < ROW_COUNT(cfg_site, s->sites) && !s->unmodelled; i++)
+        if (site_at(s, i)->unknown_run && !site_at(s, i)->run) s->unmodelled = site_at(s, i)->at;
+    return s->unmodelled ? CFG_UNMODELLED_ACCESS : CFG_SIMULATED;
 }
 
 /* Returns CFG_SIMULATED if there is a size. One invocation needs no workgroup memory, so a size of
@@ -248,6 +253,7 @@ static void simulate_in(simulator *s, const cfg_module *m, const cfg_simulation_
         cfg_end_arena(s->arena);
     }
     s->may_ask_for_values = false;
+    cfg_list_gaps(s);
     publish(s);
 }
 
@@ -267,6 +273,7 @@ void cfg_replay(cfg_simulation *simulation, const cfg_inputs *inputs, const uint
     simulator *s = simulation->simulator;
     if (!s->is_ready || is_stopped(s)) return;
     s->races.count = s->visits.count = s->unwritten.count = s->result.runs = s->result.split = 0;
+    s->race_counts[CFG_RACE] = s->race_counts[CFG_SAME_VALUE] = 0;
     s->has_ended = s->has_fitted = s->is_exploring = false;
     for (uint32_t i = 0; i < s->request.watch_count; i++)
         ROWS(cfg_watch, s->watches)[i].has_witness = false;
@@ -336,6 +343,7 @@ uint32_t cfg_workgroup_entries(const cfg_module *m, word_offset *entries) {
 
 static uint32_t sightings_of(const cfg_simulation *r) {
     uint32_t seen = r->has_failed ? CFG_SAW_NO_MEMORY : 0;
+    if (r->overflows & ~(1u << CFG_SAME_VALUE)) seen |= CFG_SAW_FAULT;
     for (uint32_t i = 0; i < r->race_count; i++)
         seen |= r->races[i].is_same_value ? CFG_SAW_SAME_VALUE : CFG_SAW_FAULT;
     for (uint32_t i = 0; i < r->unwritten_count; i++)
@@ -343,8 +351,17 @@ static uint32_t sightings_of(const cfg_simulation *r) {
     return seen;
 }
 
-static uint32_t screen(cfg_module *m) {
-    uint32_t worst = CFG_NOTHING_TO_SIMULATE, seen = 0;
+static void add_outcome(cfg_screening *all, word_offset entry, cfg_gap gap) {
+    uint32_t worst = all->seen & CFG_OUTCOME;
+    if (worst > CFG_SIMULATED && gap.outcome > CFG_SIMULATED) all->seen |= CFG_SAW_SEVERAL_GAPS;
+    if (gap.outcome <= worst) return;
+    all->seen += gap.outcome - worst;
+    all->entry = entry;
+    all->at = gap.at;
+}
+
+static cfg_screening screen(cfg_module *m) {
+    cfg_screening all = {.seen = CFG_NOTHING_TO_SIMULATE, .has_strings = m->has_strings};
     uint64_t words = 0;
     for (uint32_t i = 0; i < m->indexes[CFG_SETTINGS].count; i++) {
         cfg_simulation_request request = {
@@ -355,17 +372,23 @@ static uint32_t screen(cfg_module *m) {
         if (!m->own->has_shared_memory && entry_model(m, request.entry) != ExecutionModelKernel)
             continue;
         /* Each entry point costs a pass over the module. */
-        if ((words += m->word_count + 100000) > MOST_ENTRY_WORDS) return CFG_TOO_LARGE | seen;
+        if ((words += m->word_count + 100000) > MOST_ENTRY_WORDS) {
+            add_outcome(&all, all.left_out = request.entry, (cfg_gap){CFG_TOO_LARGE, 0});
+            break;
+        }
         simulator s;
         simulate_in(&s, m, &request, m->arena);
-        worst = most(worst, s.result.outcome);
-        seen |= sightings_of(&s.result);
+        add_outcome(&all, request.entry,
+                    s.result.gap_count ? s.result.gaps[0] : (cfg_gap){s.result.outcome, 0});
+        all.seen |= sightings_of(&s.result);
         cfg_end_arena(s.arena);
     }
-    return worst | seen;
+    return all;
 }
 
-uint32_t cfg_screen_workgroups(cfg_module *m) {
-    if (!m->own->screened) m->own->screened = 1 + screen(m);
-    return m->own->screened - 1;
+cfg_screening cfg_screen_workgroups(cfg_module *m) {
+    if (m->own->screening) return *m->own->screening;
+    cfg_screening found = screen(m);
+    if ((m->own->screening = NEW(m->arena, cfg_screening, 1))) *m->own->screening = found;
+    return found;
 }

@@ -361,12 +361,13 @@ static void add_site(simulator *s, word_offset at, memory_use use) {
     cfg_site site = {.at = at,
                      .kind = use.kind,
                      .bytes = layout_of(&s->globals, type)->size,
-                     .must_be_defined = (s->wanted[at] & IS_SURELY_USED) != 0};
+                     .must_be_defined = (s->wanted[at] & IS_SURELY_USED) != 0,
+                     .is_unrecorded = (s->wanted[at] & IS_UNRECORDED) != 0};
     step access = {.kind = ACCESS, .a = cfg_leaf_of(s, use.pointer, 0)};
     if (use.kind >= CFG_READS_ATOMICALLY) access.mode = atomic_ordering(s, at);
     if ((opcode == OpCooperativeMatrixLoadKHR || opcode == OpCooperativeMatrixStoreKHR) &&
         !shape_matrix(s, at, use.pointer, &site, &access)) {
-        s->result.unmodelled = at;
+        s->unmodelled = at;
         access.a = UNKNOWN_VALUE;
     }
     site.initialises = opcode == OpAtomicStore || opcode == OpAtomicExchange;

@@ -4,13 +4,15 @@
 
 /* A loop is cut short once it has had this many iterations, and this many steps: few if the
    inputs decide its length, since other runs then try a short one, or if the run is long already.
+   A loop of a fixed length is first run to its end once, unless that run passes LONGEST_FULL_RUN.
  */
 enum {
     FEWEST_ITERATIONS = 3,
     FEW_STEPS = 200,
     SOME_STEPS = 600,
     MANY_STEPS = 20000,
-    LONG_RUN = 2000,
+    LONGEST_FULL_RUN = 100000,
+    LONGEST_RUN_ON_DEFAULTS = 10000, /* which may be placeholders, and not worth more */
     STEPS_OF_READS = 24
 };
 enum { LOG_WORDS = 1 << 15, MOST_VISITS = 4096, LARGEST_SHADOW_SHIFT = 6 };
@@ -144,6 +146,8 @@ static void branch(simulator *s, step *it) {
     }
     if (it->ends_loop && loop != NONE) turn_at(s, loop)->exit_origin |= condition->origin;
     s->result.steering |= condition->origin;
+    it->reads_inputs |= (condition->origin &
+                         ~((uint64_t)CFG_FROM_DEFAULT | CFG_FROM_SUBGROUP | CFG_FROM_SHARED)) != 0;
     s->doubt |= condition->origin & DOUBTS;
     /* A barrier is not taken to be skipped on the strength of a guess. */
     if (condition->origin & CFG_FROM_UNKNOWN &&
@@ -213,11 +217,20 @@ static void repeat(simulator *s, position p) {
     }
     uint32_t steps = s->request.purpose & CFG_COMPUTE_ALL ? 0 : s->step_count - header->entry_step;
     header->iteration++;
+    if (!header->full_run) header->full_run = s->run;
+    bool is_overlong = steps > allowed && header->iteration >= FEWEST_ITERATIONS;
+    uint32_t room =
+        header->exit_origin & CFG_FROM_DEFAULT ? LONGEST_RUN_ON_DEFAULTS : LONGEST_FULL_RUN;
+    bool is_wanted_in_full = !is_by_inputs && (header->full_run == s->run || !s->is_exploring);
     if (steps > STEPS_OF_READS && may_skip(s, header)) {
         s->has_skipped = true;
+        header->full_run = 0;
         s->skip_time = s->clock;
         cut_loop(s, header, (uint64_t)CFG_FROM_UNKNOWN | CFG_FROM_SKIPPING);
-    } else if (steps > allowed && header->iteration >= FEWEST_ITERATIONS) {
+    } else if (is_overlong && is_wanted_in_full && s->step_count - s->run_first_step < room) {
+        s->has_run_long_loop = true;
+    } else if (is_overlong) {
+        header->is_too_long |= is_wanted_in_full;
         s->has_cut = true;
         cut_loop(s, header, CFG_FROM_UNKNOWN);
     }
@@ -360,7 +373,8 @@ static void begin_run(simulator *s, const cfg_inputs *inputs) {
     s->run++;
     s->run_first_step = s->step_count;
     s->doubt = s->doubt_until_barrier = s->stray_write = 0;
-    s->is_done = s->has_cut = s->has_skipped = s->has_lost_invocations = false;
+    s->is_done = s->has_cut = s->has_skipped = s->has_lost_invocations = s->has_run_long_loop =
+        false;
     s->now = 0;
     memset(s->defined, 0, ROW_COUNT(value, s->registers) * (size_t)s->words * sizeof *s->defined);
     memset(s->ended_at, 0, s->size * sizeof *s->ended_at);

@@ -85,6 +85,7 @@ static void note_race(simulator *s, const access *now, uint32_t invocation, touc
         ask_for_values(s, now->object->id);
     cfg_race *races = ROWS(cfg_race, s->races);
     uint32_t count = ROW_COUNT(cfg_race, s->races);
+    s->step_count += count / 64;
     for (uint32_t i = 0; i < count; i++) {
         word_offset first = races[i].first.at, second = races[i].second.at;
         bool is_pair = (first == other->at && second == site->at) ||
@@ -101,7 +102,9 @@ static void note_race(simulator *s, const access *now, uint32_t invocation, touc
                      .before = s->last_barrier,
                      .follows_cut = s->has_cut,
                      .weak_barrier = s->weak_time > earlier.time ? s->weak_barrier : 0};
-    if (count < MOST_FINDINGS) APPEND(s->arena, &s->races, race);
+    uint32_t kind = is_same_value ? CFG_SAME_VALUE : CFG_RACE;
+    if (s->race_counts[kind] == CFG_MOST_FINDINGS) s->result.overflows |= 1u << kind;
+    else s->race_counts[kind] += APPEND(s->arena, &s->races, race) != NONE;
     s->is_done |= s->until[0] && !is_same_value &&
                   ((s->until[0] == site->at && s->until[1] == other->at) ||
                    (s->until[1] == site->at && s->until[0] == other->at));
@@ -125,10 +128,11 @@ static void check_pair(simulator *s, const access *now, uint32_t invocation, con
             note_race(s, now, invocation, pair[i], cell, is_same_value);
 }
 
-static void record_write(shadow *it, const access *now, uint32_t invocation) {
+static void record_write(const simulator *s, shadow *it, const access *now, uint32_t invocation) {
+    it->initialised = now->time;
+    if (site_at(s, now->site)->is_unrecorded) return;
     it->write = (touch){now->time, (uint16_t)now->site, (uint16_t)invocation};
     it->digest = now->digest;
-    it->initialised = now->time;
     it->first_writer = it->last_writer = (uint16_t)invocation;
 }
 
@@ -145,7 +149,7 @@ static void write_cell(simulator *s, const access *now, uint32_t invocation, uin
     if (it->reads[0].time >= s->ordered) check_pair(s, now, invocation, it->reads, cell, is_same);
     if (it->atomics[0].time >= s->ordered) check_pair(s, now, invocation, it->atomics, cell, false);
     uint32_t first = least(it->first_writer, invocation), last = most(it->last_writer, invocation);
-    record_write(it, now, invocation);
+    record_write(s, it, now, invocation);
     if (conflicts && is_same) it->first_writer = (uint16_t)first, it->last_writer = (uint16_t)last;
 }
 
@@ -166,6 +170,7 @@ static void touch_cell(simulator *s, const access *now, uint32_t kind, uint32_t 
         check_pair(s, now, invocation, it->atomics, cell, false);
     if (kind == CFG_WRITES_ATOMICALLY && it->reads[0].time >= s->ordered)
         check_pair(s, now, invocation, it->reads, cell, false);
+    if (site_at(s, now->site)->is_unrecorded) return;
     remember(s, kind == CFG_WRITES_ATOMICALLY ? it->atomics : it->reads,
              (touch){now->time, (uint16_t)now->site, (uint16_t)invocation});
 }
@@ -242,11 +247,12 @@ static void note_unwritten(simulator *s, const access *now, uint32_t invocation,
     if (it->initialised >= s->run_start) return;
     site->unwritten_run = s->run;
     cfg_unwritten_read read = {
-        described(s, now->site, invocation), s->inputs, o->id, offset, s->run, false};
+        described(s, now->site, invocation), s->inputs, o->id, offset, s->run, false, false};
     for (uint32_t i = 0; i < ROW_COUNT(cfg_unwritten_read, s->unwritten); i++)
         if (ROWS(cfg_unwritten_read, s->unwritten)[i].read.at == site->at) return;
-    if (ROW_COUNT(cfg_unwritten_read, s->unwritten) < MOST_FINDINGS)
+    if (ROW_COUNT(cfg_unwritten_read, s->unwritten) < CFG_MOST_FINDINGS)
         APPEND(s->arena, &s->unwritten, read);
+    else s->result.overflows |= 1u << CFG_UNWRITTEN_READ;
 }
 
 static void access_by_one(simulator *s, access *now, uint32_t invocation, uint64_t address) {
@@ -278,7 +284,7 @@ static inline bool writes_quietly(const simulator *s, const access *now, uint32_
     if ((it->write.time >= s->ordered) | (it->reads[0].time >= s->ordered) |
         (it->atomics[0].time >= s->ordered))
         return false;
-    record_write(it, now, invocation);
+    record_write(s, it, now, invocation);
     return true;
 }
 

@@ -17,6 +17,7 @@
      groups.c         subgroup operations, and watched instructions
      aim.c            which inputs would give a comparison an outcome not yet seen
      run.c            branches, loops and calls
+     gaps.c           what the runs left out
      explore.c        the runs that are made; the public functions
 
    Each file uses only those above it. Every value carries its origin, as CFG_FROM_ bits, so that a
@@ -40,14 +41,9 @@ enum { OFFSET_BITS = 40, MOST_ROWS = 1 << 23 };
 
 enum { ZERO, UNKNOWN_VALUE, SCRATCH, LOCAL_INDEX, SUBGROUP_SIZE, FIRST_FREE_REGISTER };
 enum { MOST_REGISTERS = 1 << 20, MOST_SITES = 0xFFFF, MOST_CELLS = 4096, MOST_SHADOWS = 1 << 19 };
+enum { LONG_RUN = 2000 };  /* steps */
 enum { ACCESS_STEPS = 4 }; /* what a step that visits each invocation in turn counts as */
-enum {
-    MOST_VALUED = 8,
-    MOST_INPUTS = 48,
-    MOST_FINDINGS = 64,
-    SMALLEST_SUBGROUP = 4,
-    LARGEST_SUBGROUP = 128
-};
+enum { MOST_VALUED = 8, MOST_INPUTS = 48, SMALLEST_SUBGROUP = 4, LARGEST_SUBGROUP = 128 };
 
 /* Each with what it does to the registers `out`, `a`, `b` and `c`. */
 typedef enum {
@@ -104,8 +100,8 @@ typedef struct {
     /* For a comparison or switch: the outcomes that were seen, and those aimed at. See aim.c. */
     uint16_t seen, aimed;
     uint8_t attempts, aimed_run;
-    bool ends_loop; /* it is a branch that can, or the comparison that decides one */
-    uint8_t unused;
+    bool ends_loop;    /* it is a branch that can, or the comparison that decides one */
+    bool reads_inputs; /* it is a branch, and inputs or unknown values have decided it */
 } step;
 
 typedef struct {
@@ -135,6 +131,9 @@ typedef struct {
     uint64_t doubt, arriving_doubt;
     uint64_t exit_origin;
     uint32_t iteration, entry_step, entry_barriers, is_cut;
+    /* Of a loop whose length no input decides. */
+    uint32_t full_run;    /* the first run in which it repeated, which does not cut it short */
+    uint32_t is_too_long; /* even that run had to */
 } turn;
 
 typedef struct {
@@ -195,7 +194,8 @@ enum {
     WANTS_SITE = 2,
     WANTS_WATCH = 4,
     WANTS_BARRIER_AHEAD = 8,
-    IS_SURELY_USED = 16
+    IS_SURELY_USED = 16,
+    IS_UNRECORDED = 32
 };
 
 /* Pointers that may point into the same variable are of one class. */
@@ -263,19 +263,22 @@ struct cfg_simulator {
     bool has_skipped, must_not_skip; /* loops that only read; see run.c */
     uint32_t skip_time, last_write;
     bool has_cut, has_lost_invocations;
+    bool has_run_long_loop; /* in full, where a later run would cut it short */
     word_offset stray_write;
     uint32_t subgroup_shift;
     cfg_list shared_objects;
 
     /* All runs. */
-    bool is_exploring, is_first_round, has_ended, has_fitted;
-    word_offset stray_example;
-    uint64_t addressing; /* the origins of all shared addresses */
+    bool is_exploring, is_first_round, has_ended, has_fitted, has_unfinished_run;
+    word_offset stray_example, unmodelled;
+    uint32_t free_steps;     /* that the budget does not count */
+    uint32_t race_counts[2]; /* by cfg_finding_kind */
+    uint64_t addressing;     /* the origins of all shared addresses */
     uint32_t buffer_inputs, next_goal, longest_run;
     uint32_t traced[2];
     word_offset until[2]; /* a replay ends at a finding about these */
     bool is_done;
-    cfg_list known_inputs, goals, races, unwritten, visits;
+    cfg_list known_inputs, goals, races, unwritten, visits, gaps;
 
     /* What orders accesses. See shadow.c. */
     uint32_t clock, run_start, ordered, fenced, fenced_in_subgroup, bare_barrier, weak_time;
@@ -364,6 +367,9 @@ void cfg_aim_switch(simulator *s, step *it);
 /* run.c */
 bool cfg_prepare_runs(simulator *s);
 bool cfg_run(simulator *s, const cfg_inputs *inputs); /* whether it came to its end */
+
+/* gaps.c */
+void cfg_list_gaps(simulator *s);
 
 static inline turn *turn_at(const simulator *s, position p) { return &ROWS(turn, s->turns)[p]; }
 static inline step *step_at(const simulator *s, uint32_t i) { return &ROWS(step, s->steps)[i]; }

@@ -96,7 +96,7 @@ static void note_unmodelled(simulator *s, survey *found, word_offset at) {
         uint32_t callback = opcode_at(s->m, at) == OpFunctionCall ? NONE : function_named(s->m, id);
         if (callback != NONE) note_reachable(s, found, callback, true);
         uint32_t storage = storage_of(s->m, id);
-        if (cfg_may_be_shared(s->m, id)) s->result.unmodelled = at;
+        if (cfg_may_be_shared(s->m, id)) s->unmodelled = at;
         if (cfg_may_be_shared(s->m, id) || storage == StorageClassFunction ||
             storage == StorageClassPrivate)
             cfg_class_of_pointer(s, id)->is_opaque = true;
@@ -132,7 +132,7 @@ static void note_instruction(simulator *s, survey *found, word_offset at) {
         push(s->arena, &found->writes, at);
     if ((use.pointer && cfg_may_be_shared(m, use.pointer)) ||
         (opcode == OpCopyMemory && cfg_may_be_shared(m, copy_source(m, at)))) {
-        if (found->is_in_callback) s->result.unmodelled = at;
+        if (found->is_in_callback) s->unmodelled = at;
         push(s->arena, &s->shared_accesses, at);
     }
     switch (opcode) {
@@ -444,6 +444,9 @@ static void seed(simulator *s) {
     for (uint32_t i = 0; i < request->added_barrier_count; i++)
         if (is_instruction(s->m, request->added_barriers[i]))
             want(s, request->added_barriers[i], WANTS_BARRIER_AHEAD);
+    for (uint32_t i = 0; i < request->unrecorded_count; i++)
+        if (is_instruction(s->m, request->unrecorded[i]) && s->wanted[request->unrecorded[i]])
+            s->wanted[request->unrecorded[i]] |= IS_UNRECORDED;
 }
 
 bool cfg_survey_accesses(simulator *s) {
@@ -456,8 +459,7 @@ bool cfg_survey_accesses(simulator *s) {
     linked(s, 0, 0); /* so that 0 ends a list */
     if (is_stopped(s)) return false;
     survey_functions(s, &found);
-    return !is_stopped(s) &&
-           (s->shared_accesses.count || s->result.unmodelled || s->request.watch_count);
+    return !is_stopped(s) && (s->shared_accesses.count || s->unmodelled || s->request.watch_count);
 }
 
 bool cfg_slice(simulator *s) {

@@ -39,28 +39,37 @@ static bool has_odd_paths(cfg_module *m, uint32_t analyses) {
                         (analyses & CFG_HANGS ? CFG_FIND_LOOPS : 0);
     if (!searches && !(analyses & CFG_ONCE)) return false;
     const cfg_paths *found = cfg_find_paths(m, searches);
-    return found->undefined_count || found->unreachable_count || found->loop_count ||
-           found->is_cut_short || (found->has_once && analyses & CFG_ONCE);
+    return found->undefined.count || found->unreachable_count || found->loop_count ||
+           (found->has_once && analyses & CFG_ONCE);
 }
 
-uint32_t cfg_screen(cfg_module *m, uint32_t analyses) {
-    if (m->is_malformed || m->noted) return CFG_IS_SUSPECT;
-    if (analyses & CFG_UNIFORMITY && cfg_find_hazards(m).count) return CFG_IS_SUSPECT;
-    if (has_odd_paths(m, analyses)) return CFG_IS_SUSPECT;
-    uint32_t seen = analyses & CFG_RACES ? cfg_screen_workgroups(m) : CFG_NOTHING_TO_SIMULATE;
-    uint32_t suspect =
-        CFG_SAW_FAULT | CFG_SAW_NO_MEMORY | (analyses & CFG_SAME_VALUES ? CFG_SAW_SAME_VALUE : 0);
-    return seen & suspect || m->arena->has_failed ? CFG_IS_SUSPECT : seen & CFG_OUTCOME;
+static bool has_reached_a_cap(const cfg_module *m) {
+    for (uint32_t cap = 0; cap < CFG_CAP_COUNT; cap++)
+        if (cfg_cap_reached_at(m, cap)) return true;
+    return false;
+}
+
+static const cfg_screening SUSPECT = {.seen = CFG_IS_SUSPECT};
+
+cfg_screening cfg_screen(cfg_module *m, uint32_t analyses) {
+    if (m->is_malformed || m->noted) return SUSPECT;
+    if (analyses & CFG_UNIFORMITY && cfg_find_hazards(m).count) return SUSPECT;
+    if (has_odd_paths(m, analyses) || has_reached_a_cap(m)) return SUSPECT;
+    cfg_screening found = analyses & CFG_RACES ? cfg_screen_workgroups(m) : (cfg_screening){0};
+    uint32_t harmless = CFG_OUTCOME | (analyses & CFG_SAME_VALUES ? 0 : CFG_SAW_SAME_VALUE);
+    if (found.seen & ~harmless || found.left_out || m->arena->has_failed) return SUSPECT;
+    found.seen &= CFG_OUTCOME;
+    return found;
 }
 
 void cfg_triage(const char *paths, uint32_t count, const cfg_limits *limits, uint32_t analyses,
-                uint8_t *verdicts) {
+                cfg_screening *verdicts) {
     char *buffer = malloc(BUFFER_BYTES + SCRATCH_BYTES);
     for (uint32_t i = 0; i < count; i++, paths += strlen(paths) + 1) {
         size_t size = buffer ? read_small_file(paths, buffer) : 0;
         cfg_module *m =
             size ? cfg_open_in(buffer, size, limits, buffer + BUFFER_BYTES, SCRATCH_BYTES) : NULL;
-        verdicts[i] = (uint8_t)(m ? cfg_screen(m, analyses) : CFG_IS_SUSPECT);
+        verdicts[i] = m ? cfg_screen(m, analyses) : SUSPECT;
         if (m) cfg_close(m);
     }
     free(buffer);

@@ -46,7 +46,8 @@ static void find_writes(analysis *u) {
     }
 }
 
-/* Whether a pointer is computed from constants, parameters of a kernel and constant memory. */
+/* Whether a pointer is computed from constants, parameters of a kernel and constant memory.
+   Of a long computation only the last steps are read, which errs towards a warning. */
 static bool is_same_in_all_workgroups(const analysis *u, spv_id pointer) {
     const cfg_module *m = u->m;
     const cfg_list *uses = &m->tables.uses;
@@ -63,10 +64,8 @@ static bool is_same_in_all_workgroups(const analysis *u, spv_id pointer) {
             return false;
         uint32_t end = at + length_at(m, at);
         for (uint32_t k = first_use(m, at + RESULT_ID); k < uses->count && uses->items[k] < end;
-             k++) {
-            if (count == MOST_STEPS) return false;
-            pending[count++] = m->words[uses->items[k]];
-        }
+             k++)
+            if (count < MOST_STEPS) pending[count++] = m->words[uses->items[k]];
     }
     return true;
 }

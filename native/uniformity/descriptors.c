@@ -20,7 +20,7 @@ static bool holds_descriptors(const cfg_module *m, spv_id root) {
 
 buffer_place cfg_place_in_buffer(const cfg_module *m, spv_id pointer) {
     uint32_t first = 0, second = 0; /* the indices that are nearest to the root so far */
-    for (uint32_t steps = 0; steps < LONGEST_CHAIN; steps++) {
+    for (uint32_t steps = 0;; steps++) {
         word_offset at = offset_of(m, pointer);
         uint32_t opcode = opcode_at(m, at);
         uint32_t base =
@@ -32,6 +32,10 @@ buffer_place cfg_place_in_buffer(const cfg_module *m, spv_id pointer) {
             opcode != OpPtrAccessChain && opcode != OpInBoundsPtrAccessChain &&
             opcode != OpRawAccessChainNV)
             break;
+        if (steps == LONGEST_CHAIN) {
+            note_cap(m, CFG_CAP_POINTER_CHAIN, at);
+            break;
+        }
         if (has_indices && word_at(m, at, base + 1)) {
             second = word_at(m, at, base + 2) ? m->words[at + base + 2] : first;
             first = m->words[at + base + 1];

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 from spvcfg._analysis.uniformity import Hazard
+from spvcfg._base.options import NOT_CHECKED
 from spvcfg._base.text import counted, listed, printable
 from spvcfg._binary import op
 from spvcfg._check.comments import rules_ignored_at
 from spvcfg._check.engine import Fault
-from spvcfg._check.hazards import MOST_LAYERS
+from spvcfg._check.recorded import Recorded, mark_for
 from spvcfg._inputs.unit import Unit
 from spvcfg._module.code import Code, Instruction
 from spvcfg._module.module import Module
@@ -82,8 +84,6 @@ def _notes(hazard: Hazard, places: Places) -> Iterator[str]:
         yield _others(hazard, places)
     if hazard.is_coarse:
         yield _COARSE
-    if hazard.layer == MOST_LAYERS - 1:
-        yield f"only the nearest {MOST_LAYERS} causes of one divergence are looked for"
 
 
 def _unknown_rules(module: Module, at: Instruction) -> Iterator[str]:
@@ -125,7 +125,7 @@ def _witness(seen: Witness) -> findings.Witness:
 
 
 def _links(labels: Labels, places: Places) -> tuple[Link, ...]:
-    located = [(at, text, places.locate(at, [])) for at, text in labels if at]
+    located = [(at, text, places.locate_near(at, [])) for at, text in labels if at]
     sources = [source for at, _, source in located if source and at.opcode != op.Variable]
     links = []
     for at, text, source in located:
@@ -141,23 +141,46 @@ def _links(labels: Labels, places: Places) -> tuple[Link, ...]:
     return tuple(links)
 
 
-def _finding(fault: Fault, places: Places) -> Finding:
+def _brief(fault: Fault, places: Places, **fields: Any) -> Finding:
+    """For a baseline, which has to see every fault, and seldom shows these."""
+    finding, (rule, violation, _), module = places.bare_finding(*fault), fault, places.module
+    return replace(
+        finding,
+        source=places.locate_near(violation.at, []),
+        _marks=(mark_for(module, violation),),
+        _reason=str(violation.mark[0]) if rule.id == NOT_CHECKED else "",
+        **fields,
+    )
+
+
+def _likewise(others: list[Fault], module: Module) -> Iterator[str]:
+    rule = others[0].rule.id if others else NOT_CHECKED
+    if rule != NOT_CHECKED:  # whose note would depend on whether all gaps had to be listed
+        is_race, places = rule.startswith("race-"), (each.violation.at for each in others)
+        more = counted(len(others), "more pair" if is_race else "more instruction")
+        where = dict.fromkeys(place_name(module, at) for at in places if at)
+        yield f"the same goes for {more}{' of accesses' * is_race}, at {listed(where)}"
+
+
+def _accepting(rule: str, violation: Violation) -> str:
+    excuse = "they cannot differ" if violation.hazard and not violation.witness else None
+    excuse = "you have checked it" if rule == NOT_CHECKED else excuse or "this cannot happen"
+    return f"if {excuse}, put `spvcfg: ignore[{rule}]` in a comment on this line"
+
+
+def _finding(fault: Fault, others: list[Fault], places: Places) -> Finding:
     (rule, violation, is_error), module = fault, places.module
     hazard, seen, at, graph = violation.hazard, violation.witness, violation.at, module.graph
     assert at
     steps = {(i.offset, text): (i, text) for i, text in _steps(hazard, module)} if hazard else {}
     labels, notes = [(at, violation.label), *violation.also, *steps.values()], list[str]()
-    source, function = places.locate(at, notes), graph.function_of(at)
+    source, function = places.locate_near(at, notes), graph.function_of(at)
     notes += _witness_notes(violation, seen, module) if seen else ()
     notes += [*violation.note.splitlines(), *(_notes(hazard, places) if hazard else ())]
-    notes += _unknown_rules(module, at)
+    notes += [*_likewise(others, module), *_unknown_rules(module, at)]
     blocks = dict.fromkeys(filter(None, (graph.block_of(each) for each, _ in labels)))
-    excuse = "they cannot differ" if hazard and not seen else "this cannot happen"
-    accepting = f"if {excuse}, put `spvcfg: ignore[{rule.id}]` in a comment on this line"
     has_text = source is not None and source.text is not None
-    marks = (
-        places.marks(hazard.branch or at, at) if hazard else places.marks(*violation.mark or [at])
-    )
+    marks = (mark_for(module, violation),) if module.options.has_baseline else ()
     return Finding(
         rule.id,
         "error" if is_error else "warning",
@@ -175,9 +198,10 @@ def _finding(fault: Fault, places: Places) -> Finding:
         _citation=violation.citation or rule.citation,
         _listing=places.listing(labels, Instruction.brief_by_ids),
         _fix=None if isinstance(fault.repair, str) else FixOffer(True, "no"),
-        _other_help=accepting * has_text,
-        _marks=marks if hazard or not marks else (" / ".join(marks),),
-        _is_further=bool(hazard and hazard.layer),
+        _other_help=_accepting(rule.id, violation) if has_text else "",
+        _marks=marks + (places.marks(at) if hazard else ()),
+        _is_further=violation.is_further or bool(hazard and hazard.layer),
+        _reason=str(violation.mark[0]) if rule.id == NOT_CHECKED else "",
         _rests_on_kill=bool(
             hazard and hazard.exit == lib.CFG_KILL and ending(hazard.exit_at) == "discard"
         ),
@@ -185,13 +209,30 @@ def _finding(fault: Fault, places: Places) -> Finding:
 
 
 def tell(
-    module: Module, unit: Unit, faults: Iterable[Fault]
+    module: Module, unit: Unit, faults: Iterable[Fault], start: int = 0
 ) -> tuple[list[Finding], Mapping[str, int]]:
-    """The findings in the module's order, and the counts of those left out."""
-    places, told, counts = Places(module, unit), list[Finding](), Counter[str]()
-    for fault in faults:
-        counts[fault.rule.id] += 1
-        if counts[fault.rule.id] <= MOST_PER_RULE:
-            told.append(_finding(fault, places))
-    told.sort(key=lambda finding: finding.offset)
-    return told, counts - Counter(finding.rule for finding in told)
+    """The findings in the module's order, and the counts of those left out.
+
+    Each fault is accepted or not by itself. Only then do those of one mistake become one finding.
+    `start` is the position that the first will have among the report's findings.
+    """
+    places, recorded = Places(module, unit), Recorded(module)
+    groups, known = dict[object, list[Fault]](), list[Finding]()
+    for number, fault in enumerate(faults):
+        if recorded.takes(fault.rule.id, fault.violation):
+            known.append(_brief(fault, places, _is_recorded=True))
+        else:
+            key = (fault.rule.id, fault.violation.group) if fault.violation.group else number
+            groups.setdefault(key, []).append(fault)
+    counts, shown, unlisted = Counter[str](), list[list[Fault]](), list[list[Fault]]()
+    for group in groups.values():
+        counts[group[0].rule.id] += 1
+        (shown if counts[group[0].rule.id] <= MOST_PER_RULE else unlisted).append(group)
+    shown.sort(key=lambda group: group[0].violation.at.offset if group[0].violation.at else 0)
+    told = [_finding(first, others, places) for first, *others in shown]
+    if not module.options.has_baseline:
+        return told, Counter(group[0].rule.id for group in unlisted)
+    told += (_brief(group[0], places, _is_further=True) for group in unlisted)
+    for position, (_, *others) in enumerate([*shown, *unlisted], start):
+        told += (_brief(each, places, caused_by=position, _is_further=True) for each in others)
+    return told + known, {}

@@ -1,7 +1,7 @@
 """Turns faults into findings: names, listing, source line, notes and help."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from spvcfg._advice import trial_repair
@@ -13,6 +13,7 @@ from spvcfg._advice.trial_repair import TrialRepair
 from spvcfg._base.text import clipped, printable
 from spvcfg._check.engine import ADVISORY, Fault
 from spvcfg._check.excerpts import NOTES
+from spvcfg._check.recorded import Recorded
 from spvcfg._inputs.unit import Unit
 from spvcfg._module.code import Instruction
 from spvcfg._module.graph import Function
@@ -22,18 +23,23 @@ from spvcfg._report.places import Places
 from spvcfg._rules.registry import Applies
 
 
+def _distinct(faults: Iterable[Fault]) -> Iterator[Fault]:
+    """An instruction that names one id twice has one fault."""
+    previous: dict[str, object] = {}
+    for fault in faults:
+        rule, violation, _ = fault
+        identity = violation.at and violation.at.offset, violation.message
+        if previous.get(rule.id) != identity:
+            previous[rule.id] = identity
+            yield fault
+
+
 def _capped(faults: Iterable[Fault]) -> tuple[list[Fault], dict[str, int]]:
     """The first of each rule's faults, errors before warnings, and how many more there are."""
     counts: dict[str, int] = {}
     firsts: dict[tuple[str, bool], list[Fault]] = defaultdict(list)
-    previous: dict[str, object] = {}
     for fault in faults:
-        rule, violation, is_error = fault
-        # An instruction that names one id twice has one fault.
-        identity = violation.at and violation.at.offset, violation.message
-        if previous.get(rule.id) == identity:
-            continue
-        previous[rule.id] = identity
+        rule, _, is_error = fault
         counts[rule.id] = counts.get(rule.id, 0) + 1
         if len(kept := firsts[rule.id, is_error]) < MOST_PER_RULE:
             kept.append(fault)
@@ -110,13 +116,10 @@ def _with_help(
     return replace(finding, help="; ".join(sentences), _steps=sentences, _edits=changes)
 
 
-def describe(
-    module: Module, unit: Unit, faults: Iterable[Fault]
-) -> tuple[list[Finding], Mapping[str, int]]:
-    """The findings, each cause followed by its consequences; and the counts of those left out."""
-    prospects, by_function = Prospects(module), dict[Function | None, list[Fault]]()
-    listed, omitted = _capped(prospects.noting(faults))
-    total = len(listed) + sum(omitted.values())
+def _advised(
+    module: Module, unit: Unit, listed: list[Fault], total: int, prospects: Prospects
+) -> list[Finding]:
+    by_function = dict[Function | None, list[Fault]]()
     for fault in listed if total <= trial_repair.MOST_FAULTS and not unit.excerpt else ():
         if fault.rule.id != ADVISORY:
             by_function.setdefault(module.graph.function_of(fault.violation.at), []).append(fault)
@@ -130,7 +133,32 @@ def describe(
         for clue in rest:
             fix = prospects.offer(clue.fault, trials.get(clue.function), [])
             findings.append(describer.finding(clue, fix, position))
-    return findings, omitted
+    return findings
+
+
+def describe(
+    module: Module, unit: Unit, faults: Iterable[Fault]
+) -> tuple[list[Finding], Mapping[str, int]]:
+    """The findings, each cause followed by its consequences; and the counts of those left out.
+
+    A baseline has to see every fault, so under one those that are left out get bare findings.
+    """
+    prospects = Prospects(module)
+    faults = _distinct(prospects.noting(faults))
+    if not module.options.has_baseline:
+        listed, omitted = _capped(faults)
+        total = len(listed) + sum(omitted.values())
+        return _advised(module, unit, listed, total, prospects), omitted
+    recorded, places = Recorded(module), Places(module, unit)
+    every = [(fault, recorded.takes(fault.rule.id, fault.violation)) for fault in faults]
+    listed = _capped(fault for fault, is_recorded in every if not is_recorded)[0]
+    findings, advised = _advised(module, unit, listed, len(every), prospects), {*map(id, listed)}
+    for fault, is_recorded in (each for each in every if id(each[0]) not in advised):
+        marks = places.marks(fault.violation.at)
+        findings.append(
+            replace(places.bare_finding(*fault), _marks=marks, _is_recorded=is_recorded)
+        )
+    return findings, {}
 
 
 def foreign_finding(module: Module, unit: Unit, rule: str, message: str, ordinal: int) -> Finding:

@@ -1,25 +1,37 @@
 """Where a missing barrier might go. Each place is the instruction that it would stand ahead of."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from spvcfg._binary import op
 from spvcfg._module.code import Instruction
 from spvcfg._module.graph import CASE, CONTINUE, LOOP, Block
 from spvcfg._module.module import Module
-from spvcfg._module.source_lines import Sources, is_line_mark
+from spvcfg._module.source_lines import Sources, is_debug_info, is_line_mark
 
 _OPENING = (op.Label, op.Phi, op.Variable)
 _LONGEST_STATEMENT, _MOST_PLACES = 200, 12
 
 
-def _line(module: Module, at: Instruction) -> tuple[str, int] | None:
+def line_of(module: Module, at: Instruction) -> tuple[str, int] | None:
     source = module.once(Sources, module.code).of(at)
     return (source.file, source.line) if source else None
 
 
-def on_one_line(module: Module, first: Instruction, second: Instruction) -> bool:
-    return (line := _line(module, first)) is not None and line == _line(module, second)
+def _on_one_line(module: Module, first: Instruction, second: Instruction) -> bool:
+    return (line := line_of(module, first)) is not None and line == line_of(module, second)
+
+
+def _is_statement(at: Instruction) -> bool:
+    return at.opcode not in _OPENING and not is_line_mark(at) and not is_debug_info(at)
+
+
+def _worth_naming(
+    module: Module, places: Iterable[Instruction], access: Instruction
+) -> list[Instruction]:
+    """Where the access has a line, a reader can use only a place that has one too."""
+    needs_line = line_of(module, access)
+    return [each for each in places if not needs_line or line_of(module, each)]
 
 
 def _statement_start(module: Module, at: Instruction, not_before: Instruction) -> Instruction:
@@ -28,8 +40,8 @@ def _statement_start(module: Module, at: Instruction, not_before: Instruction) -
     for earlier in islice(module.code.before(at.offset), _LONGEST_STATEMENT):
         if earlier.opcode in _OPENING or earlier.offset == not_before.offset:
             break
-        if not is_line_mark(earlier):
-            if not on_one_line(module, earlier, at):
+        if _is_statement(earlier):
+            if not _on_one_line(module, earlier, at):
                 break
             start = earlier
     return start
@@ -65,7 +77,19 @@ def places_ahead_of(module: Module, second: Instruction, first: Instruction) -> 
     """From the nearest outwards."""
     found = islice(_outwards(module, second), _MOST_PLACES)
     starts = (_statement_start(module, each, first) for each in found)
-    return list({each.offset: each for each in starts}.values())
+    return _worth_naming(module, {each.offset: each for each in starts}.values(), second)
+
+
+def _first_statement(module: Module, block: Block, access: Instruction) -> list[Instruction]:
+    """It may be in a later block, since compilers leave blocks that only branch on."""
+    for _ in range(_MOST_PLACES):
+        body = (each for each in block.instructions if _is_statement(each))
+        if found := _worth_naming(module, islice(body, _MOST_PLACES), access):
+            return found[:1]
+        if block.last.opcode != op.Branch or not block.successors:
+            break
+        block = block.successors[0]
+    return []
 
 
 def places_after(module: Module, first: Instruction) -> Iterator[Instruction]:
@@ -76,10 +100,7 @@ def places_after(module: Module, first: Instruction) -> Iterator[Instruction]:
         if not construct:
             return
         if (merge := construct.header.merge) and construct.kind not in (CASE, CONTINUE):
-            body = (
-                i for i in merge.instructions if i.opcode not in _OPENING and not is_line_mark(i)
-            )
-            yield next(body, merge.last)
+            yield from _first_statement(module, merge, first)
         construct = construct.parent
 
 

@@ -12,6 +12,7 @@ from spvcfg._analysis.value_facts import ValueFacts, is_in_loop
 from spvcfg._binary import op
 from spvcfg._binary.enums import StorageClass
 from spvcfg._module.code import Instruction
+from spvcfg._module.gaps import Reason
 from spvcfg._module.graph import Block
 from spvcfg._module.module import Module
 from spvcfg._native import lib
@@ -73,6 +74,7 @@ def _inputs(facts: ValueFacts, value: Value, header: Block) -> list[Value] | Non
         else:
             found.append(each)
         if len(seen) > _MOST_INPUTS:
+            facts.has_given_up |= all(_is_fixed(facts, each, header) for each in found)
             return None
     return found
 
@@ -162,7 +164,7 @@ def _suspect_loops(module: Module) -> list[Block]:
             continue
         blocks += len(module.once(_cycle, header))
         if len(found) == _MOST_LOOPS or blocks > _MOST_BLOCKS:
-            module.unchecked.append("the search for endless loops ran out of its budget")
+            module.note_gap(Reason.LOOPS, header.last.offset)
             break
         found.append(header)
     return found
@@ -176,7 +178,10 @@ def _facts_for(module: Module, header: Block) -> ValueFacts:
 def endless_loops(module: Module) -> Iterator[EndlessLoop]:
     reach = dict[object, ValueFacts]()
     for header in module.once(_suspect_loops, module):
-        if found := _endless(_facts_for(module, header), header):
+        found = _endless(own := _facts_for(module, header), header)
+        if not found and own.has_given_up:
+            module.note_gap(Reason.LOOP_TEST, header.last.offset)
+        if found:
             facts = reach.setdefault(header.function, _facts_for(module, header))
             staying = [
                 (fork, arm)

@@ -14,6 +14,7 @@ from spvcfg._analysis.conditions import subjects_tested
 from spvcfg._analysis.value_facts import ValueFacts
 from spvcfg._binary import op
 from spvcfg._module.code import Instruction
+from spvcfg._module.gaps import Reason
 from spvcfg._module.graph import Block, Function
 
 END = "end"
@@ -38,6 +39,7 @@ class Breach(NamedTuple):
     event: str
     state: int
     path: Path
+    entry: int  # the offset of the entry point
 
 
 States = dict[int, Path]
@@ -71,6 +73,8 @@ class _Walk:
                 if (new := self.protocol.moves.get((state, event))) is not None:
                     _add(after, new, path if new == state else path._replace(last_event=at))
             elif callee and callee.has_body:
+                if depth == _DEEPEST_CALL:
+                    self.facts.module.note_gap(Reason.CALL_DEPTH, at.offset)
                 for new, inner in self.exits(callee, state, path, depth + 1).items():
                     _add(
                         after,
@@ -137,8 +141,7 @@ def _are_independent(facts: ValueFacts, path: Path) -> bool:
 
 
 def breaches(facts: ValueFacts, protocol: Protocol) -> Iterator[Breach]:
-    """The first of each kind."""
-    walk, seen = _Walk(facts, protocol), set[tuple[int, str]]()
+    walk = _Walk(facts, protocol)
     if (
         function := facts.module.graph.function_named(facts.entry.entry_function)
     ) and function.has_body:
@@ -157,6 +160,5 @@ def breaches(facts: ValueFacts, protocol: Protocol) -> Iterator[Breach]:
             is_sure = len(path.outcomes) <= 1 or (
                 len(wrong) == len(states) and _are_independent(facts, path)
             )
-            if is_sure and (state, event) not in seen:
-                seen.add((state, event))
-                yield Breach(at, event, state, path)
+            if is_sure:
+                yield Breach(at, event, state, path, facts.entry.offset)

@@ -1,20 +1,20 @@
 """From the races that the simulator saw to missing barriers: it runs again to rule out artefacts of
 its own inputs, to find where a barrier cures each race, and to see which others that cures too."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import partial
-from itertools import chain
 from typing import NamedTuple
 
-from spvcfg._analysis.barrier_places import on_one_line, places_after, places_ahead_of
-from spvcfg._analysis.simulation import Inputs, Race, Simulation
-from spvcfg._analysis.witnesses import Witness, element_name, simplest, witness
+from spvcfg._analysis.barrier_places import line_of, places_after, places_ahead_of
+from spvcfg._analysis.simulation import Inputs, Pair, Race, Simulation
+from spvcfg._analysis.witnesses import Witness, bare_witness, element_name, simplest, witness
 from spvcfg._binary import op
 from spvcfg._module.code import Instruction
+from spvcfg._module.gaps import Reason
 from spvcfg._module.module import Module
 from spvcfg._native import lib
 
-_MOST_CURES, _MOST_CONSTANTS = 12, 16
+_MOST_CURES, _MOST_WITNESSES, _MOST_CONSTANTS = 12, 20, 16
 _HIDING_SIZES = (4, 8, 16, 32, 64)
 
 
@@ -23,9 +23,15 @@ class MissingBarrier(NamedTuple):
     first: Instruction
     second: Instruction
     witness: Witness
-    cure: Instruction | None  # a barrier ahead of this removed the race
-    others: list[Race]  # that have the same cause
-    hidden_from: int | None  # the least size of a subgroup that hides it by running in lockstep
+    group: Pair  # that of the first race with the same cause
+    cure: Instruction | None = None  # a barrier ahead of this removed the race
+    was_cure_sought: bool = False
+    hidden_from: int | None = None  # the least size of a subgroup that hides it, in lockstep
+    is_further: bool = False  # it shows only once other accesses are set aside
+
+
+def _instructions(module: Module, race: Race) -> tuple[Instruction, Instruction]:
+    return Instruction(module.code, race.first.at), Instruction(module.code, race.second.at)
 
 
 def _found(simulation: Simulation, race: Race) -> Race | None:
@@ -62,9 +68,9 @@ def _needs_a_coincidence(simulation: Simulation, race: Race) -> bool:
     return False
 
 
-def _needs_the_defaults(module: Module, entry: Instruction, race: Race) -> bool:
+def _needs_the_defaults(simulation: Simulation, race: Race) -> bool:
     """Whether it goes when one constant that the host has yet to set is doubled or halved."""
-    host, code = module.host, module.code
+    host, code = simulation.module.host, simulation.module.code
     defaults = dict[int, int]()
     for id, spec_id in host.spec_ids.items() if race.origin & lib.CFG_FROM_DEFAULT else ():
         constant, kind = code.definition(id), code.type_of(id)
@@ -73,7 +79,7 @@ def _needs_the_defaults(module: Module, entry: Instruction, race: Race) -> bool:
     for spec_id, default in list(defaults.items())[:_MOST_CONSTANTS]:
         for value in {2 * default, default // 2} - {0, default}:
             constants = {id: value for id, number in host.spec_ids.items() if number == spec_id}
-            other = Simulation(module, entry, constants=constants)
+            other = simulation.varied(constants=constants)
             reached = {site.at for site in other.sites if site.run and not site.stray_run}
             if other.outcome == lib.CFG_SIMULATED and race.pair <= reached and not other.races:
                 return True
@@ -96,13 +102,14 @@ def _hidden_from(simulation: Simulation, race: Race, run: Inputs) -> int | None:
 
 
 def _cure(
-    module: Module, entry: Instruction, race: Race, added: Sequence[int]
+    simulation: Simulation, race: Race, added: Sequence[int]
 ) -> tuple[Instruction, list[Race]] | None:
     """A place in uniform flow where a barrier cures the race, and the races that remain."""
-    first, second = (Instruction(module.code, each.at) for each in (race.first, race.second))
+    module = simulation.module
+    first, second = _instructions(module, race)
 
     def tried(place: Instruction) -> tuple[Instruction, list[Race]] | None:
-        cured = Simulation(module, entry, added_barriers=[*added, place.offset])
+        cured = simulation.varied(added_barriers=[*added, place.offset])
         if not cured.has_run or cured.raw.added_barrier_diverges or _found(cured, race):
             return None
         remaining = cured.races
@@ -119,9 +126,14 @@ def _cure(
     return found or next(filter(None, map(tried, places_after(module, first))), None)
 
 
-def _described(
-    simulation: Simulation, race: Race, cure: Instruction | None, others: list[Race]
-) -> MissingBarrier:
+def _as_seen(simulation: Simulation, race: Race, group: Pair) -> MissingBarrier:
+    """Without running anything again."""
+    invocations = race.first.invocation, race.second.invocation
+    seen = bare_witness(simulation, race.inputs, invocations, race.variable, race.byte)
+    return MissingBarrier(race, *_instructions(simulation.module, race), seen, group)
+
+
+def _witnessed(simulation: Simulation, race: Race, group: Pair) -> MissingBarrier:
     shows = partial(_shows, simulation, race)
     run = simplest(simulation, race.inputs, shows)
     race = _found(simulation, race) or race if shows(run) else race
@@ -129,40 +141,45 @@ def _described(
     invocations = race.first.invocation, race.second.invocation
     seen = witness(simulation, run, invocations, race.pair, shows, race.origin)
     seen = seen._replace(element=element_name(simulation, race.variable, race.byte))
-    first, second = (
-        Instruction(simulation.module.code, each.at) for each in (race.first, race.second)
-    )
-    return MissingBarrier(race, first, second, seen, cure, others, hidden_from)
+    return _as_seen(simulation, race, group)._replace(witness=seen, hidden_from=hidden_from)
 
 
-def _is_akin(module: Module, race: Race, other: Race) -> bool:
-    """For races that no barrier cures: whether they share an instruction, or a line."""
-    ats = [Instruction(module.code, at) for at in chain(race.pair, other.pair)]
-    is_one_line = any(
-        on_one_line(module, a, b) for a in ats[: len(race.pair)] for b in ats[len(race.pair) :]
-    )
-    return race.variable == other.variable and (is_one_line or not race.pair.isdisjoint(other.pair))
+def _kinship(module: Module, race: Race) -> set[object]:
+    """Races that no barrier cures are one mistake if they share an instruction, or a line."""
+    places = (line_of(module, each) or each.offset for each in _instructions(module, race))
+    return {(race.variable, place) for place in places}
 
 
 def missing_barriers(
-    simulation: Simulation, races: list[Race], note_defaults: Callable[[], None]
+    simulation: Simulation, races: list[Race], recorded: Collection[Pair] = ()
 ) -> Iterator[MissingBarrier]:
-    module, entry, added = simulation.module, simulation.entry, list[int]()
+    """Every race, those with one cause together. The first of each group tells the most.
+
+    `recorded` has the pairs that a baseline knows, which come last and need no witness.
+    """
+    module, added = simulation.module, list[int]()
     races = [race for race in races if not _needs_a_coincidence(simulation, race)]
+    races.sort(key=lambda race: race.pair in recorded)
+    kinship = {race.pair: _kinship(module, race) for race in races}
     for number in range(len(races)):
         if not races:
             return
         race, *races = races
-        is_curable = not race.is_same_value and number < _MOST_CURES
-        cure, left = (_cure(module, entry, race, added) if is_curable else None) or (None, [])
+        is_sought = not race.is_same_value and number < _MOST_CURES
+        cure, left = (_cure(simulation, race, added) if is_sought else None) or (None, [])
         if cure:
             added.append(cure.offset)
-            remaining = {each.pair for each in left if not each.is_same_value}
-            others = [each for each in races if each.pair not in remaining]
+            apart = {each.pair for each in left if not each.is_same_value}
         else:
-            others = [each for each in races if _is_akin(module, race, each)]
-        races = [each for each in races if each not in others]
-        if not cure and number < _MOST_CURES and _needs_the_defaults(module, entry, race):
-            note_defaults()
-        else:
-            yield _described(simulation, race, cure, others)
+            apart = {each.pair for each in races if not kinship[each.pair] & kinship[race.pair]}
+        others = [each for each in races if each.pair not in apart]
+        races = [each for each in races if each.pair in apart]
+        if not cure and number < _MOST_CURES and _needs_the_defaults(simulation, race):
+            module.simulation = max(module.simulation, lib.CFG_UNFIT_DEFAULTS)
+            module.note_gap(Reason.UNFIT_DEFAULTS, race.second.at, simulation.entry.offset)
+            continue
+        group = race.pair
+        is_shown = number < _MOST_WITNESSES and race.pair not in recorded
+        first = (_witnessed if is_shown else _as_seen)(simulation, race, group)
+        yield first._replace(cure=cure, was_cure_sought=is_sought)
+        yield from (_as_seen(simulation, each, group)._replace(cure=cure) for each in others)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from math import prod
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from spvcfg._native import cfg_access, cfg_inputs
 
 _DEEPEST_ELEMENT = 16
+Pair = frozenset[int]  # the offsets of a race's two accesses, which may be the same
 _HAS_RUN = (
     lib.CFG_SIMULATED,
     lib.CFG_UNMODELLED_ACCESS,
@@ -87,7 +88,7 @@ class Race(NamedTuple):
     after: int
 
     @property
-    def pair(self) -> frozenset[int]:
+    def pair(self) -> Pair:
         return frozenset((self.first.at, self.second.at))
 
     @property
@@ -100,6 +101,7 @@ class UnwrittenRead(NamedTuple):
     inputs: Inputs
     variable: int
     byte: int
+    is_written_later: bool
 
 
 class Watch(NamedTuple):
@@ -136,26 +138,40 @@ class Simulation:
         watches: Sequence[Watch] = (),
         added_barriers: Iterable[int] = (),
         constants: Mapping[int, int] | None = None,
+        unrecorded: Collection[int] = (),
     ) -> None:
-        self.module, self.entry = module, entry
+        self.module, self.entry, self.unrecorded = module, entry, unrecorded
         self._watches = {watch: number for number, watch in enumerate(watches)}
         values, barriers = {**module.host.values, **(constants or {})}, list(added_barriers)
         arrays: Any = (
             specialisations(values),
             ffi.new("cfg_watch[]", list(watches)),
             ffi.new("uint32_t[]", barriers),
+            ffi.new("uint32_t[]", list(unrecorded)),
         )
         request: Any = ffi.new(
             "cfg_simulation_request *", (entry.offset, purpose, module.facts.host)
         )
-        request.host.constants, request.watches, request.added_barriers = arrays
+        request.host.constants, request.watches, request.added_barriers, request.unrecorded = arrays
         request.host.constant_count, request.watch_count = len(values), len(watches)
-        request.added_barrier_count = len(barriers)
+        request.added_barrier_count, request.unrecorded_count = len(barriers), len(unrecorded)
         made = lib.cfg_simulate(module.facts, request)
         self.raw = cast(Any, ffi).gc(made, lib.cfg_end_simulation) if made else made
         if not made or made.has_failed:
             raise MemoryError
         self.outcome, self.size = made.outcome, tuple(made.size[axis] for axis in range(3))
+
+    def varied(
+        self, added_barriers: Iterable[int] = (), constants: Mapping[int, int] | None = None
+    ) -> Simulation:
+        """A new search for the same races."""
+        return Simulation(
+            self.module,
+            self.entry,
+            added_barriers=added_barriers,
+            constants=constants,
+            unrecorded=self.unrecorded,
+        )
 
     @property
     def has_run(self) -> bool:
@@ -200,7 +216,21 @@ class Simulation:
         rows = (
             row for row in self._rows("unwritten", self.raw.unwritten_count) if not row.is_refuted
         )
-        return [UnwrittenRead(_access(r.read), _inputs(r.inputs), r.variable, r.byte) for r in rows]
+        return [
+            UnwrittenRead(
+                _access(r.read), _inputs(r.inputs), r.variable, r.byte, bool(r.is_written_later)
+            )
+            for r in rows
+        ]
+
+    def has_dropped(self, kind: int) -> bool:
+        """Whether it had no room for some findings of a `cfg_finding_kind`."""
+        return bool(self.raw.overflows >> kind & 1)
+
+    @property
+    def gaps(self) -> list[tuple[int, int]]:
+        """What the exploration left out, the worst first: each a `cfg_outcome` and an offset."""
+        return [(row.outcome, row.at) for row in self._rows("gaps", self.raw.gap_count)]
 
     @property
     def sites(self) -> list[Any]:

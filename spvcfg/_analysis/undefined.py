@@ -1,23 +1,24 @@
 """Uses of values that were never written. native/paths/undefined.c finds them; this drops those
-that cannot happen, and keeps one for each mistake."""
+that cannot happen, and says which belong to one mistake."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from functools import cache, partial
+from typing import Any, NamedTuple, cast
 
 from spvcfg._analysis.conditions import can_happen
 from spvcfg._analysis.simulation import Simulation
 from spvcfg._analysis.value_facts import ValueFacts
-from spvcfg._analysis.witnesses import Witness, element_name
+from spvcfg._analysis.witnesses import Witness, bare_witness
 from spvcfg._binary import op
 from spvcfg._binary.enums import BuiltIn, Decoration, ExecutionModel, StorageClass
 from spvcfg._module.code import Instruction
+from spvcfg._module.facts import require_memory
+from spvcfg._module.gaps import Reason
 from spvcfg._module.graph import Block
 from spvcfg._module.module import Module
 from spvcfg._native import lib
 
-_MOST_PARTS = 64
-
-_MOST_UNREACHABLES = 256
+_MOST_PARTS, _MOST_UNREACHABLES, _MOST_SEARCHES, _MOST_PATHS = 64, 256, 8, 64
 
 
 class UndefinedUse(NamedTuple):
@@ -30,6 +31,18 @@ class UndefinedUse(NamedTuple):
     arm: Block | None = None
     components: str = ""  # of a vector that is defined in part
     witness: Witness | None = None  # for workgroup memory
+    operand: int = 0
+    is_further: bool = False  # another source is undefined at this use too
+
+    @property
+    def mistake(self) -> int:
+        """The same for all uses of one source. One OpUndef may serve a whole module, so there the
+        branch tells mistakes apart."""
+        is_global = (
+            self.source.opcode == op.Undef
+            and self.source.offset < self.source.code.facts.functions[0].start
+        )
+        return self.fork.last.offset if is_global and self.fork else self.source.offset
 
 
 def _components(module: Module, operand: int, leaves: int) -> str | None:
@@ -77,41 +90,75 @@ def _is_deliberate(facts: ValueFacts, source: Instruction, operand: int) -> bool
     return False
 
 
-def undefined_uses(facts: ValueFacts) -> Iterator[UndefinedUse]:
-    module, graph, seen = facts.module, facts.module.graph, set[tuple[int, int]]()
-    paths = lib.cfg_find_paths(module.facts, lib.CFG_FIND_UNDEFINED)
-    for row in (paths.undefined[i] for i in range(paths.undefined_count)):
-        at, source = Instruction(module.code, row.at), Instruction(module.code, row.source)
-        read, call = (
-            Instruction(module.code, each) if each else None for each in (row.read, row.call)
-        )
-        fork, arm = graph.maybe_block(row.fork), graph.maybe_block(row.arm)
-        components = _components(module, row.operand, row.leaves)
-        # One OpUndef serves a whole module, so there the branch tells mistakes apart.
-        key = (
-            row.source,
-            0 if graph.function_of(source) or source.opcode == op.Variable else row.fork,
-        )
-        if (
-            key in seen
-            or (
-                row.use == lib.CFG_IS_STORED
-                and _is_deliberate(facts, source, row.operand)
-                and not (components and _is_position(facts, at.target))
+def _candidates(module: Module, defined: set[int]) -> Iterator[UndefinedUse]:
+    """With the sources at these offsets taken for defined."""
+    graph, code, offsets = module.graph, module.code, sorted(defined)
+    found = (
+        lib.cfg_find_undefined(module.facts, cast(Any, offsets), len(offsets))
+        if defined
+        else lib.cfg_find_paths(module.facts, lib.CFG_FIND_UNDEFINED).undefined
+    )
+    require_memory(module.facts)
+    for row in (found.rows[i] for i in range(found.count)):
+        if (components := _components(module, row.operand, row.leaves)) is not None:
+            yield UndefinedUse(
+                Instruction(code, row.at),
+                row.use,
+                Instruction(code, row.source),
+                Instruction(code, row.read) if row.read else None,
+                Instruction(code, row.call) if row.call else None,
+                graph.maybe_block(row.fork),
+                graph.maybe_block(row.arm),
+                components,
+                operand=row.operand,
             )
-            or components is None
-            or (components and _is_spare(facts, at))
-        ):
-            continue
-        outcomes = [(fork, arm)] if fork and arm and fork is not arm else []
-        home = graph.block_of(at)
-        if (
-            home
-            and can_happen(facts, home, (), graph.block_of(call))
-            and (not fork or can_happen(facts, fork, outcomes, graph.block_of(call), home))
-        ):
-            seen.add(key)
-            yield UndefinedUse(at, row.use, source, read, call, fork, arm, components)
+
+
+def _is_intended(facts: ValueFacts, use: UndefinedUse) -> bool:
+    if use.components and _is_spare(facts, use.at):
+        return True
+    return (
+        use.use == lib.CFG_IS_STORED
+        and _is_deliberate(facts, use.source, use.operand)
+        and not (use.components and _is_position(facts, use.at.target))
+    )
+
+
+def _can_be_reached(
+    facts: ValueFacts, home: Block | None, call: Block | None, fork: Block | None, arm: Block | None
+) -> bool:
+    outcomes = [(fork, arm)] if fork and arm and fork is not arm else []
+    return (
+        home is not None
+        and can_happen(facts, home, (), call)
+        and (not fork or can_happen(facts, fork, outcomes, call, home))
+    )
+
+
+def _zeroed(module: Module) -> set[int]:
+    variables = module.code.with_opcodes([op.Variable]) if module.options.zeroes_privates else ()
+    return {each.offset for each in variables if each.storage_class == StorageClass.Private}
+
+
+def undefined_uses(facts: ValueFacts) -> Iterator[UndefinedUse]:
+    """A use shows one source, so the search is repeated with those that were found set aside."""
+    module, block_of = facts.module, facts.module.graph.block_of
+    defined, can_be_reached = _zeroed(module), cache(partial(_can_be_reached, facts))
+    for search in range(_MOST_SEARCHES + 1):
+        found = {
+            (use.at.offset, use.operand, use.source.offset): use
+            for use in reversed(list(_candidates(module, defined)))
+            if not _is_intended(facts, use)
+            and can_be_reached(block_of(use.at), block_of(use.call), use.fork, use.arm)
+        }
+        for use in reversed(found.values()):
+            if search == _MOST_SEARCHES:
+                module.note_gap(Reason.TOO_MANY_CAUSES, use.at.offset, subject="undefined-value")
+                return
+            yield use._replace(is_further=search > 0)
+        if not found:
+            return
+        defined |= {use.source.offset for use in found.values()}
 
 
 def _outcome_before(block: Block) -> tuple[Block | None, Block] | None:
@@ -132,10 +179,10 @@ def reached_unreachables(facts: ValueFacts) -> Iterator[UndefinedUse]:
     module = facts.module
     paths = lib.cfg_find_paths(module.facts, lib.CFG_FIND_UNDEFINED)
     for number in range(paths.unreachable_count if module.settings.is_shader else 0):
-        if number == _MOST_UNREACHABLES:
-            module.unchecked.append("the search for a reached OpUnreachable ran out of its budget")
-            break
         block = module.graph.block(paths.unreachables[number])
+        if number == _MOST_UNREACHABLES:
+            module.note_gap(Reason.UNREACHABLES, block.last.offset)
+            break
         outcome = _outcome_before(block) if block.function in module.calls.from_any else None
         if not outcome:
             continue
@@ -153,14 +200,12 @@ def undefined_values(module: Module) -> Iterator[UndefinedUse]:
 
 
 def unwritten_reads(simulation: Simulation) -> Iterator[UndefinedUse]:
-    """One for each variable. If it has a race, the word is written, only too late."""
-    code, seen = simulation.module.code, {race.variable for race in simulation.races}
-    for read, inputs, variable, byte in simulation.unwritten:
-        if variable not in seen and (source := code.definition(variable)):
-            seen.add(variable)
-            simulation.replay(inputs, [read.invocation])
-            element = element_name(simulation, variable, byte)
-            shown = Witness(
-                inputs, (read.invocation,), simulation.size, None, (), simulation.paths[:1], element
-            )
+    """If the variable has a race, a word that is written too late is that race's fault."""
+    code, racy = simulation.module.code, {race.variable for race in simulation.races}
+    for number, (read, inputs, variable, byte, is_written_later) in enumerate(simulation.unwritten):
+        if not (is_written_later and variable in racy) and (source := code.definition(variable)):
+            shown = bare_witness(simulation, inputs, (read.invocation,), variable, byte)
+            if number < _MOST_PATHS:
+                simulation.replay(inputs, [read.invocation])
+                shown = shown._replace(paths=simulation.paths[:1])
             yield UndefinedUse(Instruction(code, read.at), lib.CFG_IS_STORED, source, witness=shown)

@@ -101,11 +101,13 @@ class ValueFacts:
         self.runnable = cache(self._runnable)
         self._known: dict[Hashable, object] = {}
         self._depth = 0
+        self.has_given_up = False  # on a computation that is too long to follow
 
     def _remembered(self, key: Hashable, find: Callable[[], Result], otherwise: Result) -> Result:
         """`otherwise` also answers for a value that depends on itself, or lies too deep."""
         if key not in self._known:
             if self._depth >= _DEEPEST:
+                self.has_given_up = True
                 return otherwise
             self._known[key], self._depth = otherwise, self._depth + 1
             self._known[key], self._depth = find(), self._depth - 1

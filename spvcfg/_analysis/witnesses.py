@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from spvcfg._analysis.simulation import Input, Inputs, Simulation
 from spvcfg._binary import op
-from spvcfg._module.code import Code, Instruction
+from spvcfg._module.code import Instruction
 from spvcfg._module.host import FLOAT_FORMATS
+from spvcfg._module.types import held_type, member_names
 from spvcfg._native import lib
 
 _DISPATCH = [f"{name}.{axis}" for name in ("WorkgroupId", "NumWorkgroups") for axis in "xyz"]
@@ -35,17 +36,6 @@ class Witness(NamedTuple):
     def conditions(self) -> list[str]:
         subgroups = [f"subgroups of {self.subgroup_size}"] * bool(self.subgroup_size)
         return [*(f"{name} = {value}" for name, value in self.inputs), *subgroups]
-
-
-def member_names(code: Code) -> dict[tuple[int, int], str]:
-    return {(i.target, i.words[2]): i.string(3) for i in code.with_opcodes([op.MemberName])}
-
-
-def held_type(variable: Instruction) -> Instruction | None:
-    code, kind = variable.code, variable.code.type_of(variable.result)
-    if variable.opcode == op.UntypedVariableKHR:
-        return code.definition(variable.words[4]) if len(variable.words) > 4 else None
-    return code.definition(kind.words[3]) if kind and kind.opcode == op.TypePointer else kind
 
 
 def _located(simulation: Simulation, id: int, byte: int) -> tuple[str, Instruction | None]:
@@ -154,3 +144,11 @@ def witness(
         simulation.paths,
         rests_on_defaults=bool(origin & lib.CFG_FROM_DEFAULT or simulation.raw.is_size_default),
     )
+
+
+def bare_witness(
+    simulation: Simulation, run: Inputs, invocations: tuple[int, ...], variable: int, byte: int
+) -> Witness:
+    """For an access to workgroup memory; it names no inputs, and so needs no further run."""
+    element = element_name(simulation, variable, byte)
+    return Witness(run, invocations, simulation.size, None, (), (), element)

@@ -12,7 +12,6 @@ from spvcfg._binary.words import pack
 from spvcfg._inputs.forms import only_unit, units_in
 from spvcfg._inputs.read import read_file, too_large
 from spvcfg._inputs.unit import Unit
-from spvcfg._pipeline.check import require_constants
 from spvcfg._pipeline.verdict import deferred_check
 from spvcfg._report.report import Report
 
@@ -131,8 +130,10 @@ def validate(
         options = selecting(options, select, ignore, extend_select)
     options = checked(options)
     report = deferred_check(unit_of(path_or_bytes, name, options), options)
-    if options.spec:
-        require_constants(options, report._constants)
+    if options.spec and report._constants is not None:
+        from spvcfg._pipeline.constants import require_constants
+
+        require_constants(options.spec, report._constants)
     return report
 
 

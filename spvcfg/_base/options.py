@@ -1,5 +1,6 @@
 """The settings that decide a verdict."""
 
+from collections.abc import Iterable
 from math import prod
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ from spvcfg._base.text import suggestion
 
 MAX_FILE_BYTES = 1 << 30
 LARGEST_WORKGROUP, SUBGROUP_SIZES = 4096, (1, 2, 4, 8, 16, 32, 64, 128)
+NOT_CHECKED = "not-checked"
 OPTIONAL_RULES = frozenset({"race-same-value", "uniform-possible"})
 
 # spirv-val's names, each with the newest SPIR-V 1.x that the environment takes.
@@ -28,6 +30,11 @@ TARGET_ENVS = {
 }
 
 
+# A fault as a baseline knows it: its rule, its function, and its code without spaces.
+Identity = tuple[str, str, str]
+Recorded = frozenset[tuple[Identity, int]]  # each with its count
+
+
 class Options(NamedTuple):
     strict: bool = False
     portable: bool = False
@@ -46,11 +53,20 @@ class Options(NamedTuple):
     before_hlsl_legalization: bool = False
     shows_listings: bool = True  # what a format does not show is not worked out
     shows_edits: bool = True
-    has_baseline: bool = False  # then findings get what a baseline knows them by
+    has_baseline: bool = False  # then every fault gets a finding, with what a baseline knows it by
+    recorded: Recorded | None = frozenset()  # in the baseline for this file; None stands for all
+    zeroes_privates: bool = False  # the language does, though its compiler leaves them undefined
     passed_on: tuple[tuple[str, str | None], ...] = ()  # to SPIRV-Tools: a flag, and any value
 
     def runs(self, rule: str) -> bool:
         return rule not in self.skipped and (rule not in OPTIONAL_RULES or rule in self.added)
+
+    @property
+    def host_settings(self) -> str:
+        """In one line, which is empty if the host sets nothing."""
+        sizes = ("workgroup-size", self.workgroup_size), ("subgroup-size", self.subgroup_sizes)
+        pairs = [*self.spec, *((name, ",".join(map(str, each))) for name, each in sizes if each)]
+        return " ".join(f"{key}={value}" for key, value in pairs)
 
 
 DEFAULTS = Options()
@@ -68,6 +84,13 @@ OTHER_SWITCHES = """
     workgroup-scalar-block-layout relax-struct-store allow-localsizeid
     allow-offset-texture-operand allow-vulkan-32-bit-bitwise
 """.split()
+
+
+def overridden(*specs: Iterable[tuple[str, str]]) -> tuple[tuple[str, str], ...]:
+    """Later ones stay later, so they also win over the same constant under its other key."""
+    pairs = [pair for spec in specs for pair in spec]
+    last = {key: place for place, (key, _) in enumerate(pairs)}
+    return tuple(pairs[place] for place in sorted(last.values()))
 
 
 def _with_checked_sizes(options: Options) -> Options:

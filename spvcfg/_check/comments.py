@@ -8,24 +8,42 @@ from spvcfg._module.code import Instruction
 from spvcfg._module.graph import Block
 from spvcfg._module.module import Module
 from spvcfg._module.source_lines import Sources
+from spvcfg._rules.registry import Violation
 
 _COMMENT = re.compile(r"spvcfg\s*:\s*ignore\s*\[([^\]]{0,400})\]", re.I)
 _EXIT = re.compile(r"\b(return|break|continue|discard|clip|terminate\w*|EmitMeshTasksEXT)\b")
 _LONGEST_CONDITION = 64
 
 
-def rules_ignored_at(module: Module, instruction: Instruction) -> list[str]:
-    """On its line of assembly, or on the line of source that it was compiled from."""
+def _rules_ignored_in(text: str) -> list[str]:
+    return re.findall(r"[^\s,]+", " ".join(_COMMENT.findall(text)).lower().replace("_", "-"))
+
+
+def ignores(text: str, rule: str) -> bool:
+    """As with --ignore, `uniform` stands for every `uniform-` rule."""
+    return any(f"{rule}-".startswith(name.rstrip("-*") + "-") for name in _rules_ignored_in(text))
+
+
+def _lines_of(module: Module, instruction: Instruction) -> str:
+    """Its line of assembly, and the line of source that it was compiled from."""
     source = module.once(Sources, module.code).of(instruction) if module.has_comments else None
-    text = f"{module.assembly_line(instruction.offset)}\n{(source and source.text) or ''}"
-    names = " ".join(_COMMENT.findall(text)).lower().replace("_", "-")
-    return re.findall(r"[^\s,]+", names)
+    return f"{module.assembly_line(instruction.offset)}\n{(source and source.text) or ''}"
+
+
+def rules_ignored_at(module: Module, instruction: Instruction) -> list[str]:
+    return _rules_ignored_in(_lines_of(module, instruction))
 
 
 def is_accepted(module: Module, rule: str, *instructions: Instruction | None) -> bool:
-    """As with --ignore, `uniform` stands for every `uniform-` rule."""
-    names = (name for each in filter(None, instructions) for name in rules_ignored_at(module, each))
-    return any(f"{rule}-".startswith(name.rstrip("-*") + "-") for name in names)
+    return any(ignores(_lines_of(module, each), rule) for each in filter(None, instructions))
+
+
+def is_accepted_anywhere(module: Module, rule: str, violation: Violation) -> bool:
+    """On any of the lines that its finding shows."""
+    if not module.may_accept:
+        return False
+    places = filter(None, (violation.at, *(at for at, _ in violation.also)))
+    return is_accepted(module, rule, *map(module.once(Sources, module.code).with_line, places))
 
 
 def _condition(block: Block) -> Iterator[Instruction]:

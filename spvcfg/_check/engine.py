@@ -1,11 +1,14 @@
 """Runs each rule over the subjects of its index."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import lru_cache
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from spvcfg._check.comments import is_accepted
+from spvcfg._base.errors import Error
+from spvcfg._base.options import NOT_CHECKED
+from spvcfg._check.comments import is_accepted, is_accepted_anywhere
+from spvcfg._module.gaps import Gap, Reason
 from spvcfg._module.graph import Block, Edge, Function
 from spvcfg._module.indexes import ODD_SHAPES, Index
 from spvcfg._module.module import Module
@@ -153,16 +156,39 @@ def shapes(
                         break
 
 
+def _faults_by(rule: Rule, subjects: Iterable[Any], module: Module) -> Iterator[Fault]:
+    for subject in subjects:
+        for violation in rule.check(subject, module):
+            if violation.hazard or not is_accepted_anywhere(module, rule.id, violation):
+                yield Fault(rule, violation, module.options.strict)
+
+
+def gap_faults(module: Module, gaps: Iterable[Gap]) -> Iterator[Fault]:
+    rule = EXECUTION_RULES[NOT_CHECKED]
+    return _faults_by(rule, gaps if module.options.runs(rule.id) else (), module)
+
+
 def _execution_faults(module: Module) -> Iterator[Fault]:
     from spvcfg._check.execution import subjects_of
 
-    options = module.options
-    for rule in (rule for id, rule in EXECUTION_RULES.items() if options.runs(id)):
-        for subject in subjects_of(rule.id, module):
-            for violation in rule.check(subject, module):
-                places = violation.at, *(at for at, _ in violation.also)
-                if violation.hazard or not is_accepted(module, rule.id, *places):
-                    yield Fault(rule, violation, options.strict)
+    for id, rule in EXECUTION_RULES.items():
+        try:
+            if id != NOT_CHECKED and module.options.runs(id):
+                yield from _faults_by(rule, subjects_of(id, module), module)
+        except (Error, MemoryError):
+            raise
+        # Types are not validated here, so an analysis may meet one that it has not foreseen.
+        # The verdict on control flow, and the other rules' findings, are still worth having.
+        except Exception:
+            module.note_gap(Reason.ANALYSIS_FAILED, subject=id)
+    yield from gap_faults(module, subjects_of(NOT_CHECKED, module))
+
+
+def _note_functions_passed_over(module: Module, invalid: Collection[Function | None]) -> None:
+    unseen = dict.fromkeys(invalid if module.options.portable else (), Reason.SHAPES_OF_INVALID)
+    unseen |= dict.fromkeys(module.lacking_graph, Reason.NO_GRAPH)
+    for function in sorted(filter(None, unseen), key=lambda function: function.start.offset):
+        module.note_gap(unseen[function], function.start.offset)
 
 
 def reported_faults(module: Module) -> Iterator[Fault]:
@@ -177,7 +203,8 @@ def reported_faults(module: Module) -> Iterator[Fault]:
         if not _is_accepted(module, fault):
             yield fault
     yield from shapes(module, invalid) if module.options.portable else ()
-    if not invalid or module.options.has_baseline:
+    if (not invalid or module.options.has_baseline) and not module.is_excerpt:
+        _note_functions_passed_over(module, invalid)
         yield from _execution_faults(module)
 
 

@@ -1,5 +1,9 @@
 """What can be said of a few blocks, with the rest of their module unseen."""
 
+from spvcfg._base.options import NOT_CHECKED, Options
+from spvcfg._inputs.unit import Unit
+from spvcfg._report.findings import Finding
+from spvcfg._report.unchecked import not_checked
 from spvcfg._rules import RULES
 from spvcfg._rules.remedies import Remedy
 
@@ -25,4 +29,10 @@ _OF_FUNCTIONS = (
 
 def undecidable(excerpt: str) -> frozenset[str]:
     whole = (id for id, rule in RULES.items() if rule.repair in _OF_FUNCTIONS)
-    return frozenset(RULES).difference(_LOCAL.split(), whole if excerpt == "functions" else ())
+    decidable = [NOT_CHECKED, *_LOCAL.split(), *(whole if excerpt == "functions" else ())]
+    return frozenset(RULES).difference(decidable)
+
+
+def unchecked_in(unit: Unit, options: Options) -> tuple[Finding, ...]:
+    message = NOTES[unit.excerpt or "blocks"]
+    return not_checked(options, "excerpt", message, "give the whole module")

@@ -2,17 +2,19 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import count
 from typing import TYPE_CHECKING
 
 from spvcfg._analysis.uniformity import Hazard, hazards
 from spvcfg._check.comments import accepted_causes, is_accepted
 from spvcfg._module.code import Instruction
+from spvcfg._module.gaps import Reason
 from spvcfg._module.module import Module
 
 if TYPE_CHECKING:
     from spvcfg._analysis.clearing import Clearing
 
-MOST_LAYERS = 8
+_MOST_LAYERS = 8
 _WITNESSED = ("uniform-barrier", "uniform-collective")
 _MOST_WITNESSES = 20
 
@@ -36,14 +38,17 @@ def _layers(
     graph, accepted = module.graph, accepted_causes(module, rule)
     accepted |= clearing.uniform_branches if clearing else set()
     found = hazards(demands, graph, accepted)
-    for layer in range(1, MOST_LAYERS + 1):
+    for layer in count(1):
         left = list(filter(None, (each.without(is_left_out) for each in found)))
+        if left and layer > _MOST_LAYERS:
+            module.note_gap(Reason.TOO_MANY_CAUSES, left[0].at.offset, subject=rule)
+            return
         for each in left:
             # A baseline must be able to tell a new access from an old one with the same index.
             is_split = module.options.has_baseline and not each.branch
             yield from each.by_instruction() if is_split else [each]
         causes = {block.number for each in left if (block := graph.block_of(each.branch))}
-        if not causes or layer == MOST_LAYERS:
+        if not causes:
             return
         accepted |= causes
         found = [each for each in hazards(demands, graph, accepted, layer) if each.branch]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from spvcfg._base.errors import Error
-from spvcfg._base.options import OPTIONAL_RULES, Options
+from spvcfg._base.options import NOT_CHECKED, OPTIONAL_RULES, Options
 from spvcfg._base.text import suggestion
 from spvcfg._rules import PORTABLE_RULES, RULES
 from spvcfg._rules.external import OUTSIDE
@@ -41,7 +41,10 @@ def selecting(
     selected = selected and asked
     if selected and selected <= ignored:
         raise Error("every selected rule is ignored")
-    # A module that cannot be read has not passed the selected rules.
-    skipped = ignored.union(RULES.keys() - selected - {"malformed-module"} if selected else ())
+    if selected and selected - ignored == {NOT_CHECKED}:
+        raise Error(f"{NOT_CHECKED} says what other rules could not examine; select those too")
+    # What cannot be read or examined has not passed the selected rules.
+    always = {"malformed-module", NOT_CHECKED}
+    skipped = ignored.union(RULES.keys() - selected - always if selected else ())
     is_portable = options.portable or not asked.isdisjoint(PORTABLE_RULES)
     return options._replace(skipped=skipped, portable=is_portable, added=asked & OPTIONAL_RULES)

@@ -12,6 +12,7 @@ from spvcfg._base.options import (
     SWITCHES,
     Options,
     checked,
+    overridden,
 )
 
 
@@ -66,6 +67,19 @@ def add_host_options(parser: ArgumentParser) -> None:
 def add_jobs(parser: ArgumentParser) -> None:
     help = "processes to use (default: all cores, when that pays)"
     parser.add_argument("-j", "--jobs", type=whole_number, metavar="N", help=help)
+
+
+def add_config(parser: ArgumentParser) -> None:
+    help = "default: the nearest spvcfg.toml or pyproject.toml"
+    parser.add_argument("--config", metavar="FILE", help=help)
+    parser.add_argument("--no-config", action="store_true", help="read no configuration file")
+
+
+def add_compiling(parser: ArgumentParser) -> None:
+    help = "compile GLSL, HLSL and Slang sources as the [[shaders]] tables say, and take those"
+    parser.add_argument("--sources", action="store_true", help=help)
+    help = "compile sources by a command such as 'glslangValidator -V -g {} -o {out}'"
+    parser.add_argument("--compile", metavar="CMD", help=help)
 
 
 def add_include(parser: ArgumentParser) -> None:
@@ -130,7 +144,7 @@ def add_validator_options(parser: ArgumentParser) -> None:
 
 def options_from(arguments: Namespace) -> Options:
     given = {name: getattr(arguments, name, None) for name in Options._fields}
-    given["spec"] = given["spec"] and tuple(dict(given["spec"]).items())
+    given["spec"] = given["spec"] and overridden(given["spec"])
     options = Options(**{name: value for name, value in given.items() if value is not None})
     names = *OTHER_LIMITS, *OTHER_LAYOUTS, *OTHER_SWITCHES
     others = ((name, getattr(arguments, name.replace("-", "_"), None)) for name in names)

@@ -2,14 +2,15 @@
 
 import os
 from argparse import Namespace
+from collections.abc import Callable
 
 from spvcfg._base.errors import Error
 from spvcfg._base.files import write_whole
 from spvcfg._base.options import Options
-from spvcfg._base.text import counted
+from spvcfg._base.text import counted, listed
 from spvcfg._cli.outputs import claim_for_report
 from spvcfg._cli.terminal import remark
-from spvcfg._formats.results import Results
+from spvcfg._formats.results import Results, title
 from spvcfg._report.baseline import Baseline
 from spvcfg._rules.external import SPIRV_VAL
 
@@ -32,13 +33,27 @@ class Baselines:
         self._file = (
             Baseline(arguments.baseline).read() if new is None else _for_writing(new, inputs)
         )
+        self._is_new = new is not None
         self._skipped = options.skipped.union(() if arguments.full else [SPIRV_VAL])
+
+    def added_to(self, options_for: Callable[[str], Options]) -> Callable[[str], Options]:
+        """So that each file's check knows which of its faults are recorded."""
+
+        def with_entries(path: str) -> Options:
+            recorded = None if self._is_new else self._file.recorded_for(path)
+            return options_for(path)._replace(recorded=recorded)
+
+        return with_entries
 
     def write(self, results: Results) -> str:
         if results.problems:
             raise Error("no baseline was written, since not every path could be checked")
         file = self._file
         write_whole(file.path, file.record(results.reports, self._skipped).encode())
+        stand_ins = (each._if_accepted for each in results.reports)
+        unread = [each for each in stand_ins if each is not None and each._is_unread]
+        if names := listed(title(each) for each in unread if each.findings):
+            remark(f"note: the errors of {names} keep all else from view, so not-checked will stay")
         return f"wrote {counted(sum(file.entries.values()), 'finding')} to {file.path}"
 
     def apply(self, results: Results) -> None:

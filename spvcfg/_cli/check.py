@@ -8,18 +8,20 @@ from importlib import import_module
 from typing import NamedTuple
 
 from spvcfg._base.errors import Error
-from spvcfg._base.options import DECODERS, Options
+from spvcfg._base.options import DECODERS, NOT_CHECKED, Options
 from spvcfg._base.pool import core_count, spread
 from spvcfg._base.text import printable
-from spvcfg._cli.selecting import Job, Selection, add_selecting, plainly_valid, select
+from spvcfg._cli.arguments import add_compiling
+from spvcfg._cli.selecting import Job, Selection, add_selecting, plainly_valid, problem_with, select
 from spvcfg._cli.terminal import Progress, complain, emit, remark_lines, wants_color
 from spvcfg._formats import FORMATS
 from spvcfg._formats.results import Results, Style
 from spvcfg._inputs.discover import Problem, is_module_name
 from spvcfg._inputs.forms import units_at
-from spvcfg._pipeline.check import check_all, require_constants
+from spvcfg._module.facts import Screening
+from spvcfg._pipeline.check import check_all
 from spvcfg._report.report import Report
-from spvcfg._sources.builds import LANGUAGES
+from spvcfg._sources.builds import LANGUAGES, WGSL
 
 # With fewer files than this for each, more processes cost more than they save.
 _FILES_PER_JOB, _FILES_PER_SLOW_JOB = 100, 3
@@ -34,12 +36,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--decoder", choices=DECODERS, help="construct is the slow reference (default: native)")
     help = "also run all of spirv-val; this needs SPIRV-Tools"
     add("--full", action=BooleanOptionalAction, help=help)
-    help = "compile GLSL, HLSL and Slang sources as the [[shaders]] tables say, and check those"
-    add("--sources", action="store_true", help=help)
-    help = "with --sources: only this language; may be repeated"
-    add("--language", action="append", choices=LANGUAGES, help=help)
-    help = "check sources, by a command such as 'glslangValidator -V -g {} -o {out}'"
-    add("--compile", metavar="CMD", help=help)
+    add_compiling(parser)
+    help = "for sources: only this language; may be repeated. wgsl needs --compile"
+    add("--language", action="append", choices=(*LANGUAGES, WGSL), help=help)
     help = "for sources: take a file for the shaders that may depend on it, as a hook needs"
     add("--includers", action="store_true", help=help)
     help = "spirv-val's job alone: each module's verdict and first error, with no warning or advice"
@@ -59,41 +58,23 @@ class _Task(NamedTuple):
 
 
 def _check_source(task: _Task, job: Job) -> list[Report]:
-    from spvcfg._pipeline.compile import by_command, by_language, check_source
-    from spvcfg._sources.entry_points import is_part_of_a_module
-    from spvcfg._sources.texts import text_or_nothing
+    from spvcfg._pipeline.compile import compile_source
 
-    path, options, _, build = job
-    if task.command is not None:
-        attempts = by_command(task.command, options)
-    elif build.language == "slang" and is_part_of_a_module(text_or_nothing(path)):
-        return []
-    elif build.stage or build.language == "slang":
-        attempts = by_language(build, options)
-        options = (
-            options._replace(before_hlsl_legalization=True) if build.language == "hlsl" else options
-        )
-    elif os.path.isfile(path):
-        raise Error("has no known stage; give it by `stage` in a [[shaders]] table")
-    else:
-        raise Error("cannot be compiled: it is no file")
-    return check_source(
-        path, attempts, options, task.tools, partial(check_all, options, task.validator)
-    )
+    compiled = compile_source(job.path, job.build, task.command, job.options, task.tools)
+    if isinstance(compiled, Report):
+        return [compiled]
+    reports = check_all(compiled.options, task.validator, compiled.units)
+    return list(map(compiled.as_source, reports))
 
 
 def _check_file(task: _Task, job: Job) -> list[Report] | Problem:
-    path, options, is_wanted, _ = job
     try:
-        if task.command is not None or (task.of_sources and not is_module_name(path)):
+        if task.command is not None or (task.of_sources and not is_module_name(job.path)):
             return _check_source(task, job)
-        return list(
-            check_all(options, task.validator, units_at(path, options, task.tools, is_wanted))
-        )
-    except Error as error:
-        return Problem(path, str(error))
-    except MemoryError:
-        return Problem(path, "out of memory")
+        units = units_at(job.path, job.options, task.tools, job.is_wanted)
+        return list(check_all(job.options, task.validator, units, job.screening))
+    except Exception as error:
+        return problem_with(job.path, error)
 
 
 def _validator(arguments: Namespace, options: Options) -> str:
@@ -108,7 +89,7 @@ def _validator(arguments: Namespace, options: Options) -> str:
 def _require_compilers(arguments: Namespace, selection: Selection, jobs: list[Job]) -> None:
     """So that a missing one is named once, and not for each file."""
     from spvcfg._pipeline.compile import by_command
-    from spvcfg._sources.compilers import compiler_for
+    from spvcfg._sources.compilers import prepare
 
     if arguments.compile is not None:
         by_command(arguments.compile, selection.options)
@@ -116,7 +97,7 @@ def _require_compilers(arguments: Namespace, selection: Selection, jobs: list[Jo
         shaders = set(filter(selection.project.is_shader, selection.files))
         for job in jobs:
             if job.path in shaders:
-                compiler_for(job.build.language)
+                prepare(job.build.language)
 
 
 def _add(results: Results, outcomes: list[tuple[Job, list[Report] | Problem]]) -> None:
@@ -132,6 +113,23 @@ def _add(results: Results, outcomes: list[tuple[Job, list[Report] | Problem]]) -
         results.reports.extend(checked[0][1])
 
 
+def _tellers(
+    plain: dict[str, Screening], selection: Selection, arguments: Namespace
+) -> dict[str, str]:
+    """For each file whose only finding is `not-checked`: the file to word that finding from.
+
+    The text format shows the first for each reason and counts the rest, so those are not opened.
+    """
+    is_counted = arguments.format in (None, "text") and not selection.options.has_baseline
+    firsts, found = dict[int, str](), dict[str, str]()
+    for path in selection.files:
+        screening = plain.get(path)
+        if screening and screening.has_gap and selection.options_for(path).runs(NOT_CHECKED):
+            is_alike = is_counted and not screening.has_strings
+            found[path] = firsts.setdefault(screening.seen, path) if is_alike else path
+    return found
+
+
 def _check_files(selection: Selection, arguments: Namespace) -> Results:
     files, cores = selection.files, arguments.jobs or core_count()
     validator = _validator(arguments, selection.options) if arguments.full else None
@@ -144,11 +142,14 @@ def _check_files(selection: Selection, arguments: Namespace) -> Results:
     with Progress(total, "files", arguments.quiet) as progress:
         plain = plainly_valid(ordinary, selection.options, cores, progress)
         jobs = [job for path in files if path not in plain for job in selection.jobs(path)]
+        slow, told_by = len(jobs), _tellers(plain, selection, arguments)
+        for path in dict.fromkeys(told_by.values()):
+            jobs.append(selection.job(path)._replace(screening=plain.pop(path)))
         if selection.sources:
             _require_compilers(arguments, selection, jobs)
         # A few files are done sooner than a pool starts, unless the user knows them to be large.
-        is_asked = arguments.jobs and (not plain or len(jobs) > _FILES_PER_JOB)
-        worthwhile = len(jobs) // (_FILES_PER_SLOW_JOB if is_slow else _FILES_PER_JOB)
+        is_asked = arguments.jobs and (not plain or slow > _FILES_PER_JOB)
+        worthwhile = slow // (_FILES_PER_SLOW_JOB if is_slow else _FILES_PER_JOB)
         found = spread(
             partial(_check_file, task),
             jobs,
@@ -161,10 +162,24 @@ def _check_files(selection: Selection, arguments: Namespace) -> Results:
     results = Results([], [])
     for path in files:
         if path in plain:
-            results.reports.append(Report(path, simulation=plain[path]))
+            told = outcomes[told_by[path]][0][1] if path in told_by else []
+            if isinstance(told, Problem):  # the file has gone since the triage
+                results.problems.append(told._replace(path=path))
+                continue
+            gap = told[0].findings if told else ()
+            results.reports.append(Report(path, None, gap, simulation=plain[path].seen))
         else:
             _add(results, outcomes[path])
     return results
+
+
+def _add_left_out(selection: Selection, results: Results) -> None:
+    assert selection.sources
+    failed = {path for path, _ in results.problems}
+    reports = selection.sources.completed(
+        results.reports, failed, selection.is_excluded, selection.options_for
+    )
+    results.reports[:] = sorted(reports, key=lambda report: report.path or "")
 
 
 def _notes_on_sources(selection: Selection, results: Results) -> tuple[list[str], list[Report]]:
@@ -174,9 +189,7 @@ def _notes_on_sources(selection: Selection, results: Results) -> tuple[list[str]
     sources = selection.sources
     assert sources
     failures = list(common_failures(results.reports, selection.project, lambda: sources.files))
-    seen = {each.path or "" for each in results.reports} | {path for path, _ in results.problems}
-    notes = [note for _, note in failures] + [*sources.left_out(seen, selection.is_excluded)]
-    notes += sources.other_entry_points(each.path or "" for each in results.reports)
+    notes = [*(note for _, note in failures), *sources.other_languages(selection.is_excluded)]
     notes += sources.other_configurations() if failures else ()
     return notes, [report for failing, _ in failures for report in failing[1:]]
 
@@ -201,8 +214,10 @@ def _check_usage(arguments: Namespace) -> None:
 def run(arguments: Namespace) -> int:
     if arguments.includers and arguments.compile is None and not arguments.sources:
         raise Error("--includers goes with --sources or --compile")
-    if arguments.language and not arguments.sources:
-        raise Error("--language goes with --sources")
+    if arguments.language and arguments.compile is None and not arguments.sources:
+        raise Error("--language goes with --sources or --compile")
+    if WGSL in (arguments.language or ()) and arguments.compile is None:
+        raise Error("--language wgsl needs a compiler, as in --compile 'naga -g {} {out}'")
     if (
         not arguments.paths
         and not arguments.includers
@@ -223,12 +238,16 @@ def run(arguments: Namespace) -> int:
         from spvcfg._cli import baselines
 
         baseline = baselines.Baselines(arguments, selection.options, inputs)
+        selection = selection._replace(options_for=baseline.added_to(selection.options_for))
     results = _check_files(selection, arguments)
+    if selection.sources:
+        _add_left_out(selection, results)
     if not results.reports and not results.problems and selection.optional:
         results.problems.append(Problem(arguments.paths[0], "no file there holds a module"))
-    if "spec" in selection.flags and results.reports:
-        keys = (key for report in results.reports for key in report._constants)
-        require_constants(selection.options._replace(spec=selection.flags["spec"]), keys)
+    if selection.options.spec or selection.project.tables:
+        from spvcfg._cli import unused_constants
+
+        remark_lines("\n".join(unused_constants.judge(selection, results)))
     results.problems[:] = sorted(results.problems + selection.problems)
     for path, message in results.problems:
         complain(f"{path}: {message}")

@@ -15,7 +15,7 @@ from spvcfg._base.errors import Error
 from spvcfg._base.files import descriptor_named, write_together, write_whole
 from spvcfg._base.pool import core_count, spread, tidily, undisturbed
 from spvcfg._cli.outputs import claim_for_module, looks_like_a_glob, missing_name
-from spvcfg._cli.selecting import Job, add_selecting, plainly_valid, select
+from spvcfg._cli.selecting import Job, add_selecting, plainly_valid, problem_with, select
 from spvcfg._cli.terminal import Progress, complain, emit, emit_bytes, remark_lines, wants_color
 from spvcfg._formats import repairs
 from spvcfg._formats.repairs import Repaired
@@ -98,7 +98,7 @@ def _deliver(fixed: Fixed, task: _Task, unwritten: dict[str, bytes]) -> Repaired
 
 
 def _fix_file(task: _Task, unwritten: dict[str, bytes], job: Job) -> list[Repaired] | Problem:
-    path, options, is_wanted, _ = job
+    path, options, is_wanted = job[:3]
 
     def fix(unit: Unit) -> Repaired:
         fixed = Fixed(unit, file, options, task.allows_unsafe, task.prunes)
@@ -112,10 +112,8 @@ def _fix_file(task: _Task, unwritten: dict[str, bytes], job: Job) -> list[Repair
         )
         chosen = [only_unit(units, task.module)] if task.output or task.module else units
         return [*map(fix, chosen)]
-    except Error as error:
-        return Problem(path, str(error))
-    except MemoryError:
-        return Problem(path, "out of memory")
+    except Exception as error:
+        return problem_with(path, error)
 
 
 def _fix_files(task: _Task, jobs: list[Job]) -> dict[str, list[Repaired] | Problem]:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from spvcfg._base.errors import Error
 from spvcfg._base.options import Options
 from spvcfg._base.pool import in_threads
+from spvcfg._base.text import clipped
 from spvcfg._cli import arguments as shared
 from spvcfg._cli.config import COLORS, Config, find_config, load_config
 from spvcfg._cli.terminal import remark
@@ -20,7 +21,7 @@ from spvcfg._inputs.discover import (
     expanded,
     is_module_name,
 )
-from spvcfg._module.facts import SUSPECT, triage
+from spvcfg._module.facts import SUSPECT, Screening, triage
 from spvcfg._sources.builds import HOST_FIELDS, Build, Project, Settings
 
 if TYPE_CHECKING:
@@ -43,8 +44,7 @@ def add_selecting(parser: ArgumentParser, strict_help: str, portable_help: str) 
     add("--no-exclude", action="store_true", help="skip no path, whatever the configuration says")
     shared.add_include(parser)
     shared.add_jobs(parser)
-    add("--config", metavar="FILE", help="default: the nearest spvcfg.toml or pyproject.toml")
-    add("--no-config", action="store_true", help="read no configuration file")
+    shared.add_config(parser)
     shared.add_oracle(parser, "SPIRV-Tools, needed only for assembly text")
     shared.add_host_options(parser)
     shared.add_validator_options(parser)
@@ -55,6 +55,7 @@ class Job(NamedTuple):
     options: Options
     is_wanted: bool
     build: Build
+    screening: Screening | None = None  # if the triage has seen it
 
 
 class Selection(NamedTuple):
@@ -69,6 +70,8 @@ class Selection(NamedTuple):
     project: Project
     sources: Sources | None
     is_excluded: Callable[[str], bool]
+    configured_spec: tuple[tuple[str, str], ...]  # at the top of the configuration
+    is_whole: bool  # it has every file of the project that this kind of run checks
 
     def job(self, path: str, build: Build | None = None) -> Job:
         build = build or self.project.common(path)
@@ -135,7 +138,7 @@ def _is_full_run(arguments: Namespace, base: str) -> bool:
     roots = (
         os.path.join(os.path.realpath(each), "") for each in arguments.paths if os.path.isdir(each)
     )
-    return getattr(arguments, "includers", False) or any(map(inside.startswith, roots))
+    return any(map(inside.startswith, roots))
 
 
 def select(arguments: Namespace, obeys_exclusions: bool = True) -> Selection:
@@ -163,10 +166,12 @@ def select(arguments: Namespace, obeys_exclusions: bool = True) -> Selection:
     paths = sources.changed() if sources and arguments.includers else paths
     is_named = sources.is_shader if sources else is_module_name
     files, problems = discover(paths, excluded if is_obeyed else None, included, is_named)
-    if project.tables and _is_full_run(arguments, config.base):
+    hook = sources if sources and arguments.includers else None
+    is_full = bool(config.path) and _is_full_run(arguments, config.base)
+    if project.tables and (hook or is_full):
         from spvcfg._cli.sources import require_matches
 
-        known = sources.files if sources and arguments.includers else files
+        known = hook.files if hook else files
         require_matches(project, known, sources is not None, config.path)
     if not files and not problems and (arguments.paths or sources):
         why = "every path is excluded" if paths else "no shader depends on these files"
@@ -187,22 +192,32 @@ def select(arguments: Namespace, obeys_exclusions: bool = True) -> Selection:
         project,
         sources,
         is_excluded,
+        config.settings.get("spec", ()),
+        (is_full or bool(hook and hook.compiles_all)) and not getattr(arguments, "language", None),
     )
 
 
 def plainly_valid(
     files: list[str], options: Options, jobs: int, progress: Callable[[int], None]
-) -> dict[str, int]:
-    """The files on which no rule could fire, each with the outcome of its simulation."""
-    starts, plain = iter(range(0, len(files), _BATCH_SIZE)), dict[str, int]()
+) -> dict[str, Screening]:
+    """The files in which no rule could find a fault, each with the outcome of its simulation."""
+    starts, plain = iter(range(0, len(files), _BATCH_SIZE)), dict[str, Screening]()
 
     def sift(_: int) -> None:
         for start in starts:
             batch = files[start : start + _BATCH_SIZE]
             verdicts = zip(batch, triage(batch, options), strict=True)
-            plain.update([each for each in verdicts if each[1] != SUSPECT])
+            plain.update([each for each in verdicts if each[1].seen != SUSPECT])
             progress(len(plain))
 
     if len(files) > 1:
         in_threads(sift, range(min(jobs, len(files) // _BATCH_SIZE + 1)))
     return plain
+
+
+def problem_with(path: str, error: Exception) -> Problem:
+    """Whatever goes wrong with one file, the reports on the others must not be lost."""
+    if isinstance(error, Error | MemoryError):
+        return Problem(path, str(error) if isinstance(error, Error) else "out of memory")
+    cause = f"{type(error).__name__}: {clipped(str(error), 200)}"
+    return Problem(path, f"spvcfg failed on it ({cause}), which is a bug; please report it")

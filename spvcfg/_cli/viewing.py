@@ -6,29 +6,91 @@ from spvcfg._api.functions import unit_of
 from spvcfg._base.errors import Error, MalformedModuleError
 from spvcfg._base.text import listed
 from spvcfg._cli import arguments as shared
+from spvcfg._cli.selecting import Job, select
+from spvcfg._cli.terminal import remark
+from spvcfg._inputs.discover import is_module_name
+from spvcfg._inputs.forms import only_unit
 from spvcfg._module.graph import Function
-from spvcfg._pipeline.check import require_constants
+from spvcfg._pipeline.constants import require_constants
+from spvcfg._report.report import Report
 from spvcfg._views.view import View
+
+# What `check` would take from flags that these commands lack. They show warnings as warnings.
+_UNLIKE_CHECK = {
+    **dict.fromkeys(("select", "exclude", "include", "language", "write_baseline")),
+    "no_exclude": True,
+    "includers": False,
+    "strict": False,
+    "baseline": "",
+}
 
 
 def add_viewing(parser: ArgumentParser, default: str) -> None:
     shared.add_one_module(parser)
     help = f"by name or %%id; may be repeated (default: {default})"
     parser.add_argument("--function", action="append", metavar="NAME", help=help)
+    shared.add_compiling(parser)
+    help = "which variant of a [[shaders]] table, as findings name it (default: the first)"
+    parser.add_argument("--variant", metavar="NAME", help=help)
+    shared.add_config(parser)
     shared.add_oracle(parser, "SPIRV-Tools, needed only for assembly text")
     shared.add_host_options(parser)
     shared.add_validator_options(parser)
 
 
+def _variant(arguments: Namespace) -> Job:
+    as_check = Namespace(**{**vars(arguments), **_UNLIKE_CHECK}, paths=[arguments.file])
+    jobs = select(as_check).jobs(arguments.file)
+    names, wanted = [each.build.variant or "default" for each in jobs], arguments.variant
+    known = listed((f"[{name}]" for name in names), most=12)
+    if wanted is None:
+        if len(jobs) > 1:
+            remark(f"note: this is the first of the variants {known}; see --variant")
+        return jobs[0]
+    wanted = wanted if wanted in names else wanted.removeprefix("[").removesuffix("]")
+    if wanted not in names:
+        raise Error(f"{arguments.file} has no variant [{wanted}]; it has {known}")
+    return jobs[names.index(wanted)]
+
+
+def _view_of_source(arguments: Namespace, job: Job) -> View:
+    from spvcfg._pipeline.compile import compile_source
+
+    try:
+        made = compile_source(job.path, job.build, arguments.compile, job.options, arguments.oracle)
+        if not isinstance(made, Report):
+            return View(only_unit(made.units, arguments.module), made.options, made.as_source)
+    except Error as error:
+        raise type(error)(f"{job.path}: {error}") from None
+    if made._is_library:
+        raise Error(f"{job.path} has no entry point; name a shader that imports it")
+    first = next(iter(made.findings), None)
+    place = f"{first.source.file}:{first.source.line}: " if first and first.source else ""
+    raise MalformedModuleError(f"it does not compile: {place}{first.message if first else ''}")
+
+
+def _view(arguments: Namespace) -> View:
+    if not arguments.sources and arguments.compile is None:
+        if arguments.variant is not None or arguments.config:
+            raise Error("--variant and --config go with --sources or --compile")
+        options = shared.options_from(arguments)
+    else:
+        job = _variant(arguments)
+        if arguments.compile is not None or not is_module_name(job.path):
+            return _view_of_source(arguments, job)
+        options = job.options
+    return View(unit_of(arguments.file, arguments.module, options, arguments.oracle), options)
+
+
 def open_named(arguments: Namespace) -> tuple[View, list[Function]]:
     """The module, and the functions that --function names."""
-    options = shared.options_from(arguments)
-    unit = unit_of(arguments.file, arguments.module, options, arguments.oracle)
     try:
-        view = View(unit, options)
-        require_constants(options, view.module.host.keys)
+        view = _view(arguments)
     except MalformedModuleError as error:
-        raise MalformedModuleError(f"{arguments.file}: {error}") from None
+        hint = f"; {error.help}" if "--sources" in error.help else ""
+        raise MalformedModuleError(f"{arguments.file}: {error}{hint}") from None
+    for note in require_constants(arguments.spec or (), view.module.host.keys):
+        remark(note)
     try:
         return view, list(dict.fromkeys(map(view.function, arguments.function or ())))
     except KeyError as error:

@@ -1,55 +1,83 @@
 """The default format: each finding in full, then a one-line summary."""
 
-from collections import Counter
+from __future__ import annotations
 
-from spvcfg._base.text import counted, printable
-from spvcfg._formats.results import Results, Style, not_simulated, simulation_notes, title
+from collections import Counter
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from spvcfg._base.text import counted, listed, printable
+from spvcfg._formats.results import Results, Style, title
+from spvcfg._report.outcomes import OUTCOMES
 from spvcfg._report.printing import findings_text, paint
 from spvcfg._report.report import Report
+
+if TYPE_CHECKING:
+    from spvcfg._report.findings import Finding
+
+_MOST_NAMED = 3
 
 
 def report_text(report: Report, color: bool) -> str:
     return findings_text(report.path, report.name, report.findings, report.omitted, color)
 
 
+def _verdict(results: Results, color: bool, is_full: bool) -> str:
+    modules = [each for each in results.reports if not each._is_unread]
+    total, known = counted(len(modules), "module"), any(each._known for each in modules)
+    if invalid := sum(report._fails for report in modules):
+        fault = "with new errors" if known else "invalid"
+        return paint(f"{invalid:,} of {total} {fault}", "error", color)
+    if unseen := sum(bool(each._partly_seen) for each in modules):
+        return paint(f"{unseen:,} of {total} only partly checked", "warning", color)
+    good = "with no new error" if known else "valid" if is_full else "with valid control flow"
+    is_whole = not results.problems and len(modules) == len(results.reports)
+    return paint(f"{total} {good}" if modules else "no module checked", "good", color and is_whole)
+
+
 def summary(results: Results, color: bool, is_full: bool = False) -> str:
-    total = counted(len(results.reports), "module")
-    invalid = sum(report._fails for report in results.reports)
     shown = [f.severity for r in results.reports for f in r.findings if f.caused_by is None]
     unlisted = sum(sum(report.omitted.values()) for report in results.reports if report.omitted)
     parts = [counted(shown.count(kind), kind) for kind in ("error", "warning") if kind in shown]
     parts += [f"{unlisted:,} more not listed"] * bool(unlisted)
     detail = f" ({', '.join(parts)})" if parts else ""
     known = sum(report._known for report in results.reports)
-    unseen = sum(bool(each._partly_seen) and not each._fails for each in results.reports)
-    if invalid:
-        verdict = paint(
-            f"{invalid:,} of {total} {'with new errors' if known else 'invalid'}", "error", color
-        )
-    elif unseen:
-        verdict = paint(f"{unseen:,} of {total} only partly checked", "warning", color)
-    else:
-        good = "with no new error" if known else "valid" if is_full else "with valid control flow"
-        verdict = paint(f"{total} {good}", "good", color and not results.problems)
     detail += f"; {counted(known, 'finding')} in the baseline" * bool(known)
-    variants = sum(report._variants for report in results.reports)
-    detail += f"; {variants:,} variants checked" * (variants > len(results.reports))
-    missed = Counter(o.verdict for o, reports in not_simulated(results).items() for _ in reports)
-    detail += "".join(f"; {count:,} {verdict}" for verdict, count in sorted(missed.items()))
-    skipped = f"; {counted(len(results.problems), 'path')} not checked" if results.problems else ""
-    return verdict + detail + skipped
+    modules = [each for each in results.reports if not each._is_unread]
+    variants = sum(report._variants for report in modules)
+    detail += f"; {variants:,} variants checked" * (variants > len(modules))
+    missed = Counter(OUTCOMES[report._simulation].verdict for report in modules)
+    detail += "".join(f"; {count:,} {how}" for how, count in sorted(missed.items()) if how)
+    skipped = len(results.problems) + len(results.reports) - len(modules)
+    detail += f"; {counted(skipped, 'path')} not checked" * bool(skipped)
+    return _verdict(results, color, is_full) + detail
+
+
+def _gaps(reports: list[Report], color: bool) -> Iterator[str]:
+    """The first `not-checked` finding for each reason, with a count of the others."""
+    by_reason = dict[str, list[tuple[Report, "Finding"]]]()
+    for report in reports:
+        for finding in (each for each in report.findings if each._reason):
+            by_reason.setdefault(finding._reason, []).append((report, finding))
+    for (report, finding), *others in by_reason.values():
+        from dataclasses import replace
+
+        names = listed(dict.fromkeys(title(each) for each, _ in others), most=_MOST_NAMED)
+        more = f"the same reason holds for {len(others):,} more, in {names}; "
+        notes = [printable(more + "--format concise lists them all")] if others else []
+        shown = replace(finding, notes=(*finding.notes, *notes), caused_by=None)
+        yield findings_text(report.path, report.name, [shown], {}, color)
 
 
 def render(results: Results, style: Style) -> str:
-    parts = [
-        report_text(report, style.color)
-        for report in results.reports
-        if (report.findings or report.omitted) and report not in style.repeats
-    ]
+    parts = []
+    for report in (each for each in results.reports if each not in style.repeats):
+        if (faults := [each for each in report.findings if not each._reason]) or report.omitted:
+            omitted = report.omitted
+            parts.append(findings_text(report.path, report.name, faults, omitted, style.color))
+    parts += _gaps(results.reports, style.color)
     partial = (each for each in results.reports if each._note and not each.findings)
     parts += (printable(f"note: {title(each)}: {each._note}") for each in partial)
     if not style.quiet and results.reports:
-        notes = [printable(f"note: {note}") for _, note in simulation_notes(results)]
-        parts += ["\n".join(notes)] * bool(notes)
         parts.append(summary(results, style.color, style.is_full))
     return "\n\n".join(parts) + "\n" * bool(parts)

@@ -63,7 +63,7 @@ def _identify(data: bytes, text: str | None) -> tuple[str, str]:
     code = re.sub(r"//[^\n]*|/\*.*?(?:\*/|\Z)", " ", text, flags=re.S)
     for pattern, (language, compiler) in _LANGUAGES.items():
         if re.search(pattern, code, re.M):
-            return f"{language} source code", f"compile it first, with {compiler}"
+            return f"{language} source code", f"add --sources; or compile it first, with {compiler}"
     return "text that holds neither assembly nor an array that begins with the magic number", ""
 
 

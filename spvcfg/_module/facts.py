@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from functools import lru_cache, partial
-from typing import TYPE_CHECKING, Any, NoReturn, cast
+from struct import iter_unpack
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, cast
 
 from spvcfg._base.errors import MalformedModuleError
 from spvcfg._base.options import Options
@@ -142,21 +143,35 @@ def analyses(options: Options) -> int:
     return sum(bit for bit, rules in _ANALYSES.items() if any(map(options.runs, rules.split())))
 
 
-def screen(facts: cfg_module, options: Options) -> int:
-    """SUSPECT if a rule might fire; else the `cfg_outcome` of the simulation."""
-    return lib.cfg_screen(facts, analyses(options))
+class Screening(NamedTuple):
+    """See `cfg_screening`."""
+
+    seen: int  # SUSPECT, or else the `cfg_outcome` of the simulation
+    entry: int = 0
+    at: int = 0
+    has_strings: int = 0
+
+    @property
+    def has_gap(self) -> bool:
+        return lib.CFG_SIMULATED < self.seen < SUSPECT
 
 
-def triage(paths: Sequence[str], options: Options) -> bytes:
+def screen(facts: cfg_module, options: Options) -> Screening:
+    found = lib.cfg_screen(facts, analyses(options))
+    return Screening(found.seen, found.entry, found.at, found.has_strings)
+
+
+def triage(paths: Sequence[str], options: Options) -> list[Screening]:
     """What `screen` would give for each file; SUSPECT for all but binary modules."""
     joined = "\0".join(paths)
     has_host = options.spec or options.workgroup_size or options.subgroup_sizes
     is_ordinary = options.decoder == "native" and not options.portable and not has_host
     if not is_ordinary or "-" in paths or joined.count("\0") >= len(paths):
-        return bytes([SUSPECT] * len(paths))
-    verdicts: Any = ffi.new("uint8_t[]", len(paths))
+        return [Screening(SUSPECT)] * len(paths)
+    verdicts: Any = ffi.new("cfg_screening[]", len(paths))
     lib.cfg_triage(os.fsencode(joined), len(paths), _limits(options), analyses(options), verdicts)
-    return bytes(ffi.buffer(verdicts))
+    rows = iter_unpack("III4xI", ffi.buffer(verdicts))  # far quicker than cffi's own fields
+    return list(map(Screening._make, rows))
 
 
 def close_facts(facts: cfg_module) -> None:

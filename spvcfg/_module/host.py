@@ -1,13 +1,13 @@
 """A module's specialisation constants, and the values that the host gives them."""
 
 import struct
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from functools import cached_property
 from typing import Any
 
 from spvcfg._base.errors import Error
 from spvcfg._binary import op
-from spvcfg._binary.enums import Decoration
+from spvcfg._binary.enums import BuiltIn, Decoration, ExecutionMode
 from spvcfg._module.code import Code, Instruction
 from spvcfg._module.facts import require_memory
 from spvcfg._native import ffi, lib
@@ -34,6 +34,11 @@ def _described(kind: Instruction) -> str:
     if kind.opcode != op.TypeInt:
         return "true or false" if kind.opcode == op.TypeBool else "a number"
     return f"{'a signed' if kind.signedness else 'an unsigned'} integer of {kind.width} bits"
+
+
+def plain_key(key: str) -> str:
+    """A SpecId without its leading zeros, or a name as it is."""
+    return key.lstrip("0") or "0" if key.isdigit() else key
 
 
 def specialisations(values: Mapping[int, int]) -> Any:
@@ -65,10 +70,26 @@ class Host:
     def keys(self) -> tuple[str, ...]:
         return tuple(self._by_key)
 
+    def keys_of(self, constants: Iterable[int]) -> list[str]:
+        """As `--spec` would give them: by name if they have one, in the order of their SpecIds."""
+        preferred = {number: key for key, number in reversed(self._by_key.items())}
+        return [preferred[number] for number in sorted({self.spec_ids[id] for id in constants})]
+
+    def unmatched_names(self, spec: Sequence[tuple[str, str]]) -> list[str]:
+        """Those that may be meant for one of its constants, whose names are stripped."""
+        names = [key for key, _ in spec if not key.isdigit()]
+        is_stripped = names and self.spec_ids and self.spec_ids.keys().isdisjoint(self._code.names)
+        return names if is_stripped and self.spec_ids.keys() - self.values.keys() else []
+
+    def sizing_constants(self) -> Set[int]:
+        """Those with a SpecId that a workgroup size is computed from."""
+        sizes = [id for id, each in self._code.built_ins.items() if each == BuiltIn.WorkgroupSize]
+        modes = (each for each in self._code.settings if each.opcode == op.ExecutionModeId)
+        sizes += (id for i in modes if i.mode == ExecutionMode.LocalSizeId for id in i.words[3:])
+        return {each for id in sizes for each in self.settable_in(id)}
+
     def setting_of(self, constant: int) -> str:
-        """As `--spec` would give it, by its name if it has one."""
-        number, found = self.spec_ids[constant], self._code.definition(constant)
-        key = next(key for key, each in self._by_key.items() if each == number)
+        (key,), found = self.keys_of([constant]), self._code.definition(constant)
         default = (
             found.literal
             if found and found.opcode == op.SpecConstant
@@ -88,7 +109,7 @@ class Host:
 
     def set(self, spec: Sequence[tuple[str, str]]) -> None:
         for key, text in spec:
-            wanted = self._by_key.get(key.lstrip("0") or "0" if key.isdigit() else key)
+            wanted = self._by_key.get(plain_key(key))
             for id in (id for id, number in self.spec_ids.items() if number == wanted):
                 kind = self._code.type_of(id)
                 if not kind or kind.opcode not in (op.TypeBool, op.TypeInt, op.TypeFloat):

@@ -16,7 +16,7 @@ _CONSTANTS = {"0": _NO, "1": _YES}
 _MOST_READINGS = 8
 
 
-def _without_comments(text: str) -> str:
+def without_comments(text: str) -> str:
     def blank(match: re.Match[str]) -> str:
         return match[0] if match[0][0] == '"' else " " + "\n" * match[0].count("\n")
 
@@ -46,7 +46,7 @@ def _lines(code: str) -> Iterator[tuple[int, re.Match[str] | None, bool]]:
 def _numbered(file: str, text: str, step: int) -> Iterator[tuple[Place | None, str]]:
     """Each line of code at every place that it may have; None if that could be anywhere."""
     lines, readings = text.split("\n"), {(file, 1)}
-    for position, directive, is_sure in _lines(_without_comments(text)):
+    for position, directive, is_sure in _lines(without_comments(text)):
         if not directive:
             yield from (((name, position + shift), lines[position]) for name, shift in readings)
         elif directive[1] == "line":
@@ -58,12 +58,16 @@ def _numbered(file: str, text: str, step: int) -> Iterator[tuple[Place | None, s
             readings = new if is_sure else readings | new
 
 
+def line_step(texts: Iterable[str]) -> int:
+    """1 before GLSL 330, where `#line` numbers itself and not the next line; else 0."""
+    version = next(filter(None, map(_VERSION.search, texts)), None)
+    return int(bool(version and 100 < int(version[1]) < 330 and not version[2]))
+
+
 def quotable(texts: Iterable[tuple[str, str]]) -> dict[Place, str | None]:
     """From the text of each file. A place has None if more than one line could be there."""
     uniform = [(file, re.sub(r"\r\n?", "\n", text)) for file, text in texts]
-    version = next(filter(None, (_VERSION.search(text) for _, text in uniform)), None)
-    # Before GLSL 330, `#line` numbers itself and not the next line.
-    step = int(bool(version and 100 < int(version[1]) < 330 and not version[2]))
+    step = line_step(text for _, text in uniform)
     found: dict[Place, str | None] = {}
     for file, text in uniform:
         preamble = _GLSLANG_PREAMBLE.match(text)

@@ -14,6 +14,7 @@ from spvcfg._module.calls import Calls
 from spvcfg._module.cases import Cases, pairs
 from spvcfg._module.code import Code, Instruction
 from spvcfg._module.facts import find_shapes, open_facts
+from spvcfg._module.gaps import Gap, Reason
 from spvcfg._module.graph import Block, Function, Graph
 from spvcfg._module.host import Host
 from spvcfg._module.indexes import Index, Subject
@@ -43,12 +44,16 @@ class Module:
         self.calls = Calls(self.graph, self.settings)
         self.line_of: Callable[[int], int | None] = lambda offset: None  # in assembly text
         self.assembly_line: Callable[[int], str] = lambda offset: ""  # if it came from text
+        self.is_excerpt = False  # then all but some blocks or functions is made up
         self._remembered: dict[tuple[object, object], Any] = {}
         self._sorted_parents: dict[Block, list[Block]] = {}
         self.simulation = lib.CFG_NOTHING_TO_SIMULATE  # the worst `cfg_outcome` so far
-        self.unchecked: list[str] = []  # what an analysis had to leave out
+        self.gaps: dict[Gap, None] = {}  # in the order in which they were noted
         self.host = Host(self.code)
         self.host.set(options.spec)
+
+    def note_gap(self, reason: Reason, at: int = 0, entry: int = 0, subject: str = "") -> None:
+        self.gaps[Gap(reason, at, entry, subject)] = None
 
     def unfiltered(self) -> Module:
         """The same module, with every subject shown to every rule. See indexes.py."""
@@ -111,6 +116,11 @@ class Module:
     def has_comments(self) -> bool:
         """Whether its embedded source may speak to spvcfg."""
         return self.is_big_endian or b"spvcfg" in self.data.lower()
+
+    @property
+    def may_accept(self) -> bool:
+        """Whether a comment or a baseline may accept some of its warnings."""
+        return self.options.has_baseline or self.has_comments or self.code.spelling is not None
 
     @cached_property
     def has_graph_definitions(self) -> bool:

@@ -1,6 +1,7 @@
 """Source locations, from OpLine and from the shader debug information set."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cache, cached_property
 
@@ -9,8 +10,9 @@ from spvcfg._base.text import clipped
 from spvcfg._binary import op
 from spvcfg._binary.enums import ShaderDebugInfo as Debug
 from spvcfg._binary.words import HEADER_WORDS
-from spvcfg._module.code import SHADER_DEBUG_INFO, Code, Instruction
+from spvcfg._module.code import OLD_DEBUG_INFO, SHADER_DEBUG_INFO, Code, Instruction
 from spvcfg._module.line_directives import Place, quotable
+from spvcfg._native import lib
 
 _LONGEST_PATH, _FARTHEST_DECLARATION, _LONGEST_DECLARATION = 1024, 5000, 200
 _DEEPEST_INLINING = 16
@@ -22,6 +24,10 @@ def _debug_number(instruction: Instruction) -> int | None:
         if instruction.extended_set.startswith(SHADER_DEBUG_INFO)
         else None
     )
+
+
+def is_debug_info(instruction: Instruction) -> bool:
+    return instruction.extended_set.startswith((SHADER_DEBUG_INFO, *OLD_DEBUG_INFO))
 
 
 def is_line_mark(instruction: Instruction) -> bool:
@@ -122,6 +128,27 @@ class Sources:
             if text and name in text and pattern.search(text[:_LONGEST_DECLARATION]):
                 return Source(use.file, line, None, text)
         return None
+
+    @cached_property
+    def _mark_offsets(self) -> list[int]:
+        marks = self._code.with_opcodes([op.Line, op.ExtInst])
+        return [each.offset for each in marks if self.marked_by(each)]
+
+    def with_line(self, instruction: Instruction) -> Instruction:
+        """It, or if it has no line, a neighbour in its function that has.
+
+        Compilers mark only a change of line, so a block such as the test of `while (true)` gets
+        none. It belongs to the line before it.
+        """
+        facts, code = self._code.facts, self._code
+        function = lib.cfg_function_at(facts, instruction.offset)
+        is_code = function != lib.CFG_NONE and instruction.opcode != op.Variable
+        if not facts.has_strings or not is_code or self.of(instruction):
+            return instruction
+        place = bisect_left(self._mark_offsets, instruction.offset)
+        near = self._mark_offsets[max(place - 1, 0) : place + 1]
+        own = (at for at in near if lib.cfg_function_at(facts, at) == function)
+        return next(filter(None, (Instruction(code, at).next for at in own)), instruction)
 
     def _marks_after(self, label: Instruction) -> Iterator[Instruction]:
         for instruction in self._code.between(label.end, len(self._code.words)):

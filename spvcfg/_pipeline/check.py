@@ -6,13 +6,14 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import TYPE_CHECKING
 
-from spvcfg._base.errors import Error, MalformedModuleError
-from spvcfg._base.options import Options
+from spvcfg._base.errors import MalformedModuleError
+from spvcfg._base.options import NOT_CHECKED, Options
 from spvcfg._inputs.unit import Unit
-from spvcfg._module.facts import SUSPECT, close_facts, find_shapes, open_facts, screen
+from spvcfg._module.facts import SUSPECT, Screening, close_facts, find_shapes, open_facts, screen
 from spvcfg._report.report import Report
 
 if TYPE_CHECKING:
+    from spvcfg._check.engine import Fault
     from spvcfg._module.module import Module
     from spvcfg._native import cfg_module
     from spvcfg._report.findings import Finding
@@ -22,15 +23,14 @@ def malformed(unit: Unit, error: MalformedModuleError, options: Options) -> Repo
     from spvcfg._base.source import Source
     from spvcfg._base.text import printable
     from spvcfg._report.findings import Finding
+    from spvcfg._report.unchecked import stopped_by
 
-    if "malformed-module" in options.skipped:
-        return Report(unit.path, unit.name)
     source = Source(unit.text_file, error.line, None, error.text) if error.line else None
     help = error.help or "check the tool that wrote this file"
     finding = Finding(
         "malformed-module", "error", printable(str(error)), help, error.offset, source=source
     )
-    return Report(unit.path, unit.name, (finding,))
+    return stopped_by(Report(unit.path, unit.name, (finding,)), options, "it cannot be decoded")
 
 
 def module_of(unit: Unit, facts: cfg_module, options: Options) -> Module:
@@ -41,7 +41,7 @@ def module_of(unit: Unit, facts: cfg_module, options: Options) -> Module:
 
         options = options._replace(skipped=options.skipped | undecidable(unit.excerpt))
     module = Module(unit.binary(), facts, options)
-    module.code.spelling = unit.spelling
+    module.code.spelling, module.is_excerpt = unit.spelling, bool(unit.excerpt)
     if lines := unit.instruction_lines:
         ordinal = module.code.ordinal
         module.line_of = lambda offset: lines[ordinal(offset)]
@@ -49,100 +49,109 @@ def module_of(unit: Unit, facts: cfg_module, options: Options) -> Module:
     return module
 
 
-def report_on(unit: Unit, module: Module) -> Report:
-    from spvcfg._check.engine import reported_faults
+def _report_of(unit: Unit, module: Module, faults: Iterable[Fault]) -> Report:
+    from spvcfg._module.gaps import SIMULATION_KEYS
 
-    findings, omitted, note = list["Finding"](), dict[str, int](), ""
-    if unit.excerpt:
-        from spvcfg._check.excerpts import NOTES
-
-        note = NOTES[unit.excerpt]
-    for is_of_execution, found in groupby(reported_faults(module), lambda f: f.is_of_execution):
+    findings, omitted, options = list["Finding"](), dict[str, int](), module.options
+    for is_of_execution, found in groupby(faults, lambda fault: fault.is_of_execution):
         if is_of_execution:
-            from spvcfg._advice.chains import tell as describe
+            from spvcfg._advice.chains import tell
+
+            more, unlisted = tell(module, unit, found, len(findings))
         else:
             from spvcfg._advice.describe import describe
-        more, unlisted = describe(module, unit, found)
+
+            more, unlisted = describe(module, unit, found)
         findings += more
         omitted.update(unlisted)
-    report = Report(
-        unit.path,
-        unit.name,
-        tuple(findings),
-        omitted,
-        "; ".join(filter(None, [note, *module.unchecked])),
-        module.simulation,
-    )
-    if findings and module.options.has_baseline:
+    gaps = (each for each in findings if each.rule == NOT_CHECKED)
+    notes = [each.message for each in gaps if each._reason not in SIMULATION_KEYS]
+    if unit.excerpt:
+        from spvcfg._check.excerpts import NOTES, unchecked_in
+
+        notes = [NOTES[unit.excerpt]]
+        is_valid = all(each.severity != "error" for each in findings)
+        findings += unchecked_in(unit, options) if is_valid or options.has_baseline else ()
+    note = "; ".join(dict.fromkeys(notes))
+    report = Report(unit.path, unit.name, tuple(findings), omitted, note, module.simulation)
+    if options.has_baseline and any(each.rule != NOT_CHECKED for each in findings):
         from hashlib import sha256
 
-        report._digest = sha256(module.data).hexdigest()
+        report._digest, report._host = sha256(module.data).hexdigest(), options.host_settings
     return report
 
 
+def report_on(unit: Unit, module: Module) -> Report:
+    from spvcfg._check.engine import reported_faults
+
+    return _report_of(unit, module, reported_faults(module))
+
+
+def _report_on_gap(unit: Unit, module: Module, screening: Screening) -> Report:
+    """For a module in which the C core has found nothing else, so that nothing need run again."""
+    from spvcfg._check.engine import gap_faults
+    from spvcfg._module.gaps import OF_OUTCOMES, Gap
+
+    if module.may_accept:  # then this gap may be accepted, and another not
+        return report_on(unit, module)
+    module.simulation = screening.seen
+    gap = Gap(OF_OUTCOMES[screening.seen], screening.at, screening.entry)
+    return _report_of(unit, module, gap_faults(module, [gap]))
+
+
 def _first_error(unit: Unit, module: Module) -> Report:
-    from spvcfg._base.text import printable
+    from dataclasses import replace
+
     from spvcfg._check.engine import first_error
-    from spvcfg._report.findings import Finding
     from spvcfg._report.places import Places
 
     if not (fault := first_error(module)):
         return Report(unit.path, unit.name)
-    at, places = fault.violation.at, Places(module, unit)
-    function, block = module.graph.function_of(at), module.graph.block_of(at)
-    finding = Finding(
-        fault.rule.id,
-        "error",
-        printable(fault.violation.message),
-        "",
-        4 * (at.offset if at else len(module.code.words)),
-        places.ref(function) if function else None,
-        (places.ref(block),) if block else (),
-        places.locate(at, []),
-        _where=printable(f"in function {function}") if function else "",
-        _citation=fault.rule.citation,
+    return Report(
+        unit.path, unit.name, (replace(Places(module, unit).bare_finding(*fault), help=""),)
     )
-    return Report(unit.path, unit.name, (finding,))
 
 
-def check(unit: Unit, options: Options) -> Report:
+def _checked(unit: Unit, facts: cfg_module, options: Options, known: Screening | None) -> Report:
+    module = module_of(unit, facts, options) if options.spec else None  # which sets them
+    is_in_doubt = unit.excerpt or (module and module.host.unmatched_names(options.spec))
+    is_odd = facts.noted or is_in_doubt or (options.portable and find_shapes(facts))
+    if options.quick and facts.noted:
+        report = _first_error(unit, module or module_of(unit, facts, options))
+    elif (is_odd and not options.quick) or (
+        screening := known or screen(facts, options)
+    ).seen == SUSPECT:
+        report = report_on(unit, module or module_of(unit, facts, options))
+    elif screening.has_gap and options.runs(NOT_CHECKED):
+        report = _report_on_gap(unit, module or module_of(unit, facts, options), screening)
+    else:
+        report = Report(unit.path, unit.name, simulation=screening.seen)
+    report._constants = module.host.keys if module else ()
+    return report
+
+
+def check(unit: Unit, options: Options, screening: Screening | None = None) -> Report:
+    """`screening` is what the triage has already found in it."""
     try:
         facts = open_facts(unit.binary(), options)
     except MalformedModuleError as error:
         return malformed(unit, error, options)
     try:
-        module = module_of(unit, facts, options) if options.spec else None  # which sets them
-        is_odd = facts.noted or unit.excerpt or (options.portable and find_shapes(facts))
-        if options.quick and facts.noted:
-            report = _first_error(unit, module or module_of(unit, facts, options))
-        elif (is_odd and not options.quick) or (outcome := screen(facts, options)) == SUSPECT:
-            report = report_on(unit, module or module_of(unit, facts, options))
-        else:
-            report = Report(unit.path, unit.name, simulation=outcome)
-        report._constants = module.host.keys if module else ()
-        return report
+        return _checked(unit, facts, options, screening)
     finally:
         close_facts(facts)
 
 
-def require_constants(options: Options, keys: Iterable[str]) -> None:
-    """One set of constants may serve many modules, but one that none of them has is a typo."""
-    known = set(keys) if options.spec else set()
-    for key, _ in options.spec:
-        if (key.lstrip("0") or "0" if key.isdigit() else key) not in known:
-            from spvcfg._base.text import listed, suggestion
-
-            has = f"; there are {listed(sorted(known), most=12)}" if known else ""
-            raise Error(
-                f"no module has the specialisation constant {key}{suggestion(key, known) or has}"
-            )
-
-
-def check_all(options: Options, validator: str | None, units: Iterable[Unit]) -> Iterator[Report]:
+def check_all(
+    options: Options,
+    validator: str | None,
+    units: Iterable[Unit],
+    screening: Screening | None = None,
+) -> Iterator[Report]:
     """The modules of one file. If a `validator` is given, it is asked too."""
     history = None
     for unit in units:
-        report = check(unit, options)
+        report = check(unit, options, screening)
         if validator:
             from spvcfg._pipeline.full_validation import with_spirv_val
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from spvcfg._base.errors import Error, MalformedModuleError
-from spvcfg._base.options import Options
+from spvcfg._base.options import NOT_CHECKED, Options
 from spvcfg._binary.words import MAGICS
 from spvcfg._fix.driver import fix_module
 from spvcfg._fix.results import Doubt, Outcome, Refusal, Repair, Shape
@@ -40,6 +40,8 @@ class Fixed:
     def __init__(
         self, unit: Unit, file: bytes, options: Options, allows_unsafe: bool, prunes: bool
     ) -> None:
+        # A repair makes no claim about what the warnings could not examine.
+        options = options._replace(skipped=options.skipped | {NOT_CHECKED})
         self.unit, self.file, self.options = unit, file, options
         if unit.excerpt:
             raise Error("an excerpt cannot be repaired; give the whole module")

@@ -1,11 +1,10 @@
 """Findings that are known, so that only new ones fail a run.
 
-An entry has nothing that a recompile renumbers and no message, which a release may reword. Findings
-that it cannot tell apart are counted. A warning on uniformity is recorded by its cause.
+An entry has nothing that a recompile renumbers and no message, which a release may reword. Each
+fault has its own, and those that an entry cannot tell apart are counted. See marks.py.
 
 A release may also blame another instruction for the same fault. So the baseline keeps each module's
-digest, and while that fits, only the number of findings of each rule counts. Modules that were
-recorded without a digest are matched by any instruction that could have been blamed.
+digest and the host's settings, and while those fit, only the number of faults of each rule counts.
 
 spirv-val sees nothing past its first error. If that is a known one, only a module that is byte for
 byte the recorded one is sure to have no new error, so the baseline keeps its digest too.
@@ -15,16 +14,19 @@ import json
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from enum import IntEnum, auto
 from functools import cached_property
 from typing import NamedTuple
 
 from spvcfg._base.errors import Error
-from spvcfg._base.text import clipped, unicode_only
+from spvcfg._base.options import NOT_CHECKED, Identity, Recorded
+from spvcfg._base.text import unicode_only
 from spvcfg._inputs.plain_text import decode
 from spvcfg._inputs.read import read_file
-from spvcfg._report.findings import Finding
+from spvcfg._report.findings import MOST_PER_RULE, Finding
+from spvcfg._report.marks import JOINT, code_in, function_mark, readings, unspaced
 from spvcfg._report.report import Report
 from spvcfg._rules import EXECUTION_RULES, VALIDITY_RULES
 from spvcfg._rules.external import OUTSIDE, SPIRV_VAL
@@ -33,7 +35,16 @@ VERSION = 1
 _UNLISTED = "(not listed)"
 _DIGEST_FIELDS = "path", "module", "sha256"
 _ID = re.compile(r"'?\d+\[%\w+\]'?|%\w+|\b\d+\b")
-Digests = dict[tuple[str, str], set[str]]  # by path and module
+Place = tuple[str, str]  # a path and a module
+Digests = dict[Place, set[tuple[str, str | None]]]  # each with the host's settings, if recorded
+
+
+class _Age(IntEnum):
+    """How much the release that recorded a module knew of it."""
+
+    WITHOUT_DIGEST = auto()  # it saw only the nearest cause of a divergence
+    WITHOUT_SETTINGS = auto()  # it recorded one fault for a whole group, and whole lines
+    CURRENT = auto()
 
 
 class Entry(NamedTuple):
@@ -49,11 +60,35 @@ def _marks(finding: Finding) -> tuple[str, ...]:
     if finding.rule in OUTSIDE:
         return (_ID.sub("_", finding.message),)
     line = finding.source and finding.source.text
-    return finding._marks or (clipped(" ".join(line.split()), 160) if line else "",)
+    return finding._marks or (code_in(line or ""),)
+
+
+def _entry_of(place: Place, finding: Finding) -> Entry:
+    function = function_mark(finding.function.name if finding.function else None)
+    return Entry(*place, finding.rule, function, unicode_only(_marks(finding)[0]))
+
+
+def _keys(entry: Entry) -> list[str]:
+    """What its code may be, without comments and spaces."""
+    is_text = entry.rule in OUTSIDE or entry.at == _UNLISTED
+    found = () if is_text else readings(entry.at, entry.rule.startswith("race-"))
+    return list(dict.fromkeys([unspaced(entry.at), *found]))
+
+
+def _is_clipped_form(key: str, mark: str) -> bool:
+    """Earlier baselines end a long line with three dots."""
+    return "..." in key and bool(re.fullmatch(".*".join(map(re.escape, key.split("...", 2))), mark))
 
 
 def _lines(rows: Iterable[object]) -> str:
     return "[\n" + ",\n".join(json.dumps(row, ensure_ascii=False) for row in rows) + "\n]"
+
+
+def _digest_rows(digests: Digests) -> Iterator[dict[str, str]]:
+    for place in sorted(digests):
+        for digest, host in sorted(digests[place], key=str):
+            row = dict(zip(_DIGEST_FIELDS, (*place, digest), strict=True))
+            yield row if host is None else {**row, "host": host}
 
 
 _UNSEEN = Finding(
@@ -65,23 +100,38 @@ _UNSEEN = Finding(
 )
 
 
-def _excused(finding: Finding, recorded_rules: set[str]) -> Finding:
-    """A baseline without digests has no warning that another cause, or an error, kept from view.
+_TOO_OLD = (
+    "the baseline is too old to say whether this is new; --write-baseline brings it up to date"
+)
 
-    Such a warning may be old or new, so it is shown, and does not fail the run.
+
+def _was_hidden(finding: Finding, age: _Age, recorded_rules: set[str]) -> bool:
+    """Whether the release that wrote the baseline would not have recorded this warning."""
+    rule = finding.rule
+    is_further = finding._is_further and rule in recorded_rules
+    if rule not in EXECUTION_RULES or age is _Age.CURRENT:
+        return False
+    if age is _Age.WITHOUT_SETTINGS:
+        return is_further and not rule.startswith(("uniform-", NOT_CHECKED))
+    return rule != NOT_CHECKED and (is_further or not recorded_rules.isdisjoint(VALIDITY_RULES))
+
+
+def _regrouped(new: dict[int, Finding]) -> tuple[list[Finding], Counter[str]]:
+    """From the new findings by their old positions: those to list, and the counts of the rest.
+
+    One whose cause is known stands alone.
     """
-    was_hidden = finding.rule in EXECUTION_RULES and (
-        (finding._is_further and finding.rule in recorded_rules)
-        or not recorded_rules.isdisjoint(VALIDITY_RULES)
-    )
-    note = (
-        "the baseline is too old to say whether this is new; --write-baseline brings it up to date"
-    )
-    return (
-        replace(finding, severity="warning", notes=(*finding.notes, note))
-        if was_hidden
-        else finding
-    )
+    kept, counts, positions = list[Finding](), Counter[str](), dict[int, int | None]()
+    for old, finding in new.items():
+        group = old if finding.caused_by is None else finding.caused_by
+        if group in positions and finding._is_further:  # a note on the first tells of it
+            continue
+        counts[finding.rule] += 1
+        is_listed, cause = counts[finding.rule] <= MOST_PER_RULE, positions.get(group)
+        positions.setdefault(group, len(kept) if is_listed else None)
+        if is_listed:
+            kept.append(replace(finding, caused_by=cause))
+    return kept, counts - Counter(each.rule for each in kept)
 
 
 class Baseline:
@@ -90,24 +140,24 @@ class Baseline:
         self._digests: dict[str, Digests] = {"partly_seen": {}, "modules": {}}
         self._folder = os.path.dirname(os.path.realpath(path))
 
-    def _relative(self, path: str) -> str:
+    def _relative(self, path: str | None) -> str:
+        if path is None or path == "-":
+            return "-"
         real = os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
         try:
             return unicode_only(os.path.relpath(real, self._folder)).replace(os.sep, "/")
         except ValueError:  # on another drive
             return unicode_only(real)
 
-    def _entry(self, report: Report, rule: str, function: str | None, at: str) -> Entry:
-        path = "-" if report.path in (None, "-") else self._relative(report.path or "")
+    def _place(self, report: Report) -> Place:
         module = re.sub(r"([@+#]|line-)\d+", r"\1", report.name or "")  # these shift
-        return Entry(path, *map(unicode_only, (module, rule, (function or "")[:160], at)))
+        return self._relative(report.path), unicode_only(module)
 
-    def _place(self, report: Report) -> tuple[str, str]:
-        return self._entry(report, "", "", "")[:2]
-
-    def _entry_of(self, report: Report, finding: Finding) -> Entry:
-        name = finding.function.name if finding.function else None
-        return self._entry(report, finding.rule, name, _marks(finding)[0])
+    def _age(self, place: Place) -> _Age:
+        digests = self._digests["modules"].get(place)
+        if not digests:
+            return _Age.WITHOUT_DIGEST
+        return _Age.WITHOUT_SETTINGS if any(host is None for _, host in digests) else _Age.CURRENT
 
     def read(self) -> "Baseline":
         try:
@@ -122,7 +172,8 @@ class Baseline:
             for key, digests in self._digests.items():
                 for row in document.get(key, ()):
                     path, module, digest = (str.__str__(row[name]) for name in _DIGEST_FIELDS)
-                    digests.setdefault((path, module), set()).add(digest)
+                    host = str.__str__(row["host"]) if "host" in row else None
+                    digests.setdefault((path, module), set()).add((digest, host))
         except Error as error:
             raise Error(f"the baseline {self.path} {error}") from None
         except (ValueError, RecursionError) as error:
@@ -151,81 +202,107 @@ class Baseline:
                 if self._is_decided(Entry(*place, rule, "", ""), checked, skipped):
                     del digests[place]
         for report in reports:
-            hiding = "" if report.valid else report._partly_seen
-            for key, digest in (("partly_seen", hiding), ("modules", report._digest)):
-                if digest:
-                    self._digests[key].setdefault(self._place(report), set()).add(digest)
-            self.entries.update(self._entry_of(report, each) for each in report.findings)
-            for rule, count in report.omitted.items():
-                self.entries[self._entry(report, rule, "", _UNLISTED)] += count
-        rows = ({**entry._asdict(), "count": n} for entry, n in sorted(self.entries.items()))
-        more = ""
-        for key, digests in self._digests.items():
-            found = sorted((*place, digest) for place, each in digests.items() for digest in each)
-            listed = (dict(zip(_DIGEST_FIELDS, row, strict=True)) for row in found)
-            more += f', "{key}": {_lines(listed)}' * bool(found)
-        return f'{{"version": {VERSION}, "baseline": {_lines(rows)}{more}}}\n'
-
-    def _take(self, entry: Entry, count: int = 1) -> int:
-        taken = max(0, min(count, self.entries[entry]))
-        self.entries[entry] -= taken
-        return taken
+            place, hiding = self._place(report), "" if report.valid else report._partly_seen
+            rows = ("partly_seen", hiding, None), ("modules", report._digest, report._host)
+            for key, digest, host in (row for row in rows if row[1]):
+                self._digests[key].setdefault(place, set()).add((digest, host))
+            self.entries.update(_entry_of(place, each) for each in report.findings)
+        entries = ({**entry._asdict(), "count": n} for entry, n in sorted(self.entries.items()))
+        more = "".join(
+            f', "{key}": {_lines(_digest_rows(digests))}'
+            for key, digests in self._digests.items()
+            if digests
+        )
+        return f'{{"version": {VERSION}, "baseline": {_lines(entries)}{more}}}\n'
 
     @cached_property
-    def _by_place(self) -> dict[tuple[str, str], list[Entry]]:
-        found: dict[tuple[str, str], list[Entry]] = {}
+    def _by_path(self) -> dict[str, dict[str, list[Entry]]]:
+        """And then by module."""
+        found: dict[str, dict[str, list[Entry]]] = {}
         for entry in self.entries:
-            found.setdefault(entry[:2], []).append(entry)
+            found.setdefault(entry.path, {}).setdefault(entry.module, []).append(entry)
         return found
+
+    def recorded_for(self, path: str) -> Recorded:
+        """An older record says too little, and its modules are checked as they were then."""
+        counts = Counter[Identity]()
+        for module, entries in self._by_path.get(own := self._relative(path), {}).items():
+            for entry in entries if self._age((own, module)) is _Age.CURRENT else ():
+                counts[entry.rule, entry.function, unspaced(entry.at)] += self.entries[entry]
+        return frozenset(counts.items())
+
+    def _take(self, entries: Iterable[Entry]) -> bool:
+        entry = next((each for each in entries if self.entries[each] > 0), None)
+        if entry:
+            self.entries[entry] -= 1
+        return entry is not None
 
     def _unknown(self, report: Report) -> dict[int, Finding]:
         """By position. Exact matches are taken first, so that a looser one robs none of them."""
-        digests = self._digests["modules"].get(self._place(report), ())
-        recorded = self._by_place.get(self._place(report), [])
+        place = self._place(report)
+        age, digests = self._age(place), self._digests["modules"].get(place, set())
+        is_same = (report._digest, report._host) in digests
+        is_unchanged = (report._digest, None) in digests  # under settings that are not known
+        by_key, by_rule = dict[Identity, list[Entry]](), dict[str, list[Entry]]()
+        for entry in self._by_path.get(place[0], {}).get(place[1], []):
+            by_rule.setdefault(entry.rule, []).append(entry)
+            for key in _keys(entry):
+                by_key.setdefault((entry.rule, entry.function, key), []).append(entry)
+        clipped = [(key, entries) for key, entries in by_key.items() if "..." in key[2]]
 
-        def exactly(finding: Finding) -> list[Entry]:
-            return [self._entry_of(report, finding)]
+        def marked(finding: Finding, marks: Iterable[str]) -> Iterator[Entry]:
+            rule, function = _entry_of(place, finding)[2:4]
+            for mark in map(unspaced, marks):
+                yield from by_key.get((rule, function, mark), ())
+                for key, entries in clipped:
+                    if key[:2] == (rule, function) and _is_clipped_form(key[2], mark):
+                        yield from entries
 
-        def loosely(finding: Finding) -> list[Entry]:
-            alike = [entry for entry in recorded if entry.rule == finding.rule]
-            if report._digest in digests:
-                return alike
-            function = self._entry_of(report, finding).function
-            marks = {*map(unicode_only, () if digests or finding._is_further else _marks(finding))}
-            moved = [each for each in alike if each.function == function and each.at in marks]
-            return [*moved, self._entry(report, finding.rule, "", _UNLISTED)]
+        def exactly(finding: Finding) -> Iterator[Entry]:
+            return marked(finding, _marks(finding)[:1])
 
-        left = dict(enumerate(report.findings))
-        for matches in (exactly, loosely):
-            left = {at: f for at, f in left.items() if not any(map(self._take, matches(f)))}
-        if not digests:
-            rules = {entry.rule for entry in recorded}
-            left = {at: _excused(finding, rules) for at, finding in left.items()}
-        return left
+        def as_earlier(finding: Finding) -> Iterator[Entry]:
+            if age is _Age.WITHOUT_DIGEST and not finding._is_further:
+                yield from marked(finding, _marks(finding))
+            if age is not _Age.CURRENT and finding.rule == "undefined-value":
+                yield from marked(finding, [_marks(finding)[0].partition(JOINT)[2]])
+
+        def by_count(finding: Finding) -> Iterator[Entry]:
+            rests_on_host = report._host and finding.rule in EXECUTION_RULES
+            if is_same or (is_unchanged and not rests_on_host):
+                yield from by_rule.get(finding.rule, ())
+            yield Entry(*place, finding.rule, "", _UNLISTED)
+
+        # Those that were taken for recorded have no details, so they must not be left over.
+        left = dict(sorted(enumerate(report.findings), key=lambda item: not item[1]._is_recorded))
+        passes: tuple[Callable[[Finding], Iterator[Entry]], ...] = exactly, as_earlier, by_count
+        for matches in passes:
+            left = {at: each for at, each in left.items() if not self._take(matches(each))}
+        for at in [at for at, each in left.items() if _was_hidden(each, age, set(by_rule))]:
+            if is_unchanged:
+                del left[at]
+            else:
+                left[at] = replace(left[at], severity="warning", notes=(*left[at].notes, _TOO_OLD))
+        return dict(sorted(left.items()))
 
     def without_known(self, report: Report) -> Report:
         """Uses entries up. The report's verdict stays what it was."""
-        kept, places = list[Finding](), dict[int, int]()
-        for place, finding in self._unknown(report).items() if report.findings else ():
-            group = place if finding.caused_by is None else finding.caused_by
-            cause = places.get(group)
-            places.setdefault(group, len(kept))
-            kept.append(replace(finding, caused_by=cause))
-        omitted = {
-            rule: count - self._take(self._entry(report, rule, "", _UNLISTED), count)
-            for rule, count in report.omitted.items()
-        }
-        known = len(report.findings) - len(kept)
-        recorded = self._digests["partly_seen"].get(self._place(report))
-        is_hiding = report._partly_seen and all(each.severity != "error" for each in kept)
-        if is_hiding and recorded and report._partly_seen not in recorded:
+        if not report.findings:
+            return report
+        unknown = self._unknown(report)
+        fails = any(each.severity == "error" for each in unknown.values())
+        kept, omitted = _regrouped(unknown)
+        digests = self._digests["partly_seen"].get(self._place(report))
+        is_hiding = report._partly_seen and not fails
+        if is_hiding and digests and (report._partly_seen, None) not in digests:
             kept.append(_UNSEEN)
-        new = report._with(kept, +Counter(omitted))
-        if is_hiding and not new._note:
-            new._note = "spirv-val stopped at an error of the baseline, and did not see the rest"
-        # Those past the first of a rule have no findings of their own to fail the run with.
-        errors = {each.rule for each in report.findings if each.severity == "error"}
-        new._fails = new._fails or bool(errors.intersection(new.omitted))
-        new._known = known + sum(report.omitted.values()) - sum(omitted.values())
+        instead = None if fails else report._if_accepted
+        if instead is not None and not (is_hiding and digests):  # by a digest the rest is accepted
+            kept += instead.findings
+        new = report._with(kept, omitted)
+        if instead is not None:
+            new._note, new._is_unread = instead._note, instead._is_unread and report._variants == 1
+        new._fails = new._fails or fails
+        new._known = len(report.findings) - len(unknown)
         new.valid = report.valid
         return new

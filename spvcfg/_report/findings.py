@@ -109,7 +109,11 @@ class Finding:
     _edits: tuple[Edit, ...] = field(default=(), repr=False, compare=False)
     # What a baseline records it by, and then what else it may have been recorded by.
     _marks: tuple[str, ...] = field(default=(), repr=False, compare=False)
-    _is_further: bool = field(default=False, repr=False, compare=False)  # than another's cause
+    # Under a baseline: it lies behind another fault, in another's group, or past the first 20.
+    _is_further: bool = field(default=False, repr=False, compare=False)
+    _is_recorded: bool = field(default=False, repr=False, compare=False)  # so it has no details
+    _reason: str = field(default="", repr=False, compare=False)  # why something was not checked
+    _is_compiled: bool = field(default=False, repr=False, compare=False)  # its module is gone
     _rests_on_kill: bool = field(default=False, repr=False, compare=False)
 
     @property
@@ -122,8 +126,9 @@ class Finding:
 
     @property
     def _byte(self) -> list[str]:
-        """Another program's finding may have no place in a module."""
-        return [f"byte {self.offset}"] if self.offset or self.help else []
+        """A finding about a source, or a whole file, has no place in a module that users have."""
+        has_place = self.offset or (self.help and not self._reason)
+        return [f"byte {self.offset}"] if has_place and not self._is_compiled else []
 
     @property
     def fixable(self) -> bool:

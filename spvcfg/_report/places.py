@@ -3,16 +3,18 @@
 from collections.abc import Callable, Sequence
 
 from spvcfg._base.source import Source
-from spvcfg._base.text import clipped
+from spvcfg._base.text import printable
 from spvcfg._binary import op
 from spvcfg._inputs.unit import Unit
 from spvcfg._module.code import Instruction
 from spvcfg._module.graph import Block, Function
 from spvcfg._module.module import Module
 from spvcfg._module.source_lines import Sources
-from spvcfg._report.findings import Ref, Row
+from spvcfg._report.findings import Finding, Ref, Row
+from spvcfg._report.marks import mark_of
+from spvcfg._rules.registry import Rule, Violation
 
-_LISTING_WIDTH, _LONGEST_MARK = 120, 160
+_LISTING_WIDTH = 120
 Labels = Sequence[tuple[Instruction | None, str]]
 
 
@@ -66,10 +68,9 @@ class Places:
         return tuple(rows)
 
     def marks(self, *instructions: Instruction | None) -> tuple[str, ...]:
-        """What a baseline knows each by: its line of source, or else its opcode."""
         if not self.module.options.has_baseline:
             return ()
-        return tuple(self._mark(each) if each else "" for each in instructions)
+        return tuple(mark_of(self.module, each) for each in instructions)
 
     def structure_marks(self, function: Function | None) -> tuple[str, ...]:
         """Those of its labels, merge instructions and terminators, which blame moves among."""
@@ -82,12 +83,6 @@ class Places:
             self._structure_marks[function] = tuple(set(self.marks(*parts)))
         return self._structure_marks[function]
 
-    def _mark(self, instruction: Instruction) -> str:
-        source = None if self.unit.instruction_lines else self.sources.of(instruction)
-        if source and source.text:
-            return clipped(" ".join(source.text.split()), _LONGEST_MARK)
-        return instruction.name if instruction.name.startswith("Op") else ""
-
     def locate(self, at: Instruction | None, notes: list[str]) -> Source | None:
         """In assembly text the place is the text's own line, and a debug location only a note."""
         source = self.sources.of(at) if at else None
@@ -95,3 +90,25 @@ class Places:
         if line and source:
             notes.append(f"compiled from {source.file}:{source.line}")
         return line or source
+
+    def locate_near(self, at: Instruction | None, notes: list[str]) -> Source | None:
+        """With a neighbour's line of source, if it has none of its own."""
+        is_assembly = self.unit.instruction_lines
+        return self.locate(self.sources.with_line(at) if at and not is_assembly else at, notes)
+
+    def bare_finding(self, rule: Rule, violation: Violation, is_error: bool) -> Finding:
+        """With its place, and nothing that takes time to work out."""
+        at, graph = violation.at, self.module.graph
+        function, block = graph.function_of(at), graph.block_of(at)
+        return Finding(
+            rule.id,
+            "error" if is_error else "warning",
+            printable(violation.message),
+            printable(violation.help),
+            4 * (at.offset if at else len(self.module.code.words)),
+            self.ref(function) if function else None,
+            (self.ref(block),) if block else (),
+            self.locate(at, []),
+            _where=printable(f"in function {function}") if function else "",
+            _citation=violation.citation or rule.citation,
+        )

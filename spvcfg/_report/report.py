@@ -23,7 +23,8 @@ class Report:
 
     __slots__ = (
         *("_digest", "_fails", "_known", "_note", "_partly_seen", "_constants", "_simulation"),
-        *("_variants", "_pending", "findings", "name", "omitted", "path", "valid"),
+        *("_variants", "_pending", "_host", "_is_unread", "_is_library", "_if_accepted"),
+        *("findings", "name", "omitted", "path", "valid"),
     )
 
     def __init__(
@@ -38,8 +39,13 @@ class Report:
         self._note = note  # what could not be checked
         self._partly_seen = ""  # if spirv-val stopped at an error: the module's digest
         self._digest = ""  # of the module, if there are findings and a baseline
+        self._host = ""  # and what the host had set for it
+        self._is_unread = False  # nothing of it was checked, and no error says so
+        self._is_library = False  # it is unread, unless some shader imports it
+        self._if_accepted: Report | None = None  # stands in for it if a baseline has all its errors
         self._simulation = simulation  # a `cfg_outcome`
-        self._constants: tuple[str, ...] = ()  # under --spec: the SpecIds and names that it has
+        # Under --spec: the SpecIds and names that it has. None if there is no module to ask.
+        self._constants: tuple[str, ...] | None = ()
         self._variants = 1
         self._pending: Callable[[], Report] | None = None
         self.path = path
@@ -80,7 +86,9 @@ class Report:
         omitted = self.omitted if omitted is None else omitted
         new = Report(self.path, self.name, tuple(findings), omitted, self._note, self._simulation)
         new._constants, new._variants = self._constants, self._variants
-        new._partly_seen, new._digest = self._partly_seen, self._digest
+        new._partly_seen, new._digest, new._host = self._partly_seen, self._digest, self._host
+        new._is_unread, new._is_library = self._is_unread, self._is_library
+        new._if_accepted = self._if_accepted
         return new
 
     @property

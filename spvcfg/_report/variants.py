@@ -20,9 +20,9 @@ def _identities(report: Report) -> Iterator[Hashable]:
     for finding in report.findings:
         sources = finding.source, *(link.source for link in finding.chain)
         lines = frozenset((each.file, each.line) for each in sources if each)
-        message = finding.message if finding.rule in OUTSIDE else None
+        message = finding.message if finding.rule in OUTSIDE or finding._reason else None
         function = finding.function and finding.function.name
-        identity = finding.rule, function, lines or finding.offset, message
+        identity = finding.rule, function, lines or finding.offset, message, finding._marks[:1]
         seen[identity] += 1
         yield identity, seen[identity]
 
@@ -55,7 +55,14 @@ def _merged(variants: Sequence[tuple[str, Report]]) -> Report:
     merged._note = "; ".join(dict.fromkeys(each._note for each in reports if each._note))
     merged._digest = _one_digest({each._digest for each in reports})
     merged._partly_seen = _one_digest({each._partly_seen for each in reports})
-    merged._constants = tuple({key for each in reports for key in each._constants})
+    merged._host = "; ".join(sorted({each._host for each in reports} - {""}))
+    keys = {key for each in reports for key in each._constants or ()}
+    merged._constants = None if any(each._constants is None for each in reports) else tuple(keys)
+    merged._is_unread = all(each._is_unread for each in reports)
+    merged._is_library = all(each._is_library for each in reports)
+    merged._if_accepted = next(
+        (r._if_accepted for r in reports if r._if_accepted is not None), None
+    )
     merged._variants = len(variants)
     return merged
 

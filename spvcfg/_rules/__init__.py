@@ -11,6 +11,7 @@ from spvcfg._rules import (
     functions,
     headers,
     limits,
+    not_checked,
     once,
     paths,
     phis,
@@ -35,6 +36,7 @@ FAMILIES = (
         paths,
         once,
         portability,
+        not_checked,
     ),
 )
 

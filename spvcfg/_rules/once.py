@@ -20,7 +20,8 @@ def _violation(breach: Breach, message: str, label: str, help: str) -> Violation
     ]
     earlier = breach.path.last_event
     also += [(earlier, "it has run here")] if earlier and earlier.offset != breach.at.offset else []
-    yield Violation(message, breach.at, label, help, also, tolerated=True)
+    group = breach.entry, breach.state, breach.event
+    yield Violation(message, breach.at, label, help, also, tolerated=True, group=group)
 
 
 @execution_rule("SPV_EXT_mesh_shader, OpSetMeshOutputsEXT", repair=_MOVES_CODE)

@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING
 
 from spvcfg._base.text import listed
 from spvcfg._binary import op
-from spvcfg._module.code import Instruction
+from spvcfg._binary.enums import StorageClass
+from spvcfg._module.code import ACCESS_CHAINS, Instruction
 from spvcfg._module.module import Module
+from spvcfg._module.types import held_type, member_names
 from spvcfg._native import lib
 from spvcfg._rules.places import outcome_label, place_name
 from spvcfg._rules.registry import Violation, Violations, execution_rule
@@ -35,6 +37,40 @@ def _is_missing_return(source: Instruction) -> bool:
     return source.opcode == op.Undef and bool(source.next and source.next.opcode == op.ReturnValue)
 
 
+def _name(variable: Instruction, module: Module) -> str:
+    """A listing tells namesakes apart by their ids, which a source does not have."""
+    short = module.code.short(variable.result)
+    is_named = variable.result in module.code.names and module.code.spelling is None
+    return short.removesuffix(f"_{variable.result}") if is_named else short
+
+
+def _member(found: UndefinedUse, module: Module) -> str:
+    """Such as `.uv`, if what is used is a member of the variable's own structure."""
+    code, part = module.code, module.code.definition(found.operand)
+    whole, index = None, 0
+    if part and part.opcode == op.CompositeExtract and len(part.words) > 4:
+        whole, index = code.type_of(part.words[3]), part.words[4]
+    elif part and part.opcode == op.Load:
+        chain = code.definition(part.pointer)
+        is_chain = chain and chain.opcode in ACCESS_CHAINS and len(chain.words) > 4
+        base = code.definition(chain.pointer) if chain and is_chain else None
+        constant = code.definition(chain.words[4]) if chain and base else None
+        if base and constant and constant.opcode == op.Constant:
+            whole, index = held_type(base), constant.literal
+    own = held_type(found.source)
+    is_own = whole and own and whole.offset == own.offset and whole.opcode == op.TypeStruct
+    name = module.once(member_names, code).get((own.words[1], index)) if own and is_own else None
+    return f".{name}" if name else ""
+
+
+def _output_name(at: Instruction, module: Module) -> str:
+    """Slang keeps an `out` parameter in a variable with no name, and copies that to the outputs."""
+    variable = module.code.definition(at.target) if at.opcode == op.Store else None
+    is_variable = variable and variable.opcode == op.Variable
+    is_output = variable and is_variable and variable.storage_class == StorageClass.Output
+    return module.code.names.get(at.target, "") if is_output else ""
+
+
 def _subject(found: UndefinedUse, module: Module) -> tuple[str, str, str]:
     """What is undefined, the label of its source, and the cure."""
     source, code = found.source, module.code
@@ -60,10 +96,14 @@ def _subject(found: UndefinedUse, module: Module) -> tuple[str, str, str]:
         )
     if code.names.get(source.result) == "param":  # glslang's copy of an argument
         return "an `out` argument", "", "write the parameter on every path of the callee"
-    name = code.short(source.result)
+    name, member = _name(source, module), _member(found, module)
     is_own_part = found.components and found.read and found.read.result in found.at.words[1:]
-    label, cure = "declared here, with no value", f"give {name} a value where it is declared"
-    return name + f".{found.components}" * bool(is_own_part), label, cure
+    what = name + member + f".{found.components}" * bool(is_own_part)
+    if source.result not in code.names and (output := _output_name(found.at, module)):
+        return f"the output {output}", "", f"write {output} on every path"
+    if member:
+        return what, "declared here, with no value", f"write {name}{member} on every path"
+    return what, "declared here, with no value", f"give {name} a value where it is declared"
 
 
 @execution_rule("2.2.2, and OpUndef, OpVariable and OpUnreachable", repair=_UNKNOWN_VALUE)
@@ -106,7 +146,19 @@ def undefined_value(found: UndefinedUse, module: Module) -> Violations:
         )
     elif found.witness:
         label = f"{found.witness.invocation(found.witness.invocations[0])} reads {what}"
-    yield Violation(message, found.at, label, help, also, tolerated=True, witness=found.witness)
+    is_variable = found.source.opcode == op.Variable
+    yield Violation(
+        message,
+        found.at,
+        label,
+        help,
+        also,
+        tolerated=True,
+        witness=found.witness,
+        group=found.mistake,
+        mark=[module.code.names.get(found.source.result, "") if is_variable else "", found.at],
+        is_further=found.is_further,
+    )
 
 
 @execution_rule("Vulkan specification, section Shader Execution", repair=_UNKNOWN_END)

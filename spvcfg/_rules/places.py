@@ -16,9 +16,9 @@ def place_name(module: Module, at: Instruction, beside: Instruction | None = Non
     sources = module.once(Sources, module.code)
     if line := module.line_of(at.offset):
         return f"line {line}"
-    if not (source := sources.of(at)):
+    if not (source := sources.of(sources.with_line(at))):
         return f"the {at.name} at byte {4 * at.offset}"
-    other = sources.of(beside) if beside else source
+    other = sources.of(sources.with_line(beside)) if beside else source
     is_elsewhere = not other or other.file != source.file
     return f"line {source.line}" + f" of {os.path.basename(source.file)}" * is_elsewhere
 

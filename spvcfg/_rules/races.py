@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from spvcfg._base.text import counted, listed
 from spvcfg._binary import op
 from spvcfg._module.code import Instruction
 from spvcfg._module.module import Module
@@ -14,7 +13,7 @@ from spvcfg._rules.registry import Violation, Violations, execution_rule
 
 if TYPE_CHECKING:
     from spvcfg._analysis.races import MissingBarrier
-    from spvcfg._analysis.simulation import Access
+    from spvcfg._analysis.simulation import Access, Race
 
 _MEMORY_MODEL = "Vulkan specification, appendix Memory Model, section Data Race"
 _AUTHORS_CHOICE = "a barrier costs time, and the author may prefer to change who accesses what"
@@ -36,6 +35,8 @@ def _cure(found: MissingBarrier, module: Module) -> str:
     if cure is None:
         if race.first.writes and race.second.writes and len(race.pair) == 1:
             return "let only one invocation store to each word, or use an atomic"
+        if not found.was_cure_sought:
+            return "put a barrier between the two accesses, where all invocations reach it"
         return (
             "no single barrier that all invocations reach cures it: read into a local variable, "
             "and write after a barrier that stands outside the branch; or use atomics"
@@ -59,19 +60,19 @@ def _weakness(barrier: Instruction) -> str:
     return "this does not order workgroup memory between these two"
 
 
+def race_mark(race: Race, module: Module) -> list[Instruction]:
+    return [Instruction(module.code, at) for at in sorted((race.first.at, race.second.at))]
+
+
 def _violation(found: MissingBarrier, module: Module, message: str, help: str) -> Violation:
     race, element, code = found.race, found.witness.element, module.code
     weak = [Instruction(code, race.weak_barrier)] if race.weak_barrier else []
     notes = [
         f"subgroups of {found.hidden_from} or more hide it, if they happen to run in lockstep"
     ] * bool(found.hidden_from)
-    if found.others:
-        places = (place_name(module, Instruction(code, each.second.at)) for each in found.others)
-        more = counted(len(found.others), "more pair")
-        notes.append(f"the same goes for {more} of accesses, at {listed(dict.fromkeys(places))}")
     from spvcfg._analysis.barrier_places import next_barrier
 
-    after = race.after or next_barrier(found.second, module)
+    after = race.after or (found.witness.paths and next_barrier(found.second, module)) or 0
     context = [(race.before, "the barrier before them"), (after, "the barrier after them")]
     return Violation(
         message,
@@ -89,7 +90,9 @@ def _violation(found: MissingBarrier, module: Module, message: str, help: str) -
             (found.cure, "the missing barrier belongs before this"),
             *((Instruction(code, at), label) for at, label in context if at),
         ],
-        mark=sorted((found.first, found.second), key=lambda each: each.offset),
+        group=found.group,
+        mark=race_mark(race, module),
+        is_further=found.is_further,
     )
 
 

@@ -1,6 +1,6 @@
 """What a rule is, what it yields, and the one table that holds them all."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from enum import Enum, auto
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -59,7 +59,9 @@ class Violation(NamedTuple):
     hazard: Hazard | None = None  # whose chain is followed only if it is shown
     witness: "Witness | None" = None
     context: Sequence[tuple[Instruction | None, str]] = ()  # what only the page shows
-    mark: Sequence[Instruction] = ()  # what a baseline knows it by, if not `at`
+    mark: Sequence[Instruction | str] = ()  # what a baseline knows it by, if not `at`
+    group: Hashable = None  # of execution: those of one rule and group are one mistake
+    is_further: bool = False  # another fault of its rule lies in front of it
 
 
 Violations = Iterator[Violation]

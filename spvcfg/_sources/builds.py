@@ -4,10 +4,11 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from spvcfg._base.options import Options, checked
+from spvcfg._base.options import Options, checked, overridden
 from spvcfg._inputs.discover import SOURCE_NAME, Globs, is_module_name
 
-LANGUAGES = ("glsl", "hlsl", "slang")
+LANGUAGES = ("glsl", "hlsl", "slang")  # those that spvcfg has a compiler for
+WGSL = "wgsl"
 HOST_FIELDS = ("target_env", "spec", "workgroup_size", "subgroup_sizes")
 Settings = Mapping[str, Any]  # under the names that `Build` has
 
@@ -31,7 +32,7 @@ class Build(NamedTuple):
         return self._replace(**settings)._replace(
             include_dirs=(*settings.get("include_dirs", ()), *self.include_dirs),
             defines=tuple(dict((*self.defines, *settings.get("defines", ()))).items()),
-            spec=tuple(dict((*self.spec, *settings.get("spec", ()))).items()),
+            spec=overridden(self.spec, settings.get("spec", ())),
         )
 
     def applied_to(self, options: Options, flags: Settings) -> Options:
@@ -39,8 +40,8 @@ class Build(NamedTuple):
         own = {name: value for name in HOST_FIELDS if (value := getattr(self, name))}
         if not own:
             return options
-        spec = dict((*options.spec, *self.spec, *flags.get("spec", ())))
-        return checked(options._replace(**{**own, **flags, "spec": tuple(spec.items())}))
+        spec = overridden(options.spec, self.spec, flags.get("spec", ()))
+        return checked(options._replace(**{**own, **flags, "spec": spec}))
 
 
 class Table(NamedTuple):
@@ -51,7 +52,7 @@ class Table(NamedTuple):
 
 def _by_suffix(path: str) -> Build:
     stage, suffix = re.search(SOURCE_NAME, path, re.I), path.rpartition(".")[2].lower()
-    language = suffix if suffix in LANGUAGES else "glsl"
+    language = suffix if suffix in (*LANGUAGES, WGSL) else "glsl"
     return Build(language=language, stage=stage[1].lower() if stage else "")
 
 

@@ -9,11 +9,13 @@ from importlib.util import find_spec
 
 from spvcfg._base.errors import Error
 from spvcfg._base.options import DEFAULTS, TARGET_ENVS
+from spvcfg._processes.command import run_in_scratch
 from spvcfg._sources.builds import Build
-from spvcfg._sources.texts import text_of
+from spvcfg._sources.copies import prepared
 
 # For Vulkan 1.3 glslang turns `discard` into a demote, which hides a fault of every older target.
 DEFAULT_ENVIRONMENTS = "vulkan1.2", "vulkan1.3"
+SECONDS = 300.0  # for one file
 _GLSLANG = "glslang: install the Vulkan SDK, Debian's glslang-tools or conda-forge's glslang"
 _HOW_TO_GET = {
     "glsl": _GLSLANG,
@@ -39,7 +41,14 @@ _SLANG_STAGES = {
     "rmiss": "miss",
     "rcall": "callable",
 }
-_VERSION = re.compile(r"^[ \t]*#[ \t]*version\b.*", re.M)
+# By the newest SPIR-V 1.x that may be written. DXC has no environment for 1.1 and 1.2.
+_DXC_ENVIRONMENTS = ("vulkan1.0",) * 3 + (
+    "vulkan1.1",
+    "vulkan1.1spirv1.4",
+    "vulkan1.2",
+    "vulkan1.3",
+)
+_ALLOW_INCLUDES = "#extension GL_GOOGLE_include_directive : enable"
 
 
 def _slangc() -> str | None:
@@ -52,6 +61,8 @@ def _slangc() -> str | None:
 @cache
 def compiler_for(language: str) -> tuple[str, str]:
     """Its name and its path."""
+    if language == "wgsl":
+        raise Error("spvcfg has no compiler for WGSL; give one, as in --compile 'naga -g {} {out}'")
     if language == "slang":
         name, path = "slangc", _slangc()
     elif language == "hlsl" and (path := shutil.which("dxc")):
@@ -65,6 +76,19 @@ def compiler_for(language: str) -> tuple[str, str]:
     return name, path
 
 
+@cache
+def takes_preamble_text(glslang: str) -> bool:
+    """Whether it has -P, which version 12.0 in Debian 12 lacks."""
+    return "--preamble-text" in run_in_scratch(lambda _: [glslang, "--help"], SECONDS).output
+
+
+def prepare(language: str) -> None:
+    """Ahead of the workers, so that a missing compiler is named once, and any is asked once."""
+    program = compiler_for(language)[1]
+    if language == "glsl":
+        takes_preamble_text(program)
+
+
 def environments(target_env: str) -> tuple[str, ...]:
     """Those to try in turn."""
     return DEFAULT_ENVIRONMENTS if target_env == DEFAULTS.target_env else (target_env,)
@@ -75,19 +99,21 @@ def glslang_environment(name: str) -> str:
 
 
 def _glslang(build: Build, environment: str) -> Iterator[str]:
-    yield from ("-V", "-g", "--target-env", glslang_environment(environment), "-S", build.stage)
+    # Vulkan 1.4 has the SPIR-V of 1.3, and older versions of glslang do not know it.
+    target = glslang_environment(environment.replace("vulkan1.4", "vulkan1.3"))
+    yield from ("-V", "-g", "--target-env", target, "-S", build.stage)
     if build.language == "hlsl":
         # Its legalisation would inline every call, and forget where.
         yield from ("-D", "-Od", "-e", build.entry or "main")
     else:
-        yield "-P#extension GL_GOOGLE_include_directive : enable"
+        yield from [f"-P{_ALLOW_INCLUDES}"] * takes_preamble_text(compiler_for("glsl")[1])
         yield from ("--source-entrypoint", build.entry, "-e", build.entry) if build.entry else ()
     yield "-o"
 
 
 def _dxc(build: Build, environment: str) -> Iterator[str]:
     yield from ("-spirv", "-O0", "-fspv-debug=vulkan-with-source")
-    yield from [f"-fspv-target-env={environment}"] * environment.startswith("vulkan")
+    yield f"-fspv-target-env={_DXC_ENVIRONMENTS[TARGET_ENVS[environment]]}"
     yield from ("-T", f"{_DXC_PROFILES.get(build.stage, 'lib')}_6_6")
     yield from ("-E", build.entry or "main") if build.stage in _DXC_PROFILES else ()
     yield "-Fo"
@@ -101,32 +127,18 @@ def _slang(build: Build, environment: str) -> Iterator[str]:
     yield "-o"
 
 
-def _with_preamble(path: str, preamble: str, folder: str) -> str:
-    """Writes both into one file, in which each keeps its own name and lines."""
-    texts = {each.replace(os.sep, "/"): text_of(each) for each in (preamble, path)}
-    if any(re.search(r'["\\\r\n]', name) for name in texts):
-        raise Error("cannot take a preamble, since a #line directive cannot hold its name")
-    versions = [found[0] for text in texts.values() if (found := _VERSION.search(text))]
-    parts = [f'#line 1 "{name}"\n{_VERSION.sub("", text)}' for name, text in texts.items()]
-    joined = os.path.join(folder, os.path.basename(path))
-    with open(joined, "w", encoding="utf-8", errors="surrogateescape") as file:
-        file.write("\n".join([*versions[:1], *parts, ""]))
-    return joined
-
-
 def command_line(build: Build, environment: str, path: str, out: str) -> list[str]:
     """`out` is in a scratch folder."""
-    (name, program), folders = compiler_for(build.language), list(build.include_dirs)
-    if build.preamble:
-        folders[:0] = (os.path.dirname(os.path.abspath(each)) for each in (path, build.preamble))
-        path = _with_preamble(path, build.preamble, os.path.dirname(out))
+    name, program = compiler_for(build.language)
+    needs_directive = build.language == "glsl" and not takes_preamble_text(program)
+    given = prepared(build, path, os.path.dirname(out), [_ALLOW_INCLUDES] * needs_directive)
     own = {"glslang": _glslang, "dxc": _dxc, "slangc": _slang}[name](build, environment)
     return [
         program,
-        *(f"-I{folder}" for folder in folders),
+        *(f"-I{folder}" for folder in given.include_dirs),
         *(f"-D{macro}={value}" for macro, value in build.defines),
         *["-lang", "slang"] * (name == "slangc"),
-        path,
+        given.path,
         *own,
         out,
     ]

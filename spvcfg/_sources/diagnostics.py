@@ -10,24 +10,33 @@ from spvcfg._base.text import clipped, printable
 from spvcfg._inputs.read import read_file
 from spvcfg._report.findings import Finding
 from spvcfg._rules.external import COMPILE
-from spvcfg._sources.texts import shown_path, text_or_nothing
+from spvcfg._sources.texts import CR_LINE_ENDS, odd_form, shown_path, text_or_nothing
 
 LONGEST_MESSAGE = 400
 _PLACE = r"(?P<file>\S.*?)(?::|\()(?P<line>\d+)(?:[:,] ?(?P<column>\d+))?\)? ?: "
-# As glslang words them; as glslc, DXC and most others do; and as Slang does, on two lines.
+# As glslang words them; as glslc, DXC and most others do; as Tint does; and as Slang and naga do,
+# on two lines.
 _ERRORS = (
     re.compile(rf"ERROR: {_PLACE}(?:'' : +)?(?P<text>.*)"),
     re.compile(rf"{_PLACE}(?:fatal )?error(?: \w+)?: +(?:'' : +)?(?P<text>.*)"),
+    re.compile(r"(?P<file>\S.*?):(?P<line>\d+):(?P<column>\d+) error: (?P<text>.*)"),
     re.compile(
-        r"(?:fatal )?error\[\w+\]: (?P<text>.*)\n *--> "
-        r"(?P<file>.*):(?P<line>\d+):(?P<column>\d+)(?:\n.*\n.*\n *\| *\^+ (?P<label>.*))?"
+        r"(?:fatal )?error(?:\[\w+\])?: ?(?P<text>.*)\n *(?:-->|┌─) "
+        r"(?P<file>.*):(?P<line>\d+):(?P<column>\d+)(?:\n.*\n.*\n *[|│] *\^+ (?P<label>.*))?"
     ),
 )
 # glslang gives these no line, though the errors that it places only follow from them.
 _FIRST_CAUSE = re.compile(r"^(?:ERROR: (#version: .*)|WARNING: (.*Entry point not found))", re.M)
+MISSING_FILE = re.compile(
+    r"header name: (\S+)|(?:cannot open|failed to find) (?:include )?file '(.+?)'"
+    r"|'(.+?)' file not found"
+)
+_BAD_USAGE = re.compile(
+    r"^.*(\(use -h for usage\)|[Uu]nknown (argument|command-line option)).*", re.M
+)
 
 
-def _quoted(file: str, line: int, column: int | None) -> Source:
+def quoted(file: str, line: int, column: int | None) -> Source:
     lines = text_or_nothing(file).split("\n")
     return Source(file, line, column, (lines[line - 1] or None) if line <= len(lines) else None)
 
@@ -40,6 +49,12 @@ def _error(message: str, source: Source | None, notes: Iterable[str] = ()) -> Fi
 def lacks_entry_point(output: str) -> bool:
     """glslang only warns of it, and writes an empty shader."""
     return any(found[2] for found in _FIRST_CAUSE.finditer(output))
+
+
+def bad_usage(output: str) -> str | None:
+    """The line in which a compiler refuses its options, which is no fault of the source."""
+    found = _BAD_USAGE.search(output)
+    return found[0] if found else None
 
 
 def _limits_of_glslang(message: str, file: str) -> Iterator[str]:
@@ -58,9 +73,10 @@ def _limits_of_glslang(message: str, file: str) -> Iterator[str]:
 def errors_in(output: str, status: int, path: str, given: str) -> Iterator[Finding]:
     """`given` is how the compiler was told of `path`."""
     lines, has_any = [line for line in output.splitlines() if line.strip()], False
-    if cause := _FIRST_CAUSE.search(output):
+    cause = _FIRST_CAUSE.search(output)
+    if cause and not (cause[2] and MISSING_FILE.search(output)):  # which may hold the entry point
         has_any = True
-        yield _error(cause[1] or cause[2], _quoted(path, 1, None))
+        yield _error(cause[1] or cause[2], quoted(path, 1, None))
     for number in range(len(lines)):
         rest = "\n".join(lines[number : number + 5])
         found = next(filter(None, (pattern.match(rest) for pattern in _ERRORS)), None)
@@ -70,10 +86,17 @@ def errors_in(output: str, status: int, path: str, given: str) -> Iterator[Findi
             column = int(found["column"][:9]) if found["column"] else None
             label = found.groupdict().get("label") or ""
             text = label if label.startswith(found["text"]) else found["text"]
-            source = _quoted(file, int(found["line"][:9]) or 1, column)
+            source = quoted(file, int(found["line"][:9]) or 1, column)
             yield _error(
                 text, source, [*[label] * (label not in text), *_limits_of_glslang(text, file)]
             )
     if not has_any:
         said = [line for line in lines if line.strip() != given]
         yield _error(f"the compiler exits with {status}", None, said[:8])
+
+
+def misread_by_command(path: str) -> Iterator[Finding]:
+    """A user's command gets the file as it is, and then blames its first character."""
+    if (form := odd_form(path)) and form != CR_LINE_ENDS:
+        message = f"the file is in {form}, which the compiler may not read; save it as UTF-8"
+        yield _error(message, quoted(path, 1, None))

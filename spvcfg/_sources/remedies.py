@@ -12,19 +12,17 @@ from spvcfg._report.findings import Finding
 from spvcfg._report.report import Report
 from spvcfg._rules.external import COMPILE
 from spvcfg._sources.builds import Project
+from spvcfg._sources.diagnostics import MISSING_FILE
+from spvcfg._sources.includes import Finder, spellings
 from spvcfg._sources.texts import text_or_nothing
 
 _HLSL = re.compile(r"\bSV_\w+|\bcbuffer\b|\bregister\s*\(|\[numthreads|\bfloat4\b")
-_MISSING_FILE = re.compile(
-    r"header name: (\S+)|cannot open (?:include )?file '(.+?)'"
-    r"|'(.+?)' file not found"
-)
 _UNDECLARED = re.compile(
     r"'(\w+)' : (?:undeclared identifier|unknown variable)"
     r"|(?:undefined|undeclared) identifier '(\w+)'"
 )
 _MACRO = re.compile(r"\b[A-Z][A-Z0-9_]+\b")
-_MOST_NAMED = 4
+_MOST_NAMED, _MOST_FOLDERS = 4, 8
 
 
 class Remedy(NamedTuple):
@@ -50,21 +48,44 @@ def _missing_macro(error: Finding, text: str) -> str | None:
     return next(undefined, None)
 
 
+def _folder_of(name: str, path: str, files: list[str]) -> str | None:
+    """The one, nearest to the source, in which a name is found."""
+    ends = [f"/{each}" for each in spellings(name)]
+    absolute = (os.path.abspath(each).replace(os.sep, "/") for each in files)
+    found = (each.removesuffix(end) for each in absolute for end in ends if each.endswith(end))
+    return min(found, key=lambda each: len(os.path.relpath(each, path)), default=None)
+
+
+def _include_dirs(name: str, path: str, project: Project, files: list[str]) -> list[str]:
+    """A compiler stops at the first missing file, but the table should serve all of them."""
+    finder, build = Finder(), project.common(path)
+    folders = list(filter(None, [_folder_of(name, path, files)]))
+    for _ in range(_MOST_FOLDERS if folders else 0):
+        read = finder.read_by(path, [build._replace(include_dirs=(*folders, *build.include_dirs))])
+        names = dict.fromkeys(each for file in read for each in finder.named_in(file).names)
+        lost = (each for each in names if not _folder_of(each.rpartition("../")[2], path, read))
+        if not (folder := next(filter(None, (_folder_of(n, path, files) for n in lost)), None)):
+            break
+        folders.append(folder)
+    return [_from_base(each, project) for each in dict.fromkeys(folders)] or ["DIRECTORY"]
+
+
 def _remedy(
-    path: str, error: Finding, project: Project, files: Callable[[], list[str]]
+    path: str, errors: list[Finding], project: Project, files: Callable[[], list[str]]
 ) -> Remedy | None:
-    text, build = text_or_nothing(path), project.common(path)
-    if build.language == "glsl" and not re.search(r"#\s*version", text) and not build.preamble:
-        if _HLSL.search(text):
-            return Remedy("the source looks like HLSL", "language", '"hlsl"')
+    text, build, error = text_or_nothing(path), project.common(path), errors[0]
+    lacks_version = build.language == "glsl" and not re.search(r"#\s*version", text)
+    if lacks_version and not build.preamble and _HLSL.search(text):
+        return Remedy("the source looks like HLSL", "language", '"hlsl"')
+    # Any other error may follow from a missing file.
+    said = "\n".join(line for each in errors for line in (each.message, *each.notes))
+    if missing := MISSING_FILE.search(said):
+        folders = _include_dirs("".join(missing.groups("")), path, project, files())
+        return Remedy("an included file is not found", "include-dirs", json.dumps(folders))
+    if lacks_version and not build.preamble:
         return Remedy("there is no #version", "preamble", '"FILE"  # what the host puts in front')
     if "Entry point not found" in error.message:
         return Remedy("the entry point has another name", "entry", '"NAME"')
-    if missing := _MISSING_FILE.search(error.message):
-        name = "".join(missing.groups(""))
-        found = next((each for each in files() if f"/{each}".endswith(f"/{name}")), None)
-        folder = _from_base(found.removesuffix(name) or ".", project) if found else "DIRECTORY"
-        return Remedy("an included file is not found", "include-dirs", json.dumps([folder]))
     if macro := _missing_macro(error, text):
         return Remedy(f"{macro} is not defined", "defines", f'{{{macro} = "VALUE"}}')
     return None
@@ -84,8 +105,8 @@ def common_failures(
     """The files that fail for one reason, with a note that says so."""
     groups = dict[Remedy, list[Report]]()
     for report in reports:
-        error = next((each for each in report.findings if each.rule == COMPILE), None)
-        if error and (remedy := _remedy(report.path or "", error, project, files)):
+        errors = [each for each in report.findings if each.rule == COMPILE]
+        if errors and (remedy := _remedy(report.path or "", errors, project, files)):
             groups.setdefault(remedy, []).append(report)
     for (reason, key, value), failing in groups.items():
         paths = [each.path or "" for each in failing]

@@ -9,9 +9,11 @@ from spvcfg._base.text import printable
 from spvcfg._binary import op
 from spvcfg._formats.json import source_json
 from spvcfg._module.code import Instruction
+from spvcfg._module.gaps import OF_OUTCOMES
 from spvcfg._module.module import Module
 from spvcfg._native import lib
 from spvcfg._report.outcomes import OUTCOMES
+from spvcfg._rules.not_checked import why
 from spvcfg._views.view import View
 
 _STATES = {
@@ -57,11 +59,15 @@ def simulated(module: Module) -> list[tuple[Simulation, list[SharedAccess]]]:
     ]
 
 
+def _outcome(simulation: Simulation) -> int:
+    return max([simulation.outcome, *(outcome for outcome, _ in simulation.gaps)])
+
+
 def simulations_json(view: View) -> list[dict[str, Any]]:
     return [
         {
             "entry_point": printable(simulation.entry.string(3)),
-            "simulation": OUTCOMES[simulation.outcome].key,
+            "simulation": OUTCOMES[_outcome(simulation)].key,
             "workgroup_size": simulation.size if simulation.has_run else None,
             "runs": simulation.raw.runs,
             "accesses": [
@@ -81,16 +87,12 @@ def simulations_json(view: View) -> list[dict[str, Any]]:
 
 def simulations_text(view: View) -> Iterator[str]:
     for simulation, accesses in view.module.once(simulated, view.module):
-        outcome, reached = (
-            OUTCOMES[simulation.outcome],
-            sum(each.state == "reached" for each in accesses),
-        )
+        outcome, reached = _outcome(simulation), sum(each.state == "reached" for each in accesses)
         size = " x ".join(map(str, simulation.size))
         runs = f"{simulation.raw.runs} runs of {size} reached {reached} of {len(accesses)} accesses"
         parts = [runs] * simulation.has_run
-        parts += [f"{outcome.verdict}: {outcome.reason.partition('; `')[0]}"] * bool(
-            outcome.verdict
-        )
+        if verdict := OUTCOMES[outcome].verdict:
+            parts.append(f"{verdict}: {why(OF_OUTCOMES[outcome])}")
         lines = [f"workgroup memory of {simulation.entry.string(3)}: {'; '.join(parts)}"]
         for at, name, writes, state in accesses if simulation.has_run else ():
             source = view.sources.of(at) or view.unit.line_of(view.module.code.ordinal(at.offset))

@@ -133,7 +133,7 @@ def _version(view: View, numbers: dict[Place, int]) -> Json:
     report, code = view.report, view.module.code
     sensitive = (each for mine in sensitive_instructions(view.module).values() for each in mine)
     convergent = {each.at.offset: each.at for each in sensitive if each.need is not Need.PROGRESS}
-    remarks = [*omissions(report.omitted), *filter(None, [report._note])]
+    remarks = [*omissions(report.omitted), *filter(None, [report._note * (not report.findings)])]
     remarks += ["No findings. spvcfg checks control flow and synchronisation only."] * (
         not report.findings
     )

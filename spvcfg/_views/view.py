@@ -1,5 +1,6 @@
 """A module as people see it: with its report, its flow facts, its names and its source lines."""
 
+from collections.abc import Callable
 from functools import cache, cached_property, partial
 
 from spvcfg._analysis.flow import Flow
@@ -17,8 +18,11 @@ from spvcfg._report.report import Report
 
 
 class View:
-    def __init__(self, unit: Unit, options: Options) -> None:
-        self.unit = unit
+    def __init__(
+        self, unit: Unit, options: Options, reworded: Callable[[Report], Report] | None = None
+    ) -> None:
+        """`reworded` makes the report on a compiled module one on its source."""
+        self.unit, self._reworded = unit, reworded
         self.module = module_of(unit, open_facts(unit.binary(), options), options)
         self.functions = self.module.graph.functions
         self.sources = Sources(self.module.code)
@@ -28,7 +32,8 @@ class View:
 
     @cached_property
     def report(self) -> Report:
-        return report_on(self.unit, self.module)
+        report = report_on(self.unit, self.module)
+        return self._reworded(report) if self._reworded else report
 
     @cached_property
     def _illegal(self) -> set[Edge]:

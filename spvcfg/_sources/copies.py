@@ -1,0 +1,76 @@
+"""Copies of a source for its compiler, where that cannot take the file as it is.
+
+Each copy starts with a `#line` directive, so that errors and findings name the original.
+"""
+
+import os
+import re
+from typing import NamedTuple
+
+from spvcfg._base.errors import Error
+from spvcfg._module.line_directives import line_step, without_comments
+from spvcfg._sources.builds import Build
+from spvcfg._sources.includes import Finder
+from spvcfg._sources.texts import odd_form, text_of
+
+_VERSION = re.compile(r"^[ \t]*(#[ \t]*version\b[ \t\w]*)", re.M)
+
+
+class Given(NamedTuple):
+    """What a compiler is told to read."""
+
+    path: str
+    include_dirs: list[str]
+
+
+def _mirrored(path: str, folder: str) -> str:
+    """The copies keep their places relative to each other, for `#include "../a.h"`."""
+    drive, rest = os.path.splitdrive(os.path.abspath(path))
+    return os.path.join(folder, "copies", re.sub(r"\W", "", drive), rest.lstrip(os.sep))
+
+
+def _split_version(text: str) -> tuple[list[str], str]:
+    """The #version directive, which must come first; and the text with a gap in its place."""
+    code = without_comments(text)
+    if not (found := _VERSION.search(code)):
+        return [], text
+    lines, number = text.split("\n"), code.count("\n", 0, found.start())
+    lines[number] = re.sub(r"#[ \t]*version\b[ \t\w]*", "", lines[number], count=1)
+    return [found[1]], "\n".join(lines)
+
+
+def _write(path: str, head: list[str], texts: dict[str, str], first_line: int) -> None:
+    names = [name.replace(os.sep, "/") for name in texts]
+    if odd := next((name for name in names if re.search(r'["\\\r\n]', name)), None):
+        raise Error(f"cannot be compiled, since a #line directive cannot hold the name {odd}")
+    parts = (
+        f'#line {first_line} "{n}"\n{text}' for n, text in zip(names, texts.values(), strict=True)
+    )
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    with open(path, "w", encoding="utf-8", errors="surrogateescape", newline="\n") as file:
+        file.write("\n".join([*head, *parts, ""]))
+
+
+def prepared(build: Build, path: str, folder: str, directives: list[str]) -> Given:
+    """With its preamble and these directives in front, in UTF-8 and with usual line ends."""
+    # slangc reads every form, and finds a module only by the name that it was imported under.
+    files = [] if build.language == "slang" else Finder().read_by(path, [build])
+    odd = list(filter(odd_form, files))
+    if not (odd or directives or build.preamble):
+        return Given(path, list(build.include_dirs))
+    own = list(filter(None, [build.preamble, path]))
+    split = {each: _split_version(text_of(each)) for each in own}
+    version = [line for lines, _ in split.values() for line in lines][:1]
+    first_line, copy = 1 - line_step(version), _mirrored(path, folder)
+    folders = [*(os.path.dirname(os.path.abspath(each)) for each in own[::-1]), *build.include_dirs]
+    headers = set(files).difference(map(os.path.abspath, own))
+    if headers.intersection(odd):
+        for header in headers:
+            _write(_mirrored(header, folder), [], {header: text_of(header)}, first_line)
+        folders[:0] = [_mirrored(each, folder) for each in folders]
+        for each in folders[: len(folders) // 2]:  # a path may lead through an empty one
+            os.makedirs(each, exist_ok=True)
+    _write(
+        copy, version + directives, {name: text for name, (_, text) in split.items()}, first_line
+    )
+    return Given(copy, folders)
