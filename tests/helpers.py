@@ -93,6 +93,20 @@ def write(path, content):
     return path
 
 
+def silent(name):
+    """The text of an input that once passed unchecked."""
+    return (ROOT / "tests/silent" / name).read_text()
+
+
+def compute(body, head="", size="local_size_x = 64"):
+    """A compute shader whose body starts at line 7."""
+    return (
+        f"#version 450\nlayout({size}) in;\nlayout(binding = 0) buffer B {{ float v[]; }};\n"
+        f"layout(push_constant) uniform P {{ uint n, m; }}; shared float tile[64], other[64];\n"
+        f"{head}\nvoid main() {{ uint t = gl_LocalInvocationIndex;\n{body}\n}}\n"
+    )
+
+
 def graph_module(blocks):
     """Blocks are (targets, merge, continue target), by position; one target means OpBranch."""
     builder = ids.begin()

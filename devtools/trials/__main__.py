@@ -11,6 +11,7 @@ from devtools.trials import (
     advice,
     arithmetic,
     corruptions,
+    damage,
     divergence,
     mutants,
     paths,
@@ -165,6 +166,14 @@ def barriers(given):
 def path_faults(given):
     """confirms undefined values and endless loops by running generated programs"""
     return partial(paths.trial, given.seed), batches(given, 20_000)
+
+
+@trial
+def damaged(given):
+    """runs every analysis on damaged compute shaders: those of the tests, or the files of --from"""
+    paths = tuple(discover(map(str, given.paths), is_named=bool)[0])
+    damage.shaders(paths)  # ahead of the workers, which then share them
+    return partial(damage.trial, given.seed, paths), batches(given, 200_000)
 
 
 def main():

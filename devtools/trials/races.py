@@ -109,9 +109,8 @@ def twin_trial(seed, is_plain, numbers):
     return counts
 
 
-def mistakes(module):
+def mistakes(races):
     """The first race of each group, which is the one that gets a finding."""
-    races = subjects_of("race-shared", module)
     return list({each.group: each for each in reversed(races)}.values())[::-1]
 
 
@@ -127,7 +126,8 @@ def oclgrind_trial(seed, numbers):
         counts["microseconds of spvcfg, for all its runs"] += round(
             1e6 * (time.process_time() - start)
         )
-        found = mistakes(module)
+        races = subjects_of("race-shared", module)
+        found = mistakes(races)
         simulation = Simulation(module, workgroup_entries(module)[0], EXACTLY)
         for each in found:
             theirs = judge.races(f"k{i}", kernel.size, *inputs_of(simulation, each.witness.run))
@@ -157,7 +157,7 @@ def oclgrind_trial(seed, numbers):
         counts["microseconds of Oclgrind, for one run"] += round(
             1e6 * (time.process_time() - start) / RANDOM_RUNS
         )
-        ours = {lines_of(module, race) for each in found for race in (each.race, *each.others)}
+        ours = {lines_of(module, each.race) for each in races}
         counts["kernels"] += 1
         counts["kernels with a finding"] += bool(found)
         counts["kernels in which Oclgrind sees a race"] += bool(theirs)
@@ -212,7 +212,8 @@ def barriers_trial(has_host, path):
             ]
         )
     for number, barrier in enumerate(whole.code.with_opcodes([op.ControlBarrier])):
-        found = mistakes(open_module(without_instruction(data, barrier), options))
+        damaged = open_module(without_instruction(data, barrier), options)
+        found = mistakes(subjects_of("race-shared", damaged))
         counts["barriers"] += 1
         counts["barriers that are missed when gone"] += bool(found)
         counts["barriers whose absence gives one finding"] += len(found) == 1

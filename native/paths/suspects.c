@@ -21,7 +21,6 @@ static void note_access(tracer *t, block_index *stored_in, spv_id pointer, block
     spv_id root = cfg_root_of(m, pointer);
     if (opcode_of(m, root) != OpVariable || variable_initializer(m, offset_of(m, root))) return;
     uint32_t row = id_row(m, root);
-    if (is_taken_for_defined(t, offset_of(m, root))) return;
     bool is_private = definition_of(m, root)->block == NONE;
     if (stored_in[row] == NONE && writes && root == pointer)
         stored_in[row] = is_private ? t->is_opening ? FILLED : NONE : b;

@@ -5,7 +5,7 @@
    deep. */
 #include "paths/paths.h"
 
-enum { MOST_PASSES = 8, DEEPEST_CALL = 24, MOST_USES = 1024, STEPS_EACH = 48 };
+enum { MOST_PASSES = 8, DEEPEST_CALL = 24, MOST_USES = 256, STEPS_EACH = 48 };
 enum {
     IS_RUNNING = 1,
     HAS_PLAIN_RESULT = 2,
@@ -299,7 +299,8 @@ static undefined trace_result(tracer *t, const pass *p, word_offset at) {
     if (opcode == OpFunctionCall)
         return callee_of(m, at) == NONE ? (undefined){0} : call(t, p, at, callee_of(m, at));
     if (opcode == OpVariable) {
-        bool is_blank = t->is_suspect[id_row(m, result_id(m, at))] && !variable_initializer(m, at);
+        bool is_blank = t->is_suspect[id_row(m, result_id(m, at))] &&
+                        !variable_initializer(m, at) && !is_taken_for_defined(t, at);
         return (undefined){is_blank ? cfg_all_leaves(t, pointee_of(m, result_id(m, at))) : 0,
                            NONE,
                            NONE,
@@ -426,6 +427,7 @@ cfg_undefined_uses cfg_find_undefined(cfg_module *m, uint32_t *defined, uint32_t
             continue;
         for (uint32_t j = 0; j < t.privates.count; j++) {
             spv_id id = t.privates.items[j];
+            if (is_taken_for_defined(&t, offset_of(m, id))) continue;
             set_state(&t, &t.of_value[id_row(m, id)],
                       (undefined){cfg_all_leaves(&t, pointee_of(m, id)), NONE, NONE, NONE,
                                   offset_of(m, id), 0, 0, 0});

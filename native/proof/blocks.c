@@ -389,6 +389,7 @@ static bool is_kept(const prover *p, word_offset at, block_index source, block_i
     const cfg_module *m = p->new.m, *old = p->old.m;
     spv_id id = result_at(old, at);
     const cfg_definition *now = definition_of(m, id);
+    if (p->sole_value[id_row(old, id)]) return true;
     if (opcode_at(old, at) == OpPhi || admits(p, id, CFG_MOVES_DEFINITION)) {
         bool is_same_kind = opcode_at(m, now->offset) == opcode_at(old, at) ||
                             was_phi(p, now->offset) || admits(p, id, CFG_INVENTS_PAIR);
@@ -486,6 +487,7 @@ cfg_proof *cfg_prove(const cfg_module *before, const cfg_module *after, const ui
     p->old.m = before;
     p->new.m = after;
     p->admitted = NEW_ZEROS(arena, uint8_t, before->own->definition_count);
+    p->sole_value = NEW_ZEROS(arena, spv_id, before->own->definition_count);
     p->stands_for = NEW_ZEROS(arena, uint32_t, after->own->definition_count);
     p->bindings = NEW_ZEROS(arena, binding, after->own->definition_count);
     p->old_marks = NEW(arena, uint32_t, before->block_count);
@@ -493,6 +495,7 @@ cfg_proof *cfg_prove(const cfg_module *before, const cfg_module *after, const ui
     p->led_to = NEW(arena, uint32_t, after->block_count);
     bool is_ready =
         !arena->has_failed && index_long_phis(p, &p->old) && index_long_phis(p, &p->new);
+    if (is_ready) cfg_find_sole_values(p);
     for (uint32_t i = 0; is_ready && i < count; i++, admitted += 2)
         if (id_row(before, admitted[0]))
             p->admitted[id_row(before, admitted[0])] |= (uint8_t)admitted[1];

@@ -14,6 +14,9 @@
    cannot run again between the phi and the use. A copy of a pure instruction may do so if its
    operands stand in, since in SSA form they cannot have changed since the original ran.
 
+   A phi whose only value is one old id, OpUndef aside, may give way to that id. The phi must not
+   dominate its definition, which then cannot run again between the phi and a use.
+
    A switch's selector may also be cast to the other 32-bit integer type, which keeps its bits.
 
    By induction over a run, both functions pass the same old blocks with the same old values.
@@ -41,6 +44,7 @@ typedef struct {
     side old, new;
     uint8_t *admitted;    /* cfg_admission bits, by old id */
     uint32_t *stands_for; /* by new id */
+    spv_id *sole_value;   /* by the id of an old phi that is gone: what may take its place, or 0 */
     bool has_new_values;  /* then a second pass checks those that the first has only met */
     bool is_final;
 
@@ -56,6 +60,7 @@ bool cfg_holds(prover *p, uint32_t new, uint32_t old, block_index block, word_of
 bool cfg_is_same_instruction(prover *p, word_offset new_at, word_offset old_at, block_index block,
                              uint32_t place);
 bool cfg_is_sound_copy(prover *p, word_offset new_at, block_index block, word_offset old_at);
+void cfg_find_sole_values(prover *p);
 bool cfg_are_reads_fresh(prover *p, uint32_t *block);
 
 static inline bool is_new(const prover *p, spv_id id) {

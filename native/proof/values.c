@@ -35,10 +35,35 @@ static void assume_stands_for(prover *p, uint32_t new, uint32_t old) {
     }
 }
 
+/* In the order of the layout, so that a phi of such phis finds them done. */
+void cfg_find_sole_values(prover *p) {
+    const cfg_module *m = p->old.m;
+    for (uint32_t i = 0; i < m->indexes[CFG_PHIS].count; i++) {
+        word_offset at = m->indexes[CFG_PHIS].items[i];
+        spv_id phi = result_id(m, at), sole = 0;
+        if (offset_of(p->new.m, phi)) continue;
+        bool is_sole = block_defining(m, phi) != NONE;
+        for (uint32_t k = FIRST_PHI_PAIR; is_sole && k < length_at(m, at); k += 2) {
+            spv_id value = m->words[at + k], known = p->sole_value[id_row(m, value)];
+            if (value == phi || opcode_of(m, value) == OpUndef) continue;
+            is_sole = !sole || sole == (known ? known : value);
+            sole = known ? known : value;
+        }
+        block_index home = block_defining(m, sole);
+        if (is_sole && offset_of(p->new.m, sole) && type_of(m, sole) == result_type(m, at) &&
+            (home == NONE || !is_ancestor(m->dominators, block_defining(m, phi), home)))
+            p->sole_value[id_row(m, phi)] = sole;
+    }
+}
+
 /* Whether `new` has the value of `old` at this use. True may be provisional, until
    cfg_are_reads_fresh has looked at the uses that are queued here. */
 bool cfg_holds(prover *p, uint32_t new, uint32_t old, block_index block, word_offset old_at,
                word_offset new_at) {
+    spv_id sole = p->sole_value[id_row(p->old.m, old)];
+    if (sole)
+        return new == sole &&
+               is_ancestor(p->old.m->dominators, block_defining(p->old.m, old), block);
     if (new == old) return true;
     if (is_cast_selector(p, new)) return false;
     const cfg_module *m = p->new.m;

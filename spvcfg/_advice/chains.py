@@ -153,13 +153,20 @@ def _brief(fault: Fault, places: Places, **fields: Any) -> Finding:
     )
 
 
-def _likewise(others: list[Fault], module: Module) -> Iterator[str]:
-    rule = others[0].rule.id if others else NOT_CHECKED
-    if rule != NOT_CHECKED:  # whose note would depend on whether all gaps had to be listed
-        is_race, places = rule.startswith("race-"), (each.violation.at for each in others)
+def _likewise(first: Fault, others: list[Fault], module: Module) -> Iterator[str]:
+    def where(violation: Violation) -> str:
+        """With the member that is undefined there, if that is another."""
+        subject = violation.mark[0] if violation.mark else ""
+        is_other = isinstance(subject, str) and subject and subject != first.violation.mark[0]
+        assert violation.at
+        return place_name(module, violation.at) + f" ({subject})" * bool(is_other)
+
+    # A note on other gaps would depend on whether all of them had to be listed.
+    if others and first.rule.id != NOT_CHECKED:
+        is_race = first.rule.id.startswith("race-")
         more = counted(len(others), "more pair" if is_race else "more instruction")
-        where = dict.fromkeys(place_name(module, at) for at in places if at)
-        yield f"the same goes for {more}{' of accesses' * is_race}, at {listed(where)}"
+        places = listed(dict.fromkeys(where(each.violation) for each in others))
+        yield f"the same goes for {more}{' of accesses' * is_race}, at {places}"
 
 
 def _accepting(rule: str, violation: Violation) -> str:
@@ -177,7 +184,7 @@ def _finding(fault: Fault, others: list[Fault], places: Places) -> Finding:
     source, function = places.locate_near(at, notes), graph.function_of(at)
     notes += _witness_notes(violation, seen, module) if seen else ()
     notes += [*violation.note.splitlines(), *(_notes(hazard, places) if hazard else ())]
-    notes += [*_likewise(others, module), *_unknown_rules(module, at)]
+    notes += [*_likewise(fault, others, module), *_unknown_rules(module, at)]
     blocks = dict.fromkeys(filter(None, (graph.block_of(each) for each, _ in labels)))
     has_text = source is not None and source.text is not None
     marks = (mark_for(module, violation),) if module.options.has_baseline else ()
@@ -208,6 +215,10 @@ def _finding(fault: Fault, others: list[Fault], places: Places) -> Finding:
     )
 
 
+def _order(fault: Fault) -> tuple[bool, int]:
+    return fault.rule.id == NOT_CHECKED, fault.violation.at.offset if fault.violation.at else 0
+
+
 def tell(
     module: Module, unit: Unit, faults: Iterable[Fault], start: int = 0
 ) -> tuple[list[Finding], Mapping[str, int]]:
@@ -228,7 +239,7 @@ def tell(
     for group in groups.values():
         counts[group[0].rule.id] += 1
         (shown if counts[group[0].rule.id] <= MOST_PER_RULE else unlisted).append(group)
-    shown.sort(key=lambda group: group[0].violation.at.offset if group[0].violation.at else 0)
+    shown.sort(key=lambda group: _order(group[0]))
     told = [_finding(first, others, places) for first, *others in shown]
     if not module.options.has_baseline:
         return told, Counter(group[0].rule.id for group in unlisted)

@@ -39,7 +39,7 @@ class Definitions:
         self.module, self.code, self.graph = module, module.code, module.graph
 
     def instruction(self, value: Value) -> Instruction | None:
-        return self.code.definition(value.id) if isinstance(value, Computed) else None
+        return self.code.value(value.id) if isinstance(value, Computed) else None
 
     def block_of(self, value: Value) -> Block | None:
         return (
@@ -50,9 +50,9 @@ class Definitions:
 
     def pointer(self, id: int) -> tuple[Instruction | None, list[int]]:
         """What it starts from, and the ids of all its indexes."""
-        found, indexes = self.code.definition(id), list[int]()
+        found, indexes = self.code.value(id), list[int]()
         while found and found.opcode in ACCESS_CHAINS and len(indexes) < _MOST_STEPS:
-            indexes, found = [*found.words[4:], 0, *indexes], self.code.definition(found.pointer)
+            indexes, found = [*found.words[4:], 0, *indexes], self.code.value(found.pointer)
         return found, [*filter(None, indexes)]
 
     def _path(self, pointer: int) -> tuple[int | None, ...]:

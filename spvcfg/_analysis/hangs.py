@@ -235,7 +235,8 @@ def _is_contended(module: Module, acquire: Instruction, header: Block) -> bool:
 
 
 def spin_locks(module: Module) -> Iterator[SpinLock]:
-    for header in module.once(_suspect_loops, module):
+    has_exchange = module.code.offsets_with(_EXCHANGES)
+    for header in module.once(_suspect_loops, module) if has_exchange else ():
         facts = _facts_for(module, header)
         if not (acquire := _acquire(facts, header)):
             continue

@@ -19,6 +19,12 @@ from spvcfg._rules.remedies import Repair
 
 # Never an error, since the module may be right and the grammar out of date.
 ADVISORY = "unknown-instruction"
+_BEHIND_A_HANG = (
+    Reason.OVER_BUDGET,
+    Reason.UNFINISHED_RUN,
+    Reason.CUT_LOOP,
+    Reason.UNMODELLED_ACCESS,
+)
 
 
 class Fault(NamedTuple):
@@ -171,17 +177,23 @@ def gap_faults(module: Module, gaps: Iterable[Gap]) -> Iterator[Fault]:
 def _execution_faults(module: Module) -> Iterator[Fault]:
     from spvcfg._check.execution import subjects_of
 
+    hangs = False
     for id, rule in EXECUTION_RULES.items():
         try:
-            if id != NOT_CHECKED and module.options.runs(id):
-                yield from _faults_by(rule, subjects_of(id, module), module)
+            is_run = id != NOT_CHECKED and module.options.runs(id)
+            for fault in _faults_by(rule, subjects_of(id, module) if is_run else (), module):
+                hangs |= id.startswith("hang-")
+                yield fault
         except (Error, MemoryError):
             raise
         # Types are not validated here, so an analysis may meet one that it has not foreseen.
         # The verdict on control flow, and the other rules' findings, are still worth having.
         except Exception:
             module.note_gap(Reason.ANALYSIS_FAILED, subject=id)
-    yield from gap_faults(module, subjects_of(NOT_CHECKED, module))
+    # That no run got past a hang is no news, unless a baseline may accept the hang.
+    told = _BEHIND_A_HANG if hangs and not module.options.has_baseline else ()
+    gaps = subjects_of(NOT_CHECKED, module)
+    yield from gap_faults(module, (each for each in gaps if each.reason not in told))
 
 
 def _note_functions_passed_over(module: Module, invalid: Collection[Function | None]) -> None:

@@ -24,6 +24,9 @@ class Record:
     steps: list[Applied] = field(default_factory=list)
     added: dict[int, int | None] = field(default_factory=dict)
 
+    def has_had(self, change: Change) -> bool:
+        return any(type(each.step) is Local and each.step.change is change for each in self.steps)
+
     def note_added(self, added: Mapping[int, int | None]) -> None:
         earlier = self.added.get
         self.added |= {new: old and (earlier(old) or old) for new, old in added.items()}

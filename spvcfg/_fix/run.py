@@ -118,6 +118,8 @@ class Run:
         module, requests, taken = self.module, {}, dict[int, list[Applied]]()
         for id, (fault, *_) in found.items():
             function = module.graph.function_named(id)
+            if stage.only_after and not self.records[id].has_had(stage.only_after):
+                continue
             if not function or function in module.lacking_graph:
                 self.fail(id, NO_GRAPH)
             elif stage.remedy is not Remedy.STRUCTURE or not is_in_dead_code(module.graph, fault):

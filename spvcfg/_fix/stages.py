@@ -17,6 +17,7 @@ from spvcfg._fix import (
 )
 from spvcfg._fix.job import Job
 from spvcfg._fix.rewriting import Request
+from spvcfg._fix.steps import Change
 from spvcfg._module.graph import Function
 from spvcfg._module.module import Module
 from spvcfg._native import lib
@@ -41,6 +42,7 @@ class Rewrite(NamedTuple):
     remedy: Remedy
     request: Callable[[Module, Function], Request]
     may_invent: bool = True  # a value, for a path that can run
+    only_after: Change | None = None  # in the functions that have had it
 
 
 def _carrying(module: Module, function: Function) -> Request:
@@ -106,6 +108,10 @@ STAGES: tuple[Edit | Rewrite, ...] = (
     Edit(Remedy.VALUES, values.defer_unreachable),
     Edit(Remedy.VALUES, values.hoist_definitions),
     Rewrite(Remedy.VALUES, _carrying),
+    # Where the pointer has no value the phi had none, so nothing is invented.
+    Edit(Remedy.POINTER_PHIS, values.drop_pointer_phis),
+    Rewrite(Remedy.DOMINANCE, _carrying, may_invent=False, only_after=Change.DROP_POINTER_PHI),
+    Rewrite(Remedy.VALUES, _carrying, may_invent=False, only_after=Change.DROP_POINTER_PHI),
     *_KEEPING_ALL_CODE,
     *_WITHOUT_DEAD_CODE,
     *_WITH_CASES_IN_ORDER,

@@ -137,6 +137,7 @@ class Change(Enum):
     DROP_STALE_PAIR = "remove the pair for {}, which does not branch there, from the phi {}"
     RENAME_PARENT = "change the parent {} of the phi {} to {}, which branches there now"
     ADD_PAIRS = "give the phi {} an undefined value for {}"
+    DROP_POINTER_PHI = "remove the phi {}, and use {}, the only pointer that it can be"
     ADD_NON_UNIFORM = "decorate {} with NonUniform"
     DECLARE_FEATURE = "declare {}"
     FOLD_BRANCH = "make {} go straight to {}, where its constant always sends it"

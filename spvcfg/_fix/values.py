@@ -4,8 +4,9 @@ from spvcfg._binary import op
 from spvcfg._check.engine import Fault
 from spvcfg._fix.job import Job
 from spvcfg._fix.steps import Change
-from spvcfg._ir.nodes import Instruction, make_phi
+from spvcfg._ir.nodes import Instruction, RefusedError, make_phi
 from spvcfg._module import graph as cfg
+from spvcfg._module.pointer_phis import sole_pointers
 
 
 def _invents(job: Job, value: int) -> str:
@@ -75,6 +76,22 @@ def mend_phis(job: Job, faults: list[Fault]) -> None:
         block = job.module.graph.block_named(phi.block.id)
         assert block
         _mend_phi(job, phi, block)
+
+
+def drop_pointer_phis(job: Job, faults: list[Fault]) -> None:
+    """The pointer may no longer dominate its uses, where the next stage then repeats it."""
+    sole, rewriter = job.module.once(sole_pointers, job.module.graph), job.rewriter
+    for phi in job.guilty(faults):
+        pointer = sole[phi.result]
+        own, its = (
+            {tuple(each.words[2:]) for each in rewriter.decorations(id)}
+            for id in (phi.result, pointer)
+        )
+        if not own <= its:
+            raise RefusedError(f"the phi {job.show(phi.result)} has a decoration of its own")
+        job.did(Change.DROP_POINTER_PHI, phi.result, pointer)
+        rewriter.replace_uses(phi.result, pointer)
+        rewriter.erase(phi)
 
 
 def _home(job: Job, value: int) -> cfg.Block | None:

@@ -63,7 +63,8 @@ def _identify(data: bytes, text: str | None) -> tuple[str, str]:
     code = re.sub(r"//[^\n]*|/\*.*?(?:\*/|\Z)", " ", text, flags=re.S)
     for pattern, (language, compiler) in _LANGUAGES.items():
         if re.search(pattern, code, re.M):
-            return f"{language} source code", f"add --sources; or compile it first, with {compiler}"
+            also = "" if language == "WGSL" else "; or add --sources"
+            return f"{language} source code", f"compile it first, with {compiler}{also}"
     return "text that holds neither assembly nor an array that begins with the magic number", ""
 
 

@@ -230,6 +230,11 @@ class Code:
             self._definitions[result] = Instruction(self, offset) if offset else None
         return self._definitions[result]
 
+    def value(self, id: int) -> Instruction | None:
+        """Its definition, if that is a value. Operands are not validated, so one may be a type."""
+        found = self.definition(id)
+        return found if found and found.type_id is not None else None
+
     def type_of(self, value: int) -> Instruction | None:
         definition = self.definition(value)
         return self.definition(definition.type_id or 0) if definition else None

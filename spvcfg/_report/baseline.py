@@ -14,7 +14,7 @@ import json
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Set
 from dataclasses import replace
 from enum import IntEnum, auto
 from functools import cached_property
@@ -25,6 +25,7 @@ from spvcfg._base.options import NOT_CHECKED, Identity, Recorded
 from spvcfg._base.text import unicode_only
 from spvcfg._inputs.plain_text import decode
 from spvcfg._inputs.read import read_file
+from spvcfg._module.gaps import Reason
 from spvcfg._report.findings import MOST_PER_RULE, Finding
 from spvcfg._report.marks import JOINT, code_in, function_mark, readings, unspaced
 from spvcfg._report.report import Report
@@ -100,20 +101,27 @@ _UNSEEN = Finding(
 )
 
 
-_TOO_OLD = (
-    "the baseline is too old to say whether this is new; --write-baseline brings it up to date"
-)
+_UPDATE = "--write-baseline brings it up to date"
+_BEHIND_AN_ERROR = Reason.NO_GRAPH.key, Reason.SHAPES_OF_INVALID.key, "excerpt"
 
 
-def _was_hidden(finding: Finding, age: _Age, recorded_rules: set[str]) -> bool:
-    """Whether the release that wrote the baseline would not have recorded this warning."""
-    rule = finding.rule
-    is_further = finding._is_further and rule in recorded_rules
+def _excuse(finding: Finding, age: _Age, recorded_rules: Set[str]) -> str | None:
+    """For a warning that the release which wrote the baseline would not have recorded.
+
+    It may be old or new, so it is shown with this note, and does not fail the run.
+    """
+    rule, has_error = finding.rule, not recorded_rules.isdisjoint(VALIDITY_RULES)
     if rule not in EXECUTION_RULES or age is _Age.CURRENT:
-        return False
+        return None
+    if rule == NOT_CHECKED:
+        follows = has_error and finding._reason in _BEHIND_AN_ERROR
+        return f"the baseline has only the error that causes this; {_UPDATE}" if follows else None
+    was_hidden = finding._is_further and rule in recorded_rules
     if age is _Age.WITHOUT_SETTINGS:
-        return is_further and not rule.startswith(("uniform-", NOT_CHECKED))
-    return rule != NOT_CHECKED and (is_further or not recorded_rules.isdisjoint(VALIDITY_RULES))
+        was_hidden &= not rule.startswith("uniform-")
+    else:
+        was_hidden |= has_error
+    return f"the baseline is too old to say whether this is new; {_UPDATE}" if was_hidden else None
 
 
 def _regrouped(new: dict[int, Finding]) -> tuple[list[Finding], Counter[str]]:
@@ -278,11 +286,12 @@ class Baseline:
         passes: tuple[Callable[[Finding], Iterator[Entry]], ...] = exactly, as_earlier, by_count
         for matches in passes:
             left = {at: each for at, each in left.items() if not self._take(matches(each))}
-        for at in [at for at, each in left.items() if _was_hidden(each, age, set(by_rule))]:
-            if is_unchanged:
+        excuses = {at: _excuse(each, age, by_rule.keys()) for at, each in left.items()}
+        for at, note in excuses.items():
+            if note and is_unchanged:
                 del left[at]
-            else:
-                left[at] = replace(left[at], severity="warning", notes=(*left[at].notes, _TOO_OLD))
+            elif note:
+                left[at] = replace(left[at], severity="warning", notes=(*left[at].notes, note))
         return dict(sorted(left.items()))
 
     def without_known(self, report: Report) -> Report:

@@ -34,7 +34,7 @@ def unread(
     path: str | None, name: str | None, options: Options, reason: str, why: str, help: str
 ) -> Report:
     """The report on a file of which nothing was checked."""
-    message = f"this file was not checked, since {why}"
+    message = f"nothing was checked in this file, since {why}"
     report = Report(path, name, not_checked(options, reason, message, help), note=message)
     report._is_unread = True
     return report

@@ -40,7 +40,11 @@ _WORDS = {
         "stores collide with the default constants, and not with others",
         "see that the defaults fit each other",
     ),
-    Reason.UNMODELLED_ACCESS: (_PARTLY, "an address could not be worked out", _INSPECT),
+    Reason.UNMODELLED_ACCESS: (
+        _PARTLY,
+        "an address, or the path to it, could not be worked out",
+        _INSPECT,
+    ),
     Reason.UNFINISHED_RUN: (
         _PARTLY,
         "on some inputs the run did not end",
@@ -155,7 +159,7 @@ def _help(gap: Gap, module: Module) -> str:
         return help
     constants = f"constant{'s' * (len(keys) > 1)} {listed(keys, most=_MOST_NAMED)}"
     if gap.reason is Reason.NO_WORKGROUP_SIZE:
-        return f"{help}, or set the {constants} by --spec"
+        return f"{help} or --spec; the size is set by the {constants}"
     return f"set the {constants} by --spec, as the host does; or {help}"
 
 

@@ -71,6 +71,14 @@ def _output_name(at: Instruction, module: Module) -> str:
     return module.code.names.get(at.target, "") if is_output else ""
 
 
+def _variable_mark(found: UndefinedUse, module: Module) -> str:
+    """For a baseline, so that another variable at the same use is another fault."""
+    if found.source.opcode != op.Variable:
+        return ""
+    name = module.code.names.get(found.source.result)
+    return name + _member(found, module) if name else _output_name(found.at, module)
+
+
 def _subject(found: UndefinedUse, module: Module) -> tuple[str, str, str]:
     """What is undefined, the label of its source, and the cure."""
     source, code = found.source, module.code
@@ -146,7 +154,6 @@ def undefined_value(found: UndefinedUse, module: Module) -> Violations:
         )
     elif found.witness:
         label = f"{found.witness.invocation(found.witness.invocations[0])} reads {what}"
-    is_variable = found.source.opcode == op.Variable
     yield Violation(
         message,
         found.at,
@@ -156,7 +163,7 @@ def undefined_value(found: UndefinedUse, module: Module) -> Violations:
         tolerated=True,
         witness=found.witness,
         group=found.mistake,
-        mark=[module.code.names.get(found.source.result, "") if is_variable else "", found.at],
+        mark=[_variable_mark(found, module), found.at],
         is_further=found.is_further,
     )
 

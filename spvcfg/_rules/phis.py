@@ -5,13 +5,15 @@ from itertools import islice
 
 from spvcfg._base.text import counted, listed
 from spvcfg._binary import op
+from spvcfg._binary.enums import StorageClass
 from spvcfg._module import indexes
-from spvcfg._module.code import Instruction
+from spvcfg._module.code import ACCESS_CHAINS, Instruction
 from spvcfg._module.graph import Edge
 from spvcfg._module.module import Module
+from spvcfg._module.pointer_phis import sole_pointers
 from spvcfg._rules.phrases import described, has_variable_pointers, is_pointer
 from spvcfg._rules.registry import Bypass, Needs, Violation, Violations, rule
-from spvcfg._rules.remedies import WRONG_TYPE, Remedy
+from spvcfg._rules.remedies import SEVERAL_POINTERS, WRONG_TYPE, Remedy, Repair
 from spvcfg._rules.spirv_val_patterns import not_a_value
 
 
@@ -54,10 +56,25 @@ def phi_pairs(phi: Instruction, module: Module) -> Violations:
         )
 
 
+def _without_pointer(phi: Instruction, kind: Instruction, module: Module) -> tuple[str, Repair]:
+    if sole := module.once(sole_pointers, module.graph).get(phi.result):
+        show = module.code.short
+        is_chain = (pointer := module.code.value(sole)) and pointer.opcode in ACCESS_CHAINS
+        how = f"repeat the access chain {show(sole)}" if is_chain else f"use {show(sole)}"
+        return f"remove it, and {how} at each use of {show(phi.result)}", Remedy.POINTER_PHIS
+    help = (
+        "let the phi choose an index or a flag instead, and repeat the access chains "
+        "where the pointer is used"
+    )
+    # The capability covers only these two storage classes.
+    may_vary = kind.pointer_storage in (StorageClass.StorageBuffer, StorageClass.Workgroup)
+    return help + "; or declare VariablePointers" * may_vary, SEVERAL_POINTERS
+
+
 @rule(
     indexes.OPAQUE_PHIS,
     "2.16.1",
-    repair=WRONG_TYPE,
+    repair=Remedy.POINTER_PHIS,
     says=["OpPhi must not have void|pointers with OpPhi|Result type cannot be Op"],
     may_say=[not_a_value("Phi")],
 )
@@ -65,7 +82,9 @@ def phi_result_type(phi: Instruction, module: Module) -> Violations:
     """A phi is not of void, image, sampler or sampled image type, nor a logical pointer.
 
     A driver must know at compile time which resource or variable is meant. VariablePointers allows
-    pointers; BindlessTextureNV and `--before-hlsl-legalization` allow the others.
+    pointers to buffers and workgroup memory; BindlessTextureNV and `--before-hlsl-legalization`
+    allow the others. A pass that merges returns may leave a phi of one pointer and OpUndef, and
+    only such a phi can be repaired.
 
     Example:
           %entry = OpLabel  %v = OpVariable %int_ptr Function
@@ -80,11 +99,12 @@ def phi_result_type(phi: Instruction, module: Module) -> Violations:
     if not kind:
         return
     is_handle = kind.opcode in (op.TypeImage, op.TypeSampler, op.TypeSampledImage)
+    repair: Repair = WRONG_TYPE
     if kind.opcode == op.TypeVoid:
         what, help = "void", "remove it: there is no value to choose"
     elif is_pointer(kind) and not has_variable_pointers(module):
         what = "a pointer, under Logical addressing"
-        help = "load in each parent and choose between the values, or declare VariablePointers"
+        help, repair = _without_pointer(phi, kind, module)
     elif is_handle and not module.options.before_hlsl_legalization:
         what, help = kind.name, "use the resource in each parent, and choose between the results"
     else:
@@ -96,6 +116,7 @@ def phi_result_type(phi: Instruction, module: Module) -> Violations:
             "a phi cannot have this type",
             also=[(kind, "its type")],
             help=help,
+            repair=repair,
             tolerated=kind.opcode in (op.TypeImage, op.TypeSampler) and not settings.is_shader,
         )
 

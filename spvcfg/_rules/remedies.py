@@ -25,6 +25,7 @@ class Remedy(IntEnum):
     DOMINANCE = auto()
     BLOCK_ORDER = auto()
     VALUES = auto()
+    POINTER_PHIS = auto()
     STRUCTURE = auto()
     CASE_ORDER = auto()
     DEAD_CODE = auto()
@@ -50,6 +51,7 @@ RESHAPING = (
 # Where there is none, a rule gives the reason instead.
 Repair = Remedy | str
 WRONG_TYPE = "a type is wrong, and only the source can say what was meant"
+SEVERAL_POINTERS = "to choose between pointers takes new branches, and so other paths"
 UNDEFINED = "an id is never defined, and only the source can say what it stood for"
 OTHER_FUNCTION = (
     "it names something of another function, and only the source can say what was meant"

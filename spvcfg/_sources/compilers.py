@@ -11,7 +11,7 @@ from spvcfg._base.errors import Error
 from spvcfg._base.options import DEFAULTS, TARGET_ENVS
 from spvcfg._processes.command import run_in_scratch
 from spvcfg._sources.builds import Build
-from spvcfg._sources.copies import prepared
+from spvcfg._sources.copies import ALLOW_INCLUDES, prepared
 
 # For Vulkan 1.3 glslang turns `discard` into a demote, which hides a fault of every older target.
 DEFAULT_ENVIRONMENTS = "vulkan1.2", "vulkan1.3"
@@ -48,7 +48,6 @@ _DXC_ENVIRONMENTS = ("vulkan1.0",) * 3 + (
     "vulkan1.2",
     "vulkan1.3",
 )
-_ALLOW_INCLUDES = "#extension GL_GOOGLE_include_directive : enable"
 
 
 def _slangc() -> str | None:
@@ -84,8 +83,8 @@ def takes_preamble_text(glslang: str) -> bool:
 
 def prepare(language: str) -> None:
     """Ahead of the workers, so that a missing compiler is named once, and any is asked once."""
-    program = compiler_for(language)[1]
-    if language == "glsl":
+    name, program = compiler_for(language)
+    if name == "glslang":
         takes_preamble_text(program)
 
 
@@ -106,7 +105,7 @@ def _glslang(build: Build, environment: str) -> Iterator[str]:
         # Its legalisation would inline every call, and forget where.
         yield from ("-D", "-Od", "-e", build.entry or "main")
     else:
-        yield from [f"-P{_ALLOW_INCLUDES}"] * takes_preamble_text(compiler_for("glsl")[1])
+        yield from [f"-P{ALLOW_INCLUDES}"] * takes_preamble_text(compiler_for("glsl")[1])
         yield from ("--source-entrypoint", build.entry, "-e", build.entry) if build.entry else ()
     yield "-o"
 
@@ -130,8 +129,8 @@ def _slang(build: Build, environment: str) -> Iterator[str]:
 def command_line(build: Build, environment: str, path: str, out: str) -> list[str]:
     """`out` is in a scratch folder."""
     name, program = compiler_for(build.language)
-    needs_directive = build.language == "glsl" and not takes_preamble_text(program)
-    given = prepared(build, path, os.path.dirname(out), [_ALLOW_INCLUDES] * needs_directive)
+    is_old = name == "glslang" and not takes_preamble_text(program)
+    given = prepared(build, path, os.path.dirname(out), is_old)
     own = {"glslang": _glslang, "dxc": _dxc, "slangc": _slang}[name](build, environment)
     return [
         program,

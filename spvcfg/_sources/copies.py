@@ -13,6 +13,8 @@ from spvcfg._sources.builds import Build
 from spvcfg._sources.includes import Finder
 from spvcfg._sources.texts import odd_form, text_of
 
+ALLOW_INCLUDES = "#extension GL_GOOGLE_include_directive : enable"
+_ANGLED = re.compile(r"^([ \t]*#[ \t]*include[ \t]*)<([^>\n]+)>", re.M)
 _VERSION = re.compile(r"^[ \t]*(#[ \t]*version\b[ \t\w]*)", re.M)
 
 
@@ -51,26 +53,33 @@ def _write(path: str, head: list[str], texts: dict[str, str], first_line: int) -
         file.write("\n".join([*head, *parts, ""]))
 
 
-def prepared(build: Build, path: str, folder: str, directives: list[str]) -> Given:
-    """With its preamble and these directives in front, in UTF-8 and with usual line ends."""
-    # slangc reads every form, and finds a module only by the name that it was imported under.
+def _text(path: str, for_old_glslang: bool) -> str:
+    return _ANGLED.sub(r'\1"\2"', text_of(path)) if for_old_glslang else text_of(path)
+
+
+def prepared(build: Build, path: str, folder: str, for_old_glslang: bool) -> Given:
+    """With its preamble in front, in UTF-8 and with usual line ends.
+
+    An old glslang must also be told in the text to allow `#include`, and knows no `<name>`.
+    """
+    # slangc reads every form by itself.
     files = [] if build.language == "slang" else Finder().read_by(path, [build])
-    odd = list(filter(odd_form, files))
-    if not (odd or directives or build.preamble):
+    unfit = set(files if for_old_glslang else filter(odd_form, files))
+    if not unfit and not build.preamble:
         return Given(path, list(build.include_dirs))
     own = list(filter(None, [build.preamble, path]))
-    split = {each: _split_version(text_of(each)) for each in own}
-    version = [line for lines, _ in split.values() for line in lines][:1]
-    first_line, copy = 1 - line_step(version), _mirrored(path, folder)
+    split = {each: _split_version(_text(each, for_old_glslang)) for each in own}
+    head = [line for lines, _ in split.values() for line in lines][:1]
+    first_line, copy = 1 - line_step(head), _mirrored(path, folder)
+    head += [ALLOW_INCLUDES] if for_old_glslang and build.language == "glsl" else []
+    _write(copy, head, {name: text for name, (_, text) in split.items()}, first_line)
     folders = [*(os.path.dirname(os.path.abspath(each)) for each in own[::-1]), *build.include_dirs]
     headers = set(files).difference(map(os.path.abspath, own))
-    if headers.intersection(odd):
-        for header in headers:
-            _write(_mirrored(header, folder), [], {header: text_of(header)}, first_line)
-        folders[:0] = [_mirrored(each, folder) for each in folders]
-        for each in folders[: len(folders) // 2]:  # a path may lead through an empty one
-            os.makedirs(each, exist_ok=True)
-    _write(
-        copy, version + directives, {name: text for name, (_, text) in split.items()}, first_line
-    )
-    return Given(copy, folders)
+    if unfit.isdisjoint(headers):
+        return Given(copy, folders)
+    for each in headers:
+        _write(_mirrored(each, folder), [], {each: _text(each, for_old_glslang)}, first_line)
+    mirrors = [_mirrored(each, folder) for each in folders]
+    for each in mirrors:  # a path with `..` may lead through one that holds no copy
+        os.makedirs(each, exist_ok=True)
+    return Given(copy, mirrors + folders)

@@ -73,7 +73,7 @@ def test_findings_that_are_only_counted(count, status, cli):
     write("a.spv", shapes.build("violations", count))
     done = cli("a.spv", "--baseline", "known.json")
     assert (done.status, "stale" in done.err) == (status, count < 30)
-    assert ("1 more construct-exit" in done.out) == bool(status)
+    assert done.out.count("error[construct-exit]") == status
 
 
 def test_stale_entries_are_mentioned_and_those_of_other_files_kept(cli):

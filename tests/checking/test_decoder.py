@@ -213,9 +213,9 @@ def test_unknown_instructions_cause_no_false_error():
         rewriter.insert_after(blocks[2].instructions[0], make(UNKNOWN))
 
     for change in (define_condition, end_block, branch, declare, precede_phi):
-        assert changed("phi-value-dominates-ok-join", change) == ["unknown-instruction"], (
-            change.__name__
-        )
+        hides_graph = ["not-checked"] * (change in (branch, declare))
+        found = changed("phi-value-dominates-ok-join", change)
+        assert found == [*hides_graph, "unknown-instruction"], change.__name__
 
 
 def test_an_unknown_capability_may_grant_anything():

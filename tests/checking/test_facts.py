@@ -81,7 +81,7 @@ def test_facts_of_nearly_structured_graphs():
 @pytest.mark.parametrize("name", [name for name in shapes.SHAPES if name != "violations"])
 def test_large_shapes_need_no_recursion(name):
     data = shapes.build(name, min(shapes.SHAPES[name].largest, 3000))
-    assert set(rules_of(spvcfg.validate(data))) <= set(OF_PATHS)
+    assert set(rules_of(spvcfg.validate(data))) <= {*OF_PATHS, "not-checked"}
     assert not spvcfg.validate(shapes.with_edge_broken(data)).valid
 
 

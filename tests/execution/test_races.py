@@ -88,7 +88,6 @@ def test_harder_races(name, glsl, oracle):
         "s[t / 8 * count + t % 8] = t;",
         "if (src[t] == count) s[0] = t;",
         "s[src[t] % 64] = t;",
-        "s[uint(sin(float(t)) * 9.0 + 9.0)] = t;",
         "s[t] = t; if (sin(float(count)) < 9.0) barrier(); dst[t] = s[0];",
         """if (t == 0) n = 0; barrier(); s[t] = src[t]; memoryBarrierShared();
            if (atomicAdd(n, 1u) == 63u) { memoryBarrierShared(); dst[0] = s[0]; }""",
@@ -99,6 +98,11 @@ def test_harder_races(name, glsl, oracle):
 )
 def test_what_needs_a_coincidence_or_is_ordered_otherwise_is_quiet(text, glsl):
     assert spvcfg.validate(glsl(f"shared uint s[64], n; void main() {{ {text} }}")).findings == ()
+
+
+def test_an_address_that_is_not_modelled_is_no_race_and_is_said(glsl):
+    data = glsl("shared uint s[64]; void main() { s[uint(sin(float(t)) * 9.0 + 9.0)] = t; }")
+    assert rules_of(spvcfg.validate(data)) == ["not-checked"]
 
 
 def test_a_task_payload_races_too(glsl):
@@ -232,7 +236,7 @@ def test_the_host_speaks_by_flags_configuration_or_keywords(flags, settings, key
     ("flags", "cause"),
     [
         ("--spec STPE=1", "no module has the specialisation constant STPE; did you mean 'STEP'?"),
-        ("--spec 7=1", "there are 0, 3 and STEP"),
+        ("--spec WIDTH=1", "there are 0, 3 and STEP"),
         ("--spec STEP=1.5", "is a signed integer of 32 bits, not 1.5"),
         ("--spec STEP", "not of the form ID=VALUE"),
         ("--workgroup-size 128,64", "8,192 is over the limit of 4,096"),

@@ -133,7 +133,7 @@ def test_a_whole_function_gets_the_rules_on_structure():
     ]
 
 
-def test_no_excerpt_of_a_sound_module_has_a_finding():
+def test_no_excerpt_of_a_sound_module_has_a_fault():
     sound = [
         v.text for v in ALL_VECTORS if not v.marks and v.name.startswith(("c", "report", "phi"))
     ]
@@ -142,6 +142,6 @@ def test_no_excerpt_of_a_sound_module_has_a_finding():
         lines = text[text.rindex("\n", 0, text.index("= OpFunction ")) :].strip().split("\n")
         for part in (lines, lines[2:], lines[3:-3], lines[: len(lines) * 2 // 3]):
             if "".join(part).count("OpLabel") > 1:
-                assert spvcfg.validate("\n".join(part).encode()).findings == (), part
+                assert rules_of(spvcfg.validate("\n".join(part).encode())) == ["not-checked"], part
                 tried += 1
     assert tried > 90

@@ -187,7 +187,7 @@ def test_what_was_not_checked_is_named(run):
     output = run("--includers", "--language", "glsl")[1]
     assert "nothing was checked" in output
     assert all(name in output for name in ("a.wgsl", "b.hlsl", "c.slang", "--compile")), output
-    assert "c.slang). Such files have no entry point" in run(".")[1]
+    assert "c.slang:1:1: warning: nothing was checked" in run(".", "--format=concise")[1]
 
 
 @pytest.fixture
@@ -224,7 +224,7 @@ def test_a_part_of_a_slang_module_is_compiled_through_its_module(run):
 def test_an_entry_point_that_is_left_out_is_named(run):
     write("a.hlsl", "[numthreads(8, 1, 1)] void One() {}\n[numthreads(8, 1, 1)]\nvoid Two() {}")
     table('stage = "comp"\nentry = "One"', "a.hlsl")
-    assert "a.hlsl: Two not checked" in run(".")[1]
+    assert "a.hlsl:3:1: warning: the entry point Two was not" in run(".", "--format=concise")[1]
     table('stage = "comp"\nvariants = [{entry = "One"}, {entry = "Two"}]', "a.hlsl")
     assert "not checked" not in run(".")[1]
 
@@ -232,7 +232,8 @@ def test_an_entry_point_that_is_left_out_is_named(run):
 def test_a_namesake_of_a_header_is_not_taken_for_it(run):
     write("k.glsl", "void main() {}"), write("lib/k.glsl", "")
     write("a.comp", '#version 450\n#include "lib/k.glsl"\nvoid main() {}')
-    assert "1 file not checked (./k.glsl)" in run(".")[1]
+    (line,) = run(".", "--format=concise")[1].splitlines()
+    assert line.startswith("./k.glsl:1:1: warning: nothing was checked")
 
 
 def test_includers_are_found_from_a_subdirectory(run, program, monkeypatch):

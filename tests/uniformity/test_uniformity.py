@@ -51,7 +51,8 @@ def test_reported_faults_and_their_cures(name, rule, program, oracle):
         forms.append(divergence.optimised(forms[0]))
     for data in forms:
         report = spvcfg.validate(data)
-        assert (rules_of(report), report.valid) == ([rule] * (rule != "-"), True)
+        gaps = ["not-checked"] * (report.simulation == "no-workgroup-size")
+        assert (rules_of(report), report.valid) == (gaps + [rule] * (rule != "-"), True)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,227 @@
+"""Whatever a selected rule could not examine is a finding, in every format."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import spvcfg
+from devtools.generators import shapes
+from spvcfg._formats import FORMATS
+from spvcfg._module.gaps import Reason
+from spvcfg._rules.not_checked import why
+
+from helpers import INVALID, ROOT, VALID, Vector, compile_file, compute, rules_of, silent, write
+
+PLACEHOLDER = Vector("not-checked").data
+
+
+def left_out(case):
+    """Writes what one kind of silent pass needs, and returns the arguments to check it with."""
+    if case == "stageless":
+        return ["--sources", shutil.copytree(ROOT / "tests/silent/stageless", "shaders")]
+    if case == "excerpt":
+        return [write("a.spvasm", "%a = OpLabel\nOpBranch %b\n%b = OpLabel\nOpReturn\n")]
+    if case == "undecoded":
+        return ["--ignore", "malformed-module", write("a.spv", VALID[:-2])]
+    if case == "uncompiled":
+        return ["--sources", "--ignore", "compile", write("a.comp", compute("oops"))]
+    if case == "no graph":
+        return ["--ignore", "block-terminated", write("a.spv", Vector("block-terminated").data)]
+    if case == "spirv-val stops":
+        return ["--full", "--ignore", "construct-exit,hang,undefined", write("a.spv", INVALID)]
+    if case == "no size":
+        return [write("a.spv", PLACEHOLDER)]
+    if case == "no size, after the triage":
+        return [write("a.spv", VALID), write("b.spv", PLACEHOLDER), write("c.spv", PLACEHOLDER)]
+    return ["--sources", write(case, silent(case))]
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        *("no size", "no size, after the triage", "stageless", "excerpt", "undecoded"),
+        *("uncompiled", "no graph", "spirv-val stops", "hang100.comp", "deepundef30.comp"),
+    ],
+)
+def test_every_format_says_it_and_strict_fails(case, cli, sources, oracle):
+    arguments = left_out(case)
+    for flags in (["-q"], *(["--format", each] for each in FORMATS)):
+        status, out, _ = cli(*arguments, *flags)
+        assert (status, "not-checked" in out) == (0, True), flags
+    assert cli(*arguments, "--strict").status == 1
+    assert "not-checked" not in cli(*arguments, "--ignore", "not-checked", "--format=json").out
+
+
+def test_the_page_says_it(cli):
+    cli("graph", write("a.spv", PLACEHOLDER), "-o", "a.html")
+    page = Path("a.html").read_text()
+    assert "not-checked" in page and "No findings" not in page
+
+
+def test_the_api_says_it():
+    assert rules_of(spvcfg.validate(PLACEHOLDER)) == ["not-checked"]
+    assert not spvcfg.validate(PLACEHOLDER, strict=True).valid
+    assert spvcfg.validate(PLACEHOLDER, strict=True, workgroup_size=64).findings == ()
+
+
+def test_text_prints_one_for_each_reason_with_a_count(cli):
+    paths = [write(f"{number}.spv", PLACEHOLDER) for number in range(6)]
+    out = cli(*paths).out
+    assert (out.count("warning[not-checked]"), "holds for 5 more, in 1.spv" in out) == (1, True)
+    assert out.endswith("(6 warnings); 6 not simulated\n")
+    assert cli(*paths, "--format=concise").out.count("[not-checked]") == 6
+
+
+def test_the_triage_changes_no_finding(cli):
+    paths = [write(f"{number}.spv", PLACEHOLDER) for number in range(2)]
+    together, alone = (json.loads(cli(*each, "--format=json").out) for each in (paths, paths[:1]))
+    assert together["modules"][0] == alone["modules"][0]
+
+
+def test_an_ignored_file_does_not_stand_for_the_others(cli):
+    write("spvcfg.toml", 'strict = true\n[per-file-ignores]\n"a.spv" = ["not-checked"]')
+    status, out, _ = cli(write("a.spv", PLACEHOLDER), write("b.spv", PLACEHOLDER))
+    assert (status, "--> b.spv" in out, "a.spv" in out) == (1, True, False)
+
+
+def test_it_goes_with_the_rules_that_were_selected(cli):
+    path = write("a.spv", PLACEHOLDER)
+    assert cli(path, "--strict", "--select", "race-shared").status == 1
+    assert cli(path, "--strict", "--select", "phi").status == 0
+    assert cli(path, "--quick", "-q") == (0, "", "")
+    assert "select those too" in cli(path, "--select", "not-checked").err
+    assert cli("fix", "--strict", "--diff", path).status == 0
+
+
+def test_a_baseline_accepts_it_and_the_summary_still_counts_it(cli):
+    path = write("a.spv", PLACEHOLDER)
+    cli(path, "--strict", "--write-baseline", "known.json")
+    status, out, _ = cli(path, "--strict", "--baseline", "known.json")
+    assert (status, out.endswith("1 finding in the baseline; 1 not simulated\n")) == (0, True)
+
+
+def test_the_help_names_the_constants_to_give(found):
+    head = "layout(constant_id = 7) const uint OTHER = 1;"
+    (finding,) = found(write("a.comp", compute("tile[t] = OTHER;", head, "local_size_x_id = 3")))
+    assert finding["help"].endswith("the size is set by the constant 3")
+
+
+def test_each_entry_point_is_named(found):
+    entry = '[shader("compute")] [numthreads({}, 1, 1)] void {}(uint t : SV_GroupIndex) {{ s[t] = t; }}\n'
+    entries = entry.format(1, "one") + entry.format(64, "whole") + entry.format(1, "two")
+    findings = found(write("a.slang", f"groupshared uint s[64];\n{entries}"))
+    assert [(each["function"]["name"], each["source"]["line"]) for each in findings] == [
+        ("one", 2),
+        ("two", 4),
+    ]
+
+
+@pytest.mark.parametrize("name", ["a.comp", "a.spv"])
+def test_a_recorded_error_that_hides_the_whole_file_is_not_clean(name, sources):
+    write(name, compute("oops") if name == "a.comp" else VALID[:-2])
+    assert "not-checked will stay" in sources(name, "--write-baseline", "known.json").err
+    status, out, _ = sources(name, "--baseline", "known.json")
+    assert (status, "error[not-checked]" in out, "no module checked" in out) == (1, True, True)
+    assert sources(name, "--baseline", "known.json", "--no-strict").status == 0
+
+
+def test_a_word_in_a_comment_skips_no_file(found):
+    assert [each["rule"] for each in found(write("a.slang", silent("impl.slang")))] == [
+        "race-shared"
+    ]
+
+
+def test_a_part_of_a_module_is_checked_only_through_it(sources):
+    write("part.slang", "implementing m;\npublic uint f() { return 1; }")
+    write(
+        "m.slang",
+        'module m;\n__include part;\n[shader("compute")] [numthreads(1, 1, 1)] void go() {}',
+    )
+    assert (sources(".").status, sources("part.slang").status) == (0, 1)
+
+
+def test_only_what_looks_like_a_shader_is_left_out(found):
+    write("a.comp", compute("")), write("logo.ps", "%!PS\n"), write("Main.fs", "let x = 1\n")
+    write("blur.fs", "#version 330\nvoid main() {}")
+    assert [each["rule"] for each in found(".")] == ["not-checked"]
+    assert found(".", "--exclude", "blur.fs") == []
+
+
+def test_a_command_leaves_files_out_too(cli, sources):
+    shutil.copytree(ROOT / "tests/silent/stageless", "s")
+    out = cli("--compile", "glslang -V {} -o {out}", "s", "--format=concise").out
+    assert [line.partition(":")[0] for line in out.splitlines()] == ["s/b.hlsl", "s/c.glsl"]
+
+
+def nested(count, call):
+    calls = "".join(f"void f{n + 1}() {{ f{n}(); }} " for n in range(count))
+    return f"void f0() {{ {call} }} {calls}"
+
+
+def each_of(count, text, joint=" "):
+    return joint.join(text.replace("#", str(number)) for number in range(count))
+
+
+CAPS = {
+    Reason.UNREACHED_ACCESS: compute(
+        "tile[t] = 1; if (n * n * 7u + m * m == 123456789u) v[t] = tile[0];"
+    ),
+    Reason.CUT_LOOP: compute("for (uint i = 0; i < 900000; i++) tile[t] = i;"),
+    Reason.OUT_OF_BOUNDS: compute("tile[t + 1] = 1;"),
+    Reason.PRIVATES: compute(
+        each_of(70, "if (n > 0) g# = 1; if (n > 0) v[#] = g#;"), each_of(70, "float g#;")
+    ),
+    Reason.LEAVES: compute("float a[100]; a[0] = 1; v[t] = a[1];"),
+    Reason.UNDEFINED_USES: compute("float u; " + each_of(300, "v[#] = u;")),
+    Reason.TOO_MANY_CAUSES: compute(each_of(10, "if (t == n + #) return;") + " barrier();"),
+    Reason.TOO_MANY_FINDINGS: compute(
+        each_of(1100, "tile[t] = #; v[t] = tile[63 - t]; barrier();")
+    ),
+    Reason.LOOP_TEST: compute(f"while (({each_of(80, 'n * #u', ' ^ ')}) > m) v[t] += 1;"),
+}
+
+
+@pytest.mark.parametrize("reason", CAPS, ids=lambda reason: reason.key)
+def test_a_cap_that_can_hide_a_fault_is_reported(reason, found):
+    messages = [each["message"] for each in found(write("a.comp", CAPS[reason]))]
+    assert any(each.endswith(why(reason)) for each in messages), messages
+
+
+def test_calls_that_are_too_deep_for_a_protocol_are_reported(program):
+    head = "#version 460\n#extension GL_EXT_mesh_shader : require\nlayout(local_size_x = 1) in;\n"
+    text = head + nested(40, "if (gl_WorkGroupID.x > 0) EmitMeshTasksEXT(1, 1, 1);")
+    data = compile_file(program, write("a.task", text + "void main() { f40(); }"))
+    assert rules_of(spvcfg.validate(data, select=["once"])) == ["not-checked"]
+
+
+def test_a_function_with_a_recorded_error_is_not_taken_for_portable(cli):
+    write("a.spv", shapes.build("violations", 1))
+    cli("a.spv", "--write-baseline", "known.json")
+    assert "for portability" in cli("a.spv", "--portable", "--baseline", "known.json").out
+
+
+def test_every_reason_has_its_words():
+    assert all(map(why, Reason))
+
+
+@pytest.mark.parametrize(("iteration", "rules"), [(1999, ["race-shared"]), (2000, [])])
+def test_a_loop_of_a_fixed_length_is_run_to_its_end(iteration, rules, found):
+    body = f"tile[t] = i; if (i != {iteration}) barrier(); v[t] += tile[63 - t]; barrier();"
+    findings = found(write("a.comp", compute(f"for (uint i = 0; i < 2000; i++) {{ {body} }}")))
+    assert [each["rule"] for each in findings] == rules
+
+
+def test_a_comment_accepts_one_access_that_no_run_reached(found):
+    line = "if (n * n * 7u + m * m == 12345678{}u) v[t] = tile[0]; {}\n"
+    body = "tile[t] = 1;\n" + line.format(1, "// spvcfg: ignore[not-checked]") + line.format(9, "")
+    (finding,) = found(write("a.comp", compute(body)))
+    assert (finding["source"]["line"], "inspect --sources" in finding["help"]) == (9, True)
+
+
+def test_a_hang_needs_no_second_finding_until_it_is_accepted(found):
+    loop = "for (;;) tile[t] = t;"
+    assert [each["rule"] for each in found(write("a.comp", compute(loop)))] == ["hang-loop"]
+    write("a.comp", compute(loop + " // spvcfg: ignore[hang-loop]"))
+    assert [each["rule"] for each in found("a.comp")] == ["not-checked"]
