@@ -7,6 +7,7 @@ TOOLS := $(CURDIR)/.tools
 SPIRV_VAL := $(TOOLS)/bin/spirv-val
 LAVAPIPE := build/lavapipe/lib/libvulkan.so.1
 GECKODRIVER := build/geckodriver/bin/geckodriver
+DEBIAN_GLSLANG := build/debian-glslang/usr/bin/glslangValidator
 SHADERS := build/bench/llama/lib/libggml-vulkan.so
 SLANG := $(CURDIR)/build/slang/slangtorch/bin
 SCRIPT_TOOLS := $(CURDIR)/build/script-tools
@@ -32,7 +33,8 @@ SANITISE := -std=c11 -g -O1 -fsanitize=address,undefined -fno-sanitize-recover=a
 run: $(VENV)/installed
 	@$(BIN)/spvcfg check $(or $(ARGS),examples)
 
-test: $(VENV)/extra-test tools $(SLANG)/slangc $(if $(CONDA),$(GECKODRIVER) $(SHADERS))
+test: $(VENV)/extra-test tools $(SLANG)/slangc $(if $(CONDA),$(GECKODRIVER) $(SHADERS)) \
+		$(if $(shell command -v apt-get),$(DEBIAN_GLSLANG))
 	$(WITH_TOOLS) $(BIN)/python -m pytest --numprocesses auto --dist loadfile $(PYTEST_ARGS)
 
 trial: $(VENV)/extra-test $(VENV)/extra-dev tools
@@ -75,6 +77,11 @@ $(LAVAPIPE):
 # Slang's makers ship slangc in this package. Its other parts, which need PyTorch, are not used.
 $(SLANG)/slangc: | $(BIN)/python
 	$(INSTALL) --no-deps --target build/slang slangtorch==1.3.22
+
+# Unpacked and not installed, since it would bring an older SPIRV-Tools onto the path.
+$(DEBIAN_GLSLANG):
+	@mkdir -p build/debian-glslang
+	-cd build/debian-glslang && apt-get download -qq glslang-tools && dpkg -x glslang-tools_*.deb .
 
 $(GECKODRIVER):
 	$(CONDA) create --quiet --yes --prefix "$(CURDIR)/build/geckodriver" --override-channels \

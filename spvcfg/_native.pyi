@@ -586,6 +586,7 @@ class _Library:
     CFG_DESCRIPTOR_CAPABILITY: int
     CFG_DISPATCHED: int
     CFG_DO_NOT_EXPLORE: int
+    CFG_DROPS_PHI: int
     CFG_EARLY_BLOCKS: int
     CFG_EARLY_USES: int
     CFG_ENDS_CONTINUE: int

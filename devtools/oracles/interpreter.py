@@ -237,6 +237,12 @@ def agrees(expected, actual):
     )
 
 
+def is_pointer_phi(module, id):
+    """A repair may put the pointer itself in its place. Its uses are compared all the same."""
+    kind = module.code.type_of(id)
+    return module.code.definition(id).opcode == op.Phi and kind and kind.opcode == op.TypePointer
+
+
 def compare_run(old, new, function, steering):
     steering.start_run()
     repaired = new.module.graph.function_named(function.id)
@@ -252,7 +258,8 @@ def compare_run(old, new, function, steering):
             their_effects = their_effects[: len(effects)]
         if label != their_label:
             return f"step {step} is in %{their_label}, not in %{label}"
-        if not agrees([*values.values()], [*map(their_values.get, values)]):
+        kept = [id for id in values if id in their_values or not is_pointer_phi(old.module, id)]
+        if not agrees([values[id] for id in kept], [*map(their_values.get, kept)]):
             return f"a value of %{label} differs at step {step}"
         if len(effects) != len(their_effects) or not all(map(agrees, effects, their_effects)):
             return f"an effect of %{label} differs at step {step}"

@@ -6,8 +6,9 @@
 enum cfg_admission {
     CFG_INVENTS_VALUE = 1, /* on a path that does not pass its definition */
     CFG_MOVES_DEFINITION = 2,
-    CFG_INVENTS_PAIR = 4,  /* of a phi, for a parent that it had none for */
-    CFG_INVENTS_ENDING = 8 /* of a block that had none, or that returned no value */
+    CFG_INVENTS_PAIR = 4,   /* of a phi, for a parent that it had none for */
+    CFG_INVENTS_ENDING = 8, /* of a block that had none, or that returned no value */
+    CFG_DROPS_PHI = 16      /* whose only value takes its place */
 };
 typedef struct {
     cfg_list unproved;  /* pairs: a function's id, and the label at which the proof fails, or 0 */

@@ -495,10 +495,10 @@ cfg_proof *cfg_prove(const cfg_module *before, const cfg_module *after, const ui
     p->led_to = NEW(arena, uint32_t, after->block_count);
     bool is_ready =
         !arena->has_failed && index_long_phis(p, &p->old) && index_long_phis(p, &p->new);
-    if (is_ready) cfg_find_sole_values(p);
     for (uint32_t i = 0; is_ready && i < count; i++, admitted += 2)
         if (id_row(before, admitted[0]))
             p->admitted[id_row(before, admitted[0])] |= (uint8_t)admitted[1];
+    if (is_ready) cfg_find_sole_values(p);
     for (uint32_t f = 0; f < before->function_count && !arena->has_failed; f++) {
         spv_id id = before->words[before->functions[f].start + RESULT_ID];
         block_index block = NONE;

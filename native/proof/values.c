@@ -41,7 +41,7 @@ void cfg_find_sole_values(prover *p) {
     for (uint32_t i = 0; i < m->indexes[CFG_PHIS].count; i++) {
         word_offset at = m->indexes[CFG_PHIS].items[i];
         spv_id phi = result_id(m, at), sole = 0;
-        if (offset_of(p->new.m, phi)) continue;
+        if (!admits(p, phi, CFG_DROPS_PHI) || offset_of(p->new.m, phi)) continue;
         bool is_sole = block_defining(m, phi) != NONE;
         for (uint32_t k = FIRST_PHI_PAIR; is_sole && k < length_at(m, at); k += 2) {
             spv_id value = m->words[at + k], known = p->sole_value[id_row(m, value)];

@@ -16,6 +16,7 @@ _INVENTING = {
     Change.ADD_PAIRS: (0, lib.CFG_INVENTS_PAIR),
     Change.FORWARD_PAIRS: (0, lib.CFG_INVENTS_PAIR),
     Change.JOIN_PAIRS: (0, lib.CFG_INVENTS_PAIR),
+    Change.DROP_POINTER_PHI: (0, lib.CFG_DROPS_PHI),
     Change.RENAME_PARENT: (1, lib.CFG_INVENTS_PAIR),
 }
 

@@ -76,7 +76,7 @@ def render(results: Results, style: Style) -> str:
             omitted = report.omitted
             parts.append(findings_text(report.path, report.name, faults, omitted, style.color))
     parts += _gaps(results.reports, style.color)
-    partial = (each for each in results.reports if each._note and not each.findings)
+    partial = (r for r in results.reports if r._partly_seen and r._note and not r.findings)
     parts += (printable(f"note: {title(each)}: {each._note}") for each in partial)
     if not style.quiet and results.reports:
         parts.append(summary(results, style.color, style.is_full))

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING
 
 from spvcfg._base.text import listed
 from spvcfg._binary import op
 from spvcfg._binary.enums import StorageClass
+from spvcfg._binary.names import enumerant
 from spvcfg._module.code import ACCESS_CHAINS, Instruction
 from spvcfg._module.module import Module
 from spvcfg._module.types import held_type, member_names
@@ -64,11 +66,17 @@ def _member(found: UndefinedUse, module: Module) -> str:
 
 
 def _output_name(at: Instruction, module: Module) -> str:
-    """Slang keeps an `out` parameter in a variable with no name, and copies that to the outputs."""
+    """Slang gathers an entry point's outputs in a value with no name, and then copies them out."""
     variable = module.code.definition(at.target) if at.opcode == op.Store else None
     is_variable = variable and variable.opcode == op.Variable
     is_output = variable and is_variable and variable.storage_class == StorageClass.Output
-    return module.code.names.get(at.target, "") if is_output else ""
+    if not is_output:
+        return ""
+    built_in = module.code.built_ins.get(at.target)
+    name = module.code.names.get(
+        at.target, "" if built_in is None else enumerant("BuiltIn", built_in)
+    )
+    return re.sub(r"^(entryPointParam_\w+|@entryPointOutput)\.", "", name)
 
 
 def _variable_mark(found: UndefinedUse, module: Module) -> str:
@@ -96,6 +104,10 @@ def _subject(found: UndefinedUse, module: Module) -> tuple[str, str, str]:
             "it ends here without a value",
             "return a value on that path too",
         )
+    is_unnamed = source.opcode == op.Undef or source.result not in code.names
+    if is_unnamed and (output := _output_name(found.at, module)):
+        part = f".{found.components}" * bool(found.components)
+        return f"the output {output}{part}", "", f"write {output}{part} on every path"
     if source.opcode == op.Undef:
         return (
             "a value",
@@ -107,8 +119,6 @@ def _subject(found: UndefinedUse, module: Module) -> tuple[str, str, str]:
     name, member = _name(source, module), _member(found, module)
     is_own_part = found.components and found.read and found.read.result in found.at.words[1:]
     what = name + member + f".{found.components}" * bool(is_own_part)
-    if source.result not in code.names and (output := _output_name(found.at, module)):
-        return f"the output {output}", "", f"write {output} on every path"
     if member:
         return what, "declared here, with no value", f"write {name}{member} on every path"
     return what, "declared here, with no value", f"give {name} a value where it is declared"

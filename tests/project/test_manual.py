@@ -83,7 +83,7 @@ def test_python_examples_run(page, monkeypatch):
     assert not results.failed
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/fix.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/fix.md", "docs/not-checked.md"])
 def test_console_examples_are_real(page, cli, monkeypatch, oracle):
     monkeypatch.chdir(ROOT)
     examples = re.findall(r"\$ spvcfg ([^\n]+)\n(.*?)```", (ROOT / page).read_text(), re.S)

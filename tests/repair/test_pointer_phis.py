@@ -7,6 +7,7 @@ from spvcfg._base.options import DEFAULTS
 from spvcfg._binary.words import pack
 from spvcfg._fix.proof import Admitted, unproved
 from spvcfg._module.module import open_module
+from spvcfg._native import lib
 
 from helpers import silent
 
@@ -86,4 +87,6 @@ def test_the_proof_lets_only_a_fresh_pointer_stand_for_its_phi(text, is_proved, 
         if use.id == phi.result:
             words[use.instruction.offset + use.position] = phi.words[5]
     del words[phi.offset : phi.end]
-    assert (unproved(before, open_module(pack(words)), Admitted()) == {}) == is_proved
+    after, admitted = open_module(pack(words)), Admitted([(phi.result, lib.CFG_DROPS_PHI)])
+    assert (unproved(before, after, admitted) == {}) == is_proved
+    assert unproved(before, after, Admitted())

@@ -9,9 +9,11 @@ from pathlib import Path
 
 import pytest
 
+from devtools.paths import CHECKOUT
+
 from helpers import compute, posix_only, silent, write
 
-DEBIAN_GLSLANG = Path("/usr/bin/glslangValidator")
+DEBIAN_GLSLANG = CHECKOUT / "build/debian-glslang/usr/bin/glslangValidator"
 PROJECT = {
     "gpu/a.comp": "// é\n"
     + compute(
@@ -60,7 +62,7 @@ def program_in_front(monkeypatch, name, script=None):
 @pytest.fixture
 def debian_glslang(monkeypatch):
     if not DEBIAN_GLSLANG.exists():
-        pytest.skip("Debian's glslang-tools is not installed")
+        pytest.skip("Debian's glslang is not here; `make test` fetches it where there is apt")
     program_in_front(monkeypatch, "glslang")
 
 
@@ -164,8 +166,8 @@ struct Out { float4 at : SV_Position; float2 uv : TEXCOORD0; float fog : FOG; };
     return o;
 }
 [shader("vertex")] void filled(out Out o) {
-    o.at = 1; if (n > 0) o.uv = 1;
-    o.fog = 1;
+    o.at = 1; o.fog = 1;
+    if (n > 0) o.uv = 1;
 }
 """
 
