@@ -14,71 +14,25 @@ import json
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Set
-from dataclasses import replace
-from enum import IntEnum, auto
+from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import NamedTuple
 
 from spvcfg._base.errors import Error
 from spvcfg._base.options import NOT_CHECKED, Identity, Recorded
 from spvcfg._base.text import unicode_only
 from spvcfg._inputs.plain_text import decode
 from spvcfg._inputs.read import read_file
-from spvcfg._module.gaps import Reason
-from spvcfg._report.findings import MOST_PER_RULE, Finding
-from spvcfg._report.marks import JOINT, code_in, function_mark, readings, unspaced
+from spvcfg._module.gaps import SIMULATION_KEYS, Reason
+from spvcfg._report.findings import Finding
+from spvcfg._report.marks import JOINT, unspaced
+from spvcfg._report.matching import Age, Digest, Entry, Matching, Place, entry_of, regrouped
 from spvcfg._report.report import Report
-from spvcfg._rules import EXECUTION_RULES, VALIDITY_RULES
-from spvcfg._rules.external import OUTSIDE, SPIRV_VAL
+from spvcfg._rules import EXECUTION_RULES
+from spvcfg._rules.external import SPIRV_VAL
 
 VERSION = 1
-_UNLISTED = "(not listed)"
 _DIGEST_FIELDS = "path", "module", "sha256"
-_ID = re.compile(r"'?\d+\[%\w+\]'?|%\w+|\b\d+\b")
-Place = tuple[str, str]  # a path and a module
-Digests = dict[Place, set[tuple[str, str | None]]]  # each with the host's settings, if recorded
-
-
-class _Age(IntEnum):
-    """How much the release that recorded a module knew of it."""
-
-    WITHOUT_DIGEST = auto()  # it saw only the nearest cause of a divergence
-    WITHOUT_SETTINGS = auto()  # it recorded one fault for a whole group, and whole lines
-    CURRENT = auto()
-
-
-class Entry(NamedTuple):
-    path: str  # from the baseline's folder
-    module: str
-    rule: str
-    function: str
-    at: str
-
-
-def _marks(finding: Finding) -> tuple[str, ...]:
-    """Other programs' findings have only their words."""
-    if finding.rule in OUTSIDE:
-        return (_ID.sub("_", finding.message),)
-    line = finding.source and finding.source.text
-    return finding._marks or (code_in(line or ""),)
-
-
-def _entry_of(place: Place, finding: Finding) -> Entry:
-    function = function_mark(finding.function.name if finding.function else None)
-    return Entry(*place, finding.rule, function, unicode_only(_marks(finding)[0]))
-
-
-def _keys(entry: Entry) -> list[str]:
-    """What its code may be, without comments and spaces."""
-    is_text = entry.rule in OUTSIDE or entry.at == _UNLISTED
-    found = () if is_text else readings(entry.at, entry.rule.startswith("race-"))
-    return list(dict.fromkeys([unspaced(entry.at), *found]))
-
-
-def _is_clipped_form(key: str, mark: str) -> bool:
-    """Earlier baselines end a long line with three dots."""
-    return "..." in key and bool(re.fullmatch(".*".join(map(re.escape, key.split("...", 2))), mark))
+Digests = dict[Place, set[Digest]]
 
 
 def _lines(rows: Iterable[object]) -> str:
@@ -101,45 +55,14 @@ _UNSEEN = Finding(
 )
 
 
-_UPDATE = "--write-baseline brings it up to date"
-_BEHIND_AN_ERROR = Reason.NO_GRAPH.key, Reason.SHAPES_OF_INVALID.key, "excerpt"
-
-
-def _excuse(finding: Finding, age: _Age, recorded_rules: Set[str]) -> str | None:
-    """For a warning that the release which wrote the baseline would not have recorded.
-
-    It may be old or new, so it is shown with this note, and does not fail the run.
-    """
-    rule, has_error = finding.rule, not recorded_rules.isdisjoint(VALIDITY_RULES)
-    if rule not in EXECUTION_RULES or age is _Age.CURRENT:
-        return None
-    if rule == NOT_CHECKED:
-        follows = has_error and finding._reason in _BEHIND_AN_ERROR
-        return f"the baseline has only the error that causes this; {_UPDATE}" if follows else None
-    was_hidden = finding._is_further and rule in recorded_rules
-    if age is _Age.WITHOUT_SETTINGS:
-        was_hidden &= not rule.startswith("uniform-")
-    else:
-        was_hidden |= has_error
-    return f"the baseline is too old to say whether this is new; {_UPDATE}" if was_hidden else None
-
-
-def _regrouped(new: dict[int, Finding]) -> tuple[list[Finding], Counter[str]]:
-    """From the new findings by their old positions: those to list, and the counts of the rest.
-
-    One whose cause is known stands alone.
-    """
-    kept, counts, positions = list[Finding](), Counter[str](), dict[int, int | None]()
-    for old, finding in new.items():
-        group = old if finding.caused_by is None else finding.caused_by
-        if group in positions and finding._is_further:  # a note on the first tells of it
-            continue
-        counts[finding.rule] += 1
-        is_listed, cause = counts[finding.rule] <= MOST_PER_RULE, positions.get(group)
-        positions.setdefault(group, len(kept) if is_listed else None)
-        if is_listed:
-            kept.append(replace(finding, caused_by=cause))
-    return kept, counts - Counter(each.rule for each in kept)
+def _is_skipped(entry: Entry, skipped: frozenset[str]) -> bool:
+    """A gap in an analysis shows only if a rule has that analysis run."""
+    reason = entry.at.partition(JOINT)[0] if entry.rule == NOT_CHECKED else ""
+    if entry.rule in skipped or reason not in {each.key for each in Reason}:
+        return entry.rule in skipped
+    if reason in SIMULATION_KEYS:
+        return skipped >= {"race-shared", "undefined-value"}
+    return not skipped.isdisjoint(EXECUTION_RULES)
 
 
 class Baseline:
@@ -160,12 +83,6 @@ class Baseline:
     def _place(self, report: Report) -> Place:
         module = re.sub(r"([@+#]|line-)\d+", r"\1", report.name or "")  # these shift
         return self._relative(report.path), unicode_only(module)
-
-    def _age(self, place: Place) -> _Age:
-        digests = self._digests["modules"].get(place)
-        if not digests:
-            return _Age.WITHOUT_DIGEST
-        return _Age.WITHOUT_SETTINGS if any(host is None for _, host in digests) else _Age.CURRENT
 
     def read(self) -> "Baseline":
         try:
@@ -193,7 +110,7 @@ class Baseline:
     def _is_decided(self, entry: Entry, checked: set[str], skipped: frozenset[str]) -> bool:
         """Whether this run would have found it, were it still there."""
         is_gone = entry.path != "-" and not os.path.exists(os.path.join(self._folder, entry.path))
-        return is_gone or (entry.path in checked and entry.rule not in skipped)
+        return is_gone or (entry.path in checked and not _is_skipped(entry, skipped))
 
     def stale(self, reports: Iterable[Report], skipped: frozenset[str]) -> Counter[Entry]:
         checked = {self._place(report)[0] for report in reports}
@@ -209,12 +126,14 @@ class Baseline:
             for place in list(digests):
                 if self._is_decided(Entry(*place, rule, "", ""), checked, skipped):
                     del digests[place]
+        found = Counter[Entry]()
         for report in reports:
             place, hiding = self._place(report), "" if report.valid else report._partly_seen
             rows = ("partly_seen", hiding, None), ("modules", report._digest, report._host)
             for key, digest, host in (row for row in rows if row[1]):
                 self._digests[key].setdefault(place, set()).add((digest, host))
-            self.entries.update(_entry_of(place, each) for each in report.findings)
+            found.update(entry_of(place, each) for each in report.findings)
+        self.entries |= found
         entries = ({**entry._asdict(), "count": n} for entry, n in sorted(self.entries.items()))
         more = "".join(
             f', "{key}": {_lines(_digest_rows(digests))}'
@@ -235,73 +154,21 @@ class Baseline:
         """An older record says too little, and its modules are checked as they were then."""
         counts = Counter[Identity]()
         for module, entries in self._by_path.get(own := self._relative(path), {}).items():
-            for entry in entries if self._age((own, module)) is _Age.CURRENT else ():
+            age = Age.of(self._digests["modules"].get((own, module), set()))
+            for entry in entries if age is Age.CURRENT else ():
                 counts[entry.rule, entry.function, unspaced(entry.at)] += self.entries[entry]
         return frozenset(counts.items())
-
-    def _take(self, entries: Iterable[Entry]) -> bool:
-        entry = next((each for each in entries if self.entries[each] > 0), None)
-        if entry:
-            self.entries[entry] -= 1
-        return entry is not None
-
-    def _unknown(self, report: Report) -> dict[int, Finding]:
-        """By position. Exact matches are taken first, so that a looser one robs none of them."""
-        place = self._place(report)
-        age, digests = self._age(place), self._digests["modules"].get(place, set())
-        is_same = (report._digest, report._host) in digests
-        is_unchanged = (report._digest, None) in digests  # under settings that are not known
-        by_key, by_rule = dict[Identity, list[Entry]](), dict[str, list[Entry]]()
-        for entry in self._by_path.get(place[0], {}).get(place[1], []):
-            by_rule.setdefault(entry.rule, []).append(entry)
-            for key in _keys(entry):
-                by_key.setdefault((entry.rule, entry.function, key), []).append(entry)
-        clipped = [(key, entries) for key, entries in by_key.items() if "..." in key[2]]
-
-        def marked(finding: Finding, marks: Iterable[str]) -> Iterator[Entry]:
-            rule, function = _entry_of(place, finding)[2:4]
-            for mark in map(unspaced, marks):
-                yield from by_key.get((rule, function, mark), ())
-                for key, entries in clipped:
-                    if key[:2] == (rule, function) and _is_clipped_form(key[2], mark):
-                        yield from entries
-
-        def exactly(finding: Finding) -> Iterator[Entry]:
-            return marked(finding, _marks(finding)[:1])
-
-        def as_earlier(finding: Finding) -> Iterator[Entry]:
-            if age is _Age.WITHOUT_DIGEST and not finding._is_further:
-                yield from marked(finding, _marks(finding))
-            if age is not _Age.CURRENT and finding.rule == "undefined-value":
-                yield from marked(finding, [_marks(finding)[0].partition(JOINT)[2]])
-
-        def by_count(finding: Finding) -> Iterator[Entry]:
-            rests_on_host = report._host and finding.rule in EXECUTION_RULES
-            if is_same or (is_unchanged and not rests_on_host):
-                yield from by_rule.get(finding.rule, ())
-            yield Entry(*place, finding.rule, "", _UNLISTED)
-
-        # Those that were taken for recorded have no details, so they must not be left over.
-        left = dict(sorted(enumerate(report.findings), key=lambda item: not item[1]._is_recorded))
-        passes: tuple[Callable[[Finding], Iterator[Entry]], ...] = exactly, as_earlier, by_count
-        for matches in passes:
-            left = {at: each for at, each in left.items() if not self._take(matches(each))}
-        excuses = {at: _excuse(each, age, by_rule.keys()) for at, each in left.items()}
-        for at, note in excuses.items():
-            if note and is_unchanged:
-                del left[at]
-            elif note:
-                left[at] = replace(left[at], severity="warning", notes=(*left[at].notes, note))
-        return dict(sorted(left.items()))
 
     def without_known(self, report: Report) -> Report:
         """Uses entries up. The report's verdict stays what it was."""
         if not report.findings:
             return report
-        unknown = self._unknown(report)
+        place = path, module = self._place(report)
+        entries, own = self._by_path.get(path, {}).get(module, []), self._digests["modules"]
+        unknown = Matching(report, entries, own.get(place, set()), self.entries).new_findings()
         fails = any(each.severity == "error" for each in unknown.values())
-        kept, omitted = _regrouped(unknown)
-        digests = self._digests["partly_seen"].get(self._place(report))
+        kept, omitted = regrouped(unknown)
+        digests = self._digests["partly_seen"].get(place)
         is_hiding = report._partly_seen and not fails
         if is_hiding and digests and (report._partly_seen, None) not in digests:
             kept.append(_UNSEEN)

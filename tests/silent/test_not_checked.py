@@ -225,3 +225,13 @@ def test_a_hang_needs_no_second_finding_until_it_is_accepted(found):
     assert [each["rule"] for each in found(write("a.comp", compute(loop)))] == ["hang-loop"]
     write("a.comp", compute(loop + " // spvcfg: ignore[hang-loop]"))
     assert [each["rule"] for each in found("a.comp")] == ["not-checked"]
+
+
+def test_a_run_with_other_rules_leaves_it_in_the_baseline(cli):
+    path = write("a.spv", PLACEHOLDER)
+    cli(path, "--write-baseline", "known.json")
+    recorded = Path("known.json").read_text()
+    assert cli(path, "--baseline", "known.json", "--select", "phi").err == ""
+    for flags in (["--select", "phi"], ["--ignore", "hang"], []):
+        cli(path, "--write-baseline", "known.json", *flags)
+        assert Path("known.json").read_text() == recorded
