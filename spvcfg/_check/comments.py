@@ -1,7 +1,7 @@
 """Finds the comment `spvcfg: ignore[RULE]`, by which an author accepts a warning."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from spvcfg._binary import op
 from spvcfg._module.code import Instruction
@@ -38,12 +38,23 @@ def is_accepted(module: Module, rule: str, *instructions: Instruction | None) ->
     return any(ignores(_lines_of(module, each), rule) for each in filter(None, instructions))
 
 
-def is_accepted_anywhere(module: Module, rule: str, violation: Violation) -> bool:
-    """On any of the lines that its finding shows."""
+def unaccepted(module: Module, rule: str, violations: Iterable[Violation]) -> Iterator[Violation]:
+    """A comment may stand on any line that a finding shows. But one on the line of a use that is
+    reported itself was written for that use, and accepts no other."""
     if not module.may_accept:
-        return False
-    places = filter(None, (violation.at, *(at for at, _ in violation.also)))
-    return is_accepted(module, rule, *map(module.once(Sources, module.code).with_line, places))
+        yield from violations
+        return
+
+    def line(instruction: Instruction | None) -> str:
+        sources = module.once(Sources, module.code)
+        return _lines_of(module, sources.with_line(instruction)) if instruction else ""
+
+    found = list(violations)
+    spent = {line(each.at) for each in found if rule == "undefined-value"}
+    for each in found:
+        lines = {line(each.at)} | {line(at) for at, _ in each.also} - spent
+        if each.hazard or not any(ignores(text, rule) for text in lines):
+            yield each
 
 
 def _condition(block: Block) -> Iterator[Instruction]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from spvcfg._base.errors import Error
 from spvcfg._base.options import NOT_CHECKED
-from spvcfg._check.comments import is_accepted, is_accepted_anywhere
+from spvcfg._check.comments import is_accepted, unaccepted
 from spvcfg._module.gaps import Gap, Reason
 from spvcfg._module.graph import Block, Edge, Function
 from spvcfg._module.indexes import ODD_SHAPES, Index
@@ -163,10 +163,9 @@ def shapes(
 
 
 def _faults_by(rule: Rule, subjects: Iterable[Any], module: Module) -> Iterator[Fault]:
-    for subject in subjects:
-        for violation in rule.check(subject, module):
-            if violation.hazard or not is_accepted_anywhere(module, rule.id, violation):
-                yield Fault(rule, violation, module.options.strict)
+    found = (violation for subject in subjects for violation in rule.check(subject, module))
+    for violation in unaccepted(module, rule.id, found):
+        yield Fault(rule, violation, module.options.strict)
 
 
 def gap_faults(module: Module, gaps: Iterable[Gap]) -> Iterator[Fault]:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from spvcfg._analysis.undefined import UndefinedUse
     from spvcfg._native import cfg_screening
 
-_MOST_LAYERS = 64
+_MOST_SEARCHES = 256
 
 
 def _screening(module: Module) -> "cfg_screening":
@@ -53,6 +53,8 @@ class _Races:
 
     The simulator keeps only the latest accesses to a word. So one whose race is accepted would
     hide the races of earlier ones, and the search is repeated with such accesses set aside.
+    A comment accepts all the races of its access. A baseline accepts only pairs, so each access
+    of its pairs also gets a search in which the others are set aside.
     """
 
     def __init__(self, rule: str, module: Module) -> None:
@@ -77,30 +79,37 @@ class _Races:
         mark = JOINT.join(mark_of(module, each) for each in race_mark(race, module))
         return self._recorded.takes_mark(self._rule, Instruction(module.code, race.second.at), mark)
 
-    def _layers(self, simulation: "Simulation") -> Iterator[tuple[bool, "MissingBarrier"]]:
+    def _searches(self, simulation: "Simulation") -> Iterator[tuple[bool, "MissingBarrier"]]:
         from spvcfg._analysis.races import missing_barriers
         from spvcfg._analysis.simulation import Simulation
 
-        module, set_aside = self._module, set[int]()
+        module, commented, paired = self._module, set[int](), set[int]()
         kind = lib.CFG_SAME_VALUE if self._of_same_value else lib.CFG_RACE
-        for layer in range(_MOST_LAYERS):
+        # A baseline counts a race once for each entry point, or a second one could hide behind it.
+        elsewhere, searched = set(self._seen), {frozenset[int]()}
+        self._seen = set() if module.options.has_baseline else self._seen
+        while len(searched) <= _MOST_SEARCHES:
             _note_dropped(simulation, kind, self._rule)
             new = self._new_in(simulation)
-            commented = {at for race in new for at in race.pair if self._has_comment(at)}
+            commented |= {at for race in new for at in race.pair if self._has_comment(at)}
             new = [race for race in new if commented.isdisjoint(race.pair)]
-            recorded = {race.pair: race.first.at for race in new if self._is_recorded(race)}
+            recorded = {race.pair for race in new if self._is_recorded(race)}
+            paired = paired.union(*recorded)
             for found in missing_barriers(simulation, new, recorded):
-                yield found.race.pair in recorded, found._replace(is_further=layer > 0)
-            if (hiding := {*commented, *recorded.values()}) <= set_aside:
+                is_further = len(searched) > 1 or found.race.pair in elsewhere
+                yield found.race.pair in recorded, found._replace(is_further=is_further)
+            wanted = (frozenset(commented | paired - {kept}) for kept in (0, *sorted(paired)))
+            if not (set_aside := next((each for each in wanted if each not in searched), None)):
+                self._seen |= elsewhere
                 return
-            set_aside = set_aside | hiding
+            searched.add(set_aside)
             simulation = Simulation(module, simulation.entry, unrecorded=set_aside)
         module.note_gap(Reason.TOO_MANY_CAUSES, 0, simulation.entry.offset, self._rule)
 
     def all(self) -> list["MissingBarrier"]:
         """The recorded ones come first, so that the baseline's entries are spent on them."""
         sighting = lib.CFG_SAW_SAME_VALUE if self._of_same_value else lib.CFG_SAW_FAULT
-        found = [pair for each in _showing(self._module, sighting) for pair in self._layers(each)]
+        found = [pair for each in _showing(self._module, sighting) for pair in self._searches(each)]
         return [race for _, race in sorted(found, key=lambda pair: not pair[0])]
 
 

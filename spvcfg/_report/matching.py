@@ -141,9 +141,13 @@ class Matching:
         if self._age is not Age.CURRENT and finding.rule == "undefined-value":
             yield from self._marked(finding, [_marks(finding)[0].partition(JOINT)[2]])
 
-    def _by_count(self, finding: Finding) -> Iterator[Entry]:
+    def _is_as_recorded(self, finding: Finding) -> bool:
+        """Whether all that it depends on is known to be unchanged."""
         rests_on_host = self._report._host and finding.rule in EXECUTION_RULES
-        if self._is_same or (self._is_unchanged and not rests_on_host):
+        return self._is_same or (self._is_unchanged and not rests_on_host)
+
+    def _by_count(self, finding: Finding) -> Iterator[Entry]:
+        if self._is_as_recorded(finding):
             yield from self._by_rule.get(finding.rule, ())
         yield from self._by_key.get((finding.rule, "", unspaced(_UNLISTED)), ())
 
@@ -164,6 +168,6 @@ class Matching:
         for at, finding in sorted(left.items(), key=lambda item: item[0]):
             if not (note := _excuse(finding, self._age, self._by_rule.keys())):
                 new[at] = finding
-            elif not self._is_unchanged:
+            elif not self._is_as_recorded(finding):
                 new[at] = replace(finding, severity="warning", notes=(*finding.notes, note))
         return new
