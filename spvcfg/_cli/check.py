@@ -136,7 +136,7 @@ def _check_files(selection: Selection, arguments: Namespace) -> Results:
     task = _Task(arguments.oracle, validator, arguments.compile, arguments.sources)
     is_slow = validator or selection.sources
     # The C core sifts files by the options of the whole run, which a table may change.
-    special = set(files) if is_slow else selection.project.matched(files)
+    special = set(files if is_slow else filter(selection.project.tables_for, files))
     ordinary = [path for path in files if path not in special]
     total = len(ordinary) + sum(len(selection.project.builds(path)) for path in special)
     with Progress(total, "files", arguments.quiet) as progress:
@@ -174,22 +174,23 @@ def _check_files(selection: Selection, arguments: Namespace) -> Results:
 
 
 def _add_left_out(selection: Selection, results: Results) -> None:
+    from spvcfg._cli.unchecked_sources import UncheckedSources
+
     assert selection.sources
-    failed = {path for path, _ in results.problems}
-    reports = selection.sources.completed(
-        results.reports, failed, selection.is_excluded, selection.options_for
-    )
+    reports = UncheckedSources(selection, selection.sources).completed(results)
     results.reports[:] = sorted(reports, key=lambda report: report.path or "")
 
 
 def _notes_on_sources(selection: Selection, results: Results) -> tuple[list[str], list[Report]]:
     """And the reports that a note stands for, since they fail to compile as another does."""
+    from spvcfg._cli.unchecked_sources import UncheckedSources
     from spvcfg._sources.remedies import common_failures
 
     sources = selection.sources
     assert sources
-    failures = list(common_failures(results.reports, selection.project, lambda: sources.files))
-    notes = [*(note for _, note in failures), *sources.other_languages(selection.is_excluded)]
+    failures = list(common_failures(results.reports, selection.project, selection.config_path))
+    notes = [note for _, note in failures]
+    notes += UncheckedSources(selection, sources).other_languages()
     notes += sources.other_configurations() if failures else ()
     return notes, [report for failing, _ in failures for report in failing[1:]]
 

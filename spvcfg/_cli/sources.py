@@ -1,66 +1,65 @@
-"""Which sources a run compiles, and what it says of those that it leaves out."""
+"""Which sources a run compiles."""
 
 import os
 import re
 from argparse import Namespace
-from collections.abc import Callable, Iterator
-from functools import cached_property
+from collections.abc import Iterator
+from functools import cache, cached_property, partial
 
 from spvcfg._base.errors import Error
-from spvcfg._base.options import Options
-from spvcfg._base.text import counted, listed
-from spvcfg._inputs.discover import Globs, Matcher, discover, is_module_name, is_source_name
-from spvcfg._report.report import Report
-from spvcfg._sources import left_out, repository
-from spvcfg._sources.builds import WGSL, Project
-from spvcfg._sources.dependencies import HEADER_NAME, Dependencies, named_by
+from spvcfg._inputs.discover import Globs, discover, is_module_name, is_source_name, spellings_of
+from spvcfg._sources import repository
+from spvcfg._sources.builds import WGSL, Project, suffix_of
+from spvcfg._sources.dependencies import HEADER_NAME, Dependencies
 
 # A change to one of these may change how any shader is built or judged.
 _SETTINGS = ("spvcfg.toml", "pyproject.toml", ".pre-commit-config.yaml")
 
 
-def _files_under(paths: list[str]) -> list[str]:
+def files_under(paths: list[str]) -> list[str]:
     return discover(paths, is_named=bool)[0]
 
 
 class Sources:
     def __init__(self, arguments: Namespace, project: Project, config_path: str) -> None:
-        self._arguments, self._project, self._config_path = arguments, project, config_path
-        self._has_command = arguments.compile is not None
+        self._arguments, self.project, self._config_path = arguments, project, config_path
+        self.has_command = arguments.compile is not None
+        self.given: list[str] = arguments.paths
+        self.is_hook = bool(arguments.includers)
 
     @cached_property
     def files(self) -> list[str]:
         """Those of the whole repository, since any of them may be included."""
         tracked = repository.tracked_files()
         return (
-            _files_under([os.path.relpath(self._project.base), "."]) if tracked is None else tracked
+            files_under([os.path.relpath(self.project.base), "."]) if tracked is None else tracked
         )
 
     @cached_property
-    def _own_files(self) -> list[str]:
+    def own_files(self) -> list[str]:
         """Those that a full run would see. A configuration elsewhere may be another project's."""
-        roots = tuple(os.path.join(os.path.abspath(each), "") for each in (self._project.base, "."))
+        roots = tuple(os.path.join(os.path.abspath(each), "") for each in (self.project.base, "."))
         is_all = not self._config_path
         return [each for each in self.files if is_all or os.path.abspath(each).startswith(roots)]
 
-    def _is_wanted(self, path: str) -> bool:
+    def is_wanted(self, path: str) -> bool:
         wanted = self._arguments.language
-        return not wanted or self._project.common(path).language in wanted
+        return not wanted or self.project.common(path).language in wanted
 
-    def _can_compile(self, path: str) -> bool:
-        if not self._has_command:
-            return self._project.is_shader(path)
+    def can_compile(self, path: str) -> bool:
+        if not self.has_command:
+            return self.project.is_shader(path)
         # Slang and WGSL name their stages in the text. A command gets them only on request.
-        suffix = path.rpartition(".")[2].lower()
+        suffix = suffix_of(path)
         is_asked = suffix in ("slang", WGSL) and suffix in (self._arguments.language or ())
         return is_source_name(path) or is_asked
 
     def is_shader(self, path: str) -> bool:
         """One that this run would compile."""
-        return self._can_compile(path) and self._is_wanted(path)
+        return self.can_compile(path) and self.is_wanted(path)
 
     def _is_header(self, path: str) -> bool:
-        if not self._has_command or not self._is_wanted(path):
+        if not self.has_command or not self.is_wanted(path):
             return not self.is_shader(path)
         # A command that names the stage is for sources whose names do not.
         names_stage = re.search(r"\s(-S|-fshader-stage)\b", self._arguments.compile)
@@ -68,17 +67,17 @@ class Sources:
         return not is_source and bool(re.search(HEADER_NAME, path, re.I))
 
     @cached_property
-    def _shaders(self) -> list[str]:
-        return [each for each in self._own_files if self.is_shader(each) and os.path.isfile(each)]
+    def shaders(self) -> list[str]:
+        return [each for each in self.own_files if self.is_shader(each) and os.path.lexists(each)]
 
     @cached_property
     def _dependencies(self) -> Dependencies:
-        return Dependencies(self._shaders, self.files, self._project)
+        return Dependencies(self.shaders, self.files, self.project, not self.has_command)
 
     @cached_property
     def _changes(self) -> repository.Changes:
         paths, is_opaque = repository.changes()
-        return repository.Changes([*self._arguments.paths, *paths], is_opaque)
+        return repository.Changes([*self.given, *paths], is_opaque)
 
     @cached_property
     def compiles_all(self) -> bool:
@@ -92,100 +91,35 @@ class Sources:
 
     def changed(self) -> list[str]:
         """The given shaders, and those that may depend on a given or a staged file."""
-        given = self._arguments.paths
-        given = [each for each in given if os.path.isdir(each) or not self._is_header(each)]
+        given = [each for each in self.given if os.path.isdir(each) or not self._is_header(each)]
         if self.compiles_all:
-            return [*given, *self._shaders]
-        unsure = self._dependencies.unpredictable(repository.top(), not self._has_command)
+            return [*given, *self.shaders]
+        unsure = self._dependencies.unpredictable(repository.top())
         return [*given, *self._dependencies.affected_by(self._changes.paths, unsure)]
 
-    @cached_property
-    def _in_view(self) -> list[str]:
-        """The files that this run answers for. In a hook, a header may have lost its last user."""
-        files = _files_under(self._arguments.paths)
-        if self._arguments.includers and (self.compiles_all or not self._shaders):
-            files += self._own_files
-        elif self._arguments.includers:
-            files += named_by(repository.removed_directives(), self._own_files)
-        return list(filter(os.path.isfile, {os.path.abspath(f): f for f in files[::-1]}.values()))
-
-    def _cause(self, path: str) -> left_out.Cause | None:
-        cause = left_out.cause_for(path, self._has_command)
-        is_skipped_shader = cause and self.is_shader(path)  # as a hook skips what has not changed
-        if is_skipped_shader and not left_out.is_library(path, self._project.builds(path)):
-            return None
-        return cause
-
-    def completed(
-        self,
-        reports: list[Report],
-        failed: set[str],
-        is_excluded: Matcher,
-        options_for: Callable[[str], Options],
-    ) -> Iterator[Report]:
-        """With a finding for each file and entry point that was left out."""
-        seen = {os.path.abspath(each) for each in (*failed, *(r.path or "" for r in reports))}
-        others = (each for each in self._in_view if os.path.abspath(each) not in seen)
-        causes = {
-            path: cause
-            for path in others
-            if (cause := self._cause(path)) and self._is_wanted(path) and not is_excluded(path)
-        }
-        if causes or any(each._is_library for each in reports):
-            checked = [*failed, *(each.path or "" for each in reports if not each._is_library)]
-            is_used = self._users_among(checked, is_excluded).is_used
-            reports = [
-                each for each in reports if not each._is_library or not is_used(each.path or "")
-            ]
-            causes = {path: cause for path, cause in causes.items() if not is_used(path)}
-        for report in reports:
-            path = report.path or ""
-            is_built = (
-                not self._has_command and not report._is_unread and self._project.is_shader(path)
-            )
-            builds = self._project.builds(path) if is_built else []
-            more = [*left_out.other_entry_points(path, builds, options_for(path))] if builds else []
-            yield report._with([*report.findings, *more]) if more else report
-        yield from (cause.report(path, options_for(path)) for path, cause in causes.items())
-
-    def _users_among(self, checked: list[str], is_excluded: Matcher) -> Dependencies:
-        """A hook has checked the other shaders in earlier commits."""
-        if not self._arguments.includers:
-            return Dependencies(list(dict.fromkeys(checked)), self._in_view, self._project)
-        shaders = (each for each in self._own_files if self._can_compile(each))
-        users = [each for each in shaders if not is_excluded(each)]
-        return Dependencies(list(dict.fromkeys([*checked, *users])), self.files, self._project)
-
-    def other_languages(self, is_excluded: Matcher) -> Iterator[str]:
-        """A hook that finds no shader in its languages is probably the wrong hook."""
-        is_idle = self._arguments.includers and not self._shaders
-        files = (each for each in self._own_files if is_idle and not self._is_wanted(each))
-        shaders = [
-            each
-            for each in files
-            if (self._project.is_shader(each) or self._cause(each)) and not is_excluded(each)
-        ]
-        if shaders:
-            yield (
-                f"note: --language leaves out {counted(len(shaders), 'file')} ({listed(shaders)}); "
-                "choose another hook, or give a compiler by --compile"
-            )
+    @property
+    def changes_a_shader(self) -> bool:
+        """In a hook: whether the commit changes or removes one, or a file that one reads."""
+        return self.compiles_all or any(
+            self.can_compile(each) or self._dependencies.may_read(each)
+            for each in self._changes.paths
+        )
 
     def other_configurations(self) -> Iterator[str]:
         own = os.path.abspath(self._config_path)
-        for path in self._own_files:
+        for path in self.own_files:
             if os.path.basename(path) == "spvcfg.toml" and os.path.abspath(path) != own:
                 yield f"note: {path} was not read; only the nearest to the working directory counts"
 
 
 def require_matches(project: Project, files: list[str], of_sources: bool, config: str) -> None:
     """In a full run, a glob that matches nothing is a typo. Binaries may not be built yet."""
-    everything = None
-    for number, (_, table) in enumerate(project.tables, 1):
+    everything, spelt = None, cache(partial(spellings_of, base=project.base))
+    for number, table in enumerate(project.tables, 1):
         for glob in table.files:
-            matches = Globs((glob,), project.base).matcher()
-            if (of_sources and is_module_name(glob)) or any(map(matches, files)):
+            fits = Globs((glob,), project.base).test()
+            if (of_sources and is_module_name(glob)) or any(map(fits, map(spelt, files))):
                 continue
-            everything = everything or _files_under([project.base])
-            if not any(map(matches, everything)):
+            everything = everything or files_under([project.base])
+            if not any(map(fits, map(spelt, everything))):
                 raise Error(f"{config}: [[shaders]] table {number}: '{glob}' matches no file")

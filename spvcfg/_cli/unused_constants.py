@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 
@@ -12,69 +12,92 @@ from spvcfg._formats.results import Results
 from spvcfg._inputs.discover import Problem, discover, is_module_name
 from spvcfg._inputs.read import read_file
 from spvcfg._pipeline.constants import no_such_constant, require_constants, unused
-from spvcfg._sources.dependencies import HEADER_NAME
+from spvcfg._sources.builds import Table
+from spvcfg._sources.dependencies import files_read
+from spvcfg._sources.includes import Finder
+from spvcfg._sources.texts import code_or_nothing
 
 Spec = tuple[tuple[str, str], ...]
 
 
-def _configured(selection: Selection) -> Iterator[tuple[str, Spec, Callable[[str], bool]]]:
-    """Each set of constants: where it stands, and which files it is for."""
-    yield "", selection.configured_spec, bool
-    for number, (matches, table) in enumerate(selection.project.tables, 1):
+def _configured(selection: Selection) -> Iterator[tuple[str, Spec, Table | None]]:
+    """Each set of constants: where it stands, and its table, unless it is for all files."""
+    yield "", selection.configured_spec, None
+    for number, table in enumerate(selection.project.tables, 1):
         settings = table.settings, *(each for _, each in table.variants)
         spec = tuple(pair for each in settings for pair in each.get("spec", ()))
-        yield f"[[shaders]] table {number}: ", spec, matches
+        yield f"[[shaders]] table {number}: ", spec, table
 
 
-class _Others:
-    """The shaders of the project that this run has not checked."""
+class _Shaders:
+    """Those of the project, whether this run has checked them or not."""
 
-    def __init__(self, selection: Selection) -> None:
-        self._selection = selection
+    def __init__(self, selection: Selection, results: Results) -> None:
+        self._selection, self._project, self._results = selection, selection.project, results
 
-    def _may_declare(self, path: str) -> bool:
-        is_text = self._selection.project.is_shader(path) or re.search(HEADER_NAME, path, re.I)
-        return bool(is_text) or is_module_name(path)
+    def _is_under(self, table: Table | None, path: str | None) -> bool:
+        return not table or table in self._project.tables_for(path or "-")
+
+    def keys(self, table: Table | None) -> set[str] | None:
+        """Of the modules that were checked. None if one of the files gave no module."""
+        reports = [each for each in self._results.reports if self._is_under(table, each.path)]
+        is_whole = all(each._constants is not None or each._is_library for each in reports)
+        if not is_whole or any(self._is_under(table, each.path) for each in self._results.problems):
+            return None
+        return {key for each in reports for key in each._constants or ()}
+
+    def has_checked(self, table: Table | None) -> bool:
+        return any(self._is_under(table, each) for each in self._selection.files)
 
     @cached_property
-    def _paths(self) -> list[str]:
-        checked = set(map(os.path.abspath, self._selection.files))
-        found = discover([self._selection.project.base], is_named=self._may_declare)[0]
+    def _unchecked(self) -> list[str]:
+        project, checked = self._project, set(map(os.path.abspath, self._selection.files))
+
+        def is_shader(path: str) -> bool:
+            return is_module_name(path) or project.is_shader(path)
+
+        found = discover([project.base], is_named=is_shader)[0]
         return [each for each in found if os.path.abspath(each) not in checked]
 
-    def mention(self, name: str) -> bool:
-        for path in self._paths:
+    def _in_sources(self, pattern: str, paths: list[str]) -> bool:
+        sources = list(filter(self._project.is_shader, paths))
+        files = files_read(sources, self._project, Finder())
+        return any(re.search(pattern, code_or_nothing(each)) for each in files)
+
+    def may_have(self, name: str, table: Table | None) -> bool:
+        """In a file that was not checked. Or in one that was: Slang drops an unused constant."""
+        word = rf"(?<!\w){re.escape(name)}(?!\w)"
+        declared = rf"(constant_id|SpecializationConstant)[^;]{{0,200}}\]\s*[\w\s]{{1,80}}{word}"
+        checked, others = (
+            [each for each in paths if self._is_under(table, each)]
+            for paths in (self._selection.files, self._unchecked)
+        )
+        if table and not checked and not others and all(map(is_module_name, table.files)):
+            return True  # the binaries are not built yet
+        for path in filter(is_module_name, others):
             with suppress(Error):
-                if re.search(rb"(?<!\w)" + re.escape(name.encode()) + rb"(?!\w)", read_file(path)):
+                if re.search(word.encode(), read_file(path)):
                     return True
-        return False
-
-
-def _keys(results: Results, matches: Callable[[str], bool]) -> set[str] | None:
-    """None if there is no telling, since one of the files gave no module."""
-    reports = [
-        each for each in results.reports if matches(each.path or "-") and not each._is_library
-    ]
-    is_whole = all(each._constants is not None for each in reports)
-    if not is_whole or any(matches(each.path) for each in results.problems):
-        return None
-    modules = [each for each in reports if not each._is_unread]
-    return {key for each in modules for key in each._constants or ()} if modules else None
+        slang = [each for each in checked if self._project.common(each).language == "slang"]
+        return self._in_sources(word, others) or self._in_sources(declared, slang)
 
 
 def judge(selection: Selection, results: Results) -> Iterator[str]:
     """Yields notes on ids. A misspelt name is a problem, since the default is checked instead."""
-    flagged = selection.flags.get("spec", ())
-    if flagged and (known := _keys(results, bool)) is not None:
+    shaders, problems = _Shaders(selection, results), list[Problem]()
+    flagged, sources = selection.flags.get("spec", ()), selection.sources
+    has_modules = any(not each._is_unread for each in results.reports)
+    if flagged and has_modules and (known := shaders.keys(None)) is not None:
         yield from require_constants(flagged, known)
-    others, problems = _Others(selection), list[Problem]()
-    for place, spec, matches in _configured(selection):
-        if not spec or (known := _keys(results, matches)) is None:
+    # A commit that removes a shader may take a constant's last declaration with it.
+    is_affected = has_modules or bool(sources and sources.is_hook and sources.changes_a_shader)
+    for place, spec, table in _configured(selection) if is_affected else ():
+        if not spec or (known := shaders.keys(table)) is None:
             continue
         for key in unused(spec, known):
             message = place + no_such_constant(key, known)
-            if not key.isdigit() and (selection.is_whole or not others.mention(key)):
+            if not key.isdigit() and not shaders.may_have(key, table):
                 problems.append(Problem(selection.config_path, message))
-            elif selection.is_whole:
+            elif key.isdigit() and selection.is_whole and shaders.has_checked(table):
                 yield f"note: {selection.config_path}: {message}"
     results.problems.extend(problems)

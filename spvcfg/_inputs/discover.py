@@ -23,15 +23,41 @@ def _doubled(path: str) -> str:
     return f"/{path}".replace("/", "//")
 
 
+class Spellings(NamedTuple):
+    """All that a glob may match of one path."""
+
+    path: str
+    names: list[str]
+
+
+def spellings_of(path: str, base: str) -> Spellings:
+    try:
+        parts = os.path.relpath(path, base).split(os.sep)
+    except ValueError:  # on another drive
+        parts = ["..", os.path.basename(path)]
+    # Outside the base, directories' names are not the user's to exclude.
+    names = parts[-1:] if parts[0] == ".." else parts
+    leads = ["/".join(parts[:count]) for count in range(2, len(parts) + 1)]
+    return Spellings(path, [*names, *leads, path.replace(os.sep, "/")])
+
+
+def _any_of(plain: list[str], deep: list[str]) -> Callable[[list[str]], bool]:
+    from fnmatch import translate
+
+    one, other = (re.compile("|".join(map(translate, p)) or "(?!)").match for p in (plain, deep))
+    return lambda names: (
+        any(map(one, names)) or bool(deep and any(map(other, map(_doubled, names))))
+    )
+
+
 class Globs(NamedTuple):
     """Patterns for paths relative to `base`. One that matches a directory covers all in it."""
 
     patterns: tuple[str, ...]
     base: str = "."
 
-    def matcher(self) -> Matcher:
-        from fnmatch import fnmatchcase
-
+    def test(self) -> Callable[[Spellings], bool]:
+        """For a caller that asks many sets of globs about one path."""
         patterns = [p.replace(os.sep, "/").removeprefix("./").rstrip("/") for p in self.patterns]
         patterns += [p + "/*" for p in patterns if os.path.isabs(p)]
         # With every slash doubled, a `*` between two stands for any directories, or for none.
@@ -41,29 +67,17 @@ class Globs(NamedTuple):
             if p.count("**/") > 1
         }
         patterns += [pattern.replace("**/", "") for pattern in patterns]
-        has_absolute = any(map(os.path.isabs, patterns))
+        absolute, fits = list(filter(os.path.isabs, patterns)), _any_of(patterns, list(deep))
+        if not absolute:
+            return lambda it: fits(it.names)
+        fits_whole = _any_of(absolute, [p for p in deep if deep[p]])
+        return lambda it: (
+            fits(it.names) or fits_whole([os.path.abspath(it.path).replace(os.sep, "/")])
+        )
 
-        def fits(names: list[str], is_absolute: bool) -> bool:
-            plain = (p for p in patterns if not is_absolute or os.path.isabs(p))
-            spread = (p for p in deep if not is_absolute or deep[p])
-            return any(fnmatchcase(name, p) for p in plain for name in names) or any(
-                fnmatchcase(_doubled(name), p) for p in spread for name in names
-            )
-
-        def matches(path: str) -> bool:
-            try:
-                parts = os.path.relpath(path, self.base).split(os.sep)
-            except ValueError:  # on another drive
-                parts = ["..", os.path.basename(path)]
-            # Outside the base, directories' names are not the user's to exclude.
-            names = parts[-1:] if parts[0] == ".." else parts
-            leads = ["/".join(parts[:count]) for count in range(2, len(parts) + 1)]
-            candidates = [*names, *leads, path.replace(os.sep, "/")]
-            return fits(candidates, False) or (
-                has_absolute and fits([os.path.abspath(path).replace(os.sep, "/")], True)
-            )
-
-        return matches
+    def matcher(self) -> Matcher:
+        fits = self.test()
+        return lambda path: fits(spellings_of(path, self.base))
 
 
 def is_module_name(name: str) -> bool:

@@ -83,9 +83,9 @@ class Compiled(NamedTuple):
         def renamed(source: Source | None) -> Source | None:
             if not source:
                 return None
-            is_given = os.path.abspath(source.file) == os.path.abspath(self.given)
-            file = (report.path or self.given) if is_given else shown_path(source.file)
-            return replace(source, file=file)
+            file = shown_path(source.file)
+            is_given = os.path.abspath(file) == os.path.abspath(self.given)
+            return replace(source, file=(report.path or self.given) if is_given else file)
 
         def converted(finding: Finding) -> Finding:
             source = renamed(finding.source)

@@ -39,6 +39,14 @@ def _one_digest(digests: set[str]) -> str:
     return sha256("".join(ordered).encode()).hexdigest() if len(ordered) > 1 else "".join(ordered)
 
 
+def _stand_in(stopped: list[tuple[str, Report]], total: int) -> Report:
+    """What is said once the errors that stopped these variants are accepted."""
+    names, report = [printable(name) for name, _ in stopped], stopped[0][1]
+    place = "in this file" if len(names) == total else "in some variants"
+    found = (replace(f, message=f.message.replace("in this file", place)) for f in report.findings)
+    return report._with(_naming(each, names, total) for each in found)
+
+
 def _merged(variants: Sequence[tuple[str, Report]]) -> Report:
     findings, positions = list[tuple[Finding, list[str]]](), dict[Hashable, int]()
     omitted, reports = Counter[str](), [report for _, report in variants]
@@ -60,9 +68,8 @@ def _merged(variants: Sequence[tuple[str, Report]]) -> Report:
     merged._constants = None if any(each._constants is None for each in reports) else tuple(keys)
     merged._is_unread = all(each._is_unread for each in reports)
     merged._is_library = all(each._is_library for each in reports)
-    merged._if_accepted = next(
-        (r._if_accepted for r in reports if r._if_accepted is not None), None
-    )
+    stand_ins = [(n, r._if_accepted) for n, r in variants if r._if_accepted is not None]
+    merged._if_accepted = _stand_in(stand_ins, len(variants)) if stand_ins else None
     merged._variants = len(variants)
     return merged
 

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 from spvcfg._base.options import Options, checked, overridden
-from spvcfg._inputs.discover import SOURCE_NAME, Globs, is_module_name
+from spvcfg._inputs.discover import SOURCE_NAME, Globs, is_module_name, spellings_of
 
 LANGUAGES = ("glsl", "hlsl", "slang")  # those that spvcfg has a compiler for
 WGSL = "wgsl"
@@ -50,33 +51,39 @@ class Table(NamedTuple):
     variants: tuple[tuple[str, Settings], ...] = ()  # each with its name
 
 
+def suffix_of(path: str) -> str:
+    return path.rpartition(".")[2].lower() if "." in path else ""
+
+
 def _by_suffix(path: str) -> Build:
-    stage, suffix = re.search(SOURCE_NAME, path, re.I), path.rpartition(".")[2].lower()
+    stage, suffix = re.search(SOURCE_NAME, path, re.I), suffix_of(path)
     language = suffix if suffix in (*LANGUAGES, WGSL) else "glsl"
     return Build(language=language, stage=stage[1].lower() if stage else "")
 
 
 class Project:
     def __init__(self, tables: Sequence[Table], base: str) -> None:
-        self.base = base
-        self.tables = [(Globs(table.files, base).matcher(), table) for table in tables]
+        self.base, self.tables = base, tables
+        globs = [table.files for table in tables]
+        self._tests = [Globs(each, base).test() for each in globs]
+        self._fits_any = Globs(sum(globs, ()), base).test() if tables else bool
+        self.tables_for, self.builds = cache(self._tables_for), cache(self._builds)
 
-    def matched(self, paths: Sequence[str]) -> set[str]:
-        """Those that some table applies to."""
-        return {path for matches, _ in self.tables for path in paths if matches(path)}
+    def _tables_for(self, path: str) -> list[Table]:
+        if not (path and self.tables and self._fits_any(spelt := spellings_of(path, self.base))):
+            return []
+        return [table for table, fits in zip(self.tables, self._tests, strict=True) if fits(spelt)]
 
     def common(self, path: str) -> Build:
         """What all variants of a file share."""
         build = _by_suffix(path)
-        for matches, table in self.tables:
-            build = build.updated(table.settings) if path and matches(path) else build
+        for table in self.tables_for(path):
+            build = build.updated(table.settings)
         return build
 
-    def builds(self, path: str) -> list[Build]:
-        common = self.common(path)
-        variants: tuple[tuple[str, Settings], ...] = ()
-        for matches, table in self.tables:
-            variants = table.variants if table.variants and path and matches(path) else variants
+    def _builds(self, path: str) -> list[Build]:
+        common, tables = self.common(path), self.tables_for(path)
+        variants = next((table.variants for table in reversed(tables) if table.variants), ())
         found = (common.updated({**each, "variant": name}) for name, each in variants)
         return list(dict.fromkeys(found)) or [common]
 

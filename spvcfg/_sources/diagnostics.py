@@ -2,15 +2,19 @@
 
 import os
 import re
-from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 
 from spvcfg._base.source import Source
 from spvcfg._base.text import clipped, printable
-from spvcfg._inputs.read import read_file
 from spvcfg._report.findings import Finding
 from spvcfg._rules.external import COMPILE
-from spvcfg._sources.texts import CR_LINE_ENDS, odd_form, shown_path, text_or_nothing
+from spvcfg._sources.texts import (
+    CR_LINE_ENDS,
+    has_byte_order_mark,
+    odd_form,
+    shown_path,
+    text_or_nothing,
+)
 
 LONGEST_MESSAGE = 400
 _PLACE = r"(?P<file>\S.*?)(?::|\()(?P<line>\d+)(?:[:,] ?(?P<column>\d+))?\)? ?: "
@@ -27,8 +31,9 @@ _ERRORS = (
 )
 # glslang gives these no line, though the errors that it places only follow from them.
 _FIRST_CAUSE = re.compile(r"^(?:ERROR: (#version: .*)|WARNING: (.*Entry point not found))", re.M)
+_LINKING = re.compile(r"^ERROR: (Linking .*(?:\n +\S.*)?)", re.M)
 MISSING_FILE = re.compile(
-    r"header name: (\S+)|(?:cannot open|failed to find) (?:include )?file '(.+?)'"
+    r"header name: (.*\S)|(?:cannot open|failed to find) (?:include )?file '(.+?)'"
     r"|'(.+?)' file not found"
 )
 _BAD_USAGE = re.compile(
@@ -62,11 +67,7 @@ def _limits_of_glslang(message: str, file: str) -> Iterator[str]:
         file
     ):
         yield "glslang ignores #pragma once; use an include guard"
-    if (
-        "unexpected token" in message
-        and os.path.isfile(file)
-        and read_file(file).startswith(BOM_UTF8)
-    ):
+    if "unexpected token" in message and os.path.isfile(file) and has_byte_order_mark(file):
         yield "glslang cannot include a file that starts with a byte order mark"
 
 
@@ -82,7 +83,11 @@ def errors_in(output: str, status: int, path: str, given: str) -> Iterator[Findi
         found = next(filter(None, (pattern.match(rest) for pattern in _ERRORS)), None)
         if found and found["text"].strip() != "compilation terminated":
             has_any = True
-            file = path if found["file"] in (given, "0") else shown_path(found["file"])
+            file = (
+                path
+                if found["file"] == given or found["file"].isdigit()
+                else shown_path(found["file"])
+            )
             column = int(found["column"][:9]) if found["column"] else None
             label = found.groupdict().get("label") or ""
             text = label if label.startswith(found["text"]) else found["text"]
@@ -91,8 +96,10 @@ def errors_in(output: str, status: int, path: str, given: str) -> Iterator[Findi
                 text, source, [*[label] * (label not in text), *_limits_of_glslang(text, file)]
             )
     if not has_any:
-        said = [line for line in lines if line.strip() != given]
-        yield _error(f"the compiler exits with {status}", None, said[:8])
+        said = [line for line in lines if not line.strip().endswith(os.path.basename(given))]
+        linking = _LINKING.search(output)
+        message = " ".join(linking[1].split()) if linking else f"the compiler exits with {status}"
+        yield _error(message, None, () if linking else said[:8])
 
 
 def misread_by_command(path: str) -> Iterator[Finding]:

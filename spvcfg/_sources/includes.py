@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -45,23 +45,34 @@ def named_by_table(build: Build) -> Iterator[str]:
     yield from (value[1:-1] for _, value in build.defines if value.startswith(('"', "<")))
 
 
+def _file_at(folder: str, name: str) -> str | None:
+    if not os.path.isfile(path := os.path.join(folder, name)):
+        return None
+    # After a link to a folder, `..` does not lead back.
+    plain = os.path.normpath(path)
+    is_same = ".." not in name or (os.path.isfile(plain) and os.path.samefile(plain, path))
+    return plain if is_same else os.path.realpath(path)
+
+
 class Finder:
     """Reads each file, and looks for each path, once."""
 
     def __init__(self) -> None:
-        self.named_in = cache(_named_in)
-        self._is_file = cache(os.path.isfile)
+        self.named_in, self._file_at = cache(_named_in), cache(_file_at)
+        self.resolved = dict[str, set[str]]()  # the files that each name was found to mean
 
-    def _found(self, name: str, folders: Sequence[str]) -> Iterator[str]:
-        paths = (os.path.join(folder, each) for each in spellings(name) for folder in folders)
-        return map(os.path.normpath, filter(self._is_file, paths))
+    def _found(self, name: str, folders: Sequence[str]) -> set[str]:
+        paths = (self._file_at(folder, each) for each in spellings(name) for folder in folders)
+        if found := set(filter(None, paths)):
+            self.resolved.setdefault(name, set()).update(found)
+        return found
 
-    def read_by(self, path: str, builds: Sequence[Build]) -> list[str]:
-        """The source itself, and every file that its compiler may read, by absolute paths.
+    def read_by(self, paths: Sequence[str], builds: Collection[Build]) -> list[str]:
+        """The sources themselves, and every file that their compiler may read, by absolute paths.
 
         Compilers search the folders of all the files on the way to a directive.
         """
-        roots = [path, *(each.preamble for each in builds if each.preamble)]
+        roots = [*paths, *(each.preamble for each in builds if each.preamble)]
         files = list(dict.fromkeys(map(os.path.abspath, roots)))
         given = [folder for each in builds for folder in each.include_dirs]
         folders, seen = dict.fromkeys([*map(os.path.dirname, files), *given]), set(files)
@@ -70,6 +81,6 @@ class Finder:
             folders[os.path.dirname(file)] = None
             names, has_computed = self.named_in(file)
             for name in names + (defined if has_computed else ()):
-                files += (new := {*self._found(name, list(folders))} - seen)
+                files += (new := self._found(name, list(folders)) - seen)
                 seen |= new
         return files

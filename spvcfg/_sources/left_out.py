@@ -9,9 +9,10 @@ from spvcfg._check.comments import ignores
 from spvcfg._report.findings import Finding
 from spvcfg._report.report import Report
 from spvcfg._report.unchecked import not_checked, unread
-from spvcfg._sources.builds import Build
+from spvcfg._sources.builds import Build, suffix_of
 from spvcfg._sources.diagnostics import quoted
 from spvcfg._sources.entry_points import has_entry_point, unchecked_entry_points
+from spvcfg._sources.includes import Finder
 from spvcfg._sources.texts import code_or_nothing
 
 
@@ -52,17 +53,22 @@ _BY_SUFFIX = {
     **dict.fromkeys(("metal", "shader", "gdshader", "usf", "ush"), _NO_COMPILER),
 }
 # These also stand for F#, PostScript, the C shell and more, so there the text must agree.
-_SHARED_SUFFIX = re.compile(r"fx|compute|[vfpg]s|[vfpcg]sh")
-_SHADER_WORDS = re.compile(
-    r"#\s*version\s+\d{3}|\b(gl_[A-Z]\w+|SV_[A-Z]\w+|numthreads|(vec|float)[234]\s*\()"
+_SHARED_SUFFIX = re.compile(
+    r"fx|compute|vertex|fragment|geometry|[vfpgc](s|sh|shader)|t[ce]s|[vfg]p|glsl[vfgc]"
 )
+_VERSION = re.compile(r"\s*#\s*version\s+\d{3}")
+_SHADER_WORDS = re.compile(r"\b(gl_[A-Z]\w+|SV_[A-Z]\w+|numthreads|void\s+main\s*\()")
+
+
+def _reads_as_shader(code: str, suffix: str) -> bool:
+    """C# often holds a shader in a string."""
+    return bool(_VERSION.match(code) or (suffix != "cs" and _SHADER_WORDS.search(code)))
 
 
 def cause_for(path: str, has_command: bool) -> Cause | None:
     """Why a file that was not compiled was left out; None if it does not look like a shader."""
-    suffix = path.rpartition(".")[2].lower()
-    cause = _BY_SUFFIX.get(suffix)
-    if _SHARED_SUFFIX.fullmatch(suffix) and _SHADER_WORDS.search(code_or_nothing(path)):
+    cause = _BY_SUFFIX.get(suffix := suffix_of(path))
+    if _SHARED_SUFFIX.fullmatch(suffix) and _reads_as_shader(code_or_nothing(path), suffix):
         cause = _NO_STAGE
     return _NOT_FOR_COMMAND if has_command and cause in (_NO_STAGE, NO_ENTRY_POINT) else cause
 
@@ -74,9 +80,11 @@ def is_library(path: str, builds: list[Build]) -> bool:
 
 
 def other_entry_points(path: str, builds: list[Build], options: Options) -> Iterator[Finding]:
-    code = code_or_nothing(path) if builds[0].language != "glsl" else ""
+    if any(each.language == "glsl" for each in builds):
+        return
+    code, *headers = map(code_or_nothing, Finder().read_by([path], builds))
     help = "give each entry point a variant, with its `entry` and `stage`"
-    for name, line in unchecked_entry_points(code, builds):
+    for name, line in unchecked_entry_points(code, headers, builds):
         source = quoted(path, line, None)
         if not ignores(source.text or "", NOT_CHECKED):
             message = f"the entry point {name} was not checked, since no variant compiles it"

@@ -1,20 +1,24 @@
 """Why files fail to compile, and the [[shaders]] table that may mend it."""
 
+import glob
 import json
 import os
 import posixpath
 import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from typing import NamedTuple
 
 from spvcfg._base.text import counted, listed
+from spvcfg._inputs.discover import discover
 from spvcfg._report.findings import Finding
 from spvcfg._report.report import Report
 from spvcfg._rules.external import COMPILE
+from spvcfg._sources import repository
 from spvcfg._sources.builds import Project
 from spvcfg._sources.diagnostics import MISSING_FILE
 from spvcfg._sources.includes import Finder, spellings
-from spvcfg._sources.texts import text_or_nothing
+from spvcfg._sources.texts import shown_path, text_or_nothing
 
 _HLSL = re.compile(r"\bSV_\w+|\bcbuffer\b|\bregister\s*\(|\[numthreads|\bfloat4\b")
 _UNDECLARED = re.compile(
@@ -50,10 +54,19 @@ def _missing_macro(error: Finding, text: str) -> str | None:
 
 def _folder_of(name: str, path: str, files: list[str]) -> str | None:
     """The one, nearest to the source, in which a name is found."""
-    ends = [f"/{each}" for each in spellings(name)]
+    ends = [f"/{each.rpartition('../')[2]}" for each in spellings(name)]
     absolute = (os.path.abspath(each).replace(os.sep, "/") for each in files)
     found = (each.removesuffix(end) for each in absolute for end in ends if each.endswith(end))
-    return min(found, key=lambda each: len(os.path.relpath(each, path)), default=None)
+    if ups := name.count("../"):  # any folder that far below will do
+        folders = sorted({os.path.dirname(os.path.abspath(each)) for each in files})
+        above = set(map(os.path.normpath, found))
+        found = (f for f in folders if os.path.normpath(os.path.join(f, "../" * ups)) in above)
+
+    def distance(folder: str) -> tuple[int, int, str]:
+        steps = os.path.relpath(folder, path).split(os.sep)
+        return steps.count(".."), len(steps), folder
+
+    return min(found, key=distance, default=None)
 
 
 def _include_dirs(name: str, path: str, project: Project, files: list[str]) -> list[str]:
@@ -61,13 +74,18 @@ def _include_dirs(name: str, path: str, project: Project, files: list[str]) -> l
     finder, build = Finder(), project.common(path)
     folders = list(filter(None, [_folder_of(name, path, files)]))
     for _ in range(_MOST_FOLDERS if folders else 0):
-        read = finder.read_by(path, [build._replace(include_dirs=(*folders, *build.include_dirs))])
+        trial = build._replace(include_dirs=(*folders, *build.include_dirs))
+        read = finder.read_by([path], [trial])
         names = dict.fromkeys(each for file in read for each in finder.named_in(file).names)
-        lost = (each for each in names if not _folder_of(each.rpartition("../")[2], path, read))
+        lost = (each for each in names if each not in finder.resolved)
         if not (folder := next(filter(None, (_folder_of(n, path, files) for n in lost)), None)):
             break
         folders.append(folder)
     return [_from_base(each, project) for each in dict.fromkeys(folders)] or ["DIRECTORY"]
+
+
+def _in_toml(strings: list[str]) -> str:
+    return json.dumps(strings, ensure_ascii=False)
 
 
 def _remedy(
@@ -81,7 +99,7 @@ def _remedy(
     said = "\n".join(line for each in errors for line in (each.message, *each.notes))
     if missing := MISSING_FILE.search(said):
         folders = _include_dirs("".join(missing.groups("")), path, project, files())
-        return Remedy("an included file is not found", "include-dirs", json.dumps(folders))
+        return Remedy("an included file is not found", "include-dirs", _in_toml(folders))
     if lacks_version and not build.preamble:
         return Remedy("there is no #version", "preamble", '"FILE"  # what the host puts in front')
     if "Entry point not found" in error.message:
@@ -92,7 +110,7 @@ def _remedy(
 
 
 def _globs(paths: list[str], project: Project) -> list[str]:
-    names = [_from_base(path, project) for path in paths]
+    names = [glob.escape(_from_base(path, project)) for path in paths]
     if len(names) <= _MOST_NAMED:
         return names
     folder = posixpath.commonpath(names)
@@ -100,9 +118,13 @@ def _globs(paths: list[str], project: Project) -> list[str]:
 
 
 def common_failures(
-    reports: Iterable[Report], project: Project, files: Callable[[], list[str]]
+    reports: Iterable[Report], project: Project, config_path: str
 ) -> Iterator[tuple[list[Report], str]]:
     """The files that fail for one reason, with a note that says so."""
+    roots = [repository.top() or project.base, "."]
+    files = cache(lambda: discover(roots, is_named=bool)[0])
+    config = shown_path(config_path or "spvcfg.toml")
+    table = "tool.spvcfg.shaders" if config.endswith("pyproject.toml") else "shaders"
     groups = dict[Remedy, list[Report]]()
     for report in reports:
         errors = [each for each in report.findings if each.rule == COMPILE]
@@ -114,8 +136,8 @@ def common_failures(
             failing,
             (
                 f"note: {counted(len(paths), 'file')} failed to compile because {reason}: "
-                f"{listed(paths, most=_MOST_NAMED)}. This in spvcfg.toml may mend that:\n"
-                f"    [[shaders]]\n    files = {json.dumps(_globs(paths, project))}\n"
+                f"{listed(paths, most=_MOST_NAMED)}. This in {config} may mend that:\n"
+                f"    [[{table}]]\n    files = {_in_toml(_globs(paths, project))}\n"
                 f"    {key} = {value}"
             ),
         )

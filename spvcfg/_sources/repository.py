@@ -1,7 +1,6 @@
 """What git knows: the files of the project, and what a commit changes."""
 
 import os
-import re
 import subprocess
 from pathlib import Path
 from typing import NamedTuple
@@ -52,10 +51,3 @@ def changes() -> Changes:
     modes = (mode for row in fields[::2] for mode in row[1:].split()[:2])
     paths = [os.path.relpath(os.path.join(folder, each)) for each in fields[1::2]]
     return Changes(paths, any(mode in _OPAQUE_MODES for mode in modes))
-
-
-def removed_directives() -> str:
-    """The lines with an `#include` or `import` that the commit removes, among others."""
-    options = "-Ginclude|import", "--patch", "--unified=0", "--no-color", "--no-ext-diff"
-    patch = _diff(*options) if top() else None
-    return "\n".join(re.findall(r"^-[^-].*", patch or "", re.M))

@@ -2,8 +2,10 @@
 
 import os
 import re
+from codecs import BOM_UTF8
 from contextlib import suppress
 from json import detect_encoding
+from urllib.parse import unquote_to_bytes
 
 from spvcfg._base.errors import Error
 from spvcfg._inputs.plain_text import decode
@@ -40,7 +42,15 @@ def odd_form(path: str) -> str | None:
     return CR_LINE_ENDS if re.search(rb"\r(?!\r?\n)", data) else None
 
 
+def has_byte_order_mark(path: str) -> bool:
+    with suppress(OSError), open(path, "rb") as file:
+        return file.read(len(BOM_UTF8)) == BOM_UTF8
+    return False
+
+
 def shown_path(path: str) -> str:
     """From the working directory, if it is inside: compilers give absolute paths."""
+    if "%" in path and not os.path.exists(path):  # as copies.py gives it to an old glslang
+        path = os.fsdecode(unquote_to_bytes(path))
     inside = os.path.abspath(path).removeprefix(os.path.join(os.getcwd(), ""))
     return path if os.path.isabs(inside) else inside

@@ -72,7 +72,7 @@ def _source_comment(view: View, block: Block) -> str:
     source = view.source(block)
     if not source:
         return ""
-    is_assembly = source.file == view.unit.path
+    is_assembly = source.file == view.unit.path and not view.sources.of(block.last)
     quoted = f": {clipped(source.text.strip(), 60)}" if source.text and not is_assembly else ""
     return f"  ; line {source.line}" if is_assembly else f"  ; {source.file}:{source.line}{quoted}"
 

@@ -35,7 +35,8 @@ def places(found, encoding="utf-8", newline="\n"):
 
 
 @pytest.mark.parametrize(
-    ("encoding", "newline"), [("utf-8", "\n"), ("utf-16", "\r\n"), ("utf-8", "\r")]
+    ("encoding", "newline"),
+    [("utf-8", "\n"), ("utf-8-sig", "\n"), ("utf-16", "\r\n"), ("utf-8", "\r")],
 )
 def test_encodings_and_line_ends_change_no_finding(encoding, newline, found):
     assert places(found, encoding, newline) == PLACES
@@ -69,6 +70,14 @@ def debian_glslang(monkeypatch):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_debians_glslang_finds_the_same(encoding, found, debian_glslang):
     assert places(found, encoding) == PLACES
+
+
+def test_debians_glslang_under_a_name_beyond_ascii(found, debian_glslang, monkeypatch):
+    os.mkdir("zoë"), monkeypatch.chdir("zoë")
+    ignore = "// é spvcfg: ignore[undefined-value] é"
+    write("é/k.h", f"void f() {{ float u, w;\nv[0] = u; {ignore}\nv[1] = w; }}\n")
+    (only,) = found(write("é/ä.comp", compute("f();", '#include "k.h"')))
+    assert only["source"] == {"file": os.path.join("é", "k.h"), "line": 3}
 
 
 def test_debians_glslang_keeps_lines_environments_and_digests(found, sources, debian_glslang):
@@ -151,6 +160,30 @@ def test_a_missing_include_gets_a_table_with_all_the_folders(name, text, sources
     assert 'include-dirs = ["lib", "third"]' in err
 
 
+@pytest.mark.parametrize(
+    ("config", "name", "header"),
+    [
+        ("spvcfg.toml", "my lib.h", "📦/my lib.h"),
+        ("pyproject.toml", "../common/k.h", "lib/common/k.h"),
+    ],
+)
+def test_the_suggested_table_works_when_pasted(config, name, header, sources):
+    start = "[tool.spvcfg]\n" * (config == "pyproject.toml")
+    (
+        write(config, start),
+        write(header, ""),
+        write("a/b/c[0].comp", compute("", f'#include "{name}"')),
+    )
+    note, _, table = sources(".").err.partition("may mend that:\n")
+    write(config, (start + table).encode())
+    assert (config in note, sources(".").status) == (True, 0)
+
+
+def test_a_linkers_error_is_the_message(found):
+    (error,) = found(write("a.comp", "#version 450\n"))
+    assert "Missing entry point" in error["message"]
+
+
 SLANG = """groupshared float tile[64]; RWStructuredBuffer<float> v; uniform uint n;
 [shader("compute")] [numthreads(64, 1, 1)] void main(uint t : SV_GroupIndex) {
     for (uint i = 0; i < n; i++) {
@@ -198,6 +231,7 @@ def test_inspect_and_graph_take_sources(cli, sources):
     assert ("reads %tile" in first.out, "[default] and [READ=1]" in first.err) == (False, True)
     second = cli("inspect", "--sources", "a.comp", "--variant", "READ=1")
     assert ("reads %tile at a.comp:9" in second.out, second.err) == (True, "")
+    assert "; a.comp:11: }" in second.out
     assert cli("graph", "--sources", "a.comp", "--variant", "[READ=1]", "-o", "a.html").status == 0
     assert "race-shared" in Path("a.html").read_text()
     assert "it has [default] and" in cli("inspect", "--sources", "a.comp", "--variant", "X").err

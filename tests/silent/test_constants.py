@@ -4,7 +4,7 @@ import pytest
 
 import spvcfg
 
-from helpers import compile_file, compute, silent, write
+from helpers import VALID, compile_file, compute, silent, write
 
 
 def project(table, top=""):
@@ -70,3 +70,16 @@ def test_an_unused_id_is_only_a_note(sources, program):
     status, _, err = sources(".", "--spec", "77=1")
     assert (status, err.count("note: "), "77" in err, "88" in err) == (0, 2, True, True)
     assert spvcfg.validate(compile_file(program, "a.comp"), spec={0: 64, 77: 1}).findings == ()
+
+
+def test_a_name_may_be_for_a_source_that_this_run_does_not_compile(sources, cli):
+    project("", "spec = {SYNC = true}"), write("b.spv", VALID)
+    assert cli(".").status == 0
+
+
+def test_slang_may_drop_a_constant_that_it_declares(sources):
+    main = '[shader("compute")] [numthreads(1, 1, 1)] void main() {}'
+    write("spvcfg.toml", "spec = {TILE = 4}")
+    for declaration, status in (("[vk::constant_id(1)]", 0), ("static", 2)):
+        write("a.slang", f"{declaration} const int TILE = 8;\n{main}")
+        assert sources(".").status == status

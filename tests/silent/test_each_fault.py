@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 from pathlib import Path
+from random import Random
 
 import pytest
 
@@ -69,6 +70,76 @@ def test_an_earlier_access_to_the_same_word(new_in):
     text = compute("//NEW\ntile[t] = 2;\nv[t] = tile[63 - t];")
     (new,) = new_in(text, text.replace("//NEW", "tile[t] = 1;"))
     assert [link["source"]["line"] for link in new["chain"]] == [9, 7]
+
+
+INDEXES = {"t": lambda t: t, "63 - t": lambda t: 63 - t, "(t + 1) % 64": lambda t: (t + 1) % 64}
+
+
+def racing_pairs(statements):
+    """Worked out from every access, with no simulator. None stands for a barrier."""
+    pairs, since = set(), {}
+    for statement in statements:
+        if not statement:
+            since = {}
+            continue
+        number, writes, index, only = statement
+        for t in range(64) if only is None else [only]:
+            earlier = since.setdefault(INDEXES[index](t), [])
+            pairs |= {(n, number) for n, w, other in earlier if other != t and (w or writes)}
+            earlier.append((number, writes, t))
+    return pairs
+
+
+def as_source(statements):
+    lines = ["tile[t] = t; barrier();"]
+    for number, writes, index, only in (each or (0, 0, "", None) for each in statements):
+        access = f"tile[{index}] = t + {number}00;" if writes else f"v[{number}] = tile[{index}];"
+        lines.append(
+            f"if (t == {only}) " * (only is not None) + (access if index else "barrier();")
+        )
+    return compute("\n".join(lines))
+
+
+def test_every_new_racing_pair_fails_under_a_baseline(sources):
+    random, cases = Random(1), []
+    while len(cases) < 60:
+        after = [
+            (
+                n,
+                random.random() < 0.7,
+                random.choice([*INDEXES]),
+                random.choice([None, None, 0, 63]),
+            )
+            for n in range(1, 5)
+        ]
+        place = random.randrange(4)
+        before = [*after[:place], None, *after[place:]]
+        if set() < racing_pairs(before) < racing_pairs(after):
+            cases.append((before, after))
+    for side, flag in enumerate(("--write-baseline", "--baseline")):
+        for number, case in enumerate(cases):
+            write(f"{number}.comp", as_source(case[side]))
+        out = sources(".", flag, "known.json", "--format=json").out
+    assert [each["path"] for each in json.loads(out)["modules"] if not each["findings"]] == []
+
+
+def test_the_same_two_lines_in_another_entry_point(sources):
+    text = """groupshared uint s[64]; RWStructuredBuffer<uint> o;
+    void put(uint t) { s[t] = t; }
+    void get(uint t) { o[t] = s[63 - t]; }
+    [shader("compute")] [numthreads(64, 1, 1)] void a(uint t : SV_GroupIndex) { put(t); get(t); }
+    [shader("compute")] [numthreads(64, 1, 1)] void b(uint t : SV_GroupIndex) { put(t); X get(t); }
+    """
+    write("a.slang", text.replace("X", "GroupMemoryBarrierWithGroupSync();"))
+    sources("a.slang", "--write-baseline", "known.json")
+    assert sources("a.slang", "--baseline", "known.json").status == 0
+    assert sources(write("a.slang", text.replace("X", "")), "--baseline", "known.json").status == 1
+
+
+def test_a_comment_on_a_branch_that_is_a_use_leaves_what_it_decides(found):
+    ignore = "// spvcfg: ignore[undefined-value]"
+    body = f"float c, y;\nif (n > 0) c = 1;\nif (c > 0) {{ {ignore}\ny = 2; }}\nv[t] = y;"
+    assert [each["message"][:2] for each in found(write("a.comp", compute(body)))] == ["%y"]
 
 
 def test_other_constants_in_the_same_module(new_in):
@@ -162,6 +233,10 @@ def test_a_stored_baseline_has_all_the_faults_of_its_unchanged_modules(under_sto
     assert under_stored("modes.spv", "--spec", "0=1").status == 1
     cli("groups.spv", "--strict", "--write-baseline", "9f5c451.json")
     assert under_stored(".", "-q") == (0, "", "")  # the other modules keep their old records
+
+
+def test_a_stored_baseline_shows_what_other_constants_may_have_changed(under_stored):
+    assert "too old to say" in under_stored("groups.spv", "--subgroup-size", "8").out
 
 
 def test_a_stored_baseline_survives_spaces_and_comments(under_stored, program):

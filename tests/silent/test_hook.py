@@ -103,13 +103,24 @@ def orphaned():
     write("s.glsl", GOOD), shader('#include "s.glsl"'), commit(), shader(GOOD)
 
 
+def orphaned_further_down():
+    write("s.glsl", GOOD), write("s.h", '#include "s.glsl"\n'), shader('#include "s.h"'), commit()
+    shader(f'/*\n#include "s.h"\n*/\n{GOOD}')
+
+
+def orphaned_beside_a_namesake():
+    for folder in ("a", "b"):
+        write(f"{folder}/s.glsl", GOOD), shader('#include "s.glsl"', f"{folder}/a.comp")
+    commit(), os.remove("b/a.comp")
+
+
 @posix_only
 @pytest.mark.parametrize(
     "change",
     [
         *(bumped_submodule, through_submodule, through_ignored, generated, linked, relinked_folder),
         *(commented, continued, configured_in_a_subfolder, lost_configuration, emptied_baseline),
-        orphaned,
+        *(orphaned, orphaned_further_down, orphaned_beside_a_namesake),
     ],
 )
 def test_the_hook_fails_where_a_full_run_does(change, hook, sources):
@@ -135,7 +146,35 @@ def test_a_command_may_search_anywhere(hook):
 
 def test_an_unrelated_commit_compiles_nothing(hook):
     submodule(GOOD), shader(GOOD, "b.comp"), write("old.glsl", ""), commit()
-    write("notes.py", "import os\n"), write("lib.h", "")
+    write("notes.py", "import os\n"), write("lib.h", ""), write("slang", ""), write("metal", "")
     assert json.loads(hook("--format=json").out)["modules"] == []
+    os.remove("old.glsl")
     Path("b.comp").write_text(Path("b.comp").read_text() + "\n")
     assert [each["path"] for each in json.loads(hook("--format=json").out)["modules"]] == ["b.comp"]
+
+
+@posix_only
+def test_a_header_behind_a_linked_folder_is_used(hook, sources):
+    write("common/lib/s.glsl", '#include "../k.glsl"\n'), write("common/k.glsl", GOOD)
+    shader('#include "lib/s.glsl"', "gpu/a.comp"), os.symlink("../common/lib", "gpu/lib")
+    assert (hook().status, sources(".").status) == (0, 0)
+
+
+TILE = "layout(constant_id = 0) const int TILE = 8;\n"
+
+
+@pytest.mark.parametrize(
+    ("change", "status"),
+    [
+        (lambda: shader(GOOD + "\n", "b.comp"), 0),
+        (lambda: write("k.txt", TILE.replace("TILE", "SIZE")), 2),
+        (lambda: shader(f"{GOOD}// TILE"), 2),
+        (lambda: os.remove("a.comp"), 2),
+    ],
+)
+@pytest.mark.parametrize("table", ["", '[[shaders]]\nfiles = ["*.comp"]\n'])
+def test_the_hook_judges_a_constant_as_a_full_run_does(change, status, table, hook, sources):
+    write("k.txt", TILE.encode("utf-16")), shader(f'{GOOD}#include "k.txt"')
+    shader(GOOD, "b.comp"), write("spvcfg.toml", table + "spec = {TILE = 4}"), commit()
+    change()
+    assert (hook().status, sources(".").status) == (status, status)

@@ -235,3 +235,36 @@ def test_a_run_with_other_rules_leaves_it_in_the_baseline(cli):
     for flags in (["--select", "phi"], ["--ignore", "hang"], []):
         cli(path, "--write-baseline", "known.json", *flags)
         assert Path("known.json").read_text() == recorded
+
+
+@pytest.mark.parametrize("name", ["a.hlsl", "a.slang"])
+def test_an_entry_point_is_known_by_its_system_values(name, found):
+    write("types.h", "struct Colour { float4 c : SV_Target; };\n")
+    text = """#include "types.h"
+    Colour helper() { Colour made; made.c = 1; return made; }
+    float unused(float x) { return x; }
+    [shader("fragment")] Colour checked() { return helper(); }
+    Colour by_struct() { return helper(); }
+    void by_parameter(out Colour made) { made = helper(); }
+    float4 by_result() : SV_Target { return 1; }
+    """
+    table = '[[shaders]]\nfiles = ["*.hlsl"]\nstage = "frag"\nentry = "checked"'
+    write("spvcfg.toml", table)
+    names = [each["message"].split()[3] for each in found(write(name, text))]
+    assert names == ["by_struct", "by_parameter", "by_result"]
+
+
+def test_a_shared_suffix_counts_by_its_text(found):
+    write("a.comp", compute("")), write("Maths.fs", "let v = vec3(1, 2, 3)")
+    write("View.cs", 'class View { string s = "void main() { gl_Position = p; }"; }')
+    for name in ("b.cs", "c.vertex", "d.tcs"):
+        write(name, "// licence\n#version 450\n")
+    assert len(found(".")) == 3
+
+
+def test_a_variant_that_does_not_compile_is_named(sources, found):
+    write("a.comp", compute("#ifdef BAD\noops;\n#endif"))
+    write("spvcfg.toml", '[[shaders]]\nfiles = ["*"]\nvariants = [{}, {defines = {BAD = 1}}]')
+    sources("a.comp", "--write-baseline", "known.json")
+    (left,) = found("a.comp", "--baseline", "known.json")
+    assert ("in some variants" in left["message"], left["variants"]) == (True, ["BAD=1"])
