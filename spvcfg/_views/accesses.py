@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from spvcfg._analysis.definitions import Definitions
 from spvcfg._analysis.simulation import Simulation, workgroup_entries
-from spvcfg._base.text import printable
+from spvcfg._base.text import counted, printable
 from spvcfg._binary import op
 from spvcfg._formats.json import source_json
 from spvcfg._module.code import Instruction
@@ -89,7 +89,8 @@ def simulations_text(view: View) -> Iterator[str]:
     for simulation, accesses in view.module.once(simulated, view.module):
         outcome, reached = _outcome(simulation), sum(each.state == "reached" for each in accesses)
         size = " x ".join(map(str, simulation.size))
-        runs = f"{simulation.raw.runs} runs of {size} reached {reached} of {len(accesses)} accesses"
+        runs = counted(simulation.raw.runs, "run")
+        runs += f" of {size} reached {reached} of {len(accesses)} accesses"
         parts = [runs] * simulation.has_run
         if verdict := OUTCOMES[outcome].verdict:
             parts.append(f"{verdict}: {why(OF_OUTCOMES[outcome])}")
