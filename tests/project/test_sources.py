@@ -247,7 +247,8 @@ def test_includers_are_found_from_a_subdirectory(run, program, monkeypatch):
 @pytest.mark.parametrize(
     ("header", "note"), [("#pragma once\nvoid f() {}", "include guard"), ("\ufeff\n", "byte order")]
 )
-def test_a_limit_of_glslang_is_named(header, note, run):
+def test_a_limit_of_glslang_is_named(header, note, run, cli):
     write("h.glsl", header + "\n")
     write("a.comp", '#version 450\n#include "h.glsl"\n#include "h.glsl"\nvoid main() {}')
-    assert note in run("a.comp")[1]
+    command = "glslang -V '-P#extension GL_GOOGLE_include_directive : enable' {} -o {out}"
+    assert note in cli("--compile", command, "a.comp").out
