@@ -39,8 +39,8 @@ def _simulations(module: Module, is_wanted: object) -> Iterator["Simulation"]:
         yield from (Simulation(module, entry) for entry in entries)
 
 
-def _showing(module: Module, sighting: int) -> Iterator["Simulation"]:
-    return _simulations(module, module.once(_screening, module).seen & sighting)
+def _showing(module: Module, kind: int) -> Iterator["Simulation"]:
+    return _simulations(module, module.once(_screening, module).seen & kind)
 
 
 def _note_dropped(simulation: "Simulation", kind: int, rule: str) -> None:
@@ -108,8 +108,8 @@ class _Races:
 
     def all(self) -> list["MissingBarrier"]:
         """The recorded ones come first, so that the baseline's entries are spent on them."""
-        sighting = lib.CFG_SAW_SAME_VALUE if self._of_same_value else lib.CFG_SAW_FAULT
-        found = [pair for each in _showing(self._module, sighting) for pair in self._searches(each)]
+        kind = lib.CFG_SAW_SAME_VALUE if self._of_same_value else lib.CFG_SAW_FAULT
+        found = [pair for each in _showing(self._module, kind) for pair in self._searches(each)]
         return [race for _, race in sorted(found, key=lambda pair: not pair[0])]
 
 
