@@ -1,21 +1,17 @@
 /* What the runs left out, so that their silence is not taken for a clean result. */
 #include "simulate/simulator.h"
 
-enum { RECORDED_OUTCOMES = 16 }; /* the bits of a step's `seen` */
-
 static void add_gap(simulator *s, uint32_t outcome, word_offset at) {
     cfg_gap gap = {outcome, at};
     APPEND(s->arena, &s->gaps, gap);
 }
 
-/* If every branch on inputs went every way, code that no run reached is taken to be dead. */
-static bool has_untaken_outcome(const simulator *s) {
-    for (uint32_t i = 0; i < ROW_COUNT(step, s->steps); i++) {
-        const step *it = step_at(s, i);
-        for (uint32_t edge = 0; it->reads_inputs && edge < it->count; edge++)
-            if (edge >= RECORDED_OUTCOMES || !(it->seen >> edge & 1)) return true;
-    }
-    return false;
+/* If only constants and ids decided the branches, and no loop was cut, any run takes the paths that
+   these took. It is not enough that each branch on inputs went each way: two of them may together
+   set a flag that a third tests. */
+static bool has_seen_every_path(const simulator *s) {
+    uint64_t all_tried = s->request.host.subgroup_sizes ? CFG_FROM_SUBGROUP : 0;
+    return s->result.is_exhaustive && !(s->result.steering & ~all_tried);
 }
 
 static void list_unreached(simulator *s) {
@@ -49,5 +45,5 @@ void cfg_list_gaps(simulator *s) {
     for (position p = 0; p < ROW_COUNT(turn, s->turns); p++)
         if (turn_at(s, p)->is_too_long)
             add_gap(s, CFG_CUT_LOOP, s->m->blocks[turn_at(s, p)->block].terminator);
-    if (has_untaken_outcome(s)) list_unreached(s);
+    if (!has_seen_every_path(s)) list_unreached(s);
 }

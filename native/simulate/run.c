@@ -146,8 +146,6 @@ static void branch(simulator *s, step *it) {
     }
     if (it->ends_loop && loop != NONE) turn_at(s, loop)->exit_origin |= condition->origin;
     s->result.steering |= condition->origin;
-    it->reads_inputs |= (condition->origin &
-                         ~((uint64_t)CFG_FROM_DEFAULT | CFG_FROM_SUBGROUP | CFG_FROM_SHARED)) != 0;
     s->doubt |= condition->origin & DOUBTS;
     /* A barrier is not taken to be skipped on the strength of a guess. */
     if (condition->origin & CFG_FROM_UNKNOWN &&

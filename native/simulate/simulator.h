@@ -100,8 +100,8 @@ typedef struct {
     /* For a comparison or switch: the outcomes that were seen, and those aimed at. See aim.c. */
     uint16_t seen, aimed;
     uint8_t attempts, aimed_run;
-    bool ends_loop;    /* it is a branch that can, or the comparison that decides one */
-    bool reads_inputs; /* it is a branch, and inputs or unknown values have decided it */
+    bool ends_loop; /* it is a branch that can, or the comparison that decides one */
+    uint8_t unused;
 } step;
 
 typedef struct {

@@ -268,3 +268,35 @@ def test_a_variant_that_does_not_compile_is_named(sources, found):
     sources("a.comp", "--write-baseline", "known.json")
     (left,) = found("a.comp", "--baseline", "known.json")
     assert ("in some variants" in left["message"], left["variants"]) == (True, ["BAD=1"])
+
+
+RACE = "{ tile[t] = v[t]; v[t] = tile[63 - t]; }"
+OF_GUARDS = """#extension GL_KHR_shader_subgroup_basic : enable
+layout(constant_id = 0) const bool C = false; shared uint flag;"""
+
+
+@pytest.mark.parametrize(
+    "guard",
+    [
+        "uint k = 0; if (n == 5) k++; if (m == 7) k++; if (k == 2)",
+        "if (t == 0) { flag = 0; if (n == 5) flag++; if (m == 7) flag++; } barrier(); if (flag == 2)",
+        "for (uint i = 0; i < n; i++) if (i == 5000)",
+        "if (gl_SubgroupSize == 8)",
+        "if (C)",
+    ],
+)
+def test_an_access_that_other_inputs_may_reach_is_not_dead(guard, found):
+    (gap,) = found(write("a.comp", compute(guard + RACE, OF_GUARDS)))
+    assert "no input that was tried reaches an access" in gap["message"]
+
+
+@pytest.mark.parametrize(
+    ("guard", "flags"),
+    [
+        ("if (t >= 64)", []),
+        ("if (C)", ["--spec", "C=false"]),
+        ("if (gl_SubgroupSize == 8)", ["--subgroup-size", "32,64"]),
+    ],
+)
+def test_an_access_that_nothing_can_reach_is_dead(guard, flags, found):
+    assert found(write("a.comp", compute(guard + RACE, OF_GUARDS)), *flags) == []
