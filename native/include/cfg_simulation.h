@@ -10,7 +10,7 @@ enum cfg_outcome {
     CFG_NOTHING_TO_SIMULATE,
     CFG_SIMULATED,
     /* These three are only in gaps: what the runs did show is as good as under CFG_SIMULATED. */
-    CFG_UNREACHED_ACCESS,  /* no run reached it, and other inputs or constants might */
+    CFG_UNREACHED_ACCESS,  /* no run reached it, and other inputs might */
     CFG_CUT_LOOP,          /* a loop of a fixed length was never run to its end */
     CFG_UNFINISHED_RUN,    /* on some inputs, the run did not come to its end */
     CFG_UNMODELLED_ACCESS, /* some access to workgroup memory could not be followed */

@@ -64,7 +64,9 @@ static void make_run(simulator *s, cfg_inputs inputs) {
     s->has_unfinished_run |= !has_ended;
     s->has_fitted |= has_ended && !s->stray_write;
     if (s->stray_write) s->stray_example = s->stray_write;
+    uint32_t races = s->race_counts[CFG_RACE];
     drop_stray_races(s);
+    s->has_dropped_race |= s->race_counts[CFG_RACE] < races;
     refute_unwritten(s);
 }
 

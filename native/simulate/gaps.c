@@ -10,8 +10,8 @@ static void add_gap(simulator *s, uint32_t outcome, word_offset at) {
    these took. It is not enough that each branch on inputs went each way: two of them may together
    set a flag that a third tests. */
 static bool has_seen_every_path(const simulator *s) {
-    uint64_t all_tried = s->request.host.subgroup_sizes ? CFG_FROM_SUBGROUP : 0;
-    return s->result.is_exhaustive && !(s->result.steering & ~all_tried);
+    uint64_t fixed = CFG_FROM_DEFAULT | (s->request.host.subgroup_sizes ? CFG_FROM_SUBGROUP : 0);
+    return s->result.is_exhaustive && !(s->result.steering & ~fixed);
 }
 
 static void list_unreached(simulator *s) {
@@ -39,7 +39,8 @@ void cfg_list_gaps(simulator *s) {
         add_gap(s, outcome, 0);
         return;
     }
-    if (outcome == CFG_OUT_OF_BOUNDS) add_gap(s, outcome, s->stray_example);
+    if (outcome == CFG_OUT_OF_BOUNDS || s->has_dropped_race)
+        add_gap(s, CFG_OUT_OF_BOUNDS, s->stray_example);
     list_unmodelled(s);
     if (s->has_unfinished_run) add_gap(s, CFG_UNFINISHED_RUN, 0);
     for (position p = 0; p < ROW_COUNT(turn, s->turns); p++)

@@ -270,6 +270,7 @@ struct cfg_simulator {
 
     /* All runs. */
     bool is_exploring, is_first_round, has_ended, has_fitted, has_unfinished_run;
+    bool has_dropped_race; /* with a run that stored out of bounds */
     word_offset stray_example, unmodelled;
     uint32_t free_steps;     /* that the budget does not count */
     uint32_t race_counts[2]; /* by cfg_finding_kind */

@@ -282,7 +282,6 @@ layout(constant_id = 0) const bool C = false; shared uint flag;"""
         "if (t == 0) { flag = 0; if (n == 5) flag++; if (m == 7) flag++; } barrier(); if (flag == 2)",
         "for (uint i = 0; i < n; i++) if (i == 5000)",
         "if (gl_SubgroupSize == 8)",
-        "if (C)",
     ],
 )
 def test_an_access_that_other_inputs_may_reach_is_not_dead(guard, found):
@@ -294,9 +293,15 @@ def test_an_access_that_other_inputs_may_reach_is_not_dead(guard, found):
     ("guard", "flags"),
     [
         ("if (t >= 64)", []),
+        ("if (C)", []),
         ("if (C)", ["--spec", "C=false"]),
         ("if (gl_SubgroupSize == 8)", ["--subgroup-size", "32,64"]),
     ],
 )
 def test_an_access_that_nothing_can_reach_is_dead(guard, flags, found):
     assert found(write("a.comp", compute(guard + RACE, OF_GUARDS)), *flags) == []
+
+
+def test_a_race_that_is_dropped_for_an_overrun_is_said(found):
+    (gap,) = found(write("a.comp", compute("if (n > 0) { tile[t + 1] = v[t]; v[t] = tile[t]; }")))
+    assert "an access lands outside its shared array" in gap["message"]
