@@ -21,7 +21,7 @@ from devtools.trials import (
 )
 from devtools.trials.counting import report, total
 from spvcfg._base.pool import core_count
-from spvcfg._inputs.discover import discover
+from spvcfg._inputs.discover import discover, files_under
 
 TRIALS = {}
 
@@ -171,7 +171,7 @@ def path_faults(given):
 @trial
 def damaged(given):
     """runs every analysis on damaged compute shaders: those of the tests, or the files of --from"""
-    paths = tuple(discover(map(str, given.paths), is_named=bool)[0])
+    paths = tuple(files_under(map(str, given.paths)))
     damage.shaders(paths)  # ahead of the workers, which then share them
     return partial(damage.trial, given.seed, paths), batches(given, 200_000)
 

@@ -141,14 +141,18 @@ def _links(labels: Labels, places: Places) -> tuple[Link, ...]:
     return tuple(links)
 
 
+def _reason(fault: Fault) -> str:
+    return str(fault.violation.mark[0]) if fault.rule.id == NOT_CHECKED else ""
+
+
 def _brief(fault: Fault, places: Places, **fields: Any) -> Finding:
     """For a baseline, which has to see every fault, and seldom shows these."""
-    finding, (rule, violation, _), module = places.bare_finding(*fault), fault, places.module
+    finding, violation, module = places.bare_finding(*fault), fault.violation, places.module
     return replace(
         finding,
         source=places.locate_near(violation.at, []),
         _marks=(mark_for(module, violation),),
-        _reason=str(violation.mark[0]) if rule.id == NOT_CHECKED else "",
+        _reason=_reason(fault),
         **fields,
     )
 
@@ -208,7 +212,7 @@ def _finding(fault: Fault, others: list[Fault], places: Places) -> Finding:
         _other_help=_accepting(rule.id, violation) if has_text else "",
         _marks=marks + (places.marks(at) if hazard else ()),
         _is_further=violation.is_further or bool(hazard and hazard.layer),
-        _reason=str(violation.mark[0]) if rule.id == NOT_CHECKED else "",
+        _reason=_reason(fault),
         _rests_on_kill=bool(
             hazard and hazard.exit == lib.CFG_KILL and ending(hazard.exit_at) == "discard"
         ),

@@ -7,16 +7,14 @@ from collections import Counter
 
 from spvcfg._module.code import Instruction
 from spvcfg._module.module import Module
-from spvcfg._report.marks import JOINT, identity, mark_of
+from spvcfg._report.marks import identity, joined_mark
 from spvcfg._rules.registry import Violation
 
 
 def mark_for(module: Module, violation: Violation) -> str:
     """A warning on uniformity is known by its cause."""
     cause = violation.hazard.branch if violation.hazard else None
-    if not violation.mark:
-        return mark_of(module, cause or violation.at)
-    return JOINT.join(mark_of(module, each) for each in violation.mark)
+    return joined_mark(module, violation.mark or [cause or violation.at])
 
 
 class Recorded:

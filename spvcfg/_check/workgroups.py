@@ -10,7 +10,7 @@ from spvcfg._module.code import Instruction
 from spvcfg._module.gaps import OF_OUTCOMES, Reason
 from spvcfg._module.module import Module
 from spvcfg._native import lib
-from spvcfg._report.marks import JOINT, mark_of
+from spvcfg._report.marks import joined_mark
 from spvcfg._rules.races import race_mark
 
 if TYPE_CHECKING:
@@ -76,7 +76,7 @@ class _Races:
         module = self._module
         if not module.options.has_baseline:
             return False
-        mark = JOINT.join(mark_of(module, each) for each in race_mark(race, module))
+        mark = joined_mark(module, race_mark(race, module))
         return self._recorded.takes_mark(self._rule, Instruction(module.code, race.second.at), mark)
 
     def _searches(self, simulation: "Simulation") -> Iterator[tuple[bool, "MissingBarrier"]]:

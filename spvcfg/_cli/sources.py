@@ -7,17 +7,14 @@ from collections.abc import Iterator
 from functools import cache, cached_property, partial
 
 from spvcfg._base.errors import Error
-from spvcfg._inputs.discover import Globs, discover, is_module_name, is_source_name, spellings_of
+from spvcfg._inputs.discover import Globs, files_under, is_module_name, is_source_name, spellings_of
 from spvcfg._sources import repository
 from spvcfg._sources.builds import WGSL, Project, suffix_of
-from spvcfg._sources.dependencies import HEADER_NAME, Dependencies
+from spvcfg._sources.dependencies import Dependencies
 
+_HEADER_NAME = r"\.(glsl|glsli|glslh|glh|hlsli|slangh|h|hh|hpp|inc|inl)$"
 # A change to one of these may change how any shader is built or judged.
 _SETTINGS = ("spvcfg.toml", "pyproject.toml", ".pre-commit-config.yaml")
-
-
-def files_under(paths: list[str]) -> list[str]:
-    return discover(paths, is_named=bool)[0]
 
 
 class Sources:
@@ -64,7 +61,7 @@ class Sources:
         # A command that names the stage is for sources whose names do not.
         names_stage = re.search(r"\s(-S|-fshader-stage)\b", self._arguments.compile)
         is_source = is_source_name(path) or (names_stage and path.lower().endswith(".glsl"))
-        return not is_source and bool(re.search(HEADER_NAME, path, re.I))
+        return not is_source and bool(re.search(_HEADER_NAME, path, re.I))
 
     @cached_property
     def shaders(self) -> list[str]:

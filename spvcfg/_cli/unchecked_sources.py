@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 from spvcfg._base.text import counted, listed
 from spvcfg._cli.selecting import Selection
-from spvcfg._cli.sources import Sources, files_under
+from spvcfg._cli.sources import Sources
 from spvcfg._formats.results import Results
+from spvcfg._inputs.discover import files_under
 from spvcfg._report.report import Report
 from spvcfg._sources import left_out
 from spvcfg._sources.dependencies import Dependencies

@@ -173,3 +173,8 @@ def discover(
         elif path in ("-", "") or not is_excluded(path):
             files.append(path)
     return _once_each(files) if len(places) > 1 else sorted(files), sorted(problems)
+
+
+def files_under(paths: Iterable[str]) -> list[str]:
+    """All of them, whatever their names."""
+    return discover(paths, is_named=bool)[0]

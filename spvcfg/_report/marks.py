@@ -1,7 +1,7 @@
 """What a baseline knows a fault by: its code, without the comments and however it is spaced."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from spvcfg._base.options import Identity
 from spvcfg._base.text import unicode_only
@@ -29,6 +29,10 @@ def mark_of(module: Module, part: Instruction | str | None) -> str:
     source = None if is_assembly else module.once(Sources, module.code).of(part)
     opcode = part.name if part.name.startswith("Op") else ""
     return (source and source.text and code_in(source.text)) or opcode
+
+
+def joined_mark(module: Module, parts: Iterable[Instruction | str | None]) -> str:
+    return JOINT.join(mark_of(module, each) for each in parts)
 
 
 def function_mark(name: str | None) -> str:

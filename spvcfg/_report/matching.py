@@ -11,7 +11,7 @@ from spvcfg._base.options import NOT_CHECKED, Identity
 from spvcfg._base.text import unicode_only
 from spvcfg._module.gaps import Reason
 from spvcfg._report.findings import MOST_PER_RULE, Finding
-from spvcfg._report.marks import JOINT, code_in, function_mark, readings, unspaced
+from spvcfg._report.marks import JOINT, code_in, function_mark, identity, readings, unspaced
 from spvcfg._report.report import Report
 from spvcfg._rules import EXECUTION_RULES, VALIDITY_RULES
 from spvcfg._rules.external import OUTSIDE
@@ -125,11 +125,11 @@ class Matching:
         self._clipped = [key for key in self._by_key if "..." in key[2]]
 
     def _marked(self, finding: Finding, marks: Iterable[str]) -> Iterator[Entry]:
-        where = finding.rule, function_mark(finding.function.name if finding.function else None)
-        for mark in map(unspaced, marks):
-            yield from self._by_key.get((*where, mark), ())
+        function = finding.function.name if finding.function else None
+        for wanted in (identity(finding.rule, function, mark) for mark in marks):
+            yield from self._by_key.get(wanted, ())
             for key in self._clipped:
-                if key[:2] == where and _is_clipped_form(key[2], mark):
+                if key[:2] == wanted[:2] and _is_clipped_form(key[2], wanted[2]):
                     yield from self._by_key[key]
 
     def _exactly(self, finding: Finding) -> Iterator[Entry]:

@@ -130,16 +130,6 @@ _WORDS = {
         "run spirv-val; if that passes, this is a bug of spvcfg, so please report it",
     ),
 }
-_MAY_REST_ON_DEFAULTS = (
-    Reason.TOO_LARGE,
-    Reason.OVER_BUDGET,
-    Reason.OUT_OF_BOUNDS,
-    Reason.UNFIT_DEFAULTS,
-    Reason.UNMODELLED_ACCESS,
-    Reason.UNFINISHED_RUN,
-    Reason.CUT_LOOP,
-    Reason.UNREACHED_ACCESS,
-)
 
 
 def why(reason: Reason) -> str:
@@ -149,7 +139,7 @@ def why(reason: Reason) -> str:
 def _unset_constants(gap: Gap, module: Module) -> Iterable[int]:
     if gap.reason is Reason.NO_WORKGROUP_SIZE:
         return module.host.sizing_constants() - module.host.values.keys()
-    is_relevant = gap.reason in _MAY_REST_ON_DEFAULTS
+    is_relevant = gap.reason.key in SIMULATION_KEYS
     return module.host.spec_ids.keys() - module.host.values.keys() if is_relevant else ()
 
 

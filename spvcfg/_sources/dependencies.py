@@ -10,8 +10,6 @@ from collections.abc import Iterable
 from spvcfg._sources.builds import Project
 from spvcfg._sources.includes import Finder, named_by_table
 
-HEADER_NAME = r"\.(glsl|glsli|glslh|glh|hlsli|slangh|h|hh|hpp|inc|inl)$"
-
 
 def _name(path: str) -> str:
     return path.replace("\\", "/").rpartition("/")[2].lower().replace("_", "-")

@@ -21,17 +21,13 @@ class Named(NamedTuple):
     has_computed: bool  # an `#include MACRO`, which may be any file
 
 
-def directives_in(text: str) -> Named:
-    code = without_comments(text.replace("\\\n", ""))
+def _named_in(path: str) -> Named:
+    code = without_comments(text_or_nothing(path).replace("\\\n", ""))
     names = _INCLUDE.findall(code)
     for quoted, dotted in _IMPORT.findall(code):
         name = quoted or re.sub(r"\s*\.\s*", "/", dotted)
         names.append(name.removesuffix(".slang") + ".slang")
     return Named(tuple(dict.fromkeys(filter(None, names))), "" in names)
-
-
-def _named_in(path: str) -> Named:
-    return directives_in(text_or_nothing(path))
 
 
 def spellings(name: str) -> list[str]:

@@ -10,7 +10,7 @@ from functools import cache
 from typing import NamedTuple
 
 from spvcfg._base.text import counted, listed
-from spvcfg._inputs.discover import discover
+from spvcfg._inputs.discover import files_under
 from spvcfg._report.findings import Finding
 from spvcfg._report.report import Report
 from spvcfg._rules.external import COMPILE
@@ -122,7 +122,7 @@ def common_failures(
 ) -> Iterator[tuple[list[Report], str]]:
     """The files that fail for one reason, with a note that says so."""
     roots = [repository.top() or project.base, "."]
-    files = cache(lambda: discover(roots, is_named=bool)[0])
+    files = cache(lambda: files_under(roots))
     config = shown_path(config_path or "spvcfg.toml")
     table = "tool.spvcfg.shaders" if config.endswith("pyproject.toml") else "shaders"
     groups = dict[Remedy, list[Report]]()

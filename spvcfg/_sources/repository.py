@@ -28,12 +28,12 @@ def tracked_files() -> list[str] | None:
     return None if found is None else found.split("\0")[:-1]
 
 
-def _diff(*options: str) -> str | None:
+def _raw_diff() -> str | None:
     """Of the staged changes; or of the commits that pre-commit names, as before a push."""
     old, new = (os.environ.get(f"PRE_COMMIT_{end}_REF") for end in ("FROM", "TO"))
     compared = ["--end-of-options", f"{old}...{new}"] if old and new else ["--cached"]
     plain = "--no-renames", "--no-relative", "--ignore-submodules=none"
-    return _from_git("diff", *plain, *options, *compared)
+    return _from_git("diff", *plain, "--raw", "-z", *compared)
 
 
 class Changes(NamedTuple):
@@ -45,7 +45,7 @@ def changes() -> Changes:
     """pre-commit names no deleted file, no link and no submodule, so git is asked."""
     if not (folder := top()):
         return Changes([], False)
-    if (rows := _diff("--raw", "-z")) is None:
+    if (rows := _raw_diff()) is None:
         return Changes([], True)
     fields = rows.split("\0")[:-1]
     modes = (mode for row in fields[::2] for mode in row[1:].split()[:2])
