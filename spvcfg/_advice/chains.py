@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from spvcfg._analysis.uniformity import Hazard
 from spvcfg._base.options import NOT_CHECKED
@@ -19,8 +19,16 @@ from spvcfg._module.code import Code, Instruction
 from spvcfg._module.module import Module
 from spvcfg._native import lib
 from spvcfg._report import findings
-from spvcfg._report.findings import MOST_PER_RULE, Finding, FixOffer, Link
-from spvcfg._report.places import Labels, Places
+from spvcfg._report.findings import (
+    MOST_PER_RULE,
+    Advice,
+    BaselineKey,
+    Display,
+    Finding,
+    FixOffer,
+    Link,
+)
+from spvcfg._report.places import Labels, Places, in_function
 from spvcfg._rules import RULES
 from spvcfg._rules.places import place_name
 from spvcfg._rules.registry import Violation
@@ -145,15 +153,20 @@ def _reason(fault: Fault) -> str:
     return str(fault.violation.mark[0]) if fault.rule.id == NOT_CHECKED else ""
 
 
-def _brief(fault: Fault, places: Places, **fields: Any) -> Finding:
-    """For a baseline, which has to see every fault, and seldom shows these."""
-    finding, violation, module = places.bare_finding(*fault), fault.violation, places.module
+def _brief(
+    fault: Fault, places: Places, *, is_recorded: bool, caused_by: int | None = None
+) -> Finding:
+    """For a baseline, which has to see every fault, and seldom shows these.
+
+    A fault gets no details if the baseline has it, or if it is a further one of a group or a rule.
+    """
+    marks = (mark_for(places.module, fault.violation),)
     return replace(
-        finding,
-        source=places.locate_near(violation.at, []),
-        _marks=(mark_for(module, violation),),
-        _reason=_reason(fault),
-        **fields,
+        places.bare_finding(*fault),
+        source=places.locate_near(fault.violation.at, []),
+        caused_by=caused_by,
+        baseline=BaselineKey(marks, is_further=not is_recorded, is_recorded=is_recorded),
+        gap_reason=_reason(fault),
     )
 
 
@@ -204,18 +217,24 @@ def _finding(fault: Fault, others: list[Fault], places: Places) -> Finding:
         tuple(map(printable, notes)),
         chain=_links(labels, places),
         witness=_witness(seen) if seen else None,
-        _context=_links(violation.context, places),
-        _where=printable(f"in function {function}") if function else "",
-        _citation=violation.citation or rule.citation,
-        _listing=places.listing(labels, Instruction.brief_by_ids),
-        _fix=None if isinstance(fault.repair, str) else FixOffer(True, "no"),
-        _other_help=_accepting(rule.id, violation) if has_text else "",
-        _marks=marks + (places.marks(at) if hazard else ()),
-        _is_further=violation.is_further or bool(hazard and hazard.layer),
-        _reason=_reason(fault),
-        _rests_on_kill=bool(
-            hazard and hazard.exit == lib.CFG_KILL and ending(hazard.exit_at) == "discard"
+        display=Display(
+            in_function(function),
+            violation.citation or rule.citation,
+            places.listing(labels, Instruction.brief_by_ids),
+            context=_links(violation.context, places),
         ),
+        advice=Advice(
+            None if isinstance(fault.repair, str) else FixOffer(True, "no"),
+            other_help=_accepting(rule.id, violation) if has_text else "",
+            rests_on_kill=bool(
+                hazard and hazard.exit == lib.CFG_KILL and ending(hazard.exit_at) == "discard"
+            ),
+        ),
+        baseline=BaselineKey(
+            marks + (places.marks(at) if hazard else ()),
+            is_further=violation.is_further or bool(hazard and hazard.layer),
+        ),
+        gap_reason=_reason(fault),
     )
 
 
@@ -235,7 +254,7 @@ def tell(
     groups, known = dict[object, list[Fault]](), list[Finding]()
     for number, fault in enumerate(faults):
         if recorded.takes(fault.rule.id, fault.violation):
-            known.append(_brief(fault, places, _is_recorded=True))
+            known.append(_brief(fault, places, is_recorded=True))
         else:
             key = (fault.rule.id, fault.violation.group) if fault.violation.group else number
             groups.setdefault(key, []).append(fault)
@@ -247,7 +266,7 @@ def tell(
     told = [_finding(first, others, places) for first, *others in shown]
     if not module.options.has_baseline:
         return told, Counter(group[0].rule.id for group in unlisted)
-    told += (_brief(group[0], places, _is_further=True) for group in unlisted)
+    told += (_brief(group[0], places, is_recorded=False) for group in unlisted)
     for position, (_, *others) in enumerate([*shown, *unlisted], start):
-        told += (_brief(each, places, caused_by=position, _is_further=True) for each in others)
+        told += (_brief(each, places, caused_by=position, is_recorded=False) for each in others)
     return told + known, {}

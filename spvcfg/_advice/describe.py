@@ -18,8 +18,8 @@ from spvcfg._inputs.unit import Unit
 from spvcfg._module.code import Instruction
 from spvcfg._module.graph import Function
 from spvcfg._module.module import Module
-from spvcfg._report.findings import MOST_PER_RULE, Finding, FixOffer
-from spvcfg._report.places import Places
+from spvcfg._report.findings import MOST_PER_RULE, Advice, BaselineKey, Display, Finding, FixOffer
+from spvcfg._report.places import Places, in_function
 from spvcfg._rules.registry import Applies
 
 
@@ -81,6 +81,7 @@ class _Describer(Places):
         blocks = dict.fromkeys(filter(None, (graph.block_of(i) for i, _ in labels)))
         function = graph.function_of(at)
         source = self.locate(at, notes)
+        marks = self.marks(*(each for each, _ in labels)) + self.structure_marks(function)
         return Finding(
             rule.id,
             "error" if is_error else "warning",
@@ -92,12 +93,14 @@ class _Describer(Places):
             source,
             tuple(map(printable, notes)),
             caused_by,
-            _where=printable(f"in function {function}") if function else "",
-            _citation=rule.citation,
-            _listing=self.listing(labels),
-            _edges=tuple((edge.source.id, edge.target.id) for edge in edges),
-            _fix=None if self.unit.excerpt else fix,
-            _marks=self.marks(*(each for each, _ in labels)) + self.structure_marks(function),
+            display=Display(
+                in_function(function),
+                rule.citation,
+                self.listing(labels),
+                tuple((edge.source.id, edge.target.id) for edge in edges),
+            ),
+            advice=Advice(None if self.unit.excerpt else fix),
+            baseline=BaselineKey(marks),
         )
 
 
@@ -107,13 +110,14 @@ def _with_help(
     violation, steps = mistake.clues[0].fault.violation, mistake.steps
     legal = targets.legal(violation)
     other = printable(other_help(violation, legal, steps))
-    finding = replace(finding, _other_help=other, _targets=tuple(block.id for block in legal))
+    advice = finding.advice._replace(other_help=other, legal_targets=tuple(b.id for b in legal))
     if not trial or not steps:
-        return finding
-    sentences = tuple(recipe(steps, trial, finding._fix))
+        return replace(finding, advice=advice)
+    sentences = tuple(recipe(steps, trial, advice.fix))
     is_whole = len(steps) == len(trial.outcome.steps)
     changes = edits(module, trial.outcome) if is_whole and module.options.shows_edits else ()
-    return replace(finding, help="; ".join(sentences), _steps=sentences, _edits=changes)
+    advice = advice._replace(steps=sentences, edits=changes)
+    return replace(finding, help="; ".join(sentences), advice=advice)
 
 
 def _advised(
@@ -154,10 +158,8 @@ def describe(
     listed = _capped(fault for fault, is_recorded in every if not is_recorded)[0]
     findings, advised = _advised(module, unit, listed, len(every), prospects), {*map(id, listed)}
     for fault, is_recorded in (each for each in every if id(each[0]) not in advised):
-        marks = places.marks(fault.violation.at)
-        findings.append(
-            replace(places.bare_finding(*fault), _marks=marks, _is_recorded=is_recorded)
-        )
+        key = BaselineKey(places.marks(fault.violation.at), is_recorded=is_recorded)
+        findings.append(replace(places.bare_finding(*fault), baseline=key))
     return findings, {}
 
 
@@ -170,6 +172,7 @@ def foreign_finding(module: Module, unit: Unit, rule: str, message: str, ordinal
     describer, notes = _Describer(module, unit), rest[: -1 if at else None][:8]
     function, block = module.graph.function_of(at), module.graph.block_of(at)
     source = describer.locate(at, notes)
+    listing = describer.listing([(at, "spirv-val stops here")]) if at else ()
     return Finding(
         rule,
         "error",
@@ -180,6 +183,5 @@ def foreign_finding(module: Module, unit: Unit, rule: str, message: str, ordinal
         (describer.ref(block),) if block else (),
         source,
         tuple(printable(clipped(note.strip(), 400)) for note in notes),
-        _where=printable(f"in function {function}") if function else "",
-        _listing=describer.listing([(at, "spirv-val stops here")]) if at else (),
+        display=Display(in_function(function), listing=listing),
     )

@@ -130,10 +130,10 @@ def validate(
         options = selecting(options, select, ignore, extend_select)
     options = checked(options)
     report = deferred_check(unit_of(path_or_bytes, name, options), options)
-    if options.spec and report._constants is not None:
+    if options.spec and report.coverage.constants is not None:
         from spvcfg._pipeline.constants import require_constants
 
-        require_constants(options.spec, report._constants)
+        require_constants(options.spec, report.coverage.constants)
     return report
 
 

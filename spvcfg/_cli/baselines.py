@@ -50,8 +50,8 @@ class Baselines:
             raise Error("no baseline was written, since not every path could be checked")
         file = self._file
         write_whole(file.path, file.record(results.reports, self._skipped).encode())
-        stand_ins = (each._if_accepted for each in results.reports)
-        unread = [each for each in stand_ins if each is not None and each._is_unread]
+        stand_ins = (each.baseline.if_accepted for each in results.reports)
+        unread = [each for each in stand_ins if each is not None and each.coverage.is_unread]
         if names := listed(title(each) for each in unread if each.findings):
             remark(f"note: the errors of {names} keep all else from view, so not-checked will stay")
         return f"wrote {counted(sum(file.entries.values()), 'finding')} to {file.path}"

@@ -20,7 +20,7 @@ from spvcfg._inputs.discover import Problem, is_module_name
 from spvcfg._inputs.forms import units_at
 from spvcfg._module.facts import Screening
 from spvcfg._pipeline.check import check_all
-from spvcfg._report.report import Report
+from spvcfg._report.report import Coverage, Report
 from spvcfg._sources.builds import LANGUAGES, WGSL
 
 # With fewer files than this for each, more processes cost more than they save.
@@ -167,7 +167,8 @@ def _check_files(selection: Selection, arguments: Namespace) -> Results:
                 results.problems.append(told._replace(path=path))
                 continue
             gap = told[0].findings if told else ()
-            results.reports.append(Report(path, None, gap, simulation=plain[path].seen))
+            coverage = Coverage(outcome=plain[path].seen)
+            results.reports.append(Report(path, None, gap, coverage=coverage))
         else:
             _add(results, outcomes[path])
     return results
@@ -265,4 +266,4 @@ def run(arguments: Namespace) -> int:
     formatter = import_module(f"spvcfg._formats.{arguments.format or 'text'}")
     emit(formatter.render(results, style), arguments.output)
     remark_lines("\n".join(notes))
-    return 2 if results.problems else int(any(report._fails for report in results.reports))
+    return 2 if results.problems else int(any(report.fails for report in results.reports))

@@ -43,16 +43,20 @@ class UncheckedSources:
 
     def _with_entry_points(self, report: Report) -> Report:
         path = report.path or ""
-        if self._sources.has_command or report._is_unread or not self._project.is_shader(path):
+        if (
+            self._sources.has_command
+            or report.coverage.is_unread
+            or not self._project.is_shader(path)
+        ):
             return report
         builds, options = self._project.builds(path), self._selection.options_for(path)
         more = list(left_out.other_entry_points(path, builds, options))
-        return report._with([*report.findings, *more]) if more else report
+        return report.replaced([*report.findings, *more]) if more else report
 
     def completed(self, results: Results) -> Iterator[Report]:
         """With a finding for each file and entry point that was left out."""
-        libraries = [each.path or "" for each in results.reports if each._is_library]
-        checked = [each.path or "" for each in results.reports if not each._is_library]
+        libraries = [each.path or "" for each in results.reports if each.coverage.is_library]
+        checked = [each.path or "" for each in results.reports if not each.coverage.is_library]
         checked += (each.path for each in results.problems)
         files, seen = self._in_view(), set(map(os.path.abspath, checked + libraries))
         causes = {

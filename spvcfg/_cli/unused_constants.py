@@ -41,10 +41,12 @@ class _Shaders:
     def keys(self, table: Table | None) -> set[str] | None:
         """Of the modules that were checked. None if one of the files gave no module."""
         reports = [each for each in self._results.reports if self._is_under(table, each.path)]
-        is_whole = all(each._constants is not None or each._is_library for each in reports)
+        is_whole = all(
+            each.coverage.constants is not None or each.coverage.is_library for each in reports
+        )
         if not is_whole or any(self._is_under(table, each.path) for each in self._results.problems):
             return None
-        return {key for each in reports for key in each._constants or ()}
+        return {key for each in reports for key in each.coverage.constants or ()}
 
     def has_checked(self, table: Table | None) -> bool:
         return any(self._is_under(table, each) for each in self._selection.files)
@@ -86,7 +88,7 @@ def judge(selection: Selection, results: Results) -> Iterator[str]:
     """Yields notes on ids. A misspelt name is a problem, since the default is checked instead."""
     shaders, problems = _Shaders(selection, results), list[Problem]()
     flagged, sources = selection.flags.get("spec", ()), selection.sources
-    has_modules = any(not each._is_unread for each in results.reports)
+    has_modules = any(not each.coverage.is_unread for each in results.reports)
     if flagged and has_modules and (known := shaders.keys(None)) is not None:
         yield from require_constants(flagged, known)
     # A commit that removes a shader may take a constant's last declaration with it.

@@ -62,7 +62,7 @@ def _view_of_source(arguments: Namespace, job: Job) -> View:
             return View(only_unit(made.units, arguments.module), made.options, made.as_source)
     except Error as error:
         raise type(error)(f"{job.path}: {error}") from None
-    if made._is_library:
+    if made.coverage.is_library:
         raise Error(f"{job.path} has no entry point; name a shader that imports it")
     first = next(iter(made.findings), None)
     place = f"{first.source.file}:{first.source.line}: " if first and first.source else ""

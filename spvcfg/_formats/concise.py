@@ -3,7 +3,7 @@
 from spvcfg._base.text import printable
 from spvcfg._formats.results import Results, Style, title
 from spvcfg._report.findings import Finding
-from spvcfg._report.printing import omissions, paint
+from spvcfg._report.printing import byte_place, omissions, paint
 from spvcfg._report.report import Report
 
 
@@ -11,9 +11,9 @@ def _line(report: Report, finding: Finding, color: bool) -> str:
     source, module = finding.source, title(report)
     place = f"{source.file}:{source.line}:{source.column or 1}" if source else f"{report.path}:1:1"
     if report.name or (source and source.file != report.path):
-        parts = [module, *finding._byte]
+        parts = [module, *byte_place(finding)]
     else:
-        parts = [] if source else finding._byte
+        parts = [] if source else byte_place(finding)
     detail = f" ({', '.join(parts)})" if parts else ""
     severity = paint(finding.severity, finding.severity, color)
     return f"{printable(place)}: {severity}: {finding.message}{printable(detail)} [{finding.rule}]"

@@ -4,7 +4,7 @@ from spvcfg._base.text import printable
 from spvcfg._formats.repository import from_root, place_of
 from spvcfg._formats.results import Results, Style, title
 from spvcfg._report.findings import Finding, Link
-from spvcfg._report.printing import causes, omissions
+from spvcfg._report.printing import byte_place, causes, helps, omissions
 from spvcfg._report.report import Report
 
 
@@ -27,10 +27,10 @@ def _annotation(report: Report, finding: Finding, folded: list[Finding]) -> str:
     place = place_of(report, finding)
     lines = [
         finding.message,
-        ", ".join(filter(None, [title(report), *finding._byte, finding._where])),
+        ", ".join(filter(None, [title(report), *byte_place(finding), finding.display.where])),
         *(f"{_place(link)}: {link.message}" for link in finding.chain[1:]),
         *(f"note: {note}" for note in (*finding.notes, place.unfound) if note),
-        *(f"help: {help}" for help in finding._helps),
+        *(f"help: {help}" for help in helps(finding)),
         *(f"also: {other.message} [{other.rule}]" for other in folded),
     ]
     heading = f"spvcfg ({finding.rule})"

@@ -69,10 +69,10 @@ def _finding(finding: Finding) -> dict[str, Any]:
         "witness": _witness(finding.witness) if finding.witness else None,
         "variants": finding.variants,
         "fixable": finding.fixable,
-        "other_help": finding._other_help or None,
+        "other_help": finding.advice.other_help or None,
         "edits": [
             {"offset": edit.offset, "remove": edit.remove, "insert": [*map(_text, edit.insert)]}
-            for edit in finding._edits
+            for edit in finding.advice.edits
         ],
     }
 
@@ -84,9 +84,9 @@ def module_json(report: Report) -> dict[str, Any]:
         "valid": report.valid,
         "findings": [_finding(finding) for finding in report.findings],
         "omitted": report.omitted,
-        "note": report._note or None,
+        "note": report.coverage.note or None,
         "simulation": report.simulation,
-        "in_baseline": report._known,
+        "in_baseline": report.in_baseline,
     }
 
 

@@ -12,7 +12,7 @@ def render(results: Results, style: Style) -> str:
     counts = {
         "name": "spvcfg",
         "tests": str(len(results.reports) + len(results.problems)),
-        "failures": str(sum(report._fails for report in results.reports)),
+        "failures": str(sum(report.fails for report in results.reports)),
         "errors": str(len(results.problems)),
     }
     root = Element("testsuites", counts)
@@ -20,7 +20,7 @@ def render(results: Results, style: Style) -> str:
     for report in results.reports:
         case = SubElement(suite, "testcase", classname="spvcfg", name=printable(title(report)))
         error = next((f for f in report.findings if f.severity == "error"), None)
-        if report._fails and not error:
+        if report.fails and not error:
             SubElement(case, "failure", message="; ".join(omissions(report.omitted)))
         elif error:
             failure = SubElement(case, "failure", type=error.rule, message=error.message)

@@ -66,7 +66,7 @@ def _module_text(repaired: Repaired, style: Style) -> str:
     parts = ["\n".join(lines)] * bool(lines)
     report = result.report
     if not report.valid or (report.findings and result.repairs):
-        findings = [replace(finding, _fix=None) for finding in report.findings]
+        findings = [replace(f, advice=f.advice._replace(fix=None)) for f in report.findings]
         text = findings_text(report.path, report.name, findings, report.omitted, style.color)
         parts.append(text)
     refusals = [

@@ -17,7 +17,7 @@ from spvcfg._formats.line_hashes import LineHashes
 from spvcfg._formats.repository import Place, from_root, place_of
 from spvcfg._formats.results import Results, Style, title
 from spvcfg._report.findings import Finding
-from spvcfg._report.printing import omissions
+from spvcfg._report.printing import byte_place, helps, omissions
 from spvcfg._report.report import Report
 from spvcfg._rules import RULES
 from spvcfg._rules.external import OUTSIDE
@@ -63,7 +63,7 @@ def _results(report: Report, rule_ids: list[str], hashes: LineHashes) -> Iterato
         seen[digest] += 1
         fingerprint = hashes.of(place.path, place.line) if place.line else None
         lines = [finding.message, *finding.notes, printable(place.unfound)]
-        lines += (f"Help: {help}" for help in finding._helps)
+        lines += (f"Help: {help}" for help in helps(finding))
         yield {
             "ruleId": finding.rule,
             "ruleIndex": rule_ids.index(finding.rule),
@@ -95,7 +95,7 @@ def _locations(report: Report, finding: Finding, place: Place) -> Json:
     path = report.path or ""
     primary = _location(place.path, startLine=place.line, startColumn=place.column)
     if (
-        report.name or not finding._byte or (place.line and place.path == path)
+        report.name or not byte_place(finding) or (place.line and place.path == path)
     ):  # the offset is not one into this file
         return {"locations": [primary]}
     where = _message(printable(f"{title(report)}, byte {finding.offset}"))

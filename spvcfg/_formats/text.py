@@ -23,12 +23,12 @@ def report_text(report: Report, color: bool) -> str:
 
 
 def _verdict(results: Results, color: bool, is_full: bool) -> str:
-    modules = [each for each in results.reports if not each._is_unread]
-    total, known = counted(len(modules), "module"), any(each._known for each in modules)
-    if invalid := sum(report._fails for report in modules):
+    modules = [each for each in results.reports if not each.coverage.is_unread]
+    total, known = counted(len(modules), "module"), any(each.in_baseline for each in modules)
+    if invalid := sum(report.fails for report in modules):
         fault = "with new errors" if known else "invalid"
         return paint(f"{invalid:,} of {total} {fault}", "error", color)
-    if unseen := sum(bool(each._partly_seen) for each in modules):
+    if unseen := sum(bool(each.baseline.partly_seen) for each in modules):
         return paint(f"{unseen:,} of {total} only partly checked", "warning", color)
     good = "with no new error" if known else "valid" if is_full else "with valid control flow"
     is_whole = not results.problems and len(modules) == len(results.reports)
@@ -41,12 +41,12 @@ def summary(results: Results, color: bool, is_full: bool = False) -> str:
     parts = [counted(shown.count(kind), kind) for kind in ("error", "warning") if kind in shown]
     parts += [f"{unlisted:,} more not listed"] * bool(unlisted)
     detail = f" ({', '.join(parts)})" if parts else ""
-    known = sum(report._known for report in results.reports)
+    known = sum(report.in_baseline for report in results.reports)
     detail += f"; {counted(known, 'finding')} in the baseline" * bool(known)
-    modules = [each for each in results.reports if not each._is_unread]
-    variants = sum(report._variants for report in modules)
+    modules = [each for each in results.reports if not each.coverage.is_unread]
+    variants = sum(report.coverage.variants for report in modules)
     detail += f"; {variants:,} variants checked" * (variants > len(modules))
-    missed = Counter(OUTCOMES[report._simulation].verdict for report in modules)
+    missed = Counter(OUTCOMES[report.coverage.outcome].verdict for report in modules)
     detail += "".join(f"; {count:,} {how}" for how, count in sorted(missed.items()) if how)
     skipped = len(results.problems) + len(results.reports) - len(modules)
     detail += f"; {counted(skipped, 'path')} not checked" * bool(skipped)
@@ -57,8 +57,8 @@ def _gaps(reports: list[Report], color: bool) -> Iterator[str]:
     """The first `not-checked` finding for each reason, with a count of the others."""
     by_reason = dict[str, list[tuple[Report, "Finding"]]]()
     for report in reports:
-        for finding in (each for each in report.findings if each._reason):
-            by_reason.setdefault(finding._reason, []).append((report, finding))
+        for finding in (each for each in report.findings if each.gap_reason):
+            by_reason.setdefault(finding.gap_reason, []).append((report, finding))
     for (report, finding), *others in by_reason.values():
         from dataclasses import replace
 
@@ -72,12 +72,14 @@ def _gaps(reports: list[Report], color: bool) -> Iterator[str]:
 def render(results: Results, style: Style) -> str:
     parts = []
     for report in (each for each in results.reports if each not in style.repeats):
-        if (faults := [each for each in report.findings if not each._reason]) or report.omitted:
+        if (faults := [each for each in report.findings if not each.gap_reason]) or report.omitted:
             omitted = report.omitted
             parts.append(findings_text(report.path, report.name, faults, omitted, style.color))
     parts += _gaps(results.reports, style.color)
-    partial = (r for r in results.reports if r._partly_seen and r._note and not r.findings)
-    parts += (printable(f"note: {title(each)}: {each._note}") for each in partial)
+    partial = (
+        r for r in results.reports if r.baseline.partly_seen and r.coverage.note and not r.findings
+    )
+    parts += (printable(f"note: {title(each)}: {each.coverage.note}") for each in partial)
     if not style.quiet and results.reports:
         parts.append(summary(results, style.color, style.is_full))
     return "\n\n".join(parts) + "\n" * bool(parts)

@@ -74,7 +74,7 @@ class Summary:
     def unexplained(self) -> int:
         return sum(self.outcomes[outcome] for outcome in _UNEXPLAINED)
 
-    def _count(self, comparison: Comparison, times: int = 1) -> None:
+    def count(self, comparison: Comparison, times: int = 1) -> None:
         self.total += times
         self.valid += 0 if comparison.errors else times
         self.outcomes[comparison.outcome] += times
@@ -150,7 +150,7 @@ def run(
     try:
         for batch in in_order(_run_batch, plan, _BATCH_SIZE, executor, in_flight):
             for comparison, times in batch.counts.items():
-                summary._count(comparison, times)
+                summary.count(comparison, times)
             for example in batch.examples:
                 collector.add(*example)
             if progress:

@@ -84,7 +84,7 @@ class Journal:
         old = Instruction(instruction.words, instruction.ids)
         placed = [instruction] if instruction.run and instruction.run.is_placed else []
         self._leave(placed)
-        instruction.words, instruction.opcode, instruction._ids = new.words, new.opcode, new.ids
+        instruction.take_words_of(new)
         self._enter(placed)
         self._undo.append(partial(self.replace, instruction, old))
 

@@ -59,6 +59,9 @@ class Instruction(NamedOperands):
             self._ids = id_positions(self.words)
         return self._ids
 
+    def take_words_of(self, other: Instruction) -> None:
+        self.words, self.opcode, self._ids = other.words, other.opcode, other.ids
+
     @property
     def label_positions(self) -> tuple[int, ...]:
         if self.opcode in (op.BranchConditional, op.Switch):
@@ -175,7 +178,7 @@ class Function:
         self.module = module
         self.span: range | None = span
 
-    def _cut(self) -> Function:
+    def _cut(self) -> None:
         module, span = self.module, self.span
         if span:
             words, cuts, end = module.code.words, list[int](), span.stop
@@ -190,26 +193,31 @@ class Function:
             self._blocks = [Block(self, words[a + 1], range(a, b)) for a, b in pairwise(cuts)]
             self._closing, self.span = Run(module, self, range(end, span.stop)), None
             self._input_starts, self._input_runs = cuts, self.runs
-        return self
 
     def input_run_at(self, offset: int) -> Run:
-        return self._cut()._input_runs[bisect_right(self._input_starts, offset)]
+        self._cut()
+        return self._input_runs[bisect_right(self._input_starts, offset)]
 
     @property
     def opening(self) -> Run:
-        return self._cut()._opening
+        self._cut()
+        return self._opening
 
     @property
     def blocks(self) -> list[Block]:
-        return self._cut()._blocks if self.span else self._blocks
+        if self.span:
+            self._cut()
+        return self._blocks
 
     @property
     def closing(self) -> Run:
-        return self._cut()._closing
+        self._cut()
+        return self._closing
 
     @property
     def runs(self) -> list[Run]:
-        return [self._cut()._opening, *self._blocks, self._closing]
+        self._cut()
+        return [self._opening, *self._blocks, self._closing]
 
 
 class Module:

@@ -10,7 +10,7 @@ from spvcfg._base.errors import MalformedModuleError
 from spvcfg._base.options import NOT_CHECKED, Options
 from spvcfg._inputs.unit import Unit
 from spvcfg._module.facts import SUSPECT, Screening, close_facts, find_shapes, open_facts, screen
-from spvcfg._report.report import Report
+from spvcfg._report.report import BaselineFacts, Coverage, Report
 
 if TYPE_CHECKING:
     from spvcfg._check.engine import Fault
@@ -65,20 +65,19 @@ def _report_of(unit: Unit, module: Module, faults: Iterable[Fault]) -> Report:
         findings += more
         omitted.update(unlisted)
     gaps = (each for each in findings if each.rule == NOT_CHECKED)
-    notes = [each.message for each in gaps if each._reason not in SIMULATION_KEYS]
+    notes = [each.message for each in gaps if each.gap_reason not in SIMULATION_KEYS]
     if unit.excerpt:
         from spvcfg._check.excerpts import NOTES, unchecked_in
 
         notes = [NOTES[unit.excerpt]]
         is_valid = all(each.severity != "error" for each in findings)
         findings += unchecked_in(unit, options) if is_valid or options.has_baseline else ()
-    note = "; ".join(dict.fromkeys(notes))
-    report = Report(unit.path, unit.name, tuple(findings), omitted, note, module.simulation)
+    coverage, facts = Coverage("; ".join(dict.fromkeys(notes)), module.simulation), BaselineFacts()
     if options.has_baseline and any(each.rule != NOT_CHECKED for each in findings):
         from hashlib import sha256
 
-        report._digest, report._host = sha256(module.data).hexdigest(), options.host_settings
-    return report
+        facts = BaselineFacts(sha256(module.data).hexdigest(), options.host_settings)
+    return Report(unit.path, unit.name, tuple(findings), omitted, coverage, facts)
 
 
 def report_on(unit: Unit, module: Module) -> Report:
@@ -125,8 +124,9 @@ def _checked(unit: Unit, facts: cfg_module, options: Options, known: Screening |
     elif screening.has_gap and options.runs(NOT_CHECKED):
         report = _report_on_gap(unit, module or module_of(unit, facts, options), screening)
     else:
-        report = Report(unit.path, unit.name, simulation=screening.seen)
-    report._constants = module.host.keys if module else ()
+        report = Report(unit.path, unit.name, coverage=Coverage(outcome=screening.seen))
+    if module:
+        return report.replaced(coverage=report.coverage._replace(constants=module.host.keys))
     return report
 
 

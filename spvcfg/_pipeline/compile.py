@@ -69,11 +69,11 @@ class Compiled(NamedTuple):
     by_command: bool
 
     def _notes(self, finding: Finding, source: Source | None) -> Iterable[str]:
-        if self.by_command and not source and finding._listing:
+        if self.by_command and not source and finding.display.listing:
             yield "for its line, let the compiler write debug information (-g)"
         if self.by_command and source and odd_form(source.file) == CR_LINE_ENDS:
             yield _OF_CR
-        if self.is_target_assumed and finding._rests_on_kill:
+        if self.is_target_assumed and finding.advice.rests_on_kill:
             yield _OF_DISCARD
 
     def as_source(self, report: Report) -> Report:
@@ -96,12 +96,11 @@ class Compiled(NamedTuple):
                 help=finding.help.replace("`spvcfg inspect`", f"`spvcfg inspect {flag}`"),
                 notes=(*finding.notes, *self._notes(finding, source)),
                 chain=tuple(replace(link, source=renamed(link.source)) for link in links),
-                _fix=None,
-                _edits=(),
-                _is_compiled=bool(source) or not self.by_command,
+                display=finding.display._replace(hides_offset=bool(source) or not self.by_command),
+                advice=finding.advice._replace(fix=None, edits=()),
             )
 
-        return report._with(map(converted, report.findings))
+        return report.replaced(map(converted, report.findings))
 
 
 def _failure(path: str, errors: list[Finding], options: Options) -> Report:
@@ -113,8 +112,7 @@ def _failure(path: str, errors: list[Finding], options: Options) -> Report:
 
 def _library(path: str, options: Options) -> Report:
     report = NO_ENTRY_POINT.report(path, options)
-    report._is_library = True
-    return report
+    return report.replaced(coverage=report.coverage._replace(is_library=True))
 
 
 def _as_language_says(build: Build, options: Options) -> Options:

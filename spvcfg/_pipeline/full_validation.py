@@ -6,7 +6,7 @@ from spvcfg._base.errors import Error, MalformedModuleError
 from spvcfg._base.options import Options
 from spvcfg._binary.words import BIG_MAGIC, swapped
 from spvcfg._inputs.unit import Unit
-from spvcfg._report.report import Report
+from spvcfg._report.report import Coverage, Report
 from spvcfg._report.unchecked import not_checked
 from spvcfg._rules.external import SPIRV_VAL
 from spvcfg._tools.interface import CrashedError, TimedOutError
@@ -15,11 +15,12 @@ from spvcfg._tools.locate import connect
 _TIMEOUT = 300.0  # it needs a minute for the deepest legal nest
 
 
-def _note_partly_seen(report: Report, data: bytes, options: Options) -> None:
+def _as_partly_seen(report: Report, data: bytes, options: Options) -> Report:
     note = "spirv-val stopped at an error of the baseline, and did not see the rest"
     gap = not_checked(options, SPIRV_VAL, note, "mend that error, or run --write-baseline")
-    report._partly_seen = sha256(data).hexdigest()
-    report._if_accepted = Report(report.path, report.name, gap, note=note)
+    instead = Report(report.path, report.name, gap, coverage=Coverage(note))
+    facts = report.baseline._replace(partly_seen=sha256(data).hexdigest(), if_accepted=instead)
+    return report.replaced(baseline=facts)
 
 
 def with_spirv_val(report: Report, unit: Unit, options: Options, tools: str) -> Report:
@@ -32,8 +33,7 @@ def with_spirv_val(report: Report, unit: Unit, options: Options, tools: str) -> 
         rejection = connect(tools, _TIMEOUT).rejection(little, options)
     except (CrashedError, TimedOutError) as error:
         if not report.valid:  # the verdict stands without it
-            _note_partly_seen(report, data, options)
-            return report
+            return _as_partly_seen(report, data, options)
         raise Error(f"{error}{f' on {unit.name}' if unit.name else ''}") from None
     if not rejection:
         return report
@@ -41,18 +41,21 @@ def with_spirv_val(report: Report, unit: Unit, options: Options, tools: str) -> 
     from spvcfg._explain.spirv_val_messages import rules_named_by
     from spvcfg._module.module import open_module
 
-    _note_partly_seen(report, data, options)
+    report = _as_partly_seen(report, data, options)
     named = set(rules_named_by(rejection.message))
     if any(f.rule in named and f.severity == "error" for f in report.findings):
         return report
     if named and named <= options.skipped:
         note = f"spirv-val stopped at {min(named)}, which is ignored, and so checked no further"
-        report._note, report._if_accepted = note, None
         gap = not_checked(options, SPIRV_VAL, note, f"mend the {min(named)} error", min(named))
-        return report._with([*report.findings, *gap])
+        return report.replaced(
+            [*report.findings, *gap],
+            coverage=report.coverage._replace(note=note),
+            baseline=report.baseline._replace(if_accepted=None),
+        )
     try:
         module = open_module(data, options)
     except MalformedModuleError:
         return report
     finding = foreign_finding(module, unit, SPIRV_VAL, rejection.message, rejection.line - 1)
-    return report._with([*report.findings, finding])
+    return report.replaced([*report.findings, finding])

@@ -32,4 +32,4 @@ class History:
             findings.append(replace(finding, notes=(f"this {origin}", *finding.notes)))
         if findings and not grown:
             return None
-        return report._with(findings)
+        return report.replaced(findings)

@@ -39,4 +39,4 @@ def deferred_check(unit: Unit, options: Options) -> Report:
             close_facts(facts)
     if is_valid and (options.strict or options.portable):  # then any finding may be an error
         return check(unit, options)
-    return Report._deferred(unit.path, unit.name, is_valid, partial(check, unit, options))
+    return Report.deferred(unit.path, unit.name, is_valid, partial(check, unit, options))

@@ -128,8 +128,9 @@ class Baseline:
                     del digests[place]
         found = Counter[Entry]()
         for report in reports:
-            place, hiding = self._place(report), "" if report.valid else report._partly_seen
-            rows = ("partly_seen", hiding, None), ("modules", report._digest, report._host)
+            place, facts = self._place(report), report.baseline
+            hiding = "" if report.valid else facts.partly_seen
+            rows = ("partly_seen", hiding, None), ("modules", facts.digest, facts.host)
             for key, digest, host in (row for row in rows if row[1]):
                 self._digests[key].setdefault(place, set()).add((digest, host))
             found.update(entry_of(place, each) for each in report.findings)
@@ -169,16 +170,18 @@ class Baseline:
         fails = any(each.severity == "error" for each in unknown.values())
         kept, omitted = regrouped(unknown)
         digests = self._digests["partly_seen"].get(place)
-        is_hiding = report._partly_seen and not fails
-        if is_hiding and digests and (report._partly_seen, None) not in digests:
+        is_hiding = report.baseline.partly_seen and not fails
+        if is_hiding and digests and (report.baseline.partly_seen, None) not in digests:
             kept.append(_UNSEEN)
-        instead = None if fails else report._if_accepted
+        instead = None if fails else report.baseline.if_accepted
         if instead is not None and not (is_hiding and digests):  # by a digest the rest is accepted
             kept += instead.findings
-        new = report._with(kept, omitted)
+        coverage = report.coverage
         if instead is not None:
-            new._note, new._is_unread = instead._note, instead._is_unread and report._variants == 1
-        new._fails = new._fails or fails
-        new._known = len(report.findings) - len(unknown)
+            is_unread = instead.coverage.is_unread and coverage.variants == 1
+            coverage = coverage._replace(note=instead.coverage.note, is_unread=is_unread)
+        new = report.replaced(kept, omitted, coverage=coverage)
+        new.fails = new.fails or fails
+        new.in_baseline = len(report.findings) - len(unknown)
         new.valid = report.valid
         return new

@@ -72,8 +72,45 @@ class FixOffer(NamedTuple):
 
     @property
     def command(self) -> str:
-        flags = " --strict" * self.needs_strict + " --portable" * self.needs_portable
-        return f"spvcfg fix{flags}" + " --unsafe" * (self.needs_unsafe == "yes")
+        flags = {
+            "--strict": self.needs_strict,
+            "--portable": self.needs_portable,
+            "--unsafe": self.needs_unsafe == "yes",
+        }
+        return " ".join(["spvcfg fix", *(flag for flag, is_needed in flags.items() if is_needed)])
+
+
+class Display(NamedTuple):
+    """What the formats and the page show of a finding, besides its documented fields."""
+
+    where: str = ""  # such as "in function %4"
+    citation: str = ""
+    listing: tuple[Row, ...] = ()
+    edges: tuple[tuple[int, int], ...] = ()  # the guilty ones, as pairs of block ids
+    context: tuple[Link, ...] = ()  # steps that only the page adds to the chain
+    hides_offset: bool = False  # the module was compiled from a source, and not kept
+
+
+class Advice(NamedTuple):
+    """What can be done about a finding."""
+
+    fix: FixOffer | None = None
+    steps: tuple[str, ...] = ()  # `help`, split into the steps of a repair
+    edits: tuple[Edit, ...] = ()  # the same repair, for a program to apply
+    other_help: str = ""
+    legal_targets: tuple[int, ...] = ()  # the blocks that the guilty branch could go to instead
+    rests_on_kill: bool = False  # it would go if `discard` were compiled to a demote
+
+
+class BaselineKey(NamedTuple):
+    """How a baseline recognises a finding."""
+
+    # The mark that a baseline stores, and then those that earlier releases may have stored.
+    marks: tuple[str, ...] = ()
+    # It lies behind another fault, in another finding's group, or past the first 20 of its rule.
+    is_further: bool = False
+    # The check already found it in the baseline, and so did not work out its details.
+    is_recorded: bool = False
 
 
 @dataclass(frozen=True)
@@ -82,6 +119,8 @@ class Finding:
 
     `offset` is the guilty instruction's, in bytes. `caused_by` is the position, in the report's
     findings, of the one that this probably follows from.
+
+    The fields after `variants` are not public API, and take no part in comparisons.
     """
 
     rule: str
@@ -97,43 +136,16 @@ class Finding:
     chain: tuple[Link, ...] = ()
     witness: Witness | None = None
     variants: tuple[str, ...] = ()  # of a [[shaders]] table: those that have it
-    _context: tuple[Link, ...] = field(default=(), repr=False, compare=False)  # for the page
-    _where: str = field(default="", repr=False, compare=False)
-    _citation: str = field(default="", repr=False, compare=False)
-    _listing: tuple[Row, ...] = field(default=(), repr=False, compare=False)
-    _edges: tuple[tuple[int, int], ...] = field(default=(), repr=False, compare=False)
-    _targets: tuple[int, ...] = field(default=(), repr=False, compare=False)
-    _fix: FixOffer | None = field(default=None, repr=False, compare=False)
-    _steps: tuple[str, ...] = field(default=(), repr=False, compare=False)  # the parts of `help`
-    _other_help: str = field(default="", repr=False, compare=False)
-    _edits: tuple[Edit, ...] = field(default=(), repr=False, compare=False)
-    # What a baseline records it by, and then what else it may have been recorded by.
-    _marks: tuple[str, ...] = field(default=(), repr=False, compare=False)
-    # Under a baseline: it lies behind another fault, in another's group, or past the first 20.
-    _is_further: bool = field(default=False, repr=False, compare=False)
-    _is_recorded: bool = field(default=False, repr=False, compare=False)  # so it has no details
-    _reason: str = field(default="", repr=False, compare=False)  # why something was not checked
-    _is_compiled: bool = field(default=False, repr=False, compare=False)  # its module is gone
-    _rests_on_kill: bool = field(default=False, repr=False, compare=False)
-
-    @property
-    def _helps(self) -> list[str]:
-        return [*filter(None, [self.help, self._other_help])]
-
-    @property
-    def _help_parts(self) -> list[tuple[str, ...]]:
-        return [self._steps or (self.help,), (self._other_help,)][: len(self._helps)]
-
-    @property
-    def _byte(self) -> list[str]:
-        """A finding about a source, or a whole file, has no place in a module that users have."""
-        has_place = self.offset or (self.help and not self._reason)
-        return [f"byte {self.offset}"] if has_place and not self._is_compiled else []
+    display: Display = field(default=Display(), repr=False, compare=False)
+    advice: Advice = field(default=Advice(), repr=False, compare=False)
+    baseline: BaselineKey = field(default=BaselineKey(), repr=False, compare=False)
+    # For `not-checked`: a key for the reason, by which the text format groups such findings.
+    gap_reason: str = field(default="", repr=False, compare=False)
 
     @property
     def fixable(self) -> bool:
         """Whether `fix` has a repair for it, and for every error of its function."""
-        return self._fix is not None
+        return self.advice.fix is not None
 
     def __str__(self) -> str:
         return f"{self.severity}[{self.rule}]: {self.message}"

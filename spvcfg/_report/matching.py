@@ -51,7 +51,7 @@ def _marks(finding: Finding) -> tuple[str, ...]:
     if finding.rule in OUTSIDE:
         return (_ID.sub("_", finding.message),)
     line = finding.source and finding.source.text
-    return finding._marks or (code_in(line or ""),)
+    return finding.baseline.marks or (code_in(line or ""),)
 
 
 def entry_of(place: Place, finding: Finding) -> Entry:
@@ -80,9 +80,9 @@ def _excuse(finding: Finding, age: Age, recorded_rules: Set[str]) -> str | None:
     if rule not in EXECUTION_RULES or age is Age.CURRENT:
         return None
     if rule == NOT_CHECKED:
-        follows = has_error and finding._reason in _BEHIND_AN_ERROR
+        follows = has_error and finding.gap_reason in _BEHIND_AN_ERROR
         return f"the baseline has only the error that causes this; {_UPDATE}" if follows else None
-    was_hidden = finding._is_further and rule in recorded_rules
+    was_hidden = finding.baseline.is_further and rule in recorded_rules
     if age is Age.WITHOUT_SETTINGS:
         was_hidden &= not rule.startswith("uniform-")
     else:
@@ -98,7 +98,7 @@ def regrouped(new: dict[int, Finding]) -> tuple[list[Finding], Counter[str]]:
     kept, counts, positions = list[Finding](), Counter[str](), dict[int, int | None]()
     for old, finding in new.items():
         group = old if finding.caused_by is None else finding.caused_by
-        if group in positions and finding._is_further:  # a note on the first tells of it
+        if group in positions and finding.baseline.is_further:  # a note on the first tells of it
             continue
         counts[finding.rule] += 1
         is_listed, cause = counts[finding.rule] <= MOST_PER_RULE, positions.get(group)
@@ -115,8 +115,9 @@ class Matching:
         self, report: Report, entries: list[Entry], digests: Set[Digest], counts: Counter[Entry]
     ) -> None:
         self._report, self._counts, self._age = report, counts, Age.of(digests)
-        self._is_same = (report._digest, report._host) in digests
-        self._is_unchanged = (report._digest, None) in digests  # under settings that are not known
+        facts = report.baseline
+        self._is_same = (facts.digest, facts.host) in digests
+        self._is_unchanged = (facts.digest, None) in digests  # under settings that are not known
         self._by_key, self._by_rule = dict[Identity, list[Entry]](), dict[str, list[Entry]]()
         for entry in entries:
             self._by_rule.setdefault(entry.rule, []).append(entry)
@@ -136,14 +137,14 @@ class Matching:
         return self._marked(finding, _marks(finding)[:1])
 
     def _as_earlier_releases_wrote_it(self, finding: Finding) -> Iterator[Entry]:
-        if self._age is Age.WITHOUT_DIGEST and not finding._is_further:
+        if self._age is Age.WITHOUT_DIGEST and not finding.baseline.is_further:
             yield from self._marked(finding, _marks(finding))
         if self._age is not Age.CURRENT and finding.rule == "undefined-value":
             yield from self._marked(finding, [_marks(finding)[0].partition(JOINT)[2]])
 
     def _is_as_recorded(self, finding: Finding) -> bool:
         """Whether all that it depends on is known to be unchanged."""
-        rests_on_host = self._report._host and finding.rule in EXECUTION_RULES
+        rests_on_host = self._report.baseline.host and finding.rule in EXECUTION_RULES
         return self._is_same or (self._is_unchanged and not rests_on_host)
 
     def _by_count(self, finding: Finding) -> Iterator[Entry]:
@@ -161,7 +162,7 @@ class Matching:
         """By position. Exact matches are taken first, so that a looser one robs none of them."""
         # Those that were taken for recorded have no details, so they must not be left over.
         findings = enumerate(self._report.findings)
-        left = dict(sorted(findings, key=lambda item: not item[1]._is_recorded))
+        left = dict(sorted(findings, key=lambda item: not item[1].baseline.is_recorded))
         for matches in (self._exactly, self._as_earlier_releases_wrote_it, self._by_count):
             left = {at: each for at, each in left.items() if not self._take(matches(each))}
         new = dict[int, Finding]()

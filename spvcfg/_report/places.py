@@ -10,12 +10,16 @@ from spvcfg._module.code import Instruction
 from spvcfg._module.graph import Block, Function
 from spvcfg._module.module import Module
 from spvcfg._module.source_lines import Sources
-from spvcfg._report.findings import Finding, Ref, Row
+from spvcfg._report.findings import Display, Finding, Ref, Row
 from spvcfg._report.marks import mark_of
 from spvcfg._rules.registry import Rule, Violation
 
 _LISTING_WIDTH = 120
 Labels = Sequence[tuple[Instruction | None, str]]
+
+
+def in_function(function: Function | None) -> str:
+    return printable(f"in function {function}") if function else ""
 
 
 class Places:
@@ -109,6 +113,5 @@ class Places:
             self.ref(function) if function else None,
             (self.ref(block),) if block else (),
             self.locate(at, []),
-            _where=printable(f"in function {function}") if function else "",
-            _citation=violation.citation or rule.citation,
+            display=Display(in_function(function), violation.citation or rule.citation),
         )

@@ -20,6 +20,22 @@ def paint(text: str, role: str, color: bool) -> str:
     return f"\x1b[{_COLORS[role]}m{text}\x1b[0m" if color else text
 
 
+def helps(finding: Finding) -> list[str]:
+    return [*filter(None, [finding.help, finding.advice.other_help])]
+
+
+def help_parts(finding: Finding) -> list[tuple[str, ...]]:
+    """Each of `helps`, split into its steps."""
+    advice = finding.advice
+    return [advice.steps or (finding.help,), (advice.other_help,)][: len(helps(finding))]
+
+
+def byte_place(finding: Finding) -> list[str]:
+    """Empty for a finding about a source or a whole file: users have no module to look it up in."""
+    has_place = finding.offset or (finding.help and not finding.gap_reason)
+    return [f"byte {finding.offset}"] if has_place and not finding.display.hides_offset else []
+
+
 def _offered(fix: FixOffer) -> str:
     doubt = ", but may need --unsafe" * (fix.needs_unsafe == "maybe")
     return f"`{fix.command}` can repair this" + (fix.reason and f", though {fix.reason}") + doubt
@@ -27,7 +43,10 @@ def _offered(fix: FixOffer) -> str:
 
 def _chain(finding: Finding) -> dict[Source, list[str]]:
     """The chain's lines of source with their labels, in reading order, if all can be quoted."""
-    is_assembly, lines = any(row.line for row in finding._listing), dict["Source", list[str]]()
+    is_assembly, lines = (
+        any(row.line for row in finding.display.listing),
+        dict["Source", list[str]](),
+    )
     for link in finding.chain:
         if is_assembly or not link.source or link.source.text is None:
             return {}
@@ -46,7 +65,7 @@ class _Printer:
     def __init__(self, path: str | None, title: str, finding: Finding, color: bool) -> None:
         self.path, self.title, self.finding, self.color = path, title, finding, color
         self.chain = _chain(finding)
-        numbers = [row.line or 0 for row in finding._listing] + [s.line for s in self.chain]
+        numbers = [row.line or 0 for row in finding.display.listing] + [s.line for s in self.chain]
         self.width = len(str(max([*numbers, self.line])))
 
     @property
@@ -62,15 +81,15 @@ class _Printer:
 
     def places(self) -> Iterator[str]:
         finding, source = self.finding, self.finding.source
-        where = [*filter(None, [finding._where])]
+        where = [*filter(None, [finding.display.where])]
         if source and source.file == self.path:
             yield self.arrow("-->", ", ".join([f"{self.title}:{source.line}", *where]))
         else:
-            yield self.arrow("-->", ", ".join([self.title, *finding._byte, *where]))
+            yield self.arrow("-->", ", ".join([self.title, *byte_place(finding), *where]))
 
     def quotation(self) -> Iterator[str]:
         source = self.finding.source
-        if not source or any(row.line for row in self.finding._listing):
+        if not source or any(row.line for row in self.finding.display.listing):
             return
         if source.file != self.path:
             column = f":{source.column}" if source.column else ""
@@ -99,9 +118,9 @@ class _Printer:
             file, line = source.file, source.line
 
     def listing(self) -> Iterator[str]:
-        if self.finding._listing:
+        if self.finding.display.listing:
             yield self.frame("|")
-        for row in self.finding._listing:
+        for row in self.finding.display.listing:
             if row.follows_gap:
                 yield self.frame(":")
             yield self.frame("|", row.text, row.line)
@@ -120,7 +139,7 @@ class _Printer:
         if finding.notes or finding.help:
             yield self.frame("|")
         yield from (self.remark("note", note) for note in finding.notes)
-        for parts in finding._help_parts:  # a long one is a step a line
+        for parts in help_parts(finding):  # a long one is a step a line
             first, *steps = parts if len(help := "; ".join(parts)) > _HELP_WIDTH else [help]
             yield self.remark("help", first)
             yield from (" " * (self.width + len(" = help: ")) + step for step in steps)
@@ -131,11 +150,11 @@ class _Printer:
             yield self.remark(
                 "also", f"{len(folded) - _MOST_FOLDED} more, in --format json [{rules}]"
             )
-        if finding._fix:
-            yield self.remark("fix", _offered(finding._fix))
-        if finding._citation:
+        if finding.advice.fix:
+            yield self.remark("fix", _offered(finding.advice.fix))
+        if finding.display.citation:
             manual = f"`spvcfg explain {finding.rule}`"
-            yield self.remark("see", f"{finding._citation}; {manual}")
+            yield self.remark("see", f"{finding.display.citation}; {manual}")
 
 
 def module_title(path: str | None, name: str | None) -> str:

@@ -3,13 +3,37 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from spvcfg._report.outcomes import OUTCOMES
 from spvcfg._report.printing import findings_text
 
 if TYPE_CHECKING:  # importing dataclasses would add a fifth to the time for a valid file
     from spvcfg._report.findings import Finding
+
+
+class Coverage(NamedTuple):
+    """How much of a file was checked."""
+
+    note: str = ""  # what could not be checked
+    outcome: int = 0  # of the simulation: a `cfg_outcome`
+    is_unread: bool = False  # nothing was checked, and no error says so
+    is_library: bool = False  # it has no entry point, so it is checked only where it is imported
+    variants: int = 1
+    # Under --spec: the module's SpecIds and their names. None if there is no module to ask.
+    constants: tuple[str, ...] | None = ()
+
+
+class BaselineFacts(NamedTuple):
+    """What a baseline needs to know of a module, besides its findings."""
+
+    digest: str = ""  # of the module, if it has findings and there is a baseline
+    host: str = ""  # what the host had set for it
+    partly_seen: str = ""  # the module's digest, if spirv-val stopped at an error
+    if_accepted: Report | None = None  # what to report instead if the baseline has all its errors
+
+
+_WHOLE, _NO_FACTS = Coverage(), BaselineFacts()
 
 
 class Report:
@@ -19,12 +43,16 @@ class Report:
     for bytes, and `name` says where in its file the module is, unless it is all of it.
 
     `valid` is known at once. The rest is worked out when it is first read.
+
+    `coverage`, `baseline`, `fails` and `in_baseline` are not public API. `fails` is the opposite of
+    `valid`, until a baseline takes findings away: then only the new ones count, and `in_baseline`
+    is the number of the others.
     """
 
+    # `_pending` is last, so that pickling completes a deferred report before it reads that slot.
     __slots__ = (
-        *("_digest", "_fails", "_known", "_note", "_partly_seen", "_constants", "_simulation"),
-        *("_variants", "_pending", "_host", "_is_unread", "_is_library", "_if_accepted"),
-        *("findings", "name", "omitted", "path", "valid"),
+        *("path", "name", "valid", "findings", "omitted"),
+        *("coverage", "baseline", "fails", "in_baseline", "_pending"),
     )
 
     def __init__(
@@ -33,35 +61,28 @@ class Report:
         name: str | None = None,
         findings: tuple[Finding, ...] = (),
         omitted: Mapping[str, int] | None = None,
-        note: str = "",
-        simulation: int = 0,
+        coverage: Coverage = _WHOLE,
+        baseline: BaselineFacts = _NO_FACTS,
     ) -> None:
-        self._note = note  # what could not be checked
-        self._partly_seen = ""  # if spirv-val stopped at an error: the module's digest
-        self._digest = ""  # of the module, if there are findings and a baseline
-        self._host = ""  # and what the host had set for it
-        self._is_unread = False  # nothing of it was checked, and no error says so
-        self._is_library = False  # it is unread, unless some shader imports it
-        self._if_accepted: Report | None = None  # stands in for it if a baseline has all its errors
-        self._simulation = simulation  # a `cfg_outcome`
-        # Under --spec: the SpecIds and names that it has. None if there is no module to ask.
-        self._constants: tuple[str, ...] | None = ()
-        self._variants = 1
         self._pending: Callable[[], Report] | None = None
         self.path = path
         self.name = name
         self.findings = findings
         self.omitted: Mapping[str, int] = omitted or {}
+        self.coverage = coverage
+        self.baseline = baseline
         self.valid = not findings or all(finding.severity != "error" for finding in findings)
-        self._fails, self._known = not self.valid, 0  # under a baseline, by its new findings alone
+        self.fails = not self.valid
+        self.in_baseline = 0
 
     @classmethod
-    def _deferred(
+    def deferred(
         cls, path: str | None, name: str | None, valid: bool, compute: Callable[[], Report]
     ) -> Report:
         """Its other attributes stay unset until one is read."""
         report = cls.__new__(cls)
-        report.path, report.name, report.valid, report._pending = path, name, valid, compute
+        report.path, report.name, report.valid = path, name, valid
+        report._pending = compute  # noqa: SLF001
         return report
 
     def _complete(self) -> None:
@@ -80,21 +101,28 @@ class Report:
                 self._complete()
             return object.__getattribute__(self, name)
 
-    def _with(
-        self, findings: Iterable[Finding], omitted: Mapping[str, int] | None = None
+    def replaced(
+        self,
+        findings: Iterable[Finding] | None = None,
+        omitted: Mapping[str, int] | None = None,
+        *,
+        coverage: Coverage | None = None,
+        baseline: BaselineFacts | None = None,
     ) -> Report:
-        omitted = self.omitted if omitted is None else omitted
-        new = Report(self.path, self.name, tuple(findings), omitted, self._note, self._simulation)
-        new._constants, new._variants = self._constants, self._variants
-        new._partly_seen, new._digest, new._host = self._partly_seen, self._digest, self._host
-        new._is_unread, new._is_library = self._is_unread, self._is_library
-        new._if_accepted = self._if_accepted
-        return new
+        """A copy with the given parts. Its verdict follows from its findings."""
+        return Report(
+            self.path,
+            self.name,
+            self.findings if findings is None else tuple(findings),
+            self.omitted if omitted is None else omitted,
+            coverage or self.coverage,
+            baseline or self.baseline,
+        )
 
     @property
     def simulation(self) -> str | None:
         """`done`, or why races may have been missed; None if there was nothing to simulate."""
-        return OUTCOMES[self._simulation].key
+        return OUTCOMES[self.coverage.outcome].key
 
     def __bool__(self) -> bool:
         """So that `assert spvcfg.validate(path)` means what it seems to."""

@@ -3,9 +3,9 @@
 from spvcfg._base.options import NOT_CHECKED, Options
 from spvcfg._base.source import Source
 from spvcfg._base.text import printable
-from spvcfg._report.findings import Finding
+from spvcfg._report.findings import BaselineKey, Finding
 from spvcfg._report.marks import JOINT
-from spvcfg._report.report import Report
+from spvcfg._report.report import Coverage, Report
 
 
 def not_checked(
@@ -24,8 +24,8 @@ def not_checked(
         printable(help),
         0,
         source=source,
-        _marks=(JOINT.join(filter(None, [reason, subject])),),
-        _reason=reason,
+        baseline=BaselineKey((JOINT.join(filter(None, [reason, subject])),)),
+        gap_reason=reason,
     )
     return (finding,) if options.runs(NOT_CHECKED) else ()
 
@@ -35,9 +35,8 @@ def unread(
 ) -> Report:
     """The report on a file of which nothing was checked."""
     message = f"nothing was checked in this file, since {why}"
-    report = Report(path, name, not_checked(options, reason, message, help), note=message)
-    report._is_unread = True
-    return report
+    findings = not_checked(options, reason, message, help)
+    return Report(path, name, findings, coverage=Coverage(message, is_unread=True))
 
 
 def stopped_by(report: Report, options: Options, why: str) -> Report:
@@ -45,6 +44,10 @@ def stopped_by(report: Report, options: Options, why: str) -> Report:
     rule = report.findings[0].rule
     help = f"mend the {rule} error, or exclude the file"
     instead = unread(report.path, report.name, options, rule, why, help)
-    report._constants = instead._constants = None
-    report._if_accepted = instead
-    return instead if rule in options.skipped else report
+    instead = instead.replaced(coverage=instead.coverage._replace(constants=None))
+    if rule in options.skipped:
+        return instead
+    return report.replaced(
+        coverage=report.coverage._replace(constants=None),
+        baseline=report.baseline._replace(if_accepted=instead),
+    )

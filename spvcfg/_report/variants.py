@@ -8,7 +8,7 @@ from hashlib import sha256
 from spvcfg._base.text import listed, printable
 from spvcfg._report.findings import Finding
 from spvcfg._report.outcomes import OUTCOMES
-from spvcfg._report.report import Report
+from spvcfg._report.report import BaselineFacts, Coverage, Report
 from spvcfg._rules.external import OUTSIDE
 
 _MOST_NAMED = 6
@@ -20,9 +20,10 @@ def _identities(report: Report) -> Iterator[Hashable]:
     for finding in report.findings:
         sources = finding.source, *(link.source for link in finding.chain)
         lines = frozenset((each.file, each.line) for each in sources if each)
-        message = finding.message if finding.rule in OUTSIDE or finding._reason else None
+        message = finding.message if finding.rule in OUTSIDE or finding.gap_reason else None
         function = finding.function and finding.function.name
-        identity = finding.rule, function, lines or finding.offset, message, finding._marks[:1]
+        mark = finding.baseline.marks[:1]
+        identity = finding.rule, function, lines or finding.offset, message, mark
         seen[identity] += 1
         yield identity, seen[identity]
 
@@ -44,7 +45,31 @@ def _stand_in(stopped: list[tuple[str, Report]], total: int) -> Report:
     names, report = [printable(name) for name, _ in stopped], stopped[0][1]
     place = "in this file" if len(names) == total else "in some variants"
     found = (replace(f, message=f.message.replace("in this file", place)) for f in report.findings)
-    return report._with(_naming(each, names, total) for each in found)
+    return report.replaced(_naming(each, names, total) for each in found)
+
+
+def _merged_coverage(parts: list[Coverage]) -> Coverage:
+    outcomes = (each.outcome for each in parts)
+    constants = {key for each in parts for key in each.constants or ()}
+    return Coverage(
+        note="; ".join(dict.fromkeys(each.note for each in parts if each.note)),
+        outcome=max(outcomes, key=lambda outcome: (bool(OUTCOMES[outcome].verdict), outcome)),
+        is_unread=all(each.is_unread for each in parts),
+        is_library=all(each.is_library for each in parts),
+        variants=len(parts),
+        constants=None if any(each.constants is None for each in parts) else tuple(constants),
+    )
+
+
+def _merged_facts(variants: Sequence[tuple[str, Report]]) -> BaselineFacts:
+    parts = [(name, report.baseline) for name, report in variants]
+    stand_ins = [(name, each.if_accepted) for name, each in parts if each.if_accepted is not None]
+    return BaselineFacts(
+        digest=_one_digest({each.digest for _, each in parts}),
+        host="; ".join(sorted({each.host for _, each in parts} - {""})),
+        partly_seen=_one_digest({each.partly_seen for _, each in parts}),
+        if_accepted=_stand_in(stand_ins, len(variants)) if stand_ins else None,
+    )
 
 
 def _merged(variants: Sequence[tuple[str, Report]]) -> Report:
@@ -58,20 +83,10 @@ def _merged(variants: Sequence[tuple[str, Report]]) -> Report:
                 cause = None if finding.caused_by is None else identities[finding.caused_by]
                 findings.append((replace(finding, caused_by=positions.get(cause)), []))
             findings[positions[identity]][1].append(printable(name))
-    worst = max(reports, key=lambda r: (bool(OUTCOMES[r._simulation].verdict), r._simulation))
-    merged = worst._with((_naming(*each, len(variants)) for each in findings), dict(omitted))
-    merged._note = "; ".join(dict.fromkeys(each._note for each in reports if each._note))
-    merged._digest = _one_digest({each._digest for each in reports})
-    merged._partly_seen = _one_digest({each._partly_seen for each in reports})
-    merged._host = "; ".join(sorted({each._host for each in reports} - {""}))
-    keys = {key for each in reports for key in each._constants or ()}
-    merged._constants = None if any(each._constants is None for each in reports) else tuple(keys)
-    merged._is_unread = all(each._is_unread for each in reports)
-    merged._is_library = all(each._is_library for each in reports)
-    stand_ins = [(n, r._if_accepted) for n, r in variants if r._if_accepted is not None]
-    merged._if_accepted = _stand_in(stand_ins, len(variants)) if stand_ins else None
-    merged._variants = len(variants)
-    return merged
+    first = reports[0]
+    named = tuple(_naming(*each, len(variants)) for each in findings)
+    coverage = _merged_coverage([each.coverage for each in reports])
+    return Report(first.path, first.name, named, dict(omitted), coverage, _merged_facts(variants))
 
 
 def merge_variants(variants: Sequence[tuple[str, list[Report]]]) -> list[Report]:

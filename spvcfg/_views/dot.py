@@ -92,7 +92,9 @@ class _Drawing:
         blocks = [block for block in named if block and block.function is self.function]
         if finding.caused_by is not None or not blocks:
             return
-        ends = (filter(None, map(self.function.graph.block_named, ids)) for ids in finding._edges)
+        ends = (
+            filter(None, map(self.function.graph.block_named, ids)) for ids in finding.display.edges
+        )
         home, edges = blocks[0], [Edge(*pair) for pair in ends]
         self.involved.update(blocks, *((edge.source, edge.target) for edge in edges))
         is_bypassed = len(edges) > 1  # the first edge is then wrong only because of the second

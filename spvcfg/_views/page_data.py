@@ -14,7 +14,7 @@ from spvcfg._module.graph import Block, Function
 from spvcfg._module.line_directives import Place
 from spvcfg._module.source_lines import is_line_mark
 from spvcfg._report.findings import Finding, Link, Witness
-from spvcfg._report.printing import omissions
+from spvcfg._report.printing import help_parts, omissions
 from spvcfg._views.accesses import simulated
 from spvcfg._views.outline import construct_facts, function_json
 from spvcfg._views.review import review
@@ -98,9 +98,9 @@ def _witness(witness: Witness) -> list[Json]:
 
 def _finding(view: View, finding: Finding, numbers: dict[Place, int]) -> Json:
     source = finding.source
-    place = [finding._where, printable(f"{source.file}:{source.line}") if source else ""]
+    place = [finding.display.where, printable(f"{source.file}:{source.line}") if source else ""]
     details = [", ".join(filter(None, place)), *finding.notes]
-    for first, *rest in finding._help_parts:
+    for first, *rest in help_parts(finding):
         details += [f"help: {first}", *rest]
     return {
         "rule": finding.rule,
@@ -108,12 +108,14 @@ def _finding(view: View, finding: Finding, numbers: dict[Place, int]) -> Json:
         "message": finding.message,
         "details": [*filter(None, details)],
         "row": _row(view, finding.offset),
-        "chain": [_step(view, each, numbers) for each in (*finding.chain, *finding._context)],
+        "chain": [
+            _step(view, each, numbers) for each in (*finding.chain, *finding.display.context)
+        ],
         "paths": _witness(finding.witness) if finding.witness else [],
         "function": finding.function and finding.function.id,
         "blocks": [block.id for block in finding.blocks],
-        "edges": finding._edges,
-        "targets": finding._targets,
+        "edges": finding.display.edges,
+        "targets": finding.advice.legal_targets,
         "caused_by": finding.caused_by,
     }
 
@@ -133,7 +135,9 @@ def _version(view: View, numbers: dict[Place, int]) -> Json:
     report, code = view.report, view.module.code
     sensitive = (each for mine in sensitive_instructions(view.module).values() for each in mine)
     convergent = {each.at.offset: each.at for each in sensitive if each.need is not Need.PROGRESS}
-    remarks = [*omissions(report.omitted), *filter(None, [report._note * (not report.findings)])]
+    remarks = omissions(report.omitted)
+    if report.coverage.note and not report.findings:
+        remarks.append(report.coverage.note)
     remarks += ["No findings. spvcfg checks control flow and synchronisation only."] * (
         not report.findings
     )

@@ -18,7 +18,7 @@ class Unlisted(NamedTuple):
 
 def unlisted(view: View) -> Iterator[Unlisted]:
     report = view.report
-    seen = {(each.rule, each.offset // 4, *each._edges[:1]) for each in report.findings}
+    seen = {(each.rule, each.offset // 4, *each.display.edges[:1]) for each in report.findings}
     has_more = report.omitted or any(each.chain for each in report.findings)
     for rule, violation, is_error in reported_faults(view.module) if has_more else ():
         at, edge, severity = violation.at, violation.edge, "error" if is_error else "warning"

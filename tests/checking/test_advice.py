@@ -157,7 +157,7 @@ def test_an_endless_inner_loop_gets_a_merge_block_that_never_runs(oracle):
         %done = OpLabel  OpReturn""")
     assert finding.message == "block %spin branches back to %spin, which has no OpLoopMerge"
     assert "declare a loop at %spin that merges at the new block %spin_merge" in finding.help
-    assert "branch back to %head" not in str(finding._helps)
+    assert "branch back to %head" not in finding.help + finding.advice.other_help
 
 
 def test_a_wrong_declaration_is_blamed_and_not_the_branch_that_shows_it(oracle):

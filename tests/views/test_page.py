@@ -103,7 +103,7 @@ def test_a_finding_is_shown_readably_with_its_legal_targets(open_page):
     assert ("OpBranch" in shown["row"], finding.source.text in shown["line"]) == (True, True)
     assert page.locator(".node.selected text").first.bounding_box()["height"] >= 10
     targets = {f"%{each.get_attribute('data-block')}" for each in page.locator(".target").all()}
-    assert targets == set(re.findall(r"(%\d+) \(to ", finding._other_help)) != set()
+    assert targets == set(re.findall(r"(%\d+) \(to ", finding.advice.other_help)) != set()
     assert page.locator(".edge.error.lit").count() == 1
 
 
@@ -268,7 +268,7 @@ def test_every_finding_of_every_vector_has_its_row_and_block(open_page):
         page = open_page(vector.data)
         shown = page.evaluate(VISIT, [f"#finding={n}" for n in range(len(findings))])
         for finding, now in zip(findings, shown, strict=True):
-            guilty = [row.text.strip() for row in finding._listing if row.is_guilty]
+            guilty = [row.text.strip() for row in finding.display.listing if row.is_guilty]
             # A report clips a long instruction, and the page does not.
             assert now["row"].startswith([*guilty, ""][0].removesuffix("...")), vector.name
             is_in_block = finding.blocks and finding.function and finding.rule != "function-order"
