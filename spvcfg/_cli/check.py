@@ -57,20 +57,14 @@ class _Task(NamedTuple):
     of_sources: bool
 
 
-def _check_source(task: _Task, job: Job) -> list[Report]:
-    from spvcfg._pipeline.compile import compile_source
-
-    compiled = compile_source(job.path, job.build, task.command, job.options, task.tools)
-    if isinstance(compiled, Report):
-        return [compiled]
-    reports = check_all(compiled.options, task.validator, compiled.units)
-    return list(map(compiled.as_source, reports))
-
-
 def _check_file(task: _Task, job: Job) -> list[Report] | Problem:
     try:
         if task.command is not None or (task.of_sources and not is_module_name(job.path)):
-            return _check_source(task, job)
+            from spvcfg._sources.driver import check_source
+
+            return check_source(
+                job.path, job.build, job.options, task.command, task.tools, task.validator
+            )
         units = units_at(job.path, job.options, task.tools, job.is_wanted)
         return list(check_all(job.options, task.validator, units, job.screening))
     except Exception as error:
@@ -86,27 +80,13 @@ def _validator(arguments: Namespace, options: Options) -> str:
     return tools.path
 
 
-def _require_compilers(arguments: Namespace, selection: Selection, jobs: list[Job]) -> None:
-    """So that a missing one is named once, and not for each file."""
-    from spvcfg._pipeline.compile import by_command
-    from spvcfg._sources.compilers import prepare
-
-    if arguments.compile is not None:
-        by_command(arguments.compile, selection.options)
-    else:
-        shaders = set(filter(selection.project.is_shader, selection.files))
-        for job in jobs:
-            if job.path in shaders:
-                prepare(job.build.language)
-
-
 def _add(results: Results, outcomes: list[tuple[Job, list[Report] | Problem]]) -> None:
     """Those of one file's variants."""
     named = [(job.build.variant, each) for job, each in outcomes]
     results.problems.extend({each for _, each in named if isinstance(each, Problem)})
     checked = [(name, each) for name, each in named if not isinstance(each, Problem)]
     if checked and checked[0][0]:
-        from spvcfg._report.variants import merge_variants
+        from spvcfg._sources.variants import merge_variants
 
         results.reports.extend(merge_variants(checked))
     elif checked:
@@ -146,7 +126,9 @@ def _check_files(selection: Selection, arguments: Namespace) -> Results:
         for path in dict.fromkeys(told_by.values()):
             jobs.append(selection.job(path)._replace(screening=plain.pop(path)))
         if selection.sources:
-            _require_compilers(arguments, selection, jobs)
+            from spvcfg._sources.driver import require_compilers
+
+            require_compilers(selection.sources, files, selection.options)
         # A few files are done sooner than a pool starts, unless the user knows them to be large.
         is_asked = arguments.jobs and (not plain or slow > _FILES_PER_JOB)
         worthwhile = slow // (_FILES_PER_SLOW_JOB if is_slow else _FILES_PER_JOB)
@@ -174,26 +156,21 @@ def _check_files(selection: Selection, arguments: Namespace) -> Results:
     return results
 
 
-def _add_left_out(selection: Selection, results: Results) -> None:
-    from spvcfg._cli.unchecked_sources import UncheckedSources
+def _judge_constants(selection: Selection, results: Results) -> None:
+    from spvcfg._sources.unused_constants import Run, judge
 
-    assert selection.sources
-    reports = UncheckedSources(selection, selection.sources).completed(results)
-    results.reports[:] = sorted(reports, key=lambda report: report.path or "")
-
-
-def _notes_on_sources(selection: Selection, results: Results) -> tuple[list[str], list[Report]]:
-    """And the reports that a note stands for, since they fail to compile as another does."""
-    from spvcfg._cli.unchecked_sources import UncheckedSources
-    from spvcfg._sources.remedies import common_failures
-
-    sources = selection.sources
-    assert sources
-    failures = list(common_failures(results.reports, selection.project, selection.config_path))
-    notes = [note for _, note in failures]
-    notes += UncheckedSources(selection, sources).other_languages()
-    notes += sources.other_configurations() if failures else ()
-    return notes, [report for failing, _ in failures for report in failing[1:]]
+    run = Run(
+        selection.project,
+        selection.sources,
+        selection.files,
+        selection.is_whole,
+        results.reports,
+        results.problems,
+    )
+    flagged = selection.flags.get("spec", ())
+    notes, problems = judge(run, flagged, selection.configured_spec, selection.config_path)
+    results.problems.extend(problems)
+    remark_lines("\n".join(notes))
 
 
 def _check_usage(arguments: Namespace) -> None:
@@ -242,14 +219,18 @@ def run(arguments: Namespace) -> int:
         baseline = baselines.Baselines(arguments, selection.options, inputs)
         selection = selection._replace(options_for=baseline.added_to(selection.options_for))
     results = _check_files(selection, arguments)
+    unchecked = None
     if selection.sources:
-        _add_left_out(selection, results)
+        from spvcfg._sources.unchecked import UncheckedSources
+
+        unchecked = UncheckedSources(
+            selection.sources, selection.is_excluded, selection.options_for
+        )
+        results.reports[:] = unchecked.completed(results.reports, results.problems)
     if not results.reports and not results.problems and selection.optional:
         results.problems.append(Problem(arguments.paths[0], "no file there holds a module"))
     if selection.options.spec or selection.project.tables:
-        from spvcfg._cli import unused_constants
-
-        remark_lines("\n".join(unused_constants.judge(selection, results)))
+        _judge_constants(selection, results)
     results.problems[:] = sorted(results.problems + selection.problems)
     for path, message in results.problems:
         complain(f"{path}: {message}")
@@ -260,9 +241,12 @@ def run(arguments: Namespace) -> int:
         baseline.apply(results)
     color = wants_color(arguments.color or "auto", arguments.output)
     is_full = bool(arguments.full) and "spirv-val" not in selection.options.skipped
-    has_tables = arguments.sources and arguments.compile is None
-    notes, repeats = _notes_on_sources(selection, results) if has_tables else ([], [])
-    style = Style(color, bool(arguments.quiet), is_full, frozenset(repeats))
+    notes, repeats = list[str](), frozenset[Report]()
+    if unchecked:
+        from spvcfg._sources.driver import closing_notes
+
+        notes, repeats = closing_notes(unchecked, results.reports)
+    style = Style(color, bool(arguments.quiet), is_full, repeats)
     formatter = import_module(f"spvcfg._formats.{arguments.format or 'text'}")
     emit(formatter.render(results, style), arguments.output)
     remark_lines("\n".join(notes))

@@ -6,6 +6,7 @@ import sys
 from typing import Any, NamedTuple
 
 from spvcfg._base.errors import Error
+from spvcfg._base.host_settings import HOST_KEYS, host_settings
 from spvcfg._base.options import (
     LIMITS,
     OTHER_LAYOUTS,
@@ -16,7 +17,6 @@ from spvcfg._base.options import (
     checked,
 )
 from spvcfg._base.text import suggestion
-from spvcfg._cli.host_settings import HOST_KEYS, host_settings
 from spvcfg._formats import FORMATS
 from spvcfg._inputs.read import read_file
 
@@ -107,7 +107,7 @@ def _settings(table: dict[str, Any], base: str) -> dict[str, Any]:
     settings = {key.replace("-", "_"): value for key, value in table.items()} | host_settings(table)
     checked(Options(**{name: settings[name] for name in Options._fields if name in settings}))
     if "shaders" in table:
-        from spvcfg._cli.shader_tables import shader_tables
+        from spvcfg._sources.tables import shader_tables
 
         settings["shaders"] = shader_tables(table["shaders"], base)
     rule_lists = [

@@ -25,7 +25,7 @@ from spvcfg._module.facts import SUSPECT, Screening, triage
 from spvcfg._sources.builds import HOST_FIELDS, Build, Project, Settings
 
 if TYPE_CHECKING:
-    from spvcfg._cli.sources import Sources
+    from spvcfg._sources.scope import Sources
 
 _BATCH_SIZE = 64
 
@@ -128,9 +128,17 @@ def _options_by_path(options: Options, config: Config) -> Callable[[str], Option
 def _sources(arguments: Namespace, project: Project, config: Config) -> Sources | None:
     if getattr(arguments, "compile", None) is None and not getattr(arguments, "sources", False):
         return None
-    from spvcfg._cli.sources import Sources
+    from spvcfg._sources.scope import Request, Sources
 
-    return Sources(arguments, project, config.path)
+    request = Request(
+        arguments.paths,
+        arguments.compile,
+        arguments.language or (),
+        bool(arguments.includers),
+        config.path,
+        arguments.baseline,
+    )
+    return Sources(request, project)
 
 
 def _is_full_run(arguments: Namespace, base: str) -> bool:
@@ -169,7 +177,7 @@ def select(arguments: Namespace, obeys_exclusions: bool = True) -> Selection:
     hook = sources if sources and arguments.includers else None
     is_full = bool(config.path) and _is_full_run(arguments, config.base)
     if project.tables and (hook or is_full):
-        from spvcfg._cli.sources import require_matches
+        from spvcfg._sources.tables import require_matches
 
         known = hook.files if hook else files
         require_matches(project, known, sources is not None, config.path)

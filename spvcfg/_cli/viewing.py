@@ -9,10 +9,8 @@ from spvcfg._cli import arguments as shared
 from spvcfg._cli.selecting import Job, select
 from spvcfg._cli.terminal import remark
 from spvcfg._inputs.discover import is_module_name
-from spvcfg._inputs.forms import only_unit
 from spvcfg._module.graph import Function
 from spvcfg._pipeline.constants import require_constants
-from spvcfg._report.report import Report
 from spvcfg._views.view import View
 
 # What `check` would take from flags that these commands lack. They show warnings as warnings.
@@ -54,19 +52,15 @@ def _variant(arguments: Namespace) -> Job:
 
 
 def _view_of_source(arguments: Namespace, job: Job) -> View:
-    from spvcfg._pipeline.compile import compile_source
+    from spvcfg._sources.driver import compile_one_module
 
+    unit, compiled = compile_one_module(
+        job.path, job.build, job.options, arguments.compile, arguments.oracle, arguments.module
+    )
     try:
-        made = compile_source(job.path, job.build, arguments.compile, job.options, arguments.oracle)
-        if not isinstance(made, Report):
-            return View(only_unit(made.units, arguments.module), made.options, made.as_source)
+        return View(unit, compiled.options, compiled.as_source)
     except Error as error:
         raise type(error)(f"{job.path}: {error}") from None
-    if made.coverage.is_library:
-        raise Error(f"{job.path} has no entry point; name a shader that imports it")
-    first = next(iter(made.findings), None)
-    place = f"{first.source.file}:{first.source.line}: " if first and first.source else ""
-    raise MalformedModuleError(f"it does not compile: {place}{first.message if first else ''}")
 
 
 def _view(arguments: Namespace) -> View:

@@ -1,1 +1,1 @@
-"""Shader sources: how each is built, what it depends on, and what its compiler says."""
+"""The sources driver: which shaders a run compiles, how, and what it leaves out."""

@@ -1,4 +1,4 @@
-"""Checks a source file: the compiler's errors, or else the findings in its module."""
+"""Compiles one variant of a source, to its modules or to a report of why there are none."""
 
 import os
 import re

@@ -2,12 +2,11 @@
 
 import os
 import re
-from argparse import Namespace
-from collections.abc import Iterator
-from functools import cache, cached_property, partial
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
 
-from spvcfg._base.errors import Error
-from spvcfg._inputs.discover import Globs, files_under, is_module_name, is_source_name, spellings_of
+from spvcfg._inputs.discover import files_under, is_source_name
 from spvcfg._sources import repository
 from spvcfg._sources.builds import WGSL, Project, suffix_of
 from spvcfg._sources.dependencies import Dependencies
@@ -17,12 +16,21 @@ _HEADER_NAME = r"\.(glsl|glsli|glslh|glh|hlsli|slangh|h|hh|hpp|inc|inl)$"
 _SETTINGS = ("spvcfg.toml", "pyproject.toml", ".pre-commit-config.yaml")
 
 
+class Request(NamedTuple):
+    """What the user asks of a run on sources."""
+
+    paths: list[str]
+    command: str | None  # of --compile
+    languages: Sequence[str]  # empty for all of them
+    is_hook: bool  # --includers: the paths are changed files, and not the shaders to compile
+    config_path: str
+    baseline_path: str | None
+
+
 class Sources:
-    def __init__(self, arguments: Namespace, project: Project, config_path: str) -> None:
-        self._arguments, self.project, self._config_path = arguments, project, config_path
-        self.has_command = arguments.compile is not None
-        self.given: list[str] = arguments.paths
-        self.is_hook = bool(arguments.includers)
+    def __init__(self, request: Request, project: Project) -> None:
+        self.request, self.project = request, project
+        self.has_command = request.command is not None
 
     @cached_property
     def files(self) -> list[str]:
@@ -36,11 +44,11 @@ class Sources:
     def own_files(self) -> list[str]:
         """Those that a full run would see. A configuration elsewhere may be another project's."""
         roots = tuple(os.path.join(os.path.abspath(each), "") for each in (self.project.base, "."))
-        is_all = not self._config_path
+        is_all = not self.request.config_path
         return [each for each in self.files if is_all or os.path.abspath(each).startswith(roots)]
 
     def is_wanted(self, path: str) -> bool:
-        wanted = self._arguments.language
+        wanted = self.request.languages
         return not wanted or self.project.common(path).language in wanted
 
     def can_compile(self, path: str) -> bool:
@@ -48,7 +56,7 @@ class Sources:
             return self.project.is_shader(path)
         # Slang and WGSL name their stages in the text. A command gets them only on request.
         suffix = suffix_of(path)
-        is_asked = suffix in ("slang", WGSL) and suffix in (self._arguments.language or ())
+        is_asked = suffix in ("slang", WGSL) and suffix in self.request.languages
         return is_source_name(path) or is_asked
 
     def is_shader(self, path: str) -> bool:
@@ -59,7 +67,7 @@ class Sources:
         if not self.has_command or not self.is_wanted(path):
             return not self.is_shader(path)
         # A command that names the stage is for sources whose names do not.
-        names_stage = re.search(r"\s(-S|-fshader-stage)\b", self._arguments.compile)
+        names_stage = re.search(r"\s(-S|-fshader-stage)\b", self.request.command or "")
         is_source = is_source_name(path) or (names_stage and path.lower().endswith(".glsl"))
         return not is_source and bool(re.search(_HEADER_NAME, path, re.I))
 
@@ -74,12 +82,12 @@ class Sources:
     @cached_property
     def _changes(self) -> repository.Changes:
         paths, is_opaque = repository.changes()
-        return repository.Changes([*self.given, *paths], is_opaque)
+        return repository.Changes([*self.request.paths, *paths], is_opaque)
 
     @cached_property
     def compiles_all(self) -> bool:
         """In a hook: whether there is no telling what the commit changes."""
-        settings = filter(None, [self._config_path, self._arguments.baseline])
+        settings = filter(None, [self.request.config_path, self.request.baseline_path])
         real = set(map(os.path.realpath, settings))
         paths, is_opaque = self._changes
         return is_opaque or any(
@@ -88,7 +96,8 @@ class Sources:
 
     def changed(self) -> list[str]:
         """The given shaders, and those that may depend on a given or a staged file."""
-        given = [each for each in self.given if os.path.isdir(each) or not self._is_header(each)]
+        paths = self.request.paths
+        given = [each for each in paths if os.path.isdir(each) or not self._is_header(each)]
         if self.compiles_all:
             return [*given, *self.shaders]
         unsure = self._dependencies.unpredictable(repository.top())
@@ -103,20 +112,7 @@ class Sources:
         )
 
     def other_configurations(self) -> Iterator[str]:
-        own = os.path.abspath(self._config_path)
+        own = os.path.abspath(self.request.config_path)
         for path in self.own_files:
             if os.path.basename(path) == "spvcfg.toml" and os.path.abspath(path) != own:
                 yield f"note: {path} was not read; only the nearest to the working directory counts"
-
-
-def require_matches(project: Project, files: list[str], of_sources: bool, config: str) -> None:
-    """In a full run, a glob that matches nothing is a typo. Binaries may not be built yet."""
-    everything, spelt = None, cache(partial(spellings_of, base=project.base))
-    for number, table in enumerate(project.tables, 1):
-        for glob in table.files:
-            fits = Globs((glob,), project.base).test()
-            if (of_sources and is_module_name(glob)) or any(map(fits, map(spelt, files))):
-                continue
-            everything = everything or files_under([project.base])
-            if not any(map(fits, map(spelt, everything))):
-                raise Error(f"{config}: [[shaders]] table {number}: '{glob}' matches no file")

@@ -3,14 +3,15 @@
 import os
 import re
 from collections.abc import Callable, Sequence
+from functools import cache, partial
 from typing import Any
 
 from spvcfg._base.errors import Error
+from spvcfg._base.host_settings import HOST_KEYS, host_settings
 from spvcfg._base.options import Options, checked
 from spvcfg._base.text import suggestion
-from spvcfg._cli.host_settings import HOST_KEYS, host_settings
-from spvcfg._inputs.discover import STAGES
-from spvcfg._sources.builds import HOST_FIELDS, LANGUAGES, Settings, Table
+from spvcfg._inputs.discover import STAGES, Globs, files_under, is_module_name, spellings_of
+from spvcfg._sources.builds import HOST_FIELDS, LANGUAGES, Project, Settings, Table
 
 MOST_VARIANTS = 10_000
 _IDENTIFIER = re.compile(r"[A-Za-z_]\w*", re.ASCII)
@@ -122,3 +123,16 @@ def shader_tables(value: Any, base: str) -> list[Table]:
         except Error as error:
             raise Error(f"[[shaders]] table {number}: {error}") from None
     return tables
+
+
+def require_matches(project: Project, files: list[str], of_sources: bool, config: str) -> None:
+    """In a full run, a glob that matches nothing is a typo. Binaries may not be built yet."""
+    everything, spelt = None, cache(partial(spellings_of, base=project.base))
+    for number, table in enumerate(project.tables, 1):
+        for glob in table.files:
+            fits = Globs((glob,), project.base).test()
+            if (of_sources and is_module_name(glob)) or any(map(fits, map(spelt, files))):
+                continue
+            everything = everything or files_under([project.base])
+            if not any(map(fits, map(spelt, everything))):
+                raise Error(f"{config}: [[shaders]] table {number}: '{glob}' matches no file")
