@@ -1,4 +1,4 @@
-"""Finds the way by which control gets around a block that ought to dominate."""
+"""Finds the path by which control gets around a block that ought to dominate."""
 
 from itertools import pairwise
 from typing import NamedTuple

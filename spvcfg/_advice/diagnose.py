@@ -22,7 +22,7 @@ from spvcfg._rules.remedies import Remedy
 
 @dataclass(eq=False)
 class Mistake:
-    """The faults that it caused, the most telling first, and the steps that cure it."""
+    """The faults that it caused, the most telling first, and the steps that repair it."""
 
     clues: list[Clue]
     steps: list[Applied] = field(default_factory=list)
@@ -77,7 +77,7 @@ def _likeliest_first(clues: list[Clue]) -> list[Clue]:
     def order(clue: Clue) -> tuple[object, ...]:
         (rule, _, is_error), at = clue.fault, clue.fault.violation.at
         best = max(((total[block], own) for block, own in clue.suspects.items()), default=(0, 0))
-        # Until a block has one merge instruction, what the other rules say of it is in doubt.
+        # Until a block has one merge instruction, what other rules say of it is unreliable.
         is_basic = TRUNCATION in clue.accuses or rule.repair is Remedy.MERGE_POSITION
         rank = inf if rule.rank is None else rule.rank
         return not is_error, not is_basic, -best[0], -best[1], rank, at.offset if at else 0
@@ -89,7 +89,7 @@ def _share_steps(mistakes: list[Mistake], steps: list[Applied], first_new_id: in
     """A mistake that gets none is emptied into the one whose change fits it best."""
     owners, owner = dict[Change, Mistake](), mistakes[0]
     for change in changes_in(steps, first_new_id):
-        # A change that fits none mends what the one before it has disturbed.
+        # A change that fits no mistake repairs a side effect of the change before it.
         owner = owners[change] = max([owner, *mistakes], key=lambda each: each.fit(change))
     owner_of = {id(step): each for change, each in owners.items() for step in change.steps}
     for step in steps:

@@ -70,28 +70,28 @@ def _answer(messages: list[Message]) -> str:
     messages = list(dict.fromkeys(messages))
     of_uniformity = {m: 0 for m in messages if any(id.startswith("uniform-") for id in m.rules)}
     if consumers := listed(dict.fromkeys(m.consumer for m in of_uniformity if m.consumer)):
-        doubt = (
+        caveat = (
             f"The analysis of {consumers} is stricter than Vulkan needs. `spvcfg check` follows "
             "the flow back to the input that varies. If it finds none, the shader is probably "
             "right for Vulkan, though it may still have to be changed for this compiler."
         )
-        parts.append(textwrap.fill(doubt, _WIDTH, break_on_hyphens=False))
+        parts.append(textwrap.fill(caveat, _WIDTH, break_on_hyphens=False))
     of_shape = {m: 0 for m in messages if any(id in PORTABLE_RULES for id in m.rules)}
     if consumers := listed(dict.fromkeys(m.consumer for m in of_shape)):
-        doubt = (
+        caveat = (
             f"The module may be valid, in a shape that {consumers} cannot take. `spvcfg check "
             "--portable` shows where, and `spvcfg fix --portable` rewrites it if it can be done."
         )
-        parts.append(textwrap.fill(doubt, _WIDTH, break_on_hyphens=False))
+        parts.append(textwrap.fill(caveat, _WIDTH, break_on_hyphens=False))
     answered = of_uniformity | of_shape
     others = (m.consumer for m in messages if m.consumer and m not in answered)
     if consumers := listed(dict.fromkeys(others), "or"):
-        doubt = (
+        caveat = (
             f"The module may be valid, and {consumers} at fault or short of a feature. To tell, "
             "run `spvcfg check --strict` and `spirv-val` on it. If both pass, report it there; "
             "if not, `spvcfg fix --strict` may repair it."
         )
-        parts.append(textwrap.fill(doubt, _WIDTH, break_on_hyphens=False))
+        parts.append(textwrap.fill(caveat, _WIDTH, break_on_hyphens=False))
     pages = (_page(RULES[id]) for id in dict.fromkeys(id for m in messages for id in m.rules))
     return "\n".join([*(part + "\n" for part in parts), *pages])
 

@@ -34,7 +34,7 @@ def is_in_dead_code(graph: Graph, fault: Fault) -> bool:
 
 
 def list_headers_first(job: Job, faults: list[Fault]) -> None:
-    """spirv-val meets a dead loop at its first block in the layout, which must be its header."""
+    """spirv-val enters a dead loop at its first block in the layout, which must be its header."""
     edges = (fault.violation.edge for fault in faults if fault.rule.id == "back-edge-target")
     for first in dict.fromkeys(edge.target for edge in edges if edge):
         header = first.continue_of

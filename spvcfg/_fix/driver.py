@@ -191,7 +191,7 @@ def _fix(
         if not run.failures:
             break
         refusals |= run.failures
-    # Pruning one function can cure another, by removing the call to it.
+    # Pruning one function can remove another's error, by removing the call to it.
     standing = [each for id, each in refusals.items() if not prunes or id in run.errors.first]
     steps = [step for record in run.records.values() for step in record.steps]
     found = [doubt for mine in in_doubt.values() for doubt in mine]

@@ -35,7 +35,7 @@ def _reached_from(job: Job, found: set[Block], roots: list[Block]) -> None:
 
 
 def _needed(job: Job) -> set[Block]:
-    """The reachable blocks; and where a continue construct can start, the way to its back edge."""
+    """The reachable blocks; and where a continue construct can start, the path to its back edge."""
     found, block_of = set[Block](), job.rewriter.block
     _reached_from(job, found, job.function.blocks[:1])
     for block in job.old.blocks:

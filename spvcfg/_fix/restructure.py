@@ -48,7 +48,7 @@ def _drop_kernel_merges(job: Job, headers: list[Block]) -> None:
 
 
 def drop_blamed_merges(job: Job, faults: list[Fault]) -> None:
-    """A kernel needs no structure, so what the structurizer could not mend is declared no more."""
+    """A kernel needs no structure, so merges that the structurizer could not repair are dropped."""
     blamed = list[Block]()
     for fault in faults:
         shown = [fault.violation.at, *(each for each, _ in fault.violation.also)]

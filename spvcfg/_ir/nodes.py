@@ -136,7 +136,7 @@ class Block(Run):
 
     @property
     def terminator(self) -> Instruction | None:
-        """Its first; whatever follows that is a stray."""
+        """Its first one. Any instruction after that is misplaced."""
         for instruction in self.instructions:
             if instruction.opcode in op.TERMINATOR:
                 return instruction

@@ -114,7 +114,7 @@ class Module:
 
     @cached_property
     def has_comments(self) -> bool:
-        """Whether its embedded source may speak to spvcfg."""
+        """Whether its embedded source may have a `spvcfg: ignore` comment."""
         return self.is_big_endian or b"spvcfg" in self.data.lower()
 
     @property

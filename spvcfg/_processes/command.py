@@ -29,7 +29,7 @@ class Ran(NamedTuple):
 def _split(text: str) -> list[str]:
     lexer = shlex.shlex(text, posix=True)
     lexer.whitespace_split, lexer.commenters = True, ""
-    lexer.escape = "" if os.name == "nt" else lexer.escape  # there it parts a path
+    lexer.escape = "" if os.name == "nt" else lexer.escape  # there it is the path separator
     try:
         return list(lexer)
     except ValueError as error:

@@ -37,8 +37,8 @@ def byte_place(finding: Finding) -> list[str]:
 
 
 def _offered(fix: FixOffer) -> str:
-    doubt = ", but may need --unsafe" * (fix.needs_unsafe == "maybe")
-    return f"`{fix.command}` can repair this" + (fix.reason and f", though {fix.reason}") + doubt
+    caveat = ", but may need --unsafe" if fix.needs_unsafe == "maybe" else ""
+    return f"`{fix.command}` can repair this" + (fix.reason and f", though {fix.reason}") + caveat
 
 
 def _chain(finding: Finding) -> dict[Source, list[str]]:

@@ -249,7 +249,8 @@ def phi_position(phi: Instruction, module: Module) -> Violations:
 def variable_position(variable: Instruction, module: Module) -> Violations:
     """A function's variables are the first instructions of its first block.
 
-    They are allocated once a call, wherever the source declared them. An inliner must hoist them.
+    They are allocated once for each call, wherever the source declared them. An inliner must hoist
+    them.
 
     Example:
           %entry = OpLabel
@@ -311,7 +312,7 @@ def variable_storage(variable: Instruction, module: Module) -> Violations:
 def block_order(block: Block, module: Module) -> Violations:
     """A reachable block is laid out after the blocks that dominate it.
 
-    That lets a consumer meet definitions before their uses in one pass. Reverse post-order always
+    That lets a consumer see definitions before their uses in one pass. Reverse post-order always
     satisfies it. Unreachable blocks may go anywhere after the entry.
 
     Example:

@@ -99,7 +99,7 @@ def target_in_function(use: Use, module: Module) -> Violations:
 def entry_not_targeted(edge: Edge, module: Module) -> Violations:
     """No branch, even from dead code, goes to a function's first block.
 
-    The entry runs once a call and holds the variables, so it cannot be a loop header.
+    The entry runs once for each call and holds the variables, so it cannot be a loop header.
 
     Example:
         + %entry = OpLabel  OpBranch %head
@@ -192,7 +192,7 @@ def branch_labels_distinct(branch: Instruction, module: Module) -> Violations:
 def weights_count(branch: Instruction, module: Module) -> Violations:
     """OpBranchConditional has two branch weights, or none.
 
-    A weight means something only beside the other.
+    One weight has a meaning only in relation to the other.
 
     Example:
           %entry = OpLabel  OpSelectionMerge %join None
@@ -308,8 +308,8 @@ def _fits(literal: int, integer: Instruction) -> bool:
 def switch_literal_width(switch: Instruction, module: Module) -> Violations:
     """Case literals have the width of the selector.
 
-    A 64-bit selector takes two words a literal, low word first. Under 32 bits, the rest of the
-    word is zeros for an unsigned selector and copies of the sign for a signed one.
+    A 64-bit selector takes two words for each literal, low word first. A literal of under 32 bits
+    is zero-extended for an unsigned selector, and sign-extended for a signed one.
 
     Example:
           OpCapability Int64

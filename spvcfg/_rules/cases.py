@@ -9,7 +9,7 @@ from spvcfg._module.boundaries import PATIENCE
 from spvcfg._module.cases import FallThrough
 from spvcfg._module.graph import SWITCH, Block, Edge
 from spvcfg._module.module import Module
-from spvcfg._rules.constructs import ways_out
+from spvcfg._rules.constructs import legal_exits
 from spvcfg._rules.registry import (
     Bypass,
     Violation,
@@ -88,7 +88,7 @@ def case_exit(edge: Edge, module: Module) -> Violations:
                 (header.last, "the switch"),
             ],
             help=f"move {target.short} after the switch, and reach it by a flag",
-            instead=ways_out(header.heads),
+            instead=legal_exits(header.heads),
             tolerated=not case.leads_to(source),
             edge=edge,
             about=target.id,

@@ -23,7 +23,7 @@ def _role(block: Block) -> str:
     return "the target"
 
 
-def ways_out(construct: Construct) -> dict[Block, str]:
+def legal_exits(construct: Construct) -> dict[Block, str]:
     """Where a branch from a construct may go, each place with what going there means."""
 
     def meaning(target: Block, owner: Construct) -> str:
@@ -82,7 +82,7 @@ def construct_exit(edge: Edge, module: Module) -> Violations:
             (broken.header.declaration, f"the {broken.kind} that it leaves"),
         ],
         help="leave by the merge block, and carry the jump on in a flag that is tested there",
-        instead={} if is_case else ways_out(innermost or refusing),
+        instead={} if is_case else legal_exits(innermost or refusing),
         edge=edge,
         bypass=_intrusion(refusing, target),
     )
@@ -124,7 +124,7 @@ def continue_exit(edge: Edge, module: Module) -> Violations:
             "leaves the continue construct",
             also=[(target.label, _role(target)), (broken.header.declaration, "its loop")],
             help="continue at a new block just before the back edge, so that this is in the body",
-            instead=ways_out(broken) if source is broken.header.latch else {},
+            instead=legal_exits(broken) if source is broken.header.latch else {},
             edge=edge,
         )
 

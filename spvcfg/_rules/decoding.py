@@ -50,9 +50,9 @@ def malformed_module(_: None, module: Module) -> Violations:
 def unknown_instruction(instruction: Instruction, module: Module) -> Violations:
     """Each opcode, enumerant and extended instruction is one that spvcfg's grammar knows.
 
-    SPIR-V gains instructions all the time, so this stays a warning even under `--strict`. spvcfg
-    assumes the best of what it cannot read: that it may define an id, end a block or grant a
-    capability. If it may be a branch, the function's graph is not checked.
+    SPIR-V gains instructions all the time, so this stays a warning even under `--strict`. To avoid
+    false errors, spvcfg assumes that an unknown instruction may define an id, end a block or grant
+    a capability. If it may be a branch, the function's graph is not checked.
 
     Example:
           %entry = OpLabel

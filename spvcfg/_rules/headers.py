@@ -31,7 +31,7 @@ def _ending(block: Block) -> str:
     return "" if block.first_successors(1) else f", which ends in {block.last.name}"
 
 
-def _first_claims(module: Module) -> dict[tuple[object, int], Instruction]:
+def _first_declarations(module: Module) -> dict[tuple[object, int], Instruction]:
     merges = sorted(module.subjects(indexes.SHARED_MERGES), key=lambda merge: merge.offset)
     return {(module.graph.function_of(m), m.merge_block): m for m in reversed(merges)}
 
@@ -61,7 +61,7 @@ def merge_unique(merge: Instruction, module: Module) -> Violations:
           %join = OpLabel  OpReturn
     """
     graph, target = module.graph, merge.merge_block
-    first = module.once(_first_claims, module)[graph.function_of(merge), target]
+    first = module.once(_first_declarations, module)[graph.function_of(merge), target]
     header, rival = graph.block_of(merge), graph.block_of(first)
     if header and rival and first.offset != merge.offset:
         yield Violation(
@@ -302,9 +302,9 @@ def header_dominates_merge(header: Block, module: Module) -> Violations:
 def header_dominates_continue(header: Block, module: Module) -> Violations:
     """A loop's header dominates its continue target, counting merge and continue edges as paths.
 
-    So two loops never share a continue target. spirv-val has no such check, but fails the loop for
-    its back edge unless there is just one and the continue target dominates it. Only then is this
-    a warning.
+    So two loops never share a continue target. spirv-val has no such check. It accepts the loop if
+    there is exactly one back edge and the continue target dominates it, and then this is a warning.
+    Otherwise it rejects the loop for its back edge, and this is an error.
 
     Example:
           %entry = OpLabel  OpBranch %head
@@ -466,8 +466,9 @@ def _is_known(target: Block, fork: Block, module: Module) -> bool:
 def selection_structured(fork: Block, module: Module) -> Violations:
     """A conditional branch has an OpSelectionMerge, unless it is a break or a continue.
 
-    Without one, a target must be a merge block or continue target. A loop header's OpLoopMerge does
-    not count. spirv-val also lets it pass in dead code, and when an earlier fork named a target.
+    Without one, one of its targets must be a merge block or continue target. A loop header's
+    OpLoopMerge does not count. spirv-val also lets it pass in dead code, and when an earlier
+    conditional branch or switch named one of its targets.
 
     Example:
           %entry = OpLabel

@@ -19,9 +19,9 @@ from spvcfg._rules.registry import Needs, Violation, Violations, rule
 def limit_nesting(function: Function, module: Module) -> Violations:
     """Control flow nests at most 1,023 deep, or `--max-control-flow-nesting-depth`.
 
-    That is what every consumer must support. It is an error by spirv-val's count, which follows the
-    dominators of reachable Shader code, and a warning by the specification's alone, which follows
-    the layout.
+    That is what every consumer must support. spirv-val counts the depth along the dominators of
+    reachable Shader code, and the specification counts it along the layout. This is an error if
+    spirv-val's count is over the limit, and a warning if only the specification's is.
 
     Example:
           ; flags: --max-control-flow-nesting-depth 1

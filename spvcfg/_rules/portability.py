@@ -90,8 +90,8 @@ def portable_switch_break(block: Block, module: Module) -> Violations:
 def portable_switch_continue(block: Block, module: Module) -> Violations:
     """No branch continues a loop from inside a switch that has only a default.
 
-    SPIRV-Cross writes such a switch as `do { } while (false)`, which then takes the `continue` for
-    itself. So the code after the switch runs when it should be skipped.
+    SPIRV-Cross writes such a switch as `do { } while (false)`, so the `continue` then applies to
+    that loop. The code after the switch runs when it should be skipped.
 
     Example:
           %entry = OpLabel  OpBranch %head
@@ -398,8 +398,8 @@ def _is_stub(block: Block) -> bool:
 def portable_dead_code(block: Block, module: Module) -> Violations:
     """A block that nothing leads to is empty, a merge block that ends there, or a bare back edge.
 
-    Translators rebuild the nesting from the branches, and other dead blocks fit into none. naga
-    puts their code into the function's body, where it does run.
+    Translators rebuild the nesting from the branches, and other dead blocks fit into no construct.
+    naga puts their code into the function's body, where it does run.
 
     Example:
           %entry = OpLabel  OpSelectionMerge %done None  OpSwitch %one %case
@@ -421,7 +421,7 @@ def portable_dead_code(block: Block, module: Module) -> Violations:
 def portable_one_way(block: Block, module: Module) -> Violations:
     """A header's conditional branch has two different targets.
 
-    Tint and SPIRV-Cross are not ready for a choice that is none, and skip or repeat code.
+    If both targets are the same, Tint and SPIRV-Cross skip or repeat code.
 
     Example:
           %entry = OpLabel
@@ -481,7 +481,7 @@ def _escaping_ids(module: Module) -> set[int]:
 def portable_pointer(block: Block, module: Module) -> Violations:
     """An access chain is used only inside the construct that computes it.
 
-    Any other value is kept in a variable meanwhile, but WGSL has no variable for a pointer.
+    Translators keep any other such value in a variable, but a WGSL variable cannot hold a pointer.
 
     Example:
           %array = OpTypeArray %int %one  %array_ptr = OpTypePointer Function %array

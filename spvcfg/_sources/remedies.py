@@ -1,4 +1,4 @@
-"""Why files fail to compile, and the [[shaders]] table that may mend it."""
+"""Why files fail to compile, and the [[shaders]] table that may fix that."""
 
 import glob
 import json

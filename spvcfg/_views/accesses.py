@@ -98,6 +98,6 @@ def simulations_text(view: View) -> Iterator[str]:
         for at, name, writes, state in accesses if simulation.has_run else ():
             source = view.sources.of(at) or view.unit.line_of(view.module.code.ordinal(at.offset))
             place = f"{source.file}:{source.line}" if source else f"byte {4 * at.offset}"
-            doubt = f"  [{_STATES[state]}]" * (state != "reached")
-            lines.append(f"  {'writes' if writes else 'reads'} {name} at {place}{doubt}")
+            remark = "" if state == "reached" else f"  [{_STATES[state]}]"
+            lines.append(f"  {'writes' if writes else 'reads'} {name} at {place}{remark}")
         yield "".join(printable(line) + "\n" for line in lines)

@@ -45,7 +45,7 @@ def test_a_reports_advice_leaves_no_finding_and_the_same_paths(vector, oracle):
     ) == (None, ())
 
 
-def test_the_first_findings_advice_cures_a_single_fault(oracle):
+def test_the_first_findings_advice_repairs_a_single_fault(oracle):
     counts = counting.total(partial(following.advice, 11, None), range(800))
     assert counting.remarks(counts, "FAILED") == []
     assert counts["cured by the edits"] >= 0.98 * counts["modules"] > 650

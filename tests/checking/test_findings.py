@@ -155,7 +155,7 @@ def test_an_exit_names_both_ends_the_header_and_the_legal_targets(oracle):
     ) in str(spvcfg.validate(Vector("construct-exit-outer-loop-merge").source))
 
 
-def test_a_dominance_fault_shows_a_path_round_the_definition():
+def test_a_dominance_fault_shows_a_path_around_the_definition():
     (finding,) = spvcfg.validate(Vector("report-value-used-after-early-break").data).findings
     assert finding.notes == ("this path avoids %work: %start -> %head -> %done",)
 

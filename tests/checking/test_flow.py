@@ -71,7 +71,7 @@ def plain_kind(edge, function):
     return "fall-through" if is_fall else "forward"
 
 
-def ways_out(construct):
+def exit_kinds(construct):
     ways = set()
     for path in paths(
         construct.start, lambda block: block.successors if block in construct else []
@@ -127,7 +127,7 @@ def test_flow_facts_agree_with_a_walk_over_all_paths():
                     key=lambda e: (e.source._inner.number, e.target._inner.number),
                 )
                 assert function._flow.exits.sample(c._inner)[1] == len(c.exits)
-                ways = ways_out(c) if c.blocks else set()
+                ways = exit_kinds(c) if c.blocks else set()
                 for way, ours in (
                     ("return", c.returns),
                     ("kill", c.kills),

@@ -336,7 +336,7 @@ def test_strays_with_several_terminators_get_a_block_each(repair):
     assert (result.refusals, body_of(result).count("OpLabel")) == ((), 4)
 
 
-def test_a_merge_after_its_branch_still_says_where_they_meet(repair):
+def test_a_merge_after_its_branch_still_says_where_invocations_reconverge(repair):
     fragment = f"""{LANES}{ENTRY}  OpBranchConditional %varying %then %join
         OpSelectionMerge %done DontFlatten
         %then = OpLabel  OpBranch %join

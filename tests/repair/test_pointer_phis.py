@@ -1,4 +1,4 @@
-"""A phi of a pointer under Logical addressing: every cure that is offered gives a valid module."""
+"""A phi of a pointer under Logical addressing: every fix that is offered gives a valid module."""
 
 import pytest
 

@@ -22,7 +22,7 @@ SEEDS = range(160)
 
 
 def random_graph(seed):
-    """Every block is reachable. Every other graph comes with claims, most of them wrong."""
+    """Every block is reachable. Every other graph declares merges, most of them wrong."""
     random = Random(seed)
     size = random.randint(2, 24)
     graph = [set() for _ in range(size)]
@@ -30,11 +30,11 @@ def random_graph(seed):
         graph[random.randrange(max(0, block - 3), block)].add(block)
     for _ in range(random.randint(0, size)):
         graph[random.randrange(size)].add(random.randrange(1, size))
-    claims = {
+    declarations = {
         name: [random.choice([NONE, random.randrange(size)]) for _ in graph]
         for name in (("merges", "continue_targets") if seed % 2 else ())
     }
-    return [sorted(targets) for targets in graph], claims
+    return [sorted(targets) for targets in graph], declarations
 
 
 def planned(graph, **fields):
@@ -125,8 +125,8 @@ def planned_cycles(plan):
 
 def test_stage_1_leaves_each_cycle_one_entry_and_adds_no_cycle():
     dispatches = 0
-    for graph, claims in map(random_graph, SEEDS):
-        plan, before = planned(graph, **claims), cycles(graph)
+    for graph, declarations in map(random_graph, SEEDS):
+        plan, before = planned(graph, **declarations), cycles(graph)
         after, rows = planned_cycles(plan), plan.blocks[0 : plan.block_count]
         has_dispatch = any(row.origin == lib.SPVCFG_DISPATCH for row in rows)
         assert not any(after.values())
@@ -136,8 +136,8 @@ def test_stage_1_leaves_each_cycle_one_entry_and_adds_no_cycle():
 
 
 def test_stage_2_gives_each_cycle_one_loop_and_each_block_one_role():
-    for graph, claims in map(random_graph, SEEDS):
-        plan = planned(graph, **claims)
+    for graph, declarations in map(random_graph, SEEDS):
+        plan = planned(graph, **declarations)
         rows = {b: plan.blocks[b] for b in planned_graph(plan)}
         loops = loops_of(plan)
         assert set(loops) == set(planned_cycles(plan))
@@ -147,8 +147,8 @@ def test_stage_2_gives_each_cycle_one_loop_and_each_block_one_role():
 
 
 def test_stage_3_lists_each_block_once_and_ahead_of_its_forward_targets():
-    for graph, claims in map(random_graph, SEEDS):
-        plan = planned(graph, **claims)
+    for graph, declarations in map(random_graph, SEEDS):
+        plan = planned(graph, **declarations)
         order = list(plan.order[0 : plan.order_count])
         assert sorted(b for b in order if b < len(graph)) == list(range(len(graph)))
         for block, targets in planned_graph(plan).items():
@@ -157,8 +157,8 @@ def test_stage_3_lists_each_block_once_and_ahead_of_its_forward_targets():
 
 
 def test_stage_4_keeps_a_sound_structure_as_it_is():
-    for graph, claims in map(random_graph, SEEDS):
-        first = planned(graph, **claims)
+    for graph, declarations in map(random_graph, SEEDS):
+        first = planned(graph, **declarations)
         rows = first.blocks[0 : first.block_count]
         is_switch = [row.ending in (lib.SPVCFG_WRAP, lib.SPVCFG_PICK) for row in rows]
         second = planned(
@@ -173,8 +173,8 @@ def test_stage_4_keeps_a_sound_structure_as_it_is():
 
 @pytest.mark.parametrize("forbidden", [0, lib.SPVCFG_ALL_SHAPES])
 def test_stage_5_leads_each_edge_to_its_target_by_legal_exits(forbidden, oracle):
-    for graph, claims in map(random_graph, SEEDS):
-        plan = planned(graph, forbidden=forbidden, **claims)
+    for graph, declarations in map(random_graph, SEEDS):
+        plan = planned(graph, forbidden=forbidden, **declarations)
         wanted = [target for targets in graph for target in targets]
         assert [destination(plan, plan.edges[e]) for e in range(len(wanted))] == wanted
         assert plan.block_count <= 8 * (len(graph) + len(wanted))
@@ -183,7 +183,7 @@ def test_stage_5_leads_each_edge_to_its_target_by_legal_exits(forbidden, oracle)
         found = {f.rule for f in spvcfg.validate(data, portable=bool(forbidden)).findings}
         assert found <= {
             "portable-loop-exit",
-            *("portable-one-way", "portable-dead-code") * bool(claims),
+            *("portable-one-way", "portable-dead-code") * bool(declarations),
         }
 
 
@@ -193,14 +193,14 @@ def test_a_second_entry_that_is_the_latch_is_the_continue_target():
 
 
 @pytest.mark.parametrize(
-    ("ways_out", "is_declared", "is_kept"),
+    ("exits", "is_declared", "is_kept"),
     [([], False, True), ([5], False, False), ([5], True, True)],
 )
-def test_an_entry_keeps_its_own_loop_unless_that_needs_a_flag(ways_out, is_declared, is_kept):
-    graph = [[1, 2], [2], [3, *ways_out], [2, 4], [1, 5], []]
-    claims = {"merges": [NONE, NONE, 4, NONE, NONE, NONE]}
-    claims["continue_targets"] = [NONE, NONE, 3, NONE, NONE, NONE]
-    assert (2 in loops_of(planned(graph, **claims if is_declared else {}))) == is_kept
+def test_an_entry_keeps_its_own_loop_unless_that_needs_a_flag(exits, is_declared, is_kept):
+    graph = [[1, 2], [2], [3, *exits], [2, 4], [1, 5], []]
+    declarations = {"merges": [NONE, NONE, 4, NONE, NONE, NONE]}
+    declarations["continue_targets"] = [NONE, NONE, 3, NONE, NONE, NONE]
+    assert (2 in loops_of(planned(graph, **declarations if is_declared else {}))) == is_kept
 
 
 def test_a_loop_that_needs_a_new_merge_block_lets_its_latch_be_the_continue_target():

@@ -205,7 +205,7 @@ struct Out { float4 at : SV_Position; float2 uv : TEXCOORD0; float fog : FOG; };
 """
 
 
-def test_findings_on_a_source_speak_of_its_lines_and_names(sources, found):
+def test_findings_on_a_source_use_its_lines_and_names(sources, found):
     write("a.slang", SLANG), write("b.comp", compute("while (true) {\nv[0] += 1;\n}"))
     for format in ("text", "concise", "github"):
         assert not re.search(

@@ -30,7 +30,7 @@ def new_in(sources, found):
     return findings
 
 
-def test_another_array_with_the_same_cure(new_in):
+def test_another_array_with_the_same_fix(new_in):
     (new,) = new_in(silent("baseline-race-before.comp"), silent("baseline-race-after.comp"))
     assert (new["witness"]["element"], new["help"][:20]) == ("other[63]", "put a barrier before")
 
