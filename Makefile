@@ -19,6 +19,7 @@ PLANNER := $(wildcard native/support/*.c native/structurize/*.c)
 INCLUDES := -Inative -Inative/include
 CFLAGS ?= -O2
 LIBRARY := build
+TRANSFER := build/transfer
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 CORPUS ?= $(wildcard ../*/public-tests.tar.xz)
 GRAPHS ?= $(wildcard ../*/optimised.tar.xz)
@@ -27,7 +28,7 @@ TARGETS := devtools/fuzz/target.c devtools/fuzz/plans.c devtools/fuzz/simulation
 SANITISE := -std=c11 -g -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
 
 .PHONY: run test lint tools vectors docs stub grammar check-packaging sanitise bench clean
-.PHONY: library wheels ports trial
+.PHONY: library wheels ports trial transfer
 .PHONY: fuzz fuzz-native fuzz-python
 
 run: $(VENV)/installed
@@ -47,7 +48,7 @@ lint: $(VENV)/extra-dev $(SCRIPT_TOOLS)/bin/tsc
 	cd spvcfg/_views/browser && export CONDA_PREFIX="$(SCRIPT_TOOLS)" PATH="$(SCRIPT_TOOLS)/bin:$$PATH" \
 		&& biome check --error-on-warnings && tsc
 	$(CC) -std=c11 -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror -fsyntax-only \
-		$(INCLUDES) $(C_SOURCES) devtools/fuzz/*.c examples/*.c
+		$(INCLUDES) $(C_SOURCES) devtools/*/*.c examples/*.c
 	$(BIN)/clang-format --dry-run --Werror $(C_SOURCES) $(C_HEADERS)
 
 $(BIN)/python:
@@ -134,6 +135,15 @@ build/replay: $(NATIVE) $(TARGETS) devtools/fuzz/replay.c
 
 sanitise: build/replay
 	build/replay test_vectors/*/*.spv examples/*.spv
+
+$(TRANSFER): devtools/trials/transfer.c $(NATIVE)
+	@mkdir -p $(@D)
+	$(CC) -std=c11 -O2 $(INCLUDES) $< native/values/range.c native/values/form.c \
+		native/evaluate/arithmetic.c native/decode/*.c native/support/arena.c -lm -o $@
+
+# The tests go up to 3 bits.
+transfer: $(TRANSFER)
+	$(TRANSFER) 4
 
 build/fuzzer: $(NATIVE) $(TARGETS)
 	@mkdir -p build

@@ -9,7 +9,7 @@ from cffi import FFI
 # setuptools runs this from the project's root, and wants relative paths.
 NATIVE = Path("native")
 NOT_FOR_CFFI = r"#(pragma|include).*|#ifdef __cplusplus\n.*\n#endif"
-FIRST = "cfg_base.h", "cfg_exits.h", "cfg_module.h", "cfg_uniformity.h"  # others need these
+FIRST = "cfg_base.h", "cfg_exits.h", "cfg_module.h", "cfg_uniformity.h", "cfg_values.h"
 headers = dict.fromkeys([*FIRST, *sorted(path.name for path in NATIVE.glob("include/*.h"))])
 
 builder = FFI()

@@ -166,6 +166,14 @@ class cfg_host:
     constant_count: int
     workgroup_size: Pointer[int]
     subgroup_sizes: int
+    zeroes_privates: bool
+
+class cfg_inlined_graph:
+    def __getitem__(self, index: int) -> cfg_inlined_graph: ...
+    blocks: ir_block
+    block_count: int
+    successors: cfg_graph
+    values: cfg_values
 
 class cfg_input:
     def __getitem__(self, index: int) -> cfg_input: ...
@@ -213,6 +221,12 @@ class cfg_list:
     items: Pointer[int]
     count: int
     capacity: int
+
+class cfg_loop_row:
+    def __getitem__(self, index: int) -> cfg_loop_row: ...
+    header: int
+    fact: int
+    at: int
 
 class cfg_module:
     def __getitem__(self, index: int) -> cfg_module: ...
@@ -269,11 +283,12 @@ class cfg_ordered:
 
 class cfg_paths:
     def __getitem__(self, index: int) -> cfg_paths: ...
-    undefined: cfg_undefined_uses
-    loops: Pointer[int]
-    unreachables: Pointer[int]
-    loop_count: int
-    unreachable_count: int
+    undefined: cfg_undefined_use
+    loops: cfg_loop_row
+    locks: cfg_spin_lock
+    undefined_count: int
+    loop_row_count: int
+    lock_count: int
     has_once: bool
 
 class cfg_private:
@@ -425,6 +440,13 @@ class cfg_specialisation:
     constant: int
     bits: int
 
+class cfg_spin_lock:
+    def __getitem__(self, index: int) -> cfg_spin_lock: ...
+    header: int
+    acquire: int
+    release: int
+    entry: int
+
 class cfg_tables:
     def __getitem__(self, index: int) -> cfg_tables: ...
     instructions: cfg_list
@@ -457,11 +479,6 @@ class cfg_undefined_use:
     fork: int
     arm: int
 
-class cfg_undefined_uses:
-    def __getitem__(self, index: int) -> cfg_undefined_uses: ...
-    rows: cfg_undefined_use
-    count: int
-
 class cfg_uniformity:
     def __getitem__(self, index: int) -> cfg_uniformity: ...
 
@@ -475,6 +492,9 @@ class cfg_unwritten_read:
     is_refuted: int
     is_written_later: int
 
+class cfg_values:
+    def __getitem__(self, index: int) -> cfg_values: ...
+
 class cfg_visit:
     def __getitem__(self, index: int) -> cfg_visit: ...
     block: int
@@ -485,28 +505,29 @@ class cfg_watch:
     at: int
     scope: int
     operand: int
-    is_reached: int
     has_witness: int
     present: int
     absent: int
     absent_end: int
     inputs: cfg_inputs
     origin: int
-    bits: int
-    changes: int
-    unused: int
 
 class cfg_wrapped:
     def __getitem__(self, index: int) -> cfg_wrapped: ...
     header: int
     merge: int
 
-class cfg_write:
-    def __getitem__(self, index: int) -> cfg_write: ...
-    kind: int
-    at: int
-    block: int
-    number: int
+class ir_block:
+    def __getitem__(self, index: int) -> ir_block: ...
+    source: int
+    start: int
+    end: int
+    call: int
+    first_node: int
+    end_node: int
+    first_phi: int
+    condition: int
+    merge: int
 
 class spvcfg_block:
     def __getitem__(self, index: int) -> spvcfg_block: ...
@@ -557,13 +578,14 @@ class _Library:
     CFG_BARRIER_FLOW: int
     CFG_BUFFER_POINTERS: int
     CFG_CALLS: int
-    CFG_CAP_CALL_DEPTH: int
     CFG_CAP_COUNT: int
+    CFG_CAP_INLINED_SIZE: int
     CFG_CAP_LATE_READS: int
     CFG_CAP_LEAVES: int
+    CFG_CAP_LOOPS: int
     CFG_CAP_POINTER_CHAIN: int
-    CFG_CAP_PRIVATES: int
-    CFG_CAP_UNDEFINED_PASSES: int
+    CFG_CAP_RECURSION: int
+    CFG_CAP_UNDEFINED_SOURCES: int
     CFG_CAP_UNDEFINED_STEPS: int
     CFG_CAP_UNDEFINED_USES: int
     CFG_CARRIED: int
@@ -574,6 +596,7 @@ class _Library:
     CFG_COLLECTIVE_FLOW: int
     CFG_COLLECTIVE_OPERAND: int
     CFG_COMPUTE_ALL: int
+    CFG_CONSTANT_TEST: int
     CFG_CONTINUE: int
     CFG_CONTINUE_TARGET: int
     CFG_CROSSING_EDGES: int
@@ -592,7 +615,7 @@ class _Library:
     CFG_ENDS_CONTINUE: int
     CFG_ENTRY_EDGES: int
     CFG_ESCAPES: int
-    CFG_FIND_LOOPS: int
+    CFG_FIND_HANGS: int
     CFG_FIND_RACES: int
     CFG_FIND_UNDEFINED: int
     CFG_FITS: int
@@ -617,7 +640,6 @@ class _Library:
     CFG_HANGS: int
     CFG_INDEXES: int
     CFG_INDEX_COUNT: int
-    CFG_INSTRUCTION: int
     CFG_INT16: int
     CFG_INT8: int
     CFG_INVENTED_EXIT: int
@@ -625,9 +647,9 @@ class _Library:
     CFG_INVENTS_PAIR: int
     CFG_INVENTS_VALUE: int
     CFG_IRREDUCIBLE: int
+    CFG_IS_OPERAND: int
     CFG_IS_STORED: int
     CFG_IS_SUSPECT: int
-    CFG_JOIN: int
     CFG_KILL: int
     CFG_LANES_FALLING: int
     CFG_LANES_LEAVING: int
@@ -682,7 +704,6 @@ class _Library:
     CFG_OF_ITERATIONS: int
     CFG_OF_VALUE: int
     CFG_ONCE: int
-    CFG_ON_ENTRY: int
     CFG_OPAQUE_PHIS: int
     CFG_OPEN_BLOCKS: int
     CFG_ORDERED: int
@@ -703,7 +724,9 @@ class _Library:
     CFG_REDECLARED: int
     CFG_REDUCIBLE: int
     CFG_REFUSED: int
+    CFG_REPEATS: int
     CFG_RESCOPE: int
+    CFG_RESTS_ON: int
     CFG_RETURN: int
     CFG_ROUTED: int
     CFG_SAME_VALUE: int
@@ -736,8 +759,10 @@ class _Library:
     CFG_SWITCH: int
     CFG_SWITCH_BREAK: int
     CFG_SWITCH_TARGET: int
+    CFG_TEST_OF_RANGE: int
     CFG_TOO_LARGE: int
     CFG_TOO_MANY_COPIES: int
+    CFG_UNCHANGED_TEST: int
     CFG_UNDECLARED: int
     CFG_UNDEFINED: int
     CFG_UNDOMINATED_USES: int
@@ -748,14 +773,13 @@ class _Library:
     CFG_UNMERGED_FORKS: int
     CFG_UNMODELLED_ACCESS: int
     CFG_UNREACHED_ACCESS: int
-    CFG_UNTRACKED: int
     CFG_UNWRITTEN_READ: int
-    CFG_VARY_DATA: int
     CFG_WATCHED: int
     CFG_WORKGROUP_POINTERS: int
     CFG_WRAPPED: int
     CFG_WRITES: int
     CFG_WRITES_ATOMICALLY: int
+    CFG_ZERO_STEP: int
     SPVCFG_ALL_SHAPES: int
     SPVCFG_BAD_INPUT: int
     SPVCFG_BREAK_IN_SWITCH: int
@@ -789,6 +813,8 @@ class _Library:
     def cfg_analyse_uniformity(self, _0: cfg_module, _1: int, _2: int, /) -> cfg_uniformity: ...
     def cfg_block_at(self, _0: cfg_module, _1: int, /) -> int: ...
     def cfg_block_named(self, _0: cfg_module, _1: int, /) -> int: ...
+    def cfg_can_happen(self, _0: cfg_values, _1: int, _2: Pointer[int], _3: int, /) -> bool: ...
+    def cfg_can_take(self, _0: cfg_values, _1: int, _2: int, /) -> bool: ...
     def cfg_cap_reached_at(self, _0: cfg_module, _1: int, /) -> int: ...
     def cfg_close(self, _0: cfg_module, /) -> None: ...
     def cfg_constant_under(self, _0: cfg_module, _1: int, _2: int, _3: int, /) -> cfg_scalar: ...
@@ -805,7 +831,6 @@ class _Library:
     def cfg_find_other_hazards(self, _0: cfg_module, _1: Pointer[int], _2: int, /) -> cfg_hazards: ...
     def cfg_find_paths(self, _0: cfg_module, _1: int, /) -> cfg_paths: ...
     def cfg_find_shapes(self, _0: cfg_module, /) -> int: ...
-    def cfg_find_undefined(self, _0: cfg_module, _1: Pointer[int], _2: int, /) -> cfg_undefined_uses: ...
     def cfg_fits_phi(self, _0: cfg_module, _1: int, _2: int, /) -> int: ...
     def cfg_free_proof(self, _0: cfg_proof, /) -> None: ...
     def cfg_free_rewritten(self, _0: cfg_rewritten, /) -> None: ...
@@ -817,18 +842,18 @@ class _Library:
     def cfg_hazard_chain(self, _0: cfg_hazard, _1: cfg_link, _2: int, /) -> int: ...
     def cfg_indexes_of(self, _0: cfg_simulation, _1: int, _2: int, _3: Pointer[int], _4: int, /) -> int: ...
     def cfg_indexing_capability(self, _0: cfg_module, _1: int, /) -> int: ...
+    def cfg_inline_entry_point(self, _0: cfg_module, _1: int, /) -> cfg_inlined_graph: ...
     def cfg_is_ancestor(self, _0: cfg_tree_node, _1: int, _2: int, /) -> int: ...
     def cfg_is_coarse(self, _0: cfg_uniformity, /) -> int: ...
     def cfg_list_convergent(self, _0: cfg_module, _1: Pointer[int], /) -> int: ...
+    def cfg_list_uniform_branches(self, _0: cfg_module, _1: int, _2: Pointer[int], /) -> int: ...
     def cfg_measure_module(self, _0: bytes, _1: int, /) -> cfg_extent: ...
     def cfg_model_scopes(self, _0: cfg_uniformity, /) -> int: ...
     def cfg_open(self, _0: bytes, _1: int, _2: cfg_limits, /) -> cfg_module: ...
     def cfg_open_decoded(self, _0: bytes, _1: int, _2: cfg_limits, _3: cfg_tables, /) -> cfg_module: ...
     def cfg_prove(self, _0: cfg_module, _1: cfg_module, _2: Pointer[int], _3: int, /) -> cfg_proof: ...
-    def cfg_reaching_write(self, _0: cfg_module, _1: int, _2: int, /) -> cfg_write: ...
     def cfg_replay(self, _0: cfg_simulation, _1: cfg_inputs, _2: Pointer[int], _3: Pointer[int], /) -> None: ...
     def cfg_rewrite(self, _0: cfg_module, _1: cfg_request, _2: int, _3: Pointer[int], _4: int, _5: int, /) -> cfg_rewritten: ...
-    def cfg_root_of(self, _0: cfg_module, _1: int, /) -> int: ...
     def cfg_screen(self, _0: cfg_module, _1: int, /) -> cfg_screening: ...
     def cfg_screen_workgroups(self, _0: cfg_module, /) -> cfg_screening: ...
     def cfg_select(self, _0: cfg_module, _1: bytes, _2: Pointer[int], /) -> int: ...

@@ -30,7 +30,7 @@ static void simulate(cfg_module *m, word_offset entry) {
     const cfg_list *watched = &m->indexes[CFG_WATCHED], *all = &m->tables.instructions;
     cfg_watch watches[MOST_WATCHES] = {0};
     word_offset barrier = all->items[m->word_count % all->count];
-    cfg_simulation_request request = {entry, m->word_count % 3 ? CFG_FIND_RACES : CFG_VARY_DATA, m->host, watches, &barrier, all->items, 0, m->word_count % 2, m->word_count % 5 ? 0 : all->count / 2};
+    cfg_simulation_request request = {entry, m->word_count % 3 ? CFG_FIND_RACES : 0, m->host, watches, &barrier, all->items, 0, m->word_count % 2, m->word_count % 5 ? 0 : all->count / 2};
     for (; request.watch_count < watched->count && request.watch_count < MOST_WATCHES; request.watch_count++)
         watches[request.watch_count] = (cfg_watch){.at = watched->items[request.watch_count], .scope = 1u << request.watch_count % 4, .operand = request.watch_count % 3 ? 0 : m->word_count % 64};
     cfg_simulation *found = cfg_simulate(m, &request);
@@ -45,13 +45,11 @@ void run_workgroups(cfg_module *m) {
     (void)cfg_screen_workgroups(m);
     if (entries && cfg_workgroup_entries(m, entries)) simulate(m, entries[0]);
     free(entries);
-    const cfg_paths *paths = cfg_find_paths(m, CFG_FIND_UNDEFINED | CFG_FIND_LOOPS);
-    for (uint32_t i = 0; i < paths->undefined.count; i++) require(paths->undefined.rows[i].source < m->word_count);
-    if (paths->undefined.count) {
-        word_offset source = paths->undefined.rows[0].source;
-        cfg_undefined_uses others = cfg_find_undefined(m, &source, 1);
-        for (uint32_t i = 0; i < others.count; i++) require(others.rows[i].source < m->word_count);
-    }
-    for (uint32_t i = 0; i < m->tables.instructions.count && i < 200; i++)
-        (void)cfg_reaching_write(m, cfg_root_of(m, i), m->tables.instructions.items[m->tables.instructions.count - 1 - i]);
+    const cfg_paths *paths = cfg_find_paths(m, CFG_FIND_UNDEFINED | CFG_FIND_HANGS);
+    for (uint32_t i = 0; i < paths->undefined_count; i++) require(paths->undefined[i].source < m->word_count);
+    for (uint32_t i = 0; i < paths->loop_row_count; i++) require(paths->loops[i].header < m->block_count);
+    const cfg_list *watched = &m->indexes[CFG_WATCHED];
+    block_index *blocks = malloc((m->block_count + 1) * sizeof *blocks);
+    if (blocks) require(cfg_list_uniform_branches(m, watched->count ? watched->items[0] : 0, blocks) <= m->block_count);
+    free(blocks);
 }

@@ -57,7 +57,7 @@ INSTRUCTIONS = (
         EndStreamPrimitive MemoryBarrier LoopMerge SelectionMerge Label Branch BranchConditional
         Switch Kill Return ReturnValue Unreachable LifetimeStart LifetimeStop CommitReadPipe
         CommitWritePipe RetainEvent ReleaseEvent SetUserEventStatus CaptureEventProfilingInfo
-        TensorWriteARM TerminateInvocation UntypedPrefetchKHR IgnoreIntersectionKHR TerminateRayKHR
+        TerminateInvocation UntypedPrefetchKHR IgnoreIntersectionKHR TerminateRayKHR
         AbortKHR WritePackedPrimitiveIndices4x8NV IgnoreIntersectionNV TerminateRayNV
         DemoteToHelperInvocation AssumeTrueKHR RestoreMemoryINTEL LoopControlINTEL
         CompositeConstructContinuedINTEL TaskSequenceAsyncALTERA TaskSequenceReleaseALTERA
@@ -75,7 +75,7 @@ INSTRUCTIONS = (
         GetKernelPreferredWorkGroupSizeMultiple IsValidEvent GetDefaultQueue BuildNDRange
         ImageSparseTexelsResident SizeOf CreatePipeFromPipeStorage
         GetKernelLocalSizeForSubgroupCount GetKernelMaxNumSubgroups CopyLogical PtrEqual PtrNotEqual
-        PtrDiff TensorReadARM TensorQuerySizeARM BitcastExtractEXT UntypedAccessChainKHR
+        PtrDiff BitcastExtractEXT UntypedAccessChainKHR
         UntypedInBoundsAccessChainKHR UntypedPtrAccessChainKHR UntypedInBoundsPtrAccessChainKHR
         UntypedArrayLengthKHR ExtInstWithForwardRefsKHR ConvertUToAccelerationStructureKHR SDot UDot
         SUDot SDotAccSat UDotAccSat SUDotAccSat CompositeConstructReplicateEXT BitCastArrayQCOM
@@ -274,7 +274,7 @@ INSTRUCTIONS = (
         HitObjectTraceReorderExecuteEXT HitObjectTraceMotionReorderExecuteEXT
         ReorderThreadWithHintEXT ReorderThreadWithHitObjectEXT
     """, is_convergent=True),
-    # They access an image, and take no derivative.
+    # They access an image or a tensor, and take no derivative.
     Class("IMAGE", """
         ImageSampleExplicitLod ImageSampleDrefExplicitLod ImageSampleProjExplicitLod
         ImageSampleProjDrefExplicitLod ImageFetch ImageRead ImageWrite ImageQueryFormat
@@ -282,6 +282,7 @@ INSTRUCTIONS = (
         ImageSparseSampleExplicitLod ImageSparseSampleDrefExplicitLod
         ImageSparseSampleProjExplicitLod ImageSparseSampleProjDrefExplicitLod ImageSparseFetch
         ImageSparseRead ImageBoxFilterQCOM FragmentMaskFetchAMD FragmentFetchAMD
+        TensorReadARM TensorWriteARM TensorQuerySizeARM
     """),
     # Vulkan lets their weight, target and reference images vary under no decoration.
     Class("IMAGE_PROCESSING", """

@@ -10,6 +10,7 @@ from random import Random
 from devtools.trials import (
     advice,
     arithmetic,
+    conditions,
     corruptions,
     damage,
     divergence,
@@ -166,6 +167,12 @@ def barriers(given):
 def path_faults(given):
     """confirms undefined values and endless loops by running generated programs"""
     return partial(paths.trial, given.seed), batches(given, 20_000)
+
+
+@trial
+def clearing(given):
+    """runs the barriers that are cleared, in shaders of ten, on extreme inputs"""
+    return partial(conditions.trial, given.seed, given.plain), batches(given, 15_000)
 
 
 @trial

@@ -6,7 +6,7 @@ from random import Random
 
 from devtools.oracles import driver
 from devtools.trials.races import EXACTLY, compiled, variables
-from spvcfg._analysis.simulation import Inputs, Simulation, workgroup_entries
+from spvcfg._execution.simulation import Inputs, Simulation, workgroup_entries
 from spvcfg._module.module import open_module
 
 INVOCATIONS, STATEMENTS, LAVAPIPE_SUBGROUP = 16, 24, 8

@@ -7,14 +7,14 @@ from random import Random
 from devtools.generators import lanes
 from devtools.oracles.lockstep import ALL, Run
 from devtools.oracles.uniformity_twin import Twin
-from spvcfg._analysis.uniformity import hazards
 from spvcfg._binary import op
 from spvcfg._binary.named_operands import MERGES
-from spvcfg._check.execution import subjects_of
+from spvcfg._execution.hazards import hazards
 from spvcfg._fix.driver import fix_module
 from spvcfg._ir.rewriter import Rewriter
 from spvcfg._module.module import open_module
 from spvcfg._native import lib
+from spvcfg._rules import RULES
 
 DEMANDS = lib.CFG_BARRIER_FLOW, lib.CFG_DERIVATIVE_FLOW, lib.CFG_DESCRIPTOR
 RUNS = 2
@@ -43,7 +43,7 @@ def warned_of(module):
     return {
         offset
         for rule in rules
-        for hazard in subjects_of(rule, module)
+        for hazard in RULES[rule].find(module, rule)
         for offset in hazard.offsets
     }
 

@@ -12,14 +12,14 @@ from devtools.generators.workgroups import ARRAYS, DATA_WORDS, INPUTS, WORDS
 from devtools.oracles.oclgrind import oclgrind
 from devtools.oracles.workgroup_twin import Twin
 from devtools.trials.divergence import optimised
-from spvcfg._analysis.simulation import Inputs, Simulation, workgroup_entries
 from spvcfg._base.options import DEFAULTS
 from spvcfg._binary import op
-from spvcfg._check.execution import subjects_of
+from spvcfg._execution.simulation import Inputs, Simulation, workgroup_entries
 from spvcfg._module.code import Instruction
 from spvcfg._module.module import open_module
 from spvcfg._module.source_lines import Sources
 from spvcfg._native import lib
+from spvcfg._rules import RULES
 
 BATCH, RANDOM_RUNS = 50, 3
 EXACTLY = lib.CFG_FIND_RACES | lib.CFG_COMPUTE_ALL | lib.CFG_DO_NOT_EXPLORE
@@ -126,7 +126,7 @@ def oclgrind_trial(seed, numbers):
         counts["microseconds of spvcfg, for all its runs"] += round(
             1e6 * (time.process_time() - start)
         )
-        races = subjects_of("race-shared", module)
+        races = RULES["race-shared"].find(module, "race-shared")
         found = mistakes(races)
         simulation = Simulation(module, workgroup_entries(module)[0], EXACTLY)
         for each in found:
@@ -213,7 +213,7 @@ def barriers_trial(has_host, path):
         )
     for number, barrier in enumerate(whole.code.with_opcodes([op.ControlBarrier])):
         damaged = open_module(without_instruction(data, barrier), options)
-        found = mistakes(subjects_of("race-shared", damaged))
+        found = mistakes(RULES["race-shared"].find(damaged, "race-shared"))
         counts["barriers"] += 1
         counts["barriers that are missed when gone"] += bool(found)
         counts["barriers whose absence gives one finding"] += len(found) == 1

@@ -33,7 +33,7 @@ struct cfg_private {
     struct cfg_screening *screening;
     word_offset caps[CFG_CAP_COUNT]; /* where each was first reached */
     struct cfg_globals *globals;
-    struct cfg_variables *variables;
+    struct cfg_lowered *lowered;
     struct cfg_found_paths *paths;
     bool has_undef, has_own_variables;
     uint8_t *phi_fits; /* by type, once it is asked for */

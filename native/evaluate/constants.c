@@ -127,7 +127,8 @@ static void note_decoration(cfg_globals *g, word_offset at) {
         else if (built_in == BuiltInWorkgroupSize) g->size_constant = id;
     } else if (kind == DecorationOffset || kind == DecorationArrayStride ||
                kind == DecorationSpecId || kind == DecorationBlock ||
-               kind == DecorationBufferBlock) {
+               kind == DecorationBufferBlock || kind == DecorationNonWritable ||
+               kind == DecorationVolatile || kind == DecorationCoherent) {
         uint32_t member = is_of_member ? decorated_member(m, at) : NONE;
         keyed_decoration row = {cfg_decoration_key(id, member, kind), at, 0};
         APPEND(g->arena, &g->decorations, row);

@@ -17,7 +17,7 @@ typedef struct {
     uint32_t stride;          /* of elements; for a pointer, of its array */
     uint32_t part;            /* the type of the elements, or the first row of the members */
     uint8_t width;            /* of a number, bool or pointer; 0 for all else */
-    bool is_float, is_block, is_buffer_block;
+    bool is_float, is_unsigned, is_block, is_buffer_block;
 } type_layout;
 
 typedef struct {
@@ -68,6 +68,11 @@ static inline const type_layout *layout_of(const cfg_globals *g, spv_id type) {
     uint32_t row = g->rows[id_row(g->m, type)];
     bool is_type = !(form_of(opcode_of(g->m, type)).traits & TRAIT_TYPED);
     return &ROWS(type_layout, g->types)[is_type ? row : 0];
+}
+
+/* NONE for a variable that is no built-in. */
+static inline uint32_t built_in_of(const cfg_globals *g, spv_id variable) {
+    return g->rows[id_row(g->m, variable)] - 1;
 }
 
 static inline uint32_t lowest_bit(uint32_t bits) { return bits & (0 - bits); }

@@ -80,6 +80,7 @@ void cfg_lay_out_type(cfg_globals *g, word_offset at, uint32_t length) {
     case OpTypeFloat:
         if (width != 8 && width != 16 && width != 32 && width != 64) break;
         lay_out_scalar(&t, width, width / 8);
+        t.is_unsigned = t.opcode == OpTypeInt && !int_signedness(m, at);
         t.is_float = t.opcode == OpTypeFloat && width > 8 && length_at(m, at) <= FLOAT_ENCODING;
         break;
     case OpTypePointer:

@@ -82,6 +82,7 @@ typedef struct {
     uint32_t constant_count;
     uint32_t workgroup_size[3];
     uint32_t subgroup_sizes; /* each a power of two, so their sum says which */
+    bool zeroes_privates;    /* the source language does, though its compiler writes nothing */
 } cfg_host;
 
 /* The rows of a decoder's tables; `end` is the offset just past the last instruction. */
@@ -162,12 +163,13 @@ typedef struct {
 enum cfg_cap {
     CFG_CAP_POINTER_CHAIN,
     CFG_CAP_LATE_READS,
+    CFG_CAP_INLINED_SIZE,
+    CFG_CAP_RECURSION,
     CFG_CAP_UNDEFINED_STEPS,
-    CFG_CAP_UNDEFINED_PASSES,
     CFG_CAP_UNDEFINED_USES,
-    CFG_CAP_CALL_DEPTH,
-    CFG_CAP_PRIVATES,
+    CFG_CAP_UNDEFINED_SOURCES,
     CFG_CAP_LEAVES,
+    CFG_CAP_LOOPS,
     CFG_CAP_COUNT
 };
 

@@ -120,21 +120,17 @@ typedef struct {
     uint32_t scope;
     spv_id operand;
     /* The rest is filled in. */
-    uint32_t is_reached, has_witness, present, absent;
+    uint32_t has_witness, present, absent;
     word_offset absent_end; /* where the absent one has returned; 0 if it has not */
     cfg_inputs inputs;
-    uint64_t origin;  /* of the operand */
-    uint64_t bits;    /* its latest value */
-    uint32_t changes; /* how often that was a new one */
-    uint32_t unused;
+    uint64_t origin; /* of the operand */
 } cfg_watch;
 
 enum cfg_purpose {
     CFG_FIND_RACES = 1,
     CFG_COMPUTE_ALL =
         2, /* every value that is stored to workgroup memory, with no loop cut short */
-    CFG_DO_NOT_EXPLORE = 4,
-    CFG_VARY_DATA = 8 /* add runs that differ only in their data */
+    CFG_DO_NOT_EXPLORE = 4
 };
 typedef struct {
     word_offset entry;

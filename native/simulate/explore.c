@@ -10,7 +10,6 @@ enum {
     BUDGET = 6000,
     BUDGET_EACH = 4,
     MOST_RUNS = 96,
-    DATA_RUNS = 8,
     RANDOM_RUNS = 16,
     SMALL = 3,
     USUAL_SUBGROUP = 32
@@ -119,13 +118,6 @@ static void explore(simulator *s) {
         other.subgroup_size = lowest_bit(rest);
         if (given || s->request.watch_count || has_budget(s)) make_run(s, other);
     }
-    for (uint32_t seed = 2; s->request.purpose & CFG_VARY_DATA && seed < 2 + DATA_RUNS; seed++) {
-        cfg_inputs other = first;
-        other.seed = seed;
-        if (seed % 2) other.usual = seed * s->size + seed;
-        make_run(s, other);
-    }
-    if (s->request.purpose & CFG_VARY_DATA) return;
     /* Odd sizes leave a tile partly filled, and small data pass tests for equality. */
     for (uint32_t i = 0;
          i < 2 && depends_on(s, (uint64_t)CFG_FROM_INPUTS | CFG_FROM_DATA) && has_budget(s); i++)

@@ -114,14 +114,10 @@ void cfg_run_watch(simulator *s, const step *it) {
     }
     cfg_watch *watch = &ROWS(cfg_watch, s->watches)[it->count];
     const value *operand = value_in(s, it->a);
-    uint64_t bits = lane_of(operand, next_lane(s, s->active, 0));
     uint32_t size = watch->scope == CFG_SUBGROUP ? s->inputs.subgroup_size
                     : watch->scope == CFG_QUAD   ? 4
                                                  : s->size;
     if ((operand->origin | s->doubt | s->doubt_until_barrier) & CFG_FROM_UNKNOWN) return;
-    watch->changes += watch->is_reached && watch->bits != bits && s->active_count > 1;
-    watch->is_reached = true;
-    watch->bits = bits;
     watch->origin |= operand->origin | s->doubt;
     if (watch->has_witness) return;
     if (!watch->operand && s->active_count == s->size) return;

@@ -36,10 +36,10 @@ static size_t read_small_file(const char *path, char *buffer) {
 
 static bool has_odd_paths(cfg_module *m, uint32_t analyses) {
     uint32_t searches = (analyses & CFG_UNDEFINED ? CFG_FIND_UNDEFINED : 0) |
-                        (analyses & CFG_HANGS ? CFG_FIND_LOOPS : 0);
+                        (analyses & CFG_HANGS ? CFG_FIND_HANGS : 0);
     if (!searches && !(analyses & CFG_ONCE)) return false;
     const cfg_paths *found = cfg_find_paths(m, searches);
-    return found->undefined.count || found->unreachable_count || found->loop_count ||
+    return found->undefined_count || found->loop_row_count || found->lock_count ||
            (found->has_once && analyses & CFG_ONCE);
 }
 

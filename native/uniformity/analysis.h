@@ -151,7 +151,7 @@ typedef struct cfg_declarations {
     uint64_t *flat_members; /* likewise, where HAS_FLAT_MEMBER */
     cfg_list globals;       /* the ids of variables */
     spv_id size_constant;   /* the id with the built-in WorkgroupSize; NONE if several have it */
-    uint32_t indexing;      /* bit i: it declares the capability ShaderNonUniform + i */
+    uint32_t indexing;      /* the indexing_bit of each capability that it declares */
     bool has_implicit_gathers, has_heap;
     bool cooperates, repacks; /* it has barriers or group operations; it has ROLE_REPACK */
     modes *modes;             /* by function */
@@ -305,6 +305,14 @@ static inline edge edge_at(const analysis *u, uint32_t e) { return ROWS(edge, u-
 
 static inline void depend_on(analysis *u, uint32_t to, node_kind kind, uint32_t a, uint32_t part) {
     cfg_depend(u, to, cfg_node_for(u, kind, a, 0, part), AS_IT_IS);
+}
+
+/* 0 for a capability that has nothing to do with indexing. */
+static inline uint32_t indexing_bit(uint32_t capability) {
+    if (capability == CapabilityStorageTensorArrayNonUniformIndexingARM) return 1u << 31;
+    return capability - CapabilityShaderNonUniform < 31
+               ? 1u << (capability - CapabilityShaderNonUniform)
+               : 0;
 }
 
 static inline bool is_accepted(const analysis *u, uint32_t b) {

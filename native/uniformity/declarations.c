@@ -88,8 +88,7 @@ static void read_declaration(cfg_module *m, cfg_declarations *s, word_offset at)
     switch (opcode_at(m, at)) {
     case OpCapability:
         s->has_implicit_gathers |= words[DECLARED_CAPABILITY] == CapabilityImageGatherBiasLodAMD;
-        if (words[DECLARED_CAPABILITY] - CapabilityShaderNonUniform < 32)
-            s->indexing |= 1u << (words[DECLARED_CAPABILITY] - CapabilityShaderNonUniform);
+        s->indexing |= indexing_bit(words[DECLARED_CAPABILITY]);
         s->has_heap |= words[DECLARED_CAPABILITY] == CapabilityDescriptorHeapEXT;
         break;
     case OpExecutionMode:

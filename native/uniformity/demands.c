@@ -140,17 +140,15 @@ static void demand_descriptor(site s, spv_id operand, node_kind which) {
     enum cfg_demand kind = CFG_DESCRIPTOR;
     if (marks_of(s.u, operand) & IS_NON_UNIFORM) {
         uint32_t needed = cfg_indexing_capability(s.u->m, operand);
-        if (!needed || s.u->declared->indexing >> (needed - CapabilityShaderNonUniform) & 1) return;
+        if (!needed || s.u->declared->indexing & indexing_bit(needed)) return;
         kind = CFG_DESCRIPTOR_CAPABILITY;
     }
     demand(s, kind, operand, CFG_SUBGROUP, cfg_node_for(s.u, which, operand, s.block, 0));
 }
 
 static void demand_image(site s) {
-    demand_descriptor(
-        s,
-        word_at(s.m, s.at, opcode_at(s.m, s.at) == OpImageWrite ? WRITTEN_IMAGE : ACCESSED_IMAGE),
-        OPERAND);
+    bool has_result = form_of(opcode_at(s.m, s.at)).traits & TRAIT_TYPED;
+    demand_descriptor(s, word_at(s.m, s.at, has_result ? ACCESSED_IMAGE : WRITTEN_IMAGE), OPERAND);
 }
 
 static void demand_fixed_images(site s) {

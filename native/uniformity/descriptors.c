@@ -114,6 +114,8 @@ uint32_t cfg_indexing_capability(cfg_module *m, spv_id operand) {
     spv_id type = storage == NONE ? type_of(m, root) : pointee_of(m, root);
     if (is_array(opcode_of(m, type))) type = element_type(m, offset_of(m, type));
     if (opcode_of(m, type) == OpTypeSampledImage) type = sampled_image_type(m, offset_of(m, type));
+    if (opcode_of(m, type) == OpTypeTensorARM)
+        return CapabilityStorageTensorArrayNonUniformIndexingARM;
     if (opcode_of(m, type) == OpTypeImage) return image_capability(m, type);
     if (storage == StorageClassStorageBuffer || marks(m, type) & IS_BUFFER_BLOCK)
         return CapabilityStorageBufferArrayNonUniformIndexing;

@@ -120,6 +120,8 @@ static void group_arithmetic(const result *r) {
         combine(r, REDUCED_VALUE, BUT_NOT_IN_SUBGROUPS);
     } else if (r->words[GROUP_OPERATION] == GroupOperationClusteredReduce) {
         from_another_lane(r, REDUCED_VALUE);
+        if (cfg_counts_invocations(opcode_at(r->m, r->at)) && !r->u->stage.has_equal_subgroups)
+            varies(r); /* the last cluster may not be full */
         cfg_depend(r->u, r->n, cfg_flow_at(r->u, r->block, r->at), AS_IT_IS);
     } else {
         varies(r);

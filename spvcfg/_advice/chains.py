@@ -7,16 +7,17 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from spvcfg._analysis.uniformity import Hazard
 from spvcfg._base.options import NOT_CHECKED
 from spvcfg._base.text import counted, listed, printable
 from spvcfg._binary import op
-from spvcfg._check.comments import rules_ignored_at
 from spvcfg._check.engine import Fault
-from spvcfg._check.recorded import Recorded, mark_for
+from spvcfg._execution.hazards import Hazard
 from spvcfg._inputs.unit import Unit
 from spvcfg._module.code import Code, Instruction
+from spvcfg._module.comments import rules_ignored_at
+from spvcfg._module.marks import joined_mark
 from spvcfg._module.module import Module
+from spvcfg._module.recorded import Recorded
 from spvcfg._native import lib
 from spvcfg._report import findings
 from spvcfg._report.findings import (
@@ -35,7 +36,7 @@ from spvcfg._rules.registry import Violation
 from spvcfg._rules.uniformity import ending, scope_name, source_name
 
 if TYPE_CHECKING:
-    from spvcfg._analysis.witnesses import Witness
+    from spvcfg._execution.witnesses import Witness
 
 _EXITS = {
     lib.CFG_SWITCH_BREAK: "only some break here",
@@ -160,7 +161,7 @@ def _brief(
 
     A fault gets no details if the baseline has it, or if it is a further one of a group or a rule.
     """
-    marks = (mark_for(places.module, fault.violation),)
+    marks = (joined_mark(places.module, fault.violation.known_by),)
     return replace(
         places.bare_finding(*fault),
         source=places.locate_near(fault.violation.at, []),
@@ -204,7 +205,7 @@ def _finding(fault: Fault, others: list[Fault], places: Places) -> Finding:
     notes += [*_likewise(fault, others, module), *_unknown_rules(module, at)]
     blocks = dict.fromkeys(filter(None, (graph.block_of(each) for each, _ in labels)))
     has_text = source is not None and source.text is not None
-    marks = (mark_for(module, violation),) if module.options.has_baseline else ()
+    marks = (joined_mark(module, violation.known_by),) if module.options.has_baseline else ()
     return Finding(
         rule.id,
         "error" if is_error else "warning",
@@ -253,7 +254,7 @@ def tell(
     places, recorded = Places(module, unit), Recorded(module)
     groups, known = dict[object, list[Fault]](), list[Finding]()
     for number, fault in enumerate(faults):
-        if recorded.takes(fault.rule.id, fault.violation):
+        if recorded.takes(fault.rule.id, fault.violation.at, fault.violation.known_by):
             known.append(_brief(fault, places, is_recorded=True))
         else:
             key = (fault.rule.id, fault.violation.group) if fault.violation.group else number

@@ -13,11 +13,11 @@ from spvcfg._advice.trial_repair import TrialRepair
 from spvcfg._base.text import clipped, printable
 from spvcfg._check.engine import ADVISORY, Fault
 from spvcfg._check.excerpts import NOTES
-from spvcfg._check.recorded import Recorded
 from spvcfg._inputs.unit import Unit
 from spvcfg._module.code import Instruction
 from spvcfg._module.graph import Function
 from spvcfg._module.module import Module
+from spvcfg._module.recorded import Recorded
 from spvcfg._report.findings import MOST_PER_RULE, Advice, BaselineKey, Display, Finding, FixOffer
 from spvcfg._report.places import Places, in_function
 from spvcfg._rules.registry import Applies
@@ -154,7 +154,10 @@ def describe(
         total = len(listed) + sum(omitted.values())
         return _advised(module, unit, listed, total, prospects), omitted
     recorded, places = Recorded(module), Places(module, unit)
-    every = [(fault, recorded.takes(fault.rule.id, fault.violation)) for fault in faults]
+    every = [
+        (fault, recorded.takes(fault.rule.id, fault.violation.at, fault.violation.known_by))
+        for fault in faults
+    ]
     listed = _capped(fault for fault, is_recorded in every if not is_recorded)[0]
     findings, advised = _advised(module, unit, listed, len(every), prospects), {*map(id, listed)}
     for fault, is_recorded in (each for each in every if id(each[0]) not in advised):

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 from spvcfg._base.errors import Error
 from spvcfg._base.options import NOT_CHECKED
-from spvcfg._check.comments import is_accepted, unaccepted
+from spvcfg._check.accepted import unaccepted
+from spvcfg._module.comments import is_accepted
 from spvcfg._module.gaps import Gap, Reason
 from spvcfg._module.graph import Block, Edge, Function
 from spvcfg._module.indexes import ODD_SHAPES, Index
@@ -174,13 +175,11 @@ def gap_faults(module: Module, gaps: Iterable[Gap]) -> Iterator[Fault]:
 
 
 def _execution_faults(module: Module) -> Iterator[Fault]:
-    from spvcfg._check.execution import subjects_of
-
     hangs = False
     for id, rule in EXECUTION_RULES.items():
         try:
             is_run = id != NOT_CHECKED and module.options.runs(id)
-            for fault in _faults_by(rule, subjects_of(id, module) if is_run else (), module):
+            for fault in _faults_by(rule, rule.find(module, id) if is_run else (), module):
                 hangs |= id.startswith("hang-")
                 yield fault
         except (Error, MemoryError):
@@ -191,7 +190,7 @@ def _execution_faults(module: Module) -> Iterator[Fault]:
             module.note_gap(Reason.ANALYSIS_FAILED, subject=id)
     # That no run got past a hang is no news, unless a baseline may accept the hang.
     told = _BEHIND_A_HANG if hangs and not module.options.has_baseline else ()
-    gaps = subjects_of(NOT_CHECKED, module)
+    gaps = EXECUTION_RULES[NOT_CHECKED].find(module, NOT_CHECKED)
     yield from gap_faults(module, (each for each in gaps if each.reason not in told))
 
 

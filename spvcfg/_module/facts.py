@@ -13,7 +13,7 @@ from spvcfg._base.options import Options
 from spvcfg._native import ffi, lib
 
 if TYPE_CHECKING:
-    from spvcfg._native import Pointer, cfg_limits, cfg_list, cfg_module
+    from spvcfg._native import Pointer, cfg_limits, cfg_list, cfg_module, cfg_paths
 
 NONE, SUSPECT = lib.CFG_NONE, lib.CFG_IS_SUSPECT
 
@@ -86,10 +86,11 @@ def open_facts(data: bytes, options: Options, explains: bool = True) -> cfg_modu
     facts = (
         _decode(data, options) if options.decoder == "construct" else _scan(data, options, explains)
     )
-    if options.workgroup_size or options.subgroup_sizes:
+    if options.workgroup_size or options.subgroup_sizes or options.zeroes_privates:
         host: Any = facts.host
         host.workgroup_size = options.workgroup_size or (0, 0, 0)
         host.subgroup_sizes = sum(set(options.subgroup_sizes))
+        host.zeroes_privates = options.zeroes_privates
     return facts
 
 
@@ -103,6 +104,13 @@ def find_hazards(facts: cfg_module) -> int:
     count = lib.cfg_find_hazards(facts).count
     require_memory(facts)
     return count
+
+
+def find_paths(facts: cfg_module, searches: int) -> cfg_paths:
+    """Makes each `cfg_path_search` once."""
+    found = lib.cfg_find_paths(facts, searches)
+    require_memory(facts)
+    return found
 
 
 def find_shapes(facts: cfg_module) -> int:

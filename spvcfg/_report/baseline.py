@@ -23,8 +23,8 @@ from spvcfg._base.text import unicode_only
 from spvcfg._inputs.plain_text import decode
 from spvcfg._inputs.read import read_file
 from spvcfg._module.gaps import SIMULATION_KEYS, Reason
+from spvcfg._module.marks import JOINT, unspaced
 from spvcfg._report.findings import Finding
-from spvcfg._report.marks import JOINT, unspaced
 from spvcfg._report.matching import Age, Digest, Entry, Matching, Place, entry_of, regrouped
 from spvcfg._report.report import Report
 from spvcfg._rules import EXECUTION_RULES

@@ -10,8 +10,8 @@ from typing import NamedTuple
 from spvcfg._base.options import NOT_CHECKED, Identity
 from spvcfg._base.text import unicode_only
 from spvcfg._module.gaps import Reason
+from spvcfg._module.marks import JOINT, code_in, function_mark, identity, readings, unspaced
 from spvcfg._report.findings import MOST_PER_RULE, Finding
-from spvcfg._report.marks import JOINT, code_in, function_mark, identity, readings, unspaced
 from spvcfg._report.report import Report
 from spvcfg._rules import EXECUTION_RULES, VALIDITY_RULES
 from spvcfg._rules.external import OUTSIDE

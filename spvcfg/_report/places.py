@@ -8,10 +8,10 @@ from spvcfg._binary import op
 from spvcfg._inputs.unit import Unit
 from spvcfg._module.code import Instruction
 from spvcfg._module.graph import Block, Function
+from spvcfg._module.marks import mark_of
 from spvcfg._module.module import Module
 from spvcfg._module.source_lines import Sources
 from spvcfg._report.findings import Display, Finding, Ref, Row
-from spvcfg._report.marks import mark_of
 from spvcfg._rules.registry import Rule, Violation
 
 _LISTING_WIDTH = 120

@@ -3,8 +3,8 @@
 from spvcfg._base.options import NOT_CHECKED, Options
 from spvcfg._base.source import Source
 from spvcfg._base.text import printable
+from spvcfg._module.marks import JOINT
 from spvcfg._report.findings import BaselineKey, Finding
-from spvcfg._report.marks import JOINT
 from spvcfg._report.report import Coverage, Report
 
 

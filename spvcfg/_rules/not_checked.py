@@ -4,15 +4,19 @@ from collections.abc import Iterable
 
 from spvcfg._base.options import LARGEST_WORKGROUP
 from spvcfg._base.text import listed
+from spvcfg._execution import workgroups
 from spvcfg._module.code import Instruction
-from spvcfg._module.gaps import SIMULATION_KEYS, Gap, Reason
+from spvcfg._module.facts import analyses
+from spvcfg._module.gaps import OF_CAPS, SIMULATION_KEYS, Gap, Reason
 from spvcfg._module.module import Module
+from spvcfg._native import lib
 from spvcfg._rules.registry import Violation, Violations, execution_rule
 
 _MOST_NAMED = 12
 _UNSEEN = "the workgroup memory of {entry} was not checked"
 _PARTLY = "the workgroup memory of {entry} was only partly checked"
 _UNDEFINED = "undefined values may have been missed"
+_NO_PATHS = "an entry point was not checked for faults on a path"
 _INSPECT = "check it by other means; `spvcfg inspect` lists the accesses that the runs reached"
 _MEND = "mend those that are reported, and check again"
 _SPLIT = "check smaller parts of the shader by themselves"
@@ -82,37 +86,19 @@ _WORDS = {
         "try the module on the translators themselves",
     ),
     Reason.UNDEFINED_STEPS: (_UNDEFINED, "the search ran out of its budget", _SPLIT),
-    Reason.UNDEFINED_PASSES: (
-        _UNDEFINED,
-        "the search of a function's loops did not settle",
-        _SPLIT,
-    ),
     Reason.UNDEFINED_USES: (_UNDEFINED, "there are too many uses of them", _MEND),
-    Reason.CALL_DEPTH: (
-        "the paths through a call were not checked",
-        "the calls nest too deeply",
-        "inline some of them",
-    ),
-    Reason.PRIVATES: (
-        _UNDEFINED,
-        "too many global variables have no initial value",
-        "give them values where they are declared",
-    ),
+    Reason.UNDEFINED_SOURCES: (_UNDEFINED, "too many variables are undefined at one use", _MEND),
+    Reason.INLINED_SIZE: (_NO_PATHS, "the code is too large once its calls are inlined", _SPLIT),
+    Reason.RECURSION: (_NO_PATHS, "a call is recursive", "turn the recursion into a loop"),
     Reason.LEAVES: (
         _UNDEFINED,
         "a variable that is written in parts has too many to tell apart",
         "give it a value where it is declared",
     ),
-    Reason.UNREACHABLES: (_UNDEFINED, "too many branches lead to OpUnreachable", _SPLIT),
     Reason.LOOPS: (
         "endless loops may have been missed",
-        "too many loops have no exit that can plainly be taken",
-        _MEND,
-    ),
-    Reason.LOOP_TEST: (
-        "it was not checked that a loop ends",
-        "the computation of its test is too long",
-        "compute the parts that do not change ahead of the loop",
+        "the search ran out of its budget",
+        _SPLIT,
     ),
     Reason.NO_GRAPH: (
         "the control flow of a function was not checked",
@@ -153,7 +139,19 @@ def _help(gap: Gap, module: Module) -> str:
     return f"set the {constants} by --spec, as the host does; or {help}"
 
 
-@execution_rule("spvcfg's manual, What was not checked", repair="there may be nothing wrong")
+def _gaps(module: Module, rule: str) -> list[Gap]:
+    """The other rules note them as they run, so this comes last."""
+    if analyses(module.options) & lib.CFG_RACES:
+        workgroups.note_gaps(module)
+    for cap, reason in OF_CAPS.items():
+        if at := lib.cfg_cap_reached_at(module.facts, cap):
+            module.note_gap(reason, at)
+    for name in module.host.unmatched_names(module.options.spec):
+        module.note_gap(Reason.UNNAMED_CONSTANTS, subject=name)
+    return list(module.gaps)
+
+
+@execution_rule(_gaps, "spvcfg's manual, What was not checked", repair="there may be nothing wrong")
 def not_checked(gap: Gap, module: Module) -> Violations:
     """Each selected rule could examine all that it was given.
 

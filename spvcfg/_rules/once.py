@@ -1,30 +1,27 @@
 """Instructions that must run once"""
 
-from __future__ import annotations
+from functools import partial
 
-from typing import TYPE_CHECKING
-
+from spvcfg._execution.once import EMIT_TASKS, INTERLOCK, MESH_OUTPUTS, breaches
+from spvcfg._execution.protocols import Breach
 from spvcfg._module.module import Module
 from spvcfg._rules.places import outcome_label
 from spvcfg._rules.registry import Violation, Violations, execution_rule
-
-if TYPE_CHECKING:
-    from spvcfg._analysis.protocols import Breach
 
 _MOVES_CODE = "the cure is to move code, and only the author knows where it belongs"
 
 
 def _violation(breach: Breach, message: str, label: str, help: str) -> Violations:
-    also = [
-        (fork.last, f"when this {outcome_label(fork, arm)}") for fork, arm in breach.path.outcomes
-    ]
-    earlier = breach.path.last_event
+    also = [(fork.last, f"when this {outcome_label(fork, arm)}") for fork, arm in breach.outcomes]
+    earlier = breach.last_event
     also += [(earlier, "it has run here")] if earlier and earlier.offset != breach.at.offset else []
     group = breach.entry, breach.state, breach.event
     yield Violation(message, breach.at, label, help, also, tolerated=True, group=group)
 
 
-@execution_rule("SPV_EXT_mesh_shader, OpSetMeshOutputsEXT", repair=_MOVES_CODE)
+@execution_rule(
+    partial(breaches, MESH_OUTPUTS), "SPV_EXT_mesh_shader, OpSetMeshOutputsEXT", repair=_MOVES_CODE
+)
 def once_mesh_outputs(breach: Breach, module: Module) -> Violations:
     """A mesh shader sets its numbers of outputs at most once, and before it writes any output.
 
@@ -54,7 +51,9 @@ def once_mesh_outputs(breach: Breach, module: Module) -> Violations:
     )
 
 
-@execution_rule("SPV_EXT_mesh_shader, OpEmitMeshTasksEXT", repair=_MOVES_CODE)
+@execution_rule(
+    partial(breaches, EMIT_TASKS), "SPV_EXT_mesh_shader, OpEmitMeshTasksEXT", repair=_MOVES_CODE
+)
 def once_emit_tasks(breach: Breach, module: Module) -> Violations:
     """A task shader ends with OpEmitMeshTasksEXT on every path.
 
@@ -76,7 +75,9 @@ def once_emit_tasks(breach: Breach, module: Module) -> Violations:
     )
 
 
-@execution_rule("SPV_EXT_fragment_shader_interlock", repair=_MOVES_CODE)
+@execution_rule(
+    partial(breaches, INTERLOCK), "SPV_EXT_fragment_shader_interlock", repair=_MOVES_CODE
+)
 def once_interlock(breach: Breach, module: Module) -> Violations:
     """The critical section of an interlock begins once and then ends once, on every path.
 

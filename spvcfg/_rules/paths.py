@@ -1,14 +1,13 @@
 """Faults on a path: undefined values and endless loops"""
 
-from __future__ import annotations
-
 import re
-from typing import TYPE_CHECKING
 
 from spvcfg._base.text import listed
 from spvcfg._binary import op
 from spvcfg._binary.enums import StorageClass
 from spvcfg._binary.names import enumerant
+from spvcfg._execution.hangs import EndlessLoop, SpinLock, endless_loops, spin_locks
+from spvcfg._execution.undefined import UndefinedUse, undefined_values
 from spvcfg._module.code import ACCESS_CHAINS, Instruction
 from spvcfg._module.module import Module
 from spvcfg._module.types import held_type, member_names
@@ -16,22 +15,19 @@ from spvcfg._native import lib
 from spvcfg._rules.places import outcome_label, place_name
 from spvcfg._rules.registry import Violation, Violations, execution_rule
 
-if TYPE_CHECKING:
-    from spvcfg._analysis.hangs import EndlessLoop, SpinLock
-    from spvcfg._analysis.undefined import UndefinedUse
-
 _UNKNOWN_VALUE = "only the author knows the value that was meant"
 _UNKNOWN_END = "only the author knows when the loop should end"
 _USES = {
     lib.CFG_STEERS: "decides this branch",
     lib.CFG_INDEXES: "is this index",
     lib.CFG_IS_STORED: "is written out here",
+    lib.CFG_IS_OPERAND: "is an operand of this",
 }
 _REASONS = {
-    "ZERO_STEP": "its counter moves by 0",
-    "UNCHANGED": "nothing in the loop changes this test",
-    "RANGE": "the values that this test can see never let it exit",
-    "CONSTANT": "this test is constant",
+    lib.CFG_ZERO_STEP: "its counter moves by 0",
+    lib.CFG_UNCHANGED_TEST: "nothing in the loop changes this test",
+    lib.CFG_TEST_OF_RANGE: "the values that this test can see never let it exit",
+    lib.CFG_CONSTANT_TEST: "this test is constant",
 }
 
 
@@ -124,7 +120,9 @@ def _subject(found: UndefinedUse, module: Module) -> tuple[str, str, str]:
     return what, "declared here, with no value", f"give {name} a value where it is declared"
 
 
-@execution_rule("2.2.2, and OpUndef, OpVariable and OpUnreachable", repair=_UNKNOWN_VALUE)
+@execution_rule(
+    undefined_values, "2.2.2, and OpUndef, OpVariable and OpUnreachable", repair=_UNKNOWN_VALUE
+)
 def undefined_value(found: UndefinedUse, module: Module) -> Violations:
     """A value is written before it reaches an output, a buffer, an index or a branch.
 
@@ -178,7 +176,9 @@ def undefined_value(found: UndefinedUse, module: Module) -> Violations:
     )
 
 
-@execution_rule("Vulkan specification, section Shader Execution", repair=_UNKNOWN_END)
+@execution_rule(
+    endless_loops, "Vulkan specification, section Shader Execution", repair=_UNKNOWN_END
+)
 def hang_loop(loop: EndlessLoop, module: Module) -> Violations:
     """A loop has an exit that can be taken.
 
@@ -195,15 +195,17 @@ def hang_loop(loop: EndlessLoop, module: Module) -> Violations:
           %body = OpLabel  %next = OpISub %int %i %one  OpBranch %loop
           %done = OpLabel  OpReturn
     """
-    reasons = [(fork.last, _REASONS[why.name]) for fork, why in loop.exits]
+    reasons = [
+        (Instruction(module.code, at), _REASONS[why]) for at, why in sorted(loop.exits.items())
+    ]
     (at, label), *others = reasons or [(loop.header.declaration, "it has no exit")]
-    values = listed(module.host.setting_of(id) for id in loop.constants)
+    values = listed(module.host.setting_of(id) for id in sorted(loop.constants))
     yield Violation(
         f"this loop never ends once it repeats: {label.replace('this test', 'its test')}",
         at,
         label,
         "count with a signed integer, or test before the counter wraps; or change the step"
-        if any(why.name == "RANGE" for _, why in loop.exits)
+        if lib.CFG_TEST_OF_RANGE in loop.exits.values()
         else "let each iteration change what the loop tests",
         others,
         tolerated=True,
@@ -217,6 +219,7 @@ def hang_loop(loop: EndlessLoop, module: Module) -> Violations:
 
 
 @execution_rule(
+    spin_locks,
     "Vulkan specification, section Shader Execution, and SPV_KHR_maximal_reconvergence",
     repair=_UNKNOWN_END,
 )

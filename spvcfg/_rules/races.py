@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from spvcfg._binary import op
+from spvcfg._execution.workgroups import race_mark, races
 from spvcfg._module.code import Instruction
 from spvcfg._module.module import Module
 from spvcfg._native import lib
@@ -12,8 +13,8 @@ from spvcfg._rules.places import place_name
 from spvcfg._rules.registry import Violation, Violations, execution_rule
 
 if TYPE_CHECKING:
-    from spvcfg._analysis.races import MissingBarrier
-    from spvcfg._analysis.simulation import Access, Race
+    from spvcfg._execution.races import MissingBarrier
+    from spvcfg._execution.simulation import Access
 
 _MEMORY_MODEL = "Vulkan specification, appendix Memory Model, section Data Race"
 _AUTHORS_CHOICE = "a barrier costs time, and the author may prefer to change who accesses what"
@@ -60,17 +61,13 @@ def _weakness(barrier: Instruction) -> str:
     return "this does not order workgroup memory between these two"
 
 
-def race_mark(race: Race, module: Module) -> list[Instruction]:
-    return [Instruction(module.code, at) for at in sorted((race.first.at, race.second.at))]
-
-
 def _violation(found: MissingBarrier, module: Module, message: str, help: str) -> Violation:
     race, element, code = found.race, found.witness.element, module.code
     weak = [Instruction(code, race.weak_barrier)] if race.weak_barrier else []
     notes = [
         f"subgroups of {found.hidden_from} or more hide it, if they happen to run in lockstep"
     ] * bool(found.hidden_from)
-    from spvcfg._analysis.barrier_places import next_barrier
+    from spvcfg._execution.barrier_places import next_barrier
 
     after = race.after or (found.witness.paths and next_barrier(found.second, module)) or 0
     context = [(race.before, "the barrier before them"), (after, "the barrier after them")]
@@ -96,7 +93,7 @@ def _violation(found: MissingBarrier, module: Module, message: str, help: str) -
     )
 
 
-@execution_rule(_MEMORY_MODEL, repair=_AUTHORS_CHOICE)
+@execution_rule(races, _MEMORY_MODEL, repair=_AUTHORS_CHOICE)
 def race_shared(found: MissingBarrier, module: Module) -> Violations:
     """A barrier orders any two accesses to a word of workgroup memory, if one of them writes.
 
@@ -122,7 +119,7 @@ def race_shared(found: MissingBarrier, module: Module) -> Violations:
     yield _violation(found, module, message, _cure(found, module))
 
 
-@execution_rule(_MEMORY_MODEL, repair=_AUTHORS_CHOICE)
+@execution_rule(races, _MEMORY_MODEL, repair=_AUTHORS_CHOICE)
 def race_same_value(found: MissingBarrier, module: Module) -> Violations:
     """Only one invocation stores to a word of workgroup memory, even if all would store the same.
 

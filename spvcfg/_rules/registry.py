@@ -1,11 +1,11 @@
 """What a rule is, what it yields, and the one table that holds them all."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from enum import Enum, auto
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from spvcfg._analysis.uniformity import Hazard
+from spvcfg._execution.hazards import Hazard
 from spvcfg._module.code import Instruction
 from spvcfg._module.facts import NONE
 from spvcfg._module.graph import Block, Edge
@@ -14,7 +14,7 @@ from spvcfg._module.module import Module
 from spvcfg._rules.remedies import Remedy, Repair
 
 if TYPE_CHECKING:
-    from spvcfg._analysis.witnesses import Witness
+    from spvcfg._execution.witnesses import Witness
 
 
 class Applies(Enum):
@@ -63,9 +63,15 @@ class Violation(NamedTuple):
     group: Hashable = None  # of execution: those of one rule and group are one mistake
     is_further: bool = False  # another fault of its rule lies in front of it
 
+    @property
+    def known_by(self) -> Sequence[Instruction | str | None]:
+        """What a baseline records. A warning on uniformity is known by its cause."""
+        return self.mark or [(self.hazard.branch if self.hazard else None) or self.at]
+
 
 Violations = Iterator[Violation]
 Check = Callable[[Subject, Module], Violations]
+Finder = Callable[[Module, str], Iterable[Subject]]  # it is given the rule's id
 
 
 class Rule(NamedTuple):
@@ -80,6 +86,7 @@ class Rule(NamedTuple):
     blames_header: bool
     says: Sequence[str]
     may_say: Sequence[str]
+    find: Finder[Any]
 
     @property
     def citation(self) -> str:
@@ -100,6 +107,7 @@ def rule(
     blames_header: bool = False,
     says: Sequence[str] = (),
     may_say: Sequence[str] = (),
+    find: Finder[Subject] = lambda module, id: (),
 ) -> Callable[[Check[Subject]], Check[Subject]]:
     """Register a function as the rule of its name, to be called with each subject of an index.
 
@@ -115,7 +123,18 @@ def rule(
     def register(check: Check[Subject]) -> Check[Subject]:
         id = check.__name__.replace("_", "-")
         RULES[id] = Rule(
-            id, check, subjects, spec, applies, needs, repair, rank, blames_header, says, may_say
+            id,
+            check,
+            subjects,
+            spec,
+            applies,
+            needs,
+            repair,
+            rank,
+            blames_header,
+            says,
+            may_say,
+            find,
         )
         return check
 
@@ -126,6 +145,9 @@ def rule(
 structure_rule = partial(rule, applies=Applies.DECLARED, needs=Needs.GRAPH, repair=Remedy.STRUCTURE)
 
 
-# The subjects of these come from analyses, and not from an index. See _check/execution.py.
-_NO_INDEX = Index[Any](NONE, NotImplemented, NotImplemented, NotImplemented)
-execution_rule = partial(rule, _NO_INDEX, applies=Applies.VALID)
+def execution_rule(
+    find: Finder[Subject], spec: str, *, repair: Repair
+) -> Callable[[Check[Subject]], Check[Subject]]:
+    """For a rule on what a valid module does when it runs. An analysis finds its subjects."""
+    no_index = Index[Subject](NONE, NotImplemented, NotImplemented, NotImplemented)
+    return rule(no_index, spec, Applies.VALID, repair=repair, find=find)

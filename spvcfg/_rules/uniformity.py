@@ -1,25 +1,20 @@
 """Uniformity: faults of valid modules"""
 
 import re
+from functools import partial
 
-from spvcfg._analysis.uniformity import GROUP, PRIMITIVE, SCOPES, Hazard
+from spvcfg._analysis.uniformity import GROUP, PRIMITIVE, SCOPES
 from spvcfg._binary import op
 from spvcfg._binary.enums import ExecutionModel
 from spvcfg._binary.names import enumerant
+from spvcfg._execution.causes import cleared_hazards, unaccepted_hazards
+from spvcfg._execution.hazards import Hazard
 from spvcfg._module.code import ACCESS_CHAINS, Instruction
 from spvcfg._module.module import Module
 from spvcfg._native import lib
-from spvcfg._rules.registry import Violation, Violations, execution_rule
+from spvcfg._rules.registry import Finder, Violation, Violations, execution_rule
 from spvcfg._rules.remedies import Remedy
 
-DEMANDS = {
-    "uniform-barrier": (lib.CFG_BARRIER_FLOW,),
-    "uniform-derivative": (lib.CFG_DERIVATIVE_FLOW,),
-    "uniform-collective": (lib.CFG_COLLECTIVE_FLOW, lib.CFG_COLLECTIVE_OPERAND),
-    "uniform-index": (lib.CFG_DESCRIPTOR, lib.CFG_DESCRIPTOR_CAPABILITY, lib.CFG_FIXED_DESCRIPTOR),
-    "uniform-lanes": (lib.CFG_LANES_LEAVING, lib.CFG_LANES_FALLING),
-    "uniform-possible": (lib.CFG_BARRIER_FLOW, lib.CFG_COLLECTIVE_FLOW, lib.CFG_COLLECTIVE_OPERAND),
-}
 _MOVES_CODE = "the cure is to move code, and only the author knows where it belongs"
 _EXITS = {
     lib.CFG_SWITCH_BREAK: "a break",
@@ -46,6 +41,10 @@ _COLLECTIVE_SPECS = {
     "INTEL": "SPV_INTEL_subgroups, and its related extensions",
     "Group": "SPIR-V specification, the entry of this instruction",
 }
+
+
+def _unmet(*demands: int) -> Finder[Hazard]:
+    return partial(unaccepted_hazards, demands)
 
 
 def ending(terminator: Instruction | None) -> str:
@@ -95,7 +94,7 @@ def _violation(hazard: Hazard, message: str, label: str, help: str) -> Violation
     )
 
 
-@execution_rule("2.2.5, and OpControlBarrier", repair=_MOVES_CODE)
+@execution_rule(_unmet(lib.CFG_BARRIER_FLOW), "2.2.5, and OpControlBarrier", repair=_MOVES_CODE)
 def uniform_barrier(hazard: Hazard, module: Module) -> Violations:
     """All invocations of a workgroup reach a control barrier together, or none does.
 
@@ -129,7 +128,7 @@ def uniform_barrier(hazard: Hazard, module: Module) -> Violations:
     )
 
 
-@execution_rule("2.19", repair=_MOVES_CODE)
+@execution_rule(_unmet(lib.CFG_DERIVATIVE_FLOW), "2.19", repair=_MOVES_CODE)
 def uniform_derivative(hazard: Hazard, module: Module) -> Violations:
     """A derivative, or a sample with an implicit level of detail, runs for a whole primitive.
 
@@ -166,6 +165,7 @@ def uniform_derivative(hazard: Hazard, module: Module) -> Violations:
 
 
 @execution_rule(
+    _unmet(lib.CFG_COLLECTIVE_FLOW, lib.CFG_COLLECTIVE_OPERAND),
     "SPV_KHR_cooperative_matrix, SPV_EXT_mesh_shader, and the group instructions",
     repair=_MOVES_CODE,
 )
@@ -211,7 +211,11 @@ def uniform_collective(hazard: Hazard, module: Module) -> Violations:
         )._replace(citation=spec)
 
 
-@execution_rule("2.23", repair=Remedy.NON_UNIFORM)
+@execution_rule(
+    _unmet(lib.CFG_DESCRIPTOR, lib.CFG_DESCRIPTOR_CAPABILITY, lib.CFG_FIXED_DESCRIPTOR),
+    "2.23",
+    repair=Remedy.NON_UNIFORM,
+)
 def uniform_index(hazard: Hazard, module: Module) -> Violations:
     """A descriptor that is chosen by a varying index is decorated NonUniform where it is accessed.
 
@@ -267,6 +271,7 @@ def uniform_index(hazard: Hazard, module: Module) -> Violations:
 
 
 @execution_rule(
+    _unmet(lib.CFG_LANES_LEAVING, lib.CFG_LANES_FALLING),
     "2.2.5, and SPV_KHR_maximal_reconvergence",
     repair=_MOVES_CODE,
 )
@@ -312,7 +317,7 @@ def uniform_lanes(hazard: Hazard, module: Module) -> Violations:
         )
 
 
-@execution_rule("2.2.5, and OpControlBarrier", repair=_MOVES_CODE)
+@execution_rule(cleared_hazards, "2.2.5, and OpControlBarrier", repair=_MOVES_CODE)
 def uniform_possible(hazard: Hazard, module: Module) -> Violations:
     """No branch ahead of a barrier or collective operation so much as looks divergent.
 

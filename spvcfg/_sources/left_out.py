@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from spvcfg._base.options import NOT_CHECKED, Options
-from spvcfg._check.comments import ignores
+from spvcfg._module.comments import ignores
 from spvcfg._report.findings import Finding
 from spvcfg._report.report import Report
 from spvcfg._report.unchecked import not_checked, unread

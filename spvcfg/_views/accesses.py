@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from spvcfg._analysis.definitions import Definitions
-from spvcfg._analysis.simulation import Simulation, workgroup_entries
 from spvcfg._base.text import counted, printable
 from spvcfg._binary import op
+from spvcfg._execution.simulation import Simulation, workgroup_entries
 from spvcfg._formats.json import source_json
 from spvcfg._module.code import Instruction
 from spvcfg._module.gaps import OF_OUTCOMES
 from spvcfg._module.module import Module
+from spvcfg._module.types import access_path
 from spvcfg._native import lib
 from spvcfg._report.outcomes import OUTCOMES
 from spvcfg._rules.not_checked import why
@@ -36,7 +36,7 @@ def _accesses(simulation: Simulation) -> Iterator[SharedAccess]:
     for offset in sorted(simulation.accesses):
         at, site = Instruction(module.code, offset), sites.get(offset)
         pointer = at.pointer if at.opcode in op.TYPED else at.target
-        variable = module.once(Definitions, module).pointer(pointer)[0]
+        variable = access_path(module.code, pointer)[0]
         state = (
             "reached"
             if site and site.run

@@ -36,6 +36,24 @@ UNDEFINED = [
     "if (mode > 0) keep(); dst[0] = last;!",
     "keep(); dst[0] = last;",
 ]
+# Slang gives some of these variables a value by itself.
+UNDEFINED_IN_GLSL = [
+    "uint a[100]; a[0] = 1; dst[0] = a[1];!",
+    "uint a[2][4]; a[0][count] = 1; dst[0] = a[0][1];",
+    "uint a[2][4]; a[0][count] = 1; dst[0] = a[1][1];!",
+    "uint x; if (count < mode) x = 1; else if (mode < src[0]) x = 2; dst[0] = x;!",
+    "uint x, n = src[0]; if (count < mode) x = 1; else if (mode < n) x = 2; else if (n <= count) x = 3; dst[0] = x;",
+    "uint x; float f = float(count); if (f < 1.0) x = 1; else if (f > 0.5) x = 2; dst[0] = x;",
+    "uint x; float f = float(count); if (f < 0.5) x = 1; else if (f > 1.0) x = 2; dst[0] = x;!",
+    "uint x, k = count > 3 ? 1 : 2; if (k == 1) x = 1; else if (k == 2) x = 2; dst[0] = x;",
+    "uint x, k = 1; if (count > 3) k = 5; if (k == 1) x = 1; else if (k == 5) x = 2; dst[0] = x;",
+    "uint x; if (int(count) < 0) x = 1; else if (count < 0x80000000u) x = 2; dst[0] = x;",
+    "uint x; if (t < 64) x = 1; dst[0] = x;",
+    "uint x; if (t < 63) x = 1; dst[0] = x;!",
+    "uint x; if (find(4, x)) dst[0] = 1; dst[1] = x;",
+    "uint x, y; uaddCarry(count, mode, y); x = y; dst[0] = x;",
+    "uint x; atomicMax(total, x);!",
+]
 HELPERS = """uint last; void keep() { last = count; }
     bool find(uint n, out uint x) { if (n > 3) { x = src[n]; return true; } return false; }"""
 LOOPS = [
@@ -54,6 +72,14 @@ LOOPS = [
     "while (atomicAdd(total, 0u) == 0) {}",
     "for (uint i = 0; i >= 0; i++) if (src[i] == 0) break;",
     "for (;;) { if (src[total++] == 0) return; }",
+    "uint z = 0; for (uint i = 0; i < count; i = z + i) dst[i] += 1;!",
+    "uint z = 0; for (uint i = 0; i < count; i = i + z) dst[i] += 1;!",
+    "for (uint i = 0; i < count; i *= 2) dst[i] += 1;!",
+    "for (uint i = 1; i < count; i *= 2) dst[i] += 1;",
+    "for (uint i = 0; i < count; i++) for (uint j = 0; j < mode; i++) dst[j] += 1;!",
+    "uint i = 0; while (i < count && mode > 0) dst[i] += 1;!",
+    "for (int i = 8; i >= 0; i >>= 1) dst[i] += 1;!",
+    "for (int i = 8; i > 0; i >>= 1) dst[i] += 1;",
 ]
 
 
@@ -66,7 +92,7 @@ def slang(program, body):
     return Path("a.spv").read_bytes()
 
 
-@pytest.mark.parametrize("body", UNDEFINED)
+@pytest.mark.parametrize("body", UNDEFINED + UNDEFINED_IN_GLSL)
 def test_undefined_values(body, glsl):
     found = spvcfg.validate(glsl(f"{HELPERS} void main() {{ {body.rstrip('!')} }}"))
     assert rules_of(found) == ["undefined-value"] * body.endswith("!")
@@ -133,6 +159,25 @@ def test_a_loop_names_the_constants_that_it_rests_on(glsl):
             "uint old = total, seen; while ((seen = atomicCompSwap(total, old, old * 3u)) != old) old = seen;",
             False,
         ),
+        ("while (atomicCompSwap(total, 0u, t + 1u) != 0u) {} dst[0]++; total = 0u;", True),
+        (
+            "uint was = 1; while (was != 0u) was = atomicExchange(total, 1u); dst[0]++; total = 0u;",
+            True,
+        ),
+        (
+            "bool mine = false; while (!mine) if (atomicExchange(total, 1u) == 0u) mine = true; total = 0u;",
+            True,
+        ),
+        (
+            "do { while (total != 0u) {} } while (atomicExchange(total, 1u) != 0u); dst[0]++; total = 0u;",
+            True,
+        ),
+        (
+            "uint turn = atomicAdd(dst[1], 1u); while (atomicAdd(total, 0u) != turn) {} atomicAdd(total, 1u);",
+            True,
+        ),
+        ("for (uint i = 0; i < 99 && atomicExchange(total, 1u) != 0u; i++) {} total = 0u;", False),
+        ("while (atomicAdd(total, 0u) != count) {} atomicAdd(total, 1u);", False),
     ],
 )
 def test_spin_locks(body, is_reported, glsl):
@@ -179,7 +224,7 @@ IF = "OpSelectionMerge %join None  OpBranchConditional %p %then %join  %then = O
     ("body", "fault"),
     [
         (f"{BEGIN}  {IF.format('OpNop')}  {END}", None),
-        ("OpNop", None),
+        ("OpNop", "is skipped"),
         (f"{END}  {BEGIN}", "ends before it has begun"),
         (f"{BEGIN}  {END}  {BEGIN}  {END}", "begins twice"),
         (f"{BEGIN}  {IF.format(END)}", "is never ended"),

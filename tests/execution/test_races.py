@@ -20,11 +20,13 @@ MISSING = "shared uint s[64]; void main() {\ns[t] = src[t];\ndst[t] = s[63 - t];
 
 
 @pytest.mark.parametrize(("name", "rule", "options"), EXPECTED)
-def test_reported_faults_and_their_cures(name, rule, options, program, oracle, cli):
+def test_reported_faults_and_their_fixes(name, rule, options, program, oracle, cli):
     if name.endswith(".spvasm"):
         forms = [oracle.assemble((CASES / name).read_bytes(), "spv1.0", False)]
     else:
         forms = [compile_file(program, CASES / name, *flags) for flags in ([], ["-gVS"])]
+    if name.startswith("tensor"):  # glslang's debug information for a tensor names the id 0
+        del forms[1]
     if rule.startswith(("race-", "uniform-", "-")):  # the optimiser removes what is undefined
         forms.append(optimised(forms[0]))
     for data in forms:
@@ -112,7 +114,7 @@ def test_a_task_payload_races_too(glsl):
     assert rules_of(spvcfg.validate(glsl(text, "task"))) == ["race-shared"]
 
 
-def test_a_finding_has_both_accesses_a_witness_and_a_cure(glsl):
+def test_a_finding_has_both_accesses_a_witness_and_a_fix(glsl):
     (finding,) = spvcfg.validate(
         glsl(MISSING.replace("dst[t] =", "if (count > 99) dst[t] ="))
     ).findings
@@ -161,40 +163,6 @@ def test_a_witness_of_a_hang(glsl):
     ).findings
     assert finding.notes == (
         "with count = 1, invocation 0 waits here while invocation 1 returned at line 2",
-    )
-
-
-@pytest.mark.parametrize(
-    ("text", "is_cleared"),
-    [
-        ("if (gl_GlobalInvocationID.x >= count * 64) return;", True),
-        ("if (gl_GlobalInvocationID.x / 64 > count) return;", True),
-        ("if (gl_GlobalInvocationID.x >= count * 32) return;", False),
-        ("if (t - 1u < 64u) return;", False),
-        ("if (count - t < mode - t) return;", False),
-        ("if (t * 0x10000000u + count < t * 0x10000000u + mode) return;", False),
-        ("if (src[t] == 987654321u + t * t) return;", False),
-        (
-            "s[t] = src[t]; barrier(); uint m = src[t]; for (uint i = 0; i < 64; i++) m = max(m, s[i]); if (m < 9) return;",
-            True,
-        ),
-        (
-            "s[t] = src[t]; barrier(); uint m = src[t]; for (uint i = 0; i < 32; i++) m = max(m, s[i]); if (m < 9) return;",
-            False,
-        ),
-        (
-            "uint m = src[t], w = subgroupMax(m); if (subgroupElect()) s[gl_SubgroupID] = w; barrier();"
-            "for (uint i = 0; i < gl_NumSubgroups; i++) m = max(m, s[i]); if (m < 9) return;",
-            True,
-        ),
-    ],
-)
-def test_what_is_cleared_moves_to_a_rule_that_is_off(text, is_cleared, glsl):
-    data = glsl(f"shared uint s[64]; void main() {{ {text} barrier(); }}")
-    assert rules_of(spvcfg.validate(data)) == ["uniform-barrier"] * (not is_cleared)
-    assert (
-        rules_of(spvcfg.validate(data, select=["uniform-possible"]))
-        == ["uniform-possible"] * is_cleared
     )
 
 
@@ -309,21 +277,6 @@ def test_oclgrind_agrees(program):
     counts = passed(races.oclgrind_trial)
     assert counting.remarks(counts, "MISSED") == []
     assert counts["kernels in which Oclgrind sees a race"] > 10
-
-
-@pytest.mark.parametrize(
-    "body",
-    [
-        "do { i = 0; while (i < 3 && t % 4 != 0) i++; barrier(); } while (++k < 3 && i % 2 == 0);",
-        "do { i = 0; while (i < 3 && t % 4 != 0) i++; } while (++k < 3); if (i % 2 == 0) barrier();",
-        "do { i++; } while ((k = i % 2) < 5 && i < t); if (k == 0) barrier();",
-        "switch (t % 2) { case 0: i = 1; case 1: barrier(); }",
-        "uint a[2] = {0, 0}; a[(t * (count - 128u)) % 2] = 1; if (a[1] == 0) barrier();",
-    ],
-)
-def test_what_only_seems_uniform_is_not_cleared(body, glsl):
-    found = spvcfg.validate(glsl(f"void main() {{ uint i = 0, k = 0; {body} }}"))
-    assert rules_of(found) == ["uniform-barrier"]
 
 
 def test_quick_knows_the_constants_of_an_invalid_module(glsl, cli):

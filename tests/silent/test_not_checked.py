@@ -8,6 +8,7 @@ import pytest
 
 import spvcfg
 from devtools.generators import shapes
+from devtools.generators.fragments import complete
 from spvcfg._formats import FORMATS
 from spvcfg._module.gaps import Reason
 from spvcfg._rules.not_checked import why
@@ -35,14 +36,14 @@ def left_out(case):
         return [write("a.spv", PLACEHOLDER)]
     if case == "no size, after the triage":
         return [write("a.spv", VALID), write("b.spv", PLACEHOLDER), write("c.spv", PLACEHOLDER)]
-    return ["--sources", write(case, silent(case))]
+    return ["--sources", write("a.comp", CAPS[Reason.INLINED_SIZE])]
 
 
 @pytest.mark.parametrize(
     "case",
     [
         *("no size", "no size, after the triage", "stageless", "excerpt", "undecoded"),
-        *("uncompiled", "no graph", "spirv-val stops", "hang100.comp", "deepundef30.comp"),
+        *("uncompiled", "no graph", "spirv-val stops", "too large"),
     ],
 )
 def test_every_format_says_it_and_strict_fails(case, cli, sources, oracle):
@@ -170,16 +171,23 @@ CAPS = {
     ),
     Reason.CUT_LOOP: compute("for (uint i = 0; i < 900000; i++) tile[t] = i;"),
     Reason.OUT_OF_BOUNDS: compute("tile[t + 1] = 1;"),
-    Reason.PRIVATES: compute(
-        each_of(70, "if (n > 0) g# = 1; if (n > 0) v[#] = g#;"), each_of(70, "float g#;")
+    Reason.LEAVES: compute("float a[5000]; a[0] = 1; v[t] = a[1];"),
+    Reason.UNDEFINED_USES: compute(
+        "float u; " + each_of(130, "use(u);"),
+        f"void use(float x) {{ {each_of(130, 'v[#] = x;')} }}",
     ),
-    Reason.LEAVES: compute("float a[100]; a[0] = 1; v[t] = a[1];"),
-    Reason.UNDEFINED_USES: compute("float u; " + each_of(300, "v[#] = u;")),
+    Reason.UNDEFINED_SOURCES: compute(
+        f"float {each_of(9, 'u#', ', ')}; v[0] = {each_of(9, 'u#', ' + ')};"
+    ),
+    Reason.INLINED_SIZE: compute(
+        "f24();",
+        "void f0() { float x = v[0]; }"
+        + "".join(f"void f{n + 1}() {{ f{n}(); f{n}(); }}" for n in range(24)),
+    ),
     Reason.TOO_MANY_CAUSES: compute(each_of(10, "if (t == n + #) return;") + " barrier();"),
     Reason.TOO_MANY_FINDINGS: compute(
         each_of(1100, "tile[t] = #; v[t] = tile[63 - t]; barrier();")
     ),
-    Reason.LOOP_TEST: compute(f"while (({each_of(80, 'n * #u', ' ^ ')}) > m) v[t] += 1;"),
 }
 
 
@@ -189,11 +197,29 @@ def test_a_cap_that_can_hide_a_fault_is_reported(reason, found):
     assert any(each.endswith(why(reason)) for each in messages), messages
 
 
-def test_calls_that_are_too_deep_for_a_protocol_are_reported(program):
+@pytest.mark.parametrize(
+    ("name", "rule"), [("hang100.comp", "hang-loop"), ("deepundef30.comp", "undefined-value")]
+)
+def test_many_loops_and_deep_calls_are_checked(name, rule, found):
+    assert {each["rule"] for each in found(write(name, silent(name)))} == {rule}
+
+
+def test_a_recursive_call_is_reported(oracle):
+    text = complete("""%main = OpFunction %void None %fn
+        %entry = OpLabel  %slot = OpVariable %int_ptr Function
+        %first = OpFunctionCall %void %again  OpReturn  OpFunctionEnd
+        %again = OpFunction %void None %fn  %body = OpLabel
+        %inner = OpFunctionCall %void %again  OpReturn  OpFunctionEnd""")
+    assert [each.message for each in spvcfg.validate(text.encode()).findings][-1].endswith(
+        why(Reason.RECURSION)
+    )
+
+
+def test_a_protocol_is_followed_through_deep_calls(program):
     head = "#version 460\n#extension GL_EXT_mesh_shader : require\nlayout(local_size_x = 1) in;\n"
     text = head + nested(40, "if (gl_WorkGroupID.x > 0) EmitMeshTasksEXT(1, 1, 1);")
     data = compile_file(program, write("a.task", text + "void main() { f40(); }"))
-    assert rules_of(spvcfg.validate(data, select=["once"])) == ["not-checked"]
+    assert rules_of(spvcfg.validate(data, select=["once"])) == ["once-emit-tasks"]
 
 
 def test_a_function_with_a_recorded_error_is_not_taken_for_portable(cli):

@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 
 from devtools.trials import counting, damage
-from spvcfg._analysis import hangs
+from spvcfg._execution import hangs
 from spvcfg._pipeline import check
 
 from helpers import INVALID, VALID, Vector, silent, write
@@ -32,7 +32,7 @@ def broken(*_):
 
 
 def test_an_analysis_that_fails_leaves_the_verdict(cli, monkeypatch):
-    monkeypatch.setattr(hangs, "endless_loops", broken)
+    monkeypatch.setattr(hangs, "find_paths", broken)
     status, out, _ = cli("--strict", write("a.spv", Vector("hang-loop").data))
     assert (status, "hang-loop was not checked, since its analysis failed" in out) == (1, True)
 

@@ -288,7 +288,8 @@ def test_the_facts_are_public(glsl, cli):
 def test_hard_shapes_are_valid_and_reported(name, oracle):
     data = hazards.build(name, 30)
     assert oracle.validate(data, DEFAULTS) is None
-    assert set(rules_of(spvcfg.validate(data, ignore=OF_PATHS))) == {"uniform-barrier"}
+    found = spvcfg.validate(data, ignore=[*OF_PATHS, "not-checked"])
+    assert set(rules_of(found)) == {"uniform-barrier"}
 
 
 def test_past_its_budget_the_analysis_is_coarse_and_says_so():

@@ -1,0 +1,86 @@
+/* Proves branches uniform by their values, where the uniformity analysis, which knows only where
+   values come from, must take them to diverge.
+
+   For one barrier, only what happens before it last runs can matter. That leaves out the calls that
+   come later, and the later iterations of a loop in whose first alone the barrier runs:
+
+       for (n = 0; n <= t; n++)        The test of the loop diverges,
+           if (n == 0) barrier();      but not before the barrier is past. */
+#include "checkers/checkers.h"
+
+static ir_label outermost_loop(const cfg_values *v, ir_label block) {
+    ir_label header = loop_of(v, block);
+    while (header != NONE && v->loops[header].parent != NONE) header = v->loops[header].parent;
+    return header;
+}
+
+/* It is so if a phi of the header has a value there that no back edge can bring. */
+static bool is_only_in_first_iteration(cfg_values *v, ir_label block, ir_label header) {
+    const cfg_ir *ir = v->ir;
+    FOR_BLOCK_PHIS(phi, ir, header) {
+        range here = cfg_fact_at(v, phi, block).range;
+        bool can_recur = !is_integer(&ir->nodes[phi]);
+        FOR_INPUTS(incoming, i, ir, phi) {
+            ir_label parent = incoming_block(ir, phi, i);
+            if (can_recur || !is_in_loop(v, parent, header)) continue;
+            range later = cfg_fact_at(v, incoming, parent).range;
+            can_recur = later.width != here.width || !is_empty(cfg_range_meet(here, later));
+        }
+        if (!can_recur) return true;
+    }
+    return false;
+}
+
+/* The outermost loop in whose first iteration alone some blocks run, or NONE. */
+static ir_label loop_that_runs_once(cfg_values *v, const cfg_list *blocks) {
+    ir_label header = blocks->count ? outermost_loop(v, blocks->items[0]) : NONE;
+    if (header == NONE || v->loop_kinds[header] != CFG_REDUCIBLE) return NONE;
+    for (uint32_t i = 0; i < blocks->count; i++)
+        if (!is_in_loop(v, blocks->items[i], header) ||
+            !is_only_in_first_iteration(v, blocks->items[i], header))
+            return NONE;
+    return header;
+}
+
+/* Marks the live blocks from which a path leads to those of a list, which is used up. */
+static bool *find_earlier(const cfg_values *v, const bool *is_live, cfg_list *pending) {
+    bool *is_earlier = NEW_ZEROS(v->arena, bool, v->ir->block_count);
+    while (is_earlier && pending->count) {
+        ir_label b = pending->items[--pending->count];
+        FOR_ADJACENT(parent, v->ir->predecessors, b) {
+            if (is_earlier[parent] || !is_live[parent] ||
+                (b == v->without_back_edges && is_in_loop(v, parent, b)))
+                continue;
+            is_earlier[parent] = true;
+            push(v->arena, pending, parent);
+        }
+    }
+    return is_earlier;
+}
+
+static bool is_uniform_branch(cfg_values *v, ir_label fork) {
+    uint32_t taken = 0;
+    if (cfg_fact_at(v, v->ir->blocks[fork].condition, fork).variance.is_uniform) return true;
+    FOR_ADJACENT(arm, v->ir->successors, fork)
+        if ((taken += cfg_can_take(v, fork, arm)) > 1) return false;
+    return true;
+}
+
+void cfg_check_branches(checked_entry *e, word_offset target, bool *may_diverge) {
+    const cfg_ir *ir = e->ir;
+    cfg_values *v = values_of(e, false);
+    const bool *matters = v ? cfg_find_live_blocks(v) : NULL;
+    if (matters && target) {
+        cfg_list copies = {0};
+        for (ir_label b = 0; b < ir->block_count; b++)
+            if (matters[b] && ir->blocks[b].start <= target && target < ir->blocks[b].end)
+                push(v->arena, &copies, b);
+        ir_label header = loop_that_runs_once(v, &copies);
+        if (header != NONE) v = cfg_begin_values(ir, false, header);
+        matters = v ? find_earlier(v, matters, &copies) : NULL;
+    }
+    for (ir_label b = 0; matters && b < ir->block_count; b++) {
+        bool *own = &may_diverge[ir->blocks[b].source];
+        if (matters[b] && degree(&ir->successors, b) > 1 && !*own) *own = !is_uniform_branch(v, b);
+    }
+}

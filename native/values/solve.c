@@ -1,0 +1,93 @@
+/* Works facts out on demand, with no recursion. An attempt that lacks some facts is thrown away,
+   and made again once they are there. */
+#include "values/values.h"
+
+enum { LEAST_STEPS = 1 << 16, STEPS_EACH = 64, LEAST_SEARCH_STEPS = 1 << 21 };
+
+cfg_values *cfg_begin_values(const cfg_ir *ir, bool uses_defaults, ir_label without_back_edges) {
+    cfg_arena *arena = ir->m->arena;
+    cfg_values *v = NEW(arena, cfg_values, 1);
+    if (!v) return NULL;
+    /* If the size is only a placeholder, so are the other defaults. */
+    const scalar *size = ir->size;
+    if (size[0].bits <= 1 && size[1].bits <= 1 && size[2].bits <= 1)
+        uses_defaults &= !size[0].is_default && !size[1].is_default && !size[2].is_default;
+    *v = (cfg_values){ir, arena, uses_defaults, without_back_edges,
+                      .numbers = cfg_number_values(ir)};
+    v->budget.limit = LEAST_STEPS + STEPS_EACH * ((uint64_t)ir->node_count + ir->block_count);
+    v->search_budget.limit = LEAST_SEARCH_STEPS + 8 * (uint64_t)ir->block_count;
+    v->loops = NEW(arena, cfg_tree_node, ir->block_count);
+    v->loop_kinds = NEW(arena, uint8_t, ir->block_count);
+    v->visited = NEW_ZEROS(arena, uint32_t, ir->block_count);
+    v->row_of = NEW_ZEROS(arena, uint32_t, ir->node_count);
+    if (arena->has_failed) return NULL;
+    if (!cfg_graph_loops(&ir->successors, ir->block_count, ir->dominators, v->loops, v->loop_kinds))
+        arena->has_failed = true;
+    return cfg_find_guards(v) ? v : NULL;
+}
+
+static void evaluate(cfg_values *v, ir_value n, fact *f) {
+    switch (v->ir->nodes[n].kind) {
+    case IR_PHI: cfg_evaluate_phi(v, n, f); break;
+    case IR_OPAQUE:
+    case IR_UNDEFINED:
+    case IR_LOAD:
+    case IR_STORE:
+    case IR_REMOVED: *f = cfg_unknown_fact(v, n); break;
+    default: cfg_evaluate_operation(v, n, f);
+    }
+}
+
+/* Returns whether anything was wanted, in which case the caller asks its question again. */
+static bool solve_wanted(cfg_values *v) {
+    bool was_wanted = v->wanted.count;
+    while (v->wanted.count && !v->arena->has_failed) {
+        uint32_t height = v->wanted.count;
+        ir_value n = v->wanted.items[height - 1];
+        if (v->row_of[n] < FIRST_ROW) {
+            fact f;
+            v->row_of[n] = BEING_SOLVED;
+            v->budget.spent += 4 + v->ir->nodes[n].operand_count;
+            evaluate(v, n, &f);
+            if (v->wanted.count > height) continue;
+            uint32_t row = APPEND(v->arena, &v->facts, f);
+            if (row != NONE) v->row_of[n] = FIRST_ROW + row;
+        }
+        v->wanted.count--;
+    }
+    return was_wanted && !v->arena->has_failed;
+}
+
+fact cfg_fact_at(cfg_values *v, ir_value n, ir_label block) {
+    fact f;
+    do cfg_know(v, &f, n, v->first_test[block], block);
+    while (solve_wanted(v));
+    return f;
+}
+
+/* By its own condition, and by those that guard it within its loop. */
+bool cfg_can_take(cfg_values *v, ir_label from, ir_label to) {
+    ir_label start = loop_of(v, from) == NONE ? from : loop_of(v, from);
+    bool is_dead;
+    do is_dead = cfg_is_path_dead(v, start, from, to);
+    while (solve_wanted(v));
+    return !is_dead;
+}
+
+/* By block. NULL without memory. */
+const bool *cfg_find_live_blocks(cfg_values *v) {
+    const cfg_ir *ir = v->ir;
+    bool *is_live = NEW_ZEROS(v->arena, bool, ir->block_count), is_dead;
+    ir_label *pending = NEW_ZEROS(v->arena, ir_label, ir->block_count);
+    if (!is_live || !pending) return NULL;
+    is_live[0] = true;
+    for (uint32_t i = 0, count = 1; i < count; i++)
+        FOR_ADJACENT(next, ir->successors, pending[i]) {
+            if (is_live[next]) continue;
+            do is_dead = cfg_is_edge_dead(v, pending[i], next);
+            while (solve_wanted(v));
+            if (!is_dead) is_live[pending[count++] = next] = true;
+        }
+    cfg_release(pending);
+    return is_live;
+}

@@ -1,0 +1,154 @@
+"""From a run that shows a fault to what a reader needs of it: few inputs, by their names."""
+
+import struct
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from spvcfg._binary import op
+from spvcfg._execution.simulation import Input, Inputs, Simulation
+from spvcfg._module.code import Instruction
+from spvcfg._module.host import FLOAT_FORMATS
+from spvcfg._module.types import held_type, member_names
+from spvcfg._native import lib
+
+_DISPATCH = [f"{name}.{axis}" for name in ("WorkgroupId", "NumWorkgroups") for axis in "xyz"]
+_MOST_TRIED, _SMALL = 24, (1, 2, 3)
+
+
+class Witness(NamedTuple):
+    run: Inputs
+    invocations: tuple[int, ...]
+    size: tuple[int, ...]
+    subgroup_size: int | None  # if it plays a part
+    inputs: tuple[tuple[str, str], ...]  # those that the fault needs
+    paths: tuple[tuple[int, ...], ...]
+    element: str | None = None
+    rests_on_defaults: bool = False
+    split: int = 0  # the offset of the branch at which the two invocations diverged
+    absent_end: int = 0  # and of the instruction at which the second one ended
+
+    def invocation(self, index: int) -> str:
+        x, y, z = self.size
+        place = (index % x, index // x % y, index // (x * y))[: 3 if z > 1 else 2]
+        return f"invocation {index}" if y == z == 1 else f"invocation {place}"
+
+    @property
+    def conditions(self) -> list[str]:
+        subgroups = [f"subgroups of {self.subgroup_size}"] * bool(self.subgroup_size)
+        return [*(f"{name} = {value}" for name, value in self.inputs), *subgroups]
+
+
+def _located(simulation: Simulation, id: int, byte: int) -> tuple[str, Instruction | None]:
+    """As source would name it, such as `tile[3].x`; and its type."""
+    code, module = simulation.module.code, simulation.module
+    variable = code.definition(id)
+    if not variable:
+        return f"the word at address {byte:#x}", None
+    kind, indexes = held_type(variable), simulation.indexes_of(id, byte)
+    name = code.short(id)[1:] if id in code.names else code.short(id)
+    if variable.opcode in (op.ImageQuerySize, op.ImageQuerySizeLod, op.ArrayLength):
+        return f"the size {name}" + f".{'xyzw'[byte // 4 % 4]}" * (
+            kind is not None and kind.opcode == op.TypeVector
+        ), kind
+    if variable.opcode == op.FunctionParameter and indexes:
+        name += f"[{indexes.pop(0)}]"
+    for index in indexes:
+        if kind and kind.opcode == op.TypeStruct:
+            member = module.once(member_names, code).get((kind.words[1], index))
+            is_bare = member and name.startswith("%") and "." not in name and "[" not in name
+            name = member if member and is_bare else f"{name}.{member or index}"
+            kind = code.definition(kind.words[2 + index])
+        elif kind:
+            name += (
+                f".{'xyzw'[index]}" if kind.opcode == op.TypeVector and index < 4 else f"[{index}]"
+            )
+            kind = code.definition(kind.words[2])
+    return name, kind
+
+
+def element_name(simulation: Simulation, variable: int, byte: int) -> str:
+    return _located(simulation, variable, byte)[0]
+
+
+def _spelled(bits: int, kind: Instruction | None) -> str:
+    if kind and kind.opcode == op.TypeFloat and kind.width in FLOAT_FORMATS:
+        raw = (bits % (1 << kind.width)).to_bytes(kind.width // 8, "little")
+        return f"{struct.unpack(FLOAT_FORMATS[kind.width], raw)[0]:g}"
+    is_signed = kind and kind.opcode == op.TypeInt and kind.signedness and 0 < kind.width <= 64
+    return str(bits - (1 << kind.width) if kind and is_signed and bits >> kind.width - 1 else bits)
+
+
+def _named(simulation: Simulation, variable: int, byte: int, bits: int) -> tuple[str, str]:
+    if not variable and byte < 4 * len(_DISPATCH):
+        return _DISPATCH[byte // 4], str(bits)
+    name, kind = _located(simulation, variable, byte)
+    return name, _spelled(bits, kind)
+
+
+def _needed(
+    simulation: Simulation, run: Inputs, shows: Callable[[Inputs], bool]
+) -> Iterator[tuple[str, str]]:
+    """An input is needed if the fault goes with some other value of it."""
+    shows(run)
+    read: list[Input] = simulation.inputs_read
+    chosen, size = dict(run.choices), simulation.invocations
+    for each in read[:_MOST_TRIED]:
+        is_default_id = not each.variable and not each.bits
+        others = (0, 1, 16 * size) if not each.is_float else (0,)
+        if each.address in chosen or (
+            not is_default_id
+            and not all(shows(run.with_choice(each.address, bits)) for bits in others)
+        ):
+            yield _named(simulation, each.variable, each.byte, each.bits)
+        chosen.pop(each.address, None)
+    for address, bits in chosen.items():
+        variable = lib.cfg_variable_at(simulation.raw, address)
+        yield _named(simulation, variable, address & 0xFFFFFFFF, bits)
+
+
+def simplest(simulation: Simulation, run: Inputs, shows: Callable[[Inputs], bool]) -> Inputs:
+    """Without the choices that were made for other ends, and with small values where those do."""
+    for address, _ in run.choices:
+        run = fewer if shows(fewer := run.with_choice(address, None)) else run
+    shows(run)
+    for each in simulation.inputs_read[:_MOST_TRIED]:
+        is_large = each.variable and not each.is_float and each.bits > _SMALL[-1]
+        if is_large and not shows(run.with_choice(each.address, 0)):
+            run = next(filter(shows, (run.with_choice(each.address, n) for n in _SMALL)), run)
+    return run
+
+
+def witness(
+    simulation: Simulation,
+    run: Inputs,
+    invocations: tuple[int, ...],
+    until: Iterable[int],
+    shows: Callable[[Inputs], bool],
+    origin: int = 0,
+) -> Witness:
+    """`shows` replays some inputs, and says whether the fault is still there. The simulation is
+    left with the run of this witness."""
+    inputs = tuple(_needed(simulation, run, shows))
+    sizes = simulation.module.options.subgroup_sizes or (16, 64)
+    is_by_subgroup = not all(
+        shows(run._replace(subgroup_size=size)) for size in {32, *sizes} - {run.subgroup_size}
+    )
+    simulation.replay(run, invocations, until)
+    origin |= simulation.raw.steering
+    return Witness(
+        run,
+        invocations,
+        simulation.size,
+        run.subgroup_size if is_by_subgroup else None,
+        inputs,
+        simulation.paths,
+        rests_on_defaults=bool(origin & lib.CFG_FROM_DEFAULT or simulation.raw.is_size_default),
+    )
+
+
+def bare_witness(
+    simulation: Simulation, run: Inputs, invocations: tuple[int, ...], variable: int, byte: int
+) -> Witness:
+    """For an access to workgroup memory; it names no inputs, and so needs no further run."""
+    element = element_name(simulation, variable, byte)
+    return Witness(run, invocations, simulation.size, None, (), (), element)

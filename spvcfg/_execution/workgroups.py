@@ -1,0 +1,138 @@
+"""The subjects that come from a simulation: races, unwritten words, and what was left out."""
+
+from collections.abc import Iterator
+from itertools import takewhile
+from typing import TYPE_CHECKING
+
+from spvcfg._module.code import Instruction
+from spvcfg._module.comments import is_accepted
+from spvcfg._module.gaps import OF_OUTCOMES, Reason
+from spvcfg._module.module import Module
+from spvcfg._module.recorded import Recorded
+from spvcfg._native import lib
+
+if TYPE_CHECKING:
+    from spvcfg._execution.races import MissingBarrier
+    from spvcfg._execution.simulation import Race, Simulation
+    from spvcfg._native import cfg_screening
+
+_MOST_SEARCHES = 256
+
+
+def _screening(module: Module) -> "cfg_screening":
+    found = lib.cfg_screen_workgroups(module.facts)
+    if found.seen & lib.CFG_SAW_NO_MEMORY:
+        raise MemoryError
+    module.simulation = max(module.simulation, found.seen & lib.CFG_OUTCOME)
+    return found
+
+
+def _simulations(module: Module, is_wanted: object) -> Iterator["Simulation"]:
+    if is_wanted:
+        from spvcfg._execution.simulation import Simulation, workgroup_entries
+
+        left_out = module.once(_screening, module).left_out
+        entries = takewhile(lambda entry: entry.offset != left_out, workgroup_entries(module))
+        yield from (Simulation(module, entry) for entry in entries)
+
+
+def _showing(module: Module, kind: int) -> Iterator["Simulation"]:
+    return _simulations(module, module.once(_screening, module).seen & kind)
+
+
+def _note_dropped(simulation: "Simulation", kind: int, rule: str) -> None:
+    if simulation.has_dropped(kind):
+        simulation.module.note_gap(Reason.TOO_MANY_FINDINGS, 0, simulation.entry.offset, rule)
+
+
+def race_mark(race: "Race", module: Module) -> list[Instruction]:
+    return [Instruction(module.code, at) for at in sorted((race.first.at, race.second.at))]
+
+
+class _Races:
+    """One rule's races in one module.
+
+    The simulator keeps only the latest accesses to a word. So one whose race is accepted would
+    hide the races of earlier ones, and the search is repeated with such accesses set aside.
+    A comment accepts all the races of its access. A baseline accepts only pairs, so each access
+    of its pairs also gets a search in which the others are set aside.
+    """
+
+    def __init__(self, rule: str, module: Module) -> None:
+        self._rule, self._module, self._recorded = rule, module, Recorded(module)
+        self._of_same_value, self._seen = rule == "race-same-value", set[frozenset[int]]()
+
+    def _new_in(self, simulation: "Simulation") -> list["Race"]:
+        races = simulation.races
+        self._seen |= {race.pair for race in races if self._of_same_value > race.is_same_value}
+        own = (race for race in races if race.is_same_value == self._of_same_value)
+        new = [race for race in own if race.pair not in self._seen]
+        self._seen |= {race.pair for race in new}
+        return new
+
+    def _has_comment(self, at: int) -> bool:
+        return is_accepted(self._module, self._rule, Instruction(self._module.code, at))
+
+    def _is_recorded(self, race: "Race") -> bool:
+        module = self._module
+        second = Instruction(module.code, race.second.at)
+        return module.options.has_baseline and self._recorded.takes(
+            self._rule, second, race_mark(race, module)
+        )
+
+    def _searches(self, simulation: "Simulation") -> Iterator[tuple[bool, "MissingBarrier"]]:
+        from spvcfg._execution.races import missing_barriers
+        from spvcfg._execution.simulation import Simulation
+
+        module, commented, paired = self._module, set[int](), set[int]()
+        kind = lib.CFG_SAME_VALUE if self._of_same_value else lib.CFG_RACE
+        # A baseline counts a race once for each entry point, or a second one could hide behind it.
+        elsewhere, searched = set(self._seen), {frozenset[int]()}
+        self._seen = set() if module.options.has_baseline else self._seen
+        while len(searched) <= _MOST_SEARCHES:
+            _note_dropped(simulation, kind, self._rule)
+            new = self._new_in(simulation)
+            commented |= {at for race in new for at in race.pair if self._has_comment(at)}
+            new = [race for race in new if commented.isdisjoint(race.pair)]
+            recorded = {race.pair for race in new if self._is_recorded(race)}
+            paired = paired.union(*recorded)
+            for found in missing_barriers(simulation, new, recorded):
+                is_further = len(searched) > 1 or found.race.pair in elsewhere
+                yield found.race.pair in recorded, found._replace(is_further=is_further)
+            wanted = (frozenset(commented | paired - {kept}) for kept in (0, *sorted(paired)))
+            if not (set_aside := next((each for each in wanted if each not in searched), None)):
+                self._seen |= elsewhere
+                return
+            searched.add(set_aside)
+            simulation = Simulation(module, simulation.entry, unrecorded=set_aside)
+        module.note_gap(Reason.TOO_MANY_CAUSES, 0, simulation.entry.offset, self._rule)
+
+    def all(self) -> list["MissingBarrier"]:
+        """The recorded ones come first, so that the baseline's entries are spent on them."""
+        kind = lib.CFG_SAW_SAME_VALUE if self._of_same_value else lib.CFG_SAW_FAULT
+        found = [pair for each in _showing(self._module, kind) for pair in self._searches(each)]
+        return [race for _, race in sorted(found, key=lambda pair: not pair[0])]
+
+
+def races(module: Module, rule: str) -> list["MissingBarrier"]:
+    return _Races(rule, module).all()
+
+
+def with_unwritten_reads(module: Module) -> Iterator["Simulation"]:
+    for simulation in _showing(module, lib.CFG_SAW_FAULT):
+        _note_dropped(simulation, lib.CFG_UNWRITTEN_READ, "undefined-value")
+        yield simulation
+
+
+def note_gaps(module: Module) -> None:
+    """Unless some may be accepted, the worst gap of an entry point stands for all of them."""
+    found = module.once(_screening, module)
+    worst = OF_OUTCOMES.get(found.seen & lib.CFG_OUTCOME)
+    needs_all = found.seen & lib.CFG_SAW_SEVERAL_GAPS or (worst and module.may_accept)
+    for simulation in _simulations(module, needs_all):
+        for outcome, at in simulation.gaps:
+            module.note_gap(OF_OUTCOMES[outcome], at, simulation.entry.offset)
+    if worst and not needs_all and found.entry != found.left_out:
+        module.note_gap(worst, found.at, found.entry)
+    if found.left_out:
+        module.note_gap(Reason.TOO_MANY_ENTRY_POINTS, 0, found.left_out)

@@ -1,0 +1,102 @@
+"""Only a proof takes a warning off a barrier."""
+
+import pytest
+
+import spvcfg
+from devtools.trials.divergence import optimised
+
+from helpers import compile_file, rules_of, write
+
+HEAD = """shared uint s[64];
+layout(constant_id = 0) const uint SIZE = 64;
+#define g gl_GlobalInvocationID.x
+uint lane() { return t; }
+void leave(bool early) { if (early && src[t] == 0) return; barrier(); }
+"""
+# Each is followed by a barrier.
+CLEARED = [
+    "if (g >= count * 64) return;",
+    "if (g >= src[0] << 7) return;",
+    "if (g >= (count + 63 & ~63u)) return;",
+    "if (g / 64 > count) return;",
+    "if (g - t > count) return;",
+    "if (g % 64 != lane()) return;",
+    "if (int(t) - 64 >= 0) return;",
+    "if (t + count == t + mode) return;",
+    "if (t < 64 && mode > 3) return;",
+    "if (min(t, 7u) > 7u) return;",
+    "if (uint8_t(t) > uint8_t(63)) return;",
+    "if (count < 100 && t + count > 200) return;",
+    "switch (t / 64) { case 1: return; }",
+    "uint end = 0; if (mode > 0) end = 64; if (t >= end * 64) return;",
+    "for (uint i = t; i < 64 * count; i += 64) barrier();",
+    "for (int i = int(t); i < 256; i += 64) barrier();",
+    "for (uint i = count + t; i < mode + t; i++) barrier();",
+    "for (uint i = 0; i < count; i++) if (i * 64 + t < 128) barrier();",
+    "for (uint i = 0; i <= t; i++) if (i == 0) barrier();",
+    "leave(false);",
+]
+WARNED = [
+    "if (g >= count * 32) return;",
+    "if (g >= count * 96) return;",
+    "if (t >= SIZE) return;",
+    "if (t - 1u < 64u) return;",
+    "if (t + count < t + mode) return;",
+    "if (t + count < count) return;",
+    "if (count - t < mode - t) return;",
+    "if (t * 0x10000000u + count < t * 0x10000000u + mode) return;",
+    "if (src[t] == 987654321u + t * t) return;",
+    "if (t / (count & 0u) > 99u) return;",
+    "if (t >> count > 99u) return;",
+    "if (int8_t(t * 4u) < int8_t(0)) return;",
+    "uint end = 0; if (t > 3) end = 64; if (t >= end * 64) return;",
+    "uint k = 5; if (t == 3) k = t; if (k == 5) return;",
+    "for (uint i = t; i < 250; i += 64) barrier();",
+    "for (uint i = count - t; i < mode - t; i++) barrier();",
+    "for (int i = int(count + t); i < int(mode + t); i++) barrier();",
+    "for (uint i = 0; i <= t; i++) if (i == 1) barrier();",
+    "for (uint i = 0; i < t; i++) if (i == 0) barrier();",
+    "uint i = 0; while (i < t) i += 64; if (t < i * 64) return;",
+    "uint i; do for (i = 0; i <= t; i++) { if (i == 0) barrier(); } while (i < 9);",
+    "uint i, k = 0; do { i = 0; while (i < 3 && t % 4 != 0) i++; barrier(); } while (++k < 3 && i % 2 == 0);",
+    "uint i, k = 0; do { i = 0; while (i < 3 && t % 4 != 0) i++; } while (++k < 3); if (i % 2 == 0) return;",
+    "uint i = 0, k; do { i++; } while ((k = i % 2) < 5 && i < t); if (k == 0) return;",
+    "uint i; switch (t % 2) { case 0: i = 1; case 1: barrier(); }",
+    "uint a[2] = {0, 0}; a[(t * (count - 128u)) % 2] = 1; if (a[1] == 0) return;",
+    "leave(false); leave(true);",
+    # These two are uniform, but only a reader can tell.
+    "s[t] = src[t]; barrier(); uint m = src[t]; for (uint i = 0; i < 64; i++) m = max(m, s[i]); if (m < 9) return;",
+    "if (uint(float(t) + 0.5) != t) return;",
+]
+
+
+def rules(data, *selected):
+    return set(rules_of(spvcfg.validate(data, select=selected, ignore=["not-checked"])))
+
+
+@pytest.mark.parametrize("text", CLEARED)
+def test_what_is_proved_moves_to_a_rule_that_is_off(text, glsl, oracle):
+    data = glsl(f"{HEAD} void main() {{ {text} barrier(); }}")
+    assert rules(data, "uniform-barrier", "uniform-possible") == {"uniform-possible"}
+    assert rules(optimised(data), "uniform-barrier") == set()
+
+
+@pytest.mark.parametrize("text", WARNED)
+def test_what_is_not_proved_keeps_its_warning(text, glsl):
+    assert rules(glsl(f"{HEAD} void main() {{ {text} barrier(); }}"), "uniform-barrier")
+
+
+def test_a_constant_counts_once_the_host_has_set_it(glsl):
+    data = glsl(f"{HEAD} void main() {{ if (t >= SIZE) return; barrier(); }}")
+    found = [spvcfg.validate(data, spec={"SIZE": size}).findings for size in (64, 63)]
+    assert list(map(len, found)) == [0, 1]
+
+
+@pytest.mark.parametrize("version", ["1.0", "1.2"])
+def test_a_uniform_block_is_uniform_beside_a_buffer_block(version, program):
+    text = """#version 450
+        layout(local_size_x = 64) in;
+        layout(binding = 0) buffer B { uint v[]; };  layout(binding = 1) uniform U { uint n; };
+        void main() { if (gl_GlobalInvocationID.x >= n * 64) return; barrier(); v[0] = 1; }"""
+    data = compile_file(program, write("a.comp", text), "--target-env", f"vulkan{version}")
+    assert spvcfg.validate(data).findings == ()
