@@ -9,7 +9,16 @@ from functools import partial
 from pathlib import Path
 
 import spvcfg
-from devtools.bench import containers, page, planner, reducing, slow_inputs, workgroups, workloads
+from devtools.bench import (
+    containers,
+    page,
+    paths,
+    planner,
+    reducing,
+    slow_inputs,
+    workgroups,
+    workloads,
+)
 from devtools.bench.repairs import Repairs
 from devtools.bench.timing import costs, heading, ratio, row, run_once
 from devtools.generators import hazards
@@ -182,6 +191,7 @@ def main() -> None:
     parts["growth"], parts["uniformity"] = bench.growth, bench.uniformity
     parts["verdicts"], parts["simulator"] = bench.verdicts, workgroups.simulator
     parts["sources"] = partial(workgroups.sources, bench.ours, bench.theirs.with_name("glslang"))
+    parts["paths"] = lambda: paths.run(bench.ours, workloads.small(arguments.corpus))
     parts["fix"] = Repairs(bench.ours, bench.theirs).run
     parts["planner"] = partial(planner.run, bench.theirs, arguments.graphs)
     parts["reduce"] = partial(reducing.run, bench.ours)

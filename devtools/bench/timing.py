@@ -2,6 +2,8 @@
 
 import subprocess
 import sys
+import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,6 +32,16 @@ def costs(*commands: Command, status: int = 0, runs: int = 9, seconds: float = 1
             if sum(each.wall for each in so_far) < seconds:
                 so_far.append(run_once(command, status))
     return [Cost(*map(min, zip(*each, strict=True))) for each in taken]
+
+
+def best(work: Callable[[], object], runs: int) -> float:
+    """Milliseconds of CPU time, within this process."""
+    times = []
+    for _ in range(runs):
+        start = time.process_time()
+        work()
+        times.append(time.process_time() - start)
+    return 1000 * min(times)
 
 
 def row(*cells: object) -> None:

@@ -1,14 +1,12 @@
 """The simulator beside Oclgrind, its growth, and --sources beside the compiler alone."""
 
 import sys
-import time
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import spvcfg
 from devtools.bench import workloads
-from devtools.bench.timing import costs, heading, ratio, row
+from devtools.bench.timing import best, costs, heading, ratio, row
 from devtools.oracles.oclgrind import oclgrind
 from devtools.trials.races import compiled
 
@@ -56,15 +54,6 @@ def compile(n):
 list(ThreadPoolExecutor(len(os.sched_getaffinity(0))).map(compile, range({_VARIANTS})))"""
 
 
-def _best(work: Callable[[], object], runs: int) -> float:
-    times = []
-    for _ in range(runs):
-        start = time.process_time()
-        work()
-        times.append(time.process_time() - start)
-    return 1000 * min(times)
-
-
 def _check(module: bytes) -> None:
     report = spvcfg.validate(module)
     if report.findings or not report.simulation:
@@ -77,8 +66,8 @@ def simulator() -> None:
     for name, body in KERNELS.items():
         (module,) = compiled([_GLSL.format(size=256, body=body)])
         oclgrind().build(_OPENCL.format(body=body))
-        ours = _best(partial(_check, module), 20)
-        theirs = _best(partial(oclgrind().races, "work", (256, 1), [_COUNT], data), 3)
+        ours = best(partial(_check, module), 20)
+        theirs = best(partial(oclgrind().races, "work", (256, 1), [_COUNT], data), 3)
         row(name, f"{ours:.2f} ms", f"{theirs:.0f} ms", ratio(ours, theirs))
     heading("growth", "small", "eight times as large", "factor")
     step = "a[t] = data[t]; SYNC; data[t] += a[t ^ 1u]; SYNC;"
@@ -87,7 +76,7 @@ def simulator() -> None:
         "module": [(128, 100), (128, 800)],
     }.items():
         modules = compiled([_GLSL.format(size=size, body=step * n) for size, n in sizes])
-        small, large = (_best(partial(_check, each), 9) for each in modules)
+        small, large = (best(partial(_check, each), 9) for each in modules)
         row(name, f"{small:.2f} ms", f"{large:.2f} ms", f"{large / small:.1f}")
 
 

@@ -79,8 +79,3 @@ static inline bool add_to_slice(slice *s, ir_value n) {
     s->nodes[s->count++] = n;
     return true;
 }
-
-static inline bool changes_in(cfg_values *v, ir_value n, ir_label header) {
-    ir_label loop = cfg_fact_at(v, n, v->ir->nodes[n].block).variance.loop;
-    return loop != NONE && is_in_loop(v, loop, header);
-}

@@ -134,13 +134,16 @@ static ir_value coming_from(const cfg_values *v, ir_value n, ir_label parent, ir
 typedef struct {
     ir_label block;
     uint32_t tests, checked;
+    ir_label repeated; /* the loop into whose previous iteration it has gone back, or NONE */
 } path;
 
-/* A test of a phi is also one of the value that came along the edge. At a loop's header that is so
-   only in the first iteration. */
+/* A test of a phi is also one of the value that came along the edge. Once the path has gone back
+   into an earlier iteration, it is no longer known which iteration that is. */
 static path extended(cfg_values *v, path p, ir_label parent) {
-    path longer = {parent, cfg_add_edge_tests(v, parent, p.block, p.tests), p.tests};
-    FOR_TESTS(number, v, v->loop_kinds[p.block] ? 0 : p.tests, MOST_TESTS) {
+    bool knows_phis = !v->loop_kinds[p.block] || p.repeated == NONE;
+    path longer = {parent, cfg_add_edge_tests(v, parent, p.block, p.tests), p.tests,
+                   p.repeated == p.block ? NONE : p.repeated};
+    FOR_TESTS(number, v, knows_phis ? p.tests : 0, MOST_TESTS) {
         test t = test_at(v, number), earlier = t;
         earlier.left = coming_from(v, t.left, parent, p.block);
         earlier.right = coming_from(v, t.right, parent, p.block);
@@ -150,14 +153,48 @@ static path extended(cfg_values *v, path p, ir_label parent) {
     return longer;
 }
 
-/* The branches between a join and its dominator cannot matter if they all lead there. */
-static bool can_skip(cfg_values *v, path p) {
-    FOR_TESTS(number, v, v->ir->blocks[p.block].first_phi ? p.tests : 0, MOST_TESTS)
-        if (is_phi_of(v, test_at(v, number).left, p.block) ||
-            is_phi_of(v, test_at(v, number).right, p.block))
-            return false;
-    return !v->loop_kinds[p.block] && degree(&v->ir->predecessors, p.block) > 1 &&
-           cfg_is_inevitable(v, v->ir->dominators[p.block].parent, p.block);
+/* Along a back edge, only the tests of what the loop does not change still hold. */
+static path repeated(cfg_values *v, path p, ir_label latch) {
+    uint32_t kept = 0;
+    FOR_TESTS(number, v, p.tests, MOST_TESTS) {
+        test t = test_at(v, number);
+        if (!changes_in(v, t.left, p.block) && !changes_in(v, t.right, p.block) &&
+            !changes_in(v, v->numbers[t.left], p.block) &&
+            !changes_in(v, v->numbers[t.right], p.block))
+            kept = cfg_add_test(v, t, kept);
+    }
+    return (path){latch, cfg_add_edge_tests(v, latch, p.block, kept), kept, p.block};
+}
+
+/* The branches between a join and its dominator cannot matter if they all lead there. By block,
+   this finds how far back a search can skip so. */
+static bool find_skips(cfg_values *v) {
+    const cfg_ir *ir = v->ir;
+    if (v->skips_to || !(v->skips_to = NEW(v->arena, ir_label, ir->block_count)))
+        return v->skips_to;
+    for (ir_label b = 0; b < ir->block_count; b++) {
+        ir_label above = ir->dominators[b].parent;
+        v->skips_to[b] = above < b && !v->loop_kinds[b] && cfg_is_inevitable(v, above, b) &&
+                                 (degree(&ir->predecessors, b) > 1 || !ir->blocks[above].condition)
+                             ? v->skips_to[above]
+                             : b;
+    }
+    return true;
+}
+
+/* It must stop at a phi that the path has tested. */
+static ir_label skipped_to(const cfg_values *v, path p) {
+    ir_label found = v->skips_to[p.block];
+    FOR_TESTS(number, v, p.tests, MOST_TESTS)
+        for (uint32_t side = 0; side < 2; side++) {
+            const ir_node *node =
+                &v->ir
+                     ->nodes[v->numbers[side ? test_at(v, number).right : test_at(v, number).left]];
+            if (node->kind == IR_PHI && node->block > found &&
+                dominates(v->ir, node->block, p.block))
+                found = node->block;
+        }
+    return found;
 }
 
 static bool search(cfg_values *v, path start) {
@@ -170,15 +207,15 @@ static bool search(cfg_values *v, path start) {
         steps += p.tests == p.checked ? 1 : 4;
         v->search_budget.spent += p.tests == p.checked ? 1 : 16;
         if (v->search_budget.spent > v->search_budget.limit) return true;
+        p.block = skipped_to(v, p);
         if (!p.block || steps + degree(&ir->predecessors, p.block) >= MOST_STEPS) return true;
-        if (can_skip(v, p)) {
-            pending[count++] = (path){ir->dominators[p.block].parent, p.tests, p.tests};
-            continue;
-        }
         FOR_ADJACENT(parent, ir->predecessors, p.block) {
-            if (!is_reachable(ir, parent) || dominates(ir, p.block, parent)) continue;
-            if (parent > p.block || count == MOST_STEPS) return true; /* an irreducible loop */
-            if (cfg_can_take(v, parent, p.block)) pending[count++] = extended(v, p, parent);
+            bool is_back = dominates(ir, p.block, parent);
+            if (!is_reachable(ir, parent) || (is_back && p.repeated != NONE)) continue;
+            if ((parent > p.block && !is_back) || count == MOST_STEPS)
+                return true; /* irreducible */
+            if (cfg_can_take(v, parent, p.block))
+                pending[count++] = is_back ? repeated(v, p, parent) : extended(v, p, parent);
         }
     }
     return false;
@@ -194,7 +231,7 @@ bool cfg_can_happen(cfg_values *v, ir_label block, const ir_label *edges, uint32
         if (loop == NONE || is_in_loop(v, block, loop))
             tests = cfg_add_edge_tests(v, edges[i], edges[i + 1], tests);
     }
-    is_possible = is_possible && search(v, (path){block, tests, 0});
+    is_possible = is_possible && (!find_skips(v) || search(v, (path){block, tests, 0, NONE}));
     v->tests.count = kept;
     return is_possible;
 }

@@ -44,7 +44,8 @@ struct cfg_values {
 
     cfg_tree_node *loops;
     uint8_t *loop_kinds; /* by block: the cfg_loop_kind of the loop that it heads */
-    const cfg_tree_node *post_dominators;
+    const cfg_tree_node *post_dominators; /* these two are NULL until they are needed */
+    ir_label *skips_to;
 
     cfg_list tests;
     uint32_t *first_test; /* by block: the list of those that hold whenever it runs */
@@ -109,6 +110,11 @@ static inline bool is_in_loop(const cfg_values *v, ir_label block, ir_label head
 static inline variance combined(const cfg_values *v, variance a, variance b) {
     bool is_b_deeper = a.loop == NONE || (b.loop != NONE && is_in_loop(v, b.loop, a.loop));
     return (variance){is_b_deeper ? b.loop : a.loop, a.is_uniform && b.is_uniform};
+}
+
+static inline bool changes_in(cfg_values *v, ir_value n, ir_label header) {
+    ir_label loop = cfg_fact_at(v, n, v->ir->nodes[n].block).variance.loop;
+    return loop != NONE && is_in_loop(v, loop, header);
 }
 
 static inline test test_at(const cfg_values *v, uint32_t number) {

@@ -8,7 +8,7 @@ from spvcfg._module.module import Module
 from spvcfg._rules.places import outcome_label
 from spvcfg._rules.registry import Violation, Violations, execution_rule
 
-_MOVES_CODE = "the cure is to move code, and only the author knows where it belongs"
+_MOVES_CODE = "code must move, and only the author knows where it belongs"
 
 
 def _violation(breach: Breach, message: str, label: str, help: str) -> Violations:

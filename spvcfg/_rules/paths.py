@@ -84,7 +84,7 @@ def _variable_mark(found: UndefinedUse, module: Module) -> str:
 
 
 def _subject(found: UndefinedUse, module: Module) -> tuple[str, str, str]:
-    """What is undefined, the label of its source, and the cure."""
+    """What is undefined, the label of its source, and the help."""
     source, code = found.source, module.code
     if found.witness:
         return (
@@ -124,12 +124,12 @@ def _subject(found: UndefinedUse, module: Module) -> tuple[str, str, str]:
     undefined_values, "2.2.2, and OpUndef, OpVariable and OpUnreachable", repair=_UNKNOWN_VALUE
 )
 def undefined_value(found: UndefinedUse, module: Module) -> Violations:
-    """A value is written before it reaches an output, a buffer, an index or a branch.
+    """A value is written before it reaches a branch, an index, or memory that others read.
 
     One driver starts a variable at zero, and the next with whatever the register held. The same
     goes for a component, an `out` parameter, the result of a function that falls off its end, and a
-    word of workgroup memory. It is reported only if it is undefined on every path, or whenever one
-    branch goes one way.
+    word of workgroup memory. The operands of mesh and ray instructions count as uses too. A value
+    is reported only if it is undefined on every path, or whenever one branch goes one way.
 
     Example:
           OpEntryPoint Fragment %main "main" %colour  OpExecutionMode %main OriginUpperLeft

@@ -15,7 +15,7 @@ from spvcfg._native import lib
 from spvcfg._rules.registry import Finder, Violation, Violations, execution_rule
 from spvcfg._rules.remedies import Remedy
 
-_MOVES_CODE = "the cure is to move code, and only the author knows where it belongs"
+_MOVES_CODE = "code must move, and only the author knows where it belongs"
 _EXITS = {
     lib.CFG_SWITCH_BREAK: "a break",
     lib.CFG_LOOP_CONTINUE: "a continue",
@@ -114,7 +114,7 @@ def uniform_barrier(hazard: Hazard, module: Module) -> Violations:
           %join = OpLabel  OpControlBarrier %workgroup %workgroup %zero  OpReturn
     """
     scope = scope_name(hazard)
-    cures = {
+    fixes = {
         lib.CFG_RETURN: "guard the work with the condition rather than return",
         lib.CFG_LOOP_BREAK: "let all run the same number of iterations, and guard the work inside",
         lib.CFG_LOOP_CONTINUE: "guard the work with the condition rather than continue",
@@ -123,7 +123,7 @@ def uniform_barrier(hazard: Hazard, module: Module) -> Violations:
         hazard,
         f"only part of a {scope} may reach this barrier: {_cause(hazard, module)}",
         f"waits for the whole {scope}",
-        cures.get(hazard.exit, "move the barrier out of the branch, and guard only the work")
+        fixes.get(hazard.exit, "move the barrier out of the branch, and guard only the work")
         + ", so that every invocation gets here",
     )
 
@@ -153,14 +153,14 @@ def uniform_derivative(hazard: Hazard, module: Module) -> Violations:
     is_sample, scope = hazard.at.name.startswith("OpImage"), scope_name(hazard)
     what = "sample" if is_sample else "derivative"
     ahead = {lib.CFG_KILL: "discard", lib.CFG_RETURN: "return", lib.CFG_LOOP_BREAK: "loop"}
-    cures = [f"hoist the {what} above the {ahead.get(hazard.exit, 'branch')}"]
-    cures += ["give it explicit gradients or a level (textureGrad, textureLod)"] * is_sample
-    cures += ["demote in place of discard"] * (hazard.exit == lib.CFG_KILL)
+    fixes = [f"hoist the {what} above the {ahead.get(hazard.exit, 'branch')}"]
+    fixes += ["give it explicit gradients or a level (textureGrad, textureLod)"] * is_sample
+    fixes += ["demote in place of discard"] * (hazard.exit == lib.CFG_KILL)
     yield _violation(
         hazard,
         f"only part of a {scope} may reach this {what}: {_cause(hazard, module)}",
         "takes its level of detail from its neighbours" if is_sample else "needs its neighbours",
-        "; or ".join(cures),
+        "; or ".join(fixes),
     )
 
 
@@ -321,9 +321,9 @@ def uniform_lanes(hazard: Hazard, module: Module) -> Violations:
 def uniform_possible(hazard: Hazard, module: Module) -> Violations:
     """No branch ahead of a barrier or collective operation so much as looks divergent.
 
-    These are the hazards that spvcfg has cleared: by ranges, by terms that cancel, by constant
-    arguments, or by running the workgroup. A compiler that goes by where values come from, as those
-    for WGSL and HLSL do, may still refuse them. This rule is off unless it is selected.
+    These are the hazards that spvcfg has proved harmless: by ranges, by terms that cancel, or by
+    constant arguments. A compiler that goes by where values come from, as those for WGSL and HLSL
+    do, may still refuse them. This rule is off unless it is selected.
 
     Example:
           OpEntryPoint GLCompute %main "main" %id  OpExecutionMode %main LocalSize 64 1 1

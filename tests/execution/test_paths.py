@@ -52,6 +52,8 @@ UNDEFINED_IN_GLSL = [
     "uint x; if (t < 63) x = 1; dst[0] = x;!",
     "uint x; if (find(4, x)) dst[0] = 1; dst[1] = x;",
     "uint x, y; uaddCarry(count, mode, y); x = y; dst[0] = x;",
+    "uint x; for (uint i = 0; i < count; i++) if (mode < 2 || mode != 1) return; if (count == 0) x = 1; dst[0] = x;",
+    "uint x, i = 0; while (i < count) i++; if (i != 3) x = 1; dst[0] = x;!",
     "uint x; atomicMax(total, x);!",
 ]
 HELPERS = """uint last; void keep() { last = count; }
