@@ -17,10 +17,11 @@ if TYPE_CHECKING:
     from spvcfg._fix.results import Doubt, Refusal, Repair, Shape
     from spvcfg._pipeline.fix import FixResult
     from spvcfg._report.findings import Finding, Link, Ref, Witness
-    from spvcfg._report.report import Report
+    from spvcfg._report.report import Assumption, Report
 
 __version__ = VERSION
 __all__ = [
+    "Assumption",
     "Block",
     "Construct",
     "Doubt",
@@ -55,7 +56,7 @@ _HOMES = {
     **dict.fromkeys(["Doubt", "Refusal", "Repair", "Shape"], "_fix.results"),
     "Uniformity": "_api.uniformity",
     "Source": "_base.source",
-    "Report": "_report.report",
+    **dict.fromkeys(["Assumption", "Report"], "_report.report"),
 }
 
 if not TYPE_CHECKING:

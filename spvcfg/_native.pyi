@@ -16,7 +16,6 @@ class Pointer(Generic[_Item]):
 
 class cfg_access:
     def __getitem__(self, index: int) -> cfg_access: ...
-    origin: int
     at: int
     kind: int
     invocation: int
@@ -27,6 +26,11 @@ class cfg_added:
     label: int
     beside: int
     origin: int
+
+class cfg_added_barrier:
+    def __getitem__(self, index: int) -> cfg_added_barrier: ...
+    at: int
+    is_of_subgroup: int
 
 class cfg_allocation:
     def __getitem__(self, index: int) -> cfg_allocation: ...
@@ -83,6 +87,15 @@ class cfg_choice_of_input:
     def __getitem__(self, index: int) -> cfg_choice_of_input: ...
     address: int
     bits: int
+    test: int
+    unused: int
+
+class cfg_conflict:
+    def __getitem__(self, index: int) -> cfg_conflict: ...
+    doubt: int
+    first: int
+    second: int
+    variable: int
 
 class cfg_construct:
     def __getitem__(self, index: int) -> cfg_construct: ...
@@ -105,6 +118,9 @@ class cfg_dispatched:
     def __getitem__(self, index: int) -> cfg_dispatched: ...
     header: int
     entries: cfg_span
+
+class cfg_explorer:
+    def __getitem__(self, index: int) -> cfg_explorer: ...
 
 class cfg_extent:
     def __getitem__(self, index: int) -> cfg_extent: ...
@@ -130,11 +146,6 @@ class cfg_function:
     first_block: int
     block_count: int
     has_end: int
-
-class cfg_gap:
-    def __getitem__(self, index: int) -> cfg_gap: ...
-    outcome: int
-    at: int
 
 class cfg_graph:
     def __getitem__(self, index: int) -> cfg_graph: ...
@@ -183,19 +194,15 @@ class cfg_input:
     byte: int
     width: int
     is_float: int
-    run: int
-    unused: int
 
 class cfg_inputs:
     def __getitem__(self, index: int) -> cfg_inputs: ...
     usual: int
-    spread: int
-    workgroup: int
+    data: int
     seed: int
-    data_bound: int
     subgroup_size: int
-    lockstep: int
     choice_count: int
+    unused: int
     choices: cfg_choice_of_input
 
 class cfg_late_read:
@@ -307,11 +314,11 @@ class cfg_race:
     variable: int
     byte: int
     is_same_value: int
-    run: int
+    origin: int
     weak_barrier: int
     before: int
     after: int
-    follows_cut: int
+    guessed_test: int
 
 class cfg_redeclared:
     def __getitem__(self, index: int) -> cfg_redeclared: ...
@@ -365,70 +372,59 @@ class cfg_screening:
     at: int
     left_out: int
     has_strings: int
+    verdict: int
 
 class cfg_simulation:
     def __getitem__(self, index: int) -> cfg_simulation: ...
     outcome: int
+    verdict: int
+    gap: int
     size: Pointer[int]
+    tried_size: int
+    tried_sizes: int
+    subgroup_sizes: int
     runs: int
-    steps: int
-    latest_run: int
     has_failed: bool
-    is_exhaustive: bool
-    is_size_default: bool
+    rests_on_defaults: bool
     added_barrier_diverges: bool
-    steering: int
+    has_ended: bool
     overflows: int
     split: int
     inputs: cfg_input
     sites: cfg_site
+    conflicts: cfg_conflict
     races: cfg_race
     unwritten: cfg_unwritten_read
     watches: cfg_watch
     visits: cfg_visit
-    gaps: cfg_gap
-    gap_count: int
     input_count: int
     site_count: int
+    conflict_count: int
     race_count: int
     unwritten_count: int
     watch_count: int
     visit_count: int
-    accesses: cfg_list
-    simulator: cfg_simulator
+    explorer: cfg_explorer
 
 class cfg_simulation_request:
     def __getitem__(self, index: int) -> cfg_simulation_request: ...
     entry: int
     purpose: int
-    host: cfg_host
+    size: int
+    lockstep: int
+    pair: Pointer[int]
     watches: cfg_watch
-    added_barriers: Pointer[int]
+    added_barriers: cfg_added_barrier
     unrecorded: Pointer[int]
     watch_count: int
     added_barrier_count: int
     unrecorded_count: int
 
-class cfg_simulator:
-    def __getitem__(self, index: int) -> cfg_simulator: ...
-
 class cfg_site:
     def __getitem__(self, index: int) -> cfg_site: ...
-    origin: int
     at: int
     kind: int
-    bytes: int
-    rows: int
-    run: int
-    unknown_run: int
-    stray_run: int
-    partner: int
-    initialises: int
-    unwritten_run: int
-    has_value: int
-    must_be_defined: int
-    is_unrecorded: int
-    unused: int
+    coverage: int
 
 class cfg_span:
     def __getitem__(self, index: int) -> cfg_span: ...
@@ -488,9 +484,6 @@ class cfg_unwritten_read:
     inputs: cfg_inputs
     variable: int
     byte: int
-    run: int
-    is_refuted: int
-    is_written_later: int
 
 class cfg_values:
     def __getitem__(self, index: int) -> cfg_values: ...
@@ -509,8 +502,8 @@ class cfg_watch:
     present: int
     absent: int
     absent_end: int
+    unused: int
     inputs: cfg_inputs
-    origin: int
 
 class cfg_wrapped:
     def __getitem__(self, index: int) -> cfg_wrapped: ...
@@ -573,7 +566,9 @@ class _Library:
     CFG_ALIKE: int
     CFG_ALL_BLOCKS: int
     CFG_ALL_VALUES: int
+    CFG_ALL_WORDS: int
     CFG_ANY_POINTER: int
+    CFG_ASSUMED: int
     CFG_AS_VARIABLE_POINTER: int
     CFG_BARRIER_FLOW: int
     CFG_BUFFER_POINTERS: int
@@ -596,11 +591,11 @@ class _Library:
     CFG_COLLECTIVE_FLOW: int
     CFG_COLLECTIVE_OPERAND: int
     CFG_COMPUTE_ALL: int
+    CFG_CONFLICT: int
     CFG_CONSTANT_TEST: int
     CFG_CONTINUE: int
     CFG_CONTINUE_TARGET: int
     CFG_CROSSING_EDGES: int
-    CFG_CUT_LOOP: int
     CFG_CYCLE_CALLS: int
     CFG_DECLARED: int
     CFG_DEEP_FUNCTIONS: int
@@ -608,33 +603,34 @@ class _Library:
     CFG_DESCRIPTOR: int
     CFG_DESCRIPTOR_CAPABILITY: int
     CFG_DISPATCHED: int
-    CFG_DO_NOT_EXPLORE: int
+    CFG_DISTINCT_DATA: int
+    CFG_DISTINCT_INDEXES: int
+    CFG_DOUBTS: int
     CFG_DROPS_PHI: int
     CFG_EARLY_BLOCKS: int
     CFG_EARLY_USES: int
     CFG_ENDS_CONTINUE: int
     CFG_ENTRY_EDGES: int
+    CFG_EQUAL_DATA: int
+    CFG_EQUAL_VALUES: int
     CFG_ESCAPES: int
     CFG_FIND_HANGS: int
     CFG_FIND_RACES: int
+    CFG_FIND_SAME_VALUES: int
     CFG_FIND_UNDEFINED: int
     CFG_FITS: int
     CFG_FIXED_DESCRIPTOR: int
     CFG_FLAGGED: int
     CFG_FLOAT16: int
+    CFG_FORCED: int
     CFG_FOREIGN_CONTINUE: int
     CFG_FOREIGN_USES: int
     CFG_FORWARDED: int
-    CFG_FROM_COINCIDENCE: int
+    CFG_FOUND: int
     CFG_FROM_DATA: int
     CFG_FROM_DEFAULT: int
-    CFG_FROM_INPUTS: int
+    CFG_FROM_INPUT: int
     CFG_FROM_ITSELF: int
-    CFG_FROM_SHARED: int
-    CFG_FROM_SIZE: int
-    CFG_FROM_SKIPPING: int
-    CFG_FROM_SUBGROUP: int
-    CFG_FROM_TIMING: int
     CFG_FROM_UNKNOWN: int
     CFG_GROUP: int
     CFG_HANGS: int
@@ -671,20 +667,26 @@ class _Library:
     CFG_MERGE_BLOCK: int
     CFG_MISMATCHING_PHIS: int
     CFG_MISPLACED: int
+    CFG_MIXED_DATA: int
     CFG_MOST_CHOICES: int
     CFG_MOST_FINDINGS: int
     CFG_MOVES_DEFINITION: int
     CFG_NAMES: int
     CFG_NEEDS_MORE: int
+    CFG_NEEDS_NO_ADDRESS: int
     CFG_NESTS_TOO_DEEP: int
+    CFG_NEVER_RUNS: int
     CFG_NONE: int
     CFG_NOTHING_TO_SIMULATE: int
+    CFG_NOT_CHECKED: int
     CFG_NOT_REPEATABLE: int
+    CFG_NOT_SHARED: int
     CFG_NO_EXIT: int
     CFG_NO_FIT: int
     CFG_NO_LOOP: int
     CFG_NO_MORE_IDS: int
     CFG_NO_PLAN: int
+    CFG_NO_VERDICT: int
     CFG_NO_WORKGROUP_SIZE: int
     CFG_ODD_BACK_EDGES: int
     CFG_ODD_CALLS: int
@@ -704,6 +706,8 @@ class _Library:
     CFG_OF_ITERATIONS: int
     CFG_OF_VALUE: int
     CFG_ONCE: int
+    CFG_ONE_PASSES: int
+    CFG_ONLY_PASS: int
     CFG_OPAQUE_PHIS: int
     CFG_OPEN_BLOCKS: int
     CFG_ORDERED: int
@@ -716,9 +720,12 @@ class _Library:
     CFG_PLAIN_JOINS: int
     CFG_POINTERS: int
     CFG_PRIMITIVE: int
+    CFG_PROVED: int
     CFG_QUAD: int
     CFG_RACE: int
     CFG_RACES: int
+    CFG_RANDOM_DATA: int
+    CFG_REACHED: int
     CFG_READS: int
     CFG_READS_ATOMICALLY: int
     CFG_REDECLARED: int
@@ -763,16 +770,16 @@ class _Library:
     CFG_TOO_LARGE: int
     CFG_TOO_MANY_COPIES: int
     CFG_UNCHANGED_TEST: int
+    CFG_UNDECIDED: int
     CFG_UNDECLARED: int
     CFG_UNDEFINED: int
     CFG_UNDOMINATED_USES: int
-    CFG_UNFINISHED_RUN: int
     CFG_UNFIT_DEFAULTS: int
     CFG_UNIFORMITY: int
     CFG_UNKNOWN: int
+    CFG_UNKNOWN_ADDRESS: int
     CFG_UNMERGED_FORKS: int
     CFG_UNMODELLED_ACCESS: int
-    CFG_UNREACHED_ACCESS: int
     CFG_UNWRITTEN_READ: int
     CFG_WATCHED: int
     CFG_WORKGROUP_POINTERS: int
@@ -855,7 +862,7 @@ class _Library:
     def cfg_replay(self, _0: cfg_simulation, _1: cfg_inputs, _2: Pointer[int], _3: Pointer[int], /) -> None: ...
     def cfg_rewrite(self, _0: cfg_module, _1: cfg_request, _2: int, _3: Pointer[int], _4: int, _5: int, /) -> cfg_rewritten: ...
     def cfg_screen(self, _0: cfg_module, _1: int, /) -> cfg_screening: ...
-    def cfg_screen_workgroups(self, _0: cfg_module, /) -> cfg_screening: ...
+    def cfg_screen_workgroups(self, _0: cfg_module, _1: bool, /) -> cfg_screening: ...
     def cfg_select(self, _0: cfg_module, _1: bytes, _2: Pointer[int], /) -> int: ...
     def cfg_simulate(self, _0: cfg_module, _1: cfg_simulation_request, /) -> cfg_simulation: ...
     def cfg_simulated_word(self, _0: cfg_simulation, _1: int, _2: int, _3: int, _4: bool, /) -> int: ...

@@ -29,8 +29,8 @@ static void replay_findings(cfg_simulation *found) {
 static void simulate(cfg_module *m, word_offset entry) {
     const cfg_list *watched = &m->indexes[CFG_WATCHED], *all = &m->tables.instructions;
     cfg_watch watches[MOST_WATCHES] = {0};
-    word_offset barrier = all->items[m->word_count % all->count];
-    cfg_simulation_request request = {entry, m->word_count % 3 ? CFG_FIND_RACES : 0, m->host, watches, &barrier, all->items, 0, m->word_count % 2, m->word_count % 5 ? 0 : all->count / 2};
+    cfg_added_barrier barrier = {all->items[m->word_count % all->count], m->word_count / 2 % 2};
+    cfg_simulation_request request = {entry, m->word_count % 3 ? CFG_FIND_RACES | (m->word_count & CFG_FIND_SAME_VALUES) : 0, 0, m->word_count % 7 ? 0 : 8, {0}, watches, &barrier, all->items, 0, m->word_count % 2, m->word_count % 5 ? 0 : all->count / 2};
     for (; request.watch_count < watched->count && request.watch_count < MOST_WATCHES; request.watch_count++)
         watches[request.watch_count] = (cfg_watch){.at = watched->items[request.watch_count], .scope = 1u << request.watch_count % 4, .operand = request.watch_count % 3 ? 0 : m->word_count % 64};
     cfg_simulation *found = cfg_simulate(m, &request);
@@ -42,7 +42,7 @@ static void simulate(cfg_module *m, word_offset entry) {
 void run_workgroups(cfg_module *m) {
     word_offset *entries = malloc((m->indexes[CFG_SETTINGS].count + 1) * sizeof *entries);
     if (m->word_count % 4) m->host = (cfg_host){.workgroup_size = {m->word_count % 70 + 1, m->word_count % 2 + 1, 1}};
-    (void)cfg_screen_workgroups(m);
+    (void)cfg_screen_workgroups(m, m->word_count % 2);
     if (entries && cfg_workgroup_entries(m, entries)) simulate(m, entries[0]);
     free(entries);
     const cfg_paths *paths = cfg_find_paths(m, CFG_FIND_UNDEFINED | CFG_FIND_HANGS);

@@ -158,6 +158,12 @@ def oclgrind(given):
 
 
 @trial
+def verdicts(given):
+    """counts the verdicts on races of the modules of --from"""
+    return partial(races.verdicts_trial, given.llama), files(given)
+
+
+@trial
 def barriers(given):
     """takes each barrier in turn out of the modules of --from"""
     return partial(races.barriers_trial, given.llama), files(given)

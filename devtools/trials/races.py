@@ -1,4 +1,4 @@
-"""Trials of the simulator: against its twin and Oclgrind, and on real shaders less a barrier."""
+"""Trials of the check for races: against its twin and Oclgrind, and on real shaders less a barrier."""
 
 import subprocess
 import tempfile
@@ -14,15 +14,16 @@ from devtools.oracles.workgroup_twin import Twin
 from devtools.trials.divergence import optimised
 from spvcfg._base.options import DEFAULTS
 from spvcfg._binary import op
-from spvcfg._execution.simulation import Inputs, Simulation, workgroup_entries
+from spvcfg._execution.simulation import Choice, Inputs, Request, Simulation, workgroup_entries
 from spvcfg._module.code import Instruction
 from spvcfg._module.module import open_module
 from spvcfg._module.source_lines import Sources
 from spvcfg._native import lib
+from spvcfg._report.outcomes import VERDICTS
 from spvcfg._rules import RULES
 
 BATCH, RANDOM_RUNS = 50, 3
-EXACTLY = lib.CFG_FIND_RACES | lib.CFG_COMPUTE_ALL | lib.CFG_DO_NOT_EXPLORE
+EXACTLY = Request(lib.CFG_FIND_RACES | lib.CFG_COMPUTE_ALL)
 
 
 def compiled(sources, *flags, stage="comp"):
@@ -81,25 +82,19 @@ def twin_trial(seed, is_plain, numbers):
         for _ in range(RANDOM_RUNS):
             addresses = (simulation.address_of(ids.get("inputs", 0), 4 * i) for i in range(INPUTS))
             choices = (
-                tuple(zip(addresses, random_inputs(random), strict=True)) if "inputs" in ids else ()
+                tuple(map(Choice, addresses, random_inputs(random))) if "inputs" in ids else ()
             )
             twin = Twin(
                 kernel, *inputs_of(simulation, Inputs(seed=random.randrange(99), choices=choices))
             )
-            ours = {lines_of(module, race) for race in simulation.races}
+            ours = {lines_of(module, race) for race in simulation.latest_races}
             memory = {
                 a: [simulation.word(ids[a], 4 * i) for i in range(WORDS)]
                 for a in ARRAYS
                 if a in ids
             }
-            by_data = {s.at for s in simulation.sites if s.origin & lib.CFG_FROM_DATA}
-            by_data = {
-                module.once(Sources, module.code).of(Instruction(module.code, at)).line
-                for at in by_data
-            }
-            sure = [pair for pair in twin.races if not pair <= by_data]
             # The optimiser drops loads whose value is never stored.
-            is_right = ours <= twin.races and (bool(ours) == bool(sure) or not is_plain)
+            is_right = ours <= twin.races and (bool(ours) == bool(twin.races) or not is_plain)
             is_right &= bool(twin.races) or memory.items() <= twin.memory.items()
             counts[
                 ("runs with a race" if twin.races else "runs with equal memory")
@@ -145,7 +140,7 @@ def oclgrind_trial(seed, numbers):
                 if verdict
                 else f"FAILED {numbers[i]}: {set(pair)}"
             ] += 1
-            counts["findings with a cure"] += bool(each.cure)
+            counts["findings with a place for a barrier"] += bool(each.remedy.place)
         theirs, start = set(), time.process_time()
         for _ in range(RANDOM_RUNS):
             theirs |= judge.races(
@@ -185,40 +180,41 @@ def llama_constants(module):
         return dict(enumerate((128, 64, 64, 32, 32, 32, 2, *tile, 32)))
     if ids == {0, 1, 2}:  # of a matrix and a vector
         return {0: 32, 1: 2, 2: 1}
-    is_open = (
-        lib.cfg_screen_workgroups(module.facts).seen & lib.CFG_OUTCOME == lib.CFG_NO_WORKGROUP_SIZE
-    )
-    return {0: 128} if is_open else {}
+    sizes = (lib.cfg_size_under(module.facts, each.offset, 0) for each in workgroup_entries(module))
+    return {0: 128} if any(size.is_default and size.bits <= 1 for size in sizes) else {}
+
+
+def _verdict(module):
+    """With the findings of `race-shared`, which may take a verdict back."""
+    found = mistakes(RULES["race-shared"].find(module, "race-shared"))
+    return VERDICTS[module.races], found
+
+
+def _opened(has_host, path):
+    data = Path(path).read_bytes()
+    constants = llama_constants(open_module(data)) if has_host else {}
+    spec = tuple((str(id), str(value)) for id, value in constants.items())
+    return open_module(data, DEFAULTS._replace(spec=spec))
+
+
+def verdicts_trial(has_host, path):
+    verdict, _ = _verdict(_opened(has_host, path))
+    note = f"NOTE {verdict}: {Path(path).name}"
+    return Counter([verdict or "without workgroup memory"] + [note] * (verdict == "found"))
 
 
 def barriers_trial(has_host, path):
     """Takes each barrier out in turn."""
-    data, counts = Path(path).read_bytes(), Counter()
-    constants = llama_constants(open_module(data)) if has_host else {}
-    options = DEFAULTS._replace(
-        spec=tuple((str(id), str(value)) for id, value in constants.items())
-    )
-    whole = open_module(data, options)
-    outcome = lib.cfg_screen_workgroups(whole.facts).seen
-    if outcome & lib.CFG_SAW_FAULT or (outcome & lib.CFG_OUTCOME) in (
-        lib.CFG_NOTHING_TO_SIMULATE,
-        lib.CFG_NO_WORKGROUP_SIZE,
-    ):
-        return Counter(
-            [
-                f"NOTE {Path(path).name} races as it is"
-                if outcome & lib.CFG_SAW_FAULT
-                else "shaders not simulated"
-            ]
-        )
+    whole, counts = _opened(has_host, path), Counter()
+    before, _ = _verdict(whole)
+    if before not in ("proved", "assumed"):
+        return Counter([f"shaders left out, as {before or 'without workgroup memory'}"])
     for number, barrier in enumerate(whole.code.with_opcodes([op.ControlBarrier])):
-        damaged = open_module(without_instruction(data, barrier), options)
-        found = mistakes(RULES["race-shared"].find(damaged, "race-shared"))
+        damaged = open_module(without_instruction(whole.data, barrier), whole.options)
+        verdict, found = _verdict(damaged)
         counts["barriers"] += 1
-        counts["barriers that are missed when gone"] += bool(found)
+        counts[f"barriers whose absence is {verdict}"] += 1
         counts["barriers whose absence gives one finding"] += len(found) == 1
-        counts["barriers whose absence gives a cure"] += any(each.cure for each in found)
-        counts[
-            f"NOTE quiet: {Path(path).name} without barrier {number}, at byte {4 * barrier.offset}"
-        ] += not found
+        counts["barriers whose absence gives a place"] += any(each.remedy.place for each in found)
+        counts[f"NOTE {verdict}: {Path(path).name} without barrier {number}"] += not found
     return counts

@@ -89,6 +89,8 @@ static uint64_t reversed_bits(uint64_t a, uint32_t width) {
     X(OpConvertSToF, cfg_float_bits((double)as_signed(a, o.width), o.result_width))            \
     X(MUL_HIGH_UNSIGNED, multiply_high(a, b, o.width))                                         \
     X(MUL_HIGH_SIGNED, multiply_high(a, b, o.width) - (a & sign ? b : 0) - (b & sign ? a : 0)) \
+    X(EXTENDED + GlslUClamp, a < b ? b : a > c ? c : a)                                        \
+    X(EXTENDED + GlslSClamp, (a ^ sign) < (b ^ sign) ? b : (a ^ sign) > (c ^ sign) ? c : a)    \
     X(EXTENDED + GlslSAbs, a & sign ? 0 - a : a)                                               \
     X(EXTENDED + GlslSSign, a & sign ? ~UINT64_C(0) : a != 0)                                  \
     X(EXTENDED + GlslFindILsb, highest_bit(a & (0 - a)))                                       \
@@ -115,6 +117,14 @@ static uint64_t reversed_bits(uint64_t a, uint32_t width) {
     X(EXTENDED + GlslRoundEven, rint(x))                 \
     X(EXTENDED + GlslFract, x - floor(x))                \
     X(EXTENDED + GlslSqrt, sqrt(x))                      \
+    X(EXTENDED + GlslInverseSqrt, 1 / sqrt(x))           \
+    X(EXTENDED + GlslSin, sin(x))                        \
+    X(EXTENDED + GlslCos, cos(x))                        \
+    X(EXTENDED + GlslTanh, tanh(x))                      \
+    X(EXTENDED + GlslExp, exp(x))                        \
+    X(EXTENDED + GlslLog, log(x))                        \
+    X(EXTENDED + GlslFClamp, fmin(fmax(x, y), z))        \
+    X(EXTENDED + GlslNClamp, fmin(fmax(x, y), z))        \
     X(EXTENDED + GlslExp2, exp2(x))                      \
     X(EXTENDED + GlslLog2, log2(x))                      \
     X(EXTENDED + GlslPow, pow(x, y))                     \

@@ -128,7 +128,9 @@ static void note_decoration(cfg_globals *g, word_offset at) {
     } else if (kind == DecorationOffset || kind == DecorationArrayStride ||
                kind == DecorationSpecId || kind == DecorationBlock ||
                kind == DecorationBufferBlock || kind == DecorationNonWritable ||
-               kind == DecorationVolatile || kind == DecorationCoherent) {
+               kind == DecorationVolatile || kind == DecorationCoherent ||
+               kind == DecorationMatrixStride || kind == DecorationRowMajor) {
+        g->has_matrix_strides |= kind == DecorationMatrixStride;
         uint32_t member = is_of_member ? decorated_member(m, at) : NONE;
         keyed_decoration row = {cfg_decoration_key(id, member, kind), at, 0};
         APPEND(g->arena, &g->decorations, row);

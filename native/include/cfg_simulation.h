@@ -1,4 +1,4 @@
-/* Runs one workgroup on made-up inputs. simulate/simulator.h says how. */
+/* Proves a workgroup free of races, or finds a run that shows one. See explore/explorer.h. */
 #pragma once
 #include "cfg_module.h"
 
@@ -6,111 +6,123 @@
 #define CFG_MOST_CHOICES 16
 #define CFG_MOST_FINDINGS 1024 /* of each cfg_finding_kind */
 
+/* How much of an entry point was examined, from the best to the worst. */
 enum cfg_outcome {
     CFG_NOTHING_TO_SIMULATE,
     CFG_SIMULATED,
-    /* These three are only in gaps: what the runs did show is as good as under CFG_SIMULATED. */
-    CFG_UNREACHED_ACCESS,  /* no run reached it, and other inputs might */
-    CFG_CUT_LOOP,          /* a loop of a fixed length was never run to its end */
-    CFG_UNFINISHED_RUN,    /* on some inputs, the run did not come to its end */
     CFG_UNMODELLED_ACCESS, /* some access to workgroup memory could not be followed */
-    CFG_UNFIT_DEFAULTS,    /* for the caller: its races rest on defaults that do not fit */
-    CFG_OUT_OF_BOUNDS,     /* every run stores past the end of a shared variable */
-    CFG_OVER_BUDGET,       /* no run came to its end */
+    CFG_UNFIT_DEFAULTS,    /* its races rest on defaults that do not fit each other */
+    CFG_OUT_OF_BOUNDS,     /* an access leaves its shared array */
+    CFG_OVER_BUDGET,       /* the pass did not come to its end */
     CFG_TOO_LARGE,
-    CFG_NO_WORKGROUP_SIZE
+    CFG_NO_WORKGROUP_SIZE /* it is a placeholder, and none of the usual sizes fits */
 };
 
-/* Something that the runs left out: a cfg_outcome, and an instruction that it concerns, or 0. */
-typedef struct {
-    uint32_t outcome;
-    word_offset at;
-} cfg_gap;
+/* What is known of its races, from the best to the worst. */
+enum cfg_verdict {
+    CFG_NO_VERDICT,
+    CFG_PROVED,
+    CFG_ASSUMED,
+    CFG_UNDECIDED,
+    CFG_NOT_CHECKED,
+    CFG_FOUND
+};
 
 enum cfg_finding_kind { CFG_RACE, CFG_SAME_VALUE, CFG_UNWRITTEN_READ };
 
-/* What a value was computed from. The lower bits stand for the rows of `inputs`. */
-#define CFG_FROM_INPUTS 0x0000FFFFFFFFFFFF
-#define CFG_FROM_UNKNOWN 0x0001000000000000     /* an operation that is not modelled */
-#define CFG_FROM_DATA 0x0002000000000000        /* made-up data that differs between invocations */
-#define CFG_FROM_COINCIDENCE 0x0004000000000000 /* a test of such data for equality */
-#define CFG_FROM_DEFAULT 0x0008000000000000     /* a specialisation constant that was not set */
-#define CFG_FROM_SUBGROUP 0x0010000000000000    /* the subgroup size */
-#define CFG_FROM_SHARED 0x0020000000000000      /* workgroup memory, or another invocation */
-#define CFG_FROM_TIMING 0x0040000000000000      /* an atomic, or a buffer that is being written */
-#define CFG_FROM_SIZE 0x0080000000000000        /* an input that no remainder or mask has bounded */
-#define CFG_FROM_SKIPPING 0x0100000000000000    /* unknown only since a loop of reads was skipped */
+/* What a value of a run was computed from. */
+enum cfg_origin {
+    CFG_FROM_INPUT = 1,   /* a word that all invocations read alike */
+    CFG_FROM_DATA = 2,    /* any other word of a buffer or an image */
+    CFG_FROM_UNKNOWN = 4, /* an operation that is not modelled */
+    CFG_FROM_DEFAULT = 8  /* a specialisation constant that was not set */
+};
 
-/* All the inputs of one run. Any word that is not chosen has a made-up value. */
+/* The word at an address has these bits; or each word of a variable, if the address is its
+   cfg_address_of less CFG_ALL_WORDS. With CFG_FORCED the address is a value of the IR instead,
+   which gets them whatever it is computed from; `test` is the comparison that asked for that. */
+#define CFG_ALL_WORDS 0x8000000000
+#define CFG_FORCED 0x8000000000000000
 typedef struct {
     uint64_t address, bits;
+    word_offset test, unused;
 } cfg_choice_of_input;
+
+/* How the words that are not chosen are made up. */
+enum cfg_data {
+    CFG_RANDOM_DATA,  /* any bits */
+    CFG_MIXED_DATA,   /* small numbers, those near the module's constants, and any bits */
+    CFG_EQUAL_DATA,   /* one such number for all of a variable */
+    CFG_DISTINCT_DATA /* neighbouring integers differ, and are below the workgroup's size */
+};
+
+/* All the inputs of one run. */
 typedef struct {
-    uint32_t usual;      /* of each push constant, uniform and kernel argument */
-    uint32_t spread;     /* or if this is not 0, each of those is its own number, below this */
-    uint32_t workgroup;  /* its id along x */
-    uint32_t seed;       /* of the data in buffers */
-    uint32_t data_bound; /* the data are below this; 0 for any bits */
+    uint32_t
+        usual;     /* of each push constant, uniform and kernel argument; CFG_NONE for mixed ones */
+    uint32_t data; /* a cfg_data */
+    uint32_t seed; /* of the data, and of the order in which atomics take effect */
     uint32_t subgroup_size;
-    uint32_t lockstep; /* runs of this many invocations are taken to be in order; 0 for none */
-    uint32_t choice_count;
+    uint32_t choice_count, unused;
     cfg_choice_of_input choices[CFG_MOST_CHOICES];
 } cfg_inputs;
 
-/* A word that all invocations read alike, or one of the data that was chosen. */
+/* A word that all invocations of the latest run read alike. */
 typedef struct {
-    uint64_t address;
-    uint64_t bits;   /* in the latest run that read it */
+    uint64_t address, bits;
     spv_id variable; /* or parameter, or image query; 0 for a built-in, or for a device address */
     uint32_t byte;   /* for a built-in: 0, 4, 8 are WorkgroupId, and 12, 16, 20 NumWorkgroups */
-    uint32_t width, is_float, run, unused;
+    uint32_t width, is_float;
 } cfg_input;
 
 enum cfg_access_kind { CFG_READS, CFG_WRITES, CFG_READS_ATOMICALLY, CFG_WRITES_ATOMICALLY };
 
+/* What the pass has seen of an access, from the best to the worst. */
+enum cfg_coverage { CFG_NEVER_RUNS, CFG_NEEDS_NO_ADDRESS, CFG_REACHED, CFG_UNKNOWN_ADDRESS };
+
 /* An instruction that touches workgroup memory. */
 typedef struct {
-    uint64_t origin; /* of its addresses, in the latest run */
     word_offset at;
-    uint32_t kind, bytes;
-    uint32_t rows;            /* of a cooperative matrix; 0 for any other access */
-    uint32_t run;             /* the latest that reached it, from 1 */
-    uint32_t unknown_run;     /* and that did so only on an unknown address or condition */
-    uint32_t stray_run;       /* and out of bounds */
-    uint32_t partner;         /* the site of its latest conflict, from 1 */
-    uint32_t initialises;     /* it is an atomic that ignores what was there */
-    uint32_t unwritten_run;   /* the latest in which it read a word that none had written */
-    uint32_t has_value;       /* what it stores is computed */
-    uint32_t must_be_defined; /* what it reads is certain to be used */
-    uint32_t is_unrecorded;   /* see the request */
-    uint32_t unused;
+    uint32_t kind, coverage;
 } cfg_site;
 
 typedef struct {
-    uint64_t origin; /* of its address; and of its condition, the bits UNKNOWN and COINCIDENCE */
     word_offset at;
     uint32_t kind, invocation, is_collective;
 } cfg_access;
 
-/* Two accesses that nothing orders, in the order in which the simulator made them. */
+/* Two accesses of one run that nothing orders, in the order in which it made them. */
 typedef struct {
     cfg_access first, second;
     cfg_inputs inputs;
     spv_id variable;
-    uint32_t byte, is_same_value, run;
+    uint32_t byte, is_same_value;
+    uint32_t origin;           /* of the second one's address */
     word_offset weak_barrier;  /* one between them that does not order them, or 0 */
     word_offset before, after; /* the barriers around them, or 0 */
-    uint32_t follows_cut;      /* a long loop had been cut short */
+    word_offset guessed_test;  /* a branch before them on a value that is not modelled, or 0 */
 } cfg_race;
+
+/* What stands between the pass and a proof. The first three are assumptions. */
+enum cfg_doubt {
+    CFG_DISTINCT_INDEXES, /* those that a store takes from data differ between invocations */
+    CFG_ONE_PASSES,       /* at most one invocation passes a test on data ahead of a store */
+    CFG_EQUAL_VALUES,     /* stores of one value are harmless */
+    CFG_CONFLICT,         /* two accesses that the pass cannot order */
+    CFG_NOT_SHARED        /* an access that the Vulkan memory model leaves unordered by barriers */
+};
+typedef struct {
+    uint32_t doubt;
+    word_offset first, second;
+    spv_id variable;
+} cfg_conflict;
 
 /* A read of a word that no invocation has written. */
 typedef struct {
     cfg_access read;
     cfg_inputs inputs;
     spv_id variable;
-    uint32_t byte, run;
-    uint32_t is_refuted;       /* another run wrote all that it read there */
-    uint32_t is_written_later; /* in the same run */
+    uint32_t byte;
 } cfg_unwritten_read;
 
 /* An instruction that needs all invocations of a cfg_scope; or, if `operand` is not 0, one value of
@@ -121,25 +133,33 @@ typedef struct {
     spv_id operand;
     /* The rest is filled in. */
     uint32_t has_witness, present, absent;
-    word_offset absent_end; /* where the absent one has returned; 0 if it has not */
+    word_offset absent_end, unused; /* where the absent one has returned; 0 if it has not */
     cfg_inputs inputs;
-    uint64_t origin; /* of the operand */
 } cfg_watch;
 
 enum cfg_purpose {
-    CFG_FIND_RACES = 1,
-    CFG_COMPUTE_ALL =
-        2, /* every value that is stored to workgroup memory, with no loop cut short */
-    CFG_DO_NOT_EXPLORE = 4
+    CFG_FIND_RACES = 1,       /* the pass, and then runs to confirm its conflicts */
+    CFG_FIND_SAME_VALUES = 2, /* also to confirm that stores of one value meet */
+    CFG_ONLY_PASS = 4,
+    CFG_COMPUTE_ALL = 8 /* no search; a replay computes all that is stored to workgroup memory */
 };
+
+/* A barrier that runs just ahead of an instruction. */
+typedef struct {
+    word_offset at;
+    uint32_t is_of_subgroup;
+} cfg_added_barrier;
+
 typedef struct {
     word_offset entry;
     uint32_t purpose;
-    cfg_host host;
+    uint32_t size;       /* along x, in place of a placeholder; or 0 to try the usual ones */
+    uint32_t lockstep;   /* subgroups of this size are taken to run in lockstep; or 0 */
+    word_offset pair[2]; /* if they are not 0, no other accesses are examined */
     const cfg_watch *watches;
-    const word_offset *added_barriers; /* each runs just ahead of that instruction */
-    /* Accesses that no later one is compared with. Only the latest accesses to a word are kept, so
-       these would hide the races of earlier ones. */
+    const cfg_added_barrier *added_barriers;
+    /* Accesses that no later one is compared with. Only two accesses to a word are kept, so these
+       would hide the races of others. */
     const word_offset *unrecorded;
     uint32_t watch_count, added_barrier_count, unrecorded_count;
 } cfg_simulation_request;
@@ -150,34 +170,38 @@ typedef struct {
     uint32_t invocations; /* bit 0 for the first, and bit 1 for the second */
 } cfg_visit;
 
-typedef struct cfg_simulator cfg_simulator;
+typedef struct cfg_explorer cfg_explorer;
 typedef struct {
-    uint32_t outcome, size[3], runs, steps, latest_run;
-    bool has_failed;      /* for lack of memory */
-    bool is_exhaustive;   /* every run came to its end, with no loop cut short */
-    bool is_size_default; /* the host could set another */
+    uint32_t outcome, verdict;
+    word_offset gap; /* the instruction that an outcome other than CFG_SIMULATED concerns, or 0 */
+    uint32_t size[3];
+    uint32_t tried_size;     /* along x, if `size` stands in for a placeholder; else 0 */
+    uint32_t tried_sizes;    /* for a placeholder: the sum of those at which there is no conflict */
+    uint32_t subgroup_sizes; /* the sum of those that were tried; 0 if they play no part */
+    uint32_t runs;
+    bool has_failed;        /* for lack of memory */
+    bool rests_on_defaults; /* some specialisation constant that it needs is not set */
     bool added_barrier_diverges;
-    uint64_t steering;  /* the origins of all conditions */
+    bool has_ended;     /* the latest replay came to its end */
     uint32_t overflows; /* bit i: there are more of cfg_finding_kind i than are listed */
     word_offset split;  /* in a replay: the latest branch at which the traced ones diverged */
     cfg_input *inputs;
     cfg_site *sites;
+    cfg_conflict *conflicts;
     cfg_race *races;
     cfg_unwritten_read *unwritten;
     cfg_watch *watches;
     cfg_visit *visits;
-    cfg_gap *gaps; /* of the exploration, the worst first. A replay leaves them as they are */
-    uint32_t gap_count, input_count, site_count, race_count, unwritten_count, watch_count,
+    uint32_t input_count, site_count, conflict_count, race_count, unwritten_count, watch_count,
         visit_count;
-    cfg_list accesses; /* the offsets of all that touch workgroup memory, with or without a site */
-    cfg_simulator *simulator;
+    cfg_explorer *explorer;
 } cfg_simulation;
 
-/* Explores inputs for one entry point. NULL without memory. The module must outlive the result. */
-cfg_simulation *cfg_simulate(const cfg_module *m, const cfg_simulation_request *request);
+/* Examines one entry point. NULL without memory. The module must outlive the result. */
+cfg_simulation *cfg_simulate(cfg_module *m, const cfg_simulation_request *request);
 void cfg_end_simulation(cfg_simulation *simulation);
 
-/* Forgets what was found, and makes just one run. It traces two invocations, unless they are
+/* Forgets what runs have found, and makes just one. It traces two invocations, unless they are
    CFG_NONE, and ends at a race between the two instructions `until`, or at a witness for the first.
  */
 void cfg_replay(cfg_simulation *simulation, const cfg_inputs *inputs, const uint32_t *traced,
@@ -197,7 +221,7 @@ uint32_t cfg_indexes_of(cfg_simulation *simulation, spv_id variable, uint32_t by
 /* The entry points that have workgroups. `entries` needs room for all. */
 uint32_t cfg_workgroup_entries(const cfg_module *m, word_offset *entries);
 
-enum cfg_sighting {
+enum cfg_observation {
     CFG_OUTCOME = 15,
     CFG_SAW_FAULT = 16,
     CFG_SAW_SAME_VALUE = 32,
@@ -205,11 +229,12 @@ enum cfg_sighting {
     CFG_SAW_SEVERAL_GAPS = 128 /* more than one entry point has a gap */
 };
 typedef struct cfg_screening {
-    uint32_t seen;         /* the worst cfg_outcome of any gap or run, plus cfg_sighting bits */
+    uint32_t seen;         /* the worst cfg_outcome, plus cfg_observation bits */
     word_offset entry, at; /* of that gap */
-    word_offset left_out;  /* from this entry point on, none was simulated; or 0 */
+    word_offset left_out;  /* the first entry point for which no time was left, or 0 */
     uint32_t has_strings;  /* as in the module; without them, no comment can accept the gap */
+    uint32_t verdict;      /* the worst */
 } cfg_screening;
 
-/* Simulates every entry point that has workgroup memory, once. */
-cfg_screening cfg_screen_workgroups(cfg_module *m);
+/* Examines every entry point that has workgroup memory, once. */
+cfg_screening cfg_screen_workgroups(cfg_module *m, bool finds_same_values);

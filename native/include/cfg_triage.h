@@ -7,7 +7,8 @@ enum cfg_analyses {
     CFG_SAME_VALUES = 4,
     CFG_UNDEFINED = 8,
     CFG_HANGS = 16,
-    CFG_ONCE = 32
+    CFG_ONCE = 32,
+    CFG_DOUBTS = 64 /* then all but a proof is suspect */
 };
 
 /* Runs the analyses that are asked for. `seen` is CFG_IS_SUSPECT if a rule might fire for more

@@ -42,7 +42,6 @@ typedef struct {
     ir_label block;   /* the one that is being filled */
     cfg_list nodes, operands, places, blocks, leaves;
     cfg_list variables, slots, accesses;
-    bool runs_unseen_code; /* which may write any Private variable */
 } builder;
 
 /* nodes.c. Without memory, a new node is UNKNOWN_VALUE. */

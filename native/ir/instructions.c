@@ -20,7 +20,7 @@ static void lower_whole(builder *b, word_offset at, ir_kind kind) {
     FOR_OPERANDS(id, m, at) {
         ir_leaves leaves = leaves_of(b, id);
         for (uint32_t i = 0; i < leaves.count; i++) cfg_add_operand(b, leaf_at(b, leaves, i));
-        b->runs_unseen_code |= opcode_of(m, id) == OpFunction;
+        b->ir->runs_unseen_code |= opcode_of(m, id) == OpFunction;
         if (node.code == OpExtInst && storage_of(m, id) != NONE) kind = IR_OPAQUE;
         id_count++;
     }

@@ -72,6 +72,7 @@ typedef struct cfg_ir {
     cfg_list undefined; /* the IR_UNDEFINED nodes */
     scalar size[3];     /* of the workgroup */
     bool has_loop, has_atomic;
+    bool runs_unseen_code;     /* an imported function, or one that an instruction calls back */
     word_offset unsplit_store; /* one to a part of a variable that was too large to split, or 0 */
 } cfg_ir;
 
@@ -100,6 +101,16 @@ static inline bool is_reachable(const cfg_ir *ir, ir_label b) { return in_tree(i
 
 static inline bool dominates(const cfg_ir *ir, ir_label a, ir_label b) {
     return is_ancestor(ir->dominators, a, b);
+}
+
+static inline bool holds_offset(const cfg_ir *ir, ir_label b, word_offset at) {
+    return ir->blocks[b].start <= at && at < ir->blocks[b].end;
+}
+
+/* What an OpCopyMemory copies. One of its pointers may be untyped. */
+static inline spv_id copied_type(const cfg_module *m, word_offset at) {
+    spv_id type = pointee_of(m, copy_source(m, at));
+    return type ? type : pointee_of(m, store_pointer(m, at));
 }
 
 /* NULL for a value that is no pointer into a known variable. */

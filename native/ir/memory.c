@@ -111,6 +111,6 @@ void cfg_lower_transfer(builder *b, word_offset at) {
         store(b, at, leaves, object.count);
     } else {
         spv_id source = copy_source(m, at);
-        store(b, at, leaves, load(b, at, scalar_of(b, source), pointee_of(m, source), leaves));
+        store(b, at, leaves, load(b, at, scalar_of(b, source), copied_type(m, at), leaves));
     }
 }

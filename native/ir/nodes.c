@@ -43,6 +43,7 @@ ir_value cfg_add_constant(builder *b, spv_id id, uint32_t leaf, spv_id type) {
     scalar value = cfg_constant_leaf(b->globals, id, leaf);
     ir_node node = {.bits = value.bits, .at = offset_of(b->m, id)};
     node.kind = value.is_default ? IR_SPECIALISED : IR_CONSTANT;
+    if (value.is_default) node.leaf = (uint8_t)leaf;
     if (!value.is_known || !layout_of(b->globals, type)->width) {
         node.kind = IR_PURE;
         node.variant = (uint64_t)leaf << 32 | node.at;

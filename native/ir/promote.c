@@ -34,8 +34,8 @@ static ir_value initial_value(promoter *p) {
     spv_id initializer = variable_initializer(b->m, variable.at);
     bool is_zeroed =
         b->m->host.zeroes_privates && variable_storage(b->m, variable.at) == StorageClassPrivate;
-    if (p->initial || (initializer ? p->is_in_memory : is_zeroed)) return p->initial;
-    if (initializer && is_constant(opcode_of(b->m, initializer))) {
+    if (p->initial || (is_zeroed && !initializer)) return p->initial;
+    if (!p->is_in_memory && is_constant(opcode_of(b->m, initializer))) {
         spv_id type = cfg_leaf(b->globals, type_of(b->m, initializer), p->leaf).type;
         return p->initial = cfg_add_constant(b, initializer, p->leaf, type);
     }
@@ -175,7 +175,7 @@ void cfg_promote_variables(builder *b) {
         p.variable = &ROWS(own_variable, b->variables)[v];
         const slot *slots = &ROWS(slot, b->slots)[p.variable->first_slot];
         bool is_private = place_at(b, p.variable->node)->storage == StorageClassPrivate;
-        if (p.variable->escapes || (is_private && b->runs_unseen_code) ||
+        if (p.variable->escapes || (is_private && b->ir->runs_unseen_code) ||
             !is_reachable(ir, node_at(b, p.variable->node)->block))
             continue;
         for (uint32_t first = 0, end; first < p.variable->slot_count && may_go_on(b); first = end) {

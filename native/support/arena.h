@@ -13,6 +13,8 @@ void *cfg_allocate_filled(cfg_arena *arena, size_t count, size_t size, int byte)
 void cfg_release(void *memory);
 bool cfg_end_arena(cfg_arena *arena); /* releases all, and returns whether memory sufficed */
 void cfg_lend_scratch(cfg_arena *arena, void *scratch, size_t size);
+cfg_arena cfg_borrow_scratch(cfg_arena *lender); /* a new arena, with half of its spare space */
+void cfg_return_scratch(cfg_arena *lender, const cfg_arena *borrowed); /* as it was borrowed */
 bool cfg_reserve(cfg_arena *arena, cfg_list *list, size_t extra);
 
 #define NEW(arena, type, count) ((type *)cfg_allocate(arena, count, sizeof(type)))

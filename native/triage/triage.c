@@ -55,9 +55,12 @@ cfg_screening cfg_screen(cfg_module *m, uint32_t analyses) {
     if (m->is_malformed || m->noted) return SUSPECT;
     if (analyses & CFG_UNIFORMITY && cfg_find_hazards(m).count) return SUSPECT;
     if (has_odd_paths(m, analyses) || has_reached_a_cap(m)) return SUSPECT;
-    cfg_screening found = analyses & CFG_RACES ? cfg_screen_workgroups(m) : (cfg_screening){0};
+    cfg_screening found = analyses & CFG_RACES
+                              ? cfg_screen_workgroups(m, analyses & CFG_SAME_VALUES)
+                              : (cfg_screening){0};
     uint32_t harmless = CFG_OUTCOME | (analyses & CFG_SAME_VALUES ? 0 : CFG_SAW_SAME_VALUE);
     if (found.seen & ~harmless || found.left_out || m->arena->has_failed) return SUSPECT;
+    if (analyses & CFG_DOUBTS && found.verdict > CFG_PROVED) return SUSPECT;
     found.seen &= CFG_OUTCOME;
     return found;
 }

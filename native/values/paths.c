@@ -7,13 +7,17 @@
 
 enum { MOST_STEPS = 512, MOST_TESTS = 64, MOST_VALUES = 12 };
 
-bool cfg_is_inevitable(cfg_values *v, ir_label from, ir_label block) {
+const cfg_tree_node *cfg_post_dominators(cfg_values *v) {
     const cfg_ir *ir = v->ir;
-    if (from == block) return true;
     if (!v->post_dominators && !v->arena->has_failed)
         v->post_dominators = cfg_post_dominator_tree(v->arena, &ir->successors, &ir->predecessors,
                                                      ir->block_count, NULL);
-    return v->post_dominators && is_ancestor(v->post_dominators, block, from);
+    return v->post_dominators;
+}
+
+bool cfg_is_inevitable(cfg_values *v, ir_label from, ir_label block) {
+    return from == block ||
+           (cfg_post_dominators(v) && is_ancestor(v->post_dominators, block, from));
 }
 
 /* Some values that tests relate to each other. */

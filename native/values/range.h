@@ -69,7 +69,11 @@ static inline uint64_t highest(range r, bool is_signed) {
 static inline bool is_single(range r) { return lowest(r, false) == highest(r, false); }
 
 static inline uint32_t trailing_zeros(uint64_t bits) {
+#ifdef __GNUC__
+    return bits ? (uint32_t)__builtin_ctzll(bits) : 64;
+#else
     uint32_t count = 0;
-    for (; count < 64 && !(bits & 1); bits >>= 1) count++;
-    return bits ? count : 64;
+    while (count < 64 && !(bits >> count & 1)) count++;
+    return count;
+#endif
 }

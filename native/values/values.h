@@ -65,6 +65,7 @@ fact cfg_fact_at(cfg_values *v, ir_value n, ir_label block);
 const bool *cfg_find_live_blocks(cfg_values *v);
 
 /* paths.c */
+const cfg_tree_node *cfg_post_dominators(cfg_values *v); /* NULL without memory */
 bool cfg_is_inevitable(cfg_values *v, ir_label from, ir_label block);
 
 /* tests.c. Those that add tests put them in front of a list, and return the new one. */

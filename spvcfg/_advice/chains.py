@@ -120,7 +120,15 @@ def _witness_notes(violation: Violation, seen: Witness, module: Module) -> Itera
         )
     elif conditions:
         yield f"it happens with {conditions}"
-    if seen.rests_on_defaults:
+    for offset in seen.supposed:
+        test = place_name(module, Instruction(module.code, offset), violation.at)
+        yield f"that is if the test at {test} can go this way, which was not worked out"
+    if seen.is_size_tried:
+        yield (
+            f"the host sets the workgroup's size; this is with {seen.size[0]}, and every usual "
+            "size that fits has a race"
+        )
+    elif seen.rests_on_defaults:
         size = " x ".join(str(axis) for axis in seen.size if axis > 1)
         yield f"that is with the default constants and a workgroup of {size}; --spec gives others"
 

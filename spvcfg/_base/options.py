@@ -10,7 +10,7 @@ from spvcfg._base.text import suggestion
 MAX_FILE_BYTES = 1 << 30
 LARGEST_WORKGROUP, SUBGROUP_SIZES = 4096, (1, 2, 4, 8, 16, 32, 64, 128)
 NOT_CHECKED = "not-checked"
-OPTIONAL_RULES = frozenset({"race-same-value", "uniform-possible"})
+OPTIONAL_RULES = frozenset({"race-possible", "race-same-value", "uniform-possible"})
 
 # spirv-val's names, each with the newest SPIR-V 1.x that the environment takes.
 TARGET_ENVS = {
@@ -53,6 +53,7 @@ class Options(NamedTuple):
     before_hlsl_legalization: bool = False
     shows_listings: bool = True  # what a format does not show is not worked out
     shows_edits: bool = True
+    shows_assumptions: bool = True
     has_baseline: bool = False  # then every fault gets a finding, with what a baseline knows it by
     recorded: Recorded | None = frozenset()  # in the baseline for this file; None stands for all
     zeroes_privates: bool = False  # the language does, though its compiler leaves them undefined

@@ -20,12 +20,7 @@ from spvcfg._rules.remedies import Repair
 
 # Never an error, since the module may be right and the grammar out of date.
 ADVISORY = "unknown-instruction"
-_BEHIND_A_HANG = (
-    Reason.OVER_BUDGET,
-    Reason.UNFINISHED_RUN,
-    Reason.CUT_LOOP,
-    Reason.UNMODELLED_ACCESS,
-)
+_BEHIND_A_HANG = (Reason.OVER_BUDGET,)
 
 
 class Fault(NamedTuple):

@@ -96,7 +96,7 @@ def _add(results: Results, outcomes: list[tuple[Job, list[Report] | Problem]]) -
 def _tellers(
     plain: dict[str, Screening], selection: Selection, arguments: Namespace
 ) -> dict[str, str]:
-    """For each file whose only finding is `not-checked`: the file to word that finding from.
+    """For each file with only a `not-checked` finding or assumptions: the file to word those from.
 
     The text format shows the first for each reason and counts the rest, so those are not opened.
     """
@@ -107,6 +107,8 @@ def _tellers(
         if screening and screening.has_gap and selection.options_for(path).runs(NOT_CHECKED):
             is_alike = is_counted and not screening.has_strings
             found[path] = firsts.setdefault(screening.seen, path) if is_alike else path
+        elif screening and screening.has_assumptions and selection.options.shows_assumptions:
+            found[path] = path
     return found
 
 
@@ -149,7 +151,7 @@ def _check_files(selection: Selection, arguments: Namespace) -> Results:
                 results.problems.append(told._replace(path=path))
                 continue
             gap = told[0].findings if told else ()
-            coverage = Coverage(outcome=plain[path].seen)
+            coverage = Coverage(outcome=plain[path].seen, races=plain[path].verdict)
             results.reports.append(Report(path, None, gap, coverage=coverage))
         else:
             _add(results, outcomes[path])

@@ -157,7 +157,10 @@ def select(arguments: Namespace, obeys_exclusions: bool = True) -> Selection:
     if hasattr(arguments, "compile"):  # it is `check`
         has_baseline = bool(arguments.baseline or arguments.write_baseline)
         options = options._replace(
-            shows_listings=not is_json, shows_edits=is_json, has_baseline=has_baseline
+            shows_listings=not is_json,
+            shows_edits=is_json,
+            shows_assumptions=is_json,
+            has_baseline=has_baseline,
         )
     excluded, included = (
         Globs(tuple(given))

@@ -104,6 +104,20 @@ def places_after(module: Module, first: Instruction) -> Iterator[Instruction]:
         construct = construct.parent
 
 
+def all_places(module: Module, first: Instruction, second: Instruction) -> list[Instruction]:
+    """The end of every block, the nearest first. Beside the places just ahead of the two accesses,
+    a barrier can stand nowhere else that makes a difference to them."""
+    blocks = (block for function in module.graph.functions for block in function.blocks)
+    ends = (_branching(block) for block in blocks)
+    found = {each.offset: each for each in (*ends, first, second)}
+
+    def remoteness(place: Instruction) -> tuple[bool, bool, int]:
+        is_between = first.offset < place.offset <= second.offset
+        return not line_of(module, place), not is_between, abs(second.offset - place.offset)
+
+    return sorted(found.values(), key=remoteness)
+
+
 def next_barrier(access: Instruction, module: Module) -> int:
     """The offset of the next one in its construct or one around that, or 0.
 

@@ -3,7 +3,7 @@
 from functools import partial
 
 from spvcfg._execution.hazards import Hazard
-from spvcfg._execution.simulation import Inputs, Simulation, Watch, workgroup_entries
+from spvcfg._execution.simulation import Inputs, Request, Simulation, Watch, workgroup_entries
 from spvcfg._execution.witnesses import Witness, simplest, witness
 from spvcfg._module.module import Module
 
@@ -28,7 +28,7 @@ def add_witnesses(module: Module, found: list[Hazard]) -> None:
     """One instruction may have several causes. A run belongs to the one at which it diverged."""
     watched = [*dict.fromkeys(Watch(*w) for each in found for w in each.demands)][:_MOST_WATCHED]
     for entry in workgroup_entries(module)[:_MOST_ENTRIES]:
-        simulation = Simulation(module, entry, 0, watched)
+        simulation = Simulation(module, entry, Request(0, watches=watched))
         # A replay forgets these.
         divergences = {w: each for w in watched if (each := simulation.divergence(w))}
         for hazard in (each for each in found if not each.witness):

@@ -1,51 +1,50 @@
-"""Runs of one workgroup. native/simulate/simulator.h says how they are made."""
+"""The passes and runs of one workgroup. docs/internals/machine.md says how they are made."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from math import prod
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from spvcfg._module.code import Instruction
-from spvcfg._module.facts import NONE, items
-from spvcfg._module.host import specialisations
+from spvcfg._module.facts import NONE
 from spvcfg._module.module import Module
 from spvcfg._native import ffi, lib
 
 if TYPE_CHECKING:
-    from spvcfg._native import cfg_access, cfg_inputs
+    from spvcfg._native import cfg_access, cfg_inputs, cfg_race
 
 _DEEPEST_ELEMENT = 16
-Pair = frozenset[int]  # the offsets of a race's two accesses, which may be the same
-_HAS_RUN = (
-    lib.CFG_SIMULATED,
-    lib.CFG_UNMODELLED_ACCESS,
-    lib.CFG_OUT_OF_BOUNDS,
-    lib.CFG_OVER_BUDGET,
-)
+Pair = frozenset[int]  # the offsets of two accesses, which may be the same
+
+
+class Choice(NamedTuple):
+    """See `cfg_choice_of_input`."""
+
+    address: int
+    bits: int
+    test: int = 0
 
 
 class Inputs(NamedTuple):
     """All the inputs of one run; see `cfg_inputs`."""
 
     usual: int = 0
-    spread: int = 0
-    workgroup: int = 0
+    data: int = lib.CFG_RANDOM_DATA
     seed: int = 0
-    data_bound: int = 0
     subgroup_size: int = 32
-    lockstep: int = 0
-    choices: tuple[tuple[int, int], ...] = ()  # addresses and bits
+    choices: tuple[Choice, ...] = ()
 
     def with_choice(self, address: int, bits: int | None) -> Inputs:
-        others = tuple(each for each in self.choices if each[0] != address)
-        chosen = others if bits is None else (*others, (address, bits))
+        others = tuple(each for each in self.choices if each.address != address)
+        chosen = others if bits is None else (*others, Choice(address, bits))
         return self._replace(choices=chosen[-lib.CFG_MOST_CHOICES :])
 
 
 def _inputs(row: cfg_inputs) -> Inputs:
-    choices = tuple((row.choices[i].address, row.choices[i].bits) for i in range(row.choice_count))
-    return Inputs(*(getattr(row, name) for name in Inputs._fields[:-1]), choices)  # type: ignore[call-arg]
+    rows = (row.choices[i] for i in range(row.choice_count))
+    choices = tuple(Choice(each.address, each.bits, each.test) for each in rows)
+    return Inputs(row.usual, row.data, row.seed, row.subgroup_size, choices)
 
 
 class Input(NamedTuple):
@@ -57,14 +56,12 @@ class Input(NamedTuple):
     byte: int
     width: int
     is_float: bool
-    origin: int  # the bit that stands for it
 
 
 class Access(NamedTuple):
     at: int
     kind: int
     invocation: int
-    origin: int
     is_collective: bool
 
     @property
@@ -73,27 +70,45 @@ class Access(NamedTuple):
 
 
 def _access(row: cfg_access) -> Access:
-    return Access(row.at, row.kind, row.invocation, row.origin, bool(row.is_collective))
+    return Access(row.at, row.kind, row.invocation, bool(row.is_collective))
 
 
 class Race(NamedTuple):
+    """See `cfg_race`."""
+
     first: Access
     second: Access
     inputs: Inputs
     variable: int
     byte: int
     is_same_value: bool
+    origin: int
     weak_barrier: int
     before: int
     after: int
+    guessed_test: int
 
     @property
     def pair(self) -> Pair:
         return frozenset((self.first.at, self.second.at))
 
+
+def _race(row: cfg_race) -> Race:
+    rest = (getattr(row, name) for name in Race._fields[3:])
+    return Race._make((_access(row.first), _access(row.second), _inputs(row.inputs), *rest))
+
+
+class Conflict(NamedTuple):
+    """See `cfg_conflict`."""
+
+    doubt: int
+    first: int
+    second: int
+    variable: int
+
     @property
-    def origin(self) -> int:
-        return self.first.origin | self.second.origin
+    def pair(self) -> Pair:
+        return frozenset((self.first, self.second))
 
 
 class UnwrittenRead(NamedTuple):
@@ -101,7 +116,6 @@ class UnwrittenRead(NamedTuple):
     inputs: Inputs
     variable: int
     byte: int
-    is_written_later: bool
 
 
 class Watch(NamedTuple):
@@ -119,6 +133,23 @@ class Divergence(NamedTuple):
     inputs: Inputs
 
 
+class AddedBarrier(NamedTuple):
+    at: int  # it stands ahead of this
+    is_of_subgroup: bool = False
+
+
+class Request(NamedTuple):
+    """See `cfg_simulation_request`."""
+
+    purpose: int = lib.CFG_FIND_RACES
+    size: int = 0
+    lockstep: int = 0
+    pair: Collection[int] = ()
+    watches: Sequence[Watch] = ()
+    added_barriers: Sequence[AddedBarrier] = ()
+    unrecorded: Collection[int] = ()
+
+
 def workgroup_entries(module: Module) -> list[Instruction]:
     room: Any = ffi.new("uint32_t[]", len(module.code.settings))
     return [
@@ -127,55 +158,53 @@ def workgroup_entries(module: Module) -> list[Instruction]:
     ]
 
 
-class Simulation:
-    """Explores the inputs of one entry point. After a `replay`, it tells of that run alone."""
+def _two(offsets: Iterable[int]) -> list[int]:
+    found = [*offsets] or [0]
+    return [found[0], found[-1]]
 
-    def __init__(
-        self,
-        module: Module,
-        entry: Instruction,
-        purpose: int = lib.CFG_FIND_RACES,
-        watches: Sequence[Watch] = (),
-        added_barriers: Iterable[int] = (),
-        constants: Mapping[int, int] | None = None,
-        unrecorded: Collection[int] = (),
-    ) -> None:
-        self.module, self.entry, self.unrecorded = module, entry, unrecorded
-        self._watches = {watch: number for number, watch in enumerate(watches)}
-        values, barriers = {**module.host.values, **(constants or {})}, list(added_barriers)
-        arrays: Any = (
-            specialisations(values),
-            ffi.new("cfg_watch[]", list(watches)),
-            ffi.new("uint32_t[]", barriers),
-            ffi.new("uint32_t[]", list(unrecorded)),
-        )
-        request: Any = ffi.new(
-            "cfg_simulation_request *", (entry.offset, purpose, module.facts.host)
-        )
-        request.host.constants, request.watches, request.added_barriers, request.unrecorded = arrays
-        request.host.constant_count, request.watch_count = len(values), len(watches)
-        request.added_barrier_count, request.unrecorded_count = len(barriers), len(unrecorded)
-        made = lib.cfg_simulate(module.facts, request)
+
+def _powers(total: int) -> list[int]:
+    return [1 << bit for bit in range(total.bit_length()) if total >> bit & 1]
+
+
+class Simulation:
+    """Examines one entry point. Its properties tell of the latest run, which `replay` can make."""
+
+    def __init__(self, module: Module, entry: Instruction, request: Request) -> None:
+        self.module, self.entry, self.request = module, entry, request
+        self._watches = {watch: number for number, watch in enumerate(request.watches)}
+        lists = request.watches, request.added_barriers, request.unrecorded
+        kinds = "cfg_watch[]", "cfg_added_barrier[]", "uint32_t[]"
+        self._arrays = [ffi.new(kind, list(rows)) for kind, rows in zip(kinds, lists, strict=True)]
+        fields = entry.offset, *request[:3], _two(request.pair), *self._arrays, *map(len, lists)
+        row: Any = ffi.new("cfg_simulation_request *", fields)
+        made = lib.cfg_simulate(module.facts, row)
         self.raw = cast(Any, ffi).gc(made, lib.cfg_end_simulation) if made else made
         if not made or made.has_failed:
             raise MemoryError
-        self.outcome, self.size = made.outcome, tuple(made.size[axis] for axis in range(3))
-
-    def varied(
-        self, added_barriers: Iterable[int] = (), constants: Mapping[int, int] | None = None
-    ) -> Simulation:
-        """A new search for the same races."""
-        return Simulation(
-            self.module,
-            self.entry,
-            added_barriers=added_barriers,
-            constants=constants,
-            unrecorded=self.unrecorded,
+        self.outcome, self.verdict = made.outcome, made.verdict
+        self.size = tuple(made.size[axis] for axis in range(3))
+        self.tried_sizes, self.subgroup_sizes = map(
+            _powers, (made.tried_sizes, made.subgroup_sizes)
         )
+        self.races = self.latest_races
+        self.conflicts = [
+            Conflict(row.doubt, row.first, row.second, row.variable)
+            for row in self._rows("conflicts", made.conflict_count)
+        ]
+        self.unwritten = [
+            UnwrittenRead(_access(row.read), _inputs(row.inputs), row.variable, row.byte)
+            for row in self._rows("unwritten", made.unwritten_count)
+        ]
+
+    def varied(self, **changes: Any) -> Simulation:
+        """Another one, at the same workgroup size."""
+        request = self.request._replace(size=self.raw.tried_size, **changes)
+        return Simulation(self.module, self.entry, request)
 
     @property
     def has_run(self) -> bool:
-        return self.outcome in _HAS_RUN
+        return lib.CFG_SIMULATED <= self.outcome <= lib.CFG_OVER_BUDGET
 
     @property
     def invocations(self) -> int:
@@ -184,9 +213,8 @@ class Simulation:
     def replay(
         self, inputs: Inputs, traced: Sequence[int] = (NONE, NONE), until: Iterable[int] = ()
     ) -> None:
-        row: Any = ffi.new("cfg_inputs *", (*inputs[:-1], len(inputs.choices), inputs.choices))
-        ends = [*until] or [0]
-        pairs: Any = [traced[0], traced[-1]], [ends[0], ends[-1]]
+        row: Any = ffi.new("cfg_inputs *", (*inputs[:-1], len(inputs.choices), 0, inputs.choices))
+        pairs: Any = _two(traced), _two(until)
         lib.cfg_replay(self.raw, row, *pairs)
         if self.raw.has_failed:
             raise MemoryError
@@ -195,69 +223,26 @@ class Simulation:
         return [getattr(self.raw, name)[i] for i in range(count)]
 
     @property
-    def races(self) -> list[Race]:
-        return [
-            Race(
-                _access(r.first),
-                _access(r.second),
-                _inputs(r.inputs),
-                r.variable,
-                r.byte,
-                bool(r.is_same_value),
-                r.weak_barrier,
-                r.before,
-                r.after,
-            )
-            for r in self._rows("races", self.raw.race_count)
-        ]
-
-    @property
-    def unwritten(self) -> list[UnwrittenRead]:
-        rows = (
-            row for row in self._rows("unwritten", self.raw.unwritten_count) if not row.is_refuted
-        )
-        return [
-            UnwrittenRead(
-                _access(r.read), _inputs(r.inputs), r.variable, r.byte, bool(r.is_written_later)
-            )
-            for r in rows
-        ]
+    def latest_races(self) -> list[Race]:
+        return [_race(row) for row in self._rows("races", self.raw.race_count)]
 
     def has_dropped(self, kind: int) -> bool:
         """Whether it had no room for some findings of a `cfg_finding_kind`."""
         return bool(self.raw.overflows >> kind & 1)
 
     @property
-    def gaps(self) -> list[tuple[int, int]]:
-        """What the exploration left out, the worst first: each a `cfg_outcome` and an offset."""
-        return [(row.outcome, row.at) for row in self._rows("gaps", self.raw.gap_count)]
-
-    @property
     def sites(self) -> list[Any]:
         return self._rows("sites", self.raw.site_count)
 
     @property
-    def accesses(self) -> Sequence[int]:
-        return list(items(self.raw.accesses))
-
-    def reaches(self, offsets: frozenset[int]) -> bool:
-        """Whether the latest run made these accesses, within bounds."""
-        run = self.raw.latest_run
-        return offsets <= {each.at for each in self.sites if each.run == run != each.stray_run}
-
-    @property
     def inputs_read(self) -> list[Input]:
-        """By the latest run."""
         return [
-            Input(
-                row.address, row.bits, row.variable, row.byte, row.width, bool(row.is_float), 1 << i
-            )
-            for i, row in enumerate(self._rows("inputs", self.raw.input_count))
-            if row.run == self.raw.latest_run
+            Input(row.address, row.bits, row.variable, row.byte, row.width, bool(row.is_float))
+            for row in self._rows("inputs", self.raw.input_count)
         ]
 
     def divergence(self, watch: Watch) -> Divergence | None:
-        row = self.raw.watches[self._watches[watch]] if self.has_run else None
+        row = self.raw.watches[self._watches[watch]] if self.raw.watch_count else None
         if not row or not row.has_witness:
             return None
         return Divergence(row.present, row.absent, row.absent_end, _inputs(row.inputs))

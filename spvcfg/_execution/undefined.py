@@ -132,17 +132,13 @@ def _uses(module: Module) -> Iterator[UndefinedUse]:
 
 
 def _unwritten_reads(module: Module) -> Iterator[UndefinedUse]:
-    """If the variable has a race, a word that is written too late is that race's fault."""
+    """If the variable has a race, the word may only be written too late, by that race."""
     for simulation in workgroups.with_unwritten_reads(module):
         from spvcfg._execution.witnesses import bare_witness
 
         code, racy = module.code, {race.variable for race in simulation.races}
-        for number, (read, inputs, variable, byte, is_written_later) in enumerate(
-            simulation.unwritten
-        ):
-            if not (is_written_later and variable in racy) and (
-                source := code.definition(variable)
-            ):
+        for number, (read, inputs, variable, byte) in enumerate(simulation.unwritten):
+            if variable not in racy and (source := code.definition(variable)):
                 shown = bare_witness(simulation, inputs, (read.invocation,), variable, byte)
                 if number < _MOST_PATHS:
                     simulation.replay(inputs, [read.invocation])

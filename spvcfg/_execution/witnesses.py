@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from spvcfg._binary import op
 from spvcfg._execution.simulation import Input, Inputs, Simulation
-from spvcfg._module.code import Instruction
+from spvcfg._module.code import Code, Instruction
+from spvcfg._module.facts import NONE
 from spvcfg._module.host import FLOAT_FORMATS
 from spvcfg._module.types import held_type, member_names
 from spvcfg._native import lib
@@ -24,6 +25,9 @@ class Witness(NamedTuple):
     paths: tuple[tuple[int, ...], ...]
     element: str | None = None
     rests_on_defaults: bool = False
+    needs_data: bool = False  # other contents of the buffers do not show it
+    is_size_tried: bool = False  # in place of a placeholder
+    supposed: tuple[int, ...] = ()  # the offsets of tests whose outcomes were not worked out
     split: int = 0  # the offset of the branch at which the two invocations diverged
     absent_end: int = 0  # and of the instruction at which the second one ended
 
@@ -35,7 +39,12 @@ class Witness(NamedTuple):
     @property
     def conditions(self) -> list[str]:
         subgroups = [f"subgroups of {self.subgroup_size}"] * bool(self.subgroup_size)
-        return [*(f"{name} = {value}" for name, value in self.inputs), *subgroups]
+        data = ["some contents of the buffers"] * self.needs_data
+        return [*(f"{name} = {value}" for name, value in self.inputs), *subgroups, *data]
+
+
+def variable_name(code: Code, id: int) -> str:
+    return code.short(id)[1:] if id in code.names else code.short(id)
 
 
 def _located(simulation: Simulation, id: int, byte: int) -> tuple[str, Instruction | None]:
@@ -45,7 +54,7 @@ def _located(simulation: Simulation, id: int, byte: int) -> tuple[str, Instructi
     if not variable:
         return f"the word at address {byte:#x}", None
     kind, indexes = held_type(variable), simulation.indexes_of(id, byte)
-    name = code.short(id)[1:] if id in code.names else code.short(id)
+    name = variable_name(code, id)
     if variable.opcode in (op.ImageQuerySize, op.ImageQuerySizeLod, op.ArrayLength):
         return f"the size {name}" + f".{'xyzw'[byte // 4 % 4]}" * (
             kind is not None and kind.opcode == op.TypeVector
@@ -91,7 +100,8 @@ def _needed(
     """An input is needed if the fault goes with some other value of it."""
     shows(run)
     read: list[Input] = simulation.inputs_read
-    chosen, size = dict(run.choices), simulation.invocations
+    chosen = {each.address: each.bits for each in run.choices if not each.test}
+    size = simulation.invocations
     for each in read[:_MOST_TRIED]:
         is_default_id = not each.variable and not each.bits
         others = (0, 1, 16 * size) if not each.is_float else (0,)
@@ -103,12 +113,14 @@ def _needed(
         chosen.pop(each.address, None)
     for address, bits in chosen.items():
         variable = lib.cfg_variable_at(simulation.raw, address)
-        yield _named(simulation, variable, address & 0xFFFFFFFF, bits)
+        name, value = _named(simulation, variable, address & 0xFFFFFFFF, bits)
+        is_each = variable and not address & lib.CFG_ALL_WORDS
+        yield name.replace("[0]", "[i]", 1) if is_each else name, value
 
 
 def simplest(simulation: Simulation, run: Inputs, shows: Callable[[Inputs], bool]) -> Inputs:
     """Without the choices that were made for other ends, and with small values where those do."""
-    for address, _ in run.choices:
+    for address, _, _ in run.choices:
         run = fewer if shows(fewer := run.with_choice(address, None)) else run
     shows(run)
     for each in simulation.inputs_read[:_MOST_TRIED]:
@@ -124,7 +136,6 @@ def witness(
     invocations: tuple[int, ...],
     until: Iterable[int],
     shows: Callable[[Inputs], bool],
-    origin: int = 0,
 ) -> Witness:
     """`shows` replays some inputs, and says whether the fault is still there. The simulation is
     left with the run of this witness."""
@@ -133,8 +144,9 @@ def witness(
     is_by_subgroup = not all(
         shows(run._replace(subgroup_size=size)) for size in {32, *sizes} - {run.subgroup_size}
     )
+    other_data = (lib.CFG_RANDOM_DATA, lib.CFG_EQUAL_DATA)
+    needs_data = not any(shows(run._replace(data=data, seed=run.seed + 4)) for data in other_data)
     simulation.replay(run, invocations, until)
-    origin |= simulation.raw.steering
     return Witness(
         run,
         invocations,
@@ -142,7 +154,10 @@ def witness(
         run.subgroup_size if is_by_subgroup else None,
         inputs,
         simulation.paths,
-        rests_on_defaults=bool(origin & lib.CFG_FROM_DEFAULT or simulation.raw.is_size_default),
+        rests_on_defaults=simulation.raw.rests_on_defaults,
+        needs_data=needs_data and run.usual != NONE,
+        is_size_tried=bool(simulation.raw.tried_size),
+        supposed=tuple(each.test for each in run.choices if each.test),
     )
 
 

@@ -12,6 +12,7 @@ from spvcfg._module.recorded import Recorded
 from spvcfg._native import lib
 
 if TYPE_CHECKING:
+    from spvcfg._execution.doubts import Doubt
     from spvcfg._execution.races import MissingBarrier
     from spvcfg._execution.simulation import Race, Simulation
     from spvcfg._native import cfg_screening
@@ -20,24 +21,33 @@ _MOST_SEARCHES = 256
 
 
 def _screening(module: Module) -> "cfg_screening":
-    found = lib.cfg_screen_workgroups(module.facts)
+    found = lib.cfg_screen_workgroups(module.facts, module.options.runs("race-same-value"))
     if found.seen & lib.CFG_SAW_NO_MEMORY:
         raise MemoryError
-    module.simulation = max(module.simulation, found.seen & lib.CFG_OUTCOME)
+    module.simulation, module.races = found.seen & lib.CFG_OUTCOME, found.verdict
     return found
 
 
-def _simulations(module: Module, is_wanted: object) -> Iterator["Simulation"]:
-    if is_wanted:
-        from spvcfg._execution.simulation import Simulation, workgroup_entries
+def _simulate(module: Module, left_out: int = 0) -> list["Simulation"]:
+    from spvcfg._execution.simulation import Request, Simulation, workgroup_entries
 
-        left_out = module.once(_screening, module).left_out
-        entries = takewhile(lambda entry: entry.offset != left_out, workgroup_entries(module))
-        yield from (Simulation(module, entry) for entry in entries)
+    purpose = lib.CFG_FIND_RACES | lib.CFG_FIND_SAME_VALUES * module.options.runs("race-same-value")
+    entries = takewhile(lambda entry: entry.offset != left_out, workgroup_entries(module))
+    return [Simulation(module, entry, Request(purpose)) for entry in entries]
 
 
-def _showing(module: Module, kind: int) -> Iterator["Simulation"]:
-    return _simulations(module, module.once(_screening, module).seen & kind)
+def _screened(module: Module) -> list["Simulation"]:
+    return _simulate(module, module.once(_screening, module).left_out)
+
+
+def simulations(module: Module) -> list["Simulation"]:
+    """One for each entry point that there is time for. After a better verdict, that is all."""
+    has_all = lib.CFG_NO_VERDICT < module.races < lib.CFG_NOT_CHECKED
+    return module.once(_simulate if has_all else _screened, module)
+
+
+def _showing(module: Module, kind: int) -> list["Simulation"]:
+    return simulations(module) if module.once(_screening, module).seen & kind else []
 
 
 def _note_dropped(simulation: "Simulation", kind: int, rule: str) -> None:
@@ -52,7 +62,7 @@ def race_mark(race: "Race", module: Module) -> list[Instruction]:
 class _Races:
     """One rule's races in one module.
 
-    The simulator keeps only the latest accesses to a word. So one whose race is accepted would
+    A run keeps only the latest accesses to a word. So one whose race is accepted would
     hide the races of earlier ones, and the search is repeated with such accesses set aside.
     A comment accepts all the races of its access. A baseline accepts only pairs, so each access
     of its pairs also gets a search in which the others are set aside.
@@ -82,7 +92,6 @@ class _Races:
 
     def _searches(self, simulation: "Simulation") -> Iterator[tuple[bool, "MissingBarrier"]]:
         from spvcfg._execution.races import missing_barriers
-        from spvcfg._execution.simulation import Simulation
 
         module, commented, paired = self._module, set[int](), set[int]()
         kind = lib.CFG_SAME_VALUE if self._of_same_value else lib.CFG_RACE
@@ -104,7 +113,7 @@ class _Races:
                 self._seen |= elsewhere
                 return
             searched.add(set_aside)
-            simulation = Simulation(module, simulation.entry, unrecorded=set_aside)
+            simulation = simulation.varied(unrecorded=set_aside)
         module.note_gap(Reason.TOO_MANY_CAUSES, 0, simulation.entry.offset, self._rule)
 
     def all(self) -> list["MissingBarrier"]:
@@ -115,7 +124,18 @@ class _Races:
 
 
 def races(module: Module, rule: str) -> list["MissingBarrier"]:
-    return _Races(rule, module).all()
+    found = _Races(rule, module).all()
+    if rule == "race-shared" and not found and module.simulation == lib.CFG_UNFIT_DEFAULTS:
+        module.races = lib.CFG_NOT_CHECKED
+    return found
+
+
+def doubts(module: Module, rule: str) -> list["Doubt"]:
+    if module.once(_screening, module).verdict <= lib.CFG_PROVED:
+        return []
+    from spvcfg._execution.doubts import doubts_of
+
+    return [each for simulation in simulations(module) for each in doubts_of(simulation)]
 
 
 def with_unwritten_reads(module: Module) -> Iterator["Simulation"]:
@@ -125,14 +145,12 @@ def with_unwritten_reads(module: Module) -> Iterator["Simulation"]:
 
 
 def note_gaps(module: Module) -> None:
-    """Unless some may be accepted, the worst gap of an entry point stands for all of them."""
     found = module.once(_screening, module)
-    worst = OF_OUTCOMES.get(found.seen & lib.CFG_OUTCOME)
-    needs_all = found.seen & lib.CFG_SAW_SEVERAL_GAPS or (worst and module.may_accept)
-    for simulation in _simulations(module, needs_all):
-        for outcome, at in simulation.gaps:
-            module.note_gap(OF_OUTCOMES[outcome], at, simulation.entry.offset)
-    if worst and not needs_all and found.entry != found.left_out:
-        module.note_gap(worst, found.at, found.entry)
+    gaps = [(found.seen & lib.CFG_OUTCOME, found.at, found.entry)]
+    if found.seen & lib.CFG_SAW_SEVERAL_GAPS:
+        gaps = [(each.outcome, each.raw.gap, each.entry.offset) for each in simulations(module)]
+    for outcome, at, entry in gaps:
+        if outcome in OF_OUTCOMES and entry != found.left_out:
+            module.note_gap(OF_OUTCOMES[outcome], at, entry)
     if found.left_out:
         module.note_gap(Reason.TOO_MANY_ENTRY_POINTS, 0, found.left_out)

@@ -10,7 +10,7 @@ from spvcfg._base.text import clipped, unicode_only
 from spvcfg._formats.results import Results, Style
 from spvcfg._inputs.discover import Problem
 from spvcfg._report.printing import SOURCE_WIDTH
-from spvcfg._report.report import Report
+from spvcfg._report.report import Assumption, Report
 
 if TYPE_CHECKING:
     from spvcfg._base.source import Source
@@ -77,6 +77,13 @@ def _finding(finding: Finding) -> dict[str, Any]:
     }
 
 
+def assumptions_json(assumptions: Iterable[Assumption]) -> list[dict[str, Any]]:
+    return [
+        {"message": each.message, "offset": each.offset, "source": source_json(each.source)}
+        for each in assumptions
+    ]
+
+
 def module_json(report: Report) -> dict[str, Any]:
     return {
         "path": _text(report.path),
@@ -86,6 +93,8 @@ def module_json(report: Report) -> dict[str, Any]:
         "omitted": report.omitted,
         "note": report.coverage.note or None,
         "simulation": report.simulation,
+        "races": report.races,
+        "assumptions": assumptions_json(report.assumptions),
         "in_baseline": report.in_baseline,
     }
 

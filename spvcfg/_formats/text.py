@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from spvcfg._base.text import counted, listed, printable
 from spvcfg._formats.results import Results, Style, title
-from spvcfg._report.outcomes import OUTCOMES
+from spvcfg._report.outcomes import COUNTED_AS
 from spvcfg._report.printing import findings_text, paint
 from spvcfg._report.report import Report
 
@@ -35,6 +35,14 @@ def _verdict(results: Results, color: bool, is_full: bool) -> str:
     return paint(f"{total} {good}" if modules else "no module checked", "good", color and is_whole)
 
 
+def _races(modules: list[Report]) -> str:
+    """Those with a race are among the warnings."""
+    counts, parts = Counter(report.coverage.races for report in modules), list[str]()
+    for verdict, wordings in COUNTED_AS.items():
+        parts += [f"{counts[verdict]:,} {wordings[bool(parts)]}"] * bool(counts[verdict])
+    return f"; {', '.join(parts)}" if parts else ""
+
+
 def summary(results: Results, color: bool, is_full: bool = False) -> str:
     shown = [f.severity for r in results.reports for f in r.findings if f.caused_by is None]
     unlisted = sum(sum(report.omitted.values()) for report in results.reports if report.omitted)
@@ -46,8 +54,7 @@ def summary(results: Results, color: bool, is_full: bool = False) -> str:
     modules = [each for each in results.reports if not each.coverage.is_unread]
     variants = sum(report.coverage.variants for report in modules)
     detail += f"; {variants:,} variants checked" * (variants > len(modules))
-    missed = Counter(OUTCOMES[report.coverage.outcome].verdict for report in modules)
-    detail += "".join(f"; {count:,} {how}" for how, count in sorted(missed.items()) if how)
+    detail += _races(modules)
     skipped = len(results.problems) + len(results.reports) - len(modules)
     detail += f"; {counted(skipped, 'path')} not checked" * bool(skipped)
     return _verdict(results, color, is_full) + detail

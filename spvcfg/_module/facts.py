@@ -135,7 +135,8 @@ def late_reads(facts: cfg_module, function: int) -> list[tuple[int, int]]:
 _ANALYSES = {
     lib.CFG_UNIFORMITY: "uniform-barrier uniform-derivative uniform-collective uniform-index "
     "uniform-lanes uniform-possible",
-    lib.CFG_RACES: "race-shared race-same-value undefined-value",
+    lib.CFG_RACES: "race-shared race-same-value race-possible undefined-value",
+    lib.CFG_DOUBTS: "race-possible",
     lib.CFG_SAME_VALUES: "race-same-value",
     lib.CFG_UNDEFINED: "undefined-value",
     lib.CFG_HANGS: "hang-loop hang-spin-lock",
@@ -158,15 +159,20 @@ class Screening(NamedTuple):
     entry: int = 0
     at: int = 0
     has_strings: int = 0
+    verdict: int = lib.CFG_NO_VERDICT
 
     @property
     def has_gap(self) -> bool:
         return lib.CFG_SIMULATED < self.seen < SUSPECT
 
+    @property
+    def has_assumptions(self) -> bool:
+        return self.verdict == lib.CFG_ASSUMED
+
 
 def screen(facts: cfg_module, options: Options) -> Screening:
     found = lib.cfg_screen(facts, analyses(options))
-    return Screening(found.seen, found.entry, found.at, found.has_strings)
+    return Screening(found.seen, found.entry, found.at, found.has_strings, found.verdict)
 
 
 def triage(paths: Sequence[str], options: Options) -> list[Screening]:
@@ -178,7 +184,7 @@ def triage(paths: Sequence[str], options: Options) -> list[Screening]:
         return [Screening(SUSPECT)] * len(paths)
     verdicts: Any = ffi.new("cfg_screening[]", len(paths))
     lib.cfg_triage(os.fsencode(joined), len(paths), _limits(options), analyses(options), verdicts)
-    rows = iter_unpack("III4xI", ffi.buffer(verdicts))  # far quicker than cffi's own fields
+    rows = iter_unpack("III4xII", ffi.buffer(verdicts))  # far quicker than cffi's own fields
     return list(map(Screening._make, rows))
 
 

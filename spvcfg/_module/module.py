@@ -48,6 +48,7 @@ class Module:
         self._remembered: dict[tuple[object, object], Any] = {}
         self._sorted_parents: dict[Block, list[Block]] = {}
         self.simulation = lib.CFG_NOTHING_TO_SIMULATE  # the worst `cfg_outcome` so far
+        self.races = lib.CFG_NO_VERDICT  # a `cfg_verdict`
         self.gaps: dict[Gap, None] = {}  # in the order in which they were noted
         self.host = Host(self.code)
         self.host.set(options.spec)

@@ -10,6 +10,7 @@ from spvcfg._base.errors import MalformedModuleError
 from spvcfg._base.options import NOT_CHECKED, Options
 from spvcfg._inputs.unit import Unit
 from spvcfg._module.facts import SUSPECT, Screening, close_facts, find_shapes, open_facts, screen
+from spvcfg._native import lib
 from spvcfg._report.report import BaselineFacts, Coverage, Report
 
 if TYPE_CHECKING:
@@ -72,7 +73,12 @@ def _report_of(unit: Unit, module: Module, faults: Iterable[Fault]) -> Report:
         notes = [NOTES[unit.excerpt]]
         is_valid = all(each.severity != "error" for each in findings)
         findings += unchecked_in(unit, options) if is_valid or options.has_baseline else ()
-    coverage, facts = Coverage("; ".join(dict.fromkeys(notes)), module.simulation), BaselineFacts()
+    note, facts = "; ".join(dict.fromkeys(notes)), BaselineFacts()
+    coverage = Coverage(note, module.simulation, module.races)
+    if module.races == lib.CFG_ASSUMED and options.shows_assumptions:
+        from spvcfg._advice.assumptions import assumptions_of
+
+        coverage = coverage._replace(assumptions=assumptions_of(module, unit))
     if options.has_baseline and any(each.rule != NOT_CHECKED for each in findings):
         from hashlib import sha256
 
@@ -93,7 +99,7 @@ def _report_on_gap(unit: Unit, module: Module, screening: Screening) -> Report:
 
     if module.may_accept:  # then this gap may be accepted, and another not
         return report_on(unit, module)
-    module.simulation = screening.seen
+    module.simulation, module.races = screening.seen, screening.verdict
     gap = Gap(OF_OUTCOMES[screening.seen], screening.at, screening.entry)
     return _report_of(unit, module, gap_faults(module, [gap]))
 
@@ -123,8 +129,13 @@ def _checked(unit: Unit, facts: cfg_module, options: Options, known: Screening |
         report = report_on(unit, module or module_of(unit, facts, options))
     elif screening.has_gap and options.runs(NOT_CHECKED):
         report = _report_on_gap(unit, module or module_of(unit, facts, options), screening)
+    elif screening.has_assumptions and options.shows_assumptions:
+        screened = module or module_of(unit, facts, options)
+        screened.simulation, screened.races = screening.seen, screening.verdict
+        report = _report_of(unit, screened, ())
     else:
-        report = Report(unit.path, unit.name, coverage=Coverage(outcome=screening.seen))
+        coverage = Coverage(outcome=screening.seen, races=screening.verdict)
+        report = Report(unit.path, unit.name, coverage=coverage)
     if module:
         return report.replaced(coverage=report.coverage._replace(constants=module.host.keys))
     return report

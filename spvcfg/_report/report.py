@@ -5,11 +5,20 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
-from spvcfg._report.outcomes import OUTCOMES
+from spvcfg._report.outcomes import OUTCOMES, VERDICTS
 from spvcfg._report.printing import findings_text
 
 if TYPE_CHECKING:  # importing dataclasses would add a fifth to the time for a valid file
+    from spvcfg._base.source import Source
     from spvcfg._report.findings import Finding
+
+
+class Assumption(NamedTuple):
+    """What the host must see to, for a module to be free of races. `offset` is in bytes."""
+
+    message: str
+    offset: int
+    source: Source | None
 
 
 class Coverage(NamedTuple):
@@ -17,6 +26,8 @@ class Coverage(NamedTuple):
 
     note: str = ""  # what could not be checked
     outcome: int = 0  # of the simulation: a `cfg_outcome`
+    races: int = 0  # a `cfg_verdict`
+    assumptions: tuple[Assumption, ...] = ()
     is_unread: bool = False  # nothing was checked, and no error says so
     is_library: bool = False  # it has no entry point, so it is checked only where it is imported
     variants: int = 1
@@ -122,7 +133,18 @@ class Report:
     @property
     def simulation(self) -> str | None:
         """`done`, or why races may have been missed; None if there was nothing to simulate."""
-        return OUTCOMES[self.coverage.outcome].key
+        return OUTCOMES[self.coverage.outcome]
+
+    @property
+    def races(self) -> str | None:
+        """`proved`, `assumed`, `found`, `undecided` or `not-checked`; None if there is no workgroup
+        memory, or it was not examined."""
+        return VERDICTS[self.coverage.races]
+
+    @property
+    def assumptions(self) -> tuple[Assumption, ...]:
+        """Those on which `races` is `assumed`."""
+        return self.coverage.assumptions
 
     def __bool__(self) -> bool:
         """So that `assert spvcfg.validate(path)` means what it seems to."""

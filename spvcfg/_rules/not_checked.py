@@ -17,7 +17,7 @@ _UNSEEN = "the workgroup memory of {entry} was not checked"
 _PARTLY = "the workgroup memory of {entry} was only partly checked"
 _UNDEFINED = "undefined values may have been missed"
 _NO_PATHS = "an entry point was not checked for faults on a path"
-_INSPECT = "check it by other means; `spvcfg inspect` lists the accesses that the runs reached"
+_INSPECT = "check it by other means; `spvcfg inspect` lists the accesses"
 _MEND = "mend those that are reported, and check again"
 _SPLIT = "check smaller parts of the shader by themselves"
 # For each reason: what was left out, why, and what to do.
@@ -37,7 +37,7 @@ _WORDS = {
         "the module has too many for its size",
         "give each entry point a module of its own",
     ),
-    Reason.OVER_BUDGET: (_PARTLY, "no run came to its end", "see that its loops end"),
+    Reason.OVER_BUDGET: (_PARTLY, "the pass ran out of its budget", _SPLIT),
     Reason.OUT_OF_BOUNDS: (_PARTLY, "an access lands outside its shared array", "mend the index"),
     Reason.UNFIT_DEFAULTS: (
         _PARTLY,
@@ -46,20 +46,9 @@ _WORDS = {
     ),
     Reason.UNMODELLED_ACCESS: (
         _PARTLY,
-        "an address, or the path to it, could not be worked out",
+        "the words that an access touches could not be worked out",
         _INSPECT,
     ),
-    Reason.UNFINISHED_RUN: (
-        _PARTLY,
-        "on some inputs the run did not end",
-        "see that its loops end",
-    ),
-    Reason.CUT_LOOP: (
-        _PARTLY,
-        "a loop is too long to run to its end",
-        "check it with fewer iterations",
-    ),
-    Reason.UNREACHED_ACCESS: (_PARTLY, "no input that was tried reaches an access", _INSPECT),
     Reason.TOO_MANY_FINDINGS: (
         "some faults of {subject} in {entry} were dropped",
         "there are too many",

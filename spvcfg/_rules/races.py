@@ -1,11 +1,12 @@
-"""Races: faults of valid modules, found by running a workgroup"""
+"""Races: faults of valid modules, in the memory of a workgroup"""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from spvcfg._base.text import listed
 from spvcfg._binary import op
-from spvcfg._execution.workgroups import race_mark, races
+from spvcfg._execution.workgroups import doubts, race_mark, races
 from spvcfg._module.code import Instruction
 from spvcfg._module.module import Module
 from spvcfg._native import lib
@@ -13,6 +14,7 @@ from spvcfg._rules.places import place_name
 from spvcfg._rules.registry import Violation, Violations, execution_rule
 
 if TYPE_CHECKING:
+    from spvcfg._execution.doubts import Doubt
     from spvcfg._execution.races import MissingBarrier
     from spvcfg._execution.simulation import Access
 
@@ -27,32 +29,53 @@ _VERBS = {
 
 
 def _deed(found: MissingBarrier, access: Access) -> str:
-    who = found.witness.invocation(access.invocation)
-    return f"{'the subgroup of ' * access.is_collective}{who} {_VERBS[access.kind]}"
-
-
-def _cure(found: MissingBarrier, module: Module) -> str:
-    race, cure = found.race, found.cure
-    if cure is None:
-        if race.first.writes and race.second.writes and len(race.pair) == 1:
-            return "let only one invocation store to each word, or use an atomic"
-        if not found.was_cure_sought:
-            return "put a barrier between the two accesses, where all invocations reach it"
-        return (
-            "no single barrier that all invocations reach cures it: read into a local variable, "
-            "and write after a barrier that stands outside the branch; or use atomics"
+    """Any invocation of its subgroup may touch an element of a cooperative matrix."""
+    race, who = found.race, found.witness.invocation(access.invocation)
+    if access.is_collective:
+        size = race.inputs.subgroup_size
+        is_other = (
+            access is race.second and race.first.invocation // size == access.invocation // size
         )
-    where, checked = (
-        place_name(module, cure, found.second),
-        "; with that, the race is gone when it is run again",
+        who = (
+            f"{'another' if is_other else 'an'} invocation of subgroup {access.invocation // size}"
+        )
+    return f"{who} {_VERBS[access.kind]}"
+
+
+def _without_a_place(found: MissingBarrier) -> str:
+    race = found.race
+    if race.first.writes and race.second.writes and len(race.pair) == 1:
+        return "let only one invocation store to each word, or use an atomic"
+    if not found.remedy.tried_all:
+        return "put a barrier between the two accesses, where all invocations reach it"
+    return (
+        "no single barrier that all invocations reach could be proved to remove it: read into a "
+        "local variable, and write after a barrier that stands outside the branch; or use atomics"
     )
-    if cure.offset == race.weak_barrier:
-        if cure.opcode == op.MemoryBarrier:
-            return f"put a control barrier, such as barrier(), at {where}{checked}"
-        return f"let the barrier at {where} span the workgroup, and order its memory{checked}"
-    if cure.offset == found.second.offset and where == place_name(module, found.first):
-        return f"split the statement at {where}, with a barrier between its two accesses{checked}"
-    return f"put a barrier before {where}{checked}"
+
+
+def _help(found: MissingBarrier, module: Module) -> str:
+    place, spans_workgroup, sizes, _ = found.remedy
+    if not place:
+        return _without_a_place(found)
+    where, kind = (
+        place_name(module, place, found.second),
+        "barrier" if spans_workgroup else "subgroup barrier",
+    )
+    if place.offset == found.race.weak_barrier and place.opcode == op.MemoryBarrier:
+        example = "barrier()" if spans_workgroup else "subgroupBarrier()"
+        step = f"put a control barrier, such as {example}, at {where}"
+    elif place.offset == found.race.weak_barrier and spans_workgroup:
+        step = f"let the barrier at {where} span the workgroup, and order its memory"
+    elif place.offset == found.second.offset and where == place_name(module, found.first):
+        step = f"split the statement at {where}, with a {kind} between its two accesses"
+    else:
+        step = f"put a {kind} before {where}"
+    narrow = f"subgroups of {listed(sizes, 'or')}" if sizes else ""
+    if not spans_workgroup:
+        return f"{step}; with that and {narrow}, this race is proved gone"
+    enough = f". With {narrow}, a subgroup barrier is enough" * bool(sizes)
+    return f"{step}; with that, this race is proved gone{enough}"
 
 
 def _weakness(barrier: Instruction) -> str:
@@ -84,7 +107,7 @@ def _violation(found: MissingBarrier, module: Module, message: str, help: str) -
         note="\n".join(notes),
         witness=found.witness,
         context=[
-            (found.cure, "the missing barrier belongs before this"),
+            (found.remedy.place, "the missing barrier belongs before this"),
             *((Instruction(code, at), label) for at, label in context if at),
         ],
         group=found.group,
@@ -116,7 +139,7 @@ def race_shared(found: MissingBarrier, module: Module) -> Violations:
     """
     first, second = _deed(found, found.race.first), _deed(found, found.race.second)
     message = f"{first} {found.witness.element} and {second} it, with no barrier between them"
-    yield _violation(found, module, message, _cure(found, module))
+    yield _violation(found, module, message, _help(found, module))
 
 
 @execution_rule(races, _MEMORY_MODEL, repair=_AUTHORS_CHOICE)
@@ -142,4 +165,49 @@ def race_same_value(found: MissingBarrier, module: Module) -> Violations:
     message = f"{first} {found.witness.element} and {second} it, unordered but with the same value"
     yield _violation(
         found, module, message, "let one invocation store it, as under subgroupElect()"
+    )
+
+
+_TO_SETTLE = {
+    lib.CFG_DISTINCT_INDEXES: "see that the host's data keeps them apart",
+    lib.CFG_ONE_PASSES: "see that the data lets only one pass, or choose one with an atomic",
+    lib.CFG_EQUAL_VALUES: "let one invocation store it",
+    lib.CFG_CONFLICT: "put a barrier between them, unless you know why they never meet",
+    lib.CFG_NOT_SHARED: "give it NonPrivatePointer, and MakePointerAvailable or MakePointerVisible",
+}
+
+
+@execution_rule(doubts, _MEMORY_MODEL, repair="there may be nothing wrong")
+def race_possible(doubt: Doubt, module: Module) -> Violations:
+    """A workgroup is proved free of races, with no assumption.
+
+    This lists each assumption, and each conflict that was neither ruled out nor shown in a run.
+    Most are harmless, so the rule is off unless it is selected. With it and `--strict`, only a full
+    proof passes.
+
+    Example:
+          OpEntryPoint GLCompute %main "main" %id %tile %slot
+          OpExecutionMode %main LocalSize 64 1 1
+          OpDecorate %id BuiltIn LocalInvocationIndex
+          %input = OpTypePointer Input %int  %id = OpVariable %input Input
+          %size = OpConstant %int 64  %array = OpTypeArray %int %size
+          %shared = OpTypePointer Workgroup %array  %tile = OpVariable %shared Workgroup
+          %word = OpTypePointer Workgroup %int  %slot = OpVariable %word Workgroup
+          %workgroup = OpConstant %int 2
+          %entry = OpLabel  %lane = OpLoad %int %id
+          %ticket = OpAtomicIIncrement %int %slot %workgroup %zero
+        - %own = OpAccessChain %word %tile %ticket
+        + %own = OpAccessChain %word %tile %lane
+          OpStore %own %lane  OpReturn
+    """
+    from spvcfg._execution.doubts import message_for
+
+    yield Violation(
+        "the proof of no race assumes that " * doubt.is_assumption + message_for(doubt),
+        doubt.at,
+        "assumed" if doubt.is_assumption else "undecided",
+        _TO_SETTLE.get(doubt.kind, "give the size by --workgroup-size or --spec"),
+        [(doubt.other, "the other access")] * bool(doubt.other),
+        tolerated=True,
+        mark=[str(doubt.kind), doubt.at, *filter(None, [doubt.other])],
     )

@@ -7,7 +7,6 @@ from hashlib import sha256
 
 from spvcfg._base.text import listed, printable
 from spvcfg._report.findings import Finding
-from spvcfg._report.outcomes import OUTCOMES
 from spvcfg._report.report import BaselineFacts, Coverage, Report
 from spvcfg._rules.external import OUTSIDE
 
@@ -49,11 +48,14 @@ def _stand_in(stopped: list[tuple[str, Report]], total: int) -> Report:
 
 
 def _merged_coverage(parts: list[Coverage]) -> Coverage:
-    outcomes = (each.outcome for each in parts)
+    races = max(each.races for each in parts)
+    assumptions = (one for each in parts if each.races == races for one in each.assumptions)
     constants = {key for each in parts for key in each.constants or ()}
     return Coverage(
         note="; ".join(dict.fromkeys(each.note for each in parts if each.note)),
-        outcome=max(outcomes, key=lambda outcome: (bool(OUTCOMES[outcome].verdict), outcome)),
+        outcome=max(each.outcome for each in parts),
+        races=races,
+        assumptions=tuple({(one.message, one.source): one for one in assumptions}.values()),
         is_unread=all(each.is_unread for each in parts),
         is_library=all(each.is_library for each in parts),
         variants=len(parts),

@@ -1,0 +1,332 @@
+/* The pass compares each access with the record of earlier ones. Two conflict if they may touch one
+   cell, one of them writes, and different invocations may make them. No conflict means no race.
+
+   An unknown address stands for all the words in its range. Only a conflict of one store with
+   itself can be excused, by an assumption about the host's data. */
+#include "checkers/workgroup.h"
+
+enum { CLAIM_BITS = 12 };
+
+/* Some words of an object: `count` of them, `spacing` bytes apart. */
+typedef struct {
+    const object *object; /* NULL if it may be any word of the site's objects */
+    int64_t first;
+    uint64_t count, spacing;
+} candidates;
+
+static uint32_t excuse_for(prover *c, const accesses *earlier, uint32_t low, uint32_t high) {
+    const machine *k = &c->r.k;
+    const site *own = site_at(k->p, c->site);
+    if (own->kind != CFG_WRITES || own->accessor != EACH_INVOCATION || !own->is_exact)
+        return CFG_CONFLICT;
+    /* One that comes by itself is compared with the first of its execution, as the others were. */
+    bool is_pair = earlier->execution == c->execution && low == high;
+    if (cfg_stores_one_value(c->stored, k, c->site, least(earlier->low, low),
+                             is_pair ? low : most(earlier->high, high), is_pair) ||
+        (earlier->execution == c->execution &&
+         cfg_stores_one_value(c->stored, k, c->site, NONE, NONE, true)))
+        return CFG_EQUAL_VALUES;
+    bool has_too_few_words = k->now.doubt == BY_WORKGROUP && c->lanes > c->words;
+    if (!c->address->is_known && c->words && !has_too_few_words) return CFG_DISTINCT_INDEXES;
+    return k->now.doubt == BY_DATA ? CFG_ONE_PASSES : CFG_CONFLICT;
+}
+
+static void note_conflict(prover *c, const object *o, uint32_t other, uint32_t doubt) {
+    machine *k = &c->r.k;
+    site_findings *own = &c->of_site[c->site];
+    const site *first = site_at(k->p, other), *second = site_at(k->p, c->site);
+    uint32_t partner = (other + 1) << 3 | doubt, count = ROW_COUNT(cfg_conflict, c->conflicts);
+    if (own->partner == partner) return;
+    own->partner = partner;
+    if (doubt == CFG_CONFLICT && !k->is_precise) {
+        k->has_stopped = true;
+        return;
+    }
+    if (other == c->site) own->own_doubts |= (uint8_t)(1u << doubt);
+    if (doubt == CFG_DISTINCT_INDEXES) own->has_indexes_by_id |= c->address->spread < BY_DATA;
+    if (doubt == CFG_CONFLICT && !c->inexact)
+        c->inexact = !first->is_exact ? first->at : !second->is_exact ? second->at : 0;
+    cfg_conflict made = {doubt, first->at, second->at, o->id};
+    k->steps += count / 16;
+    for (const cfg_conflict *each = ROWS(cfg_conflict, c->conflicts);
+         count && each < ROWS(cfg_conflict, c->conflicts) + count; each++)
+        if (is_same_conflict(each, &made)) return;
+    c->unexcused += doubt == CFG_CONFLICT;
+    if (count == CFG_MOST_FINDINGS) k->has_stopped = true;
+    else APPEND(k->arena, &c->conflicts, made);
+}
+
+static bool has_met(const machine *k, const accesses *earlier, uint32_t low, uint32_t high) {
+    uint32_t start = earlier->low & ~(k->subgroup_size - 1);
+    return earlier->in_subgroup == ACQUIRED && earlier->high < start + k->subgroup_size &&
+           low >= start + earlier->first_met && high <= start + earlier->last_met;
+}
+
+static void compare(prover *c, const object *o, const accesses *earlier, uint32_t low,
+                    uint32_t high) {
+    const machine *k = &c->r.k;
+    const program *p = k->p;
+    bool is_one_subgroup = least(low, earlier->low) >> k->subgroup_shift ==
+                           most(high, earlier->high) >> k->subgroup_shift;
+    bool is_itself = earlier->execution == c->execution;
+    if (is_itself ? c->ignores_itself
+                  : has_met(k, earlier, low, high) || (p->request->lockstep && is_one_subgroup))
+        return;
+    if (earlier->site == earlier->other_site &&
+        are_mutually_ordered(site_at(p, earlier->site), site_at(p, c->site), is_one_subgroup))
+        return;
+    note_conflict(c, o, earlier->site,
+                  earlier->site == c->site ? excuse_for(c, earlier, low, high) : CFG_CONFLICT);
+    if (earlier->other_site != earlier->site)
+        note_conflict(c, o, earlier->other_site,
+                      earlier->other_site == c->site ? excuse_for(c, earlier, low, high)
+                                                     : CFG_CONFLICT);
+}
+
+/* Bit i: an access of this kind conflicts with one of cfg_access_kind i. */
+static uint32_t kinds_against(const object *o, uint32_t kind) {
+    enum { READS = 1, WRITES = 2, ATOMIC_READS = 4, ATOMIC_WRITES = 8 };
+    static const uint8_t usual[] = {WRITES | ATOMIC_WRITES,
+                                    READS | WRITES | ATOMIC_READS | ATOMIC_WRITES, WRITES,
+                                    READS | WRITES};
+    uint32_t odd = !o->has_odd_atomics || !is_atomic_access(kind) ? 0
+                   : is_writing(kind)                             ? ATOMIC_READS | ATOMIC_WRITES
+                                                                  : ATOMIC_WRITES;
+    return (usual[kind] | odd) & o->kinds;
+}
+
+/* The invocations from `low` to `high` may touch the bytes from `start` up to `end`. */
+static void touch_bytes(prover *c, const object *o, int64_t start, int64_t end, uint32_t low,
+                        uint32_t high) {
+    recorder *r = &c->r;
+    const site *own = site_at(r->k.p, c->site);
+    page **pages = ((record *)r->k.now.memory)->pages;
+    uint32_t against = kinds_against(o, own->kind);
+    accesses made = {
+        (uint16_t)low, (uint16_t)high, (uint16_t)c->site, (uint16_t)c->site, PENDING, PENDING, 0, 0,
+        c->execution};
+    if (start < 0) start = 0;
+    if (end > o->size) end = o->size;
+    if (start >= end) return;
+    uint32_t first = o->first_cell + (uint32_t)(start >> o->shift),
+             last = o->first_cell + (uint32_t)((end - 1) >> o->shift);
+    r->k.steps += (last - first) / 4;
+    for (uint32_t cell = first; cell <= last; cell++) {
+        uint32_t i = cell % PAGE_CELLS;
+        uint64_t bit = UINT64_C(1) << i;
+        if (own->initialises) c->written[cell / 64] |= bit;
+        else if (own->is_surely_used && c->address->is_known && own->is_exact &&
+                 !(c->written[cell / 64] & bit) && !c->of_site[c->site].unwritten_cell)
+            c->of_site[c->site].unwritten_cell = cell + 1;
+        if (!own->is_needed) continue;
+        for (uint32_t kinds = against; kinds; kinds &= kinds - 1) {
+            const page *other = pages[trailing_zeros(kinds) * r->pages_each + cell / PAGE_CELLS];
+            if (other && other->used & bit &&
+                (other->cells[i].low != high || other->cells[i].high != low))
+                compare(c, o, &other->cells[i], low, high);
+        }
+        page **slot = &pages[own->kind * r->pages_each + cell / PAGE_CELLS];
+        page *mine = own->is_unrecorded             ? NULL
+                     : *slot && (*slot)->users == 1 ? *slot
+                                                    : cfg_page_to_write(r, slot);
+        if (!mine) continue;
+        /* Whatever is ordered with this access is then ordered with those that it has waited for.
+         */
+        if (mine->used & bit && !has_met(&r->k, &mine->cells[i], low, high))
+            cfg_merge_accesses(&mine->cells[i], &made);
+        else mine->cells[i] = made;
+        mine->used |= bit;
+    }
+}
+
+static void touch_everything(prover *c, uint32_t low, uint32_t high) {
+    const program *p = c->r.k.p;
+    uint32_t own = site_at(p, c->site)->object;
+    for (uint32_t i = own == NONE ? 0 : own;
+         i < (own == NONE ? ROW_COUNT(object, p->objects) : own + 1); i++) {
+        const object *o = object_at(p, i);
+        if (!o->cell_count) continue;
+        touch_bytes(c, o, 0, o->size, low, high);
+        /* This finds its conflict with itself. */
+        if (is_writing(site_at(p, c->site)->kind)) touch_bytes(c, o, 0, o->size, low, high);
+    }
+}
+
+/* What an address may be, if its known part lies from `base` to `base + span`. */
+static candidates candidates_of(const prover *c, uint64_t base, uint64_t span) {
+    const value *address = c->address;
+    uint64_t low = base, spacing = 1;
+    if (!address->is_known) {
+        uint64_t more = highest(address->unknown, true) - lowest(address->unknown, true);
+        if (address->width != 64 || more >> OFFSET_BITS) return (candidates){0};
+        low += lowest(address->unknown, true);
+        if (!span)
+            spacing = address->step ? address->step
+                                    : UINT64_C(1) << least(address->unknown.known_bits, 30);
+        span += more;
+    }
+    uint32_t number = object_behind(c->r.k.p, low);
+    if (low >> OFFSET_BITS != (low + span) >> OFFSET_BITS || number == NONE) return (candidates){0};
+    candidates found = {object_at(c->r.k.p, number), offset_in(low), span / spacing + 1, spacing};
+    uint64_t below = found.first >= 0 ? 0 : ((uint64_t)-found.first + spacing - 1) / spacing;
+    found.count -= below < found.count ? below : found.count;
+    found.first += (int64_t)(below * spacing);
+    uint64_t room = found.first < found.object->size
+                        ? (found.object->size - (uint64_t)found.first + spacing - 1) / spacing
+                        : 0;
+    if (room < found.count) found.count = room;
+    return found;
+}
+
+static void touch_candidates(prover *c, candidates at, int64_t stride, uint32_t low,
+                             uint32_t high) {
+    const site *own = site_at(c->r.k.p, c->site);
+    if (at.count > 1 && at.spacing <= own->bytes) {
+        int64_t reach = stride * (own->lines - 1),
+                end = at.first + (int64_t)((at.count - 1) * at.spacing) + own->bytes;
+        touch_bytes(c, at.object, at.first + (reach < 0 ? reach : 0), end + (reach < 0 ? 0 : reach),
+                    low, high);
+        return;
+    }
+    for (uint64_t i = 0; i < at.count; i++)
+        for (int64_t line = 0, start = at.first + (int64_t)(i * at.spacing); line < own->lines;
+             line++, start += stride)
+            touch_bytes(c, at.object, start, start + own->bytes, low, high);
+    c->r.k.steps += (uint32_t)(at.count * own->lines / 4);
+}
+
+/* Where all invocations add one unknown to their known parts, those alone decide who collides. */
+static bool find_collisions(prover *c, const object *o, const uint64_t *lanes, uint64_t base,
+                            uint64_t span) {
+    const machine *k = &c->r.k;
+    const site *own = site_at(k->p, c->site);
+    if (c->address->spread != BY_WORKGROUP || own->lines > 1 || own->accessor != EACH_INVOCATION ||
+        span + own->bytes > o->size || c->execution >> (32 - CLAIM_BITS) || own->kind != CFG_WRITES)
+        return false;
+    uint32_t words = c->words;
+    c->words = 0;
+    FOR_LANES(lane, k, lanes) {
+        uint64_t start = lane_of(c->address, lane) - base;
+        for (uint64_t cell = start >> o->shift; cell << o->shift < start + own->bytes; cell++) {
+            uint32_t *claim = &c->claims[o->first_cell + cell];
+            uint16_t first = *claim % CFG_LARGEST_WORKGROUP;
+            accesses earlier = {first, first, .execution = c->execution};
+            if (*claim >> CLAIM_BITS == c->execution)
+                note_conflict(c, o, c->site, excuse_for(c, &earlier, lane, lane));
+            else *claim = c->execution << CLAIM_BITS | lane;
+        }
+    }
+    c->words = words;
+    return true;
+}
+
+/* Returns false if each invocation is to be taken by itself, since their words may lie apart. */
+static bool touch_as_one(prover *c, const uint64_t *lanes, int64_t stride) {
+    machine *k = &c->r.k;
+    const site *own = site_at(k->p, c->site);
+    uint32_t first = next_bit(lanes, 0, k->size), last = first, party = party_size(k, own);
+    uint64_t base = lane_of(c->address, first);
+    int64_t below = 0, above = 0;
+    c->lanes = 0;
+    FOR_LANES(lane, k, lanes) {
+        int64_t distance = (int64_t)(lane_of(c->address, last = lane) - base);
+        below = distance < below ? distance : below, above = distance > above ? distance : above;
+        c->lanes++;
+    }
+    spend_on_lanes(k, 2);
+    first = first / party * party, last = least(last / party * party + party, k->size) - 1;
+    uint64_t span = (uint64_t)above - (uint64_t)below;
+    candidates all =
+        span >> OFFSET_BITS ? (candidates){0} : candidates_of(c, base + (uint64_t)below, span);
+    if (!all.object) {
+        c->words =
+            own->object == NONE ? NONE : object_at(k->p, own->object)->size / most(own->bytes, 1);
+        touch_everything(c, first, last);
+        return true;
+    }
+    if (!all.object->cell_count) return true;
+    c->words = (uint32_t)(span ? (all.count + own->bytes - 1) / most(own->bytes, 1) : all.count);
+    c->ignores_itself = find_collisions(c, all.object, lanes, base + (uint64_t)below, span);
+    if (span && c->lanes * candidates_of(c, base, 0).count <= 8 * (uint64_t)all.object->cell_count)
+        return false;
+    touch_candidates(c, all, stride, first, last);
+    if (is_writing(own->kind) && !c->ignores_itself && last - first >= party)
+        touch_candidates(c, all, stride, first, last);
+    return true;
+}
+
+static void check_access(machine *k, const step *it, const uint64_t *lanes) {
+    prover *c = (prover *)k;
+    site *own = site_at(k->p, it->count);
+    const value *address = c->address = &k->registers[it->a], *stride = &k->registers[it->c];
+    uint32_t party = party_size(k, own);
+    c->site = it->count;
+    c->execution++;
+    c->words = 0;
+    c->ignores_itself = false;
+    own->coverage = (uint8_t)most(
+        own->coverage, address->is_known && own->is_exact ? CFG_REACHED : CFG_UNKNOWN_ADDRESS);
+    if (!own->pointer ||
+        (own->stride && (!stride->is_known || cfg_spread_of(k, stride, lanes) != BY_WORKGROUP))) {
+        touch_everything(c, 0, k->size - 1);
+        return;
+    }
+    int64_t line = line_stride(k, it, next_bit(lanes, 0, k->size));
+    if (!address->is_known && touch_as_one(c, lanes, line)) return;
+    spend_on_lanes(k, 4);
+    for (uint32_t lane = next_bit(lanes, 0, k->size), last; lane < k->size && !is_stopped(k);
+         lane = next_bit(lanes, last + 1, k->size)) {
+        uint64_t base = lane_of(address, lane);
+        uint32_t first = lane & ~(party - 1);
+        last = least(first + party, k->size) - 1;
+        /* Those that read one word are recorded at once. */
+        while (party == 1 && !is_writing(own->kind) && last + 1 < k->size &&
+               has_lane(lanes, last + 1) && lane_of(address, last + 1) == base)
+            last++;
+        uint32_t number = address->is_known ? object_behind(k->p, base) : NONE;
+        candidates at = number == NONE
+                            ? candidates_of(c, base, 0)
+                            : (candidates){object_at(k->p, number), offset_in(base), 1, 1};
+        if (at.object && !at.object->cell_count) continue;
+        int64_t end = at.first + line * (own->lines - 1) + own->bytes;
+        if (at.object && address->is_known && (at.first < 0 || end > at.object->size) &&
+            !k->overrun)
+            k->overrun = own->at;
+        if (!at.object) touch_everything(c, first, last);
+        else if (address->is_known && own->lines == 1)
+            touch_bytes(c, at.object, at.first, end, first, last);
+        else touch_candidates(c, at, line, first, last);
+    }
+}
+
+static void pass_barrier(machine *k, const step *it) {
+    prover *c = (prover *)k;
+    spread allowed = it->mode == FULL_BARRIER ? BY_WORKGROUP : BY_SUBGROUP;
+    if (it->is_added)
+        c->added_barrier_diverges |=
+            wider((spread)k->now.doubt, cfg_spread_of_mask(k, k->now.mask, k->everyone)) > allowed;
+    cfg_order_record(&c->r, it->mode);
+}
+
+static void ignore(machine *k, const step *it) { (void)k, (void)it; }
+
+static const listener proving = {cfg_share_record, cfg_join_records, cfg_drop_record,
+                                 check_access,     pass_barrier,     .watch = ignore};
+
+bool cfg_prepare_prover(prover *c) {
+    machine *k = &c->r.k;
+    k->listener = &proving;
+    c->written = NEW(k->arena, uint64_t, k->p->cell_count / 64 + 1);
+    c->claims = NEW_ZEROS(k->arena, uint32_t, k->p->cell_count);
+    return cfg_prepare_recorder(&c->r);
+}
+
+bool cfg_make_pass(prover *c) {
+    machine *k = &c->r.k;
+    record *empty = cfg_new_record(&c->r);
+    c->conflicts.count = c->unexcused = c->inexact = 0;
+    c->added_barrier_diverges = false;
+    memset(c->written, 0, (k->p->cell_count / 64 + 1) * sizeof *c->written);
+    for (uint32_t i = 0; i < ROW_COUNT(site, k->p->sites); i++) c->of_site[i].partner = 0;
+    return empty && cfg_run_machine(k, empty);
+}

@@ -1,0 +1,206 @@
+/* The checks on what the machine does. They are its listeners, and none reads another.
+
+   For the pass:
+     record.c        who may have touched each cell, with nothing ordering that yet
+     conflicts.c     the pairs of accesses that it cannot order, and the assumptions that excuse
+   some For a run: order.c         which accesses happen before which races.c         two accesses
+   that nothing orders; and reads of words that no one wrote watches.c       an invocation that is
+   missing from a barrier or a collective For both: equal_stores.c  whether two invocations surely
+   store one value */
+#pragma once
+#include "machine/machine.h"
+
+/* equal_stores.c */
+typedef struct {
+    const program *p;
+    uint8_t *varies_by; /* by site; 0 until it is needed */
+    uint32_t *visits, visit;
+    cfg_list pending;
+    cfg_budget budget;
+    bool depends_on_subgroups; /* some answer did, on their size */
+} stored_values;
+
+/* Of stores by one site to one address: those of the invocations `a` and `b` in one execution, if
+   `are_together`; else those of any invocations from `a` to `b`, at any time. NONE is anyone. */
+bool cfg_stores_one_value(stored_values *s, const machine *k, uint32_t site, uint32_t a, uint32_t b,
+                          bool are_together);
+bool cfg_store_the_same(stored_values *s, uint32_t site, uint32_t other); /* whoever runs them */
+
+/* Two atomics need no barrier if they have one width, and each is in the other's scope. */
+static inline bool are_mutually_ordered(const site *a, const site *b, bool is_one_subgroup) {
+    return is_atomic_access(a->kind) && is_atomic_access(b->kind) && a->bytes == b->bytes &&
+           (is_one_subgroup || !(a->is_of_subgroup || b->is_of_subgroup));
+}
+
+/* record.c */
+
+/* How far the accesses to a cell are on their way to being ordered with later ones. */
+typedef enum { PENDING, RELEASED, ARRIVED, WAITED_FOR, ACQUIRED } stage;
+
+/* The accesses of one cfg_access_kind to one cell. */
+typedef struct {
+    uint16_t low, high;        /* the invocations that made them lie between these */
+    uint16_t site, other_site; /* two of their instructions; the same if there is only one */
+    uint8_t in_workgroup, in_subgroup; /* each a stage */
+    uint8_t first_met, last_met;       /* the lanes of their subgroup that have waited for them */
+    uint32_t execution;                /* of an instruction, if one made them all; else 0 */
+} accesses;
+
+enum { PAGE_CELLS = 64 };
+
+typedef struct page {
+    struct page *next_free;
+    uint64_t used; /* a bit for each cell */
+    uint32_t users;
+    accesses cells[PAGE_CELLS];
+} page;
+
+/* Flows share records, and records share pages. To add accesses to a record that others hold only
+   makes them see more, so it is copied just before accesses are ordered or dropped. */
+typedef struct record {
+    struct record *next_free;
+    uint32_t users;
+    page *pages[];
+} record;
+
+typedef struct {
+    machine k;                       /* first, since the listener is given only this */
+    uint32_t pages_each, page_count; /* for each cfg_access_kind, and for all */
+    page *free_pages;
+    record *free_records;
+    uint16_t
+        *run_ends; /* by invocation: the last of the active ones that follow it without a gap */
+} recorder;
+
+bool cfg_prepare_recorder(recorder *r);
+record *cfg_new_record(recorder *r); /* NULL without memory */
+page *cfg_page_to_write(recorder *r, page **slot);
+void *cfg_share_record(machine *k, void *memory, bool is_apart);
+bool cfg_join_records(machine *k, void **memory, void *other);
+void cfg_drop_record(machine *k, void *memory);
+bool cfg_merge_accesses(accesses *into, const accesses *from);
+void cfg_order_record(recorder *r, uint32_t orders);
+
+/* conflicts.c */
+
+/* What the passes have learnt of a site. */
+typedef struct {
+    uint32_t partner;        /* of its latest conflict, with the doubt, to spare a search */
+    uint32_t unwritten_cell; /* from 1: it reads this one, which no store can have reached */
+    uint8_t own_doubts;      /* bit i: cfg_doubt i stands between it and itself */
+    bool has_indexes_by_id;  /* its indexes come from the ids and from inputs that all share */
+} site_findings;
+
+typedef struct {
+    recorder r;
+    stored_values *stored;
+    site_findings *of_site;
+    cfg_list conflicts;  /* of the latest pass */
+    uint32_t unexcused;  /* of those, the ones that no assumption covers */
+    word_offset inexact; /* an access in one of those that could not be followed */
+    bool added_barrier_diverges;
+    uint64_t *written; /* a bit for each cell that some store may have reached */
+    uint32_t *claims;  /* by cell: an execution, and the first invocation that stored there in it */
+
+    /* The access at hand. */
+    uint32_t site, execution, words, lanes;
+    const value *address;
+    bool ignores_itself;
+} prover;
+
+static inline bool is_same_conflict(const cfg_conflict *a, const cfg_conflict *b) {
+    return a->doubt == b->doubt && least(a->first, a->second) == least(b->first, b->second) &&
+           most(a->first, a->second) == most(b->first, b->second);
+}
+
+bool cfg_prepare_prover(prover *c);
+bool cfg_make_pass(prover *c); /* returns whether it came to the end */
+
+/* order.c */
+
+/* By invocation, a time. Its accesses before that are known of. NULL knows of none. */
+typedef const uint32_t *vector_clock;
+
+typedef struct {
+    vector_clock known;
+    uint32_t time; /* of the release; 0 if there was none */
+} release;
+
+typedef struct {
+    vector_clock known;
+    release released[2];     /* to its subgroup, and to the workgroup */
+    vector_clock awaited[2]; /* what its next acquire from each will learn */
+} invocation_order;
+
+enum { ORDERED_WORDS = 1024 };
+
+typedef struct {
+    const machine *k;
+    uint32_t time, ordered; /* all that came before the latter is ordered with all that follows */
+    invocation_order *of;   /* NULL if all barriers are full ones */
+    vector_clock arrived, at_word[ORDERED_WORDS];
+    vector_clock joined[3]; /* the latest join, and its operands */
+    uint32_t *pool, pool_used, pool_size;
+    bool is_full; /* there was no room for a clock, so the run must end */
+} ordering;
+
+bool cfg_prepare_ordering(ordering *o, const machine *k, bool is_partial);
+void cfg_order_all(ordering *o);
+void cfg_order_by_barrier(ordering *o, uint32_t orders);
+void cfg_order_by_atomic(ordering *o, const step *it, uint32_t lane, uint64_t address);
+
+static inline bool happens_before(const ordering *o, uint32_t lane, uint32_t time,
+                                  uint32_t later_lane) {
+    return time < o->ordered ||
+           (o->of && o->of[later_lane].known && time < o->of[later_lane].known[lane]);
+}
+
+/* races.c */
+
+typedef struct {
+    uint32_t time;
+    uint16_t site, lane;
+} touch;
+
+typedef struct {
+    touch write, reads[2], updates[2];
+    uint16_t first_writer, last_writer; /* of the stores of one value that the latest is among */
+    uint32_t initialised;               /* a time */
+} shadow;
+
+/* What a run has learnt of a site. */
+typedef struct {
+    uint32_t run, origin, partner;
+    uint32_t collided_in,
+        collision_count;  /* the latest run in which its indexes were not distinct */
+    bool always_collides; /* so the assumption that they are is false */
+} site_in_run;
+
+typedef struct {
+    machine k;
+    ordering order;
+    stored_values *stored;
+    const site_findings *of_site;
+    site_in_run *seen;
+    shadow *shadows;
+    cfg_list races, unwritten;
+    cfg_watch *watches;
+    uint32_t counts[2], overflows, run_start, first_race; /* the last two: of this run */
+    cfg_list made_up; /* by race of this run: whether both of its addresses come from inputs */
+    word_offset last_barrier, weak_barrier, until[2];
+    uint32_t weak_time;
+} race_finder;
+
+static inline bool is_between(const cfg_race *race, word_offset a, word_offset b) {
+    return (race->first.at == a && race->second.at == b) ||
+           (race->first.at == b && race->second.at == a);
+}
+
+bool cfg_prepare_race_finder(race_finder *f);
+bool cfg_make_run(race_finder *f, const cfg_inputs *inputs);
+void cfg_check_access(machine *k, const step *it, const uint64_t *lanes);
+void cfg_pass_barrier(machine *k, const step *it);
+void cfg_pass_atomic(machine *k, const step *it, uint32_t lane, uint64_t address);
+
+/* watches.c */
+void cfg_check_watch(machine *k, const step *it);

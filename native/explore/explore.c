@@ -1,0 +1,320 @@
+/* From the passes and runs at each workgroup size to a verdict; and the public functions. */
+#include <stdlib.h>
+
+#include "explore/explorer.h"
+
+enum { SMALLEST_TRIED = 32, LARGEST_TRIED = 256, SHOWN_SIZE = 64, ALL_SUBGROUP_SIZES = 252 };
+#define MOST_ENTRY_WORDS (UINT64_C(1) << 28)
+
+struct cfg_explorer {
+    cfg_simulation result;
+    cfg_simulation_request request;
+    cfg_module *m;
+    cfg_arena arena,
+        scratch; /* the first outlasts the attempts, and the second has their spare space */
+    cfg_values *values;
+    cfg_list conflicts, sites;
+    attempt a;
+};
+
+/* The program of the entry point, with a size along x in place of a placeholder unless that is 0.
+ */
+static uint32_t begin_attempt(cfg_explorer *e, uint32_t size) {
+    attempt *a = &e->a;
+    cfg_module *m = e->m;
+    cfg_host host = m->host;
+    scalar axes[3];
+    uint64_t total = 1;
+    e->arena.has_failed |= !cfg_end_arena(&a->arena);
+    e->request.size = size;
+    *a = (attempt){.arena = e->scratch,
+                   .p = {.m = m, .arena = &a->arena, .request = &e->request},
+                   .stored.p = &a->p};
+    if (size) host.workgroup_size[0] = size, host.workgroup_size[1] = host.workgroup_size[2] = 1;
+    if (m->own->definition_count > MOST_ROWS || !(a->p.ir = cfg_ir_of(m, e->request.entry)) ||
+        !(e->values || (e->values = cfg_begin_values(a->p.ir, true, NONE))) ||
+        !cfg_read_globals(&a->p.globals, m, &a->arena, &host,
+                          entry_function(m, e->request.entry)) ||
+        !cfg_list_accesses(&a->p))
+        return CFG_TOO_LARGE;
+    a->p.values = e->values;
+    if (!a->p.sites.count && !e->request.watch_count) return CFG_NOTHING_TO_SIMULATE;
+    cfg_workgroup_size(&a->p.globals, axes);
+    bool is_default = false;
+    for (uint32_t axis = 0; axis < 3; axis++) {
+        a->axes[axis] = axes[axis].bits <= CFG_LARGEST_WORKGROUP ? (uint32_t)axes[axis].bits : NONE;
+        total *= least(a->axes[axis], CFG_LARGEST_WORKGROUP + 1) * axes[axis].is_known;
+        is_default |= axes[axis].is_default;
+    }
+    /* One invocation needs no workgroup memory, so a size of 1 is a placeholder until the host
+     * confirms it. */
+    bool is_confirmed = host.workgroup_size[0] ||
+                        (host.constant_count && !is_default &&
+                         opcode_of(m, a->p.globals.size_constant) == OpSpecConstantComposite);
+    a->size = (uint32_t)total;
+    a->is_size_open = is_default || !total;
+    a->p.rests_on_defaults = is_default;
+    a->of_site = NEW_ZEROS(&a->arena, site_findings, ROW_COUNT(site, a->p.sites));
+    return total > CFG_LARGEST_WORKGROUP || !a->of_site ? CFG_TOO_LARGE
+           : total > !is_confirmed                      ? CFG_SIMULATED
+                                                        : CFG_NO_WORKGROUP_SIZE;
+}
+
+static uint32_t verdict_of(const attempt *a) {
+    if (a->runs.counts[CFG_RACE]) return CFG_FOUND;
+    if (a->outcome != CFG_SIMULATED)
+        return a->outcome == CFG_NOTHING_TO_SIMULATE ? CFG_NO_VERDICT : CFG_NOT_CHECKED;
+    return cfg_has_doubt(&a->conflicts, ALL_DOUBTS & ~ASSUMPTIONS) ? CFG_UNDECIDED
+           : a->conflicts.count                                    ? CFG_ASSUMED
+                                                                   : CFG_PROVED;
+}
+
+/* Defaults that overrun an array do not fit each other, so no run on them shows anything. */
+static void examine(attempt *a, bool may_run) {
+    const cfg_simulation_request *request = a->p.request;
+    if (!request->purpose || request->purpose & CFG_COMPUTE_ALL) {
+        a->suspect_sizes =
+            a->p.m->host.subgroup_sizes ? a->p.m->host.subgroup_sizes : ALL_SUBGROUP_SIZES;
+        if (!cfg_prepare_runs(a)) a->outcome = CFG_TOO_LARGE;
+        else if (!request->purpose) cfg_search_runs(a);
+        return;
+    }
+    cfg_make_passes(a);
+    bool is_unfit = a->outcome == CFG_OUT_OF_BOUNDS && (a->p.rests_on_defaults || request->size);
+    if (may_run && a->suspect_sizes && !is_unfit && a->outcome < CFG_TOO_LARGE &&
+        cfg_prepare_runs(a))
+        cfg_search_runs(a);
+    bool has_findings = a->runs.races.count || a->runs.unwritten.count;
+    if (a->outcome == CFG_SIMULATED && !has_findings &&
+        cfg_has_doubt(&a->conflicts, 1 << CFG_CONFLICT))
+        cfg_split_cases(a);
+}
+
+static void make_attempt(cfg_explorer *e, uint32_t size, bool may_run) {
+    e->a.outcome = begin_attempt(e, size);
+    if (e->a.outcome == CFG_SIMULATED)
+        examine(&e->a, may_run && !(e->request.purpose & CFG_ONLY_PASS));
+}
+
+/* A race at every size that fits is a finding. Otherwise the host is taken to choose one that has
+ * no conflict. */
+static void try_sizes(cfg_explorer *e) {
+    cfg_simulation *r = &e->result;
+    uint32_t fitting = 0, racy = 0, shown = 0;
+    for (uint32_t size = SMALLEST_TRIED; size <= LARGEST_TRIED; size *= 2) {
+        make_attempt(e, size, true);
+        uint32_t verdict = verdict_of(&e->a);
+        if (e->a.outcome > CFG_UNMODELLED_ACCESS) continue;
+        fitting |= size;
+        racy |= verdict == CFG_FOUND ? size : 0;
+        if (verdict > CFG_ASSUMED) continue;
+        r->tried_sizes |= shown = size;
+        r->subgroup_sizes |= e->a.stored.depends_on_subgroups ? e->a.subgroup_sizes : 0;
+        cfg_add_conflicts(&e->arena, &e->conflicts, &e->a.conflicts, ASSUMPTIONS);
+    }
+    uint32_t open = racy == fitting ? fitting : fitting & ~racy;
+    if (!shown) shown = open & SHOWN_SIZE ? SHOWN_SIZE : lowest_bit(open);
+    if (shown != e->request.size) make_attempt(e, shown, true);
+}
+
+static void list_sites(cfg_explorer *e) {
+    const program *p = &e->a.p;
+    for (uint32_t i = 0; i < ROW_COUNT(site, p->sites); i++) {
+        const site *own = site_at(p, i);
+        cfg_site row = {own->at, own->kind,
+                        own->is_needed || own->coverage ? own->coverage : CFG_NEEDS_NO_ADDRESS};
+        APPEND(&e->arena, &e->sites, row);
+    }
+}
+
+#define PUBLISH(field, count, type, list) \
+    r->field = ROWS(type, list), r->count = ROW_COUNT(type, list)
+
+static void publish(cfg_explorer *e) {
+    cfg_simulation *r = &e->result;
+    const race_finder *f = &e->a.runs;
+    r->has_failed = e->arena.has_failed || e->a.arena.has_failed || e->m->arena->has_failed;
+    r->runs = f->k.run, r->overflows = f->overflows, r->split = f->k.split;
+    r->watches = f->watches, r->watch_count = f->watches ? e->request.watch_count : 0;
+    PUBLISH(inputs, input_count, cfg_input, f->k.known_inputs);
+    PUBLISH(sites, site_count, cfg_site, e->sites);
+    PUBLISH(conflicts, conflict_count, cfg_conflict, e->conflicts);
+    PUBLISH(races, race_count, cfg_race, f->races);
+    PUBLISH(unwritten, unwritten_count, cfg_unwritten_read, f->unwritten);
+    PUBLISH(visits, visit_count, cfg_visit, f->k.visits);
+}
+
+static void simulate_in(cfg_explorer *e, cfg_module *m, const cfg_simulation_request *request,
+                        const cfg_arena *scratch) {
+    cfg_simulation *r = &e->result;
+    attempt *a = &e->a;
+    *e = (cfg_explorer){.result.explorer = e, .request = *request, .m = m, .scratch = *scratch};
+    uint32_t function = function_named(m, entry_function(m, request->entry));
+    if (function == NONE || !m->functions[function].block_count) return;
+    make_attempt(e, request->size, true);
+    if (a->outcome == CFG_NO_WORKGROUP_SIZE && a->is_size_open &&
+        request->purpose & CFG_FIND_RACES && !m->host.workgroup_size[0])
+        try_sizes(e);
+    r->verdict = r->tried_sizes                      ? CFG_ASSUMED
+                 : request->purpose & CFG_FIND_RACES ? verdict_of(a)
+                                                     : CFG_NO_VERDICT;
+    r->outcome = a->outcome, r->gap = a->gap;
+    r->tried_size = e->request.size;
+    r->rests_on_defaults = a->p.rests_on_defaults;
+    r->added_barrier_diverges = a->added_barrier_diverges;
+    r->subgroup_sizes |= a->stored.depends_on_subgroups ? a->subgroup_sizes : 0;
+    memcpy(r->size, a->axes, sizeof r->size);
+    cfg_add_conflicts(&e->arena, &e->conflicts, &a->conflicts, ALL_DOUBTS);
+    if (!scratch->scratch) list_sites(e);
+    publish(e);
+}
+
+static void end_explorer(cfg_explorer *e) {
+    cfg_end_arena(&e->a.arena);
+    cfg_end_arena(&e->arena);
+}
+
+cfg_simulation *cfg_simulate(cfg_module *m, const cfg_simulation_request *request) {
+    cfg_explorer *e = malloc(sizeof *e);
+    if (e) simulate_in(e, m, request, &(cfg_arena){0});
+    return e ? &e->result : NULL;
+}
+
+void cfg_end_simulation(cfg_simulation *simulation) {
+    end_explorer(simulation->explorer);
+    free(simulation->explorer);
+}
+
+void cfg_replay(cfg_simulation *simulation, const cfg_inputs *inputs, const uint32_t *traced,
+                const word_offset *until) {
+    attempt *a = &simulation->explorer->a;
+    race_finder *f = &a->runs;
+    if (!a->can_run || a->arena.has_failed) return;
+    f->races.count = f->unwritten.count = f->counts[CFG_RACE] = f->counts[CFG_SAME_VALUE] = 0;
+    for (uint32_t i = 0; i < a->p.request->watch_count; i++) f->watches[i].has_witness = false;
+    f->k.traced[0] = traced[0] < a->size && traced[1] < a->size ? traced[0] : NONE;
+    f->k.traced[1] = traced[1];
+    memcpy(f->until, until, sizeof f->until);
+    simulation->has_ended = cfg_make_run(f, inputs);
+    publish(simulation->explorer);
+}
+
+spv_id cfg_variable_at(const cfg_simulation *simulation, uint64_t address) {
+    const attempt *a = &simulation->explorer->a;
+    uint32_t number = a->can_run ? object_behind(&a->p, address) : NONE;
+    return number == NONE ? 0 : object_at(&a->p, number)->id;
+}
+
+uint64_t cfg_address_of(const cfg_module *m, spv_id variable, uint32_t byte) {
+    return address_of(m, variable) + byte;
+}
+
+uint64_t cfg_simulated_word(cfg_simulation *simulation, spv_id variable, uint32_t byte,
+                            uint32_t width, bool is_float) {
+    attempt *a = &simulation->explorer->a;
+    uint8_t origin = 0;
+    if (!a->can_run || width > 64) return 0;
+    return cfg_read_word(&a->runs.k, cfg_address_of(a->p.m, variable, byte), 0, width,
+                         is_float ? A_FLOAT : AN_INTEGER, &origin);
+}
+
+uint32_t cfg_indexes_of(cfg_simulation *simulation, spv_id variable, uint32_t byte,
+                        uint32_t *indexes, uint32_t capacity) {
+    const cfg_globals *g = &simulation->explorer->a.p.globals;
+    spv_id type = held_type(g->m, variable);
+    uint32_t count = 0;
+    if (opcode_of(g->m, variable) == OpFunctionParameter && type && capacity) {
+        const type_layout *t = layout_of(g, type);
+        uint32_t stride = most((t->size + t->alignment - 1) / t->alignment * t->alignment, 1);
+        indexes[count++] = byte / stride;
+        byte %= stride;
+    }
+    for (const type_layout *t;
+         count < capacity && ((t = layout_of(g, type))->count || t->stride) && !t->width;) {
+        uint32_t index = t->opcode == OpTypeStruct ? 0 : byte / most(t->stride, 1);
+        for (uint32_t i = 0; t->opcode == OpTypeStruct && i < t->count; i++) {
+            uint32_t offset = cfg_member(g, type, i).offset;
+            if (offset <= byte && (offset >= cfg_member(g, type, index).offset ||
+                                   cfg_member(g, type, index).offset > byte))
+                index = i;
+        }
+        member_layout member = cfg_member(g, type, index);
+        indexes[count++] = index;
+        byte -= least(member.offset, byte);
+        type = member.type;
+    }
+    return count;
+}
+
+uint32_t cfg_workgroup_entries(const cfg_module *m, word_offset *entries) {
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < m->indexes[CFG_SETTINGS].count; i++) {
+        word_offset at = m->indexes[CFG_SETTINGS].items[i];
+        if (opcode_at(m, at) == OpEntryPoint && has_workgroups(entry_model(m, at)))
+            entries[count++] = at;
+    }
+    return count;
+}
+
+static void add_entry(cfg_screening *all, word_offset entry, const cfg_simulation *r) {
+    uint32_t worst = all->seen & CFG_OUTCOME;
+    all->verdict = most(all->verdict, r->verdict);
+    all->seen |= (r->has_failed ? CFG_SAW_NO_MEMORY : 0) |
+                 (r->unwritten_count || r->overflows & ~(1u << CFG_SAME_VALUE) ? CFG_SAW_FAULT : 0);
+    for (uint32_t i = 0; i < r->race_count; i++)
+        all->seen |= r->races[i].is_same_value ? CFG_SAW_SAME_VALUE : CFG_SAW_FAULT;
+    if (worst > CFG_SIMULATED && r->outcome > CFG_SIMULATED) all->seen |= CFG_SAW_SEVERAL_GAPS;
+    if (r->outcome <= worst) return;
+    all->seen += r->outcome - worst;
+    all->entry = entry;
+    all->at = r->gap;
+}
+
+/* A kernel may get its workgroup memory as an argument. */
+static bool has_shared_pointer(const cfg_module *m) {
+    word_offset end = m->function_count ? m->functions[0].start : m->word_count;
+    for (uint32_t i = 0; i < m->tables.instructions.count && m->tables.instructions.items[i] < end;
+         i++) {
+        word_offset at = m->tables.instructions.items[i];
+        bool is_pointer =
+            opcode_at(m, at) == OpTypePointer || opcode_at(m, at) == OpTypeUntypedPointerKHR;
+        if (is_pointer && pointer_storage(m, at) == StorageClassWorkgroup) return true;
+    }
+    return false;
+}
+
+static cfg_screening screen(cfg_module *m, uint32_t purpose) {
+    cfg_screening all = {.seen = CFG_NOTHING_TO_SIMULATE, .has_strings = m->has_strings};
+    uint64_t words = 0;
+    for (uint32_t i = 0; i < m->indexes[CFG_SETTINGS].count; i++) {
+        cfg_simulation_request request = {.entry = m->indexes[CFG_SETTINGS].items[i],
+                                          .purpose = purpose};
+        if (opcode_at(m, request.entry) != OpEntryPoint ||
+            !has_workgroups(entry_model(m, request.entry)))
+            continue;
+        if (!m->own->has_shared_memory &&
+            !(entry_model(m, request.entry) == ExecutionModelKernel && has_shared_pointer(m)))
+            continue;
+        /* Each entry point costs a pass over the module. */
+        if ((words += m->word_count + 100000) > MOST_ENTRY_WORDS) {
+            add_entry(&all, all.left_out = request.entry,
+                      &(cfg_simulation){.outcome = CFG_TOO_LARGE, .verdict = CFG_NOT_CHECKED});
+            break;
+        }
+        cfg_explorer e;
+        cfg_arena scratch = cfg_borrow_scratch(m->arena);
+        simulate_in(&e, m, &request, &scratch);
+        add_entry(&all, request.entry, &e.result);
+        end_explorer(&e);
+        cfg_return_scratch(m->arena, &scratch);
+    }
+    return all;
+}
+
+cfg_screening cfg_screen_workgroups(cfg_module *m, bool finds_same_values) {
+    if (m->own->screening) return *m->own->screening;
+    cfg_screening found =
+        screen(m, CFG_FIND_RACES | (finds_same_values ? CFG_FIND_SAME_VALUES : 0));
+    if ((m->own->screening = NEW(m->arena, cfg_screening, 1))) *m->own->screening = found;
+    return found;
+}

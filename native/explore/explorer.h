@@ -1,0 +1,64 @@
+/* Which passes and runs are made. docs/internals/machine.md gives the method. Each file uses only
+   those above it:
+
+     passes.c    the quick pass, the precise one, and case splits
+     aim.c       inputs that give a test another outcome
+     runs.c      the search for a run that confirms a conflict
+     explore.c   workgroup sizes, the verdict, and the public functions */
+#pragma once
+#include "checkers/workgroup.h"
+
+enum { USUAL_SUBGROUP = 32 };
+
+typedef struct {
+    cfg_inputs inputs;
+    uint32_t step, outcome;
+} goal;
+
+/* One entry point at one workgroup size. */
+typedef struct {
+    cfg_arena arena;
+    program p;
+    stored_values stored;
+    site_findings *of_site;
+    uint32_t axes[3], size;
+    bool is_size_open; /* the host sets it, by a constant or for a kernel */
+
+    prover passes;
+    cfg_list conflicts; /* of all the passes that count */
+    uint32_t outcome;
+    word_offset gap;
+    uint32_t subgroup_sizes,
+        suspect_sizes; /* sums of those that fit, and of those with conflicts */
+    bool added_barrier_diverges;
+
+    race_finder runs;
+    bool can_run, is_searching, depends_on_inputs;
+    uint32_t *step_of;     /* by register, from 1 */
+    uint64_t *latest;      /* by site: an address that it had */
+    cfg_list goals, tried; /* the latter has the inputs of each run */
+    uint32_t next_goal, spent;
+} attempt;
+
+/* passes.c */
+void cfg_make_passes(attempt *a);
+void cfg_split_cases(attempt *a);
+void cfg_add_conflicts(cfg_arena *arena, cfg_list *to, const cfg_list *from, uint32_t doubts);
+bool cfg_has_doubt(const cfg_list *conflicts, uint32_t doubts); /* a bit for each cfg_doubt */
+
+/* aim.c */
+void cfg_aim_comparison(machine *k, step *it);
+void cfg_aim_switch(machine *k, const scheduled_block *block);
+void cfg_aim_access(machine *k, step *it);
+
+/* runs.c */
+bool cfg_prepare_runs(attempt *a);
+void cfg_search_runs(attempt *a);
+
+enum { ALL_DOUBTS = 31, ASSUMPTIONS = 7 };
+
+static inline machine machine_for(attempt *a) {
+    machine made = {&a->p, &a->arena, .owner = a, .size = a->size};
+    memcpy(made.axes, a->axes, sizeof made.axes);
+    return made;
+}

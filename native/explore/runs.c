@@ -1,0 +1,204 @@
+/* The search for runs that confirm what the passes suspect, or that give a watch its witness. A run
+   can only add a finding, so the search may stop wherever its budget ends. */
+#include "explore/explorer.h"
+
+enum {
+    RUN_STEPS = 400000,
+    RUN_STEPS_EACH = 16,
+    COMPLETE_RUN_STEPS = 200000000,
+    BUDGET = 300000,
+    BUDGET_EACH = 8
+};
+enum { MOST_RUNS = 192, RANDOM_RUNS = 24, SMALL = 3, MOST_REVISITED = 4, LONGEST_LOOP = 1 << 16 };
+
+static void *share(machine *k, void *memory, bool is_apart) {
+    return (void)k, (void)is_apart, memory;
+}
+
+static bool join(machine *k, void **memory, void *other) {
+    return (void)k, (void)memory, (void)other, false;
+}
+
+static void drop(machine *k, void *memory) { (void)k, (void)memory; }
+
+static void access(machine *k, const step *it, const uint64_t *lanes) {
+    cfg_check_access(k, it, lanes);
+    cfg_aim_access(k, step_at(k->p, (uint32_t)(it - step_at(k->p, 0))));
+}
+
+/* All flows of a run have one memory. */
+static const listener running = {share,
+                                 join,
+                                 drop,
+                                 access,
+                                 cfg_pass_barrier,
+                                 cfg_pass_atomic,
+                                 cfg_check_watch,
+                                 cfg_aim_comparison,
+                                 cfg_aim_switch};
+
+static void mark_suspects(attempt *a) {
+    const program *p = &a->p;
+    bool is_all = p->request->purpose & CFG_COMPUTE_ALL || a->outcome == CFG_OVER_BUDGET;
+    for (uint32_t i = 0; i < ROW_COUNT(object, p->objects); i++) {
+        object *o = object_at(p, i);
+        o->is_suspect = is_all;
+        for (uint32_t k = 0; o->cell_count && k < ROW_COUNT(cfg_conflict, a->conflicts); k++)
+            o->is_suspect |= ROWS(cfg_conflict, a->conflicts)[k].variable == o->id;
+    }
+    for (uint32_t i = 0; i < ROW_COUNT(site, p->sites); i++)
+        if (a->of_site[i].unwritten_cell) object_at(p, site_at(p, i)->object)->is_suspect = true;
+}
+
+bool cfg_prepare_runs(attempt *a) {
+    program *p = &a->p;
+    const cfg_simulation_request *request = p->request;
+    race_finder *f = &a->runs;
+    mark_suspects(a);
+    if (!cfg_make_program(p, true)) return false;
+    *f = (race_finder){.k = machine_for(a), .stored = &a->stored, .of_site = a->of_site};
+    f->k.listener = &running;
+    f->k.traced[0] = NONE;
+    f->k.step_limit = request->purpose & CFG_COMPUTE_ALL
+                          ? COMPLETE_RUN_STEPS
+                          : RUN_STEPS + RUN_STEPS_EACH * ROW_COUNT(step, p->steps);
+    f->watches = NEW(&a->arena, cfg_watch, request->watch_count);
+    a->step_of = NEW_ZEROS(&a->arena, uint32_t, p->register_count);
+    a->latest = NEW_ZEROS(&a->arena, uint64_t, ROW_COUNT(site, p->sites));
+    if (!cfg_prepare_race_finder(f)) return false;
+    for (uint32_t i = 0; i < request->watch_count; i++)
+        f->watches[i] = (cfg_watch){.at = request->watches[i].at,
+                                    .scope = request->watches[i].scope,
+                                    .operand = request->watches[i].operand};
+    for (uint32_t i = 0; i < ROW_COUNT(step, p->steps); i++)
+        if (step_at(p, i)->out) a->step_of[step_at(p, i)->out] = i + 1;
+    return a->can_run = true;
+}
+
+static bool is_confirmed(const attempt *a, const cfg_conflict *conflict) {
+    const race_finder *f = &a->runs;
+    bool is_wanted =
+        conflict->doubt == CFG_CONFLICT ||
+        (conflict->doubt == CFG_EQUAL_VALUES && a->p.request->purpose & CFG_FIND_SAME_VALUES);
+    for (uint32_t i = 0; is_wanted && i < ROW_COUNT(cfg_race, f->races); i++)
+        if (is_between(&ROWS(cfg_race, f->races)[i], conflict->first, conflict->second))
+            return true;
+    return !is_wanted;
+}
+
+static bool has_more_to_find(const attempt *a) {
+    const race_finder *f = &a->runs;
+    uint32_t unwritten = 0;
+    for (uint32_t i = 0; i < a->p.request->watch_count; i++)
+        if (!f->watches[i].has_witness) return true;
+    for (uint32_t i = 0; i < ROW_COUNT(cfg_conflict, a->conflicts); i++)
+        if (!is_confirmed(a, &ROWS(cfg_conflict, a->conflicts)[i])) return true;
+    for (uint32_t i = 0; i < ROW_COUNT(site, a->p.sites); i++)
+        unwritten += a->of_site[i].unwritten_cell && !f->seen[i].run;
+    return unwritten || (a->outcome == CFG_OVER_BUDGET && !f->races.count);
+}
+
+static bool may_go_on(const attempt *a) {
+    uint32_t budget = BUDGET + BUDGET_EACH * ROW_COUNT(step, a->p.steps);
+    return a->spent < budget && a->runs.k.run < MOST_RUNS && !a->arena.has_failed &&
+           has_more_to_find(a);
+}
+
+/* One long run does not use up the budget of all. */
+static void make_run(attempt *a, cfg_inputs inputs) {
+    if (APPEND(&a->arena, &a->tried, inputs) == NONE) return;
+    cfg_make_run(&a->runs, &inputs);
+    a->spent += least(a->runs.k.steps, BUDGET / 4) +
+                ROW_COUNT(cfg_conflict, a->conflicts) * ROW_COUNT(cfg_race, a->runs.races) / 16;
+}
+
+static void pursue_goals(attempt *a, uint32_t most_runs) {
+    for (uint32_t end = a->runs.k.run + most_runs;
+         a->next_goal < ROW_COUNT(goal, a->goals) && a->runs.k.run < end && may_go_on(a);
+         a->next_goal++) {
+        goal next = ROWS(goal, a->goals)[a->next_goal];
+        if (next.step == NONE || !(step_at(&a->p, next.step)->seen >> next.outcome & 1))
+            make_run(a, next.inputs);
+    }
+}
+
+/* Indexes that are computed from sizes are not distinct if they collide at two unrelated ones. */
+static void test_indexes(attempt *a, cfg_inputs large, cfg_inputs odd) {
+    race_finder *f = &a->runs;
+    bool has_some = false, has_false = false;
+    for (uint32_t i = 0; i < ROW_COUNT(site, a->p.sites); i++)
+        has_some |= a->of_site[i].has_indexes_by_id, f->seen[i].collision_count = 0;
+    make_run(a, large);
+    for (uint32_t i = 0; i < ROW_COUNT(site, a->p.sites); i++)
+        has_false |= a->of_site[i].has_indexes_by_id && f->seen[i].collision_count;
+    if (!has_some || !has_false) return;
+    make_run(a, odd);
+    for (uint32_t i = 0; i < ROW_COUNT(site, a->p.sites); i++)
+        f->seen[i].always_collides |=
+            a->of_site[i].has_indexes_by_id && f->seen[i].collision_count == 2;
+    make_run(a, large);
+}
+
+/* Two accesses may each need their own inputs. So the aims start afresh from a run that reached
+ * one. */
+static void revisit(attempt *a, word_offset at) {
+    const program *p = &a->p;
+    uint32_t run = 0;
+    for (uint32_t i = 0; i < ROW_COUNT(site, p->sites); i++)
+        if (site_at(p, i)->at == at) run = most(run, a->runs.seen[i].run);
+    if (!run || !may_go_on(a)) return;
+    for (uint32_t i = 0; i < ROW_COUNT(step, p->steps); i++)
+        step_at(p, i)->seen = step_at(p, i)->aimed = 0;
+    for (uint32_t i = 0; i < ROW_COUNT(switch_case, p->cases); i++)
+        ROWS(switch_case, p->cases)[i].is_aimed_at = false;
+    a->goals.count = a->next_goal = 0;
+    make_run(a, ROWS(cfg_inputs, a->tried)[run - 1]);
+    pursue_goals(a, MOST_RUNS / 8);
+}
+
+static void vary_inputs(attempt *a, cfg_inputs first) {
+    const cfg_list *constants = &a->runs.k.integers;
+    uint32_t subgroup_size = first.subgroup_size;
+    /* Odd sizes leave a tile partly filled. */
+    const cfg_inputs others[] = {
+        {a->size / 2 + 7, CFG_DISTINCT_DATA, 4, subgroup_size, 0, 0, {{0}}},
+        {SMALL, CFG_EQUAL_DATA, 2, subgroup_size, 0, 0, {{0}}}};
+    for (uint32_t i = 0; i < 2 && may_go_on(a); i++) make_run(a, others[i]);
+    pursue_goals(a, MOST_RUNS / 3);
+    /* A loop must be long enough for its counter to pass what it is compared with. */
+    for (uint32_t i = 0; i < ROW_COUNT(uint64_t, *constants) && may_go_on(a); i++) {
+        first.usual = (uint32_t)ROWS(uint64_t, *constants)[i] + 2;
+        if (first.usual > 2 * a->size && first.usual < LONGEST_LOOP) make_run(a, first);
+    }
+    for (uint32_t i = 0, count = 0;
+         i < ROW_COUNT(cfg_conflict, a->conflicts) && count < MOST_REVISITED; i++) {
+        cfg_conflict each = ROWS(cfg_conflict, a->conflicts)[i];
+        if (!is_confirmed(a, &each)) revisit(a, count++ % 2 ? each.second : each.first);
+    }
+    for (uint32_t i = 0; i < RANDOM_RUNS && may_go_on(a); i++) {
+        make_run(a, (cfg_inputs){.usual = NONE,
+                                 .data = i % 4,
+                                 .seed = 5 + i + i / 4,
+                                 .subgroup_size = subgroup_size});
+        pursue_goals(a, 2);
+    }
+}
+
+/* Sizes of twice the workgroup pass most tests of bounds, and give most loops a second iteration.
+ */
+void cfg_search_runs(attempt *a) {
+    uint32_t sizes = a->suspect_sizes,
+             usual = sizes & USUAL_SUBGROUP ? USUAL_SUBGROUP : lowest_bit(sizes);
+    cfg_inputs first = {
+        .usual = 2 * a->size, .data = CFG_MIXED_DATA, .seed = 1, .subgroup_size = usual};
+    a->is_searching = true;
+    for (uint32_t size = usual; size; size = lowest_bit(sizes &= ~size)) {
+        cfg_inputs large = first,
+                   odd = {.usual = a->size / 2 + 7, .data = CFG_MIXED_DATA, .seed = 2};
+        large.subgroup_size = odd.subgroup_size = size;
+        if (size == usual || a->p.request->purpose || may_go_on(a)) test_indexes(a, large, odd);
+    }
+    if (a->depends_on_inputs || a->p.ir->has_atomic || a->runs.k.guessed_test)
+        vary_inputs(a, first);
+    a->is_searching = false;
+}

@@ -1,0 +1,280 @@
+/* Arithmetic on registers. Known parts are computed exactly, once if all invocations share them.
+   Sums, multiples and indexes keep an unknown part beside them; all else falls back on ranges. */
+#include "machine/machine.h"
+
+#define LARGEST_INDEX (INT64_C(1) << 30)
+
+#define AS_LOOP(code, result)                                  \
+    case code:                                                 \
+        FOR_ALL(lane, padded) {                                \
+            uint64_t a = as[lane], b = bs[lane], c = cs[lane]; \
+            out[lane] = (uint64_t)(result) & mask;             \
+            (void)b, (void)c;                                  \
+        }                                                      \
+        return;
+
+static void compute_lanes(operation o, size_t padded, uint64_t *restrict out,
+                          const uint64_t *restrict as, const uint64_t *restrict bs,
+                          const uint64_t *restrict cs) {
+    uint64_t mask = low_bits(o.result_width), sign = sign_bit(o.width);
+    switch (o.code) {
+        PLAIN_OPERATIONS(AS_LOOP)
+    default: FOR_ALL(lane, padded) out[lane] = cfg_calculate(o, as[lane], bs[lane], cs[lane]);
+    }
+}
+
+static void compute_known(machine *k, operation o, value *out, value *a, value *b, value *c) {
+    if (!a->is_varying && !b->is_varying && !c->is_varying) {
+        set_known(out, cfg_calculate(o, a->bits, b->bits, c->bits), o.result_width);
+        return;
+    }
+    const uint64_t *as = cfg_lanes_of(k, a);
+    uint64_t *lanes = cfg_lanes_to_write(k, out), by = b->bits, padded = k->padded;
+    out->is_known = true;
+    out->width = o.result_width;
+    /* Most divisions are of an id by a power of two. */
+    if (!b->is_varying && by && !(by & (by - 1)) && (o.code == OpUDiv || o.code == OpUMod)) {
+        uint32_t shift = o.code == OpUDiv ? trailing_zeros(by) : 0;
+        uint64_t mask = o.code == OpUDiv ? UINT64_MAX : by - 1;
+        FOR_ALL(lane, padded) lanes[lane] = as[lane] >> shift & mask;
+    } else {
+        compute_lanes(o, padded, lanes, as, cfg_lanes_of(k, b), cfg_lanes_of(k, c));
+    }
+}
+
+/* Whether SPIR-V may leave the result undefined in some invocation. */
+static bool may_be_undefined(const machine *k, operation o, const value *a, const value *b,
+                             const value *c) {
+    bool is_shift = o.code >= OpShiftRightLogical && o.code <= OpShiftLeftLogical;
+    bool is_field = o.code == OpBitFieldSExtract || o.code == OpBitFieldUExtract;
+    bool is_signed = o.code != OpUDiv && o.code != OpUMod;
+    if (!is_shift && !is_field && !is_division(o.code)) return false;
+    FOR_ACTIVE(lane, k) {
+        uint64_t by = lane_of(b, lane);
+        if (is_field   ? by + lane_of(c, lane) > o.width
+            : is_shift ? by >= o.width
+                       : !by || (is_signed && by == low_bits(o.width) &&
+                                 lane_of(a, lane) == sign_bit(o.width)))
+            return true;
+        if (!b->is_varying && !is_field && by != low_bits(o.width)) break;
+    }
+    return false;
+}
+
+static spread own_spread(const value *v) { return v->is_known ? BY_WORKGROUP : (spread)v->spread; }
+
+/* `false && unknown` is false, and `true && unknown` is that unknown. */
+static void compute_truths(machine *k, uint32_t code, value *out, value *a, value *b) {
+    const uint64_t *mask = k->now.mask;
+    uint64_t deciding = code == OpLogicalOr,
+             *lanes = a->is_varying || b->is_varying ? cfg_lanes_to_write(k, out) : NULL;
+    bool is_known = true, is_one_unknown = a->is_known || b->is_known || code == OpLogicalNot;
+    FOR_ACTIVE(lane, k) {
+        uint64_t x = lane_of(a, lane), y = lane_of(b, lane);
+        uint64_t truth = code == OpLogicalNot             ? (x == MAYBE ? MAYBE : !x)
+                         : x == deciding || y == deciding ? deciding
+                         : x > y                          ? x
+                                                          : y;
+        if (code == OpLogicalOr && truth != MAYBE) truth = x == 1 || y == 1;
+        is_known &= truth != MAYBE;
+        if (!lanes) {
+            set_known(out, truth, 1);
+            break;
+        }
+        lanes[lane] = truth;
+    }
+    out->width = 1;
+    out->is_known = is_known;
+    out->spread =
+        (uint8_t)(is_one_unknown ? wider(own_spread(a), own_spread(b))
+                                 : wider(cfg_spread_of(k, a, mask), cfg_spread_of(k, b, mask)));
+}
+
+static void compute_select(machine *k, value *out, value *condition, value *a, value *b) {
+    uint64_t *is_true = k->masks, *is_false = k->masks + k->words;
+    FOR_WORDS(i, k) is_true[i] = is_false[i] = 0;
+    FOR_ACTIVE(lane, k) {
+        if (lane_of(condition, lane)) add_lane(is_true, lane);
+        if (lane_of(condition, lane) != 1) add_lane(is_false, lane);
+    }
+    cfg_copy_value(k, out, a);
+    if (has_any(k, is_false))
+        cfg_merge_value(k, out, is_true, b, is_false, cfg_spread_of(k, condition, k->now.mask));
+}
+
+static range applied(operation o, range a, range b) {
+    const range operands[] = {a, b, b};
+    return cfg_range_apply(o, operands);
+}
+
+/* The operations that work on the known and the unknown parts by themselves. */
+static bool compute_parts(machine *k, operation o, value *out, value *a, value *b) {
+    range zero = cfg_range_of(0, o.width), x = a->is_known ? zero : a->unknown,
+          y = b->is_known ? zero : b->unknown;
+    bool is_scaled = b->is_known && !b->is_varying &&
+                     (o.code == OpIMul || (o.code == OpShiftLeftLogical && b->bits < o.width));
+    bool is_narrowed = (o.code == OpUConvert || o.code == OpSConvert) && o.result_width <= o.width;
+    uint64_t modulus = o.code == OpUMod ? b->bits : b->bits + 1;
+    if (o.width == 1 || o.result_width == 1) return false;
+    if ((o.code == OpUMod || o.code == OpBitwiseAnd) && b->is_known && !b->is_varying && modulus &&
+        modulus <= low_bits(x.known_bits) + 1 && (o.code != OpUMod || !(modulus & (modulus - 1)))) {
+        value low = {.bits = x.low_bits, .lanes = k->spare_lanes, .is_known = true};
+        compute_known(k, (operation){OpIAdd, o.width, o.width}, &k->scratch, a, &low, a);
+        compute_known(k, o, out, &k->scratch, b, b);
+        return true;
+    }
+    if (o.code == OpUConvert || o.code == OpSConvert) {
+        /* A wider type keeps the two parts only if their sum cannot wrap. */
+        value known = *a;
+        known.is_known = true;
+        range part = cfg_range_of_value(k, &known, k->now.mask);
+        if (!is_narrowed &&
+            (has_half(part, 1) || has_half(x, 1) ||
+             (o.code == OpSConvert &&
+              has_half(applied((operation){OpIAdd, o.width, o.width}, part, x), 1))))
+            return false;
+        y = x;
+    } else if (is_scaled) {
+        y = cfg_range_of(b->bits, b->width);
+    } else if (o.code != OpIAdd && o.code != OpISub) {
+        return false;
+    }
+    range members = applied(o, x, y);
+    uint64_t spacing = o.code == OpIAdd && b->is_known ? a->step : 0;
+    spread how = wider(own_spread(a), own_spread(b));
+    compute_known(k, o, out, a, b, b);
+    out->is_known = !is_empty(members) && is_single(members) && !lowest(members, false);
+    out->unknown = members;
+    out->spread = (uint8_t)how;
+    out->step = spacing;
+    return true;
+}
+
+static bool is_rising(const machine *k, const value *v) {
+    uint32_t before = NONE;
+    FOR_ACTIVE(lane, k) {
+        if (before != NONE && lane_of(v, lane) <= lane_of(v, before)) return false;
+        before = lane;
+    }
+    return true;
+}
+
+void cfg_run_compute(machine *k, const step *it) {
+    operation o = it->operation;
+    value *out = &k->registers[it->out], *a = &k->registers[it->a], *b = &k->registers[it->b],
+          *c = &k->registers[it->c];
+    const uint64_t *mask = k->now.mask;
+    /* A device may round floats differently, so the pass takes no result of theirs for known. */
+    bool is_exact = k->p->is_for_runs || (cfg_class_of_operation(o.code) == ON_INTEGERS &&
+                                          o.code != OpConvertUToF && o.code != OpConvertSToF);
+    bool are_known = a->is_known && b->is_known && c->is_known;
+    if (k->p->is_for_runs || (are_known && is_exact && !may_be_undefined(k, o, a, b, c))) {
+        compute_known(k, o, out, a, b, c);
+        out->origin = a->origin | b->origin | c->origin;
+        return;
+    }
+    if ((o.code == OpIMul || o.code == OpBitwiseAnd) && a->is_known) c = a, a = b, b = c;
+    bool is_typed = is_exact && a->width == o.width && o.code != HASH &&
+                    (b->width == o.width || o.code == OpSelect ||
+                     (o.code >= OpShiftRightLogical && o.code <= OpShiftLeftLogical));
+    if (is_typed && o.code == OpSelect && b->width == o.result_width &&
+        c->width == o.result_width) {
+        compute_select(k, out, a, b, c);
+    } else if (is_typed && o.width == 1 && o.code >= OpLogicalOr && o.code <= OpLogicalNot) {
+        compute_truths(k, o.code, out, a, b);
+    } else if (!is_typed || are_known || !compute_parts(k, o, out, a, b)) {
+        range members = cfg_range_any(o.result_width);
+        spread how = wider(
+            cfg_spread_of(k, a, mask),
+            wider(cfg_spread_of(k, b, mask), c == b ? BY_WORKGROUP : cfg_spread_of(k, c, mask)));
+        if (is_typed && o.code != OpSelect) {
+            range operands[] = {cfg_range_of_value(k, a, mask), cfg_range_of_value(k, b, mask),
+                                members};
+            operands[2] =
+                c == b || c->width != o.width ? operands[1] : cfg_range_of_value(k, c, mask);
+            members = cfg_range_apply(o, operands);
+        }
+        /* Which invocation has an id that equals an input is a matter of data, too. */
+        if (o.code == OpIEqual || o.code == OpINotEqual)
+            if (how == BY_ID && a->is_varying != b->is_varying &&
+                own_spread(a->is_varying ? a : b) == BY_WORKGROUP &&
+                is_rising(k, a->is_varying ? a : b))
+                how = BY_DATA;
+        spend_on_lanes(k, a->is_varying + b->is_varying);
+        cfg_set_unknown(out, members, how);
+    }
+}
+
+/* The unknown part of an index, as far as it keeps some invocation in bounds. Returns false if none
+   is. `index` loses its known part where that cannot be kept apart. */
+static bool bound_index(machine *k, const step *it, value *index, bounds *found) {
+    int64_t end = it->count ? it->count : LARGEST_INDEX, start = it->count ? 0 : -LARGEST_INDEX;
+    value known = *index;
+    known.is_known = true;
+    range part = cfg_range_of_value(k, &known, k->now.mask);
+    int64_t low = as_signed(lowest(part, true), part.width),
+            high = as_signed(highest(part, true), part.width);
+    if (!index->is_varying || index->width < 32 || low < -LARGEST_INDEX / 2 ||
+        high > LARGEST_INDEX / 2) {
+        cfg_set_unknown(index, cfg_range_of_value(k, index, k->now.mask),
+                        cfg_spread_of(k, index, k->now.mask));
+        if (k->is_precise)
+            cfg_narrow_value(
+                index, cfg_fact_at(k->p->values, it->index, block_in(k->p, k->at)->block).range);
+        if (index->is_known) return true;
+        low = high = 0;
+    }
+    range kept = cfg_range_meet(
+        index->unknown, cfg_range_from((uint64_t)(start - high),
+                                       (uint64_t)(end - 1 - low - start + high), index->width));
+    bool is_signed = index->width >= 32 || !it->count;
+    if (is_empty(kept)) return false;
+    *found = (bounds){(int64_t)lowest(kept, is_signed), (int64_t)highest(kept, is_signed)};
+    if (is_signed)
+        *found = (bounds){as_signed((uint64_t)found->low, kept.width),
+                          as_signed((uint64_t)found->high, kept.width)};
+    index->unknown = kept;
+    return true;
+}
+
+void cfg_run_index(machine *k, const step *it) {
+    value *out = &k->registers[it->out], *base = &k->registers[it->a],
+          *index = &k->registers[it->b];
+    bounds more = {0, 0};
+    uint64_t stray = 0, stride = it->bits, count = it->count;
+    if (!index->is_known) {
+        cfg_copy_value(k, &k->scratch, index);
+        index = &k->scratch;
+        if (index->width == 1) cfg_set_unknown(index, cfg_range_any(32), BY_DATA);
+        if (!bound_index(k, it, index, &more)) stray = OUT_OF_BOUNDS;
+    }
+    uint64_t sign = !index->is_known || !count ? sign_bit(index->width) : 0;
+    uint64_t limit = index->is_known && count ? count : UINT64_MAX, padded = k->padded;
+    if (base->is_varying || index->is_varying) {
+        const uint64_t *bases = cfg_lanes_of(k, base), *indexes = cfg_lanes_of(k, index);
+        uint64_t *lanes = cfg_lanes_to_write(k, out);
+        FOR_ALL(lane, padded)
+            lanes[lane] = indexes[lane] > limit - (limit == count)
+                              ? bases[lane] | OUT_OF_BOUNDS
+                              : (bases[lane] + ((indexes[lane] ^ sign) - sign) * stride) | stray;
+    } else {
+        set_known(out,
+                  index->bits > limit - (limit == count)
+                      ? base->bits | OUT_OF_BOUNDS
+                      : (base->bits + ((index->bits ^ sign) - sign) * stride) | stray,
+                  64);
+    }
+    out->width = 64;
+    out->origin = base->origin | index->origin;
+    out->is_known = base->is_known && index->is_known;
+    if (out->is_known) return;
+    uint64_t spacing = index->is_known ? 0 : stride << least(index->unknown.known_bits, 30);
+    range added =
+        cfg_range_from((uint64_t)more.low * stride, (uint64_t)(more.high - more.low) * stride, 64);
+    added = cfg_range_with_low_bits(added, (uint64_t)more.low * stride, trailing_zeros(spacing));
+    out->unknown = base->is_known || base->width != 64
+                       ? added
+                       : applied((operation){OpIAdd, 64, 64}, base->unknown, added);
+    out->step = base->is_known ? spacing : base->step ? common_divisor(base->step, spacing) : 0;
+    out->spread = (uint8_t)wider(own_spread(base), own_spread(index));
+}

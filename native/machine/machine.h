@@ -1,0 +1,244 @@
+/* Runs a program for all the invocations of a workgroup at once, under masks, and tells a listener
+   of each access, barrier and branch. It judges nothing. docs/internals/machine.md gives the
+   method.
+
+   In the pass, inputs are unknown, and a branch on an unknown value goes both ways. In a run they
+   are made up, and so every value is known. After program.h, each file uses only those above it:
+
+     registers.c   values: their spread, their range, and how they merge
+     compute.c     arithmetic and indexing
+     memory.c      made-up inputs; loads, stores and atomics
+     groups.c      built-ins and group operations
+     flows.c       the invocations that wait at each block
+     run.c         steps, branches and loops */
+#pragma once
+#include "machine/program.h"
+
+/* Among which invocations a value is the same, or a branch goes one way. */
+typedef enum {
+    BY_WORKGROUP,
+    BY_SUBGROUP,
+    BY_ID,  /* it differs by the ids, and by inputs that all share */
+    BY_DATA /* and by what each invocation reads for itself */
+} spread;
+
+enum { WORKGROUP_COUNT_BYTE = 12 }; /* see cfg_input */
+enum { MAYBE = 2 };                 /* in place of the 0 or 1 of a bool */
+
+/* For each invocation, its known part; plus, unless `is_known`, some member of a range. With the
+   spread BY_WORKGROUP that is one member for all. */
+typedef struct {
+    uint64_t bits, *lanes;
+    bool is_varying; /* the known part is in `lanes`, and else it is `bits` */
+    bool is_filled;  /* `lanes` is up to date in any case */
+    bool is_known;
+    uint8_t width, spread;
+    uint8_t origin;    /* in a run: cfg_origin bits */
+    ir_value producer; /* in a run: the node that computed it, phis aside */
+    uint64_t step;     /* of an address: its members lie this far apart; or 0 */
+    range unknown;
+} value;
+
+/* Some invocations on their way through the program.
+
+   Two flows that a divergent branch has split run at the same time; those of a uniform branch
+   exclude each other. Each divergent branch has a bit, which it sets in `left` for one of its arms
+   and in `right` for the other. */
+typedef struct {
+    uint64_t *mask; /* who may be there */
+    void *memory;   /* the listener's record of their accesses */
+    uint64_t left, right;
+    uint32_t changed_at, compared_at; /* times, so that one flow takes in another's record once */
+    uint8_t doubt; /* a spread: in which groups the mask's invocations are all there or none is */
+} flow;
+
+enum { LONGEST_PERIOD = 4 };
+
+typedef struct {
+    uint64_t signatures[LONGEST_PERIOD + 1]; /* of the accesses in the latest iterations */
+    uint64_t outer_signature;                /* of the iteration of the loop around it */
+    uint32_t iteration, period, next_widening, entry_step;
+    bool has_unknown_exit, is_widened, is_repeating;
+    uint8_t entry_doubt;
+    flow exited;    /* all that have left it so far */
+    flow invariant; /* what holds at its header, once it is widened */
+} loop_state;
+
+typedef struct machine machine;
+typedef struct {
+    void *(*share)(machine *k, void *memory, bool is_apart); /* for the second arm of a branch */
+    bool (*join)(machine *k, void **memory, void *other);    /* returns whether it has changed */
+    void (*drop)(machine *k, void *memory);
+    void (*access)(machine *k, const step *it, const uint64_t *lanes);
+    void (*barrier)(machine *k, const step *it);
+    void (*atomic)(machine *k, const step *it, uint32_t lane, uint64_t address);
+    void (*watch)(machine *k, const step *it);
+    void (*test)(machine *k, step *it);                       /* a comparison, in a run */
+    void (*branch)(machine *k, const scheduled_block *block); /* a switch, in a run */
+} listener;
+
+/* The pass takes a value to lie in a range. It is one that all invocations share, and no loop
+ * changes. */
+typedef struct {
+    ir_value node;
+    range range;
+} supposition;
+
+typedef struct {
+    uint64_t address, bits;
+    uint32_t lane, run, origin, unused;
+} memory_word;
+
+struct machine {
+    program *p;
+    cfg_arena *arena;
+    const listener *listener;
+    void *owner;                           /* for the listener */
+    uint32_t axes[3], size, padded, words; /* masks have `words` words, and arrays `padded` lanes */
+    uint32_t subgroup_size, subgroup_shift;
+
+    value *registers, scratch;
+    uint64_t *spare_lanes;
+    flow now, *waiting;   /* the latter by position */
+    uint64_t *is_waiting; /* likewise, a bit each */
+    uint8_t *doubts;      /* likewise: of the flow that last ran there */
+    loop_state *loops;    /* likewise, for headers */
+    uint64_t *everyone, *masks, *gathered_masks;
+    position at;
+    uint32_t time, steps, step_limit;
+    bool has_stopped;
+
+    /* The pass. */
+    bool is_precise; /* it uses the analysis of values, and keeps all exclusive arms apart */
+    const supposition *suppositions;
+    uint32_t supposition_count;
+    uint64_t signature;
+    word_offset overrun;
+
+    /* A run. */
+    cfg_inputs inputs;
+    uint32_t run, stored_count, memory_size;
+    memory_word *memory;
+    cfg_list known_inputs, visits;
+    cfg_list integers, floats; /* the program's constants, as 64 bits each */
+    word_offset *ended_at;     /* by invocation */
+    word_offset guessed_test, split;
+    uint32_t traced[2];
+    bool is_forced;
+};
+
+/* registers.c */
+uint64_t *cfg_lanes_to_write(machine *k, value *v);
+const uint64_t *cfg_lanes_of(machine *k, value *v);
+void cfg_copy_value(machine *k, value *to, const value *from);
+void cfg_set_unknown(value *v, range members, spread how);
+spread cfg_spread_of(const machine *k, const value *v, const uint64_t *mask);
+spread cfg_spread_of_mask(const machine *k, const uint64_t *part, const uint64_t *whole);
+range cfg_range_of_value(const machine *k, const value *v, const uint64_t *mask);
+void cfg_merge_value(machine *k, value *into, const uint64_t *defined, value *from,
+                     const uint64_t *mask, spread choice);
+void cfg_narrow_value(value *v, range members);
+bool cfg_widen_value(machine *k, value *anchor, const uint64_t *defined, value *next,
+                     const uint64_t *mask, const range *limit);
+
+/* compute.c */
+void cfg_run_compute(machine *k, const step *it);
+void cfg_run_index(machine *k, const step *it);
+
+/* memory.c */
+void cfg_list_constants(machine *k);
+uint64_t cfg_read_word(machine *k, uint64_t address, uint32_t lane, uint32_t width, uint32_t leaf,
+                       uint8_t *origin);
+void cfg_run_guess(machine *k, const step *it);
+void cfg_run_load(machine *k, const step *it);
+void cfg_run_store(machine *k, const step *it);
+void cfg_run_atomic(machine *k, const step *it);
+void cfg_read_dispatch(machine *k, value *out, uint32_t byte, uint32_t width);
+
+/* groups.c */
+void cfg_run_built_in(machine *k, const step *it);
+void cfg_run_group(machine *k, const step *it);
+
+/* flows.c */
+spread cfg_choice_between(const machine *k, const flow *a, const flow *b);
+bool cfg_absorb(machine *k, flow *into, const flow *from);
+void cfg_take_edge(machine *k, const edge *taken, flow *going);
+bool cfg_begin_block(machine *k);
+void cfg_clear_flow(machine *k, flow *f);
+
+/* run.c. The second returns whether it came to the end. */
+bool cfg_prepare_machine(machine *k);
+bool cfg_run_machine(machine *k, void *memory);
+
+static inline uint64_t lane_of(const value *v, uint32_t lane) {
+    return v->is_varying ? v->lanes[lane] : v->bits;
+}
+
+static inline void set_known(value *v, uint64_t bits, uint32_t width) {
+    v->bits = bits;
+    v->width = (uint8_t)width;
+    v->is_varying = v->is_filled = false;
+    v->is_known = true;
+}
+
+static inline spread wider(spread a, spread b) { return a > b ? a : b; }
+
+static inline bool has_lane(const uint64_t *mask, uint32_t lane) {
+    return mask[lane / 64] >> lane % 64 & 1;
+}
+
+static inline void add_lane(uint64_t *mask, uint32_t lane) {
+    mask[lane / 64] |= UINT64_C(1) << lane % 64;
+}
+
+/* The first bit of a mask from `lane` on; `size` if there is none below that. */
+static inline uint32_t next_bit(const uint64_t *mask, uint32_t lane, uint32_t size) {
+    for (; lane < size; lane = (lane | 63) + 1)
+        if (mask[lane / 64] >> lane % 64)
+            return least(lane + trailing_zeros(mask[lane / 64] >> lane % 64), size);
+    return size;
+}
+
+static inline bool has_any(const machine *k, const uint64_t *mask) {
+    return next_bit(mask, 0, k->size) < k->size;
+}
+
+static inline bool are_equal_masks(const machine *k, const uint64_t *a, const uint64_t *b) {
+    return !memcmp(a, b, k->words * sizeof *a);
+}
+
+static inline bool is_stopped(const machine *k) {
+    return k->has_stopped || k->steps > k->step_limit || k->arena->has_failed;
+}
+
+/* How many invocations make one access together. Any of them may touch any element of a matrix. */
+static inline uint32_t party_size(const machine *k, const site *own) {
+    return own->accessor == EACH_INVOCATION ? 1
+           : own->accessor == EACH_SUBGROUP ? k->subgroup_size
+                                            : CFG_LARGEST_WORKGROUP;
+}
+
+/* The bytes from one line of a matrix to the next. A larger number would leave any variable too. */
+static inline int64_t line_stride(const machine *k, const step *it, uint32_t lane) {
+    const site *own = site_at(k->p, it->count);
+    int64_t bytes =
+        own->stride_bytes * (own->stride ? as_signed(lane_of(&k->registers[it->c], lane), 32) : 1);
+    return bytes > LARGEST_TYPE ? LARGEST_TYPE : bytes < -LARGEST_TYPE ? -LARGEST_TYPE : bytes;
+}
+
+/* What it costs to visit every invocation. */
+static inline void spend_on_lanes(machine *k, uint32_t times) {
+    k->steps += times * (k->padded / 32 + 1);
+}
+
+#define FOR_BITS(bit, mask, first, end) \
+    for (uint32_t bit = next_bit(mask, first, end); bit < (end); bit = next_bit(mask, bit + 1, end))
+#define FOR_LANES(lane, k, mask) FOR_BITS(lane, mask, 0, (k)->size)
+#define FOR_ACTIVE(lane, k) FOR_LANES(lane, k, (k)->now.mask)
+#define FOR_WORDS(i, k) for (uint32_t i = 0; i < (k)->words; i++)
+
+/* In chunks of a fixed length, which compilers vectorise even at -O2. */
+enum { CHUNK = 8 };
+#define FOR_ALL(lane, padded)                                   \
+    for (size_t chunk_ = 0; chunk_ < (padded); chunk_ += CHUNK) \
+        for (size_t i_ = 0, lane = chunk_; i_ < CHUNK; i_++, lane++)

@@ -1,0 +1,299 @@
+/* The part of an entry point that the machine runs, as a list of steps on registers. Each file uses
+   only those above it:
+
+     accesses.c   the variables, the accesses to workgroup memory, and the barriers
+     slice.c      which nodes and branches decide whether those run, and at which address
+     steps.c      from nodes to steps
+     schedule.c   the order of the blocks, their edges and their loops */
+#pragma once
+#include "cfg_simulation.h"
+#include "values/values.h"
+
+typedef uint32_t register_index; /* 0 stands for none */
+typedef uint32_t position;       /* of a block in the schedule */
+
+/* A pointer has the row of its variable's id, and an offset that starts in the middle of its bits,
+   so that a negative one still names that variable. */
+enum { OFFSET_BITS = 40, MOST_ROWS = 1 << 21, MOST_SITES = 0xFFFF, MOST_CELLS = 1 << 19 };
+#define ZERO_OFFSET (UINT64_C(1) << (OFFSET_BITS - 1))
+#define OUT_OF_BOUNDS (UINT64_C(1) << 62)
+
+typedef enum { BUFFER, SETTINGS, OWN, SHARED } object_kind;
+
+/* A variable, or what a kernel's parameter points to. Workgroup blocks that alias are one object.
+ */
+typedef struct {
+    spv_id id;
+    uint32_t kind, size;
+    uint32_t units; /* the offsets, strides and sizes of its accesses, or-ed */
+    uint32_t kinds; /* bit i: some access to it is of cfg_access_kind i */
+    bool is_aliased, is_zeroed;
+    bool has_odd_atomics; /* of several widths, or of a scope narrower than the workgroup */
+    bool is_loaded;       /* a run needs its contents */
+    bool is_suspect;      /* the pass has left runs something to look for in it */
+    uint32_t atomic_bytes;
+    uint32_t shift, first_cell, cell_count; /* a cell has 2^shift bytes, which no access divides */
+    uint32_t blurred_in; /* the run in which it got contents that are not modelled */
+} object;
+
+/* What a barrier, a fence or an atomic does for workgroup memory, in this order. Each bit for the
+   workgroup comes with the one for the subgroup. */
+enum {
+    RELEASES_TO_SUBGROUP = 1,
+    RELEASES_TO_WORKGROUP = 2,
+    WAITS_FOR_SUBGROUP = 4,
+    ARRIVES = 8, /* a split barrier has these two apart */
+    WAITS_FOR_WORKGROUP = 16,
+    ACQUIRES_FROM_SUBGROUP = 32,
+    ACQUIRES_FROM_WORKGROUP = 64,
+    FULL_BARRIER = 127,
+    SUBGROUP_BARRIER = RELEASES_TO_SUBGROUP | WAITS_FOR_SUBGROUP | ACQUIRES_FROM_SUBGROUP
+};
+
+typedef enum { EACH_INVOCATION, EACH_SUBGROUP, WHOLE_WORKGROUP } accessor;
+
+/* One copy of an instruction that touches workgroup memory. */
+typedef struct {
+    word_offset at;
+    ir_value node, pointer; /* with no pointer, it may touch all of its object */
+    uint32_t kind;          /* a cfg_access_kind */
+    uint32_t object;        /* NONE if its pointer may lead to several */
+    uint32_t bytes, lines;  /* a matrix has several lines of so many bytes */
+    ir_value stride;        /* between the lines, in units of `stride_bytes`; or 0 */
+    uint32_t stride_bytes;
+    uint32_t vector_length; /* 1 for a scalar, and 0 for any other type */
+    uint8_t accessor, coverage;
+    bool is_exact;       /* it touches no fewer bytes than these */
+    bool is_of_subgroup; /* an atomic whose scope is narrower than the workgroup */
+    bool is_needed;      /* some access that it may conflict with lies between the same barriers */
+    bool is_surely_used; /* what it reads is written out */
+    bool initialises;    /* it writes without reading */
+    bool is_unrecorded;  /* see the request */
+    bool is_private;     /* it lacks what the Vulkan memory model needs to order it */
+    bool needs_barrier_operation; /* it does not make itself available or visible */
+} site;
+
+typedef struct {
+    ir_value node;
+    uint32_t orders;
+} barrier;
+
+/* Each with what it does to the registers `out`, `a`, `b` and `c`. */
+typedef enum {
+    COMPUTE,  /* out = the operation on a, b and c */
+    GUESS,    /* out = something of a and b that is not modelled; `mode` is its least spread */
+    CONSTANT, /* out = `bits`, with the origin `mode` */
+    BUILT_IN, /* out = component `count` of the built-in `bits` */
+    INDEX,    /* out = a + b * `bits`, if b < `count`; any b will do if that is 0 */
+    LOOK_UP,  /* out = the leaf at a + `bits` of the constant `count`, which a's variable holds */
+    LOAD,     /* out = the leaf at a + `bits`; `mode` says whether it is a float or a pointer */
+    ATOMIC,   /* out = the word at a, which becomes the operation on it and b; c is a comparator */
+    GROUP,    /* out = the group_action `mode` on a; b names a lane, and c is a cluster's size */
+    /* The rest have no result. */
+    STORE,   /* the leaf at a + `bits` = b */
+    BLUR,    /* what a points into gets contents that are not modelled */
+    ACCESS,  /* site `count` touches a; c is its stride */
+    BARRIER, /* with the orders `mode`, at the offset `count` */
+    WATCH    /* watch `count`, on the operand a */
+} step_kind;
+
+typedef enum { AN_INTEGER, A_FLOAT, A_POINTER } leaf_kind;
+
+/* The first four are the GroupOperations. */
+typedef enum {
+    REDUCTION,
+    INCLUSIVE_SCAN,
+    EXCLUSIVE_SCAN,
+    CLUSTERED_REDUCTION,
+    BALLOT, /* its word `count` */
+    FROM_FIRST,
+    FROM_LANE,
+    FROM_XOR,
+    FROM_ABOVE,
+    FROM_BELOW,
+    FROM_ROTATED,
+    FROM_QUAD_LANE
+} group_action;
+
+typedef struct {
+    uint64_t bits;
+    uint8_t kind, mode;
+    bool spans_workgroup; /* a group operation's scope is not the subgroup */
+    bool is_volatile;     /* a load may differ between invocations even at one address */
+    bool is_added;        /* a barrier is one of the request's */
+    operation operation;
+    register_index out, a, b, c;
+    uint32_t count;
+    ir_value node; /* whose value it gives, or 0 for a step on the way to that */
+    uint16_t seen,
+        aimed; /* for a comparison: a bit for each outcome that runs have had, or are to have */
+    ir_value index; /* the node of an INDEX's b */
+} step;
+
+typedef struct {
+    position target;
+    ir_label next;                   /* the block that it really leads to, which may be skipped */
+    uint32_t first_move, move_count; /* pairs of registers, for the target's phis */
+} edge;
+
+typedef struct {
+    uint64_t literal;
+    uint32_t edge, is_aimed_at;
+} switch_case;
+
+/* A value that is used after its loop is gathered as invocations leave. */
+typedef struct {
+    register_index value, gathered;
+    ir_label block;
+    uint32_t next;
+} live_out;
+
+/* A block; or the place after a loop's last block, where its back edges wait for each other. */
+typedef struct {
+    ir_label block;
+    uint32_t first_step, end_step, first_edge, edge_count, first_case, end_case;
+    uint32_t first_phi, end_phi; /* each has three registers: itself, what arrives, and an anchor */
+    register_index condition;
+    position loop;    /* the header of the innermost loop, which may be this block; or NONE */
+    position rejoins; /* a block whose invocations all come here; or NONE */
+    bool is_repeat, is_switch;
+    bool has_barrier; /* between its branch and the block at which all its paths meet */
+    /* Of a loop's header. */
+    bool feeds_address; /* through one of its phis */
+    position outer, repeat;
+    uint32_t first_live_out; /* from 1 */
+} scheduled_block;
+
+enum { IS_NEEDED = 1, FEEDS_ADDRESS = 2, HAS_NEEDED_BRANCH = 4 };
+
+typedef struct {
+    const cfg_ir *ir;
+    const cfg_module *m;
+    cfg_arena *arena;
+    const cfg_simulation_request *request;
+    cfg_values *values;
+    cfg_globals globals;
+    bool is_too_large;
+
+    cfg_list objects, sites, barriers;
+    uint32_t *object_of;    /* by row, from 1 */
+    uint32_t cell_count;    /* of all shared objects */
+    bool has_partial_order; /* some fence, atomic or barrier orders less than a full barrier does */
+    bool has_vulkan_model, lacks_availability, lacks_visibility; /* the last two: in some barrier */
+    bool has_ordering_atomic, has_subgroup_scope, rests_on_defaults;
+
+    bool is_for_runs; /* then memory and floats are computed too */
+    uint8_t *node_marks, *block_marks;
+    cfg_list work, stores;
+    const cfg_tree_node *post_dominators;
+    cfg_frontiers deciders; /* by block: the branches that it is control dependent on */
+    uint64_t slice_steps;
+
+    register_index *register_of;          /* by node */
+    uint32_t register_count, setup_count; /* so many steps come first, and set constants */
+    cfg_list steps, blocks, edges, cases, moves, phis, live_outs;
+} program;
+
+/* accesses.c */
+bool cfg_list_accesses(program *p);
+uint32_t cfg_object_of(program *p, ir_value pointer); /* NONE if there may be several */
+uint32_t cfg_orders_of_atomic(const program *p, ir_value n);
+
+/* How the matrices and the vectors that a pointer leads to lie in an explicit layout. */
+typedef struct {
+    uint32_t column_stride, component_stride; /* 0 if they lie as usual */
+} matrix_layout;
+typedef struct {
+    spv_id type;
+    uint32_t stride, count, offset; /* an index adds `offset`, or else a multiple of `stride` */
+    matrix_layout matrix;
+} chain_link;
+chain_link cfg_start_of_chain(const program *p, ir_value pointer, uint32_t *first_index);
+void cfg_follow_index(const program *p, chain_link *link, ir_value index);
+
+/* slice.c */
+bool cfg_slice(program *p);
+spv_id cfg_table_behind(const program *p, ir_value load); /* the constant that it reads, or 0 */
+ir_value cfg_watched_value(const program *p, const cfg_watch *watch, ir_label block);
+
+/* steps.c */
+void cfg_add_setup_steps(program *p);
+void cfg_add_steps_of(program *p, ir_label block);
+
+/* schedule.c. It may be called again, for runs. */
+bool cfg_make_program(program *p, bool is_for_runs);
+
+static inline site *site_at(const program *p, uint32_t i) { return &ROWS(site, p->sites)[i]; }
+static inline object *object_at(const program *p, uint32_t i) {
+    return &ROWS(object, p->objects)[i];
+}
+static inline step *step_at(const program *p, uint32_t i) { return &ROWS(step, p->steps)[i]; }
+static inline scheduled_block *block_in(const program *p, position at) {
+    return &ROWS(scheduled_block, p->blocks)[at];
+}
+
+static inline uint64_t address_of(const cfg_module *m, spv_id id) {
+    return (uint64_t)id_row(m, id) << OFFSET_BITS | ZERO_OFFSET;
+}
+
+/* What stands for every word of a variable, in a choice of input. */
+static inline uint64_t all_words_of(uint64_t address) {
+    return address >> OFFSET_BITS << OFFSET_BITS;
+}
+
+static inline int64_t offset_in(uint64_t address) {
+    return (int64_t)(address & (2 * ZERO_OFFSET - 1)) - (int64_t)ZERO_OFFSET;
+}
+
+/* NONE for memory that has no variable. */
+static inline uint32_t object_behind(const program *p, uint64_t address) {
+    uint64_t row = (address & ~OUT_OF_BOUNDS) >> OFFSET_BITS;
+    return row < p->m->own->definition_count ? p->object_of[row] - 1 : NONE;
+}
+
+static inline bool is_in_slice(const program *p, const site *each) {
+    bool is_examined =
+        !p->is_for_runs || each->object == NONE || object_at(p, each->object)->is_suspect;
+    return is_examined && (each->is_needed || each->is_surely_used);
+}
+
+static inline bool is_writing(uint32_t kind) {
+    return kind == CFG_WRITES || kind == CFG_WRITES_ATOMICALLY;
+}
+static inline bool is_atomic_access(uint32_t kind) { return kind >= CFG_READS_ATOMICALLY; }
+
+static inline bool is_atomic(uint32_t code) {
+    return (code >= OpAtomicLoad && code <= OpAtomicXor) || code == OpAtomicFAddEXT ||
+           code == OpAtomicFMinEXT || code == OpAtomicFMaxEXT;
+}
+
+static inline bool is_group_operation(uint32_t code) {
+    return form_of(code).role >= ROLE_VOTE ||
+           (code >= OpGroupNonUniformElect && code <= OpGroupNonUniformQuadSwap);
+}
+
+static inline bool is_untyped_chain(uint32_t code) {
+    return code == OpUntypedAccessChainKHR || code == OpUntypedInBoundsAccessChainKHR ||
+           code == OpUntypedPtrAccessChainKHR || code == OpUntypedInBoundsPtrAccessChainKHR;
+}
+
+static inline bool is_any_chain(const ir_node *node) {
+    return (node->kind == IR_ADDRESS || node->kind == IR_PURE) &&
+           ((node->code >= OpAccessChain && node->code <= OpPtrAccessChain) ||
+            node->code == OpInBoundsPtrAccessChain || is_untyped_chain(node->code));
+}
+
+/* A variable, an untyped one, or a kernel's parameter that is a pointer. */
+static inline bool is_root(const program *p, ir_value n) {
+    const ir_node *node = &p->ir->nodes[n];
+    uint32_t opcode = opcode_at(p->m, node->at);
+    return node->kind == IR_VARIABLE || opcode == OpUntypedVariableKHR ||
+           (opcode == OpFunctionParameter && storage_of(p->m, result_id(p->m, node->at)) != NONE);
+}
+
+/* The bits of a constant, as the host's constants and the size that is tried make it. */
+static inline scalar constant_of(const program *p, ir_value n) {
+    const ir_node *node = &p->ir->nodes[n];
+    if (node->kind != IR_SPECIALISED) return (scalar){node->bits, node->kind == IR_CONSTANT, false};
+    return cfg_constant_leaf(&p->globals, result_id(p->m, node->at), node->leaf);
+}

@@ -1,0 +1,215 @@
+/* The values of registers: what is known of them, and what is left when two of them merge. */
+#include "machine/machine.h"
+
+/* Without memory, all registers share one array, and the machine is about to stop. */
+uint64_t *cfg_lanes_to_write(machine *k, value *v) {
+    if (!v->lanes && !(v->lanes = NEW_ZEROS(k->arena, uint64_t, k->padded)))
+        v->lanes = k->scratch.lanes;
+    v->is_varying = v->is_filled = true;
+    spend_on_lanes(k, 1);
+    return v->lanes;
+}
+
+const uint64_t *cfg_lanes_of(machine *k, value *v) {
+    if (v->is_varying || v->is_filled) return v->lanes;
+    uint64_t *lanes = cfg_lanes_to_write(k, v), bits = v->bits;
+    FOR_ALL(lane, k->padded) lanes[lane] = bits;
+    v->is_varying = false;
+    return lanes;
+}
+
+void cfg_copy_value(machine *k, value *to, const value *from) {
+    if (to == from) return;
+    uint64_t *own = to->lanes;
+    *to = *from;
+    to->lanes = own;
+    to->is_filled = false;
+    if (from->is_varying) memmove(cfg_lanes_to_write(k, to), from->lanes, k->padded * sizeof *own);
+}
+
+void cfg_set_unknown(value *v, range members, spread how) {
+    bool is_one = !is_empty(members) && is_single(members);
+    set_known(v, is_one ? lowest(members, false) : members.width == 1 ? MAYBE : 0, members.width);
+    v->is_known = is_one;
+    v->unknown = is_empty(members) ? cfg_range_any(members.width) : members;
+    v->spread = (uint8_t)how;
+    v->step = 0;
+}
+
+static spread spread_of_known_part(const machine *k, const value *v, const uint64_t *mask) {
+    spread found = BY_WORKGROUP;
+    uint32_t before = NONE;
+    if (!v->is_varying) return found;
+    FOR_LANES(lane, k, mask) {
+        if (before != NONE && v->lanes[lane] != v->lanes[before]) {
+            if (lane >> k->subgroup_shift == before >> k->subgroup_shift) return BY_ID;
+            found = BY_SUBGROUP;
+        }
+        before = lane;
+    }
+    return found;
+}
+
+spread cfg_spread_of(const machine *k, const value *v, const uint64_t *mask) {
+    spread own = v->is_known ? BY_WORKGROUP : (spread)v->spread;
+    return own >= BY_ID ? own : wider(own, spread_of_known_part(k, v, mask));
+}
+
+/* Of the question whether an invocation of `whole` is in `part`. */
+spread cfg_spread_of_mask(const machine *k, const uint64_t *part, const uint64_t *whole) {
+    uint32_t span = least(k->subgroup_size, 64);
+    uint64_t any_in = 0, any_out = 0;
+    for (uint32_t start = 0; start < k->size; start += k->subgroup_size) {
+        uint64_t in = 0, out = 0;
+        for (uint32_t lane = start; lane < least(start + k->subgroup_size, k->size); lane += span) {
+            uint64_t own = whole[lane / 64] & low_bits(span) << lane % 64;
+            in |= own & part[lane / 64];
+            out |= own & ~part[lane / 64];
+        }
+        if (in && out) return BY_ID;
+        any_in |= in, any_out |= out;
+    }
+    return any_in && any_out ? BY_SUBGROUP : BY_WORKGROUP;
+}
+
+static range sum_of(range a, range b) {
+    const range operands[] = {a, b, b};
+    return cfg_range_apply((operation){OpIAdd, (uint8_t)a.width, (uint8_t)a.width}, operands);
+}
+
+range cfg_range_of_value(const machine *k, const value *v, const uint64_t *mask) {
+    range known = cfg_range_of(v->bits, v->width);
+    if (v->width == 1 && !v->is_known) return cfg_range_any(1);
+    if (v->is_varying && has_any(k, mask)) {
+        uint64_t first = v->lanes[next_bit(mask, 0, k->size)], differing = 0;
+        interval halves[2] = {{UINT64_MAX, 0}, {UINT64_MAX, 0}};
+        FOR_LANES(lane, k, mask) {
+            uint64_t bits = v->lanes[lane];
+            interval *half = &halves[bits >> (v->width - 1) & 1];
+            if (bits < half->low) half->low = bits;
+            if (bits > half->high) half->high = bits;
+            differing |= bits ^ first;
+        }
+        known = cfg_range_with_low_bits((range){{halves[0], halves[1]}, 0, 0, v->width}, first,
+                                        trailing_zeros(differing));
+    }
+    return v->is_known ? known : sum_of(known, v->unknown);
+}
+
+/* An invocation that is in both keeps its truth only if they agree. */
+static void merge_truths(machine *k, value *into, const uint64_t *defined, value *from,
+                         const uint64_t *mask, spread choice) {
+    spread found = wider(into->is_known ? BY_WORKGROUP : into->spread,
+                         from->is_known ? BY_WORKGROUP : from->spread);
+    bool has_disagreed = false, are_both_unknown = !into->is_known && !from->is_known;
+    /* The unknown truths are one and the same only if all come about in the same way. */
+    bool are_alike = (!into->is_varying && into->is_known && from->is_known) ||
+                     (!from->is_varying && from->is_known && into->is_known);
+    spread mixed = are_alike ? BY_WORKGROUP
+                             : wider(spread_of_known_part(k, into, defined),
+                                     spread_of_known_part(k, from, mask));
+    if (!into->is_varying && !from->is_varying &&
+        (into->bits == from->bits || are_equal_masks(k, defined, mask))) {
+        has_disagreed = into->bits != from->bits;
+        if (has_disagreed) into->bits = MAYBE, into->is_filled = false;
+    } else {
+        cfg_lanes_of(k, into);
+        uint64_t *lanes = cfg_lanes_to_write(k, into);
+        FOR_LANES(lane, k, mask) {
+            bool disagrees = has_lane(defined, lane) && lanes[lane] != lane_of(from, lane);
+            has_disagreed |= disagrees;
+            lanes[lane] = disagrees ? MAYBE : lane_of(from, lane);
+        }
+        if (has_disagreed && !are_alike && !are_equal_masks(k, defined, mask))
+            mixed = wider(mixed, BY_ID);
+    }
+    into->is_known &= from->is_known && !has_disagreed;
+    into->spread =
+        (uint8_t)(has_disagreed || are_both_unknown ? wider(found, wider(choice, mixed)) : found);
+}
+
+/* Whether the known parts differ by one amount in all the invocations that have both. */
+static bool find_shift(const machine *k, const value *a, const uint64_t *a_mask, const value *b,
+                       const uint64_t *b_mask, uint64_t *shift) {
+    bool has_shift = false;
+    *shift = 0;
+    FOR_LANES(lane, k, a_mask) {
+        if (!has_lane(b_mask, lane)) continue;
+        uint64_t own = (lane_of(b, lane) - lane_of(a, lane)) & low_bits(a->width);
+        if (has_shift && own != *shift) return false;
+        has_shift = true, *shift = own;
+        if (!a->is_varying && !b->is_varying) break;
+    }
+    return true;
+}
+
+/* `choice` is the spread of the question which of the two an invocation gets. */
+void cfg_merge_value(machine *k, value *into, const uint64_t *defined, value *from,
+                     const uint64_t *mask, spread choice) {
+    uint64_t shift;
+    if (!has_any(k, defined)) {
+        cfg_copy_value(k, into, from);
+        return;
+    }
+    into->origin |= from->origin;
+    if (into->width == 1 && from->width == 1) {
+        merge_truths(k, into, defined, from, mask, choice);
+    } else if (into->width != from->width) {
+        if (!k->p->is_for_runs) cfg_set_unknown(into, cfg_range_any(into->width), BY_DATA);
+    } else if (find_shift(k, into, defined, from, mask, &shift)) {
+        range zero = cfg_range_of(0, into->width);
+        if (into->is_varying || from->is_varying ||
+            ((into->bits + shift) & low_bits(into->width)) != from->bits) {
+            cfg_lanes_of(k, into);
+            uint64_t *lanes = cfg_lanes_to_write(k, into);
+            FOR_LANES(lane, k, mask)
+                lanes[lane] = (lane_of(from, lane) - shift) & low_bits(into->width);
+        }
+        if (into->is_known && from->is_known && !shift) return;
+        into->unknown = cfg_range_join(
+            into->is_known ? zero : into->unknown,
+            sum_of(from->is_known ? zero : from->unknown, cfg_range_of(shift, into->width)));
+        into->spread = (uint8_t)wider(choice, wider(into->is_known ? BY_WORKGROUP : into->spread,
+                                                    from->is_known ? BY_WORKGROUP : from->spread));
+        into->is_known = false;
+        into->step = 0;
+    } else {
+        cfg_set_unknown(
+            into,
+            cfg_range_join(cfg_range_of_value(k, into, defined), cfg_range_of_value(k, from, mask)),
+            wider(choice, wider(cfg_spread_of(k, into, defined), cfg_spread_of(k, from, mask))));
+    }
+}
+
+/* Only where all invocations have one known part. */
+void cfg_narrow_value(value *v, range members) {
+    if (v->is_known || v->is_varying || v->width != members.width) return;
+    if (v->width > 1)
+        members = cfg_range_meet(members, sum_of(v->unknown, cfg_range_of(v->bits, v->width)));
+    if (!is_empty(members)) cfg_set_unknown(v, members, (spread)v->spread);
+}
+
+/* Lets `anchor` cover a later iteration's value too, and all that have its low bits, within a
+   `limit` if there is one. Returns whether it had to change. */
+bool cfg_widen_value(machine *k, value *anchor, const uint64_t *defined, value *next,
+                     const uint64_t *mask, const range *limit) {
+    value *before = &k->scratch;
+    cfg_copy_value(k, before, anchor);
+    cfg_merge_value(k, anchor, defined, next, mask, BY_WORKGROUP);
+    if (anchor->is_known) return false;
+    bool has_changed = before->is_known || before->spread != anchor->spread ||
+                       before->is_varying != anchor->is_varying;
+    if (anchor->width == 1) {
+        FOR_LANES(lane, k, defined) has_changed |= lane_of(before, lane) != lane_of(anchor, lane);
+        return has_changed;
+    }
+    if (!has_changed && anchor->bits == before->bits &&
+        cfg_range_includes(before->unknown, anchor->unknown))
+        return false;
+    anchor->unknown =
+        cfg_range_with_low_bits(cfg_range_any(anchor->width), anchor->unknown.low_bits,
+                                least(anchor->unknown.known_bits, anchor->width - 1u));
+    if (limit) cfg_narrow_value(anchor, *limit);
+    return has_changed || anchor->is_known || anchor->bits != before->bits ||
+           !cfg_range_includes(before->unknown, anchor->unknown);
+}

@@ -1,0 +1,407 @@
+/* Runs the first block at which invocations wait, until none are left.
+
+   In the pass, a loop iterates with known counters for as long as that may touch new words. Once
+   its accesses repeat with some period, its phis are widened, one period at a time, until they and
+   the record of accesses no longer change. So odd and even iterations stay apart for a double
+   buffer. */
+#include "machine/machine.h"
+
+/* A loop whose accesses keep changing is widened after this many iterations, or steps. */
+enum {
+    MOST_ITERATIONS = 4096,
+    MOST_QUICK_ITERATIONS = 64,
+    MOST_LOOP_STEPS = 1 << 17,
+    SPARE_MASKS = 8
+};
+
+static uint64_t *new_masks(machine *k, size_t count) {
+    return NEW_ZEROS(k->arena, uint64_t, count * k->words);
+}
+
+bool cfg_prepare_machine(machine *k) {
+    const program *p = k->p;
+    uint32_t count = ROW_COUNT(scheduled_block, p->blocks);
+    k->words = (k->size + 63) / 64;
+    k->padded = (k->size + CHUNK - 1) / CHUNK * CHUNK;
+    uint64_t *masks = new_masks(k, 3 * (size_t)count + 2 + SPARE_MASKS);
+    k->gathered_masks = new_masks(k, ROW_COUNT(live_out, p->live_outs));
+    k->registers = NEW_ZEROS(k->arena, value, p->register_count);
+    k->waiting = NEW_ZEROS(k->arena, flow, count);
+    k->loops = NEW_ZEROS(k->arena, loop_state, count);
+    k->doubts = NEW_ZEROS(k->arena, uint8_t, count);
+    k->is_waiting = NEW_ZEROS(k->arena, uint64_t, count / 64 + 1);
+    k->scratch.lanes = NEW_ZEROS(k->arena, uint64_t, 2 * k->padded);
+    k->ended_at = NEW_ZEROS(k->arena, word_offset, k->size);
+    if (k->arena->has_failed) return false;
+    k->spare_lanes = k->scratch.lanes + k->padded;
+    for (position at = 0; at < count; at++, masks += 3 * k->words) {
+        k->waiting[at].mask = masks;
+        k->loops[at].exited.mask = masks + k->words;
+        k->loops[at].invariant.mask = masks + 2 * k->words;
+    }
+    k->now = (flow){.mask = masks};
+    k->everyone = masks + k->words;
+    k->masks = masks + 2 * k->words;
+    for (uint32_t lane = 0; lane < k->size; lane++) add_lane(k->everyone, lane);
+    for (register_index r = 0; r < p->register_count; r++) set_known(&k->registers[r], 0, 64);
+    if (!p->is_for_runs) cfg_set_unknown(&k->registers[0], cfg_range_any(64), BY_DATA);
+    else k->registers[0].origin = CFG_FROM_UNKNOWN, cfg_list_constants(k);
+    return !k->arena->has_failed;
+}
+
+/* Steps */
+
+static bool may_have_ended(const machine *k) {
+    for (position header = block_in(k->p, k->at)->loop; header != NONE;
+         header = block_in(k->p, header)->outer)
+        if (k->loops[header].has_unknown_exit && k->loops[header].iteration) return true;
+    return false;
+}
+
+/* Indexes are taken to be in bounds. So a loop that may have ended by now has; and an invocation
+   that may not be here is not. Any other overrun is real, or means that the constants do not fit.
+ */
+static void run_access(machine *k, const step *it) {
+    site *own = site_at(k->p, it->count);
+    const value *address = &k->registers[it->a];
+    uint64_t *inside = k->masks + 4 * k->words, any = address->bits, hash = 0;
+    if (address->is_varying) {
+        const uint64_t *lanes = address->lanes;
+        any = 0;
+        FOR_ALL(lane, k->padded) any |= lanes[lane], hash += lanes[lane] ^ lane << 8;
+    }
+    memcpy(inside, k->now.mask, k->words * sizeof *inside);
+    if (any & OUT_OF_BOUNDS && own->pointer)
+        FOR_ACTIVE(lane, k)
+            inside[lane / 64] &= ~((uint64_t)(lane_of(address, lane) >> 62 == 1) << lane % 64);
+    if (!k->p->is_for_runs && !are_equal_masks(k, inside, k->now.mask)) {
+        if (may_have_ended(k))
+            FOR_WORDS(i, k) k->now.mask[i] = inside[i] = k->now.doubt ? inside[i] : 0;
+        else if (!k->overrun && (!k->now.doubt || k->p->rests_on_defaults)) k->overrun = own->at;
+    }
+    hash += address->is_known ? any : address->unknown.low_bits;
+    FOR_WORDS(i, k) hash = scrambled(hash + inside[i]);
+    k->signature = scrambled(k->signature + hash + it->count);
+    if (has_any(k, inside)) k->listener->access(k, it, inside);
+}
+
+/* Barriers are taken to be uniform. So past one, no other flow is running, and all are here. */
+static void run_barrier(machine *k, const step *it) {
+    k->listener->barrier(k, it);
+    k->signature = scrambled(k->signature + it->count);
+    if (!(it->mode & WAITS_FOR_WORKGROUP)) return;
+    k->now.left = k->now.right = 0;
+    k->now.doubt = BY_WORKGROUP;
+}
+
+static void apply_facts(machine *k, value *out, ir_value n) {
+    cfg_values *v = k->p->values;
+    if (!is_integer(&k->p->ir->nodes[n]) || out->is_varying) return;
+    fact known = cfg_fact_at(v, n, k->p->ir->nodes[n].block);
+    if (known.variance.is_uniform) out->spread = BY_WORKGROUP;
+    cfg_narrow_value(out, known.range);
+    for (uint32_t i = 0; i < k->supposition_count && out->spread == BY_WORKGROUP; i++) {
+        ir_value supposed = k->suppositions[i].node;
+        if (supposed == n || (known.variance.is_uniform && v->numbers[supposed] == v->numbers[n]))
+            cfg_narrow_value(out, k->suppositions[i].range);
+    }
+}
+
+static void apply_choices(machine *k, value *out, ir_value n) {
+    out->producer = n;
+    for (uint32_t i = 0; k->is_forced && i < k->inputs.choice_count; i++)
+        if (k->inputs.choices[i].address == (CFG_FORCED | k->p->values->numbers[n]))
+            set_known(out, k->inputs.choices[i].bits & low_bits(out->width), out->width);
+}
+
+static void run_step(machine *k, step *it) {
+    value *out = &k->registers[it->out];
+    k->steps++;
+    switch (it->kind) {
+    case COMPUTE:
+        cfg_run_compute(k, it);
+        if (k->p->is_for_runs && is_comparison(it->operation.code)) k->listener->test(k, it);
+        break;
+    case GUESS: cfg_run_guess(k, it); break;
+    case CONSTANT: set_known(out, it->bits, it->operation.width), out->origin = it->mode; break;
+    case BUILT_IN: cfg_run_built_in(k, it); break;
+    case INDEX: cfg_run_index(k, it); break;
+    case LOOK_UP:
+    case LOAD: cfg_run_load(k, it); break;
+    case ATOMIC: cfg_run_atomic(k, it); break;
+    case GROUP: cfg_run_group(k, it); break;
+    case STORE:
+    case BLUR: cfg_run_store(k, it); break;
+    case ACCESS: run_access(k, it); break;
+    case BARRIER: run_barrier(k, it); break;
+    default: k->listener->watch(k, it);
+    }
+    if (it->node && k->p->is_for_runs) apply_choices(k, out, it->node);
+    else if (it->node && k->is_precise && !out->is_known) apply_facts(k, out, it->node);
+}
+
+/* Branches */
+
+static void note_split(machine *k, const scheduled_block *block, const uint64_t *mask) {
+    uint32_t a = k->traced[0], b = k->traced[1];
+    if (a != NONE && has_lane(k->now.mask, a) && has_lane(k->now.mask, b) &&
+        has_lane(mask, a) != has_lane(mask, b))
+        k->split = last_of(k->p->ir, block->block);
+}
+
+static void send(machine *k, const scheduled_block *block, uint32_t number, flow going,
+                 bool is_apart) {
+    const edge *taken = &ROWS(edge, k->p->edges)[block->first_edge + number];
+    if (!has_any(k, going.mask)) return;
+    bool is_unknown = !k->registers[block->condition].is_known;
+    if (is_unknown && block->loop != NONE &&
+        (taken->target < block->loop || taken->target > block_in(k->p, block->loop)->repeat))
+        k->loops[block->loop].has_unknown_exit = true;
+    note_split(k, block, going.mask);
+    going.memory = k->listener->share(k, k->now.memory, is_apart);
+    cfg_take_edge(k, taken, &going);
+}
+
+static void run_fork(machine *k, const scheduled_block *block, const value *condition) {
+    uint64_t *masks = k->masks + 5 * k->words, *unsure = masks + 2 * k->words,
+             bit = UINT64_C(1) << k->at % 64;
+    flow arms[2] = {k->now, k->now};
+    FOR_WORDS(i, k) {
+        uint64_t ones = condition->bits == 1 ? UINT64_MAX : 0,
+                 maybes = condition->bits > 1 ? UINT64_MAX : 0;
+        if (condition->is_varying) {
+            ones = maybes = 0;
+            for (uint32_t lane = k->now.mask[i] ? least(64 * i + 64, k->size) : 0; lane-- > 64 * i;)
+                ones = ones << 1 | (condition->lanes[lane] & 1),
+                maybes = maybes << 1 | (condition->lanes[lane] >> 1 & 1);
+        }
+        if (condition->width != 1 && !condition->is_known) ones = 0, maybes = UINT64_MAX;
+        unsure[i] = k->now.mask[i] & maybes;
+        masks[i] = k->now.mask[i] & (ones | maybes);
+        masks[k->words + i] = k->now.mask[i] & ~ones;
+    }
+    spend_on_lanes(k, condition->is_varying);
+    bool has_two = has_any(k, masks) && has_any(k, masks + k->words),
+         is_unsure = has_any(k, unsure);
+    bool are_exclusive =
+        are_equal_masks(k, unsure, k->now.mask) && condition->spread == BY_WORKGROUP;
+    if (has_two && !are_exclusive) arms[0].left |= bit, arms[1].right |= bit;
+    for (uint32_t i = 0; i < 2; i++) {
+        arms[i].mask = masks + i * k->words;
+        if (is_unsure)
+            arms[i].doubt = (uint8_t)wider(wider(k->now.doubt, condition->spread),
+                                           cfg_spread_of_mask(k, unsure, arms[i].mask));
+        send(k, block, i, arms[i], has_two && !i && (block->has_barrier || k->is_precise));
+    }
+}
+
+static void run_switch(machine *k, const scheduled_block *block, const value *selector) {
+    const switch_case *cases = ROWS(switch_case, k->p->cases);
+    uint64_t *rest = k->masks + 5 * k->words, *own = rest + k->words;
+    spread how = cfg_spread_of(k, selector, k->now.mask);
+    range members = cfg_range_of_value(k, selector, k->now.mask), others = members;
+    flow going = k->now;
+    if (how != BY_WORKGROUP)
+        going.left |= UINT64_C(1) << k->at % 64, going.right |= UINT64_C(1) << k->at % 64;
+    if (!selector->is_known) going.doubt = (uint8_t)wider(going.doubt, how);
+    memcpy(rest, k->now.mask, k->words * sizeof *rest);
+    for (uint32_t i = block->first_case; i < block->end_case; i++, k->steps++) {
+        range literal = cfg_range_of(cases[i].literal, members.width);
+        if (!cfg_range_includes(members, literal)) continue;
+        others = cfg_range_refine(others, LESS | GREATER, literal, false);
+        FOR_WORDS(w, k) own[w] = selector->is_known ? 0 : rest[w];
+        FOR_LANES(lane, k, selector->is_known ? rest : own)
+            if (selector->is_known && lane_of(selector, lane) == cases[i].literal)
+                add_lane(own, lane);
+        FOR_WORDS(w, k) rest[w] &= selector->is_known ? ~own[w] : UINT64_MAX;
+        spend_on_lanes(k, 1);
+        going.mask = own;
+        send(k, block, cases[i].edge, going, block->has_barrier || k->is_precise);
+    }
+    going.mask = rest;
+    if (!is_empty(others)) send(k, block, 0, going, false);
+}
+
+static void run_branch(machine *k, const scheduled_block *block) {
+    const value *condition = &k->registers[block->condition];
+    if (block->edge_count == 1 && !block->is_switch) {
+        cfg_take_edge(k, &ROWS(edge, k->p->edges)[block->first_edge], &k->now);
+        return;
+    }
+    if (k->p->is_for_runs && condition->origin & CFG_FROM_UNKNOWN)
+        k->guessed_test = last_of(k->p->ir, block->block);
+    if (k->p->is_for_runs && block->is_switch) k->listener->branch(k, block);
+    if (block->is_switch) run_switch(k, block, condition);
+    else run_fork(k, block, condition);
+}
+
+/* Loops */
+
+static value *phi_at(const machine *k, uint32_t i) {
+    return &k->registers[k->p->register_of[k->p->phis.items[i]]];
+}
+
+static void enter_loop(machine *k, const scheduled_block *header) {
+    const program *p = k->p;
+    loop_state *loop = &k->loops[k->at];
+    /* A loop that was widened before will be again, so it need not wait for that. */
+    bool is_hurried =
+        loop->is_widened && loop->period == 1 && !header->feeds_address && !k->is_precise;
+    cfg_clear_flow(k, &loop->exited);
+    cfg_clear_flow(k, &loop->invariant);
+    for (uint32_t i = header->first_live_out; i; i = ROWS(live_out, p->live_outs)[i - 1].next)
+        FOR_WORDS(w, k) k->gathered_masks[(size_t)(i - 1) * k->words + w] = 0;
+    *loop = (loop_state){.entry_step = k->steps,
+                         .entry_doubt = k->now.doubt,
+                         .exited = loop->exited,
+                         .invariant = loop->invariant};
+    if (!is_hurried) return;
+    loop->is_widened = true;
+    loop->period = loop->next_widening = 1;
+    cfg_absorb(k, &loop->invariant, &k->now);
+    k->listener->drop(k, loop->invariant.memory);
+    loop->invariant.memory = k->listener->share(k, k->now.memory, true);
+    for (uint32_t i = header->first_phi; i < header->end_phi; i++) {
+        cfg_widen_value(k, phi_at(k, i) + 2, k->now.mask, phi_at(k, i) + 1, k->now.mask, NULL);
+        cfg_copy_value(k, phi_at(k, i) + 1, phi_at(k, i) + 2);
+    }
+}
+
+/* The period with which its accesses repeat, or 0. */
+static uint32_t period_of(const loop_state *loop) {
+    for (uint32_t period = 1; period <= LONGEST_PERIOD && period < loop->iteration; period++)
+        if (loop->signatures[period] == loop->signatures[0]) return period;
+    return 0;
+}
+
+static void decide_on_widening(machine *k, const scheduled_block *header, loop_state *loop) {
+    uint32_t period = period_of(loop);
+    bool is_long =
+        loop->iteration >= MOST_ITERATIONS || k->steps - loop->entry_step > MOST_LOOP_STEPS;
+    if (!k->is_precise && loop->has_unknown_exit && !header->feeds_address) period = 1;
+    if (!is_long && !(period && (loop->has_unknown_exit ||
+                                 (!k->is_precise && loop->iteration >= MOST_QUICK_ITERATIONS))))
+        return;
+    /* Two iterations may look alike though the barrier between them depends on their parity. */
+    loop->period = k->is_precise && period == 1 ? 2 : most(period, 1);
+    loop->is_widened = true;
+    loop->next_widening =
+        loop->iteration + (loop->period == 1 && !k->is_precise ? 0 : loop->period);
+    for (uint32_t i = header->first_phi; i < header->end_phi; i++)
+        cfg_copy_value(k, phi_at(k, i) + 2, phi_at(k, i) + (loop->next_widening > loop->iteration));
+}
+
+/* What the analysis of values knows of a phi's value on its back edges. */
+static range limit_of(const machine *k, ir_value phi) {
+    const cfg_ir *ir = k->p->ir;
+    range found = cfg_range_empty(width_of(ir, phi));
+    FOR_INPUTS(incoming, i, ir, phi) {
+        if (incoming_block(ir, phi, i) < ir->nodes[phi].block) continue;
+        range own = cfg_fact_at(k->p->values, incoming, incoming_block(ir, phi, i)).range;
+        found = cfg_range_join(found, own.width == found.width ? own : cfg_range_any(found.width));
+    }
+    return found;
+}
+
+/* Returns whether another period must be run. */
+static bool widen(machine *k, const scheduled_block *header, loop_state *loop) {
+    bool is_first = !loop->invariant.memory, has_changed = false;
+    for (uint32_t i = header->first_phi; i < header->end_phi; i++) {
+        ir_value phi = k->p->phis.items[i];
+        bool has_limit = k->is_precise && is_integer(&k->p->ir->nodes[phi]);
+        range limit = has_limit ? limit_of(k, phi) : cfg_range_any(1);
+        has_changed |=
+            cfg_widen_value(k, phi_at(k, i) + 2, is_first ? k->now.mask : loop->invariant.mask,
+                            phi_at(k, i) + 1, k->now.mask, has_limit ? &limit : NULL);
+        cfg_copy_value(k, phi_at(k, i) + 1, phi_at(k, i) + 2);
+    }
+    has_changed |= cfg_absorb(k, &loop->invariant, &k->now);
+    if (is_first) {
+        k->listener->drop(k, loop->invariant.memory);
+        loop->invariant.memory = k->listener->share(k, k->now.memory, true);
+    } else if (has_changed) {
+        cfg_absorb(k, &k->now, &loop->invariant);
+    }
+    loop->next_widening = loop->iteration + loop->period;
+    return has_changed;
+}
+
+/* All of an iteration has run. Either some invocations go on, or the values that left are final. */
+static void end_iteration(machine *k, position at) {
+    const program *p = k->p;
+    const scheduled_block *header = block_in(p, at);
+    loop_state *loop = &k->loops[at];
+    bool goes_on = has_any(k, k->now.mask);
+    loop->iteration++;
+    memmove(loop->signatures + 1, loop->signatures, LONGEST_PERIOD * sizeof *loop->signatures);
+    loop->signatures[0] = k->signature;
+    loop->outer_signature += k->signature;
+    if (goes_on && !p->is_for_runs) {
+        if (!loop->is_widened) decide_on_widening(k, header, loop);
+        if (loop->is_widened && loop->iteration == loop->next_widening)
+            goes_on = widen(k, header, loop);
+    }
+    if (goes_on) {
+        cfg_absorb(k, &k->waiting[at], &k->now);
+        add_lane(k->is_waiting, k->at = at);
+        loop->is_repeating = true;
+        return;
+    }
+    k->signature = loop->outer_signature;
+    cfg_clear_flow(k, &loop->invariant);
+    for (uint32_t i = header->first_live_out; i; i = ROWS(live_out, p->live_outs)[i - 1].next) {
+        live_out row = ROWS(live_out, p->live_outs)[i - 1];
+        if (has_any(k, k->gathered_masks + (size_t)(i - 1) * k->words))
+            cfg_copy_value(k, &k->registers[row.value], &k->registers[row.gathered]);
+    }
+}
+
+static void run_block(machine *k, const scheduled_block *block) {
+    if (block->loop == k->at) {
+        loop_state *loop = &k->loops[k->at];
+        if (!loop->is_repeating) enter_loop(k, block), loop->outer_signature = k->signature;
+        loop->is_repeating = false;
+        k->signature = 0;
+        add_lane(k->is_waiting, block->repeat);
+    }
+    for (uint32_t i = block->first_phi; i < block->end_phi; i++, k->steps++) {
+        value *phi = phi_at(k, i), arrived = phi[1];
+        phi[1] = phi[0], phi[0] = arrived;
+        if (k->is_precise && !phi->is_known) apply_facts(k, phi, k->p->phis.items[i]);
+    }
+    for (uint32_t i = block->first_step; i < block->end_step && !k->has_stopped; i++) {
+        run_step(k, step_at(k->p, i));
+        if (step_at(k->p, i)->kind == ACCESS && !has_any(k, k->now.mask)) return;
+    }
+    if (!k->has_stopped) run_branch(k, block);
+}
+
+bool cfg_run_machine(machine *k, void *memory) {
+    const program *p = k->p;
+    uint32_t count = ROW_COUNT(scheduled_block, p->blocks);
+    k->subgroup_shift = trailing_zeros(k->subgroup_size);
+    k->run++;
+    k->at = k->steps = k->stored_count = k->guessed_test = k->split = k->overrun =
+        k->known_inputs.count = k->visits.count = 0;
+    k->has_stopped = k->is_forced = false;
+    for (uint32_t i = 0; i < k->inputs.choice_count; i++)
+        k->is_forced |= k->inputs.choices[i].address >= CFG_FORCED;
+    memset(k->ended_at, 0, k->size * sizeof *k->ended_at);
+    k->now = (flow){memcpy(k->now.mask, k->everyone, k->words * sizeof *k->everyone), memory,
+                    .doubt = BY_WORKGROUP};
+    for (uint32_t i = 0; i < p->setup_count; i++) run_step(k, step_at(p, i));
+    cfg_take_edge(k, &(edge){0, 0, 0, 0}, &k->now);
+    while (!is_stopped(k) && cfg_begin_block(k)) {
+        const scheduled_block *block = block_in(p, k->at);
+        if (block->is_repeat) end_iteration(k, block->loop);
+        else run_block(k, block);
+    }
+    cfg_clear_flow(k, &k->now);
+    for (position at = 0; at < count; at++) {
+        cfg_clear_flow(k, &k->waiting[at]);
+        cfg_clear_flow(k, &k->loops[at].invariant);
+        k->loops[at].is_widened = k->loops[at].is_repeating = false;
+    }
+    memset(k->is_waiting, 0, (count / 64 + 1) * sizeof *k->is_waiting);
+    return !is_stopped(k);
+}

@@ -1,0 +1,270 @@
+/* Marks what the machine must run: the accesses that may conflict, the barriers, and all that their
+   addresses and branches depend on. Most reads drop out, and with them the loops that only read:
+
+       tile[t] = x;  barrier();  for (...) sum += tile[i];  barrier();
+
+   Nothing writes between the two barriers, so no address of a read is needed. */
+#include "machine/program.h"
+
+static uint64_t bit_of(uint32_t object_number) {
+    return object_number == NONE ? UINT64_MAX : UINT64_C(1) << least(object_number, 63);
+}
+
+/* The variables that are written in a block: before its first full barrier, and after its last. */
+typedef struct {
+    uint64_t leading, trailing;
+    uint64_t ahead;  /* from its start on, up to the next barriers */
+    uint64_t within; /* anywhere between the barriers around its start */
+    bool has_barrier;
+} block_writes;
+
+static ir_label block_of(const program *p, ir_value n) { return p->ir->nodes[n].block; }
+
+static void spread_writes(const program *p, block_writes *of) {
+    const cfg_ir *ir = p->ir;
+    for (bool has_changed = true; has_changed;) {
+        has_changed = false;
+        for (ir_label b = ir->block_count; b-- > 0;) {
+            uint64_t later = 0;
+            FOR_ADJACENT(next, ir->successors, b) later |= of[next].ahead;
+            if (of[b].has_barrier) of[b].trailing |= later, later = 0;
+            has_changed |= (of[b].leading | later) != of[b].ahead;
+            of[b].ahead = of[b].leading | later;
+        }
+    }
+    of[0].within = of[0].ahead;
+    for (bool has_changed = true; has_changed;) {
+        has_changed = false;
+        for (ir_label b = 0; b < ir->block_count; b++)
+            FOR_ADJACENT(next, ir->successors, b) {
+                uint64_t passed = of[b].has_barrier ? of[b].trailing : of[b].within;
+                has_changed |= next <= b && passed & ~of[next].within;
+                of[next].within |= passed;
+            }
+    }
+}
+
+/* The first full barrier after a node, as a row of the barriers; `row` is at or before it. */
+static uint32_t next_barrier(const program *p, ir_value n, uint32_t row) {
+    const barrier *rows = ROWS(barrier, p->barriers);
+    while (row < ROW_COUNT(barrier, p->barriers) &&
+           (rows[row].node < n || rows[row].orders != FULL_BARRIER))
+        row++;
+    return row;
+}
+
+/* All invocations start from one barrier, so two accesses can meet only if it reaches both. */
+static bool choose_sites(program *p) {
+    const barrier *barriers = ROWS(barrier, p->barriers);
+    uint32_t count = ROW_COUNT(barrier, p->barriers);
+    block_writes *of = NEW_ZEROS(p->arena, block_writes, p->ir->block_count);
+    uint64_t *before =
+        NEW_ZEROS(p->arena, uint64_t, count + 1); /* since the one before it in its block */
+    ir_value *first_barrier = NEW_NONES(p->arena, ir_value, p->ir->block_count);
+    if (p->arena->has_failed) return false;
+    for (uint32_t row = count; row-- > 0;) {
+        if (barriers[row].orders != FULL_BARRIER) continue;
+        of[block_of(p, barriers[row].node)].has_barrier = true;
+        first_barrier[block_of(p, barriers[row].node)] = barriers[row].node;
+    }
+    for (uint32_t is_reading = 0; is_reading < 2; is_reading++) {
+        if (is_reading) spread_writes(p, of);
+        for (uint32_t i = 0, row = 0; i < ROW_COUNT(site, p->sites); i++) {
+            site *each = site_at(p, i);
+            ir_label b = block_of(p, each->node);
+            row = next_barrier(p, each->node, row);
+            uint64_t *written =
+                each->node < first_barrier[b] ? is_reading ? &of[b].within : &of[b].leading
+                : row < count && block_of(p, barriers[row].node) == b ? &before[row]
+                                                                      : &of[b].trailing;
+            const word_offset *pair = p->request->pair;
+            if (pair[0] && each->at != pair[0] && each->at != pair[1]) continue;
+            if (!is_reading && is_writing(each->kind)) *written |= bit_of(each->object);
+            each->is_needed =
+                *written & bit_of(each->object) || p->request->purpose & CFG_COMPUTE_ALL;
+        }
+    }
+    return true;
+}
+
+/* The reads whose value goes straight into a store that others see. */
+static void find_sure_uses(program *p) {
+    enum { LONGEST = 32 };
+    const cfg_ir *ir = p->ir;
+    for (ir_value store = 0; store < ir->node_count; store++) {
+        const ir_place *place =
+            ir->nodes[store].kind == IR_STORE ? place_of(ir, operand_of(ir, store, 0)) : NULL;
+        if (!place || place->own_variable != NONE || place->storage == StorageClassWorkgroup)
+            continue;
+        ir_value pending[LONGEST + 2] = {operand_of(ir, store, 1)};
+        for (uint32_t i = 0, count = 1; i < count; i++) {
+            const ir_node *node = &ir->nodes[pending[i]];
+            uint32_t row = 0;
+            if (node->block != block_of(p, store)) continue;
+            if (node->kind == IR_SCALAR && node->code >= OpConvertFToU && node->code <= OpFMod &&
+                count < LONGEST)
+                for (uint32_t k = 0; k < 2; k++) pending[count++] = operand_of(ir, pending[i], k);
+            if (node->kind != IR_LOAD) continue;
+            BISECT(row, ROW_COUNT(site, p->sites), middle,
+                   site_at(p, middle)->node < pending[i] - node->leaf);
+            if (row < ROW_COUNT(site, p->sites) && site_at(p, row)->node == pending[i] - node->leaf)
+                site_at(p, row)->is_surely_used = true;
+        }
+    }
+}
+
+static void need(program *p, ir_value n, uint8_t marks) {
+    if (!n || (p->node_marks[n] | marks) == p->node_marks[n]) return;
+    p->node_marks[n] |= marks;
+    push(p->arena, &p->work, n);
+}
+
+static void need_block(program *p, ir_label b, cfg_list *blocks) {
+    if (p->block_marks[b] || !is_reachable(p->ir, b)) return;
+    p->block_marks[b] = IS_NEEDED;
+    push(p->arena, blocks, b);
+}
+
+spv_id cfg_table_behind(const program *p, ir_value load) {
+    const cfg_ir *ir = p->ir;
+    const ir_place *place = place_of(ir, operand_of(ir, load, 0));
+    ir_value seen = operand_of(ir, load, 1);
+    if (!place || ir->nodes[load].operand_count < 2 || !seen) return 0;
+    word_offset at = ir->nodes[seen].at;
+    bool is_whole_store = ir->nodes[seen].kind == IR_STORE &&
+                          operand_of(ir, seen, 0) == place->variable &&
+                          opcode_at(p->m, at) == OpStore;
+    spv_id table = is_whole_store                      ? store_object(p->m, at)
+                   : opcode_at(p->m, at) == OpVariable ? variable_initializer(p->m, at)
+                                                       : 0;
+    return is_constant(opcode_of(p->m, table)) ? table : 0;
+}
+
+/* A run needs what a load may see: each store to its variable that can come first. */
+static void need_contents(program *p, ir_value load) {
+    const cfg_ir *ir = p->ir;
+    uint32_t own = cfg_object_of(p, operand_of(ir, load, 0));
+    if (own != NONE && object_at(p, own)->is_loaded) return;
+    if (own != NONE && object_at(p, own)->kind != BUFFER) object_at(p, own)->is_loaded = true;
+    for (uint32_t i = 0; i < p->stores.count; i += 2) {
+        ir_value store = p->stores.items[i];
+        bool is_other =
+            own != NONE && p->stores.items[i + 1] != NONE && p->stores.items[i + 1] != own;
+        bool is_later = store > load && loop_of(p->values, block_of(p, store)) == NONE;
+        if (!is_other && !(is_later && (own == NONE || object_at(p, own)->kind == BUFFER)))
+            need(p, store, IS_NEEDED);
+    }
+    p->is_too_large |= (p->slice_steps += p->stores.count) > 1 << 26;
+}
+
+static void list_stores(program *p) {
+    const cfg_ir *ir = p->ir;
+    for (ir_value n = 0; n < ir->node_count; n++) {
+        const ir_node *node = &ir->nodes[n];
+        bool may_write = node->kind == IR_OPAQUE && !node->leaf && node->code != OpAtomicLoad &&
+                         node->code != OpCooperativeMatrixLoadKHR;
+        FOR_INPUTS(operand, i, ir, n) {
+            if ((node->kind != IR_STORE || i) &&
+                !(may_write && (place_of(ir, operand) || (!i && is_atomic(node->code)))))
+                continue;
+            if (!cfg_reserve(p->arena, &p->stores, 2)) return;
+            push(p->arena, &p->stores, n);
+            push(p->arena, &p->stores, cfg_object_of(p, operand));
+        }
+    }
+}
+
+static void need_operands(program *p, ir_value n, cfg_list *blocks) {
+    const cfg_ir *ir = p->ir;
+    const ir_node *node = &ir->nodes[n];
+    bool is_read = node->kind == IR_LOAD || (node->kind == IR_OPAQUE && is_atomic(node->code));
+    /* The pass knows nothing of an opaque result, unless it is that of a group operation. */
+    bool has_use = node->kind != IR_OPAQUE || p->is_for_runs || is_group_operation(node->code);
+    if (node->kind != IR_CONSTANT && node->kind != IR_SPECIALISED && node->kind != IR_VARIABLE)
+        need_block(p, node->block, blocks);
+    if (is_read && p->is_for_runs && (node->kind != IR_LOAD || !cfg_table_behind(p, n)))
+        need_contents(p, n);
+    FOR_INPUTS(operand, i, ir, n) {
+        if (node->kind == IR_PHI && !is_reachable(ir, incoming_block(ir, n, i))) continue;
+        if (node->kind == IR_PHI) need_block(p, incoming_block(ir, n, i), blocks);
+        if (has_use && (node->kind != IR_LOAD || !i)) need(p, operand, p->node_marks[n]);
+    }
+}
+
+ir_value cfg_watched_value(const program *p, const cfg_watch *watch, ir_label block) {
+    const cfg_ir *ir = p->ir;
+    for (ir_value n = ir->blocks[block].first_node;
+         watch->operand && n < ir->blocks[block].end_node; n++) {
+        uint32_t leaf = 0;
+        if (ir->nodes[n].at != watch->at) continue;
+        FOR_OPERANDS(id, p->m, watch->at) {
+            if (id == watch->operand) return operand_of(ir, n, leaf);
+            if (type_of(p->m, id)) leaf += split_count(layout_of(&p->globals, type_of(p->m, id)));
+        }
+    }
+    return UNKNOWN_VALUE;
+}
+
+static void need_roots(program *p, cfg_list *blocks) {
+    const cfg_ir *ir = p->ir;
+    const cfg_simulation_request *request = p->request;
+    for (uint32_t i = 0; i < ROW_COUNT(site, p->sites) && request->purpose; i++) {
+        const site *each = site_at(p, i);
+        if (!is_in_slice(p, each)) continue;
+        need_block(p, block_of(p, each->node), blocks);
+        need(p, each->pointer, IS_NEEDED | FEEDS_ADDRESS);
+        need(p, each->stride, IS_NEEDED | FEEDS_ADDRESS);
+        if (p->is_for_runs && request->purpose & CFG_COMPUTE_ALL && is_writing(each->kind))
+            need(p, each->node, IS_NEEDED);
+    }
+    for (uint32_t i = 0; i < ROW_COUNT(barrier, p->barriers) && request->purpose; i++)
+        need_block(p, block_of(p, ROWS(barrier, p->barriers)[i].node), blocks);
+    for (ir_value n = 0; p->is_for_runs && p->has_partial_order && n < ir->node_count; n++)
+        if (ir->nodes[n].kind == IR_OPAQUE && is_atomic(ir->nodes[n].code)) need(p, n, IS_NEEDED);
+    for (ir_label b = 0; b < ir->block_count && request->watch_count + request->added_barrier_count;
+         b++) {
+        for (uint32_t i = 0; i < request->added_barrier_count; i++)
+            if (holds_offset(ir, b, request->added_barriers[i].at)) need_block(p, b, blocks);
+        for (uint32_t i = 0; i < request->watch_count; i++) {
+            if (!holds_offset(ir, b, request->watches[i].at)) continue;
+            need_block(p, b, blocks);
+            need(p, cfg_watched_value(p, &request->watches[i], b), IS_NEEDED);
+        }
+    }
+}
+
+/* A block needs the branches that it is control dependent on, and the header of its loop. */
+bool cfg_slice(program *p) {
+    const cfg_ir *ir = p->ir;
+    cfg_list blocks = {0};
+    cfg_budget budget = {0, (1 << 20) + 64 * (uint64_t)ir->block_count};
+    p->node_marks = NEW_ZEROS(p->arena, uint8_t, ir->node_count);
+    p->block_marks = NEW_ZEROS(p->arena, uint8_t, ir->block_count);
+    if (!p->post_dominators && (p->post_dominators = cfg_post_dominators(p->values))) {
+        p->is_too_large |=
+            !cfg_find_frontiers(p->arena, &p->deciders, &ir->successors, ir->block_count,
+                                p->post_dominators, ir->dominators, &budget);
+        if (choose_sites(p) && !(p->request->purpose & CFG_ONLY_PASS)) find_sure_uses(p);
+    }
+    if (!p->post_dominators || p->is_too_large || p->arena->has_failed) return false;
+    if (p->is_for_runs && !p->stores.count) list_stores(p);
+    for (uint32_t i = 0; i < ROW_COUNT(object, p->objects); i++) object_at(p, i)->is_loaded = false;
+    need_block(p, 0, &blocks);
+    need_roots(p, &blocks);
+    while ((p->work.count || blocks.count) && !p->is_too_large) {
+        if (p->work.count) {
+            need_operands(p, p->work.items[--p->work.count], &blocks);
+            continue;
+        }
+        ir_label b = blocks.items[--blocks.count], outer = p->values->loops[b].parent;
+        if (outer != NONE) need_block(p, outer, &blocks);
+        p->is_too_large |= p->values->loop_kinds[b] == CFG_IRREDUCIBLE;
+        FOR_FRONTIER(i, &p->deciders, b) {
+            ir_label fork = frontier_block(&p->deciders, i);
+            need_block(p, fork, &blocks);
+            p->block_marks[fork] |= HAS_NEEDED_BRANCH;
+            need(p, ir->blocks[fork].condition, IS_NEEDED);
+        }
+    }
+    return !p->is_too_large && !p->arena->has_failed;
+}

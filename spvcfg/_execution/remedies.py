@@ -1,0 +1,85 @@
+"""Where a barrier removes a race, and what hides one. Each answer is a proof by the pass."""
+
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from typing import Any, NamedTuple
+
+from spvcfg._execution.barrier_places import all_places, places_after, places_ahead_of
+from spvcfg._execution.simulation import AddedBarrier, Pair, Race, Simulation
+from spvcfg._module.code import Instruction
+from spvcfg._native import lib
+
+_MOST_PLACES, _MOST_PAIRS = 256, 8
+_HIDING_SIZES = (4, 8, 16, 32, 64)
+
+
+class Remedy(NamedTuple):
+    place: Instruction | None = None  # a barrier ahead of this is proved to remove the race
+    spans_workgroup: bool = True  # all invocations get there
+    subgroup_sizes: Sequence[int] = ()  # with these, a subgroup barrier there is enough
+    tried_all: bool = False  # then no place is proved to
+
+    @property
+    def added(self) -> list[AddedBarrier]:
+        return [AddedBarrier(self.place.offset, not self.spans_workgroup)] if self.place else []
+
+
+def _proof(simulation: Simulation, pair: Pair, **changes: Any) -> Simulation | None:
+    """The pass on two accesses alone, if with these changes they cannot race."""
+    made = simulation.varied(purpose=lib.CFG_FIND_RACES | lib.CFG_ONLY_PASS, pair=pair, **changes)
+    is_whole = made.outcome == lib.CFG_SIMULATED or made.outcome == lib.CFG_OUT_OF_BOUNDS
+    remains = any(each.pair == pair for each in made.conflicts)
+    return made if is_whole and not remains and not made.raw.added_barrier_diverges else None
+
+
+def _usual_place(simulation: Simulation, race: Race, works: Any) -> Instruction | None:
+    """A weak barrier between the accesses; else the outermost place ahead of the second."""
+    module, found = simulation.module, None
+    first, second = (Instruction(module.code, each.at) for each in (race.first, race.second))
+    if race.weak_barrier and works(weak := Instruction(module.code, race.weak_barrier)):
+        return weak
+    for place in places_ahead_of(module, second, first):
+        if works(place):
+            found = place
+        elif found:
+            break
+    return found or next(filter(works, places_after(module, first)), None)
+
+
+def remedy_for(simulation: Simulation, race: Race, added: Sequence[AddedBarrier]) -> Remedy:
+    """`added` are the barriers that other races of this entry point need."""
+    module = simulation.module
+
+    def proof(place: Instruction, is_of_subgroup: bool = False) -> Simulation | None:
+        barriers = [*added, AddedBarrier(place.offset, is_of_subgroup)]
+        return _proof(simulation, race.pair, added_barriers=barriers)
+
+    size = race.inputs.subgroup_size
+    is_in_subgroup = race.first.invocation // size == race.second.invocation // size
+    place, others = _usual_place(simulation, race, proof), list[Instruction]()
+    if not place:
+        accesses = (Instruction(module.code, each.at) for each in (race.first, race.second))
+        others = all_places(module, *accesses)
+        place = next(filter(proof, others[:_MOST_PLACES]), None)
+    if place:
+        narrow = proof(place, True) if is_in_subgroup else None
+        return Remedy(place, True, narrow.subgroup_sizes if narrow else ())
+    if is_in_subgroup:
+        usual = _usual_place(simulation, race, lambda place: proof(place, True))
+        for each in chain(filter(None, [usual]), others[:_MOST_PLACES]):
+            if narrow := proof(each, True):
+                return Remedy(each, False, narrow.subgroup_sizes)
+    return Remedy(tried_all=len(others) <= _MOST_PLACES)
+
+
+def hidden_from(simulation: Simulation, races: Iterable[Race]) -> int | None:
+    """The least size from which on subgroups that run in lockstep have none of these races."""
+    races, found = list(races), None
+    for size in reversed(_HIDING_SIZES if len(races) <= _MOST_PAIRS else ()):
+        if any(r.first.invocation // size != r.second.invocation // size for r in races):
+            break
+        if not all(_proof(simulation, each.pair, lockstep=size) for each in races):
+            break
+        found = size
+    # That one subgroup holds a large workgroup says nothing about this race.
+    return None if found and found >= simulation.invocations > 32 else found
