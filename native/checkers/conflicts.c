@@ -26,8 +26,10 @@ static uint32_t excuse_for(prover *c, const accesses *earlier, uint32_t low, uin
         (earlier->execution == c->execution &&
          cfg_stores_one_value(c->stored, k, c->site, NONE, NONE, true)))
         return CFG_EQUAL_VALUES;
-    bool has_too_few_words = k->now.doubt == BY_WORKGROUP && c->lanes > c->words;
-    if (!c->address->is_known && c->words && !has_too_few_words) return CFG_DISTINCT_INDEXES;
+    if (!c->address->is_known && c->words) {
+        if (c->ignores_itself) return CFG_DISTINCT_ITERATIONS;
+        if (k->now.doubt != BY_WORKGROUP || c->lanes <= c->words) return CFG_DISTINCT_INDEXES;
+    }
     return k->now.doubt == BY_DATA ? CFG_ONE_PASSES : CFG_CONFLICT;
 }
 
@@ -43,7 +45,7 @@ static void note_conflict(prover *c, const object *o, uint32_t other, uint32_t d
         return;
     }
     if (other == c->site) own->own_doubts |= (uint8_t)(1u << doubt);
-    if (doubt == CFG_DISTINCT_INDEXES) own->has_indexes_by_id |= c->address->spread < BY_DATA;
+    if (doubt <= CFG_DISTINCT_ITERATIONS) own->has_indexes_by_id |= c->address->spread < BY_DATA;
     if (doubt == CFG_CONFLICT && !c->inexact)
         c->inexact = !first->is_exact ? first->at : !second->is_exact ? second->at : 0;
     cfg_conflict made = {doubt, first->at, second->at, o->id};
@@ -108,6 +110,8 @@ static void touch_bytes(prover *c, const object *o, int64_t start, int64_t end, 
     if (start < 0) start = 0;
     if (end > o->size) end = o->size;
     if (start >= end) return;
+    cover(r->k.now.memory, slot_of(r, o->first_cell),
+          slot_of(r, o->first_cell + o->cell_count - 1) + r->kinds);
     uint32_t first = o->first_cell + (uint32_t)(start >> o->shift),
              last = o->first_cell + (uint32_t)((end - 1) >> o->shift);
     r->k.steps += (last - first) / 4;
@@ -120,12 +124,12 @@ static void touch_bytes(prover *c, const object *o, int64_t start, int64_t end, 
             c->of_site[c->site].unwritten_cell = cell + 1;
         if (!own->is_needed) continue;
         for (uint32_t kinds = against; kinds; kinds &= kinds - 1) {
-            const page *other = pages[trailing_zeros(kinds) * r->pages_each + cell / PAGE_CELLS];
+            const page *other = pages[slot_of(r, cell) + trailing_zeros(kinds)];
             if (other && other->used & bit &&
                 (other->cells[i].low != high || other->cells[i].high != low))
                 compare(c, o, &other->cells[i], low, high);
         }
-        page **slot = &pages[own->kind * r->pages_each + cell / PAGE_CELLS];
+        page **slot = &pages[slot_of(r, cell) + own->kind];
         page *mine = own->is_unrecorded             ? NULL
                      : *slot && (*slot)->users == 1 ? *slot
                                                     : cfg_page_to_write(r, slot);
@@ -203,6 +207,10 @@ static bool find_collisions(prover *c, const object *o, const uint64_t *lanes, u
     if (c->address->spread != BY_WORKGROUP || own->lines > 1 || own->accessor != EACH_INVOCATION ||
         span + own->bytes > o->size || c->execution >> (32 - CLAIM_BITS) || own->kind != CFG_WRITES)
         return false;
+    if (!span && c->lanes > 1 && cfg_stores_one_value(c->stored, k, c->site, NONE, NONE, true)) {
+        note_conflict(c, o, c->site, CFG_EQUAL_VALUES);
+        return true;
+    }
     uint32_t words = c->words;
     c->words = 0;
     FOR_LANES(lane, k, lanes) {
@@ -255,6 +263,49 @@ static bool touch_as_one(prover *c, const uint64_t *lanes, int64_t stride) {
     return true;
 }
 
+/* The commonest access: at known addresses, to cells that nothing else has touched since the last
+   barrier. Returns the first invocation for which that does not hold. */
+static uint32_t touch_fresh_cells(prover *c, const uint64_t *lanes) {
+    recorder *r = &c->r;
+    const site *own = site_at(r->k.p, c->site);
+    const object *o = object_at(r->k.p, own->object);
+    page **pages = ((record *)r->k.now.memory)->pages;
+    const uint64_t *addresses = c->address->lanes, origin = address_of(r->k.p->m, o->id);
+    uint32_t count = own->bytes >> o->shift,
+             against = kinds_against(o, own->kind) | 1u << own->kind, number = NONE;
+    uint64_t taken = 0, span = low_bits(count), room = o->size - own->bytes;
+    accesses made = {0, 0, (uint16_t)c->site, (uint16_t)c->site, PENDING, PENDING,
+                     0, 0, c->execution};
+    page *mine = NULL;
+    cover(r->k.now.memory, slot_of(r, o->first_cell),
+          slot_of(r, o->first_cell + o->cell_count - 1) + r->kinds);
+    FOR_LANES(lane, &r->k, lanes) {
+        uint64_t offset = addresses[lane] - origin;
+        uint32_t cell = o->first_cell + (uint32_t)(offset >> o->shift), first = cell % PAGE_CELLS;
+        if (offset > room || first + count > PAGE_CELLS) return lane;
+        if (cell / PAGE_CELLS != number) {
+            page **slots = pages + slot_of(r, cell);
+            if (!(mine = cfg_page_to_write(r, slots + own->kind))) return lane;
+            number = cell / PAGE_CELLS, taken = 0;
+            for (uint32_t kind = 0; kind < r->kinds; kind++)
+                taken |= against >> kind & 1 && slots[kind] ? slots[kind]->used : 0;
+        }
+        if (taken & span << first) return lane;
+        taken |= span << first, mine->used |= span << first;
+        if (own->initialises) c->written[number] |= span << first;
+        made.low = made.high = (uint16_t)lane;
+        for (uint32_t i = 0; i < count; i++) mine->cells[first + i] = made;
+    }
+    return r->k.size;
+}
+
+static bool is_plain(const prover *c, const site *own) {
+    const object *o = own->object == NONE ? NULL : object_at(c->r.k.p, own->object);
+    return o && c->address->is_known && c->address->is_varying && own->lines == 1 &&
+           own->accessor == EACH_INVOCATION && own->is_needed && !own->is_surely_used &&
+           !own->is_unrecorded && own->bytes && own->bytes <= o->size;
+}
+
 static void check_access(machine *k, const step *it, const uint64_t *lanes) {
     prover *c = (prover *)k;
     site *own = site_at(k->p, it->count);
@@ -274,7 +325,8 @@ static void check_access(machine *k, const step *it, const uint64_t *lanes) {
     int64_t line = line_stride(k, it, next_bit(lanes, 0, k->size));
     if (!address->is_known && touch_as_one(c, lanes, line)) return;
     spend_on_lanes(k, 4);
-    for (uint32_t lane = next_bit(lanes, 0, k->size), last; lane < k->size && !is_stopped(k);
+    uint32_t start = is_plain(c, own) ? touch_fresh_cells(c, lanes) : next_bit(lanes, 0, k->size);
+    for (uint32_t lane = start, last; lane < k->size && !is_stopped(k);
          lane = next_bit(lanes, last + 1, k->size)) {
         uint64_t base = lane_of(address, lane);
         uint32_t first = lane & ~(party - 1);
@@ -289,9 +341,8 @@ static void check_access(machine *k, const step *it, const uint64_t *lanes) {
                             : (candidates){object_at(k->p, number), offset_in(base), 1, 1};
         if (at.object && !at.object->cell_count) continue;
         int64_t end = at.first + line * (own->lines - 1) + own->bytes;
-        if (at.object && address->is_known && (at.first < 0 || end > at.object->size) &&
-            !k->overrun)
-            k->overrun = own->at;
+        if (at.object && address->is_known && (at.first < 0 || end > at.object->size))
+            note_overrun(k, own);
         if (!at.object) touch_everything(c, first, last);
         else if (address->is_known && own->lines == 1)
             touch_bytes(c, at.object, at.first, end, first, last);

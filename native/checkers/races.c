@@ -36,9 +36,9 @@ static bool is_unordered(const race_finder *f, touch earlier, touch now) {
 
 static bool is_assumed_apart(race_finder *f, uint32_t number) {
     uint32_t doubts = f->of_site[number].own_doubts;
-    if (doubts & 1 << CFG_CONFLICT || !(doubts & (1 << CFG_DISTINCT_INDEXES | 1 << CFG_ONE_PASSES)))
-        return false;
-    if (!(doubts & 1 << CFG_DISTINCT_INDEXES)) return true;
+    bool has_distinct_indexes = doubts & (1 << CFG_DISTINCT_INDEXES | 1 << CFG_DISTINCT_ITERATIONS);
+    if (doubts & 1 << CFG_CONFLICT) return false;
+    if (!has_distinct_indexes) return doubts & 1 << CFG_ONE_PASSES;
     site_in_run *seen = &f->seen[number];
     if (seen->collided_in != f->k.run) seen->collided_in = f->k.run, seen->collision_count++;
     return !seen->always_collides;
@@ -172,7 +172,7 @@ void cfg_check_access(machine *k, const step *it, const uint64_t *lanes) {
     site_in_run *seen = &f->seen[it->count];
     uint32_t origin = k->registers[it->a].origin | (own->stride ? k->registers[it->c].origin : 0),
              party = party_size(k, own);
-    if (!own->is_exact || origin & CFG_FROM_UNKNOWN) return;
+    if (!own->is_exact || is_unfit(k->p, own) || origin & CFG_FROM_UNKNOWN) return;
     if (seen->run != k->run) seen->run = k->run, seen->origin = seen->partner = 0;
     seen->origin |= origin;
     f->order.time++;

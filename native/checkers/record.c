@@ -10,8 +10,8 @@ bool cfg_prepare_recorder(recorder *r) {
     const program *p = r->k.p;
     uint32_t kinds = 0;
     for (uint32_t i = 0; i < ROW_COUNT(object, p->objects); i++) kinds |= object_at(p, i)->kinds;
-    r->pages_each = p->cell_count / PAGE_CELLS + 1;
-    r->page_count = r->pages_each * (kinds >> CFG_READS_ATOMICALLY ? 4 : 2);
+    r->kinds = kinds >> CFG_READS_ATOMICALLY ? 4 : 2;
+    r->page_count = slot_of(r, p->cell_count) + r->kinds;
     r->run_ends = NEW(r->k.arena, uint16_t, r->k.size);
     return r->run_ends && cfg_prepare_machine(&r->k);
 }
@@ -22,8 +22,7 @@ record *cfg_new_record(recorder *r) {
     if (made) r->free_records = made->next_free;
     else
         made = cfg_allocate_filled(r->k.arena, 1, sizeof *made + r->page_count * sizeof(page *), 0);
-    if (made) made->users = 1;
-    r->k.steps += r->page_count / 32;
+    if (made) made->users = 1, made->first = NONE, made->end = 0;
     return made;
 }
 
@@ -49,7 +48,7 @@ void cfg_drop_record(machine *k, void *memory) {
     recorder *r = (recorder *)k;
     record *own = memory;
     if (!own || --own->users) return;
-    for (uint32_t i = 0; i < r->page_count; i++)
+    for (uint32_t i = own->first; i < own->end; i++)
         if (own->pages[i]) drop_page(r, &own->pages[i]);
     own->next_free = r->free_records;
     r->free_records = own;
@@ -59,7 +58,9 @@ void *cfg_share_record(machine *k, void *memory, bool is_apart) {
     recorder *r = (recorder *)k;
     record *own = memory, *copy = is_apart ? cfg_new_record(r) : NULL;
     if (!copy) return own->users++, own;
-    for (uint32_t i = 0; i < r->page_count; i++)
+    cover(copy, own->first, own->end);
+    k->steps += r->page_count / 32;
+    for (uint32_t i = own->first; i < own->end; i++)
         if ((copy->pages[i] = own->pages[i])) own->pages[i]->users++;
     return copy;
 }
@@ -100,7 +101,8 @@ bool cfg_join_records(machine *k, void **memory, void *other) {
     record *into = *memory, *from = other;
     bool has_changed = false;
     if (into == from) return false;
-    for (uint32_t i = 0; i < r->page_count; i++)
+    cover(into, from->first, from->end);
+    for (uint32_t i = from->first; i < from->end; i++)
         if (from->pages[i] && from->pages[i] != into->pages[i])
             has_changed |= join_pages(r, &into->pages[i], from->pages[i]);
     k->steps += r->page_count / 32;
@@ -156,12 +158,13 @@ void cfg_order_record(recorder *r, uint32_t orders) {
     if (!own) return;
     cfg_drop_record(k, old);
     k->now.memory = own;
+    k->steps += r->page_count / 64;
     if (orders == FULL_BARRIER) return;
     for (uint32_t lane = k->size; lane-- > 0;)
         r->run_ends[lane] = lane + 1 < k->size && has_lane(k->now.mask, lane + 1)
                                 ? r->run_ends[lane + 1]
                                 : (uint16_t)lane;
     spend_on_lanes(k, 1);
-    for (uint32_t i = 0; i < r->page_count; i++)
+    for (uint32_t i = own->first; i < own->end; i++)
         if (own->pages[i]) order_page(r, &own->pages[i], orders);
 }

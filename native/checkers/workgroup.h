@@ -60,17 +60,27 @@ typedef struct page {
 typedef struct record {
     struct record *next_free;
     uint32_t users;
-    page *pages[];
+    uint32_t first, end; /* it has no pages outside these */
+    page *pages[];       /* for each run of cells, one for each cfg_access_kind */
 } record;
 
 typedef struct {
-    machine k;                       /* first, since the listener is given only this */
-    uint32_t pages_each, page_count; /* for each cfg_access_kind, and for all */
+    machine k; /* first, since the listener is given only this */
+    uint32_t kinds, page_count;
     page *free_pages;
     record *free_records;
     uint16_t
         *run_ends; /* by invocation: the last of the active ones that follow it without a gap */
 } recorder;
+
+static inline uint32_t slot_of(const recorder *r, uint32_t cell) {
+    return cell / PAGE_CELLS * r->kinds;
+}
+
+static inline void cover(record *own, uint32_t first, uint32_t end) {
+    own->first = least(own->first, first);
+    own->end = most(own->end, end);
+}
 
 bool cfg_prepare_recorder(recorder *r);
 record *cfg_new_record(recorder *r); /* NULL without memory */

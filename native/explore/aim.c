@@ -323,9 +323,7 @@ void cfg_aim_access(machine *k, step *it) {
     FOR_ACTIVE(each, k) last = each;
     a->depends_on_inputs |= pointer->origin & CHANGEABLE;
     a->latest[it->count] = lane_of(pointer, last);
-    if (!a->is_searching || !(pointer->origin & CHANGEABLE) || pointer->origin & CFG_FROM_UNKNOWN ||
-        it->aimed)
-        return;
+    if (!(pointer->origin & CHANGEABLE) || pointer->origin & CFG_FROM_UNKNOWN || it->aimed) return;
     uint32_t other = (a->of_site[it->count].partner >> 3) - 1;
     for (uint32_t i = 0; i < ROW_COUNT(site, k->p->sites) && (other == NONE || other == it->count);
          i++)

@@ -69,7 +69,6 @@ static uint32_t verdict_of(const attempt *a) {
                                                                    : CFG_PROVED;
 }
 
-/* Defaults that overrun an array do not fit each other, so no run on them shows anything. */
 static void examine(attempt *a, bool may_run) {
     const cfg_simulation_request *request = a->p.request;
     if (!request->purpose || request->purpose & CFG_COMPUTE_ALL) {
@@ -80,7 +79,7 @@ static void examine(attempt *a, bool may_run) {
         return;
     }
     cfg_make_passes(a);
-    bool is_unfit = a->outcome == CFG_OUT_OF_BOUNDS && (a->p.rests_on_defaults || request->size);
+    bool is_unfit = a->outcome == CFG_OUT_OF_BOUNDS && request->size;
     if (may_run && a->suspect_sizes && !is_unfit && a->outcome < CFG_TOO_LARGE &&
         cfg_prepare_runs(a))
         cfg_search_runs(a);

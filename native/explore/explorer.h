@@ -55,7 +55,7 @@ void cfg_aim_access(machine *k, step *it);
 bool cfg_prepare_runs(attempt *a);
 void cfg_search_runs(attempt *a);
 
-enum { ALL_DOUBTS = 31, ASSUMPTIONS = 7 };
+enum { ALL_DOUBTS = (2 << CFG_NOT_SHARED) - 1, ASSUMPTIONS = (1 << CFG_CONFLICT) - 1 };
 
 static inline machine machine_for(attempt *a) {
     machine made = {&a->p, &a->arena, .owner = a, .size = a->size};

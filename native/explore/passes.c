@@ -48,18 +48,40 @@ static void note_outcome(attempt *a, uint32_t outcome, word_offset at) {
     if (outcome > a->outcome) a->outcome = outcome, a->gap = at;
 }
 
+static void drop_unfit_conflicts(prover *c) {
+    const program *p = c->r.k.p;
+    cfg_conflict *rows = ROWS(cfg_conflict, c->conflicts);
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < ROW_COUNT(cfg_conflict, c->conflicts); i++) {
+        if (!object_at(p, object_behind(p, address_of(p->m, rows[i].variable)))->is_unfit)
+            rows[kept++] = rows[i];
+        else c->unexcused -= rows[i].doubt == CFG_CONFLICT;
+    }
+    c->conflicts.count = kept * (uint32_t)(sizeof *rows / sizeof(uint32_t));
+}
+
 /* An overrun at a subgroup size that the host has not named only means that it needs another. */
 static void pass_with(attempt *a, uint32_t subgroup_size, bool may_not_fit) {
     prover *c = &a->passes;
     const program *p = &a->p;
-    bool has_ended = make_pass(a, subgroup_size, false);
-    if (!has_ended || c->r.k.overrun || c->added_barrier_diverges)
+    bool has_ended = make_pass(a, subgroup_size, false),
+         is_guessed = p->rests_on_defaults || p->request->size;
+    word_offset overrun = is_guessed ? c->r.k.overrun : 0;
+    if (!(overrun && p->request->size) &&
+        (!has_ended || c->r.k.overrun != overrun || c->added_barrier_diverges))
         has_ended = make_pass(a, subgroup_size, true);
-    if (c->r.k.overrun && may_not_fit) return;
+    if (!overrun) overrun = c->r.k.overrun;
+    has_ended |= overrun && p->request->size;
+    if (overrun && may_not_fit) {
+        for (uint32_t i = 0; i < ROW_COUNT(object, p->objects); i++)
+            object_at(p, i)->is_unfit = false;
+        return;
+    }
+    drop_unfit_conflicts(c);
     a->subgroup_sizes |= subgroup_size;
     a->added_barrier_diverges |= c->added_barrier_diverges;
     if (!has_ended) note_outcome(a, CFG_OVER_BUDGET, 0);
-    if (c->r.k.overrun) note_outcome(a, CFG_OUT_OF_BOUNDS, c->r.k.overrun);
+    if (overrun) note_outcome(a, CFG_OUT_OF_BOUNDS, overrun);
     if (c->inexact) note_outcome(a, CFG_UNMODELLED_ACCESS, c->inexact);
     cfg_add_conflicts(&a->arena, &a->conflicts, &c->conflicts, ALL_DOUBTS);
     bool is_suspect = c->unexcused || !has_ended ||
@@ -105,7 +127,7 @@ void cfg_make_passes(attempt *a) {
     pass_with(a, first, false);
     a->stored.depends_on_subgroups |= p->has_subgroup_scope;
     for (uint32_t rest = sizes & ~first;
-         rest && a->stored.depends_on_subgroups && a->outcome < CFG_OVER_BUDGET; rest &= rest - 1)
+         rest && a->stored.depends_on_subgroups && a->outcome < CFG_OUT_OF_BOUNDS; rest &= rest - 1)
         pass_with(a, lowest_bit(rest), !given);
     note_private_accesses(a);
 }

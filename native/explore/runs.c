@@ -2,14 +2,16 @@
    can only add a finding, so the search may stop wherever its budget ends. */
 #include "explore/explorer.h"
 
+/* The steps of one run: to test an assumption, to search, and where its length is the point. */
 enum {
-    RUN_STEPS = 400000,
-    RUN_STEPS_EACH = 16,
-    COMPLETE_RUN_STEPS = 200000000,
-    BUDGET = 300000,
-    BUDGET_EACH = 8
+    SHORT_RUN = 1000,
+    USUAL_RUN = 12000,
+    LONG_RUN = 400000,
+    COMPLETE_RUN = 200000000,
+    RUN_STEPS_EACH = 4
 };
-enum { MOST_RUNS = 192, RANDOM_RUNS = 24, SMALL = 3, MOST_REVISITED = 4, LONGEST_LOOP = 1 << 16 };
+enum { BUDGET = 60000, BUDGET_EACH = 8, MOST_RUNS = 192, RANDOM_RUNS = 24, MOST_REVISITED = 4 };
+enum { SMALL = 3, LONGEST_LOOP = 1 << 16 };
 
 static void *share(machine *k, void *memory, bool is_apart) {
     return (void)k, (void)is_apart, memory;
@@ -23,7 +25,8 @@ static void drop(machine *k, void *memory) { (void)k, (void)memory; }
 
 static void access(machine *k, const step *it, const uint64_t *lanes) {
     cfg_check_access(k, it, lanes);
-    cfg_aim_access(k, step_at(k->p, (uint32_t)(it - step_at(k->p, 0))));
+    if (((attempt *)k->owner)->is_searching)
+        cfg_aim_access(k, step_at(k->p, (uint32_t)(it - step_at(k->p, 0))));
 }
 
 /* All flows of a run have one memory. */
@@ -42,12 +45,17 @@ static void mark_suspects(attempt *a) {
     bool is_all = p->request->purpose & CFG_COMPUTE_ALL || a->outcome == CFG_OVER_BUDGET;
     for (uint32_t i = 0; i < ROW_COUNT(object, p->objects); i++) {
         object *o = object_at(p, i);
-        o->is_suspect = is_all;
+        o->is_suspect = is_all && !o->is_unfit;
         for (uint32_t k = 0; o->cell_count && k < ROW_COUNT(cfg_conflict, a->conflicts); k++)
             o->is_suspect |= ROWS(cfg_conflict, a->conflicts)[k].variable == o->id;
     }
     for (uint32_t i = 0; i < ROW_COUNT(site, p->sites); i++)
         if (a->of_site[i].unwritten_cell) object_at(p, site_at(p, i)->object)->is_suspect = true;
+}
+
+static void limit_runs(attempt *a, uint32_t steps) {
+    a->runs.k.step_limit =
+        steps + RUN_STEPS_EACH * ROW_COUNT(step, a->p.steps) * (a->size / 64 + 1);
 }
 
 bool cfg_prepare_runs(attempt *a) {
@@ -59,9 +67,7 @@ bool cfg_prepare_runs(attempt *a) {
     *f = (race_finder){.k = machine_for(a), .stored = &a->stored, .of_site = a->of_site};
     f->k.listener = &running;
     f->k.traced[0] = NONE;
-    f->k.step_limit = request->purpose & CFG_COMPUTE_ALL
-                          ? COMPLETE_RUN_STEPS
-                          : RUN_STEPS + RUN_STEPS_EACH * ROW_COUNT(step, p->steps);
+    limit_runs(a, request->purpose & CFG_COMPUTE_ALL ? COMPLETE_RUN : LONG_RUN);
     f->watches = NEW(&a->arena, cfg_watch, request->watch_count);
     a->step_of = NEW_ZEROS(&a->arena, uint32_t, p->register_count);
     a->latest = NEW_ZEROS(&a->arena, uint64_t, ROW_COUNT(site, p->sites));
@@ -157,7 +163,6 @@ static void revisit(attempt *a, word_offset at) {
 }
 
 static void vary_inputs(attempt *a, cfg_inputs first) {
-    const cfg_list *constants = &a->runs.k.integers;
     uint32_t subgroup_size = first.subgroup_size;
     /* Odd sizes leave a tile partly filled. */
     const cfg_inputs others[] = {
@@ -165,11 +170,6 @@ static void vary_inputs(attempt *a, cfg_inputs first) {
         {SMALL, CFG_EQUAL_DATA, 2, subgroup_size, 0, 0, {{0}}}};
     for (uint32_t i = 0; i < 2 && may_go_on(a); i++) make_run(a, others[i]);
     pursue_goals(a, MOST_RUNS / 3);
-    /* A loop must be long enough for its counter to pass what it is compared with. */
-    for (uint32_t i = 0; i < ROW_COUNT(uint64_t, *constants) && may_go_on(a); i++) {
-        first.usual = (uint32_t)ROWS(uint64_t, *constants)[i] + 2;
-        if (first.usual > 2 * a->size && first.usual < LONGEST_LOOP) make_run(a, first);
-    }
     for (uint32_t i = 0, count = 0;
          i < ROW_COUNT(cfg_conflict, a->conflicts) && count < MOST_REVISITED; i++) {
         cfg_conflict each = ROWS(cfg_conflict, a->conflicts)[i];
@@ -184,6 +184,20 @@ static void vary_inputs(attempt *a, cfg_inputs first) {
     }
 }
 
+/* A loop must be long enough for its counter to pass what it is compared with. */
+static void run_long_loops(attempt *a, cfg_inputs first, bool was_cut) {
+    const cfg_list *constants = &a->runs.k.integers;
+    uint32_t count = 0;
+    limit_runs(a, LONG_RUN);
+    if (was_cut && !a->runs.races.count && has_more_to_find(a)) make_run(a, first);
+    for (uint32_t i = 0; i < ROW_COUNT(uint64_t, *constants) && count < SMALL &&
+                         !a->runs.races.count && has_more_to_find(a);
+         i++) {
+        first.usual = (uint32_t)ROWS(uint64_t, *constants)[i] + 2;
+        if (first.usual > 2 * a->size && first.usual < LONGEST_LOOP) make_run(a, first), count++;
+    }
+}
+
 /* Sizes of twice the workgroup pass most tests of bounds, and give most loops a second iteration.
  */
 void cfg_search_runs(attempt *a) {
@@ -191,14 +205,18 @@ void cfg_search_runs(attempt *a) {
              usual = sizes & USUAL_SUBGROUP ? USUAL_SUBGROUP : lowest_bit(sizes);
     cfg_inputs first = {
         .usual = 2 * a->size, .data = CFG_MIXED_DATA, .seed = 1, .subgroup_size = usual};
-    a->is_searching = true;
+    /* With nothing to find, the runs only test an assumption, which the first iterations do. */
+    a->is_searching = has_more_to_find(a);
+    limit_runs(a, a->is_searching ? USUAL_RUN : SHORT_RUN);
     for (uint32_t size = usual; size; size = lowest_bit(sizes &= ~size)) {
         cfg_inputs large = first,
                    odd = {.usual = a->size / 2 + 7, .data = CFG_MIXED_DATA, .seed = 2};
         large.subgroup_size = odd.subgroup_size = size;
         if (size == usual || a->p.request->purpose || may_go_on(a)) test_indexes(a, large, odd);
     }
+    bool was_cut = a->runs.k.steps > a->runs.k.step_limit;
     if (a->depends_on_inputs || a->p.ir->has_atomic || a->runs.k.guessed_test)
         vary_inputs(a, first);
     a->is_searching = false;
+    run_long_loops(a, first, was_cut);
 }

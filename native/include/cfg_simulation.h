@@ -103,13 +103,14 @@ typedef struct {
     word_offset guessed_test;  /* a branch before them on a value that is not modelled, or 0 */
 } cfg_race;
 
-/* What stands between the pass and a proof. The first three are assumptions. */
+/* What stands between the pass and a proof. The first four are assumptions. */
 enum cfg_doubt {
-    CFG_DISTINCT_INDEXES, /* those that a store takes from data differ between invocations */
-    CFG_ONE_PASSES,       /* at most one invocation passes a test on data ahead of a store */
-    CFG_EQUAL_VALUES,     /* stores of one value are harmless */
-    CFG_CONFLICT,         /* two accesses that the pass cannot order */
-    CFG_NOT_SHARED        /* an access that the Vulkan memory model leaves unordered by barriers */
+    CFG_DISTINCT_INDEXES,    /* those that a store takes from data differ between invocations */
+    CFG_DISTINCT_ITERATIONS, /* or between iterations, where all share what is unknown of them */
+    CFG_ONE_PASSES,          /* at most one invocation passes a test on data ahead of a store */
+    CFG_EQUAL_VALUES,        /* stores of one value are harmless */
+    CFG_CONFLICT,            /* two accesses that the pass cannot order */
+    CFG_NOT_SHARED /* an access that the Vulkan memory model leaves unordered by barriers */
 };
 typedef struct {
     uint32_t doubt;

@@ -177,6 +177,8 @@ void cfg_run_compute(machine *k, const step *it) {
     bool is_typed = is_exact && a->width == o.width && o.code != HASH &&
                     (b->width == o.width || o.code == OpSelect ||
                      (o.code >= OpShiftRightLogical && o.code <= OpShiftLeftLogical));
+    /* Ranges cost the most, and the quick pass needs them only for addresses. */
+    is_typed &= k->is_precise || it->feeds_address || o.width == 1;
     if (is_typed && o.code == OpSelect && b->width == o.result_width &&
         c->width == o.result_width) {
         compute_select(k, out, a, b, c);
@@ -184,9 +186,11 @@ void cfg_run_compute(machine *k, const step *it) {
         compute_truths(k, o.code, out, a, b);
     } else if (!is_typed || are_known || !compute_parts(k, o, out, a, b)) {
         range members = cfg_range_any(o.result_width);
-        spread how = wider(
-            cfg_spread_of(k, a, mask),
-            wider(cfg_spread_of(k, b, mask), c == b ? BY_WORKGROUP : cfg_spread_of(k, c, mask)));
+        spread how = wider(own_spread(a), own_spread(b));
+        const value *operands_of[] = {a, b, c};
+        for (uint32_t i = 0; i < 3 && how < BY_DATA; i++)
+            if (!i || operands_of[i] != operands_of[i - 1])
+                how = wider(how, cfg_spread_of(k, operands_of[i], mask));
         if (is_typed && o.code != OpSelect) {
             range operands[] = {cfg_range_of_value(k, a, mask), cfg_range_of_value(k, b, mask),
                                 members};

@@ -16,9 +16,7 @@ static uint64_t built_in_of_lane(const machine *k, uint32_t which, uint32_t comp
     case BuiltInLocalInvocationIndex: return index;
     case BuiltInGlobalInvocationId:
     case BuiltInLocalInvocationId:
-        return k->axes[0] == k->size
-                   ? (axis ? 0 : index)
-                   : index / (axis ? k->axes[0] : 1) / (axis > 1 ? k->axes[1] : 1) % k->axes[axis];
+        return index / (axis ? k->axes[0] : 1) / (axis > 1 ? k->axes[1] : 1) % k->axes[axis];
     case BuiltInWorkgroupSize:
     case BuiltInEnqueuedWorkgroupSize: return k->axes[axis];
     case BuiltInSubgroupSize:
@@ -64,8 +62,12 @@ void cfg_run_built_in(machine *k, const step *it) {
     bool is_id = which == BuiltInGlobalInvocationId || which == BuiltInLocalInvocationId;
     if (cfg_class_of_built_in(which) != PER_COMMAND && !(is_id && k->axes[axis] == 1)) {
         uint64_t *lanes = cfg_lanes_to_write(k, out);
-        for (uint32_t lane = 0; lane < k->size; lane++)
-            lanes[lane] = (start + built_in_of_lane(k, which, it->count, lane)) & low_bits(width);
+        uint64_t mask = low_bits(width);
+        if (which == BuiltInLocalInvocationIndex || (is_id && k->axes[axis] == k->size))
+            FOR_ALL(lane, k->padded) lanes[lane] = (start + lane) & mask;
+        else
+            for (uint32_t lane = 0; lane < k->size; lane++)
+                lanes[lane] = (start + built_in_of_lane(k, which, it->count, lane)) & mask;
     }
     if (group.is_known) return;
     /* A kernel's global id also has an offset, which may be anything. */

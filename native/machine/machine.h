@@ -226,13 +226,23 @@ static inline int64_t line_stride(const machine *k, const step *it, uint32_t lan
     return bytes > LARGEST_TYPE ? LARGEST_TYPE : bytes < -LARGEST_TYPE ? -LARGEST_TYPE : bytes;
 }
 
+static inline void note_overrun(machine *k, const site *own) {
+    if (!k->overrun) k->overrun = own->at;
+    if (own->object != NONE && (k->p->rests_on_defaults || k->p->request->size))
+        object_at(k->p, own->object)->is_unfit = true;
+    /* Another size is tried instead. */
+    k->has_stopped |= k->p->request->size != 0;
+}
+
 /* What it costs to visit every invocation. */
 static inline void spend_on_lanes(machine *k, uint32_t times) {
     k->steps += times * (k->padded / 32 + 1);
 }
 
-#define FOR_BITS(bit, mask, first, end) \
-    for (uint32_t bit = next_bit(mask, first, end); bit < (end); bit = next_bit(mask, bit + 1, end))
+#define FOR_BITS(bit, mask, first, end)                             \
+    for (uint32_t bit = next_bit(mask, first, end); bit < (end);    \
+         bit = bit + 1 < (end) && has_lane(mask, bit + 1) ? bit + 1 \
+                                                          : next_bit(mask, bit + 1, end))
 #define FOR_LANES(lane, k, mask) FOR_BITS(lane, mask, 0, (k)->size)
 #define FOR_ACTIVE(lane, k) FOR_LANES(lane, k, (k)->now.mask)
 #define FOR_WORDS(i, k) for (uint32_t i = 0; i < (k)->words; i++)

@@ -30,6 +30,7 @@ typedef struct {
     bool is_aliased, is_zeroed;
     bool has_odd_atomics; /* of several widths, or of a scope narrower than the workgroup */
     bool is_loaded;       /* a run needs its contents */
+    bool is_unfit;        /* the default constants overrun it, so it is not examined */
     bool is_suspect;      /* the pass has left runs something to look for in it */
     uint32_t atomic_bytes;
     uint32_t shift, first_cell, cell_count; /* a cell has 2^shift bytes, which no access divides */
@@ -120,7 +121,8 @@ typedef struct {
     uint8_t kind, mode;
     bool spans_workgroup; /* a group operation's scope is not the subgroup */
     bool is_volatile;     /* a load may differ between invocations even at one address */
-    bool is_added;        /* a barrier is one of the request's */
+    bool feeds_address;
+    bool is_added; /* a barrier is one of the request's */
     operation operation;
     register_index out, a, b, c;
     uint32_t count;
@@ -249,6 +251,10 @@ static inline int64_t offset_in(uint64_t address) {
 static inline uint32_t object_behind(const program *p, uint64_t address) {
     uint64_t row = (address & ~OUT_OF_BOUNDS) >> OFFSET_BITS;
     return row < p->m->own->definition_count ? p->object_of[row] - 1 : NONE;
+}
+
+static inline bool is_unfit(const program *p, const site *each) {
+    return each->object != NONE && object_at(p, each->object)->is_unfit;
 }
 
 static inline bool is_in_slice(const program *p, const site *each) {

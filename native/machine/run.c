@@ -77,12 +77,12 @@ static void run_access(machine *k, const step *it) {
     if (!k->p->is_for_runs && !are_equal_masks(k, inside, k->now.mask)) {
         if (may_have_ended(k))
             FOR_WORDS(i, k) k->now.mask[i] = inside[i] = k->now.doubt ? inside[i] : 0;
-        else if (!k->overrun && (!k->now.doubt || k->p->rests_on_defaults)) k->overrun = own->at;
+        else if (!k->now.doubt || k->p->rests_on_defaults) note_overrun(k, own);
     }
     hash += address->is_known ? any : address->unknown.low_bits;
     FOR_WORDS(i, k) hash = scrambled(hash + inside[i]);
     k->signature = scrambled(k->signature + hash + it->count);
-    if (has_any(k, inside)) k->listener->access(k, it, inside);
+    if (has_any(k, inside) && !is_unfit(k->p, own)) k->listener->access(k, it, inside);
 }
 
 /* Barriers are taken to be uniform. So past one, no other flow is running, and all are here. */

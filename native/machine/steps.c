@@ -537,6 +537,8 @@ void cfg_add_steps_of(program *p, ir_label b) {
         uint32_t first = ROW_COUNT(step, p->steps);
         register_index out = p->register_of[n] = lower_node(p, n);
         uint32_t end = ROW_COUNT(step, p->steps);
+        for (uint32_t i = first; i < end; i++)
+            step_at(p, i)->feeds_address = p->node_marks[n] & FEEDS_ADDRESS;
         if (end > first && step_at(p, end - 1)->out == out) step_at(p, end - 1)->node = n;
     }
     add_requested(p, b, done, block->end);

@@ -13,6 +13,7 @@ TRIED_SIZE = -1  # beside the values of `cfg_doubt`
 _MESSAGES = {
     TRIED_SIZE: "the host makes the workgroup {} invocations long",
     lib.CFG_DISTINCT_INDEXES: "the indexes at which this stores to {} differ between invocations",
+    lib.CFG_DISTINCT_ITERATIONS: "no two iterations store to the same word of {} here",
     lib.CFG_ONE_PASSES: "at most one invocation passes the tests ahead of this store to {}",
     lib.CFG_EQUAL_VALUES: "it does no harm that several invocations store one value to {} here",
     lib.CFG_CONFLICT: "two accesses to {} may race, though no run shows it",

@@ -170,6 +170,7 @@ def race_same_value(found: MissingBarrier, module: Module) -> Violations:
 
 _TO_SETTLE = {
     lib.CFG_DISTINCT_INDEXES: "see that the host's data keeps them apart",
+    lib.CFG_DISTINCT_ITERATIONS: "see that the host's inputs keep them apart",
     lib.CFG_ONE_PASSES: "see that the data lets only one pass, or choose one with an atomic",
     lib.CFG_EQUAL_VALUES: "let one invocation store it",
     lib.CFG_CONFLICT: "put a barrier between them, unless you know why they never meet",
