@@ -17,6 +17,7 @@ from devtools.trials import (
     mutants,
     paths,
     portability,
+    proofs,
     races,
     repairs,
 )
@@ -155,6 +156,12 @@ def operations(given):
 def oclgrind(given):
     """compares the races that are found with those that Oclgrind sees"""
     return partial(races.oclgrind_trial, given.seed), batches(given, 10_000)
+
+
+@trial
+def race_proofs(given):
+    """compares the verdicts on generated programs with a judge that runs their outcomes"""
+    return partial(proofs.trial, given.seed, given.plain), batches(given, 50_000)
 
 
 @trial

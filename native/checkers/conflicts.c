@@ -27,7 +27,7 @@ static uint32_t excuse_for(prover *c, const accesses *earlier, uint32_t low, uin
          cfg_stores_one_value(c->stored, k, c->site, NONE, NONE, true)))
         return CFG_EQUAL_VALUES;
     if (!c->address->is_known && c->words) {
-        if (c->ignores_itself) return CFG_DISTINCT_ITERATIONS;
+        if (c->ignores_itself && c->address->spread == BY_WORKGROUP) return CFG_DISTINCT_ITERATIONS;
         if (k->now.doubt != BY_WORKGROUP || c->lanes <= c->words) return CFG_DISTINCT_INDEXES;
     }
     return k->now.doubt == BY_DATA ? CFG_ONE_PASSES : CFG_CONFLICT;
@@ -254,7 +254,8 @@ static bool touch_as_one(prover *c, const uint64_t *lanes, int64_t stride) {
     }
     if (!all.object->cell_count) return true;
     c->words = (uint32_t)(span ? (all.count + own->bytes - 1) / most(own->bytes, 1) : all.count);
-    c->ignores_itself = find_collisions(c, all.object, lanes, base + (uint64_t)below, span);
+    c->ignores_itself =
+        c->ignores_itself || find_collisions(c, all.object, lanes, base + (uint64_t)below, span);
     if (span && c->lanes * candidates_of(c, base, 0).count <= 8 * (uint64_t)all.object->cell_count)
         return false;
     touch_candidates(c, all, stride, first, last);
@@ -312,9 +313,11 @@ static void check_access(machine *k, const step *it, const uint64_t *lanes) {
     const value *address = c->address = &k->registers[it->a], *stride = &k->registers[it->c];
     uint32_t party = party_size(k, own);
     c->site = it->count;
-    c->execution++;
+    /* All that one invocation does counts as one execution, which cannot conflict with itself. */
+    bool is_lone = k->now.lone && party == 1;
+    c->execution = is_lone ? IS_LONE | k->now.lone : ++c->executions;
     c->words = 0;
-    c->ignores_itself = false;
+    c->ignores_itself = is_lone;
     own->coverage = (uint8_t)most(
         own->coverage, address->is_known && own->is_exact ? CFG_REACHED : CFG_UNKNOWN_ADDRESS);
     if (!own->pointer ||

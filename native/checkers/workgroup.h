@@ -46,7 +46,7 @@ typedef struct {
     uint32_t execution;                /* of an instruction, if one made them all; else 0 */
 } accesses;
 
-enum { PAGE_CELLS = 64 };
+enum { PAGE_CELLS = 64, IS_LONE = 1 << 30 };
 
 typedef struct page {
     struct page *next_free;
@@ -113,7 +113,7 @@ typedef struct {
     uint32_t *claims;  /* by cell: an execution, and the first invocation that stored there in it */
 
     /* The access at hand. */
-    uint32_t site, execution, words, lanes;
+    uint32_t executions, site, execution, words, lanes;
     const value *address;
     bool ignores_itself;
 } prover;

@@ -250,6 +250,20 @@ static bool is_of_data_alone(const machine *k, register_index r, uint32_t *budge
            (it->kind == LOAD && number != NONE && object_at(k->p, number)->kind <= SETTINGS);
 }
 
+/* Whether each step back to one input can be undone, so that aiming tells the truth about it. */
+static bool is_invertible(const machine *k, register_index r) {
+    for (uint32_t depth = 0; depth < MOST_UNDONE; depth++) {
+        const step *it = step_behind(k, r);
+        if (!it || it->kind != COMPUTE) return true;
+        const value *a = &k->registers[it->a], *b = &k->registers[it->b];
+        bool is_large_factor = it->operation.code == OpIMul && (a->origin ? b : a)->bits > 0xFFFF;
+        if (is_large_factor || (a != b && a->origin & CHANGEABLE && b->origin & CHANGEABLE))
+            return false;
+        r = a->origin & CHANGEABLE ? it->a : it->b;
+    }
+    return false;
+}
+
 /* Where no input can be worked out, as for a hash, the value itself is made equal to a constant.
    The analysis of values may rule that out. */
 static void force_equality(machine *k, step *it) {
@@ -267,7 +281,8 @@ static void force_equality(machine *k, step *it) {
     if (members.width < 32 || highest(members, false) - lowest(members, false) < 0xFFFF ||
         !cfg_range_includes(members, cfg_range_of(other->bits, members.width)))
         return;
-    if (!k->is_forced && choose(&made.inputs, choice)) add_goal(k, made);
+    if (!k->is_forced && !is_invertible(k, it->a) && choose(&made.inputs, choice))
+        add_goal(k, made);
 }
 
 void cfg_aim_comparison(machine *k, step *it) {

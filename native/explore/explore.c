@@ -83,10 +83,6 @@ static void examine(attempt *a, bool may_run) {
     if (may_run && a->suspect_sizes && !is_unfit && a->outcome < CFG_TOO_LARGE &&
         cfg_prepare_runs(a))
         cfg_search_runs(a);
-    bool has_findings = a->runs.races.count || a->runs.unwritten.count;
-    if (a->outcome == CFG_SIMULATED && !has_findings &&
-        cfg_has_doubt(&a->conflicts, 1 << CFG_CONFLICT))
-        cfg_split_cases(a);
 }
 
 static void make_attempt(cfg_explorer *e, uint32_t size, bool may_run) {

@@ -1,7 +1,8 @@
 /* Which passes and runs are made. docs/internals/machine.md gives the method. Each file uses only
    those above it:
 
-     passes.c    the quick pass, the precise one, and case splits
+     cases.c     splits the pass into cases
+     passes.c    the quick pass and the precise one
      aim.c       inputs that give a test another outcome
      runs.c      the search for a run that confirms a conflict
      explore.c   workgroup sizes, the verdict, and the public functions */
@@ -40,11 +41,13 @@ typedef struct {
     uint32_t next_goal, spent;
 } attempt;
 
-/* passes.c */
-void cfg_make_passes(attempt *a);
-void cfg_split_cases(attempt *a);
+/* cases.c. After a precise pass, the first takes its conflicts away if no case has any. */
+void cfg_split_cases(prover *c);
 void cfg_add_conflicts(cfg_arena *arena, cfg_list *to, const cfg_list *from, uint32_t doubts);
 bool cfg_has_doubt(const cfg_list *conflicts, uint32_t doubts); /* a bit for each cfg_doubt */
+
+/* passes.c */
+void cfg_make_passes(attempt *a);
 
 /* aim.c */
 void cfg_aim_comparison(machine *k, step *it);

@@ -1,34 +1,9 @@
 /* The passes, from the cheapest on. The quick one proves most shaders, and stops at its first
-   conflict. The precise one also asks the analysis of values. What that leaves and no run confirms
-   is split into cases, by a value that all share and that is one of two:
-
-       if (two_steps) tile[t] = x;   if (two_steps) barrier();   ... */
+   conflict. The precise one also asks the analysis of values. What that leaves is split into cases.
+ */
 #include "explore/explorer.h"
 
-enum {
-    PASS_STEPS = 1 << 22,
-    PASS_STEPS_EACH = 64,
-    MOST_CASES = 48,
-    MOST_SUPPOSITIONS = 6,
-    MOST_CANDIDATES = 16,
-    SPLIT_STEPS = 1 << 20
-};
-
-void cfg_add_conflicts(cfg_arena *arena, cfg_list *to, const cfg_list *from, uint32_t doubts) {
-    for (uint32_t i = 0; i < ROW_COUNT(cfg_conflict, *from); i++) {
-        cfg_conflict row = ROWS(cfg_conflict, *from)[i];
-        bool is_new = doubts >> row.doubt & 1;
-        for (uint32_t k = 0; is_new && k < ROW_COUNT(cfg_conflict, *to); k++)
-            is_new = !is_same_conflict(&ROWS(cfg_conflict, *to)[k], &row);
-        if (is_new) APPEND(arena, to, row);
-    }
-}
-
-bool cfg_has_doubt(const cfg_list *conflicts, uint32_t doubts) {
-    for (uint32_t i = 0; i < ROW_COUNT(cfg_conflict, *conflicts); i++)
-        if (doubts >> ROWS(cfg_conflict, *conflicts)[i].doubt & 1) return true;
-    return false;
-}
+enum { PASS_STEPS = 1 << 22, PASS_STEPS_EACH = 64 };
 
 static bool prepare(attempt *a) {
     if (!cfg_make_program(&a->p, false)) return false;
@@ -78,6 +53,8 @@ static void pass_with(attempt *a, uint32_t subgroup_size, bool may_not_fit) {
         return;
     }
     drop_unfit_conflicts(c);
+    if (has_ended && !overrun && !c->inexact && c->unexcused && !c->added_barrier_diverges)
+        cfg_split_cases(c);
     a->subgroup_sizes |= subgroup_size;
     a->added_barrier_diverges |= c->added_barrier_diverges;
     if (!has_ended) note_outcome(a, CFG_OVER_BUDGET, 0);
@@ -130,86 +107,4 @@ void cfg_make_passes(attempt *a) {
          rest && a->stored.depends_on_subgroups && a->outcome < CFG_OUT_OF_BOUNDS; rest &= rest - 1)
         pass_with(a, lowest_bit(rest), !given);
     note_private_accesses(a);
-}
-
-/* Case splits */
-
-typedef struct {
-    attempt *a;
-    uint32_t subgroup_size, passes, steps;
-    supposition supposed[MOST_SUPPOSITIONS];
-    cfg_list assumptions;
-} splitter;
-
-static uint32_t conflicts_if(splitter *s, uint32_t depth) {
-    machine *k = &s->a->passes.r.k;
-    k->suppositions = s->supposed;
-    k->supposition_count = depth;
-    if (s->passes++ > MOST_CASES || s->steps > SPLIT_STEPS) return NONE;
-    bool has_ended = make_pass(s->a, s->subgroup_size, true);
-    s->steps += k->steps;
-    if (!has_ended || k->overrun) return NONE;
-    if (!s->a->passes.unexcused)
-        cfg_add_conflicts(&s->a->arena, &s->assumptions, &s->a->passes.conflicts, ASSUMPTIONS);
-    return s->a->passes.unexcused;
-}
-
-/* The values that the latest pass knew to be one of two. Each comes with the lower. */
-static uint32_t list_candidates(attempt *a, supposition *found) {
-    const program *p = &a->p;
-    uint32_t count = 0;
-    for (ir_value n = 1; n < p->ir->node_count && count < MOST_CANDIDATES; n++) {
-        const value *v = &a->passes.r.k.registers[p->register_of[n]];
-        if (!p->register_of[n] || v->is_known || v->is_varying || v->spread != BY_WORKGROUP ||
-            !is_integer(&p->ir->nodes[n]))
-            continue;
-        range all = cfg_range_of_value(&a->passes.r.k, v, a->passes.r.k.everyone),
-              low = cfg_range_of(lowest(all, false), all.width);
-        variance how = cfg_fact_at(p->values, n, p->ir->nodes[n].block).variance;
-        bool is_fixed = loop_of(p->values, p->ir->nodes[n].block) == NONE ||
-                        (how.is_uniform && how.loop == NONE),
-             is_new = true;
-        for (uint32_t i = 0; i < count; i++)
-            is_new &= p->values->numbers[found[i].node] != p->values->numbers[n];
-        if (is_fixed && is_new && is_single(cfg_range_refine(all, GREATER, low, false)))
-            found[count++] = (supposition){n, low};
-    }
-    return count;
-}
-
-/* Whether no case has a conflict. A split is kept if one of its two has fewer. */
-static bool prove_cases(splitter *s, uint32_t depth) {
-    supposition candidates[MOST_CANDIDATES];
-    uint32_t whole = conflicts_if(s, depth);
-    if (!whole || whole == NONE || depth == MOST_SUPPOSITIONS) return !whole;
-    for (uint32_t i = 0, count = list_candidates(s->a, candidates); i < count; i++) {
-        range low = candidates[i].range,
-              cases[] = {
-                  low, cfg_range_from(lowest(low, false) + 1, low_bits(low.width) - 1, low.width)};
-        uint32_t left[2];
-        s->supposed[depth].node = candidates[i].node;
-        for (uint32_t k = 0; k < 2; k++)
-            s->supposed[depth].range = cases[k], left[k] = conflicts_if(s, depth + 1);
-        if (least(left[0], left[1]) >= whole) continue;
-        for (uint32_t k = 0; k < 2; k++) {
-            s->supposed[depth].range = cases[k];
-            if (left[k] && !prove_cases(s, depth + 1)) return false;
-        }
-        return true;
-    }
-    return false;
-}
-
-void cfg_split_cases(attempt *a) {
-    splitter s = {.a = a};
-    bool is_proved = !a->p.is_for_runs || prepare(a);
-    a->can_run = false;
-    for (uint32_t rest = a->suspect_sizes; rest && is_proved; rest &= rest - 1) {
-        s.subgroup_size = lowest_bit(rest), s.passes = 0;
-        is_proved = prove_cases(&s, 0);
-    }
-    a->passes.r.k.supposition_count = 0;
-    if (!is_proved) return;
-    cfg_add_conflicts(&a->arena, &s.assumptions, &a->conflicts, ALL_DOUBTS & ~(1u << CFG_CONFLICT));
-    a->conflicts = s.assumptions;
 }

@@ -2,13 +2,20 @@
    have one value wherever both dominate. */
 #include "ir/ir.h"
 
+static bool is_given(const ir_node *node) {
+    return node->kind == IR_CONSTANT || node->kind == IR_READ_ONLY;
+}
+
 /* A compiler may round two copies of a float expression differently, so what is concluded from
-   them need not agree. */
-static bool is_repeatable(const cfg_ir *ir, ir_value n) {
-    const ir_node *node = &ir->nodes[n];
+   them need not agree. Inputs and constants are not rounded. */
+static bool is_repeatable(const cfg_ir *ir, const ir_value *numbers, ir_value n) {
+    const ir_node *node = &ir->nodes[n], *first = &ir->nodes[numbers[operand_of(ir, n, 0)]];
+    if (node->kind == IR_SCALAR && is_comparison(node->code) && is_given(first) &&
+        is_given(&ir->nodes[numbers[operand_of(ir, n, 1)]]))
+        return true;
     if (node->kind == IR_SCALAR || node->kind == IR_PURE)
         return node->is_float || !ir->nodes[operand_of(ir, n, 0)].is_float;
-    return node->kind == IR_CONSTANT || node->kind == IR_ADDRESS || node->kind == IR_READ_ONLY;
+    return is_given(node) || node->kind == IR_ADDRESS;
 }
 
 static uint64_t detail(const ir_node *node) { return node->kind == IR_ADDRESS ? 0 : node->bits; }
@@ -36,7 +43,7 @@ const ir_value *cfg_number_values(const cfg_ir *ir) {
         const ir_node *node = &ir->nodes[n];
         if (node->kind == IR_COPY && operand_of(ir, n, 0))
             numbers[n] = numbers[operand_of(ir, n, 0)];
-        if (!is_repeatable(ir, n)) continue;
+        if (!is_repeatable(ir, numbers, n)) continue;
         uint64_t hash = detail(node) + ((uint64_t)node->code << 40) + ((uint64_t)node->leaf << 56);
         FOR_INPUTS(operand, i, ir, n) hash = hash * 0x9E3779B1 + numbers[operand];
         hash = scrambled(hash);

@@ -85,6 +85,10 @@ static void compute_truths(machine *k, uint32_t code, value *out, value *a, valu
     }
     out->width = 1;
     out->is_known = is_known;
+    out->lone = code != OpLogicalAnd      ? 0
+                : !a->is_known && a->lone ? a->lone
+                : !b->is_known            ? b->lone
+                                          : 0;
     out->spread =
         (uint8_t)(is_one_unknown ? wider(own_spread(a), own_spread(b))
                                  : wider(cfg_spread_of(k, a, mask), cfg_spread_of(k, b, mask)));
@@ -199,13 +203,13 @@ void cfg_run_compute(machine *k, const step *it) {
             members = cfg_range_apply(o, operands);
         }
         /* Which invocation has an id that equals an input is a matter of data, too. */
-        if (o.code == OpIEqual || o.code == OpINotEqual)
-            if (how == BY_ID && a->is_varying != b->is_varying &&
-                own_spread(a->is_varying ? a : b) == BY_WORKGROUP &&
-                is_rising(k, a->is_varying ? a : b))
-                how = BY_DATA;
+        const value *id = a->is_varying ? a : b;
+        bool picks_one = (o.code == OpIEqual || o.code == OpINotEqual) && how == BY_ID &&
+                         a->is_varying != b->is_varying && own_spread(a) == BY_WORKGROUP &&
+                         own_spread(b) == BY_WORKGROUP && o.width > 1 && is_rising(k, id);
         spend_on_lanes(k, a->is_varying + b->is_varying);
-        cfg_set_unknown(out, members, how);
+        cfg_set_unknown(out, members, picks_one ? BY_DATA : how);
+        if (picks_one && o.code == OpIEqual) out->lone = ++k->time;
     }
 }
 

@@ -35,13 +35,14 @@ bool cfg_absorb(machine *k, flow *into, const flow *from) {
     }
     if (!k->p->is_for_runs) into->doubt = (uint8_t)spread_between(k, into, from);
     FOR_WORDS(i, k) new_lanes |= from->mask[i] & ~into->mask[i], into->mask[i] |= from->mask[i];
+    if (into->lone != from->lone) into->lone = 0;
     into->left |= from->left;
     into->right |= from->right;
     into->changed_at = ++k->time;
     into->compared_at = least(into->compared_at, from->compared_at);
     bool has_new_accesses = into->memory && k->listener->join(k, &into->memory, from->memory);
-    return has_new_accesses || new_lanes || into->doubt != before.doubt ||
-           into->left != before.left || into->right != before.right;
+    return has_new_accesses || into->lone != before.lone || new_lanes ||
+           into->doubt != before.doubt || into->left != before.left || into->right != before.right;
 }
 
 void cfg_clear_flow(machine *k, flow *f) {

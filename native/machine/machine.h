@@ -35,7 +35,9 @@ typedef struct {
     uint8_t width, spread;
     uint8_t origin;    /* in a run: cfg_origin bits */
     ir_value producer; /* in a run: the node that computed it, phis aside */
-    uint64_t step;     /* of an address: its members lie this far apart; or 0 */
+    uint32_t
+        lone; /* of a truth that holds for at most one invocation: a name for that one; else 0 */
+    uint64_t step; /* of an address: its members lie this far apart; or 0 */
     range unknown;
 } value;
 
@@ -49,6 +51,7 @@ typedef struct {
     void *memory;   /* the listener's record of their accesses */
     uint64_t left, right;
     uint32_t changed_at, compared_at; /* times, so that one flow takes in another's record once */
+    uint32_t lone;                    /* as of a value: only that one is there */
     uint8_t doubt; /* a spread: in which groups the mask's invocations are all there or none is */
 } flow;
 
@@ -58,6 +61,7 @@ typedef struct {
     uint64_t signatures[LONGEST_PERIOD + 1]; /* of the accesses in the latest iterations */
     uint64_t outer_signature;                /* of the iteration of the loop around it */
     uint32_t iteration, period, next_widening, entry_step;
+    bool had_unknown_exit; /* at any time in this pass */
     bool has_unknown_exit, is_widened, is_repeating;
     uint8_t entry_doubt;
     flow exited;    /* all that have left it so far */
@@ -77,11 +81,15 @@ typedef struct {
     void (*branch)(machine *k, const scheduled_block *block); /* a switch, in a run */
 } listener;
 
-/* The pass takes a value to lie in a range. It is one that all invocations share, and no loop
- * changes. */
+/* One case of a split. The pass takes a value to lie in a range; it is one that all invocations
+   share, and no loop changes. Or it takes the count of a loop's iterations to; then the range says
+   only whether that is odd, and the count is the same whenever the loop runs. */
 typedef struct {
     ir_value node;
+    position loop; /* NONE for a value */
     range range;
+    ir_value compared; /* for a comparison with a constant, its other operand; else 0 */
+    range implied;     /* of that */
 } supposition;
 
 typedef struct {
@@ -112,6 +120,7 @@ struct machine {
     bool is_precise; /* it uses the analysis of values, and keeps all exclusive arms apart */
     const supposition *suppositions;
     uint32_t supposition_count;
+    bool cannot_suppose; /* such a loop may not end for all invocations at once */
     uint64_t signature;
     word_offset overrun;
 
@@ -228,7 +237,8 @@ static inline int64_t line_stride(const machine *k, const step *it, uint32_t lan
 
 static inline void note_overrun(machine *k, const site *own) {
     if (!k->overrun) k->overrun = own->at;
-    if (own->object != NONE && (k->p->rests_on_defaults || k->p->request->size))
+    if (own->object != NONE && !k->supposition_count &&
+        (k->p->rests_on_defaults || k->p->request->size))
         object_at(k->p, own->object)->is_unfit = true;
     /* Another size is tried instead. */
     k->has_stopped |= k->p->request->size != 0;

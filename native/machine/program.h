@@ -161,7 +161,8 @@ typedef struct {
     bool is_repeat, is_switch;
     bool has_barrier; /* between its branch and the block at which all its paths meet */
     /* Of a loop's header. */
-    bool feeds_address; /* through one of its phis */
+    bool feeds_address;   /* through one of its phis */
+    bool passes_on_index; /* it leaves a value that a later address is computed from */
     position outer, repeat;
     uint32_t first_live_out; /* from 1 */
 } scheduled_block;

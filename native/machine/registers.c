@@ -33,7 +33,7 @@ void cfg_set_unknown(value *v, range members, spread how) {
     v->is_known = is_one;
     v->unknown = is_empty(members) ? cfg_range_any(members.width) : members;
     v->spread = (uint8_t)how;
-    v->step = 0;
+    v->step = v->lone = 0;
 }
 
 static spread spread_of_known_part(const machine *k, const value *v, const uint64_t *mask) {
@@ -152,6 +152,7 @@ void cfg_merge_value(machine *k, value *into, const uint64_t *defined, value *fr
         return;
     }
     into->origin |= from->origin;
+    into->lone = 0;
     if (into->width == 1 && from->width == 1) {
         merge_truths(k, into, defined, from, mask, choice);
     } else if (into->width != from->width) {
@@ -186,7 +187,8 @@ void cfg_narrow_value(value *v, range members) {
     if (v->is_known || v->is_varying || v->width != members.width) return;
     if (v->width > 1)
         members = cfg_range_meet(members, sum_of(v->unknown, cfg_range_of(v->bits, v->width)));
-    if (!is_empty(members)) cfg_set_unknown(v, members, (spread)v->spread);
+    if (!is_empty(members) && (v->width > 1 || is_single(members)))
+        cfg_set_unknown(v, members, (spread)v->spread);
 }
 
 /* Lets `anchor` cover a later iteration's value too, and all that have its low bits, within a
@@ -197,7 +199,7 @@ bool cfg_widen_value(machine *k, value *anchor, const uint64_t *defined, value *
     cfg_copy_value(k, before, anchor);
     cfg_merge_value(k, anchor, defined, next, mask, BY_WORKGROUP);
     if (anchor->is_known) return false;
-    bool has_changed = before->is_known || before->spread != anchor->spread ||
+    bool has_changed = before->lone || before->is_known || before->spread != anchor->spread ||
                        before->is_varying != anchor->is_varying;
     if (anchor->width == 1) {
         FOR_LANES(lane, k, defined) has_changed |= lane_of(before, lane) != lane_of(anchor, lane);

@@ -92,6 +92,7 @@ static void run_barrier(machine *k, const step *it) {
     if (!(it->mode & WAITS_FOR_WORKGROUP)) return;
     k->now.left = k->now.right = 0;
     k->now.doubt = BY_WORKGROUP;
+    k->now.lone = 0;
 }
 
 static void apply_facts(machine *k, value *out, ir_value n) {
@@ -101,9 +102,12 @@ static void apply_facts(machine *k, value *out, ir_value n) {
     if (known.variance.is_uniform) out->spread = BY_WORKGROUP;
     cfg_narrow_value(out, known.range);
     for (uint32_t i = 0; i < k->supposition_count && out->spread == BY_WORKGROUP; i++) {
-        ir_value supposed = k->suppositions[i].node;
-        if (supposed == n || (known.variance.is_uniform && v->numbers[supposed] == v->numbers[n]))
-            cfg_narrow_value(out, k->suppositions[i].range);
+        const supposition *each = &k->suppositions[i];
+        bool is_shared = known.variance.is_uniform;
+        if (each->node == n || (is_shared && v->numbers[each->node] == v->numbers[n]))
+            cfg_narrow_value(out, each->range);
+        if (each->compared && is_shared && v->numbers[each->compared] == v->numbers[n])
+            cfg_narrow_value(out, each->implied);
     }
 }
 
@@ -149,14 +153,32 @@ static void note_split(machine *k, const scheduled_block *block, const uint64_t 
         k->split = last_of(k->p->ir, block->block);
 }
 
+static bool leaves(const machine *k, const edge *taken, position header) {
+    return header <= k->at && k->at < block_in(k->p, header)->repeat &&
+           (taken->target < header || taken->target > block_in(k->p, header)->repeat);
+}
+
+/* An iteration of a widened loop stands for all that are a whole number of periods later. */
+static bool is_ruled_out(machine *k, const edge *taken, const flow *going) {
+    for (const supposition *each = k->suppositions; each < k->suppositions + k->supposition_count;
+         each++) {
+        if (each->loop == NONE || !leaves(k, taken, each->loop)) continue;
+        const loop_state *loop = &k->loops[each->loop];
+        k->cannot_suppose |= going->doubt != BY_WORKGROUP ||
+                             !are_equal_masks(k, going->mask, k->everyone) || loop->period % 2;
+        if (loop->iteration % 2 != each->range.low_bits % 2) return true;
+    }
+    return false;
+}
+
 static void send(machine *k, const scheduled_block *block, uint32_t number, flow going,
                  bool is_apart) {
     const edge *taken = &ROWS(edge, k->p->edges)[block->first_edge + number];
     if (!has_any(k, going.mask)) return;
-    bool is_unknown = !k->registers[block->condition].is_known;
-    if (is_unknown && block->loop != NONE &&
-        (taken->target < block->loop || taken->target > block_in(k->p, block->loop)->repeat))
-        k->loops[block->loop].has_unknown_exit = true;
+    if (!k->registers[block->condition].is_known && block->loop != NONE &&
+        leaves(k, taken, block->loop))
+        k->loops[block->loop].has_unknown_exit = k->loops[block->loop].had_unknown_exit = true;
+    if (k->supposition_count && is_ruled_out(k, taken, &going)) return;
     note_split(k, block, going.mask);
     going.memory = k->listener->share(k, k->now.memory, is_apart);
     cfg_take_edge(k, taken, &going);
@@ -185,6 +207,8 @@ static void run_fork(machine *k, const scheduled_block *block, const value *cond
          is_unsure = has_any(k, unsure);
     bool are_exclusive =
         are_equal_masks(k, unsure, k->now.mask) && condition->spread == BY_WORKGROUP;
+    if (is_unsure && condition->width == 1 && condition->lone && !k->now.lone)
+        arms[0].lone = condition->lone;
     if (has_two && !are_exclusive) arms[0].left |= bit, arms[1].right |= bit;
     for (uint32_t i = 0; i < 2; i++) {
         arms[i].mask = masks + i * k->words;
@@ -252,6 +276,7 @@ static void enter_loop(machine *k, const scheduled_block *header) {
     for (uint32_t i = header->first_live_out; i; i = ROWS(live_out, p->live_outs)[i - 1].next)
         FOR_WORDS(w, k) k->gathered_masks[(size_t)(i - 1) * k->words + w] = 0;
     *loop = (loop_state){.entry_step = k->steps,
+                         .had_unknown_exit = loop->had_unknown_exit,
                          .entry_doubt = k->now.doubt,
                          .exited = loop->exited,
                          .invariant = loop->invariant};
@@ -383,7 +408,8 @@ bool cfg_run_machine(machine *k, void *memory) {
     k->run++;
     k->at = k->steps = k->stored_count = k->guessed_test = k->split = k->overrun =
         k->known_inputs.count = k->visits.count = 0;
-    k->has_stopped = k->is_forced = false;
+    k->has_stopped = k->is_forced = k->cannot_suppose = false;
+    for (position at = 0; at < count; at++) k->loops[at].had_unknown_exit = false;
     for (uint32_t i = 0; i < k->inputs.choice_count; i++)
         k->is_forced |= k->inputs.choices[i].address >= CFG_FORCED;
     memset(k->ended_at, 0, k->size * sizeof *k->ended_at);

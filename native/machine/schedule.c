@@ -68,6 +68,7 @@ static void note_use(scheduler *s, ir_value n, ir_label user, ir_label *gathered
         live_out row = {p->register_of[n], p->register_count++, node->block,
                         header->first_live_out};
         header->first_live_out = APPEND(p->arena, &p->live_outs, row) + 1;
+        header->passes_on_index |= p->node_marks[n] & FEEDS_ADDRESS;
         gathered_up_to[n] = loop + 1;
     }
 }
