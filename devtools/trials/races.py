@@ -15,6 +15,7 @@ from devtools.trials.divergence import optimised
 from spvcfg._base.options import DEFAULTS
 from spvcfg._binary import op
 from spvcfg._execution.simulation import Choice, Inputs, Request, Simulation, workgroup_entries
+from spvcfg._execution.workgroups import simulations
 from spvcfg._module.code import Instruction
 from spvcfg._module.module import open_module
 from spvcfg._module.source_lines import Sources
@@ -190,6 +191,14 @@ def _verdict(module):
     return VERDICTS[module.races], found
 
 
+def _has_only_equal_values(module):
+    """Whether a run has shown each conflict, though as one of `race-same-value`."""
+    return all(
+        {c.pair for c in each.conflicts if c.doubt == lib.CFG_CONFLICT} <= {r.pair for r in each.races}
+        for each in simulations(module)
+    )
+
+
 def _opened(has_host, path):
     data = Path(path).read_bytes()
     constants = llama_constants(open_module(data)) if has_host else {}
@@ -212,6 +221,8 @@ def barriers_trial(has_host, path):
     for number, barrier in enumerate(whole.code.with_opcodes([op.ControlBarrier])):
         damaged = open_module(without_instruction(whole.data, barrier), whole.options)
         verdict, found = _verdict(damaged)
+        if verdict == "undecided" and _has_only_equal_values(damaged):
+            verdict = "found with equal values"
         counts["barriers"] += 1
         counts[f"barriers whose absence is {verdict}"] += 1
         counts["barriers whose absence gives one finding"] += len(found) == 1

@@ -10,7 +10,7 @@ enum {
     COMPLETE_RUN = 200000000,
     RUN_STEPS_EACH = 4
 };
-enum { BUDGET = 60000, BUDGET_EACH = 8, MOST_RUNS = 192, RANDOM_RUNS = 24, MOST_REVISITED = 4 };
+enum { BUDGET = 150000, BUDGET_EACH = 8, MOST_RUNS = 192, RANDOM_RUNS = 24, MOST_REVISITED = 4 };
 enum { SMALL = 3, LONGEST_LOOP = 1 << 16 };
 
 static void *share(machine *k, void *memory, bool is_apart) {
@@ -145,6 +145,15 @@ static void test_indexes(attempt *a, cfg_inputs large, cfg_inputs odd) {
     make_run(a, large);
 }
 
+static void forget_aims(attempt *a) {
+    const program *p = &a->p;
+    for (uint32_t i = 0; i < ROW_COUNT(step, p->steps); i++)
+        step_at(p, i)->seen = step_at(p, i)->aimed = 0;
+    for (uint32_t i = 0; i < ROW_COUNT(switch_case, p->cases); i++)
+        ROWS(switch_case, p->cases)[i].is_aimed_at = false;
+    a->goals.count = a->next_goal = 0;
+}
+
 /* Two accesses may each need their own inputs. So the aims start afresh from a run that reached
  * one. */
 static void revisit(attempt *a, word_offset at) {
@@ -153,22 +162,20 @@ static void revisit(attempt *a, word_offset at) {
     for (uint32_t i = 0; i < ROW_COUNT(site, p->sites); i++)
         if (site_at(p, i)->at == at) run = most(run, a->runs.seen[i].run);
     if (!run || !may_go_on(a)) return;
-    for (uint32_t i = 0; i < ROW_COUNT(step, p->steps); i++)
-        step_at(p, i)->seen = step_at(p, i)->aimed = 0;
-    for (uint32_t i = 0; i < ROW_COUNT(switch_case, p->cases); i++)
-        ROWS(switch_case, p->cases)[i].is_aimed_at = false;
-    a->goals.count = a->next_goal = 0;
+    forget_aims(a);
     make_run(a, ROWS(cfg_inputs, a->tried)[run - 1]);
     pursue_goals(a, MOST_RUNS / 8);
 }
 
-static void vary_inputs(attempt *a, cfg_inputs first) {
+static void vary_inputs(attempt *a, cfg_inputs first, bool was_cut) {
     uint32_t subgroup_size = first.subgroup_size;
     /* Odd sizes leave a tile partly filled. */
     const cfg_inputs others[] = {
         {a->size / 2 + 7, CFG_DISTINCT_DATA, 4, subgroup_size, 0, 0, {{0}}},
         {SMALL, CFG_EQUAL_DATA, 2, subgroup_size, 0, 0, {{0}}}};
-    for (uint32_t i = 0; i < 2 && may_go_on(a); i++) make_run(a, others[i]);
+    /* If large sizes make a run too long, the aims start from small ones. */
+    if (was_cut) forget_aims(a);
+    for (uint32_t i = was_cut; i < 2 && may_go_on(a); i++) make_run(a, others[i]);
     pursue_goals(a, MOST_RUNS / 3);
     for (uint32_t i = 0, count = 0;
          i < ROW_COUNT(cfg_conflict, a->conflicts) && count < MOST_REVISITED; i++) {
@@ -189,9 +196,9 @@ static void run_long_loops(attempt *a, cfg_inputs first, bool was_cut) {
     const cfg_list *constants = &a->runs.k.integers;
     uint32_t count = 0;
     limit_runs(a, LONG_RUN);
-    if (was_cut && !a->runs.races.count && has_more_to_find(a)) make_run(a, first);
+    if (was_cut && !a->runs.counts[CFG_RACE] && has_more_to_find(a)) make_run(a, first);
     for (uint32_t i = 0; i < ROW_COUNT(uint64_t, *constants) && count < SMALL &&
-                         !a->runs.races.count && has_more_to_find(a);
+                         !a->runs.counts[CFG_RACE] && has_more_to_find(a);
          i++) {
         first.usual = (uint32_t)ROWS(uint64_t, *constants)[i] + 2;
         if (first.usual > 2 * a->size && first.usual < LONGEST_LOOP) make_run(a, first), count++;
@@ -216,7 +223,7 @@ void cfg_search_runs(attempt *a) {
     }
     bool was_cut = a->runs.k.steps > a->runs.k.step_limit;
     if (a->depends_on_inputs || a->p.ir->has_atomic || a->runs.k.guessed_test)
-        vary_inputs(a, first);
+        vary_inputs(a, first, was_cut);
     a->is_searching = false;
     run_long_loops(a, first, was_cut);
 }
