@@ -70,8 +70,8 @@ static uint32_t of_built_in(const ir_node *node, const ir_place *place, bool is_
     case BuiltInLocalInvocationId:
     case BuiltInGlobalInvocationId:
         return is_whole && node->position < 3 ? 1u << node->position : BY_ANYTHING;
-    case BuiltInSubgroupId: return BY_ITS_SUBGROUP;
-    case BuiltInSubgroupSize:
+    case BuiltInSubgroupId:
+    case BuiltInSubgroupSize: return BY_ITS_SUBGROUP;
     case BuiltInNumSubgroups: return 0;
     default:
         return place->built_in != NONE && cfg_class_of_built_in(place->built_in) == PER_COMMAND

@@ -42,6 +42,8 @@ scalar cfg_constant_leaf(const cfg_globals *g, spv_id id, uint32_t leaf) {
     id = constituent(g, id, &leaf);
     word_offset at = offset_of(g->m, id);
     uint32_t opcode = opcode_at(g->m, at);
+    if (opcode == OpSpecConstantOp && !layout_of(g, result_type(g->m, at))->width)
+        return (scalar){0};
     if (is_settable(opcode) || opcode == OpSpecConstantOp)
         return ROWS(scalar, g->scalars)[g->rows[id_row(g->m, id)]];
     bool is_plain = (opcode >= OpConstantTrue && opcode <= OpConstant) || opcode == OpConstantNull;
@@ -116,24 +118,54 @@ static scalar folded(const cfg_globals *g, word_offset at) {
     return result;
 }
 
-static void note_decoration(cfg_globals *g, word_offset at) {
+static bool is_kept(uint32_t kind) {
+    return kind == DecorationOffset || kind == DecorationArrayStride || kind == DecorationSpecId ||
+           kind == DecorationBlock || kind == DecorationBufferBlock ||
+           kind == DecorationNonWritable || kind == DecorationVolatile ||
+           kind == DecorationCoherent || kind == DecorationMatrixStride ||
+           kind == DecorationRowMajor || kind == DecorationSaturatedConversion;
+}
+
+/* `at` may decorate a group that `id` is in. */
+static void note_decoration(cfg_globals *g, word_offset at, spv_id id, uint32_t member) {
     const cfg_module *m = g->m;
-    bool is_of_member = opcode_at(m, at) == OpMemberDecorate;
-    spv_id id = decoration_target(m, at);
-    uint32_t kind = is_of_member ? member_decoration(m, at) : decoration_kind(m, at);
-    if (kind == DecorationBuiltIn && !is_of_member) {
-        uint32_t built_in = word_at(m, at, DECORATION_VALUE);
+    uint32_t kind =
+        opcode_at(m, at) == OpMemberDecorate ? member_decoration(m, at) : decoration_kind(m, at);
+    if (kind == DecorationBuiltIn && member == NONE) {
+        uint32_t built_in = decoration_value(m, at);
         if (opcode_of(m, id) == OpVariable) g->rows[id_row(m, id)] = built_in + 1;
-        else if (built_in == BuiltInWorkgroupSize) g->size_constant = id;
-    } else if (kind == DecorationOffset || kind == DecorationArrayStride ||
-               kind == DecorationSpecId || kind == DecorationBlock ||
-               kind == DecorationBufferBlock || kind == DecorationNonWritable ||
-               kind == DecorationVolatile || kind == DecorationCoherent ||
-               kind == DecorationMatrixStride || kind == DecorationRowMajor) {
+        else if (built_in == BuiltInWorkgroupSize)
+            g->size_constant = g->size_constant && g->size_constant != id ? NONE : id;
+    } else if (is_kept(kind)) {
         g->has_matrix_strides |= kind == DecorationMatrixStride;
-        uint32_t member = is_of_member ? decorated_member(m, at) : NONE;
         keyed_decoration row = {cfg_decoration_key(id, member, kind), at, 0};
         APPEND(g->arena, &g->decorations, row);
+    }
+}
+
+/* Until the declarations are read, a group's row leads to a list of its decorations in `of_groups`.
+ */
+static void read_annotation(cfg_globals *g, word_offset at, cfg_list *of_groups) {
+    enum { MOST_IN_GROUP = 32 };
+    const cfg_module *m = g->m;
+    uint32_t opcode = opcode_at(m, at), *first = &g->rows[id_row(m, decoration_target(m, at))],
+             step = 1u + (opcode == OpGroupMemberDecorate);
+    bool is_of_group = opcode_of(m, decoration_target(m, at)) == OpDecorationGroup;
+    if (!is_of_group && (opcode == OpDecorate || opcode == OpMemberDecorate)) {
+        note_decoration(g, at, decoration_target(m, at),
+                        opcode == OpDecorate ? NONE : decorated_member(m, at));
+    } else if (opcode == OpDecorate &&
+               (is_kept(decoration_kind(m, at)) || decoration_kind(m, at) == DecorationBuiltIn) &&
+               cfg_reserve(g->arena, of_groups, 2)) {
+        push(g->arena, of_groups, at);
+        push(g->arena, of_groups, *first);
+        *first = of_groups->count;
+    } else if (is_of_group && (opcode == OpGroupDecorate || opcode == OpGroupMemberDecorate)) {
+        for (uint32_t link = *first, count = 0; link && count++ < MOST_IN_GROUP;
+             link = of_groups->items[link - 1])
+            for (uint32_t i = FIRST_GROUP_TARGET; i < length_at(m, at); i += step)
+                note_decoration(g, of_groups->items[link - 2], word_at(m, at, i),
+                                step == 2 ? word_at(m, at, i + 1) : NONE);
     }
 }
 
@@ -158,16 +190,20 @@ static uint32_t read_annotations(cfg_globals *g, spv_id entry) {
     const cfg_module *m = g->m;
     word_offset end = m->function_count ? m->functions[0].start : m->word_count;
     uint32_t count = lower_bound(&m->tables.instructions, end);
+    cfg_list of_groups = {0};
     for (uint32_t i = 0; i < count; i++) {
         word_offset at = m->tables.instructions.items[i];
         uint32_t opcode = opcode_at(m, at);
-        if (opcode == OpDecorate || opcode == OpMemberDecorate) note_decoration(g, at);
+        if (opcode >= OpDecorate && opcode <= OpGroupMemberDecorate)
+            read_annotation(g, at, &of_groups);
         if ((opcode == OpExecutionMode || opcode == OpExecutionModeId) &&
             mode_function(m, at) == entry &&
             (mode_kind(m, at) == ExecutionModeLocalSize ||
              mode_kind(m, at) == ExecutionModeLocalSizeId))
             g->size_mode = at;
     }
+    for (uint32_t i = 0; i < of_groups.count; i += 2)
+        g->rows[id_row(m, decoration_target(m, of_groups.items[i]))] = 0;
     if (g->decorations.count)
         qsort(g->decorations.items, ROW_COUNT(keyed_decoration, g->decorations),
               sizeof(keyed_decoration), compare_keys);
@@ -201,6 +237,7 @@ void cfg_workgroup_size(const cfg_globals *g, scalar size[3]) {
         uint32_t literal = word_at(g->m, g->size_mode, FIRST_CONSTITUENT + axis);
         size[axis] =
             constant ? cfg_constant_leaf(g, constant, 0) : (scalar){literal, literal, false};
+        if (g->size_constant == NONE) size[axis] = (scalar){0};
         is_open &= size[axis].bits <= 1;
     }
     for (uint32_t axis = 0; axis < 3 && is_open && g->host.workgroup_size[0]; axis++)

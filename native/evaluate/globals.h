@@ -37,7 +37,7 @@ typedef struct cfg_globals {
     cfg_list decorations; /* those that matter here, as sorted keys and offsets */
     bool has_constants;   /* that the host sets, other than the workgroup's size */
     bool has_matrix_strides;
-    spv_id size_constant;  /* the one with the built-in WorkgroupSize */
+    spv_id size_constant;  /* the one with the built-in WorkgroupSize; NONE if several have it */
     word_offset size_mode; /* the entry point's LocalSize or LocalSizeId */
 } cfg_globals;
 
@@ -64,6 +64,11 @@ typedef struct {
     uint64_t key;
     word_offset at, unused;
 } keyed_decoration;
+
+/* Of an OpDecorate or OpMemberDecorate. */
+static inline uint32_t decoration_value(const cfg_module *m, word_offset at) {
+    return word_at(m, at, DECORATION_VALUE + (opcode_at(m, at) == OpMemberDecorate));
+}
 
 static inline const type_layout *layout_of(const cfg_globals *g, spv_id type) {
     uint32_t row = g->rows[id_row(g->m, type)];

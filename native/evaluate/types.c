@@ -56,8 +56,8 @@ static void lay_out_members(cfg_globals *g, type_layout *t, word_offset at) {
     for (uint32_t i = FIRST_MEMBER_TYPE; i < length_at(g->m, at); i++) {
         const type_layout *own = layout_of(g, g->m->words[at + i]);
         word_offset given = cfg_find_decoration(g, id, t->count, DecorationOffset);
-        uint32_t offset = given ? bounded(word_at(g->m, given, DECORATION_VALUE + 1))
-                                : aligned(t->size, own->alignment);
+        uint32_t offset =
+            given ? bounded(decoration_value(g->m, given)) : aligned(t->size, own->alignment);
         member_layout member = {g->m->words[at + i], offset, t->leaves};
         if (APPEND(g->arena, &g->members, member) == NONE) return;
         t->count++;
@@ -125,10 +125,12 @@ member_layout cfg_leaf(const cfg_globals *g, spv_id type, uint32_t leaf) {
 }
 
 /* The first leaf of the part that an instruction's literal indexes, from a position on, select. */
+/* LARGEST_TYPE for an index past the end, which is valid if the host makes its array longer. */
 uint32_t cfg_first_leaf_at(const cfg_globals *g, spv_id type, word_offset at, uint32_t position) {
     uint32_t first = 0;
     for (; position < length_at(g->m, at); position++) {
         member_layout member = cfg_member(g, type, g->m->words[at + position]);
+        if (g->m->words[at + position] >= layout_of(g, type)->count) return LARGEST_TYPE;
         first = bounded((uint64_t)first + member.first_leaf);
         type = member.type;
     }

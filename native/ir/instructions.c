@@ -48,6 +48,9 @@ static bool lower_componentwise(builder *b, word_offset at, uint32_t code, uint3
     spv_id type = result_type(m, at);
     uint32_t count = split_count(layout_of(b->globals, type));
     ir_node node = {.kind = IR_SCALAR, .at = at, .code = (uint16_t)code};
+    if (code >= OpConvertFToU && code <= OpSConvert &&
+        cfg_find_decoration(b->globals, result_id(m, at), NONE, DecorationSaturatedConversion))
+        return false;
     node.operand_count = length_at(m, at) - first;
     ir_leaves operands[MOST_OPERANDS];
     ir_value leaves[MOST_LEAVES];
@@ -83,13 +86,24 @@ static void lower_extended(builder *b, word_offset at) {
         lower_whole(b, at, cfg_is_ordinary_extended(b->m, at) ? IR_PURE : IR_OPAQUE);
 }
 
+static bool has_index_past_default(const builder *b, word_offset at) {
+    const cfg_module *m = b->m;
+    if (opcode_at(m, at) == OpCompositeExtract)
+        return cfg_first_leaf_at(b->globals, type_of(m, extract_composite(m, at)), at,
+                                 FIRST_EXTRACTED_INDEX) == LARGEST_TYPE &&
+               has_parts(b, extract_composite(m, at));
+    return opcode_at(m, at) == OpCompositeInsert && has_parts(b, result_id(m, at)) &&
+           cfg_first_leaf_at(b->globals, result_type(m, at), at, FIRST_INSERTED_INDEX) ==
+               LARGEST_TYPE;
+}
+
 static bool rearrange(builder *b, word_offset at) {
     const cfg_module *m = b->m;
     uint32_t opcode = opcode_at(m, at), count = 0;
     uint32_t wanted = split_count(layout_of(b->globals, result_type(m, at)));
     spv_id whole = opcode == OpCompositeExtract ? extract_composite(m, at) : result_id(m, at);
     ir_value leaves[MOST_LEAVES];
-    if (!has_parts(b, whole)) return false;
+    if (!has_parts(b, whole) || has_index_past_default(b, at)) return false;
     if (opcode == OpCompositeExtract) {
         ir_leaves all = leaves_of(b, whole);
         uint32_t first =
@@ -188,5 +202,5 @@ void cfg_lower_instruction(builder *b, word_offset at) {
             lower_componentwise(b, at, opcode, FIRST_OPERAND))
             return;
     }
-    lower_whole(b, at, cfg_is_pure(opcode) ? IR_PURE : IR_OPAQUE);
+    lower_whole(b, at, cfg_is_pure(opcode) && !has_index_past_default(b, at) ? IR_PURE : IR_OPAQUE);
 }

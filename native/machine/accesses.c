@@ -53,8 +53,7 @@ uint32_t cfg_object_of(program *p, ir_value pointer) {
 
 static uint32_t member_decoration_value(const program *p, spv_id type, uint32_t member,
                                         uint32_t kind) {
-    return word_at(p->m, cfg_find_decoration(&p->globals, type, member, kind),
-                   DECORATION_VALUE + 1);
+    return decoration_value(p->m, cfg_find_decoration(&p->globals, type, member, kind));
 }
 
 void cfg_follow_index(const program *p, chain_link *link, ir_value index) {

@@ -8,7 +8,12 @@ static uint64_t lanes_below(uint32_t lane, uint32_t word) {
     return low_bits(least(lane - least(lane, 32 * word), 32));
 }
 
-/* NONE for a built-in that the ids and the sizes do not decide. */
+static bool is_partial(const machine *k, uint32_t which) {
+    return k->size % k->subgroup_size &&
+           is_size_of_own_subgroup(entry_model(k->p->m, k->p->ir->entry), which);
+}
+
+/* UINT64_MAX for a built-in that the ids and the sizes do not decide. */
 static uint64_t built_in_of_lane(const machine *k, uint32_t which, uint32_t component,
                                  uint32_t index) {
     uint32_t lane = index & (k->subgroup_size - 1), axis = component % 3;
@@ -20,6 +25,8 @@ static uint64_t built_in_of_lane(const machine *k, uint32_t which, uint32_t comp
     case BuiltInWorkgroupSize:
     case BuiltInEnqueuedWorkgroupSize: return k->axes[axis];
     case BuiltInSubgroupSize:
+        return is_partial(k, which) ? least(k->subgroup_size, k->size - (index - lane))
+                                    : k->subgroup_size;
     case BuiltInSubgroupMaxSize: return k->subgroup_size;
     case BuiltInSubgroupLocalInvocationId: return lane;
     case BuiltInSubgroupId: return index >> k->subgroup_shift;
@@ -60,7 +67,8 @@ void cfg_run_built_in(machine *k, const step *it) {
     set_known(out, (start + first) & low_bits(width), width);
     out->origin = group.origin;
     bool is_id = which == BuiltInGlobalInvocationId || which == BuiltInLocalInvocationId;
-    if (cfg_class_of_built_in(which) != PER_COMMAND && !(is_id && k->axes[axis] == 1)) {
+    if ((cfg_class_of_built_in(which) != PER_COMMAND || is_partial(k, which)) &&
+        !(is_id && k->axes[axis] == 1)) {
         uint64_t *lanes = cfg_lanes_to_write(k, out);
         uint64_t mask = low_bits(width);
         if (which == BuiltInLocalInvocationIndex || (is_id && k->axes[axis] == k->size))

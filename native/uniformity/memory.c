@@ -2,7 +2,7 @@
 
    A root is a variable or a pointer parameter. Each leaf of a root is put into SSA form in each
    function, when it is first read. A call counts as a write if its callee
-   may write there. Pointers are taken not to alias.
+   may write there. Parameters that may alias count as escaped.
 
    A root whose address is stored or chosen among others has escaped. All those, and all pointers of
    unknown origin, share one pool that holds whatever is ever written to any of them. */
@@ -77,6 +77,13 @@ static void find_root(analysis *u, spv_id id) {
         add_pointer(u, id, cfg_whole_place(id, pointee_of(u->m, id)));
 }
 
+static void escape(analysis *u, spv_id pointer) {
+    spv_id root = row_of(u, pointer)->place.root;
+    if (root != ESCAPED && !row_of(u, root)->has_escaped)
+        push(u->m->arena, &u->memory->escaped, root);
+    row_of(u, root)->has_escaped = true;
+}
+
 static void derive_pointer(analysis *u, word_offset at) {
     const uint32_t *words = &u->m->words[at], opcode = opcode_at(u->m, at);
     if (!is_known(u, words[CHAIN_BASE]) || !pointee_of(u->m, words[RESULT_ID])) return;
@@ -84,17 +91,12 @@ static void derive_pointer(analysis *u, word_offset at) {
     if (is_chain(opcode)) {
         cfg_follow_chain(u, &p, at);
     } else if (opcode != OpCopyObject && opcode != OpPtrCastToGeneric) {
+        /* From a parameter it may get to the rest of the caller's variable. */
+        if (marks_of(u, p.root) & IS_PARAMETER) escape(u, p.root);
         p = row_of(u, p.root)->place;
         cfg_blur(u, &p);
     }
     add_pointer(u, words[RESULT_ID], p);
-}
-
-static void escape(analysis *u, spv_id pointer) {
-    spv_id root = row_of(u, pointer)->place.root;
-    if (root != ESCAPED && !row_of(u, root)->has_escaped)
-        push(u->m->arena, &u->memory->escaped, root);
-    row_of(u, root)->has_escaped = true;
 }
 
 static void add_write(analysis *u, write_row write, uint64_t own_leaves) {
@@ -194,10 +196,23 @@ static bool is_inert(uint32_t opcode) {
            (opcode >= OpConvertFToU && opcode <= OpQuantizeToF16) || opcode == OpCompositeExtract;
 }
 
+/* In a shader only those that are decorated so may alias. In a kernel any two may. */
+static void find_parameters(analysis *u, const cfg_function *f) {
+    const cfg_module *m = u->m;
+    spv_id earlier = 0;
+    for (word_offset at = f->start; at < m->blocks[f->first_block].start; at += length_at(m, at)) {
+        spv_id id = opcode_at(m, at) == OpFunctionParameter ? result_id(m, at) : 0;
+        if (id) find_root(u, id);
+        if (!id || !is_known(u, id)) continue;
+        if (marks_of(u, id) & IS_ALIASED || (earlier && !u->is_shader)) escape(u, id);
+        if (earlier && !u->is_shader) escape(u, earlier);
+        earlier = id;
+    }
+}
+
 static void find_pointers_and_writes(analysis *u, const cfg_function *f) {
     const cfg_module *m = u->m;
-    for (word_offset at = f->start; at < m->blocks[f->first_block].start; at += length_at(m, at))
-        if (opcode_at(m, at) == OpFunctionParameter) find_root(u, m->words[at + RESULT_ID]);
+    find_parameters(u, f);
     for (block_index b = f->first_block; b < f->first_block + f->block_count; b++) {
         uint32_t end = can_run(u, b) ? m->blocks[b].end : 0;
         for (word_offset at = m->blocks[b].start; at < end; at += length_at(m, at))

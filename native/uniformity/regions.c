@@ -104,9 +104,11 @@ uint32_t cfg_iterations_of(analysis *u, block_index header) {
     return is_loop ? cfg_node_for(u, DIVERGED_IN_LOOP, header, 0, ANY_KIND) : 0;
 }
 
-/* Those that come back to a loop's header never run it together with those that enter. */
+/* Those that come back to a loop's header never run it together with those that enter. But a
+   kernel's loop may have several back edges, whose invocations do. */
 bool cfg_reconverges_at(const analysis *u, uint32_t parent, block_index block) {
-    return !is_ancestor(u->m->dominators, block, parent);
+    return !is_ancestor(u->m->dominators, block, parent) ||
+           (!u->is_shader && degree(&u->m->predecessors, block) > 2);
 }
 
 static bool is_in_loop(const cfg_module *m, block_index header, block_index b) {

@@ -72,7 +72,7 @@ static uint32_t built_in_scopes(stage s, uint32_t built_in, uint32_t leaf) {
     case PER_POINT:
         if (leaf < 3 && s.unit_axes >> leaf & 1) return 0;
         return leaf < 3 && s.quad_axes >> leaf & 1 ? ALL_SCOPES & ~CFG_QUAD : ALL_SCOPES;
-    case PER_COMMAND: return 0;
+    case PER_COMMAND: return is_size_of_own_subgroup(s.model, built_in) ? BETWEEN_SUBGROUPS : 0;
     case PER_SUBGROUP: return BETWEEN_SUBGROUPS;
     case PER_PRIMITIVE:
         return has_primitives || s.model == ExecutionModelFragment ? BETWEEN_PRIMITIVES

@@ -34,7 +34,9 @@ static bool find_id_form(const cfg_values *v, uint32_t built_in, uint64_t axis, 
         add_term(f, local, 1, size ? size - 1 : low_bits(f->width), VARYING);
         return true;
     case BuiltInLocalInvocationIndex:
-        for (uint32_t i = 0; i < 3 && (size = axis_size(v, i)) && stride <= UINT16_MAX;
+        /* A kernel's last workgroup may be narrower, which changes the strides. */
+        for (uint32_t i = 0; i < 3 && !(is_kernel && axis_size(v, 1) * axis_size(v, 2) != 1) &&
+                             (size = axis_size(v, i)) && stride <= UINT16_MAX;
              i++, stride *= size) {
             add_term(f, atom_named(ATOM_LOCAL_ID, i), stride, size - 1, VARYING);
             if (i == 2) return true;
@@ -50,6 +52,8 @@ static bool evaluate_input(const cfg_values *v, ir_value n, fact *f) {
     if (!place || place->storage != StorageClassInput) return false;
     f->variance.is_uniform &=
         place->built_in != NONE && cfg_class_of_built_in(place->built_in) == PER_COMMAND;
+    f->variance.is_uniform &=
+        !is_size_of_own_subgroup(entry_model(ir->m, ir->entry), place->built_in);
     f->is_unsigned_sum = true;
     return place->variable == operand_of(ir, n, 0) && is_integer(&ir->nodes[n]) &&
            find_id_form(v, place->built_in, ir->nodes[n].position, &f->form);

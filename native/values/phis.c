@@ -73,7 +73,9 @@ typedef struct {
     fact other;
 } update;
 
-static bool find_update(cfg_values *v, update *u) {
+/* `other` is taken as the latch sees it, since invocations may leave an inner loop with different
+ * ones. */
+static bool find_update(cfg_values *v, update *u, ir_label latch) {
     const cfg_ir *ir = v->ir;
     const ir_node *next = &ir->nodes[u->next];
     u->side = v->numbers[operand_of(ir, u->next, 1)] == u->phi;
@@ -83,7 +85,7 @@ static bool find_update(cfg_values *v, update *u) {
         width_of(ir, other) != next->width || next->code == OpSelect)
         return false;
     u->operation = (operation){next->code, next->width, next->width};
-    cfg_know(v, &u->other, other, v->first_test[next->block], next->block);
+    cfg_know(v, &u->other, other, v->first_test[next->block], latch);
     return true;
 }
 
@@ -147,7 +149,7 @@ static void evaluate_header(cfg_values *v, ir_value phi, uint32_t entering, fact
     variance how = {header, false};
     bool has_form = false;
     u.tests = cfg_add_edge_tests(v, latch, header, v->first_test[latch]);
-    if (is_integer(&ir->nodes[phi]) && find_update(v, &u)) {
+    if (is_integer(&ir->nodes[phi]) && find_update(v, &u, latch)) {
         /* An attempt that lacks a fact is thrown away, so it need not guess. */
         reached = v->wanted.count > wanted ? f->range : invariant_range(v, &u, f->range);
         how.is_uniform = f->variance.is_uniform && u.other.variance.is_uniform;
