@@ -484,6 +484,8 @@ class cfg_unwritten_read:
     inputs: cfg_inputs
     variable: int
     byte: int
+    is_written_later: int
+    unused: int
 
 class cfg_values:
     def __getitem__(self, index: int) -> cfg_values: ...
@@ -605,6 +607,7 @@ class _Library:
     CFG_DISPATCHED: int
     CFG_DISTINCT_DATA: int
     CFG_DISTINCT_INDEXES: int
+    CFG_DISTINCT_ITERATIONS: int
     CFG_DOUBTS: int
     CFG_DROPS_PHI: int
     CFG_EARLY_BLOCKS: int

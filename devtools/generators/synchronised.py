@@ -83,7 +83,7 @@ class _Writer:
             return [("subgroup barrier",)]
         if self.chance(0.12):
             parts = [("release",), ("bare barrier",), ("acquire",)]
-            return [each for each in parts if each[0] == "acquire" or self.chance(self.care)]
+            return [each for each in parts if self.chance(self.care)]
         if self.chance(0.08):
             return [("if", self.random.choice(_TESTS[WORKGROUP]), [("barrier",)], [])]
         return [("barrier",)]
@@ -143,7 +143,9 @@ class _Writer:
     def loop(self, place):
         i = f"i{self.name()}"
         inner = place._replace(counters=(*place.counters, i), depth=place.depth + 1)
-        return [("for", i, self.random.choice(("count % 256", "count % 256", "3")), self.body(inner))]
+        return [
+            ("for", i, self.random.choice(("count % 256", "count % 256", "3")), self.body(inner))
+        ]
 
     def branch(self, place):
         test, uniformity = self.test(place)
@@ -174,7 +176,13 @@ def _atomic(is_ordered, order):
 def _lines(statements):
     for kind, *parts in statements:
         if kind == "if":
-            yield from (f"if ({parts[0]}) {{", *_lines(parts[1]), "} else {", *_lines(parts[2]), "}")
+            yield from (
+                f"if ({parts[0]}) {{",
+                *_lines(parts[1]),
+                "} else {",
+                *_lines(parts[2]),
+                "}",
+            )
         elif kind == "for":
             i, end, body = parts
             yield from (f"for (uint {i} = 0; {i} < {end}; {i}++) {{", *_lines(body), "}")

@@ -1,7 +1,7 @@
 """Judges a program of devtools/generators/synchronised.py by running it on many inputs.
 
-It shares nothing with spvcfg. Each invocation is a Python generator that runs until it must wait, and
-every access is compared with every earlier one by vector clocks.
+It shares nothing with spvcfg. Each invocation is a Python generator that runs until it must wait,
+and every access is compared with every earlier one by vector clocks.
 """
 
 import math
@@ -148,9 +148,13 @@ class Judge:
         modes = (1, 0, 2, 3) if "note ==" in self.text else values("mode", (1, 0, 2, 3))
         has_data = "data[" in self.text or "real[" in self.text or "run.ticket" in self.text
         for mode, count, limit in product(modes, counts, values("limit", (1.0, 0.25, -1.0))):
-            for kind in range(5 if has_data else 2 if "shift" in self.text or "send" in self.text else 1):
+            for kind in range(
+                5 if has_data else 2 if "shift" in self.text or "send" in self.text else 1
+            ):
                 words = ((77,), (mode,), (1, 77, mode, 9), range(16), range(16))[kind]
                 data = [random.choice(words) for _ in range(WORDS)]
                 real = [random.choice((0.1, -2.0, 3.0)[: 1 + kind]) for _ in range(WORDS)]
                 order = random.sample(range(SIZE), SIZE) if kind else list(range(SIZE))
-                yield Inputs(mode, count, random.randrange(8) * bool(kind), limit, data, real, order)
+                yield Inputs(
+                    mode, count, random.randrange(8) * bool(kind), limit, data, real, order
+                )

@@ -27,7 +27,9 @@ def _is_confirmed(simulation, race, judge, random):
     simulation.replay(race.inputs)
 
     def words(name, count, is_float=False, first=0):
-        bits = (simulation.word(ids.get(name, 0), 4 * (first + i), 32, is_float) for i in range(count))
+        bits = (
+            simulation.word(ids.get(name, 0), 4 * (first + i), 32, is_float) for i in range(count)
+        )
         return [_float(each) if is_float else each for each in bits]
 
     given = *words("inputs", 3), *words("inputs", 1, True, 3)
@@ -69,5 +71,8 @@ def trial(seed, is_plain, numbers):
             ("racy", "assumed"),
             ("self-racing", "proved"),
         }
-        counts[f"NOTE {number}: it is {kind}, and {verdict}"] += verdict in ("undecided", "not-checked")
+        counts[f"NOTE {number}: it is {kind}, and {verdict}"] += verdict in (
+            "undecided",
+            "not-checked",
+        )
     return counts

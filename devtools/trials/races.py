@@ -1,4 +1,4 @@
-"""Trials of the check for races: against its twin and Oclgrind, and on real shaders less a barrier."""
+"""Trials on races: against a twin and Oclgrind, and on real shaders less a barrier."""
 
 import subprocess
 import tempfile
@@ -194,7 +194,8 @@ def _verdict(module):
 def _has_only_equal_values(module):
     """Whether a run has shown each conflict, though as one of `race-same-value`."""
     return all(
-        {c.pair for c in each.conflicts if c.doubt == lib.CFG_CONFLICT} <= {r.pair for r in each.races}
+        {c.pair for c in each.conflicts if c.doubt == lib.CFG_CONFLICT}
+        <= {r.pair for r in each.races}
         for each in simulations(module)
     )
 

@@ -45,7 +45,6 @@ static void note_conflict(prover *c, const object *o, uint32_t other, uint32_t d
         return;
     }
     if (other == c->site) own->own_doubts |= (uint8_t)(1u << doubt);
-    if (doubt <= CFG_DISTINCT_ITERATIONS) own->has_indexes_by_id |= c->address->spread < BY_DATA;
     if (doubt == CFG_CONFLICT && !c->inexact)
         c->inexact = !first->is_exact ? first->at : !second->is_exact ? second->at : 0;
     cfg_conflict made = {doubt, first->at, second->at, o->id};
@@ -97,6 +96,14 @@ static uint32_t kinds_against(const object *o, uint32_t kind) {
     return (usual[kind] | odd) & o->kinds;
 }
 
+/* Whatever is ordered with an access is also ordered with those that it has waited for. So of those
+   only the instructions are kept, which still stand in the way of an assumption. */
+static void add_to_cell(const machine *k, accesses *cell, const accesses *made) {
+    if (has_met(k, cell, made->low, made->high))
+        cell->low = made->low, cell->high = made->high, cell->execution = 0;
+    cfg_merge_accesses(cell, made);
+}
+
 /* The invocations from `low` to `high` may touch the bytes from `start` up to `end`. */
 static void touch_bytes(prover *c, const object *o, int64_t start, int64_t end, uint32_t low,
                         uint32_t high) {
@@ -134,10 +141,7 @@ static void touch_bytes(prover *c, const object *o, int64_t start, int64_t end, 
                      : *slot && (*slot)->users == 1 ? *slot
                                                     : cfg_page_to_write(r, slot);
         if (!mine) continue;
-        /* Whatever is ordered with this access is then ordered with those that it has waited for.
-         */
-        if (mine->used & bit && !has_met(&r->k, &mine->cells[i], low, high))
-            cfg_merge_accesses(&mine->cells[i], &made);
+        if (mine->used & bit) add_to_cell(&r->k, &mine->cells[i], &made);
         else mine->cells[i] = made;
         mine->used |= bit;
     }
@@ -320,6 +324,7 @@ static void check_access(machine *k, const step *it, const uint64_t *lanes) {
     c->ignores_itself = is_lone;
     own->coverage = (uint8_t)most(
         own->coverage, address->is_known && own->is_exact ? CFG_REACHED : CFG_UNKNOWN_ADDRESS);
+    if (c->only_looks) return;
     if (!own->pointer ||
         (own->stride && (!stride->is_known || cfg_spread_of(k, stride, lanes) != BY_WORKGROUP))) {
         touch_everything(c, 0, k->size - 1);

@@ -58,11 +58,12 @@ static bool *find_earlier(const cfg_values *v, const bool *is_live, cfg_list *pe
     return is_earlier;
 }
 
+/* Only the target's iteration is the first. Others may well go on to the next. */
 static bool is_uniform_branch(cfg_values *v, ir_label fork) {
     uint32_t taken = 0;
     if (cfg_fact_at(v, v->ir->blocks[fork].condition, fork).variance.is_uniform) return true;
     FOR_ADJACENT(arm, v->ir->successors, fork)
-        if ((taken += cfg_can_take(v, fork, arm)) > 1) return false;
+        if ((taken += arm == v->without_back_edges || cfg_can_take(v, fork, arm)) > 1) return false;
     return true;
 }
 

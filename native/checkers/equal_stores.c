@@ -91,8 +91,7 @@ static uint32_t of_group_operation(stored_values *s, ir_value n) {
                          : (code >= OpGroupAll && code <= OpGroupBroadcast) ||
                                (code >= OpGroupNonUniformAll && code <= OpGroupNonUniformBallot);
     /* Those that have run it in different iterations may have different results. */
-    for (ir_label loop = loop_of(p->values, node->block); loop != NONE;
-         loop = p->values->loops[loop].parent)
+    for (ir_label loop = loop_around(p, node->block); loop != NONE; loop = p->loops[loop].parent)
         visit(s, loop, IS_BLOCK | IS_EARLIER);
     return !is_shared                                                       ? BY_ANYTHING
            : constant_of(p, operand_of(p->ir, n, 0)).bits == ScopeWorkgroup ? 0
@@ -104,7 +103,7 @@ static uint32_t of_node(stored_values *s, const site *own, ir_value n, uint32_t 
     const cfg_ir *ir = p->ir;
     const ir_node *node = &ir->nodes[n];
     const ir_place *place = place_of(ir, operand_of(ir, n, 0));
-    bool is_in_a_loop = loop_of(p->values, node->block) != NONE;
+    bool is_in_a_loop = loop_around(p, node->block) != NONE;
     if (node->kind == IR_CONSTANT || node->kind == IR_SPECIALISED || node->kind == IR_VARIABLE)
         return 0;
     if (!(flags & IS_EARLIER && is_in_a_loop) && is_index_of(p, own, n)) return BY_ITS_INDEXES;
@@ -114,7 +113,7 @@ static uint32_t of_node(stored_values *s, const site *own, ir_value n, uint32_t 
         return of_group_operation(s, n) | (is_in_a_loop ? BY_ITERATION : 0);
     if (node->kind == IR_OPAQUE || node->kind == IR_UNDEFINED) return BY_ANYTHING;
     if (node->kind == IR_LOAD &&
-        (!place || place->is_volatile || place->storage == StorageClassInput ||
+        (!place || can_hand_over(p) || place->is_volatile || place->storage == StorageClassInput ||
          (place->own_variable != NONE && !cfg_table_behind(p, n))))
         return BY_ANYTHING;
     if (node->kind == IR_PHI) visit(s, node->block, IS_BLOCK | IS_EARLIER), flags = IS_EARLIER;
@@ -125,10 +124,24 @@ static uint32_t of_node(stored_values *s, const site *own, ir_value n, uint32_t 
     return changes && (is_in_a_loop || p->has_partial_order) ? BY_ITERATION : 0;
 }
 
+/* Whether two of its stores have one address if they have a byte in common. */
+static bool cannot_overlap(const program *p, const site *own) {
+    ir_value pointer = own->pointer;
+    if (own->object == NONE || own->lines > 1) return false;
+    for (uint32_t depth = 0; depth < LONGEST_CHAIN && p->ir->nodes[pointer].kind == IR_ADDRESS &&
+                             p->ir->nodes[pointer].code == OpAccessChain;
+         depth++)
+        pointer = operand_of(p->ir, pointer, 0);
+    return own->bytes == 1u << object_at(p, own->object)->shift ||
+           (is_root(p, pointer) && !object_at(p, own->object)->is_aliased);
+}
+
 static uint32_t varies_by(stored_values *s, uint32_t number) {
     const program *p = s->p;
     const site *own = site_at(p, number);
-    uint32_t found = IS_WORKED_OUT | (p->ir->nodes[own->node].kind == IR_STORE ? 0 : BY_ANYTHING);
+    uint32_t found =
+        IS_WORKED_OUT |
+        (p->ir->nodes[own->node].kind == IR_STORE && cannot_overlap(p, own) ? 0 : BY_ANYTHING);
     if (!s->visits) {
         s->varies_by = NEW_ZEROS(p->arena, uint8_t, ROW_COUNT(site, p->sites));
         s->visits =

@@ -34,14 +34,13 @@ static bool is_unordered(const race_finder *f, touch earlier, touch now) {
         a, b, earlier.lane >> k->subgroup_shift == now.lane >> k->subgroup_shift);
 }
 
-static bool is_assumed_apart(race_finder *f, uint32_t number) {
-    uint32_t doubts = f->of_site[number].own_doubts;
-    bool has_distinct_indexes = doubts & (1 << CFG_DISTINCT_INDEXES | 1 << CFG_DISTINCT_ITERATIONS);
-    if (doubts & 1 << CFG_CONFLICT) return false;
-    if (!has_distinct_indexes) return doubts & 1 << CFG_ONE_PASSES;
-    site_in_run *seen = &f->seen[number];
-    if (seen->collided_in != f->k.run) seen->collided_in = f->k.run, seen->collision_count++;
-    return !seen->always_collides;
+static void note_collision(race_finder *f, touch earlier, touch now) {
+    site_in_run *seen = &f->seen[now.site];
+    if (!seen->partners && !(seen->partners = NEW(f->k.arena, uint16_t, f->k.size))) return;
+    if (seen->collided_in != f->k.run)
+        memset(seen->partners, 0, f->k.size * sizeof *seen->partners);
+    seen->collided_in = f->k.run;
+    if (!seen->partners[now.lane]) seen->partners[now.lane] = earlier.lane + 1;
 }
 
 /* Keeps one race for each pair of instructions. */
@@ -50,9 +49,13 @@ static void note_race(race_finder *f, const object *o, uint32_t cell, touch earl
     machine *k = &f->k;
     site_in_run *seen = &f->seen[now.site];
     uint32_t partner = 2u * earlier.site + 2 + is_same_value, count = ROW_COUNT(cfg_race, f->races);
+    if (earlier.site == now.site && !is_same_value && rests_on_data(&f->of_site[now.site]) &&
+        !seen->always_collides) {
+        note_collision(f, earlier, now);
+        return;
+    }
     if (seen->partner == partner) return;
     seen->partner = partner;
-    if (earlier.site == now.site && !is_same_value && is_assumed_apart(f, now.site)) return;
     cfg_race made = {described(f, earlier),
                      described(f, now),
                      k->inputs,
@@ -112,17 +115,24 @@ static void store_to(race_finder *f, const object *o, uint32_t cell, touch now) 
     bool is_same = follows_store && (races || has_others) && it->updates[0].time < it->write.time &&
                    stores_the_same(f, it->write, now);
     if (races) note_race(f, o, cell, it->write, now, is_same);
+    if (races && it->write.site == now.site && is_unordered(f, it->other_write, now))
+        note_race(f, o, cell, it->other_write, now, stores_the_same(f, it->other_write, now));
     check_pair(f, o, cell, it->reads, now, is_same && it->first_writer < it->last_writer);
     check_pair(f, o, cell, it->updates, now, false);
     if (site_at(f->k.p, now.site)->is_unrecorded) return;
+    if (it->write.site != now.site) it->other_write = it->write;
     it->write = now;
     it->first_writer = is_same ? (uint16_t)least(it->first_writer, now.lane) : now.lane;
     it->last_writer = is_same ? (uint16_t)most(it->last_writer, now.lane) : now.lane;
 }
 
 static void note_unwritten(race_finder *f, const object *o, uint32_t cell, touch now) {
-    cfg_unwritten_read made = {described(f, now), f->k.inputs, o->id,
-                               (cell - o->first_cell) << o->shift};
+    cfg_unwritten_read made = {described(f, now),
+                               f->k.inputs,
+                               o->id,
+                               (cell - o->first_cell) << o->shift,
+                               f->of_site[now.site].is_written_later,
+                               0};
     uint32_t count = ROW_COUNT(cfg_unwritten_read, f->unwritten);
     for (uint32_t i = 0; i < count; i++)
         if (ROWS(cfg_unwritten_read, f->unwritten)[i].read.at == made.read.at) return;
@@ -212,7 +222,8 @@ static void drop_artefacts(race_finder *f) {
     uint32_t kept = f->first_race;
     bool has_collided = false;
     for (uint32_t i = 0; i < ROW_COUNT(site, p->sites); i++)
-        has_collided |= f->seen[i].collided_in == f->k.run && !f->seen[i].always_collides;
+        has_collided |=
+            f->seen[i].collided_in == f->k.run && !(f->of_site[i].own_doubts & 1 << CFG_ONE_PASSES);
     for (uint32_t i = f->first_race; i < ROW_COUNT(cfg_race, f->races); i++)
         if (has_collided && f->made_up.items[i - f->first_race])
             f->counts[races[i].is_same_value]--;

@@ -98,8 +98,13 @@ typedef struct {
     uint32_t partner;        /* of its latest conflict, with the doubt, to spare a search */
     uint32_t unwritten_cell; /* from 1: it reads this one, which no store can have reached */
     uint8_t own_doubts;      /* bit i: cfg_doubt i stands between it and itself */
-    bool has_indexes_by_id;  /* its indexes come from the ids and from inputs that all share */
+    bool is_written_later;   /* some store may reach that cell afterwards */
 } site_findings;
+
+static inline bool rests_on_data(const site_findings *own) {
+    return own->own_doubts & ((1 << CFG_EQUAL_VALUES) - 1) &&
+           !(own->own_doubts & 1 << CFG_CONFLICT);
+}
 
 typedef struct {
     recorder r;
@@ -109,6 +114,7 @@ typedef struct {
     uint32_t unexcused;  /* of those, the ones that no assumption covers */
     word_offset inexact; /* an access in one of those that could not be followed */
     bool added_barrier_diverges;
+    bool only_looks;   /* for the accesses that it reaches */
     uint64_t *written; /* a bit for each cell that some store may have reached */
     uint32_t *claims;  /* by cell: an execution, and the first invocation that stored there in it */
 
@@ -173,7 +179,8 @@ typedef struct {
 } touch;
 
 typedef struct {
-    touch write, reads[2], updates[2];
+    touch write, other_write; /* the second is the latest by another instruction */
+    touch reads[2], updates[2];
     uint16_t first_writer, last_writer; /* of the stores of one value that the latest is among */
     uint32_t initialised;               /* a time */
 } shadow;
@@ -181,9 +188,10 @@ typedef struct {
 /* What a run has learnt of a site. */
 typedef struct {
     uint32_t run, origin, partner;
-    uint32_t collided_in,
-        collision_count;  /* the latest run in which its indexes were not distinct */
-    bool always_collides; /* so the assumption that they are is false */
+    /* Where an assumption excuses its races with itself. */
+    uint32_t collided_in; /* the latest run in which it had one */
+    uint16_t *partners;   /* by invocation, from 1: with whom, in that run */
+    bool always_collides; /* so the assumption is false */
 } site_in_run;
 
 typedef struct {

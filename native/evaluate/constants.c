@@ -39,6 +39,7 @@ static uint64_t literal_of(const cfg_globals *g, word_offset at) {
 }
 
 scalar cfg_constant_leaf(const cfg_globals *g, spv_id id, uint32_t leaf) {
+    if (leaf == LARGEST_TYPE) return (scalar){0};
     id = constituent(g, id, &leaf);
     word_offset at = offset_of(g->m, id);
     uint32_t opcode = opcode_at(g->m, at);
@@ -181,7 +182,7 @@ static void read_declaration(cfg_globals *g, const axis_setting *axes, word_offs
         push(g->arena, &g->variables, result_id(m, at));
     } else if (!(form_of(opcode).traits & TRAIT_TYPED)) {
         scalar length = cfg_constant_leaf(g, opcode == OpTypeArray ? element_count(m, at) : 0, 0);
-        cfg_lay_out_type(g, at, length.bits < NONE ? (uint32_t)length.bits : NONE);
+        cfg_lay_out_type(g, at, length);
     }
 }
 

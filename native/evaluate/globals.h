@@ -18,6 +18,7 @@ typedef struct {
     uint32_t part;            /* the type of the elements, or the first row of the members */
     uint8_t width;            /* of a number, bool or pointer; 0 for all else */
     bool is_float, is_unsigned, is_block, is_buffer_block;
+    bool has_default_length; /* of some array in it */
 } type_layout;
 
 typedef struct {
@@ -49,7 +50,7 @@ bool cfg_read_globals(cfg_globals *g, const cfg_module *m, cfg_arena *arena, con
 const cfg_globals *cfg_globals_under(cfg_module *m, word_offset entry);
 
 /* types.c */
-void cfg_lay_out_type(cfg_globals *g, word_offset at, uint32_t length);
+void cfg_lay_out_type(cfg_globals *g, word_offset at, scalar length);
 member_layout cfg_member(const cfg_globals *g, spv_id type, uint32_t index);
 member_layout cfg_leaf(const cfg_globals *g, spv_id type, uint32_t leaf); /* its offset and type */
 uint32_t cfg_first_leaf_at(const cfg_globals *g, spv_id type, word_offset at, uint32_t position);

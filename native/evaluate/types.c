@@ -42,6 +42,7 @@ static void lay_out_elements(const cfg_globals *g, type_layout *t, word_offset a
     t->unit = lowest_bit(element->unit | t->stride);
     t->leaves = bounded((uint64_t)t->count * element->leaves);
     t->alignment = element->alignment;
+    t->has_default_length = element->has_default_length;
     if (t->opcode == OpTypeVector && count <= 16) t->alignment *= most(count == 3 ? 4 : count, 1);
 }
 
@@ -64,13 +65,14 @@ static void lay_out_members(cfg_globals *g, type_layout *t, word_offset at) {
         t->size = most(t->size, bounded((uint64_t)offset + own->size));
         t->leaves = bounded((uint64_t)t->leaves + own->leaves);
         t->alignment = most(t->alignment, own->alignment);
+        t->has_default_length |= own->has_default_length;
         units |= own->unit | offset;
     }
     t->unit = lowest_bit(units);
 }
 
 /* `length` is that of an array, or 0. */
-void cfg_lay_out_type(cfg_globals *g, word_offset at, uint32_t length) {
+void cfg_lay_out_type(cfg_globals *g, word_offset at, scalar length) {
     const cfg_module *m = g->m;
     type_layout t = ROWS(type_layout, g->types)[0];
     uint32_t width = type_width(m, at);
@@ -91,7 +93,10 @@ void cfg_lay_out_type(cfg_globals *g, word_offset at, uint32_t length) {
     case OpTypeVector:
     case OpTypeMatrix: lay_out_elements(g, &t, at, component_count(m, at)); break;
     case OpTypeArray:
-    case OpTypeRuntimeArray: lay_out_elements(g, &t, at, length); break;
+    case OpTypeRuntimeArray:
+        lay_out_elements(g, &t, at, bounded(length.bits));
+        t.has_default_length |= length.is_default;
+        break;
     case OpTypeStruct: lay_out_members(g, &t, at); break;
     default: return;
     }

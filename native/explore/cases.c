@@ -53,9 +53,10 @@ static uint32_t conflicts_if(splitter *s, uint32_t depth) {
     return s->c->unexcused;
 }
 
-static bool is_fixed(cfg_values *v, ir_value n) {
+static bool is_fixed(const program *p, ir_value n) {
+    cfg_values *v = p->values;
     variance how = cfg_fact_at(v, n, v->ir->nodes[n].block).variance;
-    return loop_of(v, v->ir->nodes[n].block) == NONE || (how.is_uniform && how.loop == NONE);
+    return loop_around(p, v->ir->nodes[n].block) == NONE || (how.is_uniform && how.loop == NONE);
 }
 
 static void add_once(ir_value *pending, uint32_t *count, ir_value n) {
@@ -87,7 +88,7 @@ static bool has_fixed_count(const program *p, position at) {
     }
     for (uint32_t i = 0; i < count && count <= LONGEST_TEST; i++) {
         const ir_node *node = &ir->nodes[pending[i]];
-        if (pending[i] && is_fixed(p->values, pending[i])) continue;
+        if (pending[i] && is_fixed(p, pending[i])) continue;
         bool is_counter =
             node->kind == IR_PHI && node->block == header->block && node->operand_count == 2;
         if (!is_counter && node->kind != IR_SCALAR && node->kind != IR_COPY) return false;
@@ -120,7 +121,7 @@ static void add_implication(const program *p, supposition *made) {
     scalar right = constant_of(p, operand_of(p->ir, made->node, 1));
     uint32_t orders = node->kind == IR_SCALAR ? cfg_orders_of(node->code) : 0,
              width = width_of(p->ir, left);
-    if (!orders || !right.is_known || width == 1 || !is_fixed(p->values, left)) return;
+    if (!orders || !right.is_known || width == 1 || !is_fixed(p, left)) return;
     made->compared = left;
     made->implied = cfg_range_refine(
         cfg_range_any(width), lowest(made->range, false) ? orders : orders ^ ANY_ORDER,
@@ -148,7 +149,7 @@ static uint32_t list_candidates(const splitter *s, supposition *found) {
                           find_first_case(k, n, &first);
             for (uint32_t i = 0; is_new && i < count; i++)
                 is_new = p->values->numbers[found[i].node] != p->values->numbers[n];
-            if (is_new && is_fixed(p->values, n))
+            if (is_new && is_fixed(p, n))
                 found[count++] = (supposition){.node = n, .loop = NONE, .range = first};
         }
     return count;

@@ -3,7 +3,7 @@
 
 #include "explore/explorer.h"
 
-enum { SMALLEST_TRIED = 32, LARGEST_TRIED = 256, SHOWN_SIZE = 64, ALL_SUBGROUP_SIZES = 252 };
+enum { SMALLEST_TRIED = 32, LARGEST_TRIED = 256, SHOWN_SIZE = 64 };
 #define MOST_ENTRY_WORDS (UINT64_C(1) << 28)
 
 struct cfg_explorer {
@@ -13,6 +13,7 @@ struct cfg_explorer {
     cfg_arena arena,
         scratch; /* the first outlasts the attempts, and the second has their spare space */
     cfg_values *values;
+    const cfg_tree_node *loops;
     cfg_list conflicts, sites;
     attempt a;
 };
@@ -38,6 +39,8 @@ static uint32_t begin_attempt(cfg_explorer *e, uint32_t size) {
         !cfg_list_accesses(&a->p))
         return CFG_TOO_LARGE;
     a->p.values = e->values;
+    if (!e->loops && !(e->loops = cfg_find_loop_constructs(e->values))) return CFG_TOO_LARGE;
+    a->p.loops = e->loops;
     if (!a->p.sites.count && !e->request.watch_count) return CFG_NOTHING_TO_SIMULATE;
     cfg_workgroup_size(&a->p.globals, axes);
     bool is_default = false;
@@ -53,7 +56,7 @@ static uint32_t begin_attempt(cfg_explorer *e, uint32_t size) {
                          opcode_of(m, a->p.globals.size_constant) == OpSpecConstantComposite);
     a->size = (uint32_t)total;
     a->is_size_open = is_default || !total;
-    a->p.rests_on_defaults = is_default;
+    a->p.rests_on_defaults |= is_default;
     a->of_site = NEW_ZEROS(&a->arena, site_findings, ROW_COUNT(site, a->p.sites));
     return total > CFG_LARGEST_WORKGROUP || !a->of_site ? CFG_TOO_LARGE
            : total > !is_confirmed                      ? CFG_SIMULATED

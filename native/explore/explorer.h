@@ -9,7 +9,7 @@
 #pragma once
 #include "checkers/workgroup.h"
 
-enum { USUAL_SUBGROUP = 32 };
+enum { USUAL_SUBGROUP = 32, ALL_SUBGROUP_SIZES = 4 | 8 | 16 | 32 | 64 | 128 };
 
 typedef struct {
     cfg_inputs inputs;

@@ -16,6 +16,8 @@ static bool make_pass(attempt *a, uint32_t subgroup_size, bool is_precise) {
     machine *k = &a->passes.r.k;
     k->subgroup_size = subgroup_size;
     k->is_precise = is_precise;
+    for (uint32_t i = 0; is_precise && !a->subgroup_sizes && i < ROW_COUNT(site, a->p.sites); i++)
+        a->of_site[i] = (site_findings){0};
     return cfg_make_pass(&a->passes);
 }
 
@@ -43,7 +45,8 @@ static void pass_with(attempt *a, uint32_t subgroup_size, bool may_not_fit) {
          is_guessed = p->rests_on_defaults || p->request->size;
     word_offset overrun = is_guessed ? c->r.k.overrun : 0;
     if (!(overrun && p->request->size) &&
-        (!has_ended || c->r.k.overrun != overrun || c->added_barrier_diverges))
+        (!has_ended || (c->conflicts.count && c->r.k.has_cut_short) || c->r.k.overrun != overrun ||
+         c->added_barrier_diverges))
         has_ended = make_pass(a, subgroup_size, true);
     if (!overrun) overrun = c->r.k.overrun;
     has_ended |= overrun && p->request->size;
@@ -72,7 +75,9 @@ static void pass_with(attempt *a, uint32_t subgroup_size, bool may_not_fit) {
         if (!o || o->is_zeroed || p->rests_on_defaults || p->request->size ||
             storage_of(p->m, o->id) != StorageClassWorkgroup)
             own->unwritten_cell = 0;
-        is_suspect |= own->unwritten_cell || own->has_indexes_by_id;
+        if (own->unwritten_cell)
+            own->is_written_later = has_lane(c->written, own->unwritten_cell - 1);
+        is_suspect |= own->unwritten_cell || rests_on_data(own);
     }
     if (is_suspect) a->suspect_sizes |= subgroup_size;
 }
@@ -87,6 +92,27 @@ static void note_private_accesses(attempt *a) {
         if (!own->is_private || !is_written || cfg_has_doubt(&a->conflicts, 1 << CFG_NOT_SHARED))
             continue;
         APPEND(&a->arena, &a->conflicts, made);
+    }
+}
+
+static uint32_t count_unreached(const program *p) {
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < ROW_COUNT(site, p->sites); i++)
+        count += site_at(p, i)->is_needed && site_at(p, i)->coverage == CFG_NEVER_RUNS;
+    return count;
+}
+
+/* A shader may have code of its own for an unusual subgroup size. */
+static void pass_with_other_sizes(attempt *a, uint32_t sizes) {
+    for (uint32_t unreached;
+         sizes && a->outcome == CFG_SIMULATED && (unreached = count_unreached(&a->p));
+         sizes &= sizes - 1) {
+        a->passes.only_looks = true;
+        make_pass(a, lowest_bit(sizes), false);
+        a->passes.only_looks = false;
+        for (uint32_t i = 0; i < ROW_COUNT(object, a->p.objects); i++)
+            object_at(&a->p, i)->is_unfit = false;
+        if (count_unreached(&a->p) < unreached) pass_with(a, lowest_bit(sizes), false);
     }
 }
 
@@ -106,5 +132,6 @@ void cfg_make_passes(attempt *a) {
     for (uint32_t rest = sizes & ~first;
          rest && a->stored.depends_on_subgroups && a->outcome < CFG_OUT_OF_BOUNDS; rest &= rest - 1)
         pass_with(a, lowest_bit(rest), !given);
+    if (!given && p->reads_subgroup_size) pass_with_other_sizes(a, ALL_SUBGROUP_SIZES & ~sizes);
     note_private_accesses(a);
 }

@@ -128,21 +128,47 @@ static void pursue_goals(attempt *a, uint32_t most_runs) {
     }
 }
 
-/* Indexes that are computed from sizes are not distinct if they collide at two unrelated ones. */
-static void test_indexes(attempt *a, cfg_inputs large, cfg_inputs odd) {
-    race_finder *f = &a->runs;
-    bool has_some = false, has_false = false;
-    for (uint32_t i = 0; i < ROW_COUNT(site, a->p.sites); i++)
-        has_some |= a->of_site[i].has_indexes_by_id, f->seen[i].collision_count = 0;
-    make_run(a, large);
-    for (uint32_t i = 0; i < ROW_COUNT(site, a->p.sites); i++)
-        has_false |= a->of_site[i].has_indexes_by_id && f->seen[i].collision_count;
-    if (!has_some || !has_false) return;
-    make_run(a, odd);
-    for (uint32_t i = 0; i < ROW_COUNT(site, a->p.sites); i++)
-        f->seen[i].always_collides |=
-            a->of_site[i].has_indexes_by_id && f->seen[i].collision_count == 2;
-    make_run(a, large);
+/* Keeps the pairs of invocations that have collided at a store in every run so far. A run that does
+   not reach it says nothing of its indexes. Returns whether any are left. */
+static bool keep_collisions(attempt *a, uint16_t **kept, bool is_first) {
+    bool has_some = false;
+    for (uint32_t i = 0; i < ROW_COUNT(site, a->p.sites); i++) {
+        const site_in_run *seen = &a->runs.seen[i];
+        bool has_collided = seen->collided_in == a->runs.k.run, has_pair = false;
+        if (is_first && has_collided && (kept[i] = NEW(&a->arena, uint16_t, a->size)))
+            memcpy(kept[i], seen->partners, a->size * sizeof *kept[i]);
+        bool counts = seen->run == a->runs.k.run || a->of_site[i].own_doubts & 1 << CFG_ONE_PASSES;
+        for (uint32_t lane = 0; kept[i] && lane < a->size; lane++) {
+            if (counts && (!has_collided || kept[i][lane] != seen->partners[lane]))
+                kept[i][lane] = 0;
+            has_pair |= kept[i][lane];
+        }
+        if (!has_pair) kept[i] = NULL;
+        has_some |= has_pair;
+    }
+    return has_some;
+}
+
+/* An assumption is false if the same two invocations collide, whatever is made up or aimed at. */
+static void test_assumptions(attempt *a, cfg_inputs first) {
+    uint16_t **kept = NEW_ZEROS(&a->arena, uint16_t *, ROW_COUNT(site, a->p.sites));
+    const uint32_t sizes[] = {a->size / 2 + 7, first.usual, SMALL, 4 * a->size + 1};
+    bool was_searching = a->is_searching, is_false = kept && keep_collisions(a, kept, true);
+    cfg_inputs other = first;
+    for (uint32_t i = 0; i < 2 * 4 && is_false; i++) {
+        a->is_searching |= i == 4;
+        other.usual = sizes[i % 4], other.data = (CFG_DISTINCT_DATA + i) % 4, other.seed = 2 + i;
+        make_run(a, other);
+        is_false = keep_collisions(a, kept, false);
+    }
+    for (uint32_t i = a->next_goal; is_false && i < ROW_COUNT(goal, a->goals); i++) {
+        make_run(a, ROWS(goal, a->goals)[i].inputs);
+        is_false = keep_collisions(a, kept, false) && a->runs.k.run < MOST_RUNS;
+    }
+    a->is_searching = was_searching;
+    for (uint32_t i = 0; is_false && i < ROW_COUNT(site, a->p.sites); i++)
+        a->runs.seen[i].always_collides |= kept[i] != NULL;
+    if (is_false) make_run(a, first);
 }
 
 static void forget_aims(attempt *a) {
@@ -154,17 +180,21 @@ static void forget_aims(attempt *a) {
     a->goals.count = a->next_goal = 0;
 }
 
-/* Two accesses may each need their own inputs. So the aims start afresh from a run that reached
- * one. */
+/* Two accesses may each need their own inputs, and one may need several. So the aims start afresh
+   from a run that reached one; or, if none did, from the first few that were aimed. */
 static void revisit(attempt *a, word_offset at) {
     const program *p = &a->p;
-    uint32_t run = 0;
+    uint32_t reaching = 0, count = 0, end = ROW_COUNT(cfg_inputs, a->tried);
     for (uint32_t i = 0; i < ROW_COUNT(site, p->sites); i++)
-        if (site_at(p, i)->at == at) run = most(run, a->runs.seen[i].run);
-    if (!run || !may_go_on(a)) return;
-    forget_aims(a);
-    make_run(a, ROWS(cfg_inputs, a->tried)[run - 1]);
-    pursue_goals(a, MOST_RUNS / 8);
+        if (site_at(p, i)->at == at) reaching = most(reaching, a->runs.seen[i].run);
+    for (uint32_t run = 1; run <= end && count < MOST_REVISITED && may_go_on(a); run++) {
+        cfg_inputs inputs = ROWS(cfg_inputs, a->tried)[run - 1];
+        if (reaching ? run != reaching : !inputs.choice_count) continue;
+        forget_aims(a);
+        make_run(a, inputs);
+        pursue_goals(a, MOST_RUNS / 8);
+        count++;
+    }
 }
 
 static void vary_inputs(attempt *a, cfg_inputs first, bool was_cut) {
@@ -212,16 +242,18 @@ void cfg_search_runs(attempt *a) {
              usual = sizes & USUAL_SUBGROUP ? USUAL_SUBGROUP : lowest_bit(sizes);
     cfg_inputs first = {
         .usual = 2 * a->size, .data = CFG_MIXED_DATA, .seed = 1, .subgroup_size = usual};
+    bool was_cut = false;
     /* With nothing to find, the runs only test an assumption, which the first iterations do. */
     a->is_searching = has_more_to_find(a);
     limit_runs(a, a->is_searching ? USUAL_RUN : SHORT_RUN);
     for (uint32_t size = usual; size; size = lowest_bit(sizes &= ~size)) {
-        cfg_inputs large = first,
-                   odd = {.usual = a->size / 2 + 7, .data = CFG_MIXED_DATA, .seed = 2};
-        large.subgroup_size = odd.subgroup_size = size;
-        if (size == usual || a->p.request->purpose || may_go_on(a)) test_indexes(a, large, odd);
+        cfg_inputs own = first;
+        own.subgroup_size = size;
+        if (size != usual && !a->p.request->purpose && !may_go_on(a)) break;
+        make_run(a, own);
+        was_cut |= a->runs.k.steps > a->runs.k.step_limit;
+        test_assumptions(a, own);
     }
-    bool was_cut = a->runs.k.steps > a->runs.k.step_limit;
     if (a->depends_on_inputs || a->p.ir->has_atomic || a->runs.k.guessed_test)
         vary_inputs(a, first, was_cut);
     a->is_searching = false;

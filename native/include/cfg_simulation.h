@@ -123,7 +123,7 @@ typedef struct {
     cfg_access read;
     cfg_inputs inputs;
     spv_id variable;
-    uint32_t byte;
+    uint32_t byte, is_written_later, unused;
 } cfg_unwritten_read;
 
 /* An instruction that needs all invocations of a cfg_scope; or, if `operand` is not 0, one value of

@@ -87,13 +87,12 @@ static void lower_extended(builder *b, word_offset at) {
 }
 
 static bool has_index_past_default(const builder *b, word_offset at) {
-    const cfg_module *m = b->m;
-    if (opcode_at(m, at) == OpCompositeExtract)
-        return cfg_first_leaf_at(b->globals, type_of(m, extract_composite(m, at)), at,
-                                 FIRST_EXTRACTED_INDEX) == LARGEST_TYPE &&
-               has_parts(b, extract_composite(m, at));
-    return opcode_at(m, at) == OpCompositeInsert && has_parts(b, result_id(m, at)) &&
-           cfg_first_leaf_at(b->globals, result_type(m, at), at, FIRST_INSERTED_INDEX) ==
+    bool is_extract = opcode_at(b->m, at) == OpCompositeExtract;
+    if (!is_extract && opcode_at(b->m, at) != OpCompositeInsert) return false;
+    spv_id type = is_extract ? type_of(b->m, extract_composite(b->m, at)) : result_type(b->m, at);
+    return layout_of(b->globals, type)->count &&
+           cfg_first_leaf_at(b->globals, type, at,
+                             is_extract ? FIRST_EXTRACTED_INDEX : FIRST_INSERTED_INDEX) ==
                LARGEST_TYPE;
 }
 

@@ -5,6 +5,11 @@
 /* A kernel's host says how much local memory an argument has. This much is assumed. */
 enum { LOCAL_ARGUMENT_BYTES = 32768, LONGEST_DERIVATION = 256, LARGEST_MATRIX = 1024 };
 
+enum {
+    ANY_MEMORY_ORDER = MemorySemanticsAcquire | MemorySemanticsRelease |
+    MemorySemanticsAcquireRelease | MemorySemanticsSequentiallyConsistent
+};
+
 static bool is_shared(uint32_t storage) {
     return storage == StorageClassWorkgroup || storage == StorageClassTaskPayloadWorkgroupEXT;
 }
@@ -168,6 +173,21 @@ uint32_t cfg_orders_of_atomic(const program *p, ir_value n) {
     return orders_of(p, operand_of(p->ir, n, 1), operand_of(p->ir, n, 2), true);
 }
 
+/* Whether a fence is followed at once by a barrier that waits for all. */
+static bool leads_to_barrier(const program *p, ir_value n) {
+    const cfg_ir *ir = p->ir;
+    for (ir_value end = least(ir->blocks[ir->nodes[n].block].end_node, n + LONGEST_DERIVATION);
+         n < end; n++) {
+        const ir_node *node = &ir->nodes[n];
+        if (node->kind == IR_OPAQUE && node->code == OpControlBarrier)
+            return scope_of(p, operand_of(ir, n, 0)) == ScopeWorkgroup;
+        if (node->kind == IR_LOAD || node->kind == IR_STORE ||
+            (node->kind == IR_OPAQUE && node->code != OpMemoryBarrier))
+            break;
+    }
+    return false;
+}
+
 static void add_barrier(program *p, ir_value n) {
     const cfg_ir *ir = p->ir;
     uint32_t code = ir->nodes[n].code, first = code != OpMemoryBarrier, waits = 0;
@@ -179,11 +199,10 @@ static void add_barrier(program *p, ir_value n) {
                 : code == OpControlBarrierWaitEXT
                     ? WAITS_FOR_WORKGROUP
                     : WAITS_FOR_SUBGROUP | ARRIVES | WAITS_FOR_WORKGROUP;
-    /* Those compilers also wrote a fence and then a bare barrier, with no fence after it. */
-    if (!p->has_vulkan_model && code == OpControlBarrier && waits)
-        waits |= scope == ScopeWorkgroup ? ACQUIRES_FROM_SUBGROUP | ACQUIRES_FROM_WORKGROUP
-                                         : ACQUIRES_FROM_SUBGROUP;
+    uint32_t order = constant_of(p, operand_of(ir, n, first + 1)).bits & ANY_MEMORY_ORDER;
+    p->has_one_sided_order |= order == MemorySemanticsAcquire || order == MemorySemanticsRelease;
     row.orders |= waits;
+    p->has_lone_fence |= !leads_to_barrier(p, n);
     uint32_t semantics = (uint32_t)constant_of(p, operand_of(ir, n, first + 1)).bits;
     if (row.orders & RELEASES_TO_SUBGROUP)
         p->lacks_availability |= !(semantics & MemorySemanticsMakeAvailable);
@@ -193,6 +212,16 @@ static void add_barrier(program *p, ir_value n) {
     p->has_subgroup_scope |= row.orders & SUBGROUP_BARRIER && (row.orders & WAITS_FOR_SUBGROUP) &&
                              (scope == ScopeSubgroup || !(row.orders & RELEASES_TO_WORKGROUP));
     APPEND(p->arena, &p->barriers, row);
+}
+
+/* Those compilers also wrote a fence and then a bare barrier, with no fence after it. */
+static void let_barriers_acquire(program *p) {
+    for (uint32_t i = 0; i < ROW_COUNT(barrier, p->barriers); i++) {
+        uint32_t *orders = &ROWS(barrier, p->barriers)[i].orders;
+        if (*orders & WAITS_FOR_SUBGROUP)
+            *orders |= ACQUIRES_FROM_SUBGROUP |
+                       (*orders & WAITS_FOR_WORKGROUP ? ACQUIRES_FROM_WORKGROUP : 0);
+    }
 }
 
 /* Accesses */
@@ -272,7 +301,10 @@ static void add_atomic(program *p, ir_value n) {
     const cfg_module *m = p->m;
     word_offset at = p->ir->nodes[n].at;
     uint32_t code = opcode_at(m, at);
+    scalar semantics = constant_of(p, operand_of(p->ir, n, 2));
     p->has_ordering_atomic |= cfg_orders_of_atomic(p, n) != 0;
+    p->has_lone_fence |= !semantics.is_known || semantics.bits & ANY_MEMORY_ORDER;
+    p->has_any_atomic = true;
     if (!may_be_shared(
             storage_of(m, code == OpAtomicStore ? store_pointer(m, at) : load_pointer(m, at))))
         return;
@@ -371,6 +403,8 @@ static void divide_into_cells(program *p) {
     for (uint32_t i = 0; i < ROW_COUNT(object, p->objects) && !p->is_too_large; i++) {
         object *each = object_at(p, i);
         if (each->kind != SHARED || !each->kinds) continue;
+        p->rests_on_defaults |=
+            layout_of(&p->globals, held_type(p->m, each->id))->has_default_length;
         each->shift = trailing_zeros(each->units | LARGEST_TYPE);
         each->first_cell = p->cell_count;
         each->cell_count = (most(each->size, 1) - 1) / (1u << each->shift) + 1;
@@ -408,6 +442,7 @@ bool cfg_list_accesses(program *p) {
             each->is_unrecorded |= p->request->unrecorded[k] == each->at;
     }
     p->has_partial_order |= p->has_ordering_atomic;
+    if (!p->has_vulkan_model && !p->has_one_sided_order) let_barriers_acquire(p);
     divide_into_cells(p);
     return !p->is_too_large && !p->arena->has_failed;
 }

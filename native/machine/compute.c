@@ -85,10 +85,12 @@ static void compute_truths(machine *k, uint32_t code, value *out, value *a, valu
     }
     out->width = 1;
     out->is_known = is_known;
-    out->lone = code != OpLogicalAnd      ? 0
-                : !a->is_known && a->lone ? a->lone
-                : !b->is_known            ? b->lone
-                                          : 0;
+    const value *single =
+        !a->is_known && a->lone && (code == OpLogicalNot || a->lone_truth != deciding) ? a : b;
+    out->lone = !single->is_known && (code == OpLogicalNot || single->lone_truth != deciding)
+                    ? single->lone
+                    : 0;
+    out->lone_truth = single->lone_truth != (code == OpLogicalNot);
     out->spread =
         (uint8_t)(is_one_unknown ? wider(own_spread(a), own_spread(b))
                                  : wider(cfg_spread_of(k, a, mask), cfg_spread_of(k, b, mask)));
@@ -202,14 +204,14 @@ void cfg_run_compute(machine *k, const step *it) {
                 c == b || c->width != o.width ? operands[1] : cfg_range_of_value(k, c, mask);
             members = cfg_range_apply(o, operands);
         }
-        /* Which invocation has an id that equals an input is a matter of data, too. */
+        /* At most one invocation has an id that equals an input. */
         const value *id = a->is_varying ? a : b;
         bool picks_one = (o.code == OpIEqual || o.code == OpINotEqual) && how == BY_ID &&
                          a->is_varying != b->is_varying && own_spread(a) == BY_WORKGROUP &&
                          own_spread(b) == BY_WORKGROUP && o.width > 1 && is_rising(k, id);
         spend_on_lanes(k, a->is_varying + b->is_varying);
-        cfg_set_unknown(out, members, picks_one ? BY_DATA : how);
-        if (picks_one && o.code == OpIEqual) out->lone = ++k->time;
+        cfg_set_unknown(out, members, how);
+        if (picks_one) out->lone = ++k->time, out->lone_truth = o.code == OpIEqual;
     }
 }
 

@@ -51,10 +51,21 @@ void cfg_clear_flow(machine *k, flow *f) {
     FOR_WORDS(i, k) f->mask[i] = 0;
 }
 
-static void leave_loop(machine *k, position header, const flow *going) {
+static void spread_at_least(value *v, spread how) {
+    if (v->is_known || how == BY_WORKGROUP) return;
+    v->spread = (uint8_t)wider((spread)v->spread, how);
+    v->lone = 0;
+}
+
+/* An iteration of a widened loop stands for many, and invocations may leave in different ones. */
+static void leave_loop(machine *k, position header, const edge *taken, const flow *going) {
     const program *p = k->p;
     loop_state *loop = &k->loops[header];
     flow bare = *going;
+    spread least_spread = loop->is_widened ? (spread)going->doubt : BY_WORKGROUP;
+    loop->was_left = true;
+    for (uint32_t i = 0; i < taken->move_count; i++)
+        spread_at_least(&k->registers[p->moves.items[taken->first_move + 2 * i]], least_spread);
     if (!block_in(p, header)->first_live_out) return;
     spread choice =
         has_any(k, loop->exited.mask) ? cfg_choice_between(k, &loop->exited, going) : BY_WORKGROUP;
@@ -65,6 +76,7 @@ static void leave_loop(machine *k, position header, const flow *going) {
         if (!dominates(p->ir, row.block, block_in(p, k->at)->block)) continue;
         cfg_merge_value(k, &k->registers[row.gathered], defined, &k->registers[row.value],
                         going->mask, choice);
+        spread_at_least(&k->registers[row.gathered], least_spread);
         FOR_WORDS(w, k) defined[w] |= going->mask[w];
         k->steps++;
     }
@@ -106,7 +118,7 @@ void cfg_take_edge(machine *k, const edge *taken, flow *going) {
     for (position header = block_in(p, k->at)->loop;
          header != NONE && (taken->target < header || taken->target > block_in(p, header)->repeat);
          header = block_in(p, header)->outer, k->steps++)
-        leave_loop(k, header, going);
+        leave_loop(k, header, taken, going);
     if (p->is_for_runs) trace(k, taken, going->mask);
     cfg_absorb(k, there, going);
     add_lane(k->is_waiting, taken->target);

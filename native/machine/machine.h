@@ -35,8 +35,8 @@ typedef struct {
     uint8_t width, spread;
     uint8_t origin;    /* in a run: cfg_origin bits */
     ir_value producer; /* in a run: the node that computed it, phis aside */
-    uint32_t
-        lone; /* of a truth that holds for at most one invocation: a name for that one; else 0 */
+    bool lone_truth;
+    uint32_t lone; /* if at most one invocation has that truth: a name for that one; else 0 */
     uint64_t step; /* of an address: its members lie this far apart; or 0 */
     range unknown;
 } value;
@@ -61,6 +61,7 @@ typedef struct {
     uint64_t signatures[LONGEST_PERIOD + 1]; /* of the accesses in the latest iterations */
     uint64_t outer_signature;                /* of the iteration of the loop around it */
     uint32_t iteration, period, next_widening, entry_step;
+    bool was_left;         /* by some flow, in this period */
     bool had_unknown_exit; /* at any time in this pass */
     bool has_unknown_exit, is_widened, is_repeating;
     uint8_t entry_doubt;
@@ -120,6 +121,7 @@ struct machine {
     bool is_precise; /* it uses the analysis of values, and keeps all exclusive arms apart */
     const supposition *suppositions;
     uint32_t supposition_count;
+    bool has_cut_short;  /* it has widened a loop whose end it could have worked out */
     bool cannot_suppose; /* such a loop may not end for all invocations at once */
     uint64_t signature;
     word_offset overrun;

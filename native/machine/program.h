@@ -1,6 +1,7 @@
 /* The part of an entry point that the machine runs, as a list of steps on registers. Each file uses
    only those above it:
 
+     loops.c      the blocks that run once for each iteration
      accesses.c   the variables, the accesses to workgroup memory, and the barriers
      slice.c      which nodes and branches decide whether those run, and at which address
      steps.c      from nodes to steps
@@ -175,6 +176,7 @@ typedef struct {
     cfg_arena *arena;
     const cfg_simulation_request *request;
     cfg_values *values;
+    const cfg_tree_node *loops; /* see loops.c */
     cfg_globals globals;
     bool is_too_large;
 
@@ -183,11 +185,14 @@ typedef struct {
     uint32_t cell_count;    /* of all shared objects */
     bool has_partial_order; /* some fence, atomic or barrier orders less than a full barrier does */
     bool has_vulkan_model, lacks_availability, lacks_visibility; /* the last two: in some barrier */
+    bool has_any_atomic,
+        has_lone_fence; /* the latter releases or acquires, and waits for no one else */
+    bool has_one_sided_order, reads_subgroup_size;
     bool has_ordering_atomic, has_subgroup_scope, rests_on_defaults;
 
     bool is_for_runs; /* then memory and floats are computed too */
     uint8_t *node_marks, *block_marks;
-    cfg_list work, stores;
+    cfg_list work, stores, queries;
     const cfg_tree_node *post_dominators;
     cfg_frontiers deciders; /* by block: the branches that it is control dependent on */
     uint64_t slice_steps;
@@ -196,6 +201,9 @@ typedef struct {
     uint32_t register_count, setup_count; /* so many steps come first, and set constants */
     cfg_list steps, blocks, edges, cases, moves, phis, live_outs;
 } program;
+
+/* loops.c. NULL without memory. */
+const cfg_tree_node *cfg_find_loop_constructs(const cfg_values *v);
 
 /* accesses.c */
 bool cfg_list_accesses(program *p);
@@ -235,6 +243,14 @@ static inline scheduled_block *block_in(const program *p, position at) {
     return &ROWS(scheduled_block, p->blocks)[at];
 }
 
+static inline ir_label loop_around(const program *p, ir_label b) {
+    return p->values->loop_kinds[b] ? b : p->loops[b].parent;
+}
+
+static inline bool is_inside(const program *p, ir_label b, ir_label header) {
+    return is_ancestor(p->loops, header, b);
+}
+
 static inline uint64_t address_of(const cfg_module *m, spv_id id) {
     return (uint64_t)id_row(m, id) << OFFSET_BITS | ZERO_OFFSET;
 }
@@ -252,6 +268,11 @@ static inline int64_t offset_in(uint64_t address) {
 static inline uint32_t object_behind(const program *p, uint64_t address) {
     uint64_t row = (address & ~OUT_OF_BOUNDS) >> OFFSET_BITS;
     return row < p->m->own->definition_count ? p->object_of[row] - 1 : NONE;
+}
+
+/* Then a word may change between the loads of two invocations, and no race need say so. */
+static inline bool can_hand_over(const program *p) {
+    return p->has_any_atomic && p->has_lone_fence;
 }
 
 static inline bool is_unfit(const program *p, const site *each) {

@@ -153,9 +153,12 @@ static void note_split(machine *k, const scheduled_block *block, const uint64_t 
         k->split = last_of(k->p->ir, block->block);
 }
 
+/* Whether it is the edge after which no further iteration can follow. */
 static bool leaves(const machine *k, const edge *taken, position header) {
-    return header <= k->at && k->at < block_in(k->p, header)->repeat &&
-           (taken->target < header || taken->target > block_in(k->p, header)->repeat);
+    const program *p = k->p;
+    ir_label loop = block_in(p, header)->block, target = block_in(p, taken->target)->block;
+    return is_in_loop(p->values, block_in(p, k->at)->block, loop) &&
+           (target == NONE || !is_in_loop(p->values, target, loop));
 }
 
 /* An iteration of a widened loop stands for all that are a whole number of periods later. */
@@ -208,7 +211,7 @@ static void run_fork(machine *k, const scheduled_block *block, const value *cond
     bool are_exclusive =
         are_equal_masks(k, unsure, k->now.mask) && condition->spread == BY_WORKGROUP;
     if (is_unsure && condition->width == 1 && condition->lone && !k->now.lone)
-        arms[0].lone = condition->lone;
+        arms[!condition->lone_truth].lone = condition->lone;
     if (has_two && !are_exclusive) arms[0].left |= bit, arms[1].right |= bit;
     for (uint32_t i = 0; i < 2; i++) {
         arms[i].mask = masks + i * k->words;
@@ -310,6 +313,8 @@ static void decide_on_widening(machine *k, const scheduled_block *header, loop_s
     /* Two iterations may look alike though the barrier between them depends on their parity. */
     loop->period = k->is_precise && period == 1 ? 2 : most(period, 1);
     loop->is_widened = true;
+    loop->was_left = false;
+    k->has_cut_short |= !loop->has_unknown_exit;
     loop->next_widening =
         loop->iteration + (loop->period == 1 && !k->is_precise ? 0 : loop->period);
     for (uint32_t i = header->first_phi; i < header->end_phi; i++)
@@ -347,6 +352,11 @@ static bool widen(machine *k, const scheduled_block *header, loop_state *loop) {
     } else if (has_changed) {
         cfg_absorb(k, &k->now, &loop->invariant);
     }
+    /* Those that never leave may still race with others, so they wait at the end. */
+    position exit = ROW_COUNT(scheduled_block, k->p->blocks) - 1;
+    if (!has_changed && !loop->was_left)
+        cfg_absorb(k, &k->waiting[exit], &k->now), add_lane(k->is_waiting, exit);
+    loop->was_left = false;
     loop->next_widening = loop->iteration + loop->period;
     return has_changed;
 }
@@ -408,7 +418,7 @@ bool cfg_run_machine(machine *k, void *memory) {
     k->run++;
     k->at = k->steps = k->stored_count = k->guessed_test = k->split = k->overrun =
         k->known_inputs.count = k->visits.count = 0;
-    k->has_stopped = k->is_forced = k->cannot_suppose = false;
+    k->has_stopped = k->is_forced = k->cannot_suppose = k->has_cut_short = false;
     for (position at = 0; at < count; at++) k->loops[at].had_unknown_exit = false;
     for (uint32_t i = 0; i < k->inputs.choice_count; i++)
         k->is_forced |= k->inputs.choices[i].address >= CFG_FORCED;

@@ -21,7 +21,7 @@ static bool place_blocks(scheduler *s) {
     for (ir_label b = ir->block_count; b-- > 0;) {
         if (!p->block_marks[b]) continue;
         room[b] += 1u + is_header(s, b);
-        *(s->v->loops[b].parent == NONE ? &s->exit : &room[s->v->loops[b].parent]) += room[b];
+        *(p->loops[b].parent == NONE ? &s->exit : &room[p->loops[b].parent]) += room[b];
     }
     for (position at = 0; at <= s->exit; at++)
         APPEND(p->arena, &p->blocks,
@@ -29,7 +29,7 @@ static bool place_blocks(scheduler *s) {
     position next = 0;
     for (ir_label b = 0; b < ir->block_count && !p->arena->has_failed; b++) {
         if (!p->block_marks[b]) continue;
-        ir_label outer = s->v->loops[b].parent;
+        ir_label outer = p->loops[b].parent;
         position *place = outer == NONE ? &next : &room[outer], at = s->position_of[b] = *place;
         scheduled_block *own = block_in(p, at);
         *place += room[b];
@@ -62,8 +62,8 @@ static void note_use(scheduler *s, ir_value n, ir_label user, ir_label *gathered
         (!node->operand_count && node->kind != IR_READ_ONLY))
         return;
     ir_label loop =
-        gathered_up_to[n] ? s->v->loops[gathered_up_to[n] - 1].parent : loop_of(s->v, node->block);
-    for (; loop != NONE && !is_in_loop(s->v, user, loop); loop = s->v->loops[loop].parent) {
+        gathered_up_to[n] ? p->loops[gathered_up_to[n] - 1].parent : loop_around(p, node->block);
+    for (; loop != NONE && !is_inside(p, user, loop); loop = p->loops[loop].parent) {
         scheduled_block *header = block_in(p, s->position_of[loop]);
         live_out row = {p->register_of[n], p->register_count++, node->block,
                         header->first_live_out};
@@ -105,7 +105,7 @@ static void add_edge(scheduler *s, ir_label from, ir_label to) {
     const cfg_ir *ir = p->ir;
     edge made = {to == NONE ? s->exit : skips_to(s, to), to, p->moves.count, 0};
     ir_label target = block_in(p, made.target)->block;
-    if (target != NONE && is_header(s, target) && is_in_loop(s->v, from, target))
+    if (target != NONE && is_header(s, target) && is_inside(p, from, target))
         made.target = block_in(p, made.target)->repeat;
     for (ir_value phi = target == NONE ? 0 : ir->blocks[target].first_phi; phi;
          phi = (ir_value)ir->nodes[phi].next_phi) {
@@ -166,15 +166,15 @@ static void add_edges(scheduler *s, scheduled_block *own) {
 /* The nearest dominator in the slice and in the same loop, if all its paths lead here. */
 static position rejoined(const scheduler *s, ir_label b) {
     const program *p = s->p;
-    ir_label loop = s->v->loops[b].parent;
+    ir_label loop = p->loops[b].parent;
     /* If the loop can be left only through it, some may get here in a later iteration. */
     if (loop != NONE && is_ancestor(p->post_dominators, b, loop))
         FOR_ADJACENT(latch, p->ir->predecessors, loop)
-            if (is_in_loop(s->v, latch, loop) && !dominates(p->ir, b, latch)) return NONE;
+            if (is_inside(p, latch, loop) && !dominates(p->ir, b, latch)) return NONE;
     for (ir_label above = p->ir->dominators[b].parent;
          above != NONE && is_ancestor(p->post_dominators, b, above);
          above = p->ir->dominators[above].parent)
-        if (p->block_marks[above] && (s->v->loops[above].parent == loop || above == loop))
+        if (p->block_marks[above] && (p->loops[above].parent == loop || above == loop))
             return s->position_of[above];
     return NONE;
 }

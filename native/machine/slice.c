@@ -150,7 +150,7 @@ static void need_contents(program *p, ir_value load) {
         ir_value store = p->stores.items[i];
         bool is_other =
             own != NONE && p->stores.items[i + 1] != NONE && p->stores.items[i + 1] != own;
-        bool is_later = store > load && loop_of(p->values, block_of(p, store)) == NONE;
+        bool is_later = store > load && loop_around(p, block_of(p, store)) == NONE;
         if (!is_other && !(is_later && (own == NONE || object_at(p, own)->kind == BUFFER)))
             need(p, store, IS_NEEDED);
     }
@@ -256,7 +256,7 @@ bool cfg_slice(program *p) {
             need_operands(p, p->work.items[--p->work.count], &blocks);
             continue;
         }
-        ir_label b = blocks.items[--blocks.count], outer = p->values->loops[b].parent;
+        ir_label b = blocks.items[--blocks.count], outer = p->loops[b].parent;
         if (outer != NONE) need_block(p, outer, &blocks);
         p->is_too_large |= p->values->loop_kinds[b] == CFG_IRREDUCIBLE;
         FOR_FRONTIER(i, &p->deciders, b) {

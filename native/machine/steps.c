@@ -203,6 +203,7 @@ static register_index built_in(program *p, uint32_t which, uint32_t component, u
     p->has_subgroup_scope |=
         which >= BuiltInSubgroupSize && which <= BuiltInSubgroupLocalInvocationId;
     p->has_subgroup_scope |= which >= BuiltInSubgroupEqMask && which <= BuiltInSubgroupLtMask;
+    p->reads_subgroup_size |= which >= BuiltInSubgroupSize && which <= BuiltInNumEnqueuedSubgroups;
     return emit(p, (step){which, BUILT_IN, .operation = on(0, width), .count = component});
 }
 
@@ -245,6 +246,7 @@ static register_index lower_load(program *p, ir_value n) {
                     storage_of(m, load_pointer(m, node->at)) != StorageClassPhysicalStorageBuffer;
     made.is_volatile |= opcode_at(m, node->at) == OpLoad &&
                         word_at(m, node->at, LOAD_POINTER + 1) & MemoryAccessVolatile;
+    made.is_volatile |= node->kind == IR_LOAD && can_hand_over(p);
     if (node->kind == IR_LOAD && (made.count = cfg_table_behind(p, n))) made.kind = LOOK_UP;
     return emit(p, made);
 }
@@ -429,6 +431,22 @@ static register_index lower_group(program *p, ir_value n) {
     }
 }
 
+/* Two queries of one resource's size get one answer. */
+static ir_value first_query_like(program *p, ir_value n) {
+    enum { MOST_QUERIES = 256 };
+    const cfg_ir *ir = p->ir;
+    const ir_value *numbers = p->values->numbers;
+    for (uint32_t i = 0; i < p->queries.count; i++) {
+        ir_value other = p->queries.items[i];
+        bool is_alike = ir->nodes[other].code == ir->nodes[n].code;
+        FOR_INPUTS(operand, k, ir, n)
+            is_alike &= numbers[operand] == numbers[operand_of(ir, other, k)];
+        if (is_alike) return other;
+    }
+    if (p->queries.count < MOST_QUERIES) push(p->arena, &p->queries, n);
+    return n;
+}
+
 static register_index lower_opaque(program *p, ir_value n) {
     const ir_node *node = &p->ir->nodes[n];
     uint32_t code = node->code, role = form_of(code).role;
@@ -436,7 +454,7 @@ static register_index lower_opaque(program *p, ir_value n) {
     if (is_atomic(code) && p->is_for_runs) return lower_atomic(p, n);
     if (code == OpArrayLength || (code >= OpImageQuerySizeLod && code <= OpImageQuerySize)) {
         /* Such a size is an input that all read alike, unless they name different resources. */
-        spv_id root = result_id(p->m, node->at);
+        spv_id root = result_id(p->m, p->ir->nodes[first_query_like(p, n)].at);
         step made = {4u * node->leaf, LOAD, .operation = on(0, bits_in(p, n)),
                      .a = number(p, address_of(p->m, root), 64)};
         made.is_volatile = p->m->own->chooses_descriptors || code == OpImageQuerySizeLod;

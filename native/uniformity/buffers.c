@@ -70,9 +70,19 @@ static bool is_same_in_all_workgroups(const analysis *u, spv_id pointer) {
     return true;
 }
 
+static bool reads_volatile_texel(const analysis *u, word_offset at) {
+    enum { READ_OPERANDS = 5, VOLATILE_TEXEL = 0x800 };
+    const cfg_module *m = u->m;
+    word_offset image = offset_of(m, first_operand(m, at));
+    spv_id variable =
+        opcode_at(m, image) == OpLoad ? cfg_place_in_buffer(m, load_pointer(m, image)).root : 0;
+    return word_at(m, at, READ_OPERANDS) & VOLATILE_TEXEL || marks_of(u, variable) & IS_VOLATILE;
+}
+
 bool cfg_may_change_between_reads(analysis *u, uint32_t read) {
     const cfg_module *m = u->m;
     uint32_t opcode = opcode_at(m, read);
+    if (opcode == OpImageRead || opcode == OpImageSparseRead) return reads_volatile_texel(u, read);
     if (opcode != OpLoad && opcode != OpCopyMemory) return false;
     uint32_t position = opcode == OpLoad ? LOAD_POINTER : COPY_SOURCE;
     spv_id pointer = m->words[read + position];

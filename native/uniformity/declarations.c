@@ -45,7 +45,6 @@ static uint32_t mark_for(uint32_t decoration) {
     case DecorationUniformId: return IS_SUBGROUP_UNIFORM;
     case DecorationBlock: return IS_BLOCK;
     case DecorationBufferBlock: return IS_BLOCK | IS_BUFFER_BLOCK;
-    case DecorationAliased: return IS_ALIASED;
     case DecorationVolatile: return IS_VOLATILE;
     case DecorationBuiltIn: return IS_BUILT_IN;
     default: return 0;

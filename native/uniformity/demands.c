@@ -121,6 +121,7 @@ static void demand_value(site s, enum cfg_demand kind, spv_id operand, uint32_t 
 /* A tessellation control shader's workgroup is its patch. */
 static uint32_t scope_named(site s, spv_id id) {
     uint32_t opcode = opcode_of(s.m, id), scope = constant_value(s.m, offset_of(s.m, id));
+    if (!s.u->is_shader && opcode != OpConstant) return CFG_GROUP; /* it may be any */
     if ((opcode != OpConstant && opcode != OpSpecConstant) || scope == ScopeInvocation) return 0;
     if (scope == ScopeSubgroup || scope == ScopeShaderCallKHR) return CFG_SUBGROUP;
     return s.u->stage.model == ExecutionModelTessellationControl ? CFG_PRIMITIVE : CFG_GROUP;

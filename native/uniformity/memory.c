@@ -10,6 +10,8 @@
 
 enum { ESCAPED = 0, LONGEST_INPUT_CHAIN = 8 }; /* the root of the pool that they share */
 
+enum { MOST_ROUNDS = 6, MOST_COMPARED = 64 };
+
 typedef struct {
     place place;
     uint64_t written; /* for a root: the leaves that any function may write */
@@ -35,8 +37,11 @@ typedef struct {
 struct cfg_memory {
     uint32_t *row_of; /* by definition: a pointer's row, or 0 */
     cfg_list pointers, writes, links, slots, escaped, pending;
-    cfg_ssa ssa;      /* a position there is the offset of a write */
-    cfg_list slot_of; /* by SSA definition */
+    cfg_list
+        passed; /* for each pointer that a parameter gets: the call, the parameter and the root */
+    bool *may_alias, do_all_alias; /* the first by definition, for parameters */
+    cfg_ssa ssa;                   /* a position there is the offset of a write */
+    cfg_list slot_of;              /* by SSA definition */
 };
 
 static pointer_row *row_of(const analysis *u, spv_id pointer) {
@@ -84,6 +89,11 @@ static void escape(analysis *u, spv_id pointer) {
     row_of(u, root)->has_escaped = true;
 }
 
+/* For an access that may run past what its pointer points to, as a kernel's vstore2 does. */
+static void escape_if_part(analysis *u, spv_id pointer) {
+    if (is_known(u, pointer) && opcode_of(u->m, pointer) != OpVariable) escape(u, pointer);
+}
+
 static void derive_pointer(analysis *u, word_offset at) {
     const uint32_t *words = &u->m->words[at], opcode = opcode_at(u->m, at);
     if (!is_known(u, words[CHAIN_BASE]) || !pointee_of(u->m, words[RESULT_ID])) return;
@@ -128,6 +138,11 @@ static void pass_pointers(analysis *u, word_offset call, block_index block, uint
         spv_id parameter = result_id(m, at), argument = argument_for(u, parameter, call);
         if (opcode_at(m, at) != OpFunctionParameter || !argument || !may_be_own(u, argument))
             continue;
+        if (cfg_reserve(m->arena, &u->memory->passed, 3)) {
+            push(m->arena, &u->memory->passed, call);
+            push(m->arena, &u->memory->passed, parameter);
+            push(m->arena, &u->memory->passed, row_of(u, argument)->place.root);
+        }
         if (!is_known(u, parameter) || row_of(u, parameter)->has_escaped) escape(u, argument);
         else
             add_write(u, (write_row){0, call, block, argument, parameter, 0, 0},
@@ -153,6 +168,7 @@ static void note_operand(analysis *u, word_offset at, spv_id pointer, block_inde
         (opcode == OpExtInst && opcode_of(m, m->words[at + RESULT_TYPE]) == OpTypeVoid &&
          cfg_is_debug_info(m, m->words[at + EXTENDED_SET])))
         return;
+    if (opcode == OpExtInst && !u->is_shader) escape_if_part(u, pointer);
     if (keeps_address(m, at)) escape(u, pointer);
     else add_write(u, (write_row){0, at, block, pointer, 0, 0, 0}, all_leaves_at(u, pointer));
 }
@@ -180,6 +196,8 @@ static void visit(analysis *u, word_offset at, block_index b) {
         if (is_known(u, m->words[at + STORE_OBJECT])) escape(u, m->words[at + STORE_OBJECT]);
     } else if (opcode == OpCopyMemory || opcode == OpCopyMemorySized) {
         find_store(u, at, b);
+        if (opcode == OpCopyMemorySized)
+            escape_if_part(u, store_pointer(m, at)), escape_if_part(u, copy_source(m, at));
     } else if (opcode == OpFunctionCall && callee_of(m, at) != NONE) {
         pass_pointers(u, at, b, callee_of(m, at));
     } else if (opcode != OpPhi || keeps_address(m, at)) {
@@ -196,23 +214,15 @@ static bool is_inert(uint32_t opcode) {
            (opcode >= OpConvertFToU && opcode <= OpQuantizeToF16) || opcode == OpCompositeExtract;
 }
 
-/* In a shader only those that are decorated so may alias. In a kernel any two may. */
-static void find_parameters(analysis *u, const cfg_function *f) {
-    const cfg_module *m = u->m;
-    spv_id earlier = 0;
-    for (word_offset at = f->start; at < m->blocks[f->first_block].start; at += length_at(m, at)) {
-        spv_id id = opcode_at(m, at) == OpFunctionParameter ? result_id(m, at) : 0;
-        if (id) find_root(u, id);
-        if (!id || !is_known(u, id)) continue;
-        if (marks_of(u, id) & IS_ALIASED || (earlier && !u->is_shader)) escape(u, id);
-        if (earlier && !u->is_shader) escape(u, earlier);
-        earlier = id;
-    }
-}
-
 static void find_pointers_and_writes(analysis *u, const cfg_function *f) {
     const cfg_module *m = u->m;
-    find_parameters(u, f);
+    for (word_offset at = f->start; at < m->blocks[f->first_block].start; at += length_at(m, at)) {
+        spv_id id = result_id(m, at);
+        if (opcode_at(m, at) != OpFunctionParameter) continue;
+        find_root(u, id);
+        if (is_known(u, id) && (u->memory->do_all_alias || u->memory->may_alias[id_row(m, id)]))
+            escape(u, id);
+    }
     for (block_index b = f->first_block; b < f->first_block + f->block_count; b++) {
         uint32_t end = can_run(u, b) ? m->blocks[b].end : 0;
         for (word_offset at = m->blocks[b].start; at < end; at += length_at(m, at))
@@ -220,18 +230,43 @@ static void find_pointers_and_writes(analysis *u, const cfg_function *f) {
     }
 }
 
+/* Marks each parameter whose variable its function can also reach in another way. Returns whether
+   there are new ones. */
+static bool find_aliases(analysis *u) {
+    const cfg_list *passed = &u->memory->passed;
+    bool has_new = false;
+    for (uint32_t i = 0; i < passed->count; i += 3) {
+        spv_id call = passed->items[i], parameter = passed->items[i + 1],
+               root = passed->items[i + 2];
+        bool aliases = row_of(u, root)->has_escaped || is_global(u->m, root);
+        for (uint32_t k = i, seen = 0; k && passed->items[k -= 3] == call && !aliases; seen++)
+            aliases = passed->items[k + 2] == root || seen == MOST_COMPARED;
+        if (aliases && !row_of(u, parameter)->has_escaped)
+            has_new = u->memory->may_alias[id_row(u->m, parameter)] = true;
+    }
+    return has_new;
+}
+
+/* Callees come first, so what their callers show takes another round. */
 static bool prepare_memory(analysis *u) {
     cfg_module *m = u->m;
     if (u->memory || m->arena->has_failed) return !m->arena->has_failed;
-    if (!(u->memory = NEW_ZEROS(m->arena, cfg_memory, 1))) return false;
-    u->memory->row_of = NEW_ZEROS(m->arena, uint32_t, m->own->definition_count);
+    cfg_memory *memory = u->memory = NEW_ZEROS(m->arena, cfg_memory, 1);
+    if (!memory) return false;
+    memory->row_of = NEW(m->arena, uint32_t, m->own->definition_count);
+    memory->may_alias = NEW_ZEROS(m->arena, bool, m->own->definition_count);
     pointer_row unknown = {{1, ESCAPED, 0, true, true}, 0, NONE, true};
-    if (m->arena->has_failed || APPEND(m->arena, &u->memory->pointers, unknown) == NONE)
-        return false;
-    for (uint32_t i = 0; i < u->declared->globals.count; i++)
-        find_root(u, u->declared->globals.items[i]);
-    for (uint32_t i = 0; i < u->order_count; i++)
-        find_pointers_and_writes(u, &m->functions[u->order[i]]);
+    for (uint32_t round = 0; !m->arena->has_failed && (!round || find_aliases(u)); round++) {
+        memory->do_all_alias = round == MOST_ROUNDS;
+        memory->pointers.count = memory->writes.count = memory->escaped.count =
+            memory->passed.count = 0;
+        memset(memory->row_of, 0, m->own->definition_count * sizeof *memory->row_of);
+        if (APPEND(m->arena, &memory->pointers, unknown) == NONE) return false;
+        for (uint32_t i = 0; i < u->declared->globals.count; i++)
+            find_root(u, u->declared->globals.items[i]);
+        for (uint32_t i = 0; i < u->order_count; i++)
+            find_pointers_and_writes(u, &m->functions[u->order[i]]);
+    }
     return !m->arena->has_failed;
 }
 

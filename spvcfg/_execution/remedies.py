@@ -1,12 +1,14 @@
 """Where a barrier removes a race, and what hides one. Each answer is a proof by the pass."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
+from spvcfg._binary import op
 from spvcfg._execution.barrier_places import all_places, places_after, places_ahead_of
 from spvcfg._execution.simulation import AddedBarrier, Pair, Race, Simulation
 from spvcfg._module.code import Instruction
+from spvcfg._module.module import Module
 from spvcfg._native import lib
 
 _MOST_PLACES, _MOST_PAIRS = 256, 8
@@ -18,6 +20,7 @@ class Remedy(NamedTuple):
     spans_workgroup: bool = True  # all invocations get there
     subgroup_sizes: Sequence[int] = ()  # with these, a subgroup barrier there is enough
     tried_all: bool = False  # then no place is proved to
+    stores_collide: bool = False  # one of the two accesses races with itself
 
     @property
     def added(self) -> list[AddedBarrier]:
@@ -32,7 +35,9 @@ def _proof(simulation: Simulation, pair: Pair, **changes: Any) -> Simulation | N
     return made if is_whole and not remains and not made.raw.added_barrier_diverges else None
 
 
-def _usual_place(simulation: Simulation, race: Race, works: Any) -> Instruction | None:
+def _usual_place(
+    simulation: Simulation, race: Race, works: Callable[[Instruction], object]
+) -> Instruction | None:
     """A weak barrier between the accesses; else the outermost place ahead of the second."""
     module, found = simulation.module, None
     first, second = (Instruction(module.code, each.at) for each in (race.first, race.second))
@@ -46,6 +51,20 @@ def _usual_place(simulation: Simulation, race: Race, works: Any) -> Instruction 
     return found or next(filter(works, places_after(module, first)), None)
 
 
+def _is_update(module: Module, race: Race) -> bool:
+    """As in `count += 1`, whose stores are equal only because an update is lost."""
+    load, store = (Instruction(module.code, at) for at in (min(race.pair), max(race.pair)))
+    value = module.code.definition(store.words[2]) if store.opcode == op.Store else None
+    return bool(value and load.opcode == op.Load and load.result in (use.id for use in value.uses))
+
+
+def _is_one_execution(simulation: Simulation, race: Race) -> bool:
+    """Then not even a barrier just ahead of the store helps, were it allowed there."""
+    request = {"pair": race.pair, "added_barriers": [AddedBarrier(race.first.at)]}
+    made = simulation.varied(purpose=lib.CFG_FIND_RACES | lib.CFG_ONLY_PASS, **request)
+    return any(each.pair == race.pair for each in made.conflicts)
+
+
 def remedy_for(simulation: Simulation, race: Race, added: Sequence[AddedBarrier]) -> Remedy:
     """`added` are the barriers that other races of this entry point need."""
     module = simulation.module
@@ -54,6 +73,10 @@ def remedy_for(simulation: Simulation, race: Race, added: Sequence[AddedBarrier]
         barriers = [*added, AddedBarrier(place.offset, is_of_subgroup)]
         return _proof(simulation, race.pair, added_barriers=barriers)
 
+    own = (each for each in simulation.races if len(each.pair) == 1 and each.pair <= race.pair)
+    harmful = (each for each in own if not each.is_same_value or _is_update(module, race))
+    if any(_is_one_execution(simulation, each) for each in harmful):
+        return Remedy(stores_collide=True)
     size = race.inputs.subgroup_size
     is_in_subgroup = race.first.invocation // size == race.second.invocation // size
     place, others = _usual_place(simulation, race, proof), list[Instruction]()

@@ -116,6 +116,7 @@ class UnwrittenRead(NamedTuple):
     inputs: Inputs
     variable: int
     byte: int
+    is_written_later: bool
 
 
 class Watch(NamedTuple):
@@ -193,7 +194,13 @@ class Simulation:
             for row in self._rows("conflicts", made.conflict_count)
         ]
         self.unwritten = [
-            UnwrittenRead(_access(row.read), _inputs(row.inputs), row.variable, row.byte)
+            UnwrittenRead(
+                _access(row.read),
+                _inputs(row.inputs),
+                row.variable,
+                row.byte,
+                bool(row.is_written_later),
+            )
             for row in self._rows("unwritten", made.unwritten_count)
         ]
 

@@ -137,8 +137,12 @@ def _unwritten_reads(module: Module) -> Iterator[UndefinedUse]:
         from spvcfg._execution.witnesses import bare_witness
 
         code, racy = module.code, {race.variable for race in simulation.races}
-        for number, (read, inputs, variable, byte) in enumerate(simulation.unwritten):
-            if variable not in racy and (source := code.definition(variable)):
+        for number, (read, inputs, variable, byte, is_written_later) in enumerate(
+            simulation.unwritten
+        ):
+            if not (is_written_later and variable in racy) and (
+                source := code.definition(variable)
+            ):
                 shown = bare_witness(simulation, inputs, (read.invocation,), variable, byte)
                 if number < _MOST_PATHS:
                     simulation.replay(inputs, [read.invocation])

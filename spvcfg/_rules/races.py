@@ -43,8 +43,7 @@ def _deed(found: MissingBarrier, access: Access) -> str:
 
 
 def _without_a_place(found: MissingBarrier) -> str:
-    race = found.race
-    if race.first.writes and race.second.writes and len(race.pair) == 1:
+    if found.remedy.stores_collide:
         return "let only one invocation store to each word, or use an atomic"
     if not found.remedy.tried_all:
         return "put a barrier between the two accesses, where all invocations reach it"
@@ -55,7 +54,7 @@ def _without_a_place(found: MissingBarrier) -> str:
 
 
 def _help(found: MissingBarrier, module: Module) -> str:
-    place, spans_workgroup, sizes, _ = found.remedy
+    place, spans_workgroup, sizes, *_ = found.remedy
     if not place:
         return _without_a_place(found)
     where, kind = (
@@ -67,7 +66,7 @@ def _help(found: MissingBarrier, module: Module) -> str:
         step = f"put a control barrier, such as {example}, at {where}"
     elif place.offset == found.race.weak_barrier and spans_workgroup:
         step = f"let the barrier at {where} span the workgroup, and order its memory"
-    elif place.offset == found.second.offset and where == place_name(module, found.first):
+    elif found.first.offset < place.offset and where == place_name(module, found.first):
         step = f"split the statement at {where}, with a {kind} between its two accesses"
     else:
         step = f"put a {kind} before {where}"

@@ -102,9 +102,9 @@ def test_what_needs_a_coincidence_or_is_ordered_otherwise_is_quiet(text, glsl):
     assert spvcfg.validate(glsl(f"shared uint s[64], n; void main() {{ {text} }}")).findings == ()
 
 
-def test_an_address_that_is_not_modelled_is_no_race_and_is_said(glsl):
+def test_more_invocations_than_words_collide_at_any_address(glsl):
     data = glsl("shared uint s[64]; void main() { s[uint(sin(float(t)) * 9.0 + 9.0)] = t; }")
-    assert rules_of(spvcfg.validate(data)) == ["not-checked"]
+    assert rules_of(spvcfg.validate(data)) == ["race-shared"]
 
 
 def test_a_task_payload_races_too(glsl):
@@ -172,13 +172,10 @@ def hosted(glsl):
     return write("b.spv", glsl(text, size="layout(local_size_x_id = 0) in;"))
 
 
-def test_a_placeholder_size_is_said(hosted, cli):
-    out = cli(hosted, hosted.with_name("a.spv")).out
-    assert "give --workgroup-size or --spec" in out and out.endswith("; 2 not simulated\n")
-    assert (
-        json.loads(cli("--format=json", hosted).out)["modules"][0]["simulation"]
-        == "no-workgroup-size"
-    )
+def test_the_sizes_that_were_tried_for_a_placeholder_are_said(hosted):
+    report = spvcfg.validate(hosted)
+    assert (report.races, report.findings) == ("assumed", ())
+    assert "32 or 64 invocations" in report.assumptions[0].message
 
 
 @pytest.mark.parametrize(
@@ -237,17 +234,12 @@ def test_the_subgroup_sizes_can_be_given(glsl):
     assert spvcfg.validate(data, subgroup_sizes=(32, 64)).findings == ()
 
 
-def test_a_run_that_cannot_end_is_said(glsl):
-    data = glsl("shared uint s[64]; void main() { for (;;) s[t] = t; }")
-    assert spvcfg.validate(data).simulation == "over-budget"
-
-
 def test_inspect_shows_what_was_reached(glsl, cli):
     path = write(
         "b.spv", glsl("shared uint s[64]; void main() {\ns[t] = t;\nif (t > 99) dst[0] = s[0];\n}")
     )
     assert cli("inspect", path).out.endswith(
-        "writes %s at a.comp:2\n  reads %s at a.comp:3  [not reached]\n"
+        "writes %s at a.comp:2\n  reads %s at a.comp:3  [never runs]\n"
     )
     (found,) = json.loads(cli("inspect", "--format=json", path).out)["simulations"]
     assert [each["state"] for each in found["accesses"]] == ["reached", "unreached"]

@@ -55,7 +55,7 @@ def test_another_use_of_the_same_variable(new_in):
 def test_a_race_past_the_first_hundred(new_in):
     many = "".join(f"tile[t] = v[t + {n}];\nv[t] = tile[63 - t]; barrier();\n" for n in range(100))
     (new,) = new_in(compute(many), compute(many + "other[t] = v[t];\nv[t] = other[63 - t];"))
-    assert (new["witness"]["element"], "the race is gone" in new["help"]) == ("other[63]", True)
+    assert (new["witness"]["element"], "is proved gone" in new["help"]) == ("other[63]", True)
 
 
 def test_one_mended_does_not_pay_for_one_added(new_in):

@@ -52,7 +52,7 @@ def test_every_format_says_it_and_strict_fails(case, cli, sources, oracle):
         status, out, _ = cli(*arguments, *flags)
         assert (status, "not-checked" in out) == (0, True), flags
     assert cli(*arguments, "--strict").status == 1
-    assert "not-checked" not in cli(*arguments, "--ignore", "not-checked", "--format=json").out
+    assert "not-checked" not in cli(*arguments, "--ignore", "not-checked", "--format=concise").out
 
 
 def test_the_page_says_it(cli):
@@ -71,7 +71,7 @@ def test_text_prints_one_for_each_reason_with_a_count(cli):
     paths = [write(f"{number}.spv", PLACEHOLDER) for number in range(6)]
     out = cli(*paths).out
     assert (out.count("warning[not-checked]"), "holds for 5 more, in 1.spv" in out) == (1, True)
-    assert out.endswith("(6 warnings); 6 not simulated\n")
+    assert out.endswith("(6 warnings); 6 not checked for races\n")
     assert cli(*paths, "--format=concise").out.count("[not-checked]") == 6
 
 
@@ -100,12 +100,17 @@ def test_a_baseline_accepts_it_and_the_summary_still_counts_it(cli):
     path = write("a.spv", PLACEHOLDER)
     cli(path, "--strict", "--write-baseline", "known.json")
     status, out, _ = cli(path, "--strict", "--baseline", "known.json")
-    assert (status, out.endswith("1 finding in the baseline; 1 not simulated\n")) == (0, True)
+    assert (status, out.endswith("1 finding in the baseline; 1 not checked for races\n")) == (
+        0,
+        True,
+    )
 
 
 def test_the_help_names_the_constants_to_give(found):
     head = "layout(constant_id = 7) const uint OTHER = 1;"
-    (finding,) = found(write("a.comp", compute("tile[t] = OTHER;", head, "local_size_x_id = 3")))
+    (finding,) = found(
+        write("a.comp", compute("tile[t + 99] = OTHER;", head, "local_size_x_id = 3"))
+    )
     assert finding["help"].endswith("the size is set by the constant 3")
 
 
@@ -166,10 +171,6 @@ def each_of(count, text, joint=" "):
 
 
 CAPS = {
-    Reason.UNREACHED_ACCESS: compute(
-        "tile[t] = 1; if (n * n * 7u + m * m == 123456789u) v[t] = tile[0];"
-    ),
-    Reason.CUT_LOOP: compute("for (uint i = 0; i < 900000; i++) tile[t] = i;"),
     Reason.OUT_OF_BOUNDS: compute("tile[t + 1] = 1;"),
     Reason.LEAVES: compute("float a[5000]; a[0] = 1; v[t] = a[1];"),
     Reason.UNDEFINED_USES: compute(
@@ -239,18 +240,19 @@ def test_a_loop_of_a_fixed_length_is_run_to_its_end(iteration, rules, found):
     assert [each["rule"] for each in findings] == rules
 
 
-def test_a_comment_accepts_one_access_that_no_run_reached(found):
-    line = "if (n * n * 7u + m * m == 12345678{}u) v[t] = tile[0]; {}\n"
-    body = "tile[t] = 1;\n" + line.format(1, "// spvcfg: ignore[not-checked]") + line.format(9, "")
-    (finding,) = found(write("a.comp", compute(body)))
-    assert (finding["source"]["line"], "inspect --sources" in finding["help"]) == (9, True)
+def test_a_loop_whose_length_an_input_decides_is_not_cut(found):
+    body = "tile[t] = v[t]; if (i != 5000) barrier(); v[t] = tile[63 - t]; barrier();"
+    (finding,) = found(write("a.comp", compute(f"for (uint i = 0; i < n; i++) {{ {body} }}")))
+    assert (finding["rule"], finding["witness"]["inputs"][0]["value"]) == ("race-shared", "5002")
 
 
-def test_a_hang_needs_no_second_finding_until_it_is_accepted(found):
-    loop = "for (;;) tile[t] = t;"
-    assert [each["rule"] for each in found(write("a.comp", compute(loop)))] == ["hang-loop"]
-    write("a.comp", compute(loop + " // spvcfg: ignore[hang-loop]"))
-    assert [each["rule"] for each in found("a.comp")] == ["not-checked"]
+def test_a_comment_accepts_an_overrun(found):
+    assert found(write("a.comp", compute("tile[t + 1] = 1; // spvcfg: ignore[not-checked]"))) == []
+
+
+def test_a_loop_that_never_ends_is_still_checked(found):
+    text = compute("for (;;) tile[t / 2] = t; // spvcfg: ignore[hang-loop]")
+    assert [each["rule"] for each in found(write("a.comp", text))] == ["race-shared"]
 
 
 def test_a_run_with_other_rules_leaves_it_in_the_baseline(cli):
@@ -311,8 +313,9 @@ layout(constant_id = 0) const bool C = false; shared uint flag;"""
     ],
 )
 def test_an_access_that_other_inputs_may_reach_is_not_dead(guard, found):
-    (gap,) = found(write("a.comp", compute(guard + RACE, OF_GUARDS)))
-    assert "no input that was tried reaches an access" in gap["message"]
+    assert [each["rule"] for each in found(write("a.comp", compute(guard + RACE, OF_GUARDS)))] == [
+        "race-shared"
+    ]
 
 
 @pytest.mark.parametrize(
@@ -328,6 +331,9 @@ def test_an_access_that_nothing_can_reach_is_dead(guard, flags, found):
     assert found(write("a.comp", compute(guard + RACE, OF_GUARDS)), *flags) == []
 
 
-def test_a_race_that_is_dropped_for_an_overrun_is_said(found):
-    (gap,) = found(write("a.comp", compute("if (n > 0) { tile[t + 1] = v[t]; v[t] = tile[t]; }")))
+def test_an_overrun_hides_no_race(found):
+    *_, race, gap = found(
+        write("a.comp", compute("if (n > 0) { tile[t + 1] = v[t]; v[t] = tile[t]; }"))
+    )
+    assert race["rule"] == "race-shared"
     assert "an access lands outside its shared array" in gap["message"]

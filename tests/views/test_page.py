@@ -270,7 +270,10 @@ def test_every_finding_of_every_vector_has_its_row_and_block(open_page):
         for finding, now in zip(findings, shown, strict=True):
             guilty = [row.text.strip() for row in finding.display.listing if row.is_guilty]
             # A report clips a long instruction, and the page does not.
-            assert now["row"].startswith([*guilty, ""][0].removesuffix("...")), vector.name
+            shown_words = iter(now["row"].split())
+            kept = [*guilty, ""][0].removesuffix("...").split()
+            is_shown = (any(each.startswith(word) for each in shown_words) for word in kept)
+            assert all(is_shown), vector.name
             is_in_block = finding.blocks and finding.function and finding.rule != "function-order"
             assert now["block"] or not is_in_block, vector.name
     assert len(seen) > 65

@@ -427,7 +427,7 @@ def test_the_place_of_a_missing_barrier_is_a_step(page):
 def test_the_paths_of_a_witness_are_marked_by_letters(page):
     page.open_finding("faulty", "race-shared")
     assert {"A", "B", "AB"} <= set(page.texts(".node .path"))
-    for letter, text, opcode in (("A", "tile[t] = ", "OpStore"), ("B", "t - 32u", "OpISub")):
+    for letter, text, opcode in (("B", "tile[t] = ", "OpStore"), ("A", "t - 32u", "OpISub")):
         assert any(text in each for each in page.texts(f'#source [data-path="{letter}"]'))
         assert any(opcode in each for each in page.texts(f'#listing [data-path="{letter}"]'))
     assert page.find('#source [data-path="A"] kbd').is_displayed()

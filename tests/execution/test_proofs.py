@@ -1,0 +1,222 @@
+"""The verdict on races: what is proved, what is assumed, and what may be neither."""
+
+import json
+from functools import partial
+
+import pytest
+
+import spvcfg
+from devtools.trials import counting, proofs
+from devtools.trials.divergence import optimised
+
+from helpers import rules_of, write
+
+SHARED = "shared uint s[256], n, two[2][64];\n"
+ACQUIRE, RELEASE = (
+    f"gl_ScopeWorkgroup, gl_StorageSemanticsShared | gl_StorageSemanticsBuffer, gl_Semantics{order}"
+    for order in ("Acquire", "Release")
+)
+FENCE, BARE = (
+    "memoryBarrier({});".format,
+    "controlBarrier(gl_ScopeWorkgroup, gl_ScopeWorkgroup, 0, 0);",
+)
+FLIPPING = "side ^= 1; two[side][t] = i; barrier(); dst[t] += two[side][63 - t];"
+
+PROVED = {
+    "a tile in a loop": "for (uint i = 0; i < count; i++) { s[t] = src[i]; barrier(); dst[t] += s[63 - t]; barrier(); }",
+    "a barrier from the second iteration on": "for (uint i = 0; i < count; i++) { if (i != 0) barrier(); s[t] = i; barrier(); dst[t] += s[0]; }",
+    "arms of a uniform branch": "if (mode == 1) s[t] = 1; else s[63 - t] = 2;",
+    "a column for each": "s[(src[t] & 3u) * 64 + t] = t;",
+    "a strided loop": "for (uint i = t; i < count; i += 64) s[i] += 1;",
+    "one test twice": "if (mode > 2) s[t] = t; if (mode > 2) barrier(); dst[t] = s[63 - t];",
+    "a test that implies another": "if (mode == 3) s[t] = t; if (mode > 2) barrier(); dst[t] = s[63 - t];",
+    "a float input tested twice": "float x = uintBitsToFloat(mode); bool a = x > 1; if (a) s[t] = t; if (a) barrier(); dst[t] = s[0];",
+    "a double buffer": f"uint side = 0; for (uint i = 0; i < count; i++) {{ {FLIPPING} }}",
+    "one that starts on either side": f"uint side = mode & 1u; for (uint i = 0; i < count; i++) {{ {FLIPPING} }}",
+    "one that goes on after its loop": f"uint side = 0, i = 0; for (; i < count; i++) {{ {FLIPPING} }} {FLIPPING}",
+    "one in two loops": f"uint side = 0; for (uint k = 0; k < mode; k++) for (uint i = 0; i < count; i++) {{ {FLIPPING} }}",
+    "an invocation that an input picks": "if (t == count) { n = t; dst[0] = n; }",
+    "the others return": "if (t != count) return; n = t; dst[0] = n;",
+    "neighbours in a subgroup": "s[t] = t; subgroupBarrier(); dst[t] = s[t ^ 1u];",
+    "fences round a bare barrier": f"s[t] = t; {FENCE(RELEASE)} {BARE} {FENCE(ACQUIRE)} dst[t] = s[63 - t];",
+    "atomics alone": "atomicAdd(s[src[t] % 256], 1);",
+    "a block ahead of a break": "for (uint i = 0;; i++) if (i == t % 2) { s[gl_SubgroupID * gl_SubgroupSize + 2 * subgroupExclusiveAdd(1u) + i] = t; break; }",
+}
+ASSUMED = {
+    "s[src[t]] = t;": "indexes at which this stores to s differ",
+    "s[atomicAdd(n, 1u)] = t;": "indexes at which this stores to s differ",
+    "for (uint i = 0; i < count; i++) s[i * mode + t] = t;": "no two iterations",
+    "if (src[t] == count) n = t;": "at most one invocation passes",
+    "if (src[t] > 0) n = t;": "at most one invocation passes",
+    "n = count + src[3];": "store one value to n",
+    "s[t / 2] = src[t / 2];": "store one value to s",
+    "s[gl_SubgroupID] = subgroupAdd(src[t]);": "store one value to s",
+}
+FOUND = {
+    "values that only happen to be equal": "n = src[t] >> 31;",
+    "a test on a hash": "s[t] = t; if ((count * 2654435761u ^ count >> 7) != 12345u) barrier(); dst[t] = s[0];",
+    "a double buffer that does not flip at the end": f"uint side = 0; for (uint i = 0; i < count; i++) {{ {FLIPPING} }} two[side][t] = 1;",
+    "a subgroup barrier ahead of a break": "s[t] = t; for (uint i = 0;; i++) if (i == t % 2) { subgroupBarrier(); dst[t] = s[t ^ 1u]; break; }",
+    "an election ahead of a break": "for (uint i = 0;; i++) if (i == t % 2) { if (subgroupElect()) s[gl_SubgroupID] = t; break; }",
+    "a sum ahead of a break": "for (uint i = 0;; i++) if (i == t % 2) { s[gl_SubgroupID] = subgroupAdd(t); break; }",
+    "another store behind a subgroup barrier": "if (t == 0) n = 5; subgroupBarrier(); if (src[t] == 7) n = t;",
+    "all but one pass": "if (t != count) n = t;",
+    "two always pass": "if (t < 2 || src[t] == 7) n = t;",
+    "each passes in its iteration": "for (uint i = 0; i < count; i++) if (t == i) n = t;",
+    "two share an index": "s[src[t / 2] % 256] = t;",
+    "a long loop decides the index": "uint i = 0; while (i < 70 - t) i++; s[i + t] = t;",
+    "no acquire": f"s[t] = t; {FENCE(RELEASE)} {BARE.replace('0, 0', 'gl_StorageSemanticsShared, gl_SemanticsRelease')} dst[t] = s[63 - t];",
+}
+NEVER_PROVED = {
+    "subgroups take turns at a word": f"""while (atomicLoad(dst[0], {ACQUIRE}) != gl_SubgroupID);
+        uint turn = dst[1]; subgroupBarrier(); if (subgroupElect()) {{ dst[1] = turn + 1; atomicAdd(dst[0], 1, {RELEASE}); }}
+        if (turn == 0) {{ if (t == 0) n = 1; }} else dst[t + 2] = n;""",
+    "one never leaves its loop": "if (t == 0) { for (;;) n = 1; } else dst[t] = n;",
+    "they leave a loop at different times": "".join(
+        f"if (src[t] == {i}) return;" for i in range(64)
+    )
+    + "uint i = 0; for (;;) { if (i >= 200 - t) break; i++; } s[i + t] = t;",
+}
+UNDECIDED = f"""if (t == 0) n = 0; barrier(); if (t == 1) {{ s[0] = 1; atomicStore(n, 1u, {RELEASE}); }}
+    if (t == 2 && atomicLoad(n, {ACQUIRE}) == 1) dst[0] = s[0];"""
+RULES = ["race-shared"]
+
+
+@pytest.fixture
+def shader(glsl):
+    """Its last read keeps the optimiser from dropping the stores."""
+    kept = "\nbarrier(); total = s[count] + n + two[mode & 1u][t];"
+    return lambda body, end=kept, **size: glsl(f"{SHARED}void main() {{ {body}{end} }}", **size)
+
+
+def verdicts(data, name=""):
+    """The optimiser moves a block that stands ahead of a break out of its loop."""
+    forms = [bytes] if "ahead of a break" in name else [bytes, optimised]
+    return [spvcfg.validate(form(data), select=RULES) for form in forms]
+
+
+@pytest.mark.parametrize("name", PROVED)
+def test_proved(name, shader, oracle):
+    for report in verdicts(shader(PROVED[name]), name):
+        assert (report.races, report.assumptions, report.findings) == ("proved", (), ())
+
+
+@pytest.mark.parametrize("body", ASSUMED)
+def test_an_assumption_is_stated_with_its_line(body, shader, oracle):
+    for report in verdicts(shader(body)):
+        (assumption,) = report.assumptions
+        assert (report.races, report.findings, assumption.source.line) == ("assumed", (), 2)
+        assert ASSUMED[body] in assumption.message
+
+
+@pytest.mark.parametrize("name", FOUND)
+def test_found(name, shader, oracle):
+    for report in verdicts(shader(FOUND[name]), name):
+        assert (report.races, set(rules_of(report))) == ("found", {"race-shared"})
+
+
+@pytest.mark.parametrize("name", NEVER_PROVED)
+def test_a_race_that_runs_may_miss_is_not_proved_away(name, shader, oracle):
+    assert "proved" not in {each.races for each in verdicts(shader(NEVER_PROVED[name]))}
+
+
+def test_two_queries_of_one_size_agree_in_a_run(shader):
+    body = "s[t] = t; if (src.length() > 1) barrier(); if (src.length() > 1) dst[t] = s[t ^ 1u];"
+    assert spvcfg.validate(shader(body), select=RULES).findings == ()
+
+
+def test_only_a_full_proof_passes_with_race_possible(shader):
+    bodies = PROVED["a strided loop"], "s[src[t]] = t;", UNDECIDED
+    reports = [
+        spvcfg.validate(shader(each), strict=True, select=["race-possible"]) for each in bodies
+    ]
+    assert [(each.races, each.valid) for each in reports] == [
+        ("proved", True),
+        ("assumed", False),
+        ("undecided", False),
+    ]
+    assert [link.source.line for link in reports[2].findings[0].chain] == [3, 2]
+
+
+def test_the_summary_json_and_inspect_give_the_verdicts(shader, glsl, cli):
+    bodies = PROVED["a strided loop"], PROVED["atomics alone"], "s[src[t]] = t;", UNDECIDED
+    paths = [write(f"{number}.spv", shader(body)) for number, body in enumerate(bodies)]
+    paths.append(write("4.spv", glsl("void main() {}")))
+    assert cli(*paths).out.endswith("; 2 proved free of races, 1 on assumptions, 1 undecided\n")
+    modules = json.loads(cli(*paths, "--format=json").out)["modules"]
+    assert [each["races"] for each in modules] == ["proved", "proved", "assumed", "undecided", None]
+    assert [len(each["assumptions"]) for each in modules] == [0, 0, 1, 0, 0]
+    assert modules[2]["assumptions"][0].keys() == {"message", "offset", "source"}
+    assert "main: proved free of races, at a size of 64 x 1 x 1" in cli("inspect", paths[0]).out
+    assert "  undecided at a.comp:3: two accesses to s" in cli("inspect", paths[3]).out
+    (inspected,) = json.loads(cli("inspect", "--format=json", paths[2]).out)["simulations"]
+    assert inspected["assumptions"] == modules[2]["assumptions"]
+
+
+@pytest.mark.parametrize(
+    ("body", "verdict", "words"),
+    [
+        ("s[t] = t; dst[t] = s[t ^ 1u];", "found", "every usual size that fits has a race"),
+        ("s[t % 64] = t;", "assumed", "32 or 64 invocations"),
+        ("s[t + 255] = t;", "not-checked", "give --workgroup-size"),
+    ],
+)
+def test_a_placeholder_is_tried_at_the_usual_sizes(body, verdict, words, shader):
+    report = spvcfg.validate(shader(body, size="layout(local_size_x_id = 0) in;"), select=RULES)
+    assert (report.races, words in f"{report} {report.assumptions}") == (verdict, True)
+
+
+def test_defaults_that_overrun_one_variable_leave_the_others_checked(glsl):
+    head = "layout(constant_id = 0) const uint N = 8; shared uint a[N], b[64];"
+    data = glsl(head + "void main() { a[t] = t; b[t] = t; dst[t] = a[0] + b[0]; }")
+    report = spvcfg.validate(data, select=RULES)
+    assert [(each.rule, each.witness and each.witness.element[0]) for each in report.findings] == [
+        ("race-shared", "b"),
+        ("not-checked", None),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("body", "help"),
+    [
+        (
+            "s[t] = t;\ndst[t] = s[t ^ 1u];",
+            "With subgroups of 16, 32 or 64, a subgroup barrier is enough",
+        ),
+        (
+            "if (gl_SubgroupID == 0) { s[t] = t;\ndst[t] = s[t ^ 1u]; }",
+            "put a subgroup barrier before line 3",
+        ),
+        ("s[t] = s[63 - t];", "split the statement at line 2"),
+        ("s[src[t] % 16] += 1;", "or use an atomic"),
+        ("if (t < 32) s[t] = t;\nelse dst[t] = s[t - 32];", "no single barrier"),
+        (
+            "s[t] = t;\nfor (uint i = 0;; i++)\nif (i == t % 2) {\ndst[t] = s[63 - t]; break; }",
+            "before line 3;",
+        ),
+    ],
+)
+def test_the_help_is_what_the_pass_proves(body, help, shader):
+    assert help in spvcfg.validate(shader(body), select=RULES).findings[0].help
+
+
+def test_lockstep_is_said_to_hide_a_race_only_if_it_hides_all_of_it(shader):
+    body = "s[t] = t; dst[t] = s[t < 8 ? t ^ 1u : t - 8];"
+    (finding,) = spvcfg.validate(shader(body), select=RULES).findings
+    assert not any("lockstep" in note for note in finding.notes)
+
+
+def test_a_forced_test_is_named(shader):
+    (finding,) = spvcfg.validate(shader(FOUND["a test on a hash"]), select=RULES).findings
+    assert any("if the test at line 2" in note for note in finding.notes)
+
+
+def test_a_judge_that_runs_the_outcomes_agrees(program, oracle):
+    program("glslc")
+    counts = counting.total(
+        partial(proofs.trial, 0, False), [range(50), range(50, 100), range(100, 150)]
+    )
+    assert counting.remarks(counts, "FAILED") == []
+    assert (
+        counts["racy programs that are found"] > 50 < counts["sound programs that are proved"] + 10
+    )
