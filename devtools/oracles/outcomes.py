@@ -6,6 +6,7 @@ and every access is compared with every earlier one by vector clocks.
 
 import math
 from itertools import product
+from random import Random
 from typing import NamedTuple
 
 from devtools.generators.synchronised import SIZE, SUBGROUP, WORDS
@@ -124,16 +125,17 @@ class Judge:
 
     def races(self, inputs):
         """The pairs of statements that race in one run."""
-        run = _Run()
+        run, random = _Run(), Random(str(inputs.order))
         running = {t: self._invocation(run, t, *inputs[:-1]) for t in inputs.order}
         waits = {t: next(each) for t, each in running.items()}
         subgroups = [range(first, first + SUBGROUP) for first in range(0, SIZE, SUBGROUP)]
         while set(waits.values()) != {"end"}:
             ready = [each for each in subgroups if waits[each[0]] == "subgroup barrier"]
+            ready = random.choice([ready, ready[:1], ready[-1:]])
             for group in ready or [range(SIZE)]:
                 (kind,) = {waits[t] for t in group}
                 run.meet(group, kind)
-            going = (t for t in inputs.order if not ready or waits[t] == "subgroup barrier")
+            going = (t for t in inputs.order if not ready or any(t in each for each in ready))
             waits |= {t: next(running[t]) for t in going}
         return run.races
 

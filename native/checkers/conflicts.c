@@ -39,6 +39,7 @@ static void note_conflict(prover *c, const object *o, uint32_t other, uint32_t d
     const site *first = site_at(k->p, other), *second = site_at(k->p, c->site);
     uint32_t partner = (other + 1) << 3 | doubt, count = ROW_COUNT(cfg_conflict, c->conflicts);
     if (own->partner == partner) return;
+    k->steps++;
     own->partner = partner;
     if (doubt == CFG_CONFLICT && !k->is_precise) {
         k->has_stopped = true;
@@ -114,6 +115,7 @@ static void touch_bytes(prover *c, const object *o, int64_t start, int64_t end, 
     accesses made = {
         (uint16_t)low, (uint16_t)high, (uint16_t)c->site, (uint16_t)c->site, PENDING, PENDING, 0, 0,
         c->execution};
+    accesses compared = {.low = 1};
     if (start < 0) start = 0;
     if (end > o->size) end = o->size;
     if (start >= end) return;
@@ -132,9 +134,11 @@ static void touch_bytes(prover *c, const object *o, int64_t start, int64_t end, 
         if (!own->is_needed) continue;
         for (uint32_t kinds = against; kinds; kinds &= kinds - 1) {
             const page *other = pages[slot_of(r, cell) + trailing_zeros(kinds)];
-            if (other && other->used & bit &&
-                (other->cells[i].low != high || other->cells[i].high != low))
-                compare(c, o, &other->cells[i], low, high);
+            const accesses *earlier = other && other->used & bit ? &other->cells[i] : NULL;
+            /* Neighbouring cells often have the same accesses. */
+            if (earlier && (earlier->low != high || earlier->high != low) &&
+                memcmp(earlier, &compared, sizeof compared))
+                compare(c, o, earlier, low, high), compared = *earlier;
         }
         page **slot = &pages[slot_of(r, cell) + own->kind];
         page *mine = own->is_unrecorded             ? NULL
@@ -333,15 +337,17 @@ static void check_access(machine *k, const step *it, const uint64_t *lanes) {
     int64_t line = line_stride(k, it, next_bit(lanes, 0, k->size));
     if (!address->is_known && touch_as_one(c, lanes, line)) return;
     spend_on_lanes(k, 4);
+    bool may_share =
+        !is_writing(own->kind) || (own->kind == CFG_WRITES_ATOMICALLY && !own->is_of_subgroup);
     uint32_t start = is_plain(c, own) ? touch_fresh_cells(c, lanes) : next_bit(lanes, 0, k->size);
     for (uint32_t lane = start, last; lane < k->size && !is_stopped(k);
          lane = next_bit(lanes, last + 1, k->size)) {
         uint64_t base = lane_of(address, lane);
         uint32_t first = lane & ~(party - 1);
         last = least(first + party, k->size) - 1;
-        /* Those that read one word are recorded at once. */
-        while (party == 1 && !is_writing(own->kind) && last + 1 < k->size &&
-               has_lane(lanes, last + 1) && lane_of(address, last + 1) == base)
+        /* Those that share a word are recorded at once, unless they conflict by that. */
+        while (party == 1 && may_share && last + 1 < k->size && has_lane(lanes, last + 1) &&
+               lane_of(address, last + 1) == base)
             last++;
         uint32_t number = address->is_known ? object_behind(k->p, base) : NONE;
         candidates at = number == NONE

@@ -13,7 +13,7 @@ enum {
     MOST_LOOPS = 4,
     MOST_SUPPOSITIONS = 8,
     MOST_CANDIDATES = 24,
-    SPLIT_STEPS = 1 << 18,
+    SPLIT_STEPS = 1 << 19,
     LONGEST_TEST = 64
 };
 
@@ -196,6 +196,7 @@ void cfg_split_cases(prover *c) {
     machine *k = &c->r.k;
     splitter s = {.c = c};
     prover whole = *c;
+    if (k->steps > SPLIT_STEPS / 4) return;
     size_t bytes = ROW_COUNT(site, k->p->sites) * sizeof *c->of_site;
     site_findings *kept = NEW(k->arena, site_findings, ROW_COUNT(site, k->p->sites));
     if (!kept) return;

@@ -44,6 +44,21 @@ static uint64_t built_in_of_lane(const machine *k, uint32_t which, uint32_t comp
     }
 }
 
+/* The usual ids are some bits of the index. */
+static void fill_lanes(const machine *k, const step *it, uint64_t *lanes, uint64_t start,
+                       uint64_t mask) {
+    uint32_t which = (uint32_t)it->bits, shift = which == BuiltInSubgroupId ? k->subgroup_shift : 0;
+    uint64_t kept = which == BuiltInSubgroupLocalInvocationId ? k->subgroup_size - 1 : UINT64_MAX,
+             padded = k->padded;
+    bool is_id = which == BuiltInGlobalInvocationId || which == BuiltInLocalInvocationId;
+    if (which == BuiltInLocalInvocationIndex || which == BuiltInSubgroupId ||
+        which == BuiltInSubgroupLocalInvocationId || (is_id && k->axes[it->count % 3] == k->size))
+        FOR_ALL(lane, padded) lanes[lane] = (start + (lane >> shift & kept)) & mask;
+    else
+        for (uint32_t lane = 0; lane < k->size; lane++)
+            lanes[lane] = (start + built_in_of_lane(k, which, it->count, lane)) & mask;
+}
+
 void cfg_run_built_in(machine *k, const step *it) {
     value *out = &k->registers[it->out], group = {.is_known = true};
     uint32_t which = (uint32_t)it->bits, width = it->operation.width, axis = it->count % 3;
@@ -70,12 +85,7 @@ void cfg_run_built_in(machine *k, const step *it) {
     if ((cfg_class_of_built_in(which) != PER_COMMAND || is_partial(k, which)) &&
         !(is_id && k->axes[axis] == 1)) {
         uint64_t *lanes = cfg_lanes_to_write(k, out);
-        uint64_t mask = low_bits(width);
-        if (which == BuiltInLocalInvocationIndex || (is_id && k->axes[axis] == k->size))
-            FOR_ALL(lane, k->padded) lanes[lane] = (start + lane) & mask;
-        else
-            for (uint32_t lane = 0; lane < k->size; lane++)
-                lanes[lane] = (start + built_in_of_lane(k, which, it->count, lane)) & mask;
+        fill_lanes(k, it, lanes, start, low_bits(width));
     }
     if (group.is_known) return;
     /* A kernel's global id also has an offset, which may be anything. */

@@ -36,8 +36,9 @@ typedef struct {
     uint8_t origin;    /* in a run: cfg_origin bits */
     ir_value producer; /* in a run: the node that computed it, phis aside */
     bool lone_truth;
-    uint32_t lone; /* if at most one invocation has that truth: a name for that one; else 0 */
-    uint64_t step; /* of an address: its members lie this far apart; or 0 */
+    uint32_t set_in; /* of a built-in: the pass or run, since once is enough */
+    uint32_t lone;   /* if at most one invocation has that truth: a name for that one; else 0 */
+    uint64_t step;   /* of an address: its members lie this far apart; or 0 */
     range unknown;
 } value;
 

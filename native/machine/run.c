@@ -128,7 +128,10 @@ static void run_step(machine *k, step *it) {
         break;
     case GUESS: cfg_run_guess(k, it); break;
     case CONSTANT: set_known(out, it->bits, it->operation.width), out->origin = it->mode; break;
-    case BUILT_IN: cfg_run_built_in(k, it); break;
+    case BUILT_IN:
+        if (out->set_in != k->run) cfg_run_built_in(k, it);
+        out->set_in = k->run;
+        break;
     case INDEX: cfg_run_index(k, it); break;
     case LOOK_UP:
     case LOAD: cfg_run_load(k, it); break;
