@@ -1,4 +1,4 @@
-"""The simulator beside Oclgrind, its growth, and --sources beside the compiler alone."""
+"""The proof of no race beside Oclgrind, its growth, and --sources beside the compiler alone."""
 
 import sys
 from functools import partial
@@ -56,12 +56,12 @@ list(ThreadPoolExecutor(len(os.sched_getaffinity(0))).map(compile, range({_VARIA
 
 def _check(module: bytes) -> None:
     report = spvcfg.validate(module)
-    if report.findings or not report.simulation:
-        raise SystemExit(f"a correct kernel was not simulated, or got {report}")
+    if report.findings or not report.races:
+        raise SystemExit(f"a correct kernel got no verdict, or got {report}")
 
 
 def simulator() -> None:
-    heading("kernel of 256 invocations", "spvcfg, all its runs", "Oclgrind, one run", "ratio")
+    heading("kernel of 256 invocations", "spvcfg, all inputs", "Oclgrind, one run", "ratio")
     data = [number * 2654435761 % 2**32 for number in range(4096)]
     for name, body in KERNELS.items():
         (module,) = compiled([_GLSL.format(size=256, body=body)])

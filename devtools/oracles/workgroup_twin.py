@@ -1,4 +1,4 @@
-"""The plain twin of the simulator. It runs a generated kernel's tree, one invocation at a time from
+"""The plain twin of the machine. It runs a generated kernel's tree, one invocation at a time from
 barrier to barrier, and compares every access with every other."""
 
 import re

@@ -142,13 +142,13 @@ def batches(given, default):
 
 @trial
 def simulator(given):
-    """compares the simulator with its plain twin, on code that is optimised unless --plain"""
+    """compares runs of the machine with their plain twin, on code that is optimised unless --plain"""
     return partial(races.twin_trial, given.seed, given.plain), batches(given, 5000)
 
 
 @trial
 def operations(given):
-    """compares the simulator's arithmetic with a Vulkan driver's"""
+    """compares the machine's arithmetic with a Vulkan driver's"""
     return partial(arithmetic.trial, given.seed), batches(given, 1000)
 
 

@@ -158,13 +158,13 @@ def advice(seed, folder, number):
         return counts + aside
     counts["modules"] += 1
     fault = verdict(data, by_edits(data, first)) if first["edits"] else "it is not the whole repair"
-    counts[f"MISSED {number}: {fault}" if fault else "cured by the edits"] += 1
+    counts[f"MISSED {number}: {fault}" if fault else "mended by the edits"] += 1
     if first["edits"] and first["function"]:
         after = Reader(data, first["function"]["id"]).follow(first["help"])
         fault = after and verdict(data, after)
         if after is not None:
             counts[
-                f"FAILED {number}: {first['help']}: {fault}" if fault else "cured by the words"
+                f"FAILED {number}: {first['help']}: {fault}" if fault else "mended by the words"
             ] += 1
     return counts
 

@@ -1,4 +1,4 @@
-"""The simulator's arithmetic against a Vulkan driver's, on well-defined random expressions."""
+"""The machine's arithmetic against a Vulkan driver's, on well-defined random expressions."""
 
 import re
 from collections import Counter

@@ -48,8 +48,8 @@ def test_a_reports_advice_leaves_no_finding_and_the_same_paths(vector, oracle):
 def test_the_first_findings_advice_repairs_a_single_fault(oracle):
     counts = counting.total(partial(following.advice, 11, None), range(800))
     assert counting.remarks(counts, "FAILED") == []
-    assert counts["cured by the edits"] >= 0.98 * counts["modules"] > 650
-    assert counts["cured by the words"] > 160
+    assert counts["mended by the edits"] >= 0.98 * counts["modules"] > 650
+    assert counts["mended by the words"] > 160
     assert counts["ways out tried"] > 30
     assert counts["claims of absence checked"] > 160
 
