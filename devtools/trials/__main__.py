@@ -142,7 +142,7 @@ def batches(given, default):
 
 @trial
 def simulator(given):
-    """compares runs of the machine with their plain twin, on code that is optimised unless --plain"""
+    """compares runs with a plain twin, on code that is optimised unless --plain"""
     return partial(races.twin_trial, given.seed, given.plain), batches(given, 5000)
 
 

@@ -164,6 +164,14 @@ static void touch_everything(prover *c, uint32_t low, uint32_t high) {
     }
 }
 
+/* An argument may be longer than was assumed. Its further words are taken for the first ones again,
+   which can only add conflicts. */
+static candidates wrapped(candidates all) {
+    uint64_t size = all.object->size, spacing = common_divisor(all.spacing, size);
+    return (candidates){all.object, (int64_t)((uint64_t)all.first % spacing), size / spacing,
+                        spacing};
+}
+
 /* What an address may be, if its known part lies from `base` to `base + span`. */
 static candidates candidates_of(const prover *c, uint64_t base, uint64_t span) {
     const value *address = c->address;
@@ -186,6 +194,7 @@ static candidates candidates_of(const prover *c, uint64_t base, uint64_t span) {
     uint64_t room = found.first < found.object->size
                         ? (found.object->size - (uint64_t)found.first + spacing - 1) / spacing
                         : 0;
+    if (room < found.count && found.object->is_open_ended) return wrapped(found);
     if (room < found.count) found.count = room;
     return found;
 }

@@ -190,3 +190,9 @@ static inline spv_id matrix_store_layout(const cfg_module *m, word_offset at) { 
 static inline spv_id matrix_store_stride(const cfg_module *m, word_offset at) { return word_at(m, at, MATRIX_STORE_STRIDE); }
 static inline spv_id cluster_size(const cfg_module *m, word_offset at) { return word_at(m, at, CLUSTER_SIZE); }
 static inline spv_id read_invocation_index(const cfg_module *m, word_offset at) { return word_at(m, at, READ_INVOCATION_INDEX); }
+
+/* Of an OpDecorate: the callee then works on a copy of what the pointer points to. */
+static inline bool passes_by_value(const cfg_module *m, word_offset at) {
+    enum { BY_VAL = 2 };
+    return decoration_kind(m, at) == DecorationFuncParamAttr && word_at(m, at, DECORATION_VALUE) == BY_VAL;
+}

@@ -137,7 +137,7 @@ static void note_decoration(cfg_globals *g, word_offset at, spv_id id, uint32_t 
         if (opcode_of(m, id) == OpVariable) g->rows[id_row(m, id)] = built_in + 1;
         else if (built_in == BuiltInWorkgroupSize)
             g->size_constant = g->size_constant && g->size_constant != id ? NONE : id;
-    } else if (is_kept(kind)) {
+    } else if (is_kept(kind) || (member == NONE && passes_by_value(m, at))) {
         g->has_matrix_strides |= kind == DecorationMatrixStride;
         keyed_decoration row = {cfg_decoration_key(id, member, kind), at, 0};
         APPEND(g->arena, &g->decorations, row);
@@ -156,7 +156,8 @@ static void read_annotation(cfg_globals *g, word_offset at, cfg_list *of_groups)
         note_decoration(g, at, decoration_target(m, at),
                         opcode == OpDecorate ? NONE : decorated_member(m, at));
     } else if (opcode == OpDecorate &&
-               (is_kept(decoration_kind(m, at)) || decoration_kind(m, at) == DecorationBuiltIn) &&
+               (is_kept(decoration_kind(m, at)) || passes_by_value(m, at) ||
+                decoration_kind(m, at) == DecorationBuiltIn) &&
                cfg_reserve(g->arena, of_groups, 2)) {
         push(g->arena, of_groups, at);
         push(g->arena, of_groups, *first);

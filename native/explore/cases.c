@@ -53,21 +53,51 @@ static uint32_t conflicts_if(splitter *s, uint32_t depth) {
     return s->c->unexcused;
 }
 
-static bool is_fixed(const program *p, ir_value n) {
-    cfg_values *v = p->values;
-    variance how = cfg_fact_at(v, n, v->ir->nodes[n].block).variance;
-    return loop_around(p, v->ir->nodes[n].block) == NONE || (how.is_uniform && how.loop == NONE);
-}
-
 static void add_once(ir_value *pending, uint32_t *count, ir_value n) {
     for (uint32_t i = 0; i < least(*count, LONGEST_TEST); i++)
         if (pending[i] == n) return;
     if ((*count)++ < LONGEST_TEST) pending[*count - 1] = n;
 }
 
+static bool is_uniform_register(const machine *k, ir_value n) {
+    const value *v = &k->registers[k->p->register_of[n]];
+    return !v->is_varying && (v->is_known || v->spread == BY_WORKGROUP);
+}
+
+/* Whether every invocation that computes this, wherever and whenever, gets one value. It is not
+   enough that those in one block do: `data[t]` is uniform under `t == 0`, and again under `t == 1`.
+ */
+static bool is_shared_by_all(const machine *k, ir_value n) {
+    const program *p = k->p;
+    ir_value pending[LONGEST_TEST] = {n};
+    uint32_t count = 1;
+    for (uint32_t i = 0; i < count && count <= LONGEST_TEST; i++) {
+        const ir_node *node = &p->ir->nodes[pending[i]];
+        const ir_place *place =
+            node->kind == IR_READ_ONLY ? place_of(p->ir, operand_of(p->ir, pending[i], 0)) : NULL;
+        if (place && place->storage == StorageClassInput &&
+            (place->built_in == NONE || cfg_class_of_built_in(place->built_in) != PER_COMMAND ||
+             place->built_in == BuiltInSubgroupSize))
+            return false;
+        if (node->kind == IR_OPAQUE || node->kind == IR_UNDEFINED || node->kind == IR_PHI ||
+            node->kind == IR_LOAD) {
+            if (loop_around(p, node->block) != NONE || !is_uniform_register(k, pending[i]))
+                return false;
+        } else {
+            FOR_INPUTS(operand, each, p->ir, pending[i]) add_once(pending, &count, operand);
+        }
+    }
+    return count <= LONGEST_TEST;
+}
+
+static bool is_fixed(const machine *k, ir_value n) {
+    return loop_around(k->p, k->p->ir->nodes[n].block) == NONE || is_shared_by_all(k, n);
+}
+
 /* Whether a loop runs once; or else has one exit, which each iteration passes and only its own
    counters and fixed values decide. */
-static bool has_fixed_count(const program *p, position at) {
+static bool has_fixed_count(const machine *k, position at) {
+    const program *p = k->p;
     const cfg_ir *ir = p->ir;
     const scheduled_block *header = block_in(p, at);
     ir_value pending[LONGEST_TEST];
@@ -88,11 +118,11 @@ static bool has_fixed_count(const program *p, position at) {
     }
     for (uint32_t i = 0; i < count && count <= LONGEST_TEST; i++) {
         const ir_node *node = &ir->nodes[pending[i]];
-        if (pending[i] && is_fixed(p, pending[i])) continue;
+        if (pending[i] && is_fixed(k, pending[i])) continue;
         bool is_counter =
             node->kind == IR_PHI && node->block == header->block && node->operand_count == 2;
         if (!is_counter && node->kind != IR_SCALAR && node->kind != IR_COPY) return false;
-        FOR_INPUTS(operand, k, ir, pending[i]) add_once(pending, &count, operand);
+        FOR_INPUTS(operand, each, ir, pending[i]) add_once(pending, &count, operand);
     }
     return count <= LONGEST_TEST;
 }
@@ -121,19 +151,19 @@ static void add_implication(const program *p, supposition *made) {
     scalar right = constant_of(p, operand_of(p->ir, made->node, 1));
     uint32_t orders = node->kind == IR_SCALAR ? cfg_orders_of(node->code) : 0,
              width = width_of(p->ir, left);
-    if (!orders || !right.is_known || width == 1 || !is_fixed(p, left)) return;
+    if (!orders || !right.is_known || width == 1 || !made->is_shared) return;
     made->compared = left;
     made->implied = cfg_range_refine(
         cfg_range_any(width), lowest(made->range, false) ? orders : orders ^ ANY_ORDER,
         cfg_range_of(right.bits & low_bits(width), width), is_signed_comparison(node->code));
 }
 
-static supposition case_of(const program *p, supposition first, bool is_second) {
+static supposition case_of(const machine *k, supposition first, bool is_second) {
     uint32_t width = first.range.width;
     if (is_second && is_single(first.range))
         first.range = cfg_range_from(lowest(first.range, false) + 1, low_bits(width) - 1, width);
     else if (is_second) first.range = cfg_range_with_low_bits(cfg_range_any(width), 1, 1);
-    if (first.node && width == 1) add_implication(p, &first);
+    if (first.node && width == 1) add_implication(k->p, &first);
     return first;
 }
 
@@ -149,8 +179,9 @@ static uint32_t list_candidates(const splitter *s, supposition *found) {
                           find_first_case(k, n, &first);
             for (uint32_t i = 0; is_new && i < count; i++)
                 is_new = p->values->numbers[found[i].node] != p->values->numbers[n];
-            if (is_new && is_fixed(p, n))
-                found[count++] = (supposition){.node = n, .loop = NONE, .range = first};
+            if (is_new && is_fixed(k, n))
+                found[count++] = (supposition){
+                    .node = n, .loop = NONE, .range = first, .is_shared = is_shared_by_all(k, n)};
         }
     return count;
 }
@@ -160,13 +191,13 @@ static bool prove_cases(splitter *s, uint32_t depth, uint32_t whole) {
     supposition candidates[MOST_CANDIDATES];
     if (!whole || whole == NONE || depth == MOST_SUPPOSITIONS) return !whole;
     for (uint32_t i = 0, count = list_candidates(s, candidates); i < count; i++) {
-        const program *p = s->c->r.k.p;
         uint32_t left[2];
         for (uint32_t k = 0; k < 2; k++)
-            s->supposed[depth] = case_of(p, candidates[i], k), left[k] = conflicts_if(s, depth + 1);
+            s->supposed[depth] = case_of(&s->c->r.k, candidates[i], k),
+            left[k] = conflicts_if(s, depth + 1);
         if (most(left[0], left[1]) == NONE || least(left[0], left[1]) >= whole) continue;
         if (!prove_cases(s, depth + 1, left[1])) return false;
-        s->supposed[depth] = case_of(p, candidates[i], false);
+        s->supposed[depth] = case_of(&s->c->r.k, candidates[i], false);
         return !left[0] || prove_cases(s, depth + 1, conflicts_if(s, depth + 1));
     }
     return false;
@@ -180,11 +211,12 @@ static bool prove_by_loops(splitter *s) {
     uint32_t count = 0, whole = s->c->unexcused;
     for (position at = 0; at < ROW_COUNT(scheduled_block, p->blocks) && count < MOST_LOOPS; at++)
         if (block_in(p, at)->passes_on_index && k->loops[at].had_unknown_exit &&
-            has_fixed_count(p, at))
+            has_fixed_count(k, at))
             loops[count++] = (supposition){
                 .loop = at, .range = cfg_range_with_low_bits(cfg_range_any(32), 0, 1)};
     for (uint32_t odd = 0; odd < 1u << count; odd++) {
-        for (uint32_t i = 0; i < count; i++) s->supposed[i] = case_of(p, loops[i], odd >> i & 1);
+        for (uint32_t i = 0; i < count; i++)
+            s->supposed[i] = case_of(&s->c->r.k, loops[i], odd >> i & 1);
         if (count) whole = conflicts_if(s, count);
         if (k->cannot_suppose) return prove_cases(s, 0, conflicts_if(s, 0));
         if (!prove_cases(s, count, whole)) return false;

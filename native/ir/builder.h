@@ -92,3 +92,9 @@ static inline bool is_split(const type_layout *type) { return type->leaves == sp
 static inline bool may_go_on(const builder *b) {
     return !b->arena->has_failed && b->budget->spent <= b->budget->limit;
 }
+
+static inline void let_escape(builder *b, ir_value pointer) {
+    const ir_place *place = place_at(b, pointer);
+    if (place && place->own_variable != NONE)
+        ROWS(own_variable, b->variables)[place->own_variable].escapes = true;
+}

@@ -93,6 +93,10 @@ static void enter_function(inliner *in, uint32_t function, word_offset call) {
             ir_node node = {.kind = IR_READ_ONLY, .position = (uint64_t)at << 8 | i, .at = at};
             leaves[i] = cfg_add_node(b, node, cfg_leaf_type(b, result_type(m, at), i));
         }
+        /* Its copy is not modelled, so nothing is known of the variable. */
+        if (call &&
+            cfg_find_decoration(b->globals, result_id(m, at), NONE, DecorationFuncParamAttr))
+            let_escape(b, leaf_at(b, argument, 0));
         if (call) b->of_id[id_row(m, result_id(m, at))] = argument;
         else cfg_bind(b, result_id(m, at), leaves, count);
     }

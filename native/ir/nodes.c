@@ -18,9 +18,7 @@ ir_value cfg_add_node(builder *b, ir_node node, spv_id type) {
 
 /* For any use but as the pointer of an access or the base of a chain. */
 void cfg_add_operand(builder *b, ir_value value) {
-    const ir_place *place = place_at(b, value);
-    if (place && place->own_variable != NONE)
-        ROWS(own_variable, b->variables)[place->own_variable].escapes = true;
+    let_escape(b, value);
     b->budget->spent++;
     push(b->arena, &b->operands, value);
 }

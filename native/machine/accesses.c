@@ -10,6 +10,12 @@ enum {
     MemorySemanticsAcquireRelease | MemorySemanticsSequentiallyConsistent
 };
 
+/* The memory operands that have one; the last two are for aliasing. */
+enum {
+    WITH_OPERAND = MemoryAccessAligned | MemoryAccessMakePointerAvailable |
+    MemoryAccessMakePointerVisible | 0x30000
+};
+
 static bool is_shared(uint32_t storage) {
     return storage == StorageClassWorkgroup || storage == StorageClassTaskPayloadWorkgroupEXT;
 }
@@ -30,7 +36,8 @@ static uint32_t add_object(program *p, spv_id id) {
     else if (storage == StorageClassPushConstant ||
              (storage == StorageClassUniform && !type->is_buffer_block))
         made.kind = SETTINGS;
-    if (opcode_of(m, id) == OpFunctionParameter) made.size = LOCAL_ARGUMENT_BYTES;
+    if ((made.is_open_ended = opcode_of(m, id) == OpFunctionParameter))
+        made.size = LOCAL_ARGUMENT_BYTES;
     made.is_zeroed = opcode_of(m, id) == OpVariable && variable_initializer(m, offset_of(m, id));
     for (uint32_t i = 0; made.is_aliased && i < ROW_COUNT(object, p->objects); i++) {
         object *other = object_at(p, i);
@@ -144,11 +151,14 @@ static bool has_vulkan_model(const cfg_module *m) {
     return false;
 }
 
-static uint32_t scope_of(const program *p, ir_value scope) {
-    scalar found = constant_of(p, scope);
+static uint32_t reach_of(scalar found) {
     if (!found.is_known || found.bits == ScopeInvocation || found.bits > ScopeQueueFamily)
         return ScopeInvocation;
     return found.bits == ScopeSubgroup ? ScopeSubgroup : ScopeWorkgroup;
+}
+
+static uint32_t scope_of(const program *p, ir_value scope) {
+    return reach_of(constant_of(p, scope));
 }
 
 /* Before the Vulkan memory model, compilers often named the storage and no order. */
@@ -209,8 +219,8 @@ static void add_barrier(program *p, ir_value n) {
     if (row.orders & ACQUIRES_FROM_SUBGROUP)
         p->lacks_visibility |= !(semantics & MemorySemanticsMakeVisible);
     p->has_partial_order |= row.orders != FULL_BARRIER;
-    p->has_subgroup_scope |= row.orders & SUBGROUP_BARRIER && (row.orders & WAITS_FOR_SUBGROUP) &&
-                             (scope == ScopeSubgroup || !(row.orders & RELEASES_TO_WORKGROUP));
+    /* Each bit for the subgroup stands just below the one that goes further. */
+    p->has_subgroup_scope |= row.orders & SUBGROUP_BARRIER & ~(row.orders >> 1);
     APPEND(p->arena, &p->barriers, row);
 }
 
@@ -270,14 +280,25 @@ static site site_for(program *p, ir_value n, uint32_t kind, spv_id type) {
     return made;
 }
 
+/* The position just past a mask of memory operands and what belongs to it. */
+static uint32_t end_of_operands(const program *p, word_offset at, uint32_t mask, uint32_t kinds) {
+    uint32_t end = mask + 1;
+    for (uint32_t bits = word_at(p->m, at, mask) & kinds; bits; bits &= bits - 1) end++;
+    return end;
+}
+
 /* `mask` is the position of its memory operands. */
 static void note_privacy(const program *p, site *made, uint32_t mask) {
-    uint32_t bits = word_at(p->m, p->ir->nodes[made->node].at, mask);
+    word_offset at = p->ir->nodes[made->node].at;
+    uint32_t bits = word_at(p->m, at, mask), wanted = made->kind == CFG_READS
+                                                          ? MemoryAccessMakePointerVisible
+                                                          : MemoryAccessMakePointerAvailable;
+    scalar scope = cfg_constant_leaf(
+        &p->globals, word_at(p->m, at, end_of_operands(p, at, mask, WITH_OPERAND & (wanted - 1))),
+        0);
     made->is_private = p->has_vulkan_model && !(bits & MemoryAccessNonPrivatePointer);
     made->needs_barrier_operation =
-        p->has_vulkan_model &&
-        !(bits & (made->kind == CFG_READS ? MemoryAccessMakePointerVisible
-                                          : MemoryAccessMakePointerAvailable));
+        p->has_vulkan_model && !(bits & wanted && reach_of(scope) == ScopeWorkgroup);
 }
 
 static void add_transfer(program *p, ir_value n) {
@@ -293,7 +314,9 @@ static void add_transfer(program *p, ir_value n) {
                   : is_store ? type_of(m, store_object(m, node->at))
                              : result_type(m, node->at);
     site made = site_for(p, n, is_store ? CFG_WRITES : CFG_READS, type);
-    note_privacy(p, &made, is_store || is_copy ? STORE_OBJECT + 1 : LOAD_POINTER + 1);
+    uint32_t mask = is_store || is_copy ? STORE_OBJECT + 1 : LOAD_POINTER + 1,
+             second = end_of_operands(p, node->at, mask, WITH_OPERAND);
+    note_privacy(p, &made, is_copy && !is_store && second < length_at(m, node->at) ? second : mask);
     add_site(p, made);
 }
 

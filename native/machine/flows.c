@@ -156,8 +156,12 @@ bool cfg_begin_block(machine *k) {
     k->waiting[k->at] = spare;
     cfg_clear_flow(k, &k->waiting[k->at]);
     if (p->is_for_runs || !k->now.memory) return true;
+    bool may_be_apart = !block->is_repeat && p->block_marks[block->block] & IS_FALLEN_INTO &&
+                        k->now.left & k->now.right;
     if (k->now.left | k->now.right) meet_concurrent_flows(k);
-    if (block->rejoins != NONE && !k->loops[k->at].is_repeating) {
+    if (may_be_apart) {
+        k->now.doubt = (uint8_t)wider((spread)k->now.doubt, BY_ID);
+    } else if (block->rejoins != NONE && !k->loops[k->at].is_repeating) {
         bool is_after_loop =
             block_in(p, block->rejoins)->loop == block->rejoins && block->outer != block->rejoins;
         k->now.doubt =

@@ -90,6 +90,7 @@ typedef struct {
     ir_value node;
     position loop; /* NONE for a value */
     range range;
+    bool is_shared;    /* so it holds for every node with the same number */
     ir_value compared; /* for a comparison with a constant, its other operand; else 0 */
     range implied;     /* of that */
 } supposition;

@@ -29,6 +29,7 @@ typedef struct {
     uint32_t units; /* the offsets, strides and sizes of its accesses, or-ed */
     uint32_t kinds; /* bit i: some access to it is of cfg_access_kind i */
     bool is_aliased, is_zeroed;
+    bool is_open_ended;   /* a kernel's argument, whose size only the host knows */
     bool has_odd_atomics; /* of several widths, or of a scope narrower than the workgroup */
     bool is_loaded;       /* a run needs its contents */
     bool is_unfit;        /* the default constants overrun it, so it is not examined */
@@ -168,7 +169,8 @@ typedef struct {
     uint32_t first_live_out; /* from 1 */
 } scheduled_block;
 
-enum { IS_NEEDED = 1, FEEDS_ADDRESS = 2, HAS_NEEDED_BRANCH = 4 };
+enum { IS_NEEDED = 1, FEEDS_ADDRESS = 2, HAS_NEEDED_BRANCH = 4, IS_FALLEN_INTO = 8 };
+enum { MAY_POINT_PAST_END = 4 }; /* of a pointer that is moved before it is used */
 
 typedef struct {
     const cfg_ir *ir;

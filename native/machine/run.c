@@ -71,7 +71,11 @@ static void run_access(machine *k, const step *it) {
         FOR_ALL(lane, k->padded) any |= lanes[lane], hash += lanes[lane] ^ lane << 8;
     }
     memcpy(inside, k->now.mask, k->words * sizeof *inside);
-    if (any & OUT_OF_BOUNDS && own->pointer)
+    /* What is unknown of it may be the choice of another pointer. */
+    bool is_near =
+        address->is_known ||
+        !((highest(address->unknown, true) - lowest(address->unknown, true)) >> OFFSET_BITS);
+    if (any & OUT_OF_BOUNDS && own->pointer && is_near)
         FOR_ACTIVE(lane, k)
             inside[lane / 64] &= ~((uint64_t)(lane_of(address, lane) >> 62 == 1) << lane % 64);
     if (!k->p->is_for_runs && !are_equal_masks(k, inside, k->now.mask)) {
@@ -103,10 +107,9 @@ static void apply_facts(machine *k, value *out, ir_value n) {
     cfg_narrow_value(out, known.range);
     for (uint32_t i = 0; i < k->supposition_count && out->spread == BY_WORKGROUP; i++) {
         const supposition *each = &k->suppositions[i];
-        bool is_shared = known.variance.is_uniform;
-        if (each->node == n || (is_shared && v->numbers[each->node] == v->numbers[n]))
+        if (each->node == n || (each->is_shared && v->numbers[each->node] == v->numbers[n]))
             cfg_narrow_value(out, each->range);
-        if (each->compared && is_shared && v->numbers[each->compared] == v->numbers[n])
+        if (each->compared && v->numbers[each->compared] == v->numbers[n])
             cfg_narrow_value(out, each->implied);
     }
 }

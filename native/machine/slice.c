@@ -174,6 +174,11 @@ static void list_stores(program *p) {
     }
 }
 
+static bool moves_pointer(const ir_node *node) {
+    return node->code == OpPtrAccessChain || node->code == OpInBoundsPtrAccessChain ||
+           node->code == OpConvertPtrToU || is_untyped_chain(node->code);
+}
+
 static void need_operands(program *p, ir_value n, cfg_list *blocks) {
     const cfg_ir *ir = p->ir;
     const ir_node *node = &ir->nodes[n];
@@ -187,7 +192,9 @@ static void need_operands(program *p, ir_value n, cfg_list *blocks) {
     FOR_INPUTS(operand, i, ir, n) {
         if (node->kind == IR_PHI && !is_reachable(ir, incoming_block(ir, n, i))) continue;
         if (node->kind == IR_PHI) need_block(p, incoming_block(ir, n, i), blocks);
-        if (has_use && (node->kind != IR_LOAD || !i)) need(p, operand, p->node_marks[n]);
+        if (has_use && (node->kind != IR_LOAD || !i))
+            need(p, operand,
+                 p->node_marks[n] | (!i && moves_pointer(node) ? MAY_POINT_PAST_END : 0));
     }
 }
 
@@ -203,6 +210,27 @@ ir_value cfg_watched_value(const program *p, const cfg_watch *watch, ir_label bl
         }
     }
     return UNKNOWN_VALUE;
+}
+
+/* The invocations that fall into a case need not run it together with those that go straight there.
+ */
+static void need_fall_throughs(program *p, cfg_list *blocks) {
+    const cfg_ir *ir = p->ir;
+    for (ir_label b = 0;
+         b < ir->block_count && entry_model(p->m, ir->entry) != ExecutionModelKernel; b++) {
+        if (degree(&ir->successors, b) < 2 ||
+            opcode_at(p->m, p->m->blocks[ir->blocks[b].source].terminator) != OpSwitch)
+            continue;
+        FOR_ADJACENT(target, ir->successors, b) {
+            bool is_merge = ir->blocks[target].source == p->m->nodes[ir->blocks[b].source].merge;
+            if (is_merge || degree(&ir->predecessors, target) < 2 || !is_reachable(ir, b)) continue;
+            need_block(p, b, blocks);
+            need_block(p, target, blocks);
+            need(p, ir->blocks[b].condition, IS_NEEDED);
+            p->block_marks[b] |= HAS_NEEDED_BRANCH;
+            p->block_marks[target] |= IS_FALLEN_INTO;
+        }
+    }
 }
 
 static void need_roots(program *p, cfg_list *blocks) {
@@ -251,6 +279,7 @@ bool cfg_slice(program *p) {
     for (uint32_t i = 0; i < ROW_COUNT(object, p->objects); i++) object_at(p, i)->is_loaded = false;
     need_block(p, 0, &blocks);
     need_roots(p, &blocks);
+    need_fall_throughs(p, &blocks);
     while ((p->work.count || blocks.count) && !p->is_too_large) {
         if (p->work.count) {
             need_operands(p, p->work.items[--p->work.count], &blocks);

@@ -191,7 +191,7 @@ static register_index lower_chain(program *p, ir_value n) {
                      .operation = on(0, 64),
                      .a = found,
                      .b = input(p, n, i),
-                     .count = link.count,
+                     .count = link.count + (link.count && p->node_marks[n] & MAY_POINT_PAST_END),
                      .index = operand_of(p->ir, n, i)};
         if (link.stride) found = emit(p, made);
         else if (link.offset) found = apply(p, OpIAdd, 64, found, number(p, link.offset, 64));

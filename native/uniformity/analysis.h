@@ -143,6 +143,7 @@ enum {
     IS_PARAMETER = 0x4000,
     IS_BLOCK = 0x8000,
     IS_BUFFER_BLOCK = 0x10000,
+    IS_BY_VALUE = 0x40000,
     IS_VOLATILE = 0x20000 /* a variable, or a struct with such a member */
 };
 typedef struct cfg_declarations {

@@ -96,6 +96,7 @@ static void read_declaration(cfg_module *m, cfg_declarations *s, word_offset at)
     case OpDecorate:
     case OpDecorateId:
         s->marks[id_row(m, words[DECORATION_TARGET])] |= mark_for(words[DECORATION_KIND]);
+        if (passes_by_value(m, at)) s->marks[id_row(m, words[DECORATION_TARGET])] |= IS_BY_VALUE;
         if (words[DECORATION_KIND] != DecorationBuiltIn) break;
         s->numbers[id_row(m, words[DECORATION_TARGET])] = word_at(m, at, DECORATION_VALUE);
         if (word_at(m, at, DECORATION_VALUE) == BuiltInWorkgroupSize &&

@@ -139,6 +139,22 @@ static void on_parents(analysis *u, uint32_t to, block_index b) {
     }
 }
 
+/* An invocation that can go round a loop without passing a block may get there in a later iteration
+   than the others, even if all paths lead there in the end. */
+static void on_skipping_iterations(analysis *u, uint32_t n, block_index b) {
+    const cfg_module *m = u->m;
+    for (block_index header = u->flow->loops[b].parent; header != NONE;
+         header = u->flow->loops[header].parent)
+        FOR_NEIGHBOURS(latch, m->predecessors, header) {
+            u->work.spent++;
+            if (!can_run(u, latch) || !is_ancestor(u->flow->loops, header, latch) ||
+                is_ancestor(m->dominators, b, latch))
+                continue;
+            depend_on(u, n, FLOW, latch, 0);
+            on_branch(u, n, latch);
+        }
+}
+
 static void expand_without_regions(analysis *u, uint32_t n, node key) {
     const cfg_module *m = u->m;
     const cfg_flow *f = u->flow;
@@ -150,6 +166,7 @@ static void expand_without_regions(analysis *u, uint32_t n, node key) {
         on_parents(u, n, key.a);
         return;
     }
+    on_skipping_iterations(u, n, key.a);
     FOR_FRONTIER(i, &f->deciders, key.a) {
         depend_on(u, n, FLOW, frontier_block(&f->deciders, i), 0);
         on_branch(u, n, frontier_block(&f->deciders, i));

@@ -220,7 +220,8 @@ static void find_pointers_and_writes(analysis *u, const cfg_function *f) {
         spv_id id = result_id(m, at);
         if (opcode_at(m, at) != OpFunctionParameter) continue;
         find_root(u, id);
-        if (is_known(u, id) && (u->memory->do_all_alias || u->memory->may_alias[id_row(m, id)]))
+        if (is_known(u, id) && (u->memory->do_all_alias || u->memory->may_alias[id_row(m, id)] ||
+                                marks_of(u, id) & IS_BY_VALUE))
             escape(u, id);
     }
     for (block_index b = f->first_block; b < f->first_block + f->block_count; b++) {

@@ -64,6 +64,23 @@ static void list_exits(analysis *u, uint32_t function) {
     }
 }
 
+/* Of all functions at once: the first block also leads to the entry of each. NULL without memory.
+ */
+static cfg_tree_node *find_loops(cfg_module *m) {
+    uint32_t count = m->block_count, extra = m->own->entry_count - 1,
+             edges = m->successors.first[count];
+    cfg_tree_node *forest = NEW(m->arena, cfg_tree_node, count);
+    uint8_t *kinds = NEW(m->arena, uint8_t, count);
+    cfg_graph graph;
+    if (m->arena->has_failed || !cfg_allocate_graph(m->arena, &graph, count, (size_t)edges + extra))
+        return NULL;
+    for (uint32_t b = 0; b <= count; b++) graph.first[b] = b ? m->successors.first[b] + extra : 0;
+    for (uint32_t e = 0; e < edges + extra; e++)
+        graph.to[e] = e < extra ? m->own->entries[e + 1] : m->successors.to[e - extra];
+    m->arena->has_failed |= !cfg_graph_loops(&graph, count, m->dominators, forest, kinds);
+    return m->arena->has_failed ? NULL : forest;
+}
+
 bool cfg_prepare_flow(analysis *u) {
     cfg_module *m = u->m;
     cfg_flow *f = u->flow = NEW_ZEROS(m->arena, cfg_flow, 1);
@@ -71,7 +88,7 @@ bool cfg_prepare_flow(analysis *u) {
     if (!u->is_shader) {
         f->post_dominators = cfg_post_dominator_tree(m->arena, &m->successors, &m->predecessors,
                                                      m->block_count, NULL);
-        if (!f->post_dominators) return false;
+        if (!f->post_dominators || !(f->loops = find_loops(m))) return false;
         return u->is_coarse ||
                cfg_find_frontiers(m->arena, &f->deciders, &m->successors, m->block_count,
                                   f->post_dominators, m->dominators, &u->work);

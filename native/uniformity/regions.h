@@ -20,6 +20,7 @@ struct cfg_flow {
     cfg_list killers;       /* the calls that may kill, in order */
     cfg_frontiers deciders; /* without regions: the forks that decide about a block */
     cfg_tree_node *post_dominators;
+    cfg_tree_node *loops; /* likewise */
 };
 
 static inline uint32_t function_region(const cfg_module *m, uint32_t f) {

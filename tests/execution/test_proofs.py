@@ -9,8 +9,9 @@ import spvcfg
 from devtools.trials import counting, proofs
 from devtools.trials.divergence import optimised
 
-from helpers import rules_of, write
+from helpers import ROOT, rules_of, write
 
+UNPROVED = ROOT / "tests/execution/unproved"
 SHARED = "shared uint s[256], n, two[2][64];\n"
 ACQUIRE, RELEASE = (
     f"gl_ScopeWorkgroup, gl_StorageSemanticsShared | gl_StorageSemanticsBuffer, gl_Semantics{order}"
@@ -60,6 +61,9 @@ FOUND = {
     "an election ahead of a break": "for (uint i = 0;; i++) if (i == t % 2) { if (subgroupElect()) s[gl_SubgroupID] = t; break; }",
     "a sum ahead of a break": "for (uint i = 0;; i++) if (i == t % 2) { s[gl_SubgroupID] = subgroupAdd(t); break; }",
     "another store behind a subgroup barrier": "if (t == 0) n = 5; subgroupBarrier(); if (src[t] == 7) n = t;",
+    "one test on the data of two invocations": "if (t == 0) { if (src[t] == 3) n = 1; } if (t == 1) { if (src[t] == 4) dst[0] = n; }",
+    "an acquire for the subgroup alone": "s[t] = t; controlBarrier(gl_ScopeWorkgroup, gl_ScopeWorkgroup, gl_StorageSemanticsShared, gl_SemanticsRelease);"
+    "memoryBarrier(gl_ScopeSubgroup, gl_StorageSemanticsShared, gl_SemanticsAcquire); dst[t] = s[t ^ 16u];",
     "all but one pass": "if (t != count) n = t;",
     "two always pass": "if (t < 2 || src[t] == 7) n = t;",
     "each passes in its iteration": "for (uint i = 0; i < count; i++) if (t == i) n = t;",
@@ -71,6 +75,7 @@ NEVER_PROVED = {
     "subgroups take turns at a word": f"""while (atomicLoad(dst[0], {ACQUIRE}) != gl_SubgroupID);
         uint turn = dst[1]; subgroupBarrier(); if (subgroupElect()) {{ dst[1] = turn + 1; atomicAdd(dst[0], 1, {RELEASE}); }}
         if (turn == 0) {{ if (t == 0) n = 1; }} else dst[t + 2] = n;""",
+    "a case is fallen into": "switch (src[t]) { case 0: dst[t] = 1; default: s[t] = t; subgroupBarrier(); dst[t] = s[t ^ 1u]; }",
     "one never leaves its loop": "if (t == 0) { for (;;) n = 1; } else dst[t] = n;",
     "they leave a loop at different times": "".join(
         f"if (src[t] == {i}) return;" for i in range(64)
@@ -118,6 +123,11 @@ def test_found(name, shader, oracle):
 @pytest.mark.parametrize("name", NEVER_PROVED)
 def test_a_race_that_runs_may_miss_is_not_proved_away(name, shader, oracle):
     assert "proved" not in {each.races for each in verdicts(shader(NEVER_PROVED[name]))}
+
+
+@pytest.mark.parametrize("path", sorted(UNPROVED.iterdir()), ids=lambda path: path.stem)
+def test_racy_assembly_is_not_proved(path, oracle):
+    assert spvcfg.validate(path).races in ("found", "undecided")
 
 
 def test_two_queries_of_one_size_agree_in_a_run(shader):
