@@ -7,6 +7,7 @@
        for (n = 0; n <= t; n++)        The test of the loop diverges,
            if (n == 0) barrier();      but not before the barrier is past. */
 #include "checkers/checkers.h"
+#include "machine/program.h"
 
 static ir_label outermost_loop(const cfg_values *v, ir_label block) {
     ir_label header = loop_of(v, block);
@@ -67,9 +68,35 @@ static bool is_uniform_branch(cfg_values *v, ir_label fork) {
     return true;
 }
 
+/* The atomic loads of workgroup memory that no store can come between, as WGSL's
+   workgroupUniformLoad has them. NULL if there is no atomic load. */
+static const bool *find_steady_loads(cfg_values *v) {
+    const cfg_ir *ir = v->ir;
+    ir_value first = 0;
+    while (first < ir->node_count &&
+           (ir->nodes[first].kind != IR_OPAQUE || ir->nodes[first].code != OpAtomicLoad))
+        first++;
+    if (first == ir->node_count) return NULL;
+    cfg_arena arena = {0};
+    program p = {ir, ir->m, &arena, &(cfg_simulation_request){.entry = ir->entry}, .values = v};
+    bool *is_steady = NEW_ZEROS(v->arena, bool, ir->node_count);
+    bool is_listed = is_steady &&
+                     cfg_read_globals(&p.globals, ir->m, &arena, &ir->m->host,
+                                      entry_function(ir->m, ir->entry)) &&
+                     cfg_list_accesses(&p) && cfg_choose_sites(&p);
+    for (uint32_t i = 0; is_listed && i < ROW_COUNT(site, p.sites); i++) {
+        const site *each = site_at(&p, i);
+        is_steady[each->node] =
+            each->kind == CFG_READS_ATOMICALLY && each->object != NONE && !each->is_needed;
+    }
+    v->arena->has_failed |= !cfg_end_arena(&arena);
+    return is_steady;
+}
+
 void cfg_check_branches(checked_entry *e, word_offset target, bool *may_diverge) {
     const cfg_ir *ir = e->ir;
     cfg_values *v = values_of(e, false);
+    if (v && !v->is_steady) v->is_steady = find_steady_loads(v);
     const bool *matters = v ? cfg_find_live_blocks(v) : NULL;
     if (matters && target) {
         cfg_list copies = {0};

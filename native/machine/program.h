@@ -225,6 +225,7 @@ chain_link cfg_start_of_chain(const program *p, ir_value pointer, uint32_t *firs
 void cfg_follow_index(const program *p, chain_link *link, ir_value index);
 
 /* slice.c */
+bool cfg_choose_sites(program *p); /* sets `is_needed` */
 bool cfg_slice(program *p);
 spv_id cfg_table_behind(const program *p, ir_value load); /* the constant that it reads, or 0 */
 ir_value cfg_watched_value(const program *p, const cfg_watch *watch, ir_label block);

@@ -54,7 +54,7 @@ static uint32_t next_barrier(const program *p, ir_value n, uint32_t row) {
 }
 
 /* All invocations start from one barrier, so two accesses can meet only if it reaches both. */
-static bool choose_sites(program *p) {
+bool cfg_choose_sites(program *p) {
     const barrier *barriers = ROWS(barrier, p->barriers);
     uint32_t count = ROW_COUNT(barrier, p->barriers);
     block_writes *of = NEW_ZEROS(p->arena, block_writes, p->ir->block_count);
@@ -272,7 +272,7 @@ bool cfg_slice(program *p) {
         p->is_too_large |=
             !cfg_find_frontiers(p->arena, &p->deciders, &ir->successors, ir->block_count,
                                 p->post_dominators, ir->dominators, &budget);
-        if (choose_sites(p) && !(p->request->purpose & CFG_ONLY_PASS)) find_sure_uses(p);
+        if (cfg_choose_sites(p) && !(p->request->purpose & CFG_ONLY_PASS)) find_sure_uses(p);
     }
     if (!p->post_dominators || p->is_too_large || p->arena->has_failed) return false;
     if (p->is_for_runs && !p->stores.count) list_stores(p);

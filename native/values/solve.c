@@ -26,10 +26,20 @@ cfg_values *cfg_begin_values(const cfg_ir *ir, bool uses_defaults, ir_label with
     return cfg_find_guards(v) ? v : NULL;
 }
 
+static void evaluate_opaque(cfg_values *v, ir_value n, fact *f) {
+    ir_label block = v->ir->nodes[n].block;
+    fact pointer;
+    *f = cfg_unknown_fact(v, n);
+    if (!v->is_steady || !v->is_steady[n]) return;
+    cfg_know(v, &pointer, operand_of(v->ir, n, 0), v->first_test[block], block);
+    f->variance.is_uniform = pointer.variance.is_uniform;
+    cfg_make_atom(v, f, n);
+}
+
 static void evaluate(cfg_values *v, ir_value n, fact *f) {
     switch (v->ir->nodes[n].kind) {
     case IR_PHI: cfg_evaluate_phi(v, n, f); break;
-    case IR_OPAQUE:
+    case IR_OPAQUE: evaluate_opaque(v, n, f); break;
     case IR_UNDEFINED:
     case IR_LOAD:
     case IR_STORE:

@@ -104,6 +104,13 @@ def places_after(module: Module, first: Instruction) -> Iterator[Instruction]:
         construct = construct.parent
 
 
+def _is_in_source(module: Module, place: Instruction) -> bool:
+    """Source has no room for a statement between a loop's header and its test."""
+    block = module.graph.block_of(place)
+    is_test = block and block.last.opcode == op.BranchConditional and not block.merge
+    return bool(line_of(module, place) and block and not block.continue_target and not is_test)
+
+
 def all_places(module: Module, first: Instruction, second: Instruction) -> list[Instruction]:
     """The end of every block, the nearest first. Beside the places just ahead of the two accesses,
     a barrier can stand nowhere else that makes a difference to them."""
@@ -112,8 +119,12 @@ def all_places(module: Module, first: Instruction, second: Instruction) -> list[
     found = {each.offset: each for each in (*ends, first, second)}
 
     def remoteness(place: Instruction) -> tuple[bool, bool, int]:
-        is_between = first.offset < place.offset <= second.offset
-        return not line_of(module, place), not is_between, abs(second.offset - place.offset)
+        is_between = first.offset < place.offset and not first.offset < second.offset < place.offset
+        return (
+            not _is_in_source(module, place),
+            not is_between,
+            abs(max(first.offset, second.offset) - place.offset),
+        )
 
     return sorted(found.values(), key=remoteness)
 

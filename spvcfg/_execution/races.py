@@ -79,7 +79,8 @@ def _witnessed(simulation: Simulation, race: Race, others: list[Race]) -> Missin
         element=element_name(simulation, race.variable, race.byte),
         supposed=(*seen.supposed, *filter(None, [race.guessed_test])),
     )
-    hidden = None if race.is_same_value else hidden_from(simulation, [race, *others])
+    is_plain = not (race.is_same_value or race.first.is_collective or race.second.is_collective)
+    hidden = hidden_from(simulation, [race, *others]) if is_plain else None
     return _as_seen(simulation, race, group)._replace(witness=seen, hidden_from=hidden)
 
 

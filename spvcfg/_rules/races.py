@@ -8,6 +8,7 @@ from spvcfg._base.text import listed
 from spvcfg._binary import op
 from spvcfg._execution.workgroups import doubts, race_mark, races
 from spvcfg._module.code import Instruction
+from spvcfg._module.graph import CONTINUE, LOOP
 from spvcfg._module.module import Module
 from spvcfg._native import lib
 from spvcfg._rules.places import place_name
@@ -43,6 +44,11 @@ def _deed(found: MissingBarrier, access: Access) -> str:
 
 
 def _without_a_place(found: MissingBarrier) -> str:
+    accesses = found.race.first, found.race.second
+    if all(each.kind >= lib.CFG_READS_ATOMICALLY for each in accesses):
+        return "give both atomics the scope of the workgroup, and one width"
+    if found.remedy.stores_collide and all(each.is_collective for each in accesses):
+        return "let only one subgroup store to each word"
     if found.remedy.stores_collide:
         return "let only one invocation store to each word, or use an atomic"
     if not found.remedy.tried_all:
@@ -51,6 +57,19 @@ def _without_a_place(found: MissingBarrier) -> str:
         "no single barrier that all invocations reach could be proved to remove it: read into a "
         "local variable, and write after a barrier that stands outside the branch; or use atomics"
     )
+
+
+def _position(place: Instruction, where: str, module: Module, beside: Instruction) -> str:
+    """A branch that only ends its block has the line of the statement before it, or of its loop."""
+    block = module.graph.block_of(place)
+    if not block or place.opcode not in (op.Branch, op.Return) or not where.startswith("line"):
+        return f"before {where}"
+    own, target = block.innermost, block.successors[0] if block.successors else None
+    loop = own.header if own and own.kind in (LOOP, CONTINUE) else None
+    if loop and own and (own.kind == CONTINUE or target is loop.continue_target):
+        start = place_name(module, loop.merge_instruction or loop.last, beside)
+        return f"at the end of each iteration of the loop at {start}"
+    return f"before {where}" if target and target.continue_target else f"after {where}"
 
 
 def _help(found: MissingBarrier, module: Module) -> str:
@@ -66,10 +85,12 @@ def _help(found: MissingBarrier, module: Module) -> str:
         step = f"put a control barrier, such as {example}, at {where}"
     elif place.offset == found.race.weak_barrier and spans_workgroup:
         step = f"let the barrier at {where} span the workgroup, and order its memory"
-    elif found.first.offset < place.offset and where == place_name(module, found.first):
+    elif found.first.offset < place.offset <= found.second.offset and where == place_name(
+        module, found.first
+    ):
         step = f"split the statement at {where}, with a {kind} between its two accesses"
     else:
-        step = f"put a {kind} before {where}"
+        step = f"put a {kind} {_position(place, where, module, found.second)}"
     narrow = f"subgroups of {listed(sizes, 'or')}" if sizes else ""
     if not spans_workgroup:
         return f"{step}; with that and {narrow}, this race is proved gone"

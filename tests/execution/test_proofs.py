@@ -197,6 +197,14 @@ def test_defaults_that_overrun_one_variable_leave_the_others_checked(glsl):
             "if (gl_SubgroupID == 0) { s[t] = t;\ndst[t] = s[t ^ 1u]; }",
             "put a subgroup barrier before line 3",
         ),
+        (
+            "if (t >= count) return;\nfor (uint i = 0; i < count; i++) {\ns[t] = i;\nbarrier();\ndst[t] += s[0];\n}",
+            "at the end of each iteration of the loop at line 3",
+        ),
+        (
+            "atomicAdd(n, 1u, gl_ScopeSubgroup, 0, 0);",
+            "give both atomics the scope of the workgroup",
+        ),
         ("s[t] = s[63 - t];", "split the statement at line 2"),
         ("s[src[t] % 16] += 1;", "or use an atomic"),
         ("if (t < 32) s[t] = t;\nelse dst[t] = s[t - 32];", "no single barrier"),
@@ -230,3 +238,10 @@ def test_a_judge_that_runs_the_outcomes_agrees(program, oracle):
     assert (
         counts["racy programs that are found"] > 50 < counts["sound programs that are proved"] + 10
     )
+
+
+@pytest.mark.parametrize(("between", "rules"), [("barrier();", []), ("", ["uniform-barrier"])])
+def test_an_atomic_load_is_uniform_if_nothing_writes_meanwhile(between, rules, shader):
+    load = "atomicLoad(n, gl_ScopeWorkgroup, 0, 0)"
+    body = f"atomicAdd(n, src[t]); {between} if ({load} > 3) barrier();"
+    assert rules_of(spvcfg.validate(shader(body, ""), select=["uniform-barrier"])) == rules
