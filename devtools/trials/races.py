@@ -124,9 +124,9 @@ def oclgrind_trial(seed, numbers):
         )
         races = RULES["race-shared"].find(module, "race-shared")
         found = mistakes(races)
-        simulation = Simulation(module, workgroup_entries(module)[0], EXACTLY)
         for each in found:
-            theirs = judge.races(f"k{i}", kernel.size, *inputs_of(simulation, each.witness.run))
+            given = inputs_of(simulations(module)[0], each.witness.run)
+            theirs = judge.races(f"k{i}", kernel.size, *given)
             pair = lines_of(module, each.race)
             # Oclgrind, too, keeps only some of the accesses to a word.
             verdict = (

@@ -201,8 +201,12 @@ static void visit(analysis *u, word_offset at, block_index b) {
     } else if (opcode == OpFunctionCall && callee_of(m, at) != NONE) {
         pass_pointers(u, at, b, callee_of(m, at));
     } else if (opcode != OpPhi || keeps_address(m, at)) {
+        /* An imported function may write through any address that has been kept. */
+        if (opcode == OpFunctionCall)
+            add_write(u, (write_row){.at = at, .block = b, .pointer = ESCAPED}, 1);
         for (uint32_t i = first_use(m, at); i < uses->count && uses->items[i] < end; i++)
-            if (is_known(u, m->words[uses->items[i]]))
+            if (storage_of(m, m->words[uses->items[i]]) != NONE &&
+                may_be_own(u, m->words[uses->items[i]]))
                 note_operand(u, at, m->words[uses->items[i]], b);
     }
 }
@@ -212,6 +216,11 @@ static bool is_inert(uint32_t opcode) {
     return (opcode >= OpSNegate && opcode <= OpFwidthCoarse && opcode != OpSelect) ||
            (opcode >= OpLoopMerge && opcode <= OpReturn) || opcode == OpLoad ||
            (opcode >= OpConvertFToU && opcode <= OpQuantizeToF16) || opcode == OpCompositeExtract;
+}
+
+static bool is_block_opening(uint32_t opcode) {
+    return opcode == OpLabel || opcode == OpPhi || opcode == OpLine || opcode == OpNoLine ||
+           opcode == OpExtInst;
 }
 
 static void find_pointers_and_writes(analysis *u, const cfg_function *f) {
@@ -229,6 +238,12 @@ static void find_pointers_and_writes(analysis *u, const cfg_function *f) {
         for (word_offset at = m->blocks[b].start; at < end; at += length_at(m, at))
             if (!is_inert(opcode_at(m, at))) visit(u, at, b);
     }
+    /* What a phi gets along a back edge is known only now. */
+    for (block_index b = f->first_block; b < f->first_block + f->block_count; b++)
+        for (word_offset at = m->blocks[b].start;
+             can_run(u, b) && at < m->blocks[b].end && is_block_opening(opcode_at(m, at));
+             at += length_at(m, at))
+            if (opcode_at(m, at) == OpPhi) visit(u, at, b);
 }
 
 /* Marks each parameter whose variable its function can also reach in another way. Returns whether
