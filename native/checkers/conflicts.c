@@ -245,6 +245,10 @@ static bool find_collisions(prover *c, const object *o, const uint64_t *lanes, u
     return true;
 }
 
+static bool may_share_word(const site *own) {
+    return !is_writing(own->kind) || (own->kind == CFG_WRITES_ATOMICALLY && !own->is_of_subgroup);
+}
+
 /* Returns false if each invocation is to be taken by itself, since their words may lie apart. */
 static bool touch_as_one(prover *c, const uint64_t *lanes, int64_t stride) {
     machine *k = &c->r.k;
@@ -252,8 +256,11 @@ static bool touch_as_one(prover *c, const uint64_t *lanes, int64_t stride) {
     uint32_t first = next_bit(lanes, 0, k->size), last = first, party = party_size(k, own);
     uint64_t base = lane_of(c->address, first);
     int64_t below = 0, above = 0;
+    uint32_t touches = 0;
     c->lanes = 0;
     FOR_LANES(lane, k, lanes) {
+        touches += !may_share_word(own) || lane == first ||
+                   lane_of(c->address, lane) != lane_of(c->address, last);
         int64_t distance = (int64_t)(lane_of(c->address, last = lane) - base);
         below = distance < below ? distance : below, above = distance > above ? distance : above;
         c->lanes++;
@@ -273,7 +280,7 @@ static bool touch_as_one(prover *c, const uint64_t *lanes, int64_t stride) {
     c->words = (uint32_t)(span ? (all.count + own->bytes - 1) / most(own->bytes, 1) : all.count);
     c->ignores_itself =
         c->ignores_itself || find_collisions(c, all.object, lanes, base + (uint64_t)below, span);
-    if (span && c->lanes * candidates_of(c, base, 0).count <= 8 * (uint64_t)all.object->cell_count)
+    if (span && touches * candidates_of(c, base, 0).count <= 8 * (uint64_t)all.object->cell_count)
         return false;
     touch_candidates(c, all, stride, first, last);
     if (is_writing(own->kind) && !c->ignores_itself && last - first >= party)
@@ -346,8 +353,6 @@ static void check_access(machine *k, const step *it, const uint64_t *lanes) {
     int64_t line = line_stride(k, it, next_bit(lanes, 0, k->size));
     if (!address->is_known && touch_as_one(c, lanes, line)) return;
     spend_on_lanes(k, 4);
-    bool may_share =
-        !is_writing(own->kind) || (own->kind == CFG_WRITES_ATOMICALLY && !own->is_of_subgroup);
     uint32_t start = is_plain(c, own) ? touch_fresh_cells(c, lanes) : next_bit(lanes, 0, k->size);
     for (uint32_t lane = start, last; lane < k->size && !is_stopped(k);
          lane = next_bit(lanes, last + 1, k->size)) {
@@ -355,8 +360,8 @@ static void check_access(machine *k, const step *it, const uint64_t *lanes) {
         uint32_t first = lane & ~(party - 1);
         last = least(first + party, k->size) - 1;
         /* Those that share a word are recorded at once, unless they conflict by that. */
-        while (party == 1 && may_share && last + 1 < k->size && has_lane(lanes, last + 1) &&
-               lane_of(address, last + 1) == base)
+        while (party == 1 && may_share_word(own) && last + 1 < k->size &&
+               has_lane(lanes, last + 1) && lane_of(address, last + 1) == base)
             last++;
         uint32_t number = address->is_known ? object_behind(k->p, base) : NONE;
         candidates at = number == NONE

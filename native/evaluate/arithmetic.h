@@ -4,7 +4,7 @@
 #include "decode/module.h"
 
 /* A code is an opcode, an instruction of GLSL.std.450 plus EXTENDED, or one of these. */
-enum { EXTENDED = 0x8000, MUL_HIGH_UNSIGNED = 0x8100, MUL_HIGH_SIGNED, HASH };
+enum { EXTENDED = 0x8000, MUL_HIGH_UNSIGNED = 0x8100, MUL_HIGH_SIGNED };
 
 typedef struct {
     uint16_t code;
@@ -78,5 +78,4 @@ static inline bool is_division(uint32_t code) {
     X(EXTENDED + GlslUMin, a < b ? a : b)                   \
     X(EXTENDED + GlslUMax, a > b ? a : b)                   \
     X(EXTENDED + GlslSMin, (a ^ sign) < (b ^ sign) ? a : b) \
-    X(EXTENDED + GlslSMax, (a ^ sign) > (b ^ sign) ? a : b) \
-    X(HASH, scrambled(a * 31 + b + UINT64_C(0x9E3779B97F4A7C15)))
+    X(EXTENDED + GlslSMax, (a ^ sign) > (b ^ sign) ? a : b)

@@ -165,7 +165,7 @@ static bool work_back(const machine *k, register_index r, uint32_t lane, uint64_
             r = it->b;
         } else if (it && it->kind == GROUP) {
             r = it->a, is_for_all = true;
-        } else if (!it || it->kind != COMPUTE || it->operation.code == HASH) {
+        } else if (!it || it->kind != COMPUTE) {
             return false;
         } else if (it->operation.code == OpSelect) {
             r = lane_of(a, lane) ? it->b : it->c;

@@ -39,6 +39,7 @@ static uint32_t begin_attempt(cfg_explorer *e, uint32_t size) {
         !cfg_list_accesses(&a->p))
         return CFG_TOO_LARGE;
     a->p.values = e->values;
+    e->values->lets_counters_wrap = true;
     if (!e->loops && !(e->loops = cfg_find_loop_constructs(e->values))) return CFG_TOO_LARGE;
     a->p.loops = e->loops;
     if (!a->p.sites.count && !e->request.watch_count) return CFG_NOTHING_TO_SIMULATE;

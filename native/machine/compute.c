@@ -180,7 +180,7 @@ void cfg_run_compute(machine *k, const step *it) {
         return;
     }
     if ((o.code == OpIMul || o.code == OpBitwiseAnd) && a->is_known) c = a, a = b, b = c;
-    bool is_typed = is_exact && a->width == o.width && o.code != HASH &&
+    bool is_typed = is_exact && a->width == o.width &&
                     (b->width == o.width || o.code == OpSelect ||
                      (o.code >= OpShiftRightLogical && o.code <= OpShiftLeftLogical));
     /* Ranges cost the most, and the quick pass needs them only for addresses. */

@@ -156,7 +156,7 @@ bool cfg_begin_block(machine *k) {
     k->waiting[k->at] = spare;
     cfg_clear_flow(k, &k->waiting[k->at]);
     if (p->is_for_runs || !k->now.memory) return true;
-    bool may_be_apart = !block->is_repeat && p->block_marks[block->block] & IS_FALLEN_INTO &&
+    bool may_be_apart = !block->is_repeat && p->block_marks[block->block] & HAS_SEVERAL_SELECTORS &&
                         k->now.left & k->now.right;
     if (k->now.left | k->now.right) meet_concurrent_flows(k);
     if (may_be_apart) {

@@ -169,7 +169,7 @@ typedef struct {
     uint32_t first_live_out; /* from 1 */
 } scheduled_block;
 
-enum { IS_NEEDED = 1, FEEDS_ADDRESS = 2, HAS_NEEDED_BRANCH = 4, IS_FALLEN_INTO = 8 };
+enum { IS_NEEDED = 1, FEEDS_ADDRESS = 2, HAS_NEEDED_BRANCH = 4, HAS_SEVERAL_SELECTORS = 8 };
 enum { MAY_POINT_PAST_END = 4 }; /* of a pointer that is moved before it is used */
 
 typedef struct {

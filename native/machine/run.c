@@ -435,6 +435,7 @@ bool cfg_run_machine(machine *k, void *memory) {
     cfg_take_edge(k, &(edge){0, 0, 0, 0}, &k->now);
     while (!is_stopped(k) && cfg_begin_block(k)) {
         const scheduled_block *block = block_in(p, k->at);
+        k->steps++;
         if (block->is_repeat) end_iteration(k, block->loop);
         else run_block(k, block);
     }

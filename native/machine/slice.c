@@ -212,23 +212,28 @@ ir_value cfg_watched_value(const program *p, const cfg_watch *watch, ir_label bl
     return UNKNOWN_VALUE;
 }
 
-/* The invocations that fall into a case need not run it together with those that go straight there.
- */
-static void need_fall_throughs(program *p, cfg_list *blocks) {
+/* Only invocations with one selector are sure to run a case together. Others may get there by the
+   default, by another literal, or by falling through. */
+static void need_shared_cases(program *p, cfg_list *blocks) {
     const cfg_ir *ir = p->ir;
     for (ir_label b = 0;
          b < ir->block_count && entry_model(p->m, ir->entry) != ExecutionModelKernel; b++) {
-        if (degree(&ir->successors, b) < 2 ||
-            opcode_at(p->m, p->m->blocks[ir->blocks[b].source].terminator) != OpSwitch)
+        word_offset at = p->m->blocks[ir->blocks[b].source].terminator;
+        if (opcode_at(p->m, at) != OpSwitch || !holds_offset(ir, b, at) ||
+            ir->nodes[ir->blocks[b].condition].kind == IR_CONSTANT)
             continue;
         FOR_ADJACENT(target, ir->successors, b) {
             bool is_merge = ir->blocks[target].source == p->m->nodes[ir->blocks[b].source].merge;
-            if (is_merge || degree(&ir->predecessors, target) < 2 || !is_reachable(ir, b)) continue;
+            bool is_default = declared_id(p->m, p->m->blocks[ir->blocks[target].source].start) ==
+                              switch_default(p->m, at);
+            if (is_merge || (degree(&ir->predecessors, target) < 2 && !is_default) ||
+                !is_reachable(ir, b))
+                continue;
             need_block(p, b, blocks);
             need_block(p, target, blocks);
             need(p, ir->blocks[b].condition, IS_NEEDED);
             p->block_marks[b] |= HAS_NEEDED_BRANCH;
-            p->block_marks[target] |= IS_FALLEN_INTO;
+            p->block_marks[target] |= HAS_SEVERAL_SELECTORS;
         }
     }
 }
@@ -279,7 +284,7 @@ bool cfg_slice(program *p) {
     for (uint32_t i = 0; i < ROW_COUNT(object, p->objects); i++) object_at(p, i)->is_loaded = false;
     need_block(p, 0, &blocks);
     need_roots(p, &blocks);
-    need_fall_throughs(p, &blocks);
+    need_shared_cases(p, &blocks);
     while ((p->work.count || blocks.count) && !p->is_too_large) {
         if (p->work.count) {
             need_operands(p, p->work.items[--p->work.count], &blocks);

@@ -64,12 +64,6 @@ static register_index guessed(program *p, ir_value n, uint32_t least_spread, uin
     return emit(p, made);
 }
 
-static register_index digest(program *p, ir_value n, uint32_t first, uint32_t end) {
-    register_index found = input(p, n, first);
-    for (uint32_t i = first + 1; i < end; i++) found = apply(p, HASH, 64, found, input(p, n, i));
-    return found;
-}
-
 static register_index sum_of_products(program *p, ir_value n, uint32_t count, uint32_t second,
                                       bool of_differences) {
     uint32_t width = input_bits(p, n, 0);
@@ -412,9 +406,14 @@ static register_index lower_group(program *p, ir_value n) {
         own = built_in(p, BuiltInLocalInvocationIndex, 0, 32);
         return apply(p, OpIEqual, 32, own, across(p, group, FROM_FIRST, on(0, 32), own));
     case OpGroupNonUniformAllEqual:
-        own = digest(p, n, 1, node->operand_count);
-        width = node->operand_count > 2 ? 64 : input_bits(p, n, 1);
-        own = apply(p, OpIEqual, width, own, across(p, group, FROM_FIRST, on(0, width), own));
+        own = number(p, 1, 1);
+        for (uint32_t i = 1; i < node->operand_count; i++) {
+            uint32_t bits = input_bits(p, n, i),
+                     equal =
+                         p->ir->nodes[operand_of(p->ir, n, i)].is_float ? OpFOrdEqual : OpIEqual;
+            register_index first = across(p, group, FROM_FIRST, on(0, bits), input(p, n, i));
+            own = apply(p, OpLogicalAnd, 1, own, apply(p, equal, bits, input(p, n, i), first));
+        }
         /* fall through */
     case OpGroupAll:
     case OpGroupNonUniformAll: return across(p, group, REDUCTION, on(OpBitwiseAnd, 1), own);

@@ -122,7 +122,7 @@ static bool evaluate_division(const ir_node *node, const fact *x, fact *f) {
     return is_remainder && cfg_form_add(&f->form, &rest, 1);
 }
 
-static void evaluate_comparison(const ir_node *node, const fact *x, fact *f) {
+static void evaluate_comparison(const cfg_values *v, const ir_node *node, const fact *x, fact *f) {
     bool is_signed = is_signed_comparison(node->code), is_equality = node->code <= OpINotEqual;
     form difference = cfg_form_of_constant(0, is_equality ? x[0].form.width : 64);
     if ((is_equality ||
@@ -136,7 +136,8 @@ static void evaluate_comparison(const ir_node *node, const fact *x, fact *f) {
         }
     }
     /* The one assumption: where a loop's counter is compared, unsigned sums do not wrap. */
-    bool never_wrap = !is_signed && (x[0].has_counter || x[1].has_counter);
+    bool never_wrap =
+        !is_signed && !v->lets_counters_wrap && (x[0].has_counter || x[1].has_counter);
     for (uint32_t i = 0; i < 2; i++) never_wrap &= x[i].is_unsigned_sum && is_modest(&x[i].form);
     f->variance.is_uniform |=
         !f->variance.is_uniform &&
@@ -160,11 +161,11 @@ static bool is_well_typed(const cfg_ir *ir, ir_value n) {
 }
 
 /* Returns whether it has found a form. */
-static bool evaluate_scalar(const ir_node *node, const fact *x, fact *f) {
+static bool evaluate_scalar(const cfg_values *v, const ir_node *node, const fact *x, fact *f) {
     const range ranges[] = {x[0].range, x[1].range, x[2].range};
     f->range =
         cfg_range_apply((operation){node->code, (uint8_t)x[0].range.width, node->width}, ranges);
-    if (cfg_orders_of(node->code)) evaluate_comparison(node, x, f);
+    if (cfg_orders_of(node->code)) evaluate_comparison(v, node, x, f);
     switch (node->code) {
     case OpIAdd:
     case OpISub:
@@ -224,7 +225,7 @@ void cfg_evaluate_operation(cfg_values *v, ir_value n, fact *f) {
         for (uint32_t i = node->operand_count; i < 3; i++) x[i] = x[0];
         uint32_t chosen = chosen_operand(node, x);
         if (chosen != NONE) *f = x[chosen];
-        has_form = chosen != NONE || evaluate_scalar(node, x, f);
+        has_form = chosen != NONE || evaluate_scalar(v, node, x, f);
     }
     if (!has_form) cfg_make_atom(v, f, n);
     cfg_settle(v, f, n);

@@ -41,7 +41,8 @@ struct cfg_values {
     ir_label without_back_edges; /* a loop that is taken to be in its first iteration, or NONE */
     cfg_budget budget, search_budget; /* for facts, and for searches of paths */
     const ir_value *numbers;
-    const bool *is_steady; /* by node, or NULL: a load of a word that nothing writes meanwhile */
+    bool lets_counters_wrap; /* so it makes no assumption at all */
+    const bool *is_steady;   /* by node, or NULL: a load of a word that nothing writes meanwhile */
 
     cfg_tree_node *loops;
     uint8_t *loop_kinds; /* by block: the cfg_loop_kind of the loop that it heads */

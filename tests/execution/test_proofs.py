@@ -40,6 +40,7 @@ PROVED = {
     "the others return": "if (t != count) return; n = t; dst[0] = n;",
     "neighbours in a subgroup": "s[t] = t; subgroupBarrier(); dst[t] = s[t ^ 1u];",
     "fences round a bare barrier": f"s[t] = t; {FENCE(RELEASE)} {BARE} {FENCE(ACQUIRE)} dst[t] = s[63 - t];",
+    "bins for each subgroup": "for (uint i = gl_SubgroupInvocationID; i < 64; i += gl_SubgroupSize) s[gl_SubgroupID * 64 + i] = 0; subgroupBarrier(); atomicAdd(s[gl_SubgroupID * 64 + src[t] % 64], 1);",
     "atomics alone": "atomicAdd(s[src[t] % 256], 1);",
     "a block ahead of a break": "for (uint i = 0;; i++) if (i == t % 2) { s[gl_SubgroupID * gl_SubgroupSize + 2 * subgroupExclusiveAdd(1u) + i] = t; break; }",
 }
@@ -76,6 +77,9 @@ NEVER_PROVED = {
         uint turn = dst[1]; subgroupBarrier(); if (subgroupElect()) {{ dst[1] = turn + 1; atomicAdd(dst[0], 1, {RELEASE}); }}
         if (turn == 0) {{ if (t == 0) n = 1; }} else dst[t + 2] = n;""",
     "a case is fallen into": "switch (src[t]) { case 0: dst[t] = 1; default: s[t] = t; subgroupBarrier(); dst[t] = s[t ^ 1u]; }",
+    "several selectors take the default": "switch (t & 3u) { case 0: break; default: if (subgroupElect()) s[gl_SubgroupID] = t; }",
+    "zeros of both signs are equal": "if (subgroupAllEqual(t % 2 == 0 ? 0.0 : -0.0)) n = t;",
+    "a counter wraps": "uint c = 0; for (uint i = count + t; i < count + 64; i += 64) c++; if (t == (c > 0 ? 63 : 0)) n = t;",
     "one never leaves its loop": "if (t == 0) { for (;;) n = 1; } else dst[t] = n;",
     "they leave a loop at different times": "".join(
         f"if (src[t] == {i}) return;" for i in range(64)
@@ -128,6 +132,11 @@ def test_a_race_that_runs_may_miss_is_not_proved_away(name, shader, oracle):
 @pytest.mark.parametrize("path", sorted(UNPROVED.iterdir()), ids=lambda path: path.stem)
 def test_racy_assembly_is_not_proved(path, oracle):
     assert spvcfg.validate(path).races in ("found", "undecided")
+
+
+def test_a_run_ends_in_a_loop_that_computes_nothing(shader):
+    body = "bool spins = src[t] > 0; s[0] = t; while (spins); s[1] = t;"
+    assert spvcfg.validate(shader(body), select=RULES).races == "found"
 
 
 def test_two_queries_of_one_size_agree_in_a_run(shader):
