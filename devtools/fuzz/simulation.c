@@ -19,7 +19,8 @@ static void replay_findings(cfg_simulation *found) {
     cfg_race race = found->races[0];
     const uint32_t traced[] = {race.first.invocation, race.second.invocation};
     const word_offset until[] = {race.first.at, race.second.at};
-    require(race.first.invocation != race.second.invocation || race.first.is_collective || race.second.is_collective);
+    require(race.first.invocation != race.second.invocation || race.first.is_collective ||
+            race.second.is_collective);
     (void)cfg_indexes_of(found, race.variable, race.byte, indexes, 4);
     cfg_replay(found, &race.inputs, traced, until);
     (void)cfg_simulated_word(found, race.variable, race.byte, 32, false);
@@ -30,9 +31,24 @@ static void simulate(cfg_module *m, word_offset entry) {
     const cfg_list *watched = &m->indexes[CFG_WATCHED], *all = &m->tables.instructions;
     cfg_watch watches[MOST_WATCHES] = {0};
     cfg_added_barrier barrier = {all->items[m->word_count % all->count], m->word_count / 2 % 2};
-    cfg_simulation_request request = {entry, m->word_count % 3 ? CFG_FIND_RACES | (m->word_count & CFG_FIND_SAME_VALUES) : 0, 0, m->word_count % 7 ? 0 : 8, {0}, watches, &barrier, all->items, 0, m->word_count % 2, m->word_count % 5 ? 0 : all->count / 2};
-    for (; request.watch_count < watched->count && request.watch_count < MOST_WATCHES; request.watch_count++)
-        watches[request.watch_count] = (cfg_watch){.at = watched->items[request.watch_count], .scope = 1u << request.watch_count % 4, .operand = request.watch_count % 3 ? 0 : m->word_count % 64};
+    cfg_simulation_request request = {
+        entry,
+        m->word_count % 3 ? CFG_FIND_RACES | (m->word_count & CFG_FIND_SAME_VALUES) : 0,
+        0,
+        m->word_count % 7 ? 0 : 8,
+        {0},
+        watches,
+        &barrier,
+        all->items,
+        0,
+        m->word_count % 2,
+        m->word_count % 5 ? 0 : all->count / 2};
+    for (; request.watch_count < watched->count && request.watch_count < MOST_WATCHES;
+         request.watch_count++)
+        watches[request.watch_count] =
+            (cfg_watch){.at = watched->items[request.watch_count],
+                        .scope = 1u << request.watch_count % 4,
+                        .operand = request.watch_count % 3 ? 0 : m->word_count % 64};
     cfg_simulation *found = cfg_simulate(m, &request);
     if (!found) return;
     if (!found->has_failed) replay_findings(found);
@@ -41,15 +57,20 @@ static void simulate(cfg_module *m, word_offset entry) {
 
 void run_workgroups(cfg_module *m) {
     word_offset *entries = malloc((m->indexes[CFG_SETTINGS].count + 1) * sizeof *entries);
-    if (m->word_count % 4) m->host = (cfg_host){.workgroup_size = {m->word_count % 70 + 1, m->word_count % 2 + 1, 1}};
+    if (m->word_count % 4)
+        m->host = (cfg_host){.workgroup_size = {m->word_count % 70 + 1, m->word_count % 2 + 1, 1}};
     (void)cfg_screen_workgroups(m, m->word_count % 2);
     if (entries && cfg_workgroup_entries(m, entries)) simulate(m, entries[0]);
     free(entries);
     const cfg_paths *paths = cfg_find_paths(m, CFG_FIND_UNDEFINED | CFG_FIND_HANGS);
-    for (uint32_t i = 0; i < paths->undefined_count; i++) require(paths->undefined[i].source < m->word_count);
-    for (uint32_t i = 0; i < paths->loop_row_count; i++) require(paths->loops[i].header < m->block_count);
+    for (uint32_t i = 0; i < paths->undefined_count; i++)
+        require(paths->undefined[i].source < m->word_count);
+    for (uint32_t i = 0; i < paths->loop_row_count; i++)
+        require(paths->loops[i].header < m->block_count);
     const cfg_list *watched = &m->indexes[CFG_WATCHED];
     block_index *blocks = malloc((m->block_count + 1) * sizeof *blocks);
-    if (blocks) require(cfg_list_uniform_branches(m, watched->count ? watched->items[0] : 0, blocks) <= m->block_count);
+    if (blocks)
+        require(cfg_list_uniform_branches(m, watched->count ? watched->items[0] : 0, blocks) <=
+                m->block_count);
     free(blocks);
 }

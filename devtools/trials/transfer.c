@@ -122,7 +122,8 @@ static bool is_unary(uint32_t code) {
 static void test_ranges(void) {
     for (uint32_t code = 0; code < MUL_HIGH_UNSIGNED; code++) {
         bool is_logical = code >= OpLogicalEqual && code <= OpLogicalNot;
-        if (cfg_class_of_operation(code) != ON_INTEGERS || code == OpSelect || code == EXTENDED + GlslUClamp || code == EXTENDED + GlslSClamp ||
+        if (cfg_class_of_operation(code) != ON_INTEGERS || code == OpSelect ||
+            code == EXTENDED + GlslUClamp || code == EXTENDED + GlslSClamp ||
             code == OpConvertUToF || code == OpConvertSToF || (is_logical && width > 1))
             continue;
         operation o = {(uint16_t)code, (uint8_t)width, (uint8_t)(is_comparison(code) ? 1 : width)};

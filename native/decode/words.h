@@ -42,7 +42,9 @@ struct cfg_private {
 uint32_t cfg_sparse_slot(const cfg_private *own, spv_id id);
 
 /* In a kernel, the last subgroup of a workgroup gives its real size, which may be smaller. */
-static inline bool is_size_of_own_subgroup(uint32_t model, uint32_t built_in) { return model == ExecutionModelKernel && built_in == BuiltInSubgroupSize; }
+static inline bool is_size_of_own_subgroup(uint32_t model, uint32_t built_in) {
+    return model == ExecutionModelKernel && built_in == BuiltInSubgroupSize;
+}
 
 static inline void note_cap(const cfg_module *m, enum cfg_cap cap, word_offset at) {
     if (!m->own->caps[cap]) m->own->caps[cap] = at;

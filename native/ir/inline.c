@@ -168,7 +168,7 @@ static void end_block(inliner *in, block_index source) {
     frame *f = top(in);
     uint32_t opcode = opcode_at(m, m->blocks[source].terminator),
              count = degree(&m->successors, source);
-    if (count > 1 && (opcode == OpBranchConditional || opcode == OpSwitch)) {
+    if ((count > 1 && opcode == OpBranchConditional) || opcode == OpSwitch) {
         ir_value condition = scalar_of(b, branch_condition(m, m->blocks[source].terminator));
         block_at(b, b->block)->condition = condition;
     }

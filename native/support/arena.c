@@ -66,10 +66,13 @@ void cfg_lend_scratch(cfg_arena *arena, void *scratch, size_t size) {
 cfg_arena cfg_borrow_scratch(cfg_arena *lender) {
     size_t cells = lender->scratch_cells / 2;
     lender->scratch_cells -= cells;
-    return (cfg_arena){.scratch = cells ? lender->scratch + lender->scratch_cells : NULL, .scratch_cells = cells};
+    return (cfg_arena){.scratch = cells ? lender->scratch + lender->scratch_cells : NULL,
+                       .scratch_cells = cells};
 }
 
-void cfg_return_scratch(cfg_arena *lender, const cfg_arena *borrowed) { lender->scratch_cells += borrowed->scratch_cells; }
+void cfg_return_scratch(cfg_arena *lender, const cfg_arena *borrowed) {
+    lender->scratch_cells += borrowed->scratch_cells;
+}
 
 static uint32_t *grow(cfg_arena *arena, const cfg_list *list, size_t capacity) {
     if (list->items && !is_scratch(list->items))

@@ -41,6 +41,7 @@ PROVED = {
     "neighbours in a subgroup": "s[t] = t; subgroupBarrier(); dst[t] = s[t ^ 1u];",
     "fences round a bare barrier": f"s[t] = t; {FENCE(RELEASE)} {BARE} {FENCE(ACQUIRE)} dst[t] = s[63 - t];",
     "bins for each subgroup": "for (uint i = gl_SubgroupInvocationID; i < 64; i += gl_SubgroupSize) s[gl_SubgroupID * 64 + i] = 0; subgroupBarrier(); atomicAdd(s[gl_SubgroupID * 64 + src[t] % 64], 1);",
+    "a switch that the optimiser adds for a return": "if (mode == 9) return; s[t] = t; subgroupBarrier(); dst[t] = s[t ^ 1u];",
     "atomics alone": "atomicAdd(s[src[t] % 256], 1);",
     "a block ahead of a break": "for (uint i = 0;; i++) if (i == t % 2) { s[gl_SubgroupID * gl_SubgroupSize + 2 * subgroupExclusiveAdd(1u) + i] = t; break; }",
 }
