@@ -123,11 +123,11 @@ class Judge:
         exec(self.text, scope)
         self._invocation = scope["invocation"]
 
-    def races(self, inputs):
-        """The pairs of statements that race in one run."""
+    def races(self, inputs, may_start_late=False):
+        """The pairs of statements that race in one run. Any subgroup may be made to start late."""
         run, random = _Run(), Random(str(inputs.order))
         running = {t: self._invocation(run, t, *inputs[:-1]) for t in inputs.order}
-        waits = {t: next(each) for t, each in running.items()}
+        waits = {t: "subgroup barrier" if may_start_late else next(running[t]) for t in running}
         subgroups = [range(first, first + SUBGROUP) for first in range(0, SIZE, SUBGROUP)]
         while set(waits.values()) != {"end"}:
             ready = [each for each in subgroups if waits[each[0]] == "subgroup barrier"]

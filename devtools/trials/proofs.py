@@ -35,7 +35,7 @@ def _is_confirmed(simulation, race, judge, random):
     given = *words("inputs", 3), *words("inputs", 1, True, 3)
     data = words("given", WORDS), words("floats", WORDS, True)
     orders = (random.sample(range(SIZE), SIZE) for _ in range(_ORDERS * 8))
-    return any(judge.races(Inputs(*given, *data, order)) for order in orders)
+    return any(judge.races(Inputs(*given, *data, order), True) for order in orders)
 
 
 def _kind(judge, random):
