@@ -54,6 +54,7 @@ static void note_conflict(prover *c, const object *o, uint32_t other, uint32_t d
          count && each < ROWS(cfg_conflict, c->conflicts) + count; each++)
         if (is_same_conflict(each, &made)) return;
     c->unexcused += doubt == CFG_CONFLICT;
+    k->has_conflict = c->unexcused;
     if (count == CFG_MOST_FINDINGS) k->has_stopped = true;
     else APPEND(k->arena, &c->conflicts, made);
 }

@@ -125,6 +125,7 @@ struct machine {
     uint32_t supposition_count;
     bool has_cut_short;  /* it has widened a loop whose end it could have worked out */
     bool cannot_suppose; /* such a loop may not end for all invocations at once */
+    bool has_conflict;   /* the listener says so */
     uint64_t signature;
     word_offset overrun;
 

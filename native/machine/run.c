@@ -310,8 +310,10 @@ static uint32_t period_of(const loop_state *loop) {
 
 static void decide_on_widening(machine *k, const scheduled_block *header, loop_state *loop) {
     uint32_t period = period_of(loop);
-    bool is_long =
-        loop->iteration >= MOST_ITERATIONS || k->steps - loop->entry_step > MOST_LOOP_STEPS;
+    /* Once there is a conflict, going on with known counters can lead to no proof. */
+    uint32_t allowed =
+        k->has_conflict && loop->has_unknown_exit ? MOST_LOOP_STEPS / 64 : MOST_LOOP_STEPS;
+    bool is_long = loop->iteration >= MOST_ITERATIONS || k->steps - loop->entry_step > allowed;
     if (!k->is_precise && loop->has_unknown_exit && !header->feeds_address) period = 1;
     if (!is_long && !(period && (loop->has_unknown_exit ||
                                  (!k->is_precise && loop->iteration >= MOST_QUICK_ITERATIONS))))
@@ -422,6 +424,7 @@ bool cfg_run_machine(machine *k, void *memory) {
     uint32_t count = ROW_COUNT(scheduled_block, p->blocks);
     k->subgroup_shift = trailing_zeros(k->subgroup_size);
     k->run++;
+    k->has_conflict = false;
     k->at = k->steps = k->stored_count = k->guessed_test = k->split = k->overrun =
         k->known_inputs.count = k->visits.count = 0;
     k->has_stopped = k->is_forced = k->cannot_suppose = k->has_cut_short = false;
