@@ -119,6 +119,21 @@ class cfg_dispatched:
     header: int
     entries: cfg_span
 
+class cfg_excess:
+    def __getitem__(self, index: int) -> cfg_excess: ...
+    access: cfg_access
+    inputs: cfg_inputs
+    operand: int
+    kind: int
+    limit: int
+    subgroup_sizes: int
+    rests_on_defaults: int
+    use: int
+    variable: int
+    depth: int
+    unused: int
+    indexes: Pointer[int]
+
 class cfg_explorer:
     def __getitem__(self, index: int) -> cfg_explorer: ...
 
@@ -201,8 +216,8 @@ class cfg_inputs:
     data: int
     seed: int
     subgroup_size: int
+    neighbours: int
     choice_count: int
-    unused: int
     choices: cfg_choice_of_input
 
 class cfg_late_read:
@@ -311,14 +326,15 @@ class cfg_race:
     first: cfg_access
     second: cfg_access
     inputs: cfg_inputs
-    variable: int
     byte: int
+    variable: int
     is_same_value: int
     origin: int
     weak_barrier: int
     before: int
     after: int
     guessed_test: int
+    lacks_only_fence: int
 
 class cfg_redeclared:
     def __getitem__(self, index: int) -> cfg_redeclared: ...
@@ -384,6 +400,7 @@ class cfg_simulation:
     tried_sizes: int
     subgroup_sizes: int
     runs: int
+    shared_bytes: int
     has_failed: bool
     rests_on_defaults: bool
     added_barrier_diverges: bool
@@ -395,6 +412,7 @@ class cfg_simulation:
     conflicts: cfg_conflict
     races: cfg_race
     unwritten: cfg_unwritten_read
+    excesses: cfg_excess
     watches: cfg_watch
     visits: cfg_visit
     input_count: int
@@ -402,6 +420,7 @@ class cfg_simulation:
     conflict_count: int
     race_count: int
     unwritten_count: int
+    excess_count: int
     watch_count: int
     visit_count: int
     explorer: cfg_explorer
@@ -409,6 +428,7 @@ class cfg_simulation:
 class cfg_simulation_request:
     def __getitem__(self, index: int) -> cfg_simulation_request: ...
     entry: int
+    subject: int
     purpose: int
     size: int
     lockstep: int
@@ -442,6 +462,15 @@ class cfg_spin_lock:
     acquire: int
     release: int
     entry: int
+
+class cfg_suspicions:
+    def __getitem__(self, index: int) -> cfg_suspicions: ...
+    faults: int
+    same_values: int
+    with_defaults: int
+    too_large: int
+    left_out: int
+    has_failed: int
 
 class cfg_tables:
     def __getitem__(self, index: int) -> cfg_tables: ...
@@ -573,7 +602,10 @@ class _Library:
     CFG_ASSUMED: int
     CFG_AS_VARIABLE_POINTER: int
     CFG_BARRIER_FLOW: int
+    CFG_BOUNDS: int
+    CFG_BUFFERS: int
     CFG_BUFFER_POINTERS: int
+    CFG_BUFFER_RESETS: int
     CFG_CALLS: int
     CFG_CAP_COUNT: int
     CFG_CAP_INLINED_SIZE: int
@@ -597,9 +629,11 @@ class _Library:
     CFG_CONSTANT_TEST: int
     CFG_CONTINUE: int
     CFG_CONTINUE_TARGET: int
+    CFG_COORDINATE_BITS: int
     CFG_CROSSING_EDGES: int
     CFG_CYCLE_CALLS: int
     CFG_DECLARED: int
+    CFG_DEEPEST_INDEX: int
     CFG_DEEP_FUNCTIONS: int
     CFG_DERIVATIVE_FLOW: int
     CFG_DESCRIPTOR: int
@@ -630,6 +664,8 @@ class _Library:
     CFG_FOREIGN_USES: int
     CFG_FORWARDED: int
     CFG_FOUND: int
+    CFG_FROM_CHOICE: int
+    CFG_FROM_CUT: int
     CFG_FROM_DATA: int
     CFG_FROM_DEFAULT: int
     CFG_FROM_INPUT: int
@@ -637,6 +673,9 @@ class _Library:
     CFG_FROM_UNKNOWN: int
     CFG_GROUP: int
     CFG_HANGS: int
+    CFG_IMAGES: int
+    CFG_IMAGE_RESETS: int
+    CFG_INACTIVE_LANE: int
     CFG_INDEXES: int
     CFG_INDEX_COUNT: int
     CFG_INT16: int
@@ -650,6 +689,7 @@ class _Library:
     CFG_IS_STORED: int
     CFG_IS_SUSPECT: int
     CFG_KILL: int
+    CFG_LANES: int
     CFG_LANES_FALLING: int
     CFG_LANES_LEAVING: int
     CFG_LARGEST_WORKGROUP: int
@@ -670,6 +710,7 @@ class _Library:
     CFG_MERGE_BLOCK: int
     CFG_MISMATCHING_PHIS: int
     CFG_MISPLACED: int
+    CFG_MISSING_LANE: int
     CFG_MIXED_DATA: int
     CFG_MOST_CHOICES: int
     CFG_MOST_FINDINGS: int
@@ -716,6 +757,7 @@ class _Library:
     CFG_ORDERED: int
     CFG_OUTCOME: int
     CFG_OUT_OF_BOUNDS: int
+    CFG_OVERRUN: int
     CFG_OVER_BUDGET: int
     CFG_OWN_MERGE: int
     CFG_PHIS: int
@@ -766,6 +808,8 @@ class _Library:
     CFG_STRAY_TARGETS: int
     CFG_STRUCTURE: int
     CFG_SUBGROUP: int
+    CFG_SUBJECTS: int
+    CFG_SUBJECT_COUNT: int
     CFG_SWITCH: int
     CFG_SWITCH_BREAK: int
     CFG_SWITCH_TARGET: int
@@ -783,9 +827,13 @@ class _Library:
     CFG_UNKNOWN_ADDRESS: int
     CFG_UNMERGED_FORKS: int
     CFG_UNMODELLED_ACCESS: int
+    CFG_UNRELATED: int
     CFG_UNWRITTEN_READ: int
     CFG_WATCHED: int
+    CFG_WIDE_SHIFT: int
+    CFG_WORKGROUP_MEMORY: int
     CFG_WORKGROUP_POINTERS: int
+    CFG_WORKGROUP_RESETS: int
     CFG_WRAPPED: int
     CFG_WRITES: int
     CFG_WRITES_ATOMICALLY: int
@@ -832,6 +880,7 @@ class _Library:
     def cfg_definition_offset(self, _0: cfg_module, _1: int, /) -> int: ...
     def cfg_end_simulation(self, _0: cfg_simulation, /) -> None: ...
     def cfg_ended_construct(self, _0: cfg_module, _1: int, _2: int, /) -> int: ...
+    def cfg_entries_for(self, _0: cfg_module, _1: int, _2: Pointer[int], /) -> int: ...
     def cfg_entry_kinds(self, _0: cfg_module, _1: Pointer[int], /) -> int: ...
     def cfg_exit_kind(self, _0: cfg_module, _1: int, _2: int, /) -> int: ...
     def cfg_exits(self, _0: int, _1: int, _2: int, /) -> int: ...
@@ -865,6 +914,7 @@ class _Library:
     def cfg_replay(self, _0: cfg_simulation, _1: cfg_inputs, _2: Pointer[int], _3: Pointer[int], /) -> None: ...
     def cfg_rewrite(self, _0: cfg_module, _1: cfg_request, _2: int, _3: Pointer[int], _4: int, _5: int, /) -> cfg_rewritten: ...
     def cfg_screen(self, _0: cfg_module, _1: int, /) -> cfg_screening: ...
+    def cfg_screen_subjects(self, _0: cfg_module, _1: int, _2: bool, /) -> cfg_suspicions: ...
     def cfg_screen_workgroups(self, _0: cfg_module, _1: bool, /) -> cfg_screening: ...
     def cfg_select(self, _0: cfg_module, _1: bytes, _2: Pointer[int], /) -> int: ...
     def cfg_simulate(self, _0: cfg_module, _1: cfg_simulation_request, /) -> cfg_simulation: ...
@@ -874,7 +924,6 @@ class _Library:
     def cfg_triage(self, _0: bytes, _1: int, _2: cfg_limits, _3: int, _4: cfg_screening, /) -> None: ...
     def cfg_variable_at(self, _0: cfg_simulation, _1: int, /) -> int: ...
     def cfg_varying_scopes(self, _0: cfg_uniformity, _1: int, _2: int, /) -> int: ...
-    def cfg_workgroup_entries(self, _0: cfg_module, _1: Pointer[int], /) -> int: ...
     def spvcfg_free_plan(self, _0: spvcfg_plan, /) -> None: ...
     def spvcfg_structurize(self, _0: spvcfg_function, _1: Pointer[int], /) -> int: ...
 

@@ -78,7 +78,8 @@ static const bool *find_steady_loads(cfg_values *v) {
         first++;
     if (first == ir->node_count) return NULL;
     cfg_arena arena = {0};
-    program p = {ir, ir->m, &arena, &(cfg_simulation_request){.entry = ir->entry}, .values = v};
+    program p = {ir, ir->m, &arena, .request = &(cfg_simulation_request){.entry = ir->entry},
+                 .values = v};
     bool *is_steady = NEW_ZEROS(v->arena, bool, ir->node_count);
     bool is_listed = is_steady &&
                      cfg_read_globals(&p.globals, ir->m, &arena, &ir->m->host,

@@ -14,13 +14,17 @@ enum {
     BY_ITERATION = 16,
     BY_ANYTHING = 32,
     BY_ITS_INDEXES = 64,
-    IS_WORKED_OUT = 128
+    IS_WORKED_OUT = 128,
+    BY_WORKGROUP_X = 256, /* the other two axes follow */
+    BY_ITS_WORKGROUP = 7 * BY_WORKGROUP_X
 };
 enum { LONGEST_CHAIN = 16, IS_BLOCK = 1, IS_EARLIER = 2 };
 
 static bool is_index_of(const program *p, const site *own, ir_value n) {
     const cfg_ir *ir = p->ir;
     ir_value pointer = own->pointer;
+    for (uint32_t axis = 0; axis < 3 && own->coordinates[axis]; axis++)
+        if (p->values->numbers[own->coordinates[axis]] == p->values->numbers[n]) return true;
     for (uint32_t depth = 0; depth < LONGEST_CHAIN && ir->nodes[pointer].kind == IR_ADDRESS &&
                              ir->nodes[pointer].code == OpAccessChain;
          depth++) {
@@ -66,10 +70,13 @@ static void visit_choice(stored_values *s, ir_label join) {
 }
 
 static uint32_t of_built_in(const ir_node *node, const ir_place *place, bool is_whole) {
+    bool is_axis = is_whole && node->position < 3;
     switch (place->built_in) {
-    case BuiltInLocalInvocationId:
+    case BuiltInLocalInvocationId: return is_axis ? 1u << node->position : BY_ANYTHING;
     case BuiltInGlobalInvocationId:
-        return is_whole && node->position < 3 ? 1u << node->position : BY_ANYTHING;
+        return is_axis ? (1u | BY_WORKGROUP_X) << node->position : BY_ANYTHING;
+    case BuiltInWorkgroupId:
+        return is_axis ? (uint32_t)BY_WORKGROUP_X << node->position : BY_ITS_WORKGROUP;
     case BuiltInSubgroupId:
     case BuiltInSubgroupSize: return BY_ITS_SUBGROUP;
     case BuiltInNumSubgroups: return 0;
@@ -110,8 +117,12 @@ static uint32_t of_node(stored_values *s, const site *own, ir_value n, uint32_t 
     if (node->kind == IR_READ_ONLY && place && place->storage == StorageClassInput)
         return of_built_in(node, place, operand_of(ir, n, 0) == place->variable);
     if (node->kind == IR_OPAQUE && is_group_operation(node->code))
-        return of_group_operation(s, n) | (is_in_a_loop ? BY_ITERATION : 0);
-    if (node->kind == IR_OPAQUE || node->kind == IR_UNDEFINED) return BY_ANYTHING;
+        return of_group_operation(s, n) | BY_ITS_WORKGROUP | (is_in_a_loop ? BY_ITERATION : 0);
+    if (node->kind == IR_OPAQUE && node->code == OpCooperativeMatrixLengthKHR && is_search(p))
+        return 0;
+    bool is_fetch = examines_device_memory(p) &&
+                    (is_size_query(node->code) || form_of(node->code).role == ROLE_IMAGE);
+    if ((node->kind == IR_OPAQUE && !is_fetch) || node->kind == IR_UNDEFINED) return BY_ANYTHING;
     if (node->kind == IR_LOAD &&
         (!place || can_hand_over(p) || place->is_volatile || place->storage == StorageClassInput ||
          (place->own_variable != NONE && !cfg_table_behind(p, n))))
@@ -121,12 +132,14 @@ static uint32_t of_node(stored_values *s, const site *own, ir_value n, uint32_t 
         if (node->kind != IR_LOAD || !i) visit(s, operand, flags);
     bool changes =
         node->kind == IR_LOAD || (node->kind == IR_PHI && p->values->loop_kinds[node->block]);
-    return changes && (is_in_a_loop || p->has_partial_order) ? BY_ITERATION : 0;
+    return (changes && (is_in_a_loop || p->has_partial_order) ? BY_ITERATION : 0u) |
+           (node->kind == IR_LOAD && is_workgroup_storage(place->storage) ? BY_ITS_WORKGROUP : 0);
 }
 
 /* Whether two of its stores have one address if they have a byte in common. */
 static bool cannot_overlap(const program *p, const site *own) {
     ir_value pointer = own->pointer;
+    if (is_search(p)) return true; /* to err this way only picks the milder rule */
     if (own->object == NONE || own->lines > 1) return false;
     for (uint32_t depth = 0; depth < LONGEST_CHAIN && p->ir->nodes[pointer].kind == IR_ADDRESS &&
                              p->ir->nodes[pointer].code == OpAccessChain;
@@ -136,14 +149,24 @@ static bool cannot_overlap(const program *p, const site *own) {
            (is_root(p, pointer) && !object_at(p, own->object)->is_aliased);
 }
 
+/* The operands of a store that it stores; none for any other access. */
+static interval stored_operands(const program *p, const site *own) {
+    const ir_node *node = &p->ir->nodes[own->node];
+    if (node->kind == IR_STORE) return (interval){1, node->operand_count - 1};
+    if (node->code != OpImageWrite) return (interval){1, 0};
+    uint32_t first =
+        1 + split_count(layout_of(&p->globals, type_of(p->m, written_coordinate(p->m, node->at))));
+    return (interval){first, node->operand_count - 1};
+}
+
 static uint32_t varies_by(stored_values *s, uint32_t number) {
     const program *p = s->p;
     const site *own = site_at(p, number);
+    interval stored = stored_operands(p, own);
     uint32_t found =
-        IS_WORKED_OUT |
-        (p->ir->nodes[own->node].kind == IR_STORE && cannot_overlap(p, own) ? 0 : BY_ANYTHING);
+        IS_WORKED_OUT | (stored.low <= stored.high && cannot_overlap(p, own) ? 0 : BY_ANYTHING);
     if (!s->visits) {
-        s->varies_by = NEW_ZEROS(p->arena, uint8_t, ROW_COUNT(site, p->sites));
+        s->varies_by = NEW_ZEROS(p->arena, uint16_t, ROW_COUNT(site, p->sites));
         s->visits =
             NEW_ZEROS(p->arena, uint32_t, 4 * (size_t)most(p->ir->node_count, p->ir->block_count));
         s->budget.limit = (1 << 16) + 16 * (uint64_t)p->ir->node_count;
@@ -153,20 +176,24 @@ static uint32_t varies_by(stored_values *s, uint32_t number) {
     s->visit++;
     s->pending.count = 0;
     FOR_INPUTS(leaf, i, p->ir, own->node)
-        if (i) visit(s, leaf, 0);
+        if (i >= stored.low) visit(s, leaf, 0);
     while (s->pending.count && !(found & BY_ANYTHING)) {
         uint32_t item = s->pending.items[--s->pending.count];
         if (item & IS_BLOCK) visit_choice(s, item >> 2);
         else found |= of_node(s, own, item >> 2, item & IS_EARLIER);
         if (s->budget.spent > s->budget.limit) found |= BY_ANYTHING;
     }
-    return s->varies_by[number] = (uint8_t)found;
+    return s->varies_by[number] = (uint16_t)found;
 }
 
 bool cfg_stores_one_value(stored_values *s, const machine *k, uint32_t number, uint32_t a,
                           uint32_t b, bool are_together) {
     uint32_t by = varies_by(s, number);
     if (by & (are_together ? BY_ANYTHING : BY_ANYTHING | BY_ITERATION)) return false;
+    if (a != NONE && b >= CFG_LARGEST_WORKGROUP) {
+        if (by & (uint32_t)BY_WORKGROUP_X << (b / CFG_LARGEST_WORKGROUP - 1)) return false;
+        b %= CFG_LARGEST_WORKGROUP;
+    }
     s->depends_on_subgroups |= by & BY_ITS_SUBGROUP;
     if (by & BY_ITS_SUBGROUP &&
         (a == NONE ? k->size > k->subgroup_size : a >> k->subgroup_shift != b >> k->subgroup_shift))
@@ -183,10 +210,11 @@ bool cfg_stores_one_value(stored_values *s, const machine *k, uint32_t number, u
 bool cfg_store_the_same(stored_values *s, uint32_t number, uint32_t other) {
     const program *p = s->p;
     const site *a = site_at(p, number), *b = site_at(p, other);
-    bool is_same = varies_by(s, number) == IS_WORKED_OUT && varies_by(s, other) == IS_WORKED_OUT &&
+    bool is_same = (varies_by(s, number) | varies_by(s, other) | BY_ITS_WORKGROUP) ==
+                       (IS_WORKED_OUT | BY_ITS_WORKGROUP) &&
                    a->bytes == b->bytes;
     FOR_INPUTS(leaf, i, p->ir, a->node)
-        is_same &=
-            !i || p->values->numbers[leaf] == p->values->numbers[operand_of(p->ir, b->node, i)];
+        is_same &= i < stored_operands(p, a).low ||
+                   p->values->numbers[leaf] == p->values->numbers[operand_of(p->ir, b->node, i)];
     return is_same;
 }

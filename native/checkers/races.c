@@ -19,7 +19,9 @@ bool cfg_prepare_race_finder(race_finder *f) {
 
 static cfg_access described(const race_finder *f, touch t) {
     const site *own = site_at(f->k.p, t.site);
-    return (cfg_access){own->at, own->kind, t.lane, own->accessor != EACH_INVOCATION};
+    uint32_t workgroup = t.time < f->workgroup_start ? 0 : f->k.workgroup;
+    return (cfg_access){own->at, own->kind, workgroup * CFG_LARGEST_WORKGROUP + t.lane,
+                        own->accessor != EACH_INVOCATION};
 }
 
 static bool is_unordered(const race_finder *f, touch earlier, touch now) {
@@ -30,6 +32,7 @@ static bool is_unordered(const race_finder *f, touch earlier, touch now) {
         k->size == 1 || (a->accessor == EACH_INVOCATION && b->accessor == EACH_INVOCATION);
     if (earlier.lane == now.lane && (is_alone || (earlier.time == now.time && a == b)))
         return false;
+    if (is_search(k->p) && cfg_is_passed_over(f, earlier, now)) return false;
     return !are_mutually_ordered(
         a, b, earlier.lane >> k->subgroup_shift == now.lane >> k->subgroup_shift);
 }
@@ -43,38 +46,39 @@ static void note_collision(race_finder *f, touch earlier, touch now) {
     if (!seen->partners[now.lane]) seen->partners[now.lane] = earlier.lane + 1;
 }
 
-/* Keeps one race for each pair of instructions. */
-static void note_race(race_finder *f, const object *o, uint32_t cell, touch earlier, touch now,
-                      bool is_same_value) {
+/* Keeps one race for each pair of instructions. Returns it if it is new. */
+cfg_race *cfg_note_race(race_finder *f, shadowed_word word, touch earlier, touch now,
+                        bool is_same_value) {
     machine *k = &f->k;
     site_in_run *seen = &f->seen[now.site];
     uint32_t partner = 2u * earlier.site + 2 + is_same_value, count = ROW_COUNT(cfg_race, f->races);
     if (earlier.site == now.site && !is_same_value && rests_on_data(&f->of_site[now.site]) &&
         !seen->always_collides) {
         note_collision(f, earlier, now);
-        return;
+        return NULL;
     }
-    if (seen->partner == partner) return;
+    if (seen->partner == partner) return NULL;
     seen->partner = partner;
     cfg_race made = {described(f, earlier),
                      described(f, now),
                      k->inputs,
-                     o->id,
-                     (cell - o->first_cell) << o->shift,
+                     word.byte,
+                     word.variable,
                      is_same_value,
                      seen->origin | f->seen[earlier.site].origin,
                      f->weak_time > earlier.time ? f->weak_barrier : 0,
                      f->last_barrier,
                      0,
-                     k->guessed_test};
+                     k->guessed_test,
+                     false};
     /* Made-up indexes may break what the shader assumes of real ones. */
-    bool is_made_up = seen->origin & (CFG_FROM_INPUT | CFG_FROM_DATA) &&
+    bool is_made_up = !is_search(k->p) && seen->origin & (CFG_FROM_INPUT | CFG_FROM_DATA) &&
                       f->seen[earlier.site].origin & (CFG_FROM_INPUT | CFG_FROM_DATA);
     k->steps += count / 16;
     for (const cfg_race *each = ROWS(cfg_race, f->races);
          count && each < ROWS(cfg_race, f->races) + count; each++)
         if (is_between(each, made.first.at, made.second.at) && each->is_same_value <= is_same_value)
-            return;
+            return NULL;
     if (f->counts[is_same_value] == CFG_MOST_FINDINGS) {
         f->overflows |= 1u << is_same_value;
     } else if (cfg_reserve(k->arena, &f->made_up, 1) && APPEND(k->arena, &f->races, made) != NONE) {
@@ -82,12 +86,13 @@ static void note_race(race_finder *f, const object *o, uint32_t cell, touch earl
         push(k->arena, &f->made_up, is_made_up && earlier.site != now.site);
     }
     k->has_stopped |= !is_same_value && !is_made_up && is_between(&made, f->until[0], f->until[1]);
+    return ROW_COUNT(cfg_race, f->races) > count ? &ROWS(cfg_race, f->races)[count] : NULL;
 }
 
-static void check_pair(race_finder *f, const object *o, uint32_t cell, const touch pair[2],
-                       touch now, bool is_same_value) {
+static void check_pair(race_finder *f, shadowed_word word, const touch pair[2], touch now,
+                       bool is_same_value) {
     for (uint32_t i = 0; i < 2 && pair[0].time >= f->order.ordered; i++)
-        if (is_unordered(f, pair[i], now)) note_race(f, o, cell, pair[i], now, is_same_value);
+        if (is_unordered(f, pair[i], now)) cfg_note_race(f, word, pair[i], now, is_same_value);
 }
 
 static void remember(const race_finder *f, touch pair[2], touch now) {
@@ -106,19 +111,19 @@ static bool stores_the_same(race_finder *f, touch a, touch b) {
                                 most(a.lane, b.lane), a.time == b.time);
 }
 
-static void store_to(race_finder *f, const object *o, uint32_t cell, touch now) {
-    shadow *it = &f->shadows[cell];
+static void store_to(race_finder *f, shadowed_word word, touch now) {
+    shadow *it = word.shadow;
     bool follows_store = it->write.time >= f->order.ordered,
          races = follows_store && is_unordered(f, it->write, now);
     bool has_others =
         it->reads[0].time >= f->order.ordered || it->updates[0].time >= f->order.ordered;
     bool is_same = follows_store && (races || has_others) && it->updates[0].time < it->write.time &&
                    stores_the_same(f, it->write, now);
-    if (races) note_race(f, o, cell, it->write, now, is_same);
+    if (races) cfg_note_race(f, word, it->write, now, is_same);
     if (races && it->write.site == now.site && is_unordered(f, it->other_write, now))
-        note_race(f, o, cell, it->other_write, now, stores_the_same(f, it->other_write, now));
-    check_pair(f, o, cell, it->reads, now, is_same && it->first_writer < it->last_writer);
-    check_pair(f, o, cell, it->updates, now, false);
+        cfg_note_race(f, word, it->other_write, now, stores_the_same(f, it->other_write, now));
+    check_pair(f, word, it->reads, now, is_same && it->first_writer < it->last_writer);
+    check_pair(f, word, it->updates, now, false);
     if (site_at(f->k.p, now.site)->is_unrecorded) return;
     if (it->write.site != now.site) it->other_write = it->write;
     it->write = now;
@@ -126,11 +131,11 @@ static void store_to(race_finder *f, const object *o, uint32_t cell, touch now) 
     it->last_writer = is_same ? (uint16_t)most(it->last_writer, now.lane) : now.lane;
 }
 
-static void note_unwritten(race_finder *f, const object *o, uint32_t cell, touch now) {
+static void note_unwritten(race_finder *f, shadowed_word word, touch now) {
     cfg_unwritten_read made = {described(f, now),
                                f->k.inputs,
-                               o->id,
-                               (cell - o->first_cell) << o->shift,
+                               word.variable,
+                               (uint32_t)word.byte,
                                f->of_site[now.site].is_written_later,
                                0};
     uint32_t count = ROW_COUNT(cfg_unwritten_read, f->unwritten);
@@ -140,24 +145,29 @@ static void note_unwritten(race_finder *f, const object *o, uint32_t cell, touch
     else APPEND(f->k.arena, &f->unwritten, made);
 }
 
-static void touch_cell(race_finder *f, const object *o, uint32_t cell, touch now) {
+void cfg_touch_word(race_finder *f, shadowed_word word, touch now) {
     const site *own = site_at(f->k.p, now.site);
-    shadow *it = &f->shadows[cell];
-    if (own->initialises) it->initialised = now.time;
-    if (f->of_site[now.site].unwritten_cell == cell + 1 && it->initialised < f->run_start &&
-        !f->k.guessed_test)
-        note_unwritten(f, o, cell, now);
+    shadow *it = word.shadow;
     if (own->kind == CFG_WRITES) {
-        store_to(f, o, cell, now);
+        store_to(f, word, now);
         return;
     }
     /* One who stored the same value as the others reads that value, whichever store it sees. */
     bool has_stored = own->kind == CFG_READS && it->first_writer < it->last_writer &&
                       it->first_writer <= now.lane && now.lane <= it->last_writer;
-    if (is_unordered(f, it->write, now)) note_race(f, o, cell, it->write, now, has_stored);
-    check_pair(f, o, cell, it->updates, now, false);
-    if (is_writing(own->kind)) check_pair(f, o, cell, it->reads, now, false);
+    if (is_unordered(f, it->write, now)) cfg_note_race(f, word, it->write, now, has_stored);
+    check_pair(f, word, it->updates, now, false);
+    if (is_writing(own->kind)) check_pair(f, word, it->reads, now, false);
     if (!own->is_unrecorded) remember(f, is_writing(own->kind) ? it->updates : it->reads, now);
+}
+
+static void touch_cell(race_finder *f, const object *o, uint32_t cell, touch now) {
+    shadowed_word word = {&f->shadows[cell], (cell - o->first_cell) << o->shift, o->id};
+    if (site_at(f->k.p, now.site)->initialises) word.shadow->initialised = now.time;
+    if (f->of_site[now.site].unwritten_cell == cell + 1 &&
+        word.shadow->initialised < f->run_start && !f->k.guessed_test)
+        note_unwritten(f, word, now);
+    cfg_touch_word(f, word, now);
 }
 
 static void access_by(race_finder *f, const step *it, uint32_t lane) {
@@ -176,16 +186,23 @@ static void access_by(race_finder *f, const step *it, uint32_t lane) {
     if (o) k->steps += own->lines * (own->bytes >> o->shift) / 8;
 }
 
-void cfg_check_access(machine *k, const step *it, const uint64_t *lanes) {
-    race_finder *f = (race_finder *)k;
+bool cfg_begin_access(race_finder *f, const step *it) {
+    machine *k = &f->k;
     const site *own = site_at(k->p, it->count);
     site_in_run *seen = &f->seen[it->count];
-    uint32_t origin = k->registers[it->a].origin | (own->stride ? k->registers[it->c].origin : 0),
-             party = party_size(k, own);
-    if (!own->is_exact || is_unfit(k->p, own) || origin & CFG_FROM_UNKNOWN) return;
+    uint32_t origin = k->registers[it->a].origin | (it->c ? k->registers[it->c].origin : 0);
+    if (!own->is_exact || is_unfit(k->p, own) || origin & (CFG_FROM_UNKNOWN | CFG_FROM_CHOICE))
+        return false;
     if (seen->run != k->run) seen->run = k->run, seen->origin = seen->partner = 0;
     seen->origin |= origin;
     f->order.time++;
+    return true;
+}
+
+void cfg_check_access(machine *k, const step *it, const uint64_t *lanes) {
+    race_finder *f = (race_finder *)k;
+    uint32_t party = party_size(k, site_at(k->p, it->count));
+    if (!cfg_begin_access(f, it)) return;
     for (uint32_t lane = next_bit(lanes, 0, k->size); lane < k->size;
          lane = next_bit(lanes, (lane | (party - 1)) + 1, k->size))
         access_by(f, it, lane);
@@ -194,8 +211,10 @@ void cfg_check_access(machine *k, const step *it, const uint64_t *lanes) {
 
 void cfg_pass_barrier(machine *k, const step *it) {
     race_finder *f = (race_finder *)k;
+    if (it->bits & RELEASES_TO_DEVICE && !k->workgroup) f->released_at = ++f->order.time;
     if (it->mode == FULL_BARRIER) cfg_order_all(&f->order);
-    else cfg_order_by_barrier(&f->order, it->mode), spend_on_lanes(k, 8);
+    else if (f->order.of) cfg_order_by_barrier(&f->order, it->mode), spend_on_lanes(k, 8);
+    if (it->mode & WAITS_FOR_WORKGROUP) f->waited_at = ++f->order.time;
     k->has_stopped |= f->order.is_full;
     if (it->mode != FULL_BARRIER) {
         f->weak_barrier = it->count, f->weak_time = f->order.time;
@@ -209,6 +228,7 @@ void cfg_pass_barrier(machine *k, const step *it) {
 
 void cfg_pass_atomic(machine *k, const step *it, uint32_t lane, uint64_t address) {
     race_finder *f = (race_finder *)k;
+    if (it->bits & RELEASES_TO_DEVICE && !k->workgroup) f->released_at = ++f->order.time;
     if (!f->order.of) return;
     cfg_order_by_atomic(&f->order, it, lane, address);
     k->has_stopped |= f->order.is_full;
@@ -231,16 +251,27 @@ static void drop_artefacts(race_finder *f) {
     f->races.count = kept * (uint32_t)(sizeof(cfg_race) / sizeof(uint32_t));
 }
 
+/* Returns whether each workgroup came to its end. */
 bool cfg_make_run(race_finder *f, const cfg_inputs *inputs) {
     machine *k = &f->k;
+    bool has_ended = true;
     k->inputs = *inputs;
     k->subgroup_size = inputs->subgroup_size;
-    cfg_order_all(&f->order);
-    f->order.is_full = false;
-    f->run_start = f->order.time;
     f->first_race = ROW_COUNT(cfg_race, f->races);
-    f->last_barrier = f->weak_barrier = f->made_up.count = 0;
-    bool has_ended = cfg_run_machine(k, f);
+    f->made_up.count = f->steps = 0;
+    for (k->workgroup = 0; k->workgroup <= 3; k->workgroup++) {
+        if (k->workgroup &&
+            (!(inputs->neighbours >> (k->workgroup - 1) & 1) || k->workgroup == k->first_workgroup))
+            continue;
+        cfg_order_all(&f->order);
+        f->order.is_full = false;
+        f->workgroup_start = f->order.time;
+        if (!k->workgroup) f->run_start = f->order.time;
+        f->last_barrier = f->weak_barrier = 0;
+        has_ended &= cfg_run_machine(k, f);
+        f->steps += k->steps;
+    }
+    k->workgroup = 0;
     drop_artefacts(f);
     return has_ended;
 }

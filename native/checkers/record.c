@@ -77,8 +77,8 @@ bool cfg_merge_accesses(accesses *into, const accesses *from) {
     if (from->first_met > into->first_met) into->first_met = from->first_met;
     if (from->last_met < into->last_met) into->last_met = from->last_met;
     if (from->execution != into->execution) into->execution = 0;
-    return memcmp(&before, into,
-                  before.execution & IS_LONE ? sizeof before : offsetof(accesses, execution));
+    return memcmp(&before, into, offsetof(accesses, execution)) ||
+           (before.execution & IS_LONE && before.execution != into->execution);
 }
 
 static bool join_pages(recorder *r, page **slot, page *from) {

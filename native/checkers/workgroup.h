@@ -1,19 +1,28 @@
-/* The checks on what the machine does. They are its listeners, and none reads another.
+/* The checks on what the machine does. They are its listeners.
 
    For the pass:
      record.c        who may have touched each cell, with nothing ordering that yet
      conflicts.c     the pairs of accesses that it cannot order, and the assumptions that excuse
-   some For a run: order.c         which accesses happen before which races.c         two accesses
-   that nothing orders; and reads of words that no one wrote watches.c       an invocation that is
-   missing from a barrier or a collective For both: equal_stores.c  whether two invocations surely
-   store one value */
+   some
+
+   For a run:
+     order.c         which accesses happen before which
+     races.c         two accesses that nothing orders; and reads of words that no one wrote
+     buffers.c       the same for buffers and images, also between workgroups
+     leniency.c      which of those are not reported
+     bounds.c        an index outside its array
+     lanes.c         a shuffle or a shift whose result is undefined, and is used
+     watches.c       an invocation that is missing from a barrier or a collective
+
+   For both:
+     equal_stores.c  whether two invocations surely store one value */
 #pragma once
 #include "machine/machine.h"
 
 /* equal_stores.c */
 typedef struct {
     const program *p;
-    uint8_t *varies_by; /* by site; 0 until it is needed */
+    uint16_t *varies_by; /* by site; 0 until it is needed */
     uint32_t *visits, visit;
     cfg_list pending;
     cfg_budget budget;
@@ -21,7 +30,8 @@ typedef struct {
 } stored_values;
 
 /* Of stores by one site to one address: those of the invocations `a` and `b` in one execution, if
-   `are_together`; else those of any invocations from `a` to `b`, at any time. NONE is anyone. */
+   `are_together`; else those of any invocations from `a` to `b`, at any time. NONE is anyone. `b`
+   may be of a neighbouring workgroup. */
 bool cfg_stores_one_value(stored_values *s, const machine *k, uint32_t site, uint32_t a, uint32_t b,
                           bool are_together);
 bool cfg_store_the_same(stored_values *s, uint32_t site, uint32_t other); /* whoever runs them */
@@ -185,9 +195,16 @@ typedef struct {
     uint32_t initialised;               /* a time */
 } shadow;
 
+typedef struct {
+    shadow *shadow;
+    uint64_t byte; /* as in a cfg_race */
+    spv_id variable;
+} shadowed_word;
+
 /* What a run has learnt of a site. */
 typedef struct {
     uint32_t run, origin, partner;
+    uint32_t made_in; /* the latest dispatch whose first workgroup has made it */
     /* Where an assumption excuses its races with itself. */
     uint32_t collided_in; /* the latest run in which it had one */
     uint16_t *partners;   /* by invocation, from 1: with whom, in that run */
@@ -204,6 +221,10 @@ typedef struct {
     cfg_list races, unwritten;
     cfg_watch *watches;
     uint32_t counts[2], overflows, run_start, first_race; /* the last two: of this run */
+    uint32_t workgroup_start; /* a time, like `run_start` and `released_at` */
+    uint32_t released_at;     /* the first workgroup's latest release to the others */
+    uint32_t waited_at;       /* the latest control barrier, whatever it orders */
+    uint32_t steps;           /* of all the workgroups of this run */
     cfg_list made_up; /* by race of this run: whether both of its addresses come from inputs */
     word_offset last_barrier, weak_barrier, until[2];
     uint32_t weak_time;
@@ -216,9 +237,56 @@ static inline bool is_between(const cfg_race *race, word_offset a, word_offset b
 
 bool cfg_prepare_race_finder(race_finder *f);
 bool cfg_make_run(race_finder *f, const cfg_inputs *inputs);
+bool cfg_begin_access(race_finder *f, const step *it); /* whether its address can be trusted */
+void cfg_touch_word(race_finder *f, shadowed_word word, touch now);
+cfg_race *cfg_note_race(race_finder *f, shadowed_word word, touch earlier, touch now,
+                        bool is_same_value);
 void cfg_check_access(machine *k, const step *it, const uint64_t *lanes);
 void cfg_pass_barrier(machine *k, const step *it);
 void cfg_pass_atomic(machine *k, const step *it, uint32_t lane, uint64_t address);
+
+/* leniency.c */
+bool cfg_is_passed_over_along(const program *p, const site *a, const site *b, uint32_t axis);
+bool cfg_is_passed_over(const race_finder *f, touch earlier, touch now); /* in one workgroup */
+
+/* buffers.c */
+
+typedef struct {
+    uint64_t key;
+    shadow shadow;
+} keyed_shadow;
+
+/* The words that the workgroups of one run have touched. */
+typedef struct {
+    uint32_t dispatch;
+    uint32_t *rows, size; /* a hash table of the shadows' numbers, from 1 */
+    cfg_list shadows;
+} word_table;
+
+bool cfg_choose_buffer_sites(program *p); /* each of these three returns whether there are any */
+void cfg_check_buffer_access(race_finder *f, word_table *words, const step *it,
+                             const uint64_t *lanes);
+
+/* bounds.c. Its rows, and those of lanes.c, are of the type cfg_excess. */
+bool cfg_choose_indexed_sites(program *p);
+void cfg_check_bounds(machine *k, cfg_list *rows, const step *it, const uint64_t *inside);
+void cfg_note_excess(machine *k, cfg_list *rows, cfg_excess made, bool depends_on_subgroups);
+
+/* lanes.c */
+
+enum { GARBAGE_KINDS = 3 };
+
+/* An undefined result is used if the shader's results change with it. */
+typedef struct {
+    uint64_t *results; /* by step: a hash of all that a RESULT has seen in this run */
+    word_offset at;    /* the instruction whose undefined results are replaced; NONE for all */
+    uint32_t end;      /* in the invocations below this */
+    uint32_t garbage;  /* with which kind */
+} garbler;
+
+bool cfg_choose_probes(program *p);
+void cfg_check_probe(machine *k, cfg_list *rows, const garbler *g, const step *it);
+void cfg_hash_result(machine *k, garbler *g, const step *it);
 
 /* watches.c */
 void cfg_check_watch(machine *k, const step *it);

@@ -4,19 +4,36 @@
 #include "explore/explorer.h"
 
 enum { SMALLEST_TRIED = 32, LARGEST_TRIED = 256, SHOWN_SIZE = 64 };
-#define MOST_ENTRY_WORDS (UINT64_C(1) << 28)
 
-struct cfg_explorer {
-    cfg_simulation result;
-    cfg_simulation_request request;
-    cfg_module *m;
-    cfg_arena arena,
-        scratch; /* the first outlasts the attempts, and the second has their spare space */
-    cfg_values *values;
-    const cfg_tree_node *loops;
-    cfg_list conflicts, sites;
-    attempt a;
-};
+struct cfg_explored *cfg_explored_of(cfg_module *m) {
+    struct cfg_explored *own = m->own->explored;
+    if (!own && (own = m->own->explored = NEW_ZEROS(m->arena, struct cfg_explored, 1)))
+        own->entries = NEW_ZEROS(m->arena, entry_facts, m->indexes[CFG_SETTINGS].count);
+    return m->arena->has_failed ? NULL : own;
+}
+
+static bool find_entry_facts(program *p, word_offset at) {
+    cfg_module *m = p->ir->m;
+    if (!cfg_explored_of(m)) return false;
+    entry_facts *entry = p->entry =
+        &m->own->explored->entries[lower_bound(&m->indexes[CFG_SETTINGS], at)];
+    if (!entry->values && (entry->values = cfg_begin_values(p->ir, true, NONE))) {
+        entry->values->lets_counters_wrap = true;
+        entry->loops = cfg_find_loop_constructs(entry->values);
+    }
+    p->values = entry->values;
+    return (p->loops = entry->loops);
+}
+
+static bool read_globals(cfg_explorer *e, const cfg_host *host) {
+    program *p = &e->a.p;
+    if (e->request.size || !e->is_brief)
+        return cfg_read_globals(&p->globals, e->m, p->arena, host,
+                                entry_function(e->m, e->request.entry));
+    const cfg_globals *kept = cfg_globals_under(e->m, e->request.entry);
+    if (kept) p->globals = *kept;
+    return kept;
+}
 
 /* The program of the entry point, with a size along x in place of a placeholder unless that is 0.
  */
@@ -33,17 +50,17 @@ static uint32_t begin_attempt(cfg_explorer *e, uint32_t size) {
                    .stored.p = &a->p};
     if (size) host.workgroup_size[0] = size, host.workgroup_size[1] = host.workgroup_size[2] = 1;
     if (m->own->definition_count > MOST_ROWS || !(a->p.ir = cfg_ir_of(m, e->request.entry)) ||
-        !(e->values || (e->values = cfg_begin_values(a->p.ir, true, NONE))) ||
-        !cfg_read_globals(&a->p.globals, m, &a->arena, &host,
-                          entry_function(m, e->request.entry)) ||
+        !find_entry_facts(&a->p, e->request.entry) || !read_globals(e, &host) ||
         !cfg_list_accesses(&a->p))
         return CFG_TOO_LARGE;
-    a->p.values = e->values;
-    e->values->lets_counters_wrap = true;
-    if (!e->loops && !(e->loops = cfg_find_loop_constructs(e->values))) return CFG_TOO_LARGE;
-    a->p.loops = e->loops;
-    if (!a->p.sites.count && !e->request.watch_count) return CFG_NOTHING_TO_SIMULATE;
+    if (examines_resets(&a->p)) cfg_drop_ordered_resets(a);
+    if (!a->p.sites.count && !e->request.watch_count && e->request.subject != CFG_LANES)
+        return CFG_NOTHING_TO_SIMULATE;
     cfg_workgroup_size(&a->p.globals, axes);
+    /* The other stages have subgroups too. */
+    for (uint32_t axis = 0; axis < 3 && !has_workgroups(entry_model(m, e->request.entry)); axis++)
+        axes[axis] =
+            (scalar){axis ? 1 : most(SHOWN_SIZE, m->host.subgroup_sizes & 128), true, false};
     bool is_default = false;
     for (uint32_t axis = 0; axis < 3; axis++) {
         a->axes[axis] = axes[axis].bits <= CFG_LARGEST_WORKGROUP ? (uint32_t)axes[axis].bits : NONE;
@@ -55,6 +72,7 @@ static uint32_t begin_attempt(cfg_explorer *e, uint32_t size) {
     bool is_confirmed = host.workgroup_size[0] ||
                         (host.constant_count && !is_default &&
                          opcode_of(m, a->p.globals.size_constant) == OpSpecConstantComposite);
+    is_confirmed |= is_search(&a->p) && e->request.subject != CFG_LANES && !is_default;
     a->size = (uint32_t)total;
     a->is_size_open = is_default || !total;
     a->p.rests_on_defaults |= is_default;
@@ -75,6 +93,10 @@ static uint32_t verdict_of(const attempt *a) {
 
 static void examine(attempt *a, bool may_run) {
     const cfg_simulation_request *request = a->p.request;
+    if (is_search(&a->p)) {
+        cfg_make_search(a);
+        return;
+    }
     if (!request->purpose || request->purpose & CFG_COMPUTE_ALL) {
         a->suspect_sizes =
             a->p.m->host.subgroup_sizes ? a->p.m->host.subgroup_sizes : ALL_SUBGROUP_SIZES;
@@ -116,6 +138,35 @@ static void try_sizes(cfg_explorer *e) {
     if (shown != e->request.size) make_attempt(e, shown, true);
 }
 
+static bool has_findings(const attempt *a) { return a->runs.races.count || a->excesses.count; }
+
+/* A search, too, reports only what it finds at every size. */
+static void search_sizes(cfg_explorer *e) {
+    const uint32_t sizes[] = {SHOWN_SIZE, SMALLEST_TRIED, LARGEST_TRIED, SHOWN_SIZE};
+    for (uint32_t i = 0; i < 4 && (!i || has_findings(&e->a)); i++) make_attempt(e, sizes[i], true);
+}
+
+static bool is_placeholder(cfg_module *m, const cfg_simulation_request *request) {
+    const cfg_ir *ir =
+        has_workgroups(entry_model(m, request->entry)) ? cfg_ir_of(m, request->entry) : NULL;
+    bool is_one = ir && !m->host.workgroup_size[0], is_open = false;
+    for (uint32_t axis = 0; axis < 3 && is_one; axis++)
+        is_one = ir->size[axis].bits <= 1,
+        is_open |= ir->size[axis].is_default || !ir->size[axis].is_known;
+    return is_one && (is_open || (request->subject == CFG_LANES && !m->host.constant_count));
+}
+
+static uint32_t shared_bytes(const program *p) {
+    uint64_t total = 0;
+    for (uint32_t i = 0; i < ROW_COUNT(object, p->objects); i++) {
+        const object *o = object_at(p, i);
+        if (o->kind == SHARED && o->kinds && !o->is_open_ended &&
+            storage_of(p->m, o->id) == StorageClassWorkgroup)
+            total += o->size;
+    }
+    return total < NONE ? (uint32_t)total : NONE;
+}
+
 static void list_sites(cfg_explorer *e) {
     const program *p = &e->a.p;
     for (uint32_t i = 0; i < ROW_COUNT(site, p->sites); i++) {
@@ -140,18 +191,22 @@ static void publish(cfg_explorer *e) {
     PUBLISH(conflicts, conflict_count, cfg_conflict, e->conflicts);
     PUBLISH(races, race_count, cfg_race, f->races);
     PUBLISH(unwritten, unwritten_count, cfg_unwritten_read, f->unwritten);
+    PUBLISH(excesses, excess_count, cfg_excess, e->a.excesses);
     PUBLISH(visits, visit_count, cfg_visit, f->k.visits);
 }
 
-static void simulate_in(cfg_explorer *e, cfg_module *m, const cfg_simulation_request *request,
-                        const cfg_arena *scratch) {
+void cfg_explore(cfg_explorer *e) {
+    const cfg_simulation_request *request = &e->request;
+    cfg_module *m = e->m;
     cfg_simulation *r = &e->result;
     attempt *a = &e->a;
-    *e = (cfg_explorer){.result.explorer = e, .request = *request, .m = m, .scratch = *scratch};
+    r->explorer = e;
     uint32_t function = function_named(m, entry_function(m, request->entry));
     if (function == NONE || !m->functions[function].block_count) return;
-    make_attempt(e, request->size, true);
-    if (a->outcome == CFG_NO_WORKGROUP_SIZE && a->is_size_open &&
+    if (request->subject >= CFG_BUFFERS && !request->size && is_placeholder(m, request))
+        search_sizes(e);
+    else make_attempt(e, request->size, true);
+    if (a->outcome == CFG_NO_WORKGROUP_SIZE && a->is_size_open && request->subject < CFG_BUFFERS &&
         request->purpose & CFG_FIND_RACES && !m->host.workgroup_size[0])
         try_sizes(e);
     r->verdict = r->tried_sizes                      ? CFG_ASSUMED
@@ -164,23 +219,25 @@ static void simulate_in(cfg_explorer *e, cfg_module *m, const cfg_simulation_req
     r->subgroup_sizes |= a->stored.depends_on_subgroups ? a->subgroup_sizes : 0;
     memcpy(r->size, a->axes, sizeof r->size);
     cfg_add_conflicts(&e->arena, &e->conflicts, &a->conflicts, ALL_DOUBTS);
-    if (!scratch->scratch) list_sites(e);
+    if (!e->is_brief) list_sites(e), r->shared_bytes = shared_bytes(&a->p);
     publish(e);
 }
 
-static void end_explorer(cfg_explorer *e) {
+void cfg_end_explorer(cfg_explorer *e) {
     cfg_end_arena(&e->a.arena);
     cfg_end_arena(&e->arena);
 }
 
 cfg_simulation *cfg_simulate(cfg_module *m, const cfg_simulation_request *request) {
     cfg_explorer *e = malloc(sizeof *e);
-    if (e) simulate_in(e, m, request, &(cfg_arena){0});
-    return e ? &e->result : NULL;
+    if (!e) return NULL;
+    *e = (cfg_explorer){.request = *request, .m = m};
+    cfg_explore(e);
+    return &e->result;
 }
 
 void cfg_end_simulation(cfg_simulation *simulation) {
-    end_explorer(simulation->explorer);
+    cfg_end_explorer(simulation->explorer);
     free(simulation->explorer);
 }
 
@@ -189,9 +246,12 @@ void cfg_replay(cfg_simulation *simulation, const cfg_inputs *inputs, const uint
     attempt *a = &simulation->explorer->a;
     race_finder *f = &a->runs;
     if (!a->can_run || a->arena.has_failed) return;
-    f->races.count = f->unwritten.count = f->counts[CFG_RACE] = f->counts[CFG_SAME_VALUE] = 0;
+    a->excesses.count = f->races.count = f->unwritten.count = f->counts[CFG_RACE] =
+        f->counts[CFG_SAME_VALUE] = 0;
     for (uint32_t i = 0; i < a->p.request->watch_count; i++) f->watches[i].has_witness = false;
-    f->k.traced[0] = traced[0] < a->size && traced[1] < a->size ? traced[0] : NONE;
+    bool are_there = traced[0] != NONE && most(traced[0] % CFG_LARGEST_WORKGROUP,
+                                               traced[1] % CFG_LARGEST_WORKGROUP) < a->size;
+    f->k.traced[0] = are_there ? traced[0] : NONE;
     f->k.traced[1] = traced[1];
     memcpy(f->until, until, sizeof f->until);
     simulation->has_ended = cfg_make_run(f, inputs);
@@ -217,20 +277,22 @@ uint64_t cfg_simulated_word(cfg_simulation *simulation, spv_id variable, uint32_
                          is_float ? A_FLOAT : AN_INTEGER, &origin);
 }
 
-uint32_t cfg_indexes_of(cfg_simulation *simulation, spv_id variable, uint32_t byte,
+uint32_t cfg_indexes_of(cfg_simulation *simulation, spv_id variable, uint64_t byte,
                         uint32_t *indexes, uint32_t capacity) {
-    const cfg_globals *g = &simulation->explorer->a.p.globals;
+    const program *p = &simulation->explorer->a.p;
+    const cfg_globals *g = &p->globals;
     spv_id type = held_type(g->m, variable);
     uint32_t count = 0;
     if (opcode_of(g->m, variable) == OpFunctionParameter && type && capacity) {
         const type_layout *t = layout_of(g, type);
         uint32_t stride = most((t->size + t->alignment - 1) / t->alignment * t->alignment, 1);
-        indexes[count++] = byte / stride;
+        indexes[count++] = (uint32_t)(byte / stride);
         byte %= stride;
     }
     for (const type_layout *t;
          count < capacity && ((t = layout_of(g, type))->count || t->stride) && !t->width;) {
-        uint32_t index = t->opcode == OpTypeStruct ? 0 : byte / most(t->stride, 1);
+        uint32_t stride = t->opcode == OpTypeStruct ? 1 : most(cfg_element_stride(p, t), 1);
+        uint32_t index = t->opcode == OpTypeStruct ? 0 : (uint32_t)(byte / stride);
         for (uint32_t i = 0; t->opcode == OpTypeStruct && i < t->count; i++) {
             uint32_t offset = cfg_member(g, type, i).offset;
             if (offset <= byte && (offset >= cfg_member(g, type, index).offset ||
@@ -239,81 +301,10 @@ uint32_t cfg_indexes_of(cfg_simulation *simulation, spv_id variable, uint32_t by
         }
         member_layout member = cfg_member(g, type, index);
         indexes[count++] = index;
-        byte -= least(member.offset, byte);
+        byte = t->opcode != OpTypeStruct ? byte % stride
+               : member.offset < byte    ? byte - member.offset
+                                         : 0;
         type = member.type;
     }
     return count;
-}
-
-uint32_t cfg_workgroup_entries(const cfg_module *m, word_offset *entries) {
-    uint32_t count = 0;
-    for (uint32_t i = 0; i < m->indexes[CFG_SETTINGS].count; i++) {
-        word_offset at = m->indexes[CFG_SETTINGS].items[i];
-        if (opcode_at(m, at) == OpEntryPoint && has_workgroups(entry_model(m, at)))
-            entries[count++] = at;
-    }
-    return count;
-}
-
-static void add_entry(cfg_screening *all, word_offset entry, const cfg_simulation *r) {
-    uint32_t worst = all->seen & CFG_OUTCOME;
-    all->verdict = most(all->verdict, r->verdict);
-    all->seen |= (r->has_failed ? CFG_SAW_NO_MEMORY : 0) |
-                 (r->unwritten_count || r->overflows & ~(1u << CFG_SAME_VALUE) ? CFG_SAW_FAULT : 0);
-    for (uint32_t i = 0; i < r->race_count; i++)
-        all->seen |= r->races[i].is_same_value ? CFG_SAW_SAME_VALUE : CFG_SAW_FAULT;
-    if (worst > CFG_SIMULATED && r->outcome > CFG_SIMULATED) all->seen |= CFG_SAW_SEVERAL_GAPS;
-    if (r->outcome <= worst) return;
-    all->seen += r->outcome - worst;
-    all->entry = entry;
-    all->at = r->gap;
-}
-
-/* A kernel may get its workgroup memory as an argument. */
-static bool has_shared_pointer(const cfg_module *m) {
-    word_offset end = m->function_count ? m->functions[0].start : m->word_count;
-    for (uint32_t i = 0; i < m->tables.instructions.count && m->tables.instructions.items[i] < end;
-         i++) {
-        word_offset at = m->tables.instructions.items[i];
-        bool is_pointer =
-            opcode_at(m, at) == OpTypePointer || opcode_at(m, at) == OpTypeUntypedPointerKHR;
-        if (is_pointer && pointer_storage(m, at) == StorageClassWorkgroup) return true;
-    }
-    return false;
-}
-
-static cfg_screening screen(cfg_module *m, uint32_t purpose) {
-    cfg_screening all = {.seen = CFG_NOTHING_TO_SIMULATE, .has_strings = m->has_strings};
-    uint64_t words = 0;
-    for (uint32_t i = 0; i < m->indexes[CFG_SETTINGS].count; i++) {
-        cfg_simulation_request request = {.entry = m->indexes[CFG_SETTINGS].items[i],
-                                          .purpose = purpose};
-        if (opcode_at(m, request.entry) != OpEntryPoint ||
-            !has_workgroups(entry_model(m, request.entry)))
-            continue;
-        if (!m->own->has_shared_memory &&
-            !(entry_model(m, request.entry) == ExecutionModelKernel && has_shared_pointer(m)))
-            continue;
-        /* Each entry point costs a pass over the module. */
-        if ((words += m->word_count + 100000) > MOST_ENTRY_WORDS) {
-            add_entry(&all, all.left_out = request.entry,
-                      &(cfg_simulation){.outcome = CFG_TOO_LARGE, .verdict = CFG_NOT_CHECKED});
-            break;
-        }
-        cfg_explorer e;
-        cfg_arena scratch = cfg_borrow_scratch(m->arena);
-        simulate_in(&e, m, &request, &scratch);
-        add_entry(&all, request.entry, &e.result);
-        end_explorer(&e);
-        cfg_return_scratch(m->arena, &scratch);
-    }
-    return all;
-}
-
-cfg_screening cfg_screen_workgroups(cfg_module *m, bool finds_same_values) {
-    if (m->own->screening) return *m->own->screening;
-    cfg_screening found =
-        screen(m, CFG_FIND_RACES | (finds_same_values ? CFG_FIND_SAME_VALUES : 0));
-    if ((m->own->screening = NEW(m->arena, cfg_screening, 1))) *m->own->screening = found;
-    return found;
 }

@@ -5,11 +5,13 @@
      passes.c    the quick pass and the precise one
      aim.c       inputs that give a test another outcome
      runs.c      the search for a run that confirms a conflict
-     explore.c   workgroup sizes, the verdict, and the public functions */
+     searches.c  the runs for the subjects that have no pass
+     explore.c   workgroup sizes, the verdict, and one request
+     screen.c    all the entry points of a module */
 #pragma once
 #include "checkers/workgroup.h"
 
-enum { USUAL_SUBGROUP = 32, ALL_SUBGROUP_SIZES = 4 | 8 | 16 | 32 | 64 | 128 };
+enum { ALL_SUBGROUP_SIZES = 4 | 8 | 16 | 32 | 64 | 128 };
 
 typedef struct {
     cfg_inputs inputs;
@@ -34,12 +36,33 @@ typedef struct {
     bool added_barrier_diverges;
 
     race_finder runs;
+    word_table words;
+    garbler garbler;
+    cfg_list excesses;
     bool can_run, is_searching, depends_on_inputs;
     uint32_t *step_of;     /* by register, from 1 */
     uint64_t *latest;      /* by site: an address that it had */
     cfg_list goals, tried; /* the latter has the inputs of each run */
     uint32_t next_goal, spent;
 } attempt;
+
+/* What a module keeps of its entry points. */
+struct cfg_explored {
+    entry_facts *entries; /* by position among the settings */
+    uint32_t screened;    /* a bit for each cfg_subject */
+    cfg_suspicions found;
+};
+
+struct cfg_explorer {
+    cfg_simulation result;
+    cfg_simulation_request request;
+    cfg_module *m;
+    cfg_arena arena,
+        scratch;   /* the first outlasts the attempts, and the second has their spare space */
+    bool is_brief; /* it ends before any other entry point is looked at */
+    cfg_list conflicts, sites;
+    attempt a;
+};
 
 /* cases.c. After a precise pass, the first takes its conflicts away if no case has any. */
 void cfg_split_cases(prover *c);
@@ -58,7 +81,20 @@ void cfg_aim_access(machine *k, step *it);
 bool cfg_prepare_runs(attempt *a);
 void cfg_search_runs(attempt *a);
 
+/* searches.c */
+void cfg_drop_ordered_resets(attempt *a);
+void cfg_make_search(attempt *a);
+
+/* explore.c. `e` is to have its request, its module and its spare space. */
+struct cfg_explored *cfg_explored_of(cfg_module *m); /* NULL without memory */
+void cfg_explore(cfg_explorer *e);
+void cfg_end_explorer(cfg_explorer *e);
+
 enum { ALL_DOUBTS = (2 << CFG_NOT_SHARED) - 1, ASSUMPTIONS = (1 << CFG_CONFLICT) - 1 };
+
+static inline uint32_t first_subgroup_size(uint32_t sizes) {
+    return sizes & USUAL_SUBGROUP ? USUAL_SUBGROUP : lowest_bit(sizes);
+}
 
 static inline machine machine_for(attempt *a) {
     machine made = {&a->p, &a->arena, .owner = a, .size = a->size};

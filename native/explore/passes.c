@@ -119,10 +119,7 @@ static void pass_with_other_sizes(attempt *a, uint32_t sizes) {
 void cfg_make_passes(attempt *a) {
     const program *p = &a->p;
     uint32_t given = p->request->lockstep ? p->request->lockstep : p->m->host.subgroup_sizes;
-    /* A host that sets constants is likely to set one for the subgroup size, whose default is 32.
-     */
-    uint32_t sizes = given ? given : p->globals.has_constants ? USUAL_SUBGROUP : 16 | 32 | 64;
-    uint32_t first = sizes & USUAL_SUBGROUP ? USUAL_SUBGROUP : lowest_bit(sizes);
+    uint32_t sizes = given ? given : subgroup_sizes_for(p), first = first_subgroup_size(sizes);
     if (!prepare(a)) {
         a->outcome = CFG_TOO_LARGE;
         return;
@@ -133,5 +130,5 @@ void cfg_make_passes(attempt *a) {
          rest && a->stored.depends_on_subgroups && a->outcome < CFG_OUT_OF_BOUNDS; rest &= rest - 1)
         pass_with(a, lowest_bit(rest), !given);
     if (!given && p->reads_subgroup_size) pass_with_other_sizes(a, ALL_SUBGROUP_SIZES & ~sizes);
-    note_private_accesses(a);
+    if (!examines_resets(p)) note_private_accesses(a);
 }

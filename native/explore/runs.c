@@ -24,25 +24,34 @@ static bool join(machine *k, void **memory, void *other) {
 static void drop(machine *k, void *memory) { (void)k, (void)memory; }
 
 static void access(machine *k, const step *it, const uint64_t *lanes) {
-    cfg_check_access(k, it, lanes);
-    if (((attempt *)k->owner)->is_searching)
-        cfg_aim_access(k, step_at(k->p, (uint32_t)(it - step_at(k->p, 0))));
+    attempt *a = k->owner;
+    if (is_search(k->p)) site_at(k->p, it->count)->coverage = CFG_REACHED;
+    if (k->p->request->subject == CFG_BOUNDS) {
+        cfg_check_bounds(k, &a->excesses, it, lanes);
+    } else if (is_search(k->p)) {
+        cfg_check_buffer_access(&a->runs, &a->words, it, lanes);
+    } else if (has_any(k, lanes)) {
+        cfg_check_access(k, it, lanes);
+        if (a->is_searching) cfg_aim_access(k, step_at(k->p, (uint32_t)(it - step_at(k->p, 0))));
+    }
+}
+
+static void watch(machine *k, const step *it) {
+    attempt *a = k->owner;
+    if (it->kind == PROBE) cfg_check_probe(k, &a->excesses, &a->garbler, it);
+    else if (it->kind == RESULT) cfg_hash_result(k, &a->garbler, it);
+    else cfg_check_watch(k, it);
 }
 
 /* All flows of a run have one memory. */
-static const listener running = {share,
-                                 join,
-                                 drop,
-                                 access,
-                                 cfg_pass_barrier,
-                                 cfg_pass_atomic,
-                                 cfg_check_watch,
-                                 cfg_aim_comparison,
-                                 cfg_aim_switch};
+static const listener running = {
+    share,         join, drop, access, cfg_pass_barrier, cfg_pass_atomic, watch, cfg_aim_comparison,
+    cfg_aim_switch};
 
 static void mark_suspects(attempt *a) {
     const program *p = &a->p;
-    bool is_all = p->request->purpose & CFG_COMPUTE_ALL || a->outcome == CFG_OVER_BUDGET;
+    bool is_all =
+        p->request->purpose & CFG_COMPUTE_ALL || a->outcome == CFG_OVER_BUDGET || is_search(p);
     for (uint32_t i = 0; i < ROW_COUNT(object, p->objects); i++) {
         object *o = object_at(p, i);
         o->is_suspect = is_all && !o->is_unfit;
@@ -238,8 +247,7 @@ static void run_long_loops(attempt *a, cfg_inputs first, bool was_cut) {
 /* Sizes of twice the workgroup pass most tests of bounds, and give most loops a second iteration.
  */
 void cfg_search_runs(attempt *a) {
-    uint32_t sizes = a->suspect_sizes,
-             usual = sizes & USUAL_SUBGROUP ? USUAL_SUBGROUP : lowest_bit(sizes);
+    uint32_t sizes = a->suspect_sizes, usual = first_subgroup_size(sizes);
     cfg_inputs first = {
         .usual = 2 * a->size, .data = CFG_MIXED_DATA, .seed = 1, .subgroup_size = usual};
     bool was_cut = false;

@@ -1,10 +1,25 @@
-/* Proves a workgroup free of races, or finds a run that shows one. See explore/explorer.h. */
+/* Proves a workgroup free of races, or finds a run that shows one; and searches for the other
+   faults that a run can show. See explore/explorer.h. */
 #pragma once
 #include "cfg_module.h"
 
 #define CFG_LARGEST_WORKGROUP 4096
 #define CFG_MOST_CHOICES 16
 #define CFG_MOST_FINDINGS 1024 /* of each cfg_finding_kind */
+
+/* What is examined. The first two get the pass, and the others only a search. In the subjects of
+   resets, the accesses are the atomics that clear a word and those that do arithmetic on it. */
+enum cfg_subject {
+    CFG_WORKGROUP_MEMORY,
+    CFG_WORKGROUP_RESETS,
+    CFG_BUFFERS,
+    CFG_BUFFER_RESETS,
+    CFG_IMAGES,
+    CFG_IMAGE_RESETS,
+    CFG_BOUNDS, /* the indexes of shared, private and function arrays */
+    CFG_LANES,  /* the lanes that shuffles read, and the amounts of shifts */
+    CFG_SUBJECT_COUNT
+};
 
 /* How much of an entry point was examined, from the best to the worst. */
 enum cfg_outcome {
@@ -35,7 +50,9 @@ enum cfg_origin {
     CFG_FROM_INPUT = 1,   /* a word that all invocations read alike */
     CFG_FROM_DATA = 2,    /* any other word of a buffer or an image */
     CFG_FROM_UNKNOWN = 4, /* an operation that is not modelled */
-    CFG_FROM_DEFAULT = 8  /* a specialisation constant that was not set */
+    CFG_FROM_DEFAULT = 8, /* a specialisation constant that was not set */
+    CFG_FROM_CHOICE = 16, /* an input that a search has chosen, to pass some test */
+    CFG_FROM_CUT = 32     /* a loop whose later iterations were skipped; it is unknown too */
 };
 
 /* The word at an address has these bits; or each word of a variable, if the address is its
@@ -56,14 +73,16 @@ enum cfg_data {
     CFG_DISTINCT_DATA /* neighbouring integers differ, and are below the workgroup's size */
 };
 
-/* All the inputs of one run. */
+/* All the inputs of one run. With CFG_UNRELATED, each push constant, uniform and kernel argument is
+   large and has a value of its own, so that addresses collide only if they always do. */
+#define CFG_UNRELATED 0xFFFFFFFE
 typedef struct {
-    uint32_t
-        usual;     /* of each push constant, uniform and kernel argument; CFG_NONE for mixed ones */
-    uint32_t data; /* a cfg_data */
-    uint32_t seed; /* of the data, and of the order in which atomics take effect */
+    uint32_t usual; /* of each of those; or CFG_UNRELATED; or CFG_NONE for mixed ones */
+    uint32_t data;  /* a cfg_data */
+    uint32_t seed;  /* of the data, and of the order in which atomics take effect */
     uint32_t subgroup_size;
-    uint32_t choice_count, unused;
+    uint32_t neighbours; /* bit i: the next workgroup along axis i runs too */
+    uint32_t choice_count;
     cfg_choice_of_input choices[CFG_MOST_CHOICES];
 } cfg_inputs;
 
@@ -80,27 +99,33 @@ enum cfg_access_kind { CFG_READS, CFG_WRITES, CFG_READS_ATOMICALLY, CFG_WRITES_A
 /* What the pass has seen of an access, from the best to the worst. */
 enum cfg_coverage { CFG_NEVER_RUNS, CFG_NEEDS_NO_ADDRESS, CFG_REACHED, CFG_UNKNOWN_ADDRESS };
 
-/* An instruction that touches workgroup memory. */
+/* An instruction that touches the memory that is examined. */
 typedef struct {
     word_offset at;
     uint32_t kind, coverage;
 } cfg_site;
 
+/* The invocations of the neighbour along axis i are numbered from (i + 1) * CFG_LARGEST_WORKGROUP.
+ */
 typedef struct {
     word_offset at;
     uint32_t kind, invocation, is_collective;
 } cfg_access;
 
+#define CFG_COORDINATE_BITS 20
+
 /* Two accesses of one run that nothing orders, in the order in which it made them. */
 typedef struct {
     cfg_access first, second;
     cfg_inputs inputs;
-    spv_id variable;
-    uint32_t byte, is_same_value;
+    uint64_t byte;   /* of an image: the coordinates, with CFG_COORDINATE_BITS for each */
+    spv_id variable; /* 0 for a device address, which `byte` then is */
+    uint32_t is_same_value;
     uint32_t origin;           /* of the second one's address */
     word_offset weak_barrier;  /* one between them that does not order them, or 0 */
     word_offset before, after; /* the barriers around them, or 0 */
     word_offset guessed_test;  /* a branch before them on a value that is not modelled, or 0 */
+    uint32_t lacks_only_fence; /* of two workgroups: the second one has waited for the first */
 } cfg_race;
 
 /* What stands between the pass and a proof. The first four are assumptions. */
@@ -125,6 +150,29 @@ typedef struct {
     spv_id variable;
     uint32_t byte, is_written_later, unused;
 } cfg_unwritten_read;
+
+enum cfg_excess_kind {
+    CFG_OVERRUN,       /* an index leaves its array */
+    CFG_MISSING_LANE,  /* a shuffle or broadcast reads a lane that the subgroup does not have */
+    CFG_INACTIVE_LANE, /* or one that does not run it */
+    CFG_WIDE_SHIFT
+};
+
+/* An index, a lane or the amount of a shift that is out of range. */
+#define CFG_DEEPEST_INDEX 16
+typedef struct {
+    cfg_access access; /* but for an overrun, only its instruction and its invocation count */
+    cfg_inputs inputs;
+    int64_t operand;
+    uint32_t kind;
+    uint32_t limit;          /* the array's length, the subgroup's size or the operand's width */
+    uint32_t subgroup_sizes; /* the sum of those that show it; 0 if they play no part */
+    uint32_t rests_on_defaults;
+    word_offset use;                     /* of an undefined result: a store that depends on it */
+    spv_id variable;                     /* of an overrun, like the rest */
+    uint32_t depth, unused;              /* so many indexes lead from the variable to the array */
+    uint32_t indexes[CFG_DEEPEST_INDEX]; /* these */
+} cfg_excess;
 
 /* An instruction that needs all invocations of a cfg_scope; or, if `operand` is not 0, one value of
    it among those that run it. */
@@ -153,7 +201,7 @@ typedef struct {
 
 typedef struct {
     word_offset entry;
-    uint32_t purpose;
+    uint32_t subject, purpose;
     uint32_t size;       /* along x, in place of a placeholder; or 0 to try the usual ones */
     uint32_t lockstep;   /* subgroups of this size are taken to run in lockstep; or 0 */
     word_offset pair[2]; /* if they are not 0, no other accesses are examined */
@@ -180,6 +228,7 @@ typedef struct {
     uint32_t tried_sizes;    /* for a placeholder: the sum of those at which there is no conflict */
     uint32_t subgroup_sizes; /* the sum of those that were tried; 0 if they play no part */
     uint32_t runs;
+    uint32_t shared_bytes;  /* of the workgroup memory that it accesses */
     bool has_failed;        /* for lack of memory */
     bool rests_on_defaults; /* some specialisation constant that it needs is not set */
     bool added_barrier_diverges;
@@ -191,10 +240,11 @@ typedef struct {
     cfg_conflict *conflicts;
     cfg_race *races;
     cfg_unwritten_read *unwritten;
+    cfg_excess *excesses;
     cfg_watch *watches;
     cfg_visit *visits;
-    uint32_t input_count, site_count, conflict_count, race_count, unwritten_count, watch_count,
-        visit_count;
+    uint32_t input_count, site_count, conflict_count, race_count, unwritten_count, excess_count,
+        watch_count, visit_count;
     cfg_explorer *explorer;
 } cfg_simulation;
 
@@ -216,11 +266,11 @@ uint64_t cfg_address_of(const cfg_module *m, spv_id variable, uint32_t byte);
 
 /* For a byte of a variable: the indexes that lead to it, at most `capacity`. Returns their number.
  */
-uint32_t cfg_indexes_of(cfg_simulation *simulation, spv_id variable, uint32_t byte,
+uint32_t cfg_indexes_of(cfg_simulation *simulation, spv_id variable, uint64_t byte,
                         uint32_t *indexes, uint32_t capacity);
 
-/* The entry points that have workgroups. `entries` needs room for all. */
-uint32_t cfg_workgroup_entries(const cfg_module *m, word_offset *entries);
+/* The entry points to which a subject applies. `entries` needs room for all. */
+uint32_t cfg_entries_for(const cfg_module *m, uint32_t subject, word_offset *entries);
 
 enum cfg_observation {
     CFG_OUTCOME = 15,
@@ -239,3 +289,15 @@ typedef struct cfg_screening {
 
 /* Examines every entry point that has workgroup memory, once. */
 cfg_screening cfg_screen_workgroups(cfg_module *m, bool finds_same_values);
+
+/* Each has a bit for each cfg_subject. */
+typedef struct cfg_suspicions {
+    uint32_t faults, same_values;
+    uint32_t with_defaults; /* faults that may rest on the defaults of specialisation constants */
+    uint32_t too_large;
+    word_offset left_out; /* the first entry point for which no time was left, or 0 */
+    uint32_t has_failed;  /* for lack of memory */
+} cfg_suspicions;
+
+/* Examines every entry point for some of the other subjects, and for each only once. */
+cfg_suspicions cfg_screen_subjects(cfg_module *m, uint32_t subjects, bool finds_same_values);

@@ -8,7 +8,8 @@ enum cfg_analyses {
     CFG_UNDEFINED = 8,
     CFG_HANGS = 16,
     CFG_ONCE = 32,
-    CFG_DOUBTS = 64 /* then all but a proof is suspect */
+    CFG_DOUBTS = 64,   /* then all but a proof is suspect */
+    CFG_SUBJECTS = 256 /* times a bit for each cfg_subject but the first */
 };
 
 /* Runs the analyses that are asked for. `seen` is CFG_IS_SUSPECT if a rule might fire for more

@@ -1,147 +1,14 @@
-/* Lists the accesses to workgroup memory, with their sizes, and what each barrier orders. An
-   instruction that is not modelled may read and write all of any variable that it can reach. */
+/* Lists the accesses to the memory that is examined, with their sizes. An instruction that is not
+   modelled may read and write all of any workgroup variable that it can reach. */
 #include "machine/program.h"
 
-/* A kernel's host says how much local memory an argument has. This much is assumed. */
-enum { LOCAL_ARGUMENT_BYTES = 32768, LONGEST_DERIVATION = 256, LARGEST_MATRIX = 1024 };
-
-enum {
-    ANY_MEMORY_ORDER = MemorySemanticsAcquire | MemorySemanticsRelease |
-    MemorySemanticsAcquireRelease | MemorySemanticsSequentiallyConsistent
-};
+enum { LARGEST_MATRIX = 1024 };
 
 /* The memory operands that have one; the last two are for aliasing. */
 enum {
     WITH_OPERAND = MemoryAccessAligned | MemoryAccessMakePointerAvailable |
     MemoryAccessMakePointerVisible | 0x30000
 };
-
-static bool is_shared(uint32_t storage) {
-    return storage == StorageClassWorkgroup || storage == StorageClassTaskPayloadWorkgroupEXT;
-}
-
-static bool may_be_shared(uint32_t storage) {
-    return is_shared(storage) || storage == StorageClassGeneric;
-}
-
-static uint32_t add_object(program *p, spv_id id) {
-    const cfg_module *m = p->m;
-    uint32_t *known = &p->object_of[id_row(m, id)], storage = storage_of(m, id);
-    if (*known) return *known - 1;
-    const type_layout *type = layout_of(&p->globals, held_type(m, id));
-    object made = {id, BUFFER, type->size,
-                   .is_aliased = storage == StorageClassWorkgroup && type->is_block};
-    if (is_shared(storage)) made.kind = SHARED;
-    else if (storage == StorageClassFunction || storage == StorageClassPrivate) made.kind = OWN;
-    else if (storage == StorageClassPushConstant ||
-             (storage == StorageClassUniform && !type->is_buffer_block))
-        made.kind = SETTINGS;
-    if ((made.is_open_ended = opcode_of(m, id) == OpFunctionParameter))
-        made.size = LOCAL_ARGUMENT_BYTES;
-    made.is_zeroed = opcode_of(m, id) == OpVariable && variable_initializer(m, offset_of(m, id));
-    for (uint32_t i = 0; made.is_aliased && i < ROW_COUNT(object, p->objects); i++) {
-        object *other = object_at(p, i);
-        if (!other->is_aliased) continue;
-        other->size = most(other->size, made.size);
-        other->is_zeroed |= made.is_zeroed;
-        return (*known = i + 1) - 1;
-    }
-    return (*known = APPEND(p->arena, &p->objects, made) + 1) - 1;
-}
-
-uint32_t cfg_object_of(program *p, ir_value pointer) {
-    for (uint32_t i = 0; i < LONGEST_DERIVATION; i++) {
-        const ir_node *node = &p->ir->nodes[pointer];
-        if (is_root(p, pointer)) return add_object(p, result_id(p->m, node->at));
-        bool is_cast = node->code == OpBitcast || node->code == OpPtrCastToGeneric ||
-                       node->code == OpGenericCastToPtr;
-        if (!is_any_chain(node) && !is_cast && node->kind != IR_COPY) break;
-        pointer = operand_of(p->ir, pointer, 0);
-    }
-    return NONE;
-}
-
-/* Chains */
-
-static uint32_t member_decoration_value(const program *p, spv_id type, uint32_t member,
-                                        uint32_t kind) {
-    return decoration_value(p->m, cfg_find_decoration(&p->globals, type, member, kind));
-}
-
-void cfg_follow_index(const program *p, chain_link *link, ir_value index) {
-    const cfg_globals *g = &p->globals;
-    const type_layout *whole = layout_of(g, link->type);
-    matrix_layout *matrix = &link->matrix;
-    uint32_t number = whole->opcode == OpTypeStruct ? (uint32_t)constant_of(p, index).bits : 0;
-    member_layout member = cfg_member(g, link->type, number);
-    link->offset = member.offset;
-    link->count = whole->opcode == OpTypeStruct ? 0 : whole->count;
-    link->stride = whole->stride;
-    if (whole->opcode == OpTypeStruct) {
-        uint32_t stride = member_decoration_value(p, link->type, number, DecorationMatrixStride);
-        bool is_row_major =
-            stride && cfg_find_decoration(g, link->type, number, DecorationRowMajor);
-        *matrix = is_row_major ? (matrix_layout){0, stride} : (matrix_layout){stride, 0};
-    } else if (whole->opcode == OpTypeMatrix &&
-               (matrix->column_stride || matrix->component_stride)) {
-        link->stride =
-            matrix->column_stride ? matrix->column_stride : layout_of(g, member.type)->stride;
-    } else if (whole->opcode == OpTypeVector && matrix->component_stride) {
-        link->stride = matrix->component_stride;
-    }
-    link->type = member.type;
-}
-
-/* The type that a chain starts from. Its first index may step over whole such values. */
-static chain_link start_of(const program *p, ir_value chain, uint32_t *first_index) {
-    const cfg_module *m = p->m;
-    const ir_node *node = &p->ir->nodes[chain];
-    bool is_untyped = is_untyped_chain(node->code);
-    spv_id base = is_untyped ? untyped_chain_base(m, node->at) : chain_base(m, node->at);
-    chain_link link = {is_untyped ? chain_base(m, node->at) : pointee_of(m, base), 0, 0, 0, {0, 0}};
-    *first_index = 1;
-    if (node->code == OpAccessChain || node->code == OpUntypedAccessChainKHR ||
-        node->code == OpUntypedInBoundsAccessChainKHR)
-        return link;
-    const type_layout *element = layout_of(&p->globals, link.type);
-    link.stride = layout_of(&p->globals, type_of(m, base))->stride;
-    if (!link.stride)
-        link.stride = (element->size + element->alignment - 1) / most(element->alignment, 1) *
-                      element->alignment;
-    *first_index = 2;
-    return link;
-}
-
-/* Follows the chains that lead to a pointer. `units` gets their offsets and strides. */
-static matrix_layout follow_chains(const program *p, ir_value pointer, uint32_t *units) {
-    ir_value chains[LONGEST_DERIVATION];
-    uint32_t count = 0, first;
-    matrix_layout matrix = {0, 0};
-    for (; !is_root(p, pointer) && pointer && count < LONGEST_DERIVATION;
-         pointer = operand_of(p->ir, pointer, 0))
-        chains[count++] = pointer;
-    while (count--) {
-        if (!is_any_chain(&p->ir->nodes[chains[count]])) continue;
-        chain_link link = start_of(p, chains[count], &first);
-        link.matrix = matrix;
-        for (uint32_t i = first;
-             *units |= link.stride | link.offset, i < p->ir->nodes[chains[count]].operand_count;
-             i++)
-            cfg_follow_index(p, &link, operand_of(p->ir, chains[count], i));
-        matrix = link.matrix;
-    }
-    return matrix;
-}
-
-chain_link cfg_start_of_chain(const program *p, ir_value pointer, uint32_t *first_index) {
-    uint32_t units = 0;
-    chain_link link = start_of(p, pointer, first_index);
-    if (layout_of(&p->globals, link.type)->opcode != OpTypeStruct && p->globals.has_matrix_strides)
-        link.matrix = follow_chains(p, operand_of(p->ir, pointer, 0), &units);
-    return link;
-}
-
-/* Barriers */
 
 static bool has_vulkan_model(const cfg_module *m) {
     for (uint32_t i = 0; i < m->indexes[CFG_SETTINGS].count; i++) {
@@ -151,97 +18,35 @@ static bool has_vulkan_model(const cfg_module *m) {
     return false;
 }
 
-static uint32_t reach_of(scalar found) {
-    if (!found.is_known || found.bits == ScopeInvocation || found.bits > ScopeQueueFamily)
-        return ScopeInvocation;
-    return found.bits == ScopeSubgroup ? ScopeSubgroup : ScopeWorkgroup;
+static bool may_be_shared(uint32_t storage) {
+    return is_workgroup_storage(storage) || storage == StorageClassGeneric;
 }
 
-static uint32_t scope_of(const program *p, ir_value scope) {
-    return reach_of(constant_of(p, scope));
+static bool may_be_examined(const program *p, uint32_t storage) {
+    if (examines_images(p)) return storage == StorageClassImage;
+    if (examines_device_memory(p))
+        return is_buffer_storage(storage) || storage == StorageClassGeneric;
+    return p->request->subject == CFG_BOUNDS
+               ? may_be_shared(storage) || storage == StorageClassFunction ||
+                     storage == StorageClassPrivate
+               : !is_search(p) && may_be_shared(storage);
 }
 
-/* Before the Vulkan memory model, compilers often named the storage and no order. */
-static uint32_t orders_of(const program *p, ir_value scope, ir_value semantics,
-                          bool is_atomic_order) {
-    enum { BOTH = MemorySemanticsAcquireRelease | MemorySemanticsSequentiallyConsistent };
-    uint32_t bits = (uint32_t)constant_of(p, semantics).bits, reach = scope_of(p, scope), found = 0;
-    if (!(bits & MemorySemanticsWorkgroupMemory) || reach == ScopeInvocation ||
-        !constant_of(p, semantics).is_known)
-        return 0;
-    if (!(bits & (BOTH | MemorySemanticsAcquire | MemorySemanticsRelease)) && !is_atomic_order &&
-        !p->has_vulkan_model)
-        bits |= BOTH;
-    if (bits & (BOTH | MemorySemanticsRelease))
-        found |= RELEASES_TO_SUBGROUP | RELEASES_TO_WORKGROUP;
-    if (bits & (BOTH | MemorySemanticsAcquire))
-        found |= ACQUIRES_FROM_SUBGROUP | ACQUIRES_FROM_WORKGROUP;
-    return reach == ScopeWorkgroup ? found : found & SUBGROUP_BARRIER;
+static bool is_examined(const program *p, const object *o) {
+    if (examines_device_memory(p)) return o->kind == BUFFER;
+    return o->kind == SHARED || (o->kind == OWN && p->request->subject == CFG_BOUNDS);
 }
-
-uint32_t cfg_orders_of_atomic(const program *p, ir_value n) {
-    return orders_of(p, operand_of(p->ir, n, 1), operand_of(p->ir, n, 2), true);
-}
-
-/* Whether a fence is followed at once by a barrier that waits for all. */
-static bool leads_to_barrier(const program *p, ir_value n) {
-    const cfg_ir *ir = p->ir;
-    for (ir_value end = least(ir->blocks[ir->nodes[n].block].end_node, n + LONGEST_DERIVATION);
-         n < end; n++) {
-        const ir_node *node = &ir->nodes[n];
-        if (node->kind == IR_OPAQUE && node->code == OpControlBarrier)
-            return scope_of(p, operand_of(ir, n, 0)) == ScopeWorkgroup;
-        if (node->kind == IR_LOAD || node->kind == IR_STORE ||
-            (node->kind == IR_OPAQUE && node->code != OpMemoryBarrier))
-            break;
-    }
-    return false;
-}
-
-static void add_barrier(program *p, ir_value n) {
-    const cfg_ir *ir = p->ir;
-    uint32_t code = ir->nodes[n].code, first = code != OpMemoryBarrier, waits = 0;
-    barrier row = {n, orders_of(p, operand_of(ir, n, first), operand_of(ir, n, first + 1), false)};
-    uint32_t scope = first ? scope_of(p, operand_of(ir, n, 0)) : ScopeInvocation;
-    if (scope == ScopeSubgroup && code == OpControlBarrier) waits = WAITS_FOR_SUBGROUP;
-    if (scope == ScopeWorkgroup)
-        waits = code == OpControlBarrierArriveEXT ? ARRIVES
-                : code == OpControlBarrierWaitEXT
-                    ? WAITS_FOR_WORKGROUP
-                    : WAITS_FOR_SUBGROUP | ARRIVES | WAITS_FOR_WORKGROUP;
-    uint32_t order = constant_of(p, operand_of(ir, n, first + 1)).bits & ANY_MEMORY_ORDER;
-    p->has_one_sided_order |= order == MemorySemanticsAcquire || order == MemorySemanticsRelease;
-    row.orders |= waits;
-    p->has_lone_fence |= !leads_to_barrier(p, n);
-    uint32_t semantics = (uint32_t)constant_of(p, operand_of(ir, n, first + 1)).bits;
-    if (row.orders & RELEASES_TO_SUBGROUP)
-        p->lacks_availability |= !(semantics & MemorySemanticsMakeAvailable);
-    if (row.orders & ACQUIRES_FROM_SUBGROUP)
-        p->lacks_visibility |= !(semantics & MemorySemanticsMakeVisible);
-    p->has_partial_order |= row.orders != FULL_BARRIER;
-    /* Each bit for the subgroup stands just below the one that goes further. */
-    p->has_subgroup_scope |= row.orders & SUBGROUP_BARRIER & ~(row.orders >> 1);
-    APPEND(p->arena, &p->barriers, row);
-}
-
-/* Those compilers also wrote a fence and then a bare barrier, with no fence after it. */
-static void let_barriers_acquire(program *p) {
-    for (uint32_t i = 0; i < ROW_COUNT(barrier, p->barriers); i++) {
-        uint32_t *orders = &ROWS(barrier, p->barriers)[i].orders;
-        if (*orders & WAITS_FOR_SUBGROUP)
-            *orders |= ACQUIRES_FROM_SUBGROUP |
-                       (*orders & WAITS_FOR_WORKGROUP ? ACQUIRES_FROM_WORKGROUP : 0);
-    }
-}
-
-/* Accesses */
 
 static void add_site(program *p, site made) {
     made.at = p->ir->nodes[made.node].at;
     object *o = made.object == NONE ? NULL : object_at(p, made.object);
-    if (o && o->kind != SHARED) return;
+    if (o && !is_examined(p, o)) return;
+    if (p->request->subject == CFG_BOUNDS) {
+        if (o) p->is_too_large |= APPEND(p->arena, &p->sites, made) >= MOST_SITES;
+        return;
+    }
     uint32_t units = made.bytes | made.stride_bytes;
-    matrix_layout matrix = follow_chains(p, made.pointer, &units);
+    matrix_layout matrix = cfg_follow_chains(p, made.pointer, &units);
     /* The components of a column of a row-major matrix lie apart. */
     if (o && matrix.component_stride && made.vector_length > 1) {
         made.lines = made.vector_length;
@@ -253,8 +58,11 @@ static void add_site(program *p, site made) {
     }
     made.is_exact = made.pointer;
     made.initialises |= made.kind == CFG_WRITES;
-    for (uint32_t i = o ? made.object : 0;
-         i < (o ? made.object + 1 : ROW_COUNT(object, p->objects)); i++) {
+    p->units |= units;
+    for (uint32_t i = o ? made.object : 0; i < (o              ? made.object + 1
+                                                : is_search(p) ? 0
+                                                               : ROW_COUNT(object, p->objects));
+         i++) {
         object *each = object_at(p, i);
         each->units |= !made.pointer ? 0 : o ? units : 1;
         each->kinds |= 1u << made.kind;
@@ -276,6 +84,7 @@ static site site_for(program *p, ir_value n, uint32_t kind, spv_id type) {
                  .object = cfg_object_of(p, pointer),
                  .bytes = layout->size,
                  .lines = 1};
+    made.is_coherent = place_of(p->ir, pointer) && place_of(p->ir, pointer)->is_volatile;
     made.vector_length = layout->opcode == OpTypeVector ? layout->count : layout->width != 0;
     return made;
 }
@@ -298,7 +107,8 @@ static void note_privacy(const program *p, site *made, uint32_t mask) {
         0);
     made->is_private = p->has_vulkan_model && !(bits & MemoryAccessNonPrivatePointer);
     made->needs_barrier_operation =
-        p->has_vulkan_model && !(bits & wanted && reach_of(scope) == ScopeWorkgroup);
+        p->has_vulkan_model && !(bits & wanted && cfg_reach_of(scope) == ScopeWorkgroup);
+    made->is_coherent |= bits & (wanted | MemoryAccessVolatile);
 }
 
 static void add_transfer(program *p, ir_value n) {
@@ -309,7 +119,8 @@ static void add_transfer(program *p, ir_value n) {
                      : is_copy ? copy_source(m, node->at)
                                : load_pointer(m, node->at);
     const ir_place *place = place_of(p->ir, operand_of(p->ir, n, 0));
-    if (!may_be_shared(place ? place->storage : storage_of(m, pointer))) return;
+    if (!may_be_examined(p, place ? place->storage : storage_of(m, pointer)) || examines_resets(p))
+        return;
     spv_id type = is_copy    ? copied_type(m, node->at)
                   : is_store ? type_of(m, store_object(m, node->at))
                              : result_type(m, node->at);
@@ -320,6 +131,64 @@ static void add_transfer(program *p, ir_value n) {
     add_site(p, made);
 }
 
+/* `texel` is the instruction whose first operands are an image, or a pointer to one, and a
+   coordinate. */
+static void add_texel(program *p, site made, ir_value texel) {
+    const cfg_module *m = p->m;
+    const ir_node *node = &p->ir->nodes[texel];
+    ir_value image = operand_of(p->ir, texel, 0);
+    uint32_t word = node->code == OpImageWrite ? WRITTEN_COORDINATE : RESULT_ID + 2;
+    uint32_t count = split_count(layout_of(&p->globals, type_of(m, word_at(m, node->at, word))));
+    made.pointer = node->code == OpImageTexelPointer ? image : operand_of(p->ir, image, 0);
+    if (!place_of(p->ir, made.pointer)) return;
+    made.object = cfg_object_of(p, made.pointer);
+    made.is_coherent = place_of(p->ir, made.pointer)->is_volatile;
+    made.bytes = made.lines = made.vector_length = 1;
+    for (uint32_t i = 0; i < least(count, 3); i++)
+        made.coordinates[i] = operand_of(p->ir, texel, 1 + i);
+    add_site(p, made);
+}
+
+/* One with a level, a sample or an offset is left out, since its coordinate does not say all. */
+static void add_image_access(program *p, ir_value n) {
+    enum {
+        LEFT_OUT = ImageOperandsLod | ImageOperandsSample | ImageOperandsOffset |
+        ImageOperandsConstOffset
+    };
+    const ir_node *node = &p->ir->nodes[n];
+    bool is_write = node->code == OpImageWrite;
+    if (p->request->subject == CFG_IMAGES &&
+        !(word_at(p->m, node->at, is_write ? WRITTEN_TEXEL + 1 : RESULT_ID + 3) & LEFT_OUT))
+        add_texel(p, (site){.node = n, .kind = is_write ? CFG_WRITES : CFG_READS}, n);
+}
+
+static bool is_used(const program *p, word_offset at) {
+    const cfg_module *m = p->m;
+    const cfg_function *f =
+        &m->functions[m->blocks[definition_of(m, result_id(m, at))->block].function];
+    for (uint32_t i = lower_bound(&m->tables.uses, f->start);
+         i < m->tables.uses.count && m->tables.uses.items[i] < f->end; i++)
+        if (m->words[m->tables.uses.items[i]] == result_id(m, at)) return true;
+    return false;
+}
+
+/* A reset conflicts with arithmetic, and not with another reset. That is just how a read conflicts
+   with an atomic update, so it is listed as one. NONE for an atomic that is neither: an exchange
+   whose result is used takes the sum so far, and adding 0 only reads. */
+static uint32_t kind_among_resets(program *p, ir_value n) {
+    const ir_node *node = &p->ir->nodes[n];
+    uint32_t code = node->code;
+    scalar operand = constant_of(p, operand_of(p->ir, n, 3));
+    if (code == OpAtomicExchange)
+        p->is_too_large |= (p->slice_steps += p->m->tables.uses.count / 8) > 1 << 26;
+    if (code == OpAtomicStore ||
+        (code == OpAtomicExchange && !p->is_too_large && !is_used(p, node->at)))
+        return CFG_READS;
+    bool only_reads = operand.is_known && !operand.bits &&
+                      (code == OpAtomicIAdd || code == OpAtomicOr || code == OpAtomicUMax);
+    return code >= OpAtomicIIncrement && !only_reads ? CFG_WRITES_ATOMICALLY : NONE;
+}
+
 static void add_atomic(program *p, ir_value n) {
     const cfg_module *m = p->m;
     word_offset at = p->ir->nodes[n].at;
@@ -328,17 +197,21 @@ static void add_atomic(program *p, ir_value n) {
     p->has_ordering_atomic |= cfg_orders_of_atomic(p, n) != 0;
     p->has_lone_fence |= !semantics.is_known || semantics.bits & ANY_MEMORY_ORDER;
     p->has_any_atomic = true;
-    if (!may_be_shared(
-            storage_of(m, code == OpAtomicStore ? store_pointer(m, at) : load_pointer(m, at))))
+    if (!may_be_examined(
+            p, storage_of(m, code == OpAtomicStore ? store_pointer(m, at) : load_pointer(m, at))))
         return;
     site made = site_for(p, n, code == OpAtomicLoad ? CFG_READS_ATOMICALLY : CFG_WRITES_ATOMICALLY,
                          code == OpAtomicStore ? type_of(m, atomic_store_value(m, at))
                                                : result_type(m, at));
-    uint32_t scope = scope_of(p, operand_of(p->ir, n, 1));
+    uint32_t scope = cfg_reach_of(constant_of(p, operand_of(p->ir, n, 1)));
     if (scope == ScopeInvocation) made.kind = code == OpAtomicLoad ? CFG_READS : CFG_WRITES;
     made.is_of_subgroup = scope == ScopeSubgroup;
     made.initialises = code == OpAtomicStore || code == OpAtomicExchange;
-    add_site(p, made);
+    if (examines_resets(p)) made.kind = kind_among_resets(p, n), made.is_of_subgroup = false;
+    if (made.kind == NONE) return;
+    if (!examines_images(p)) add_site(p, made);
+    else if (p->ir->nodes[made.pointer].code == OpImageTexelPointer)
+        add_texel(p, made, made.pointer);
 }
 
 /* Any invocation of its scope may access any element (SPV_KHR_cooperative_matrix). */
@@ -369,7 +242,7 @@ static bool add_matrix(program *p, ir_value n) {
                         ? EACH_SUBGROUP
                         : WHOLE_WORKGROUP;
     note_privacy(p, &made, (is_store ? MATRIX_STORE_STRIDE : MATRIX_LOAD_STRIDE) + 1);
-    if (may_be_shared(storage_of(m, pointer))) add_site(p, made);
+    if (may_be_examined(p, storage_of(m, pointer)) && !examines_resets(p)) add_site(p, made);
     return true;
 }
 
@@ -439,10 +312,11 @@ bool cfg_list_accesses(program *p) {
     const cfg_ir *ir = p->ir;
     if (!(p->object_of = NEW_ZEROS(p->arena, uint32_t, p->m->own->definition_count))) return false;
     p->has_vulkan_model = has_vulkan_model(p->m);
-    uint32_t unseen_access = ir->runs_unseen_code ? access_of_unseen_code(p) : NONE;
+    uint32_t unseen_access =
+        ir->runs_unseen_code && !is_search(p) ? access_of_unseen_code(p) : NONE;
     for (uint32_t i = 0; i < p->globals.variables.count; i++) {
         spv_id id = p->globals.variables.items[i];
-        if (is_shared(storage_of(p->m, id))) add_object(p, id);
+        if (is_workgroup_storage(storage_of(p->m, id))) cfg_add_object(p, id);
     }
     for (ir_value n = 1; n < ir->node_count && !p->is_too_large && !p->arena->has_failed; n++) {
         const ir_node *node = &ir->nodes[n];
@@ -453,9 +327,11 @@ bool cfg_list_accesses(program *p) {
             continue;
         if (node->kind != IR_OPAQUE) add_transfer(p, n);
         else if (form_of(node->code).role == ROLE_BARRIER || node->code == OpMemoryBarrier)
-            add_barrier(p, n);
+            cfg_add_barrier(p, n);
         else if (is_atomic(node->code)) add_atomic(p, n);
-        else if (!add_matrix(p, n)) add_unmodelled(p, n, unseen_access);
+        else if (node->code == OpImageRead || node->code == OpImageWrite) add_image_access(p, n);
+        else if (!add_matrix(p, n) && p->request->subject == CFG_WORKGROUP_MEMORY)
+            add_unmodelled(p, n, unseen_access);
     }
     for (uint32_t i = 0; i < ROW_COUNT(site, p->sites); i++) {
         site *each = site_at(p, i);
@@ -464,8 +340,7 @@ bool cfg_list_accesses(program *p) {
         for (uint32_t k = 0; k < p->request->unrecorded_count; k++)
             each->is_unrecorded |= p->request->unrecorded[k] == each->at;
     }
-    p->has_partial_order |= p->has_ordering_atomic;
-    if (!p->has_vulkan_model && !p->has_one_sided_order) let_barriers_acquire(p);
-    divide_into_cells(p);
+    cfg_settle_barriers(p);
+    if (!is_search(p)) divide_into_cells(p);
     return !p->is_too_large && !p->arena->has_failed;
 }

@@ -45,16 +45,15 @@ static void compute_known(machine *k, operation o, value *out, value *a, value *
 /* Whether SPIR-V may leave the result undefined in some invocation. */
 static bool may_be_undefined(const machine *k, operation o, const value *a, const value *b,
                              const value *c) {
-    bool is_shift = o.code >= OpShiftRightLogical && o.code <= OpShiftLeftLogical;
     bool is_field = o.code == OpBitFieldSExtract || o.code == OpBitFieldUExtract;
     bool is_signed = o.code != OpUDiv && o.code != OpUMod;
-    if (!is_shift && !is_field && !is_division(o.code)) return false;
+    if (!is_shift(o.code) && !is_field && !is_division(o.code)) return false;
     FOR_ACTIVE(lane, k) {
         uint64_t by = lane_of(b, lane);
-        if (is_field   ? by + lane_of(c, lane) > o.width
-            : is_shift ? by >= o.width
-                       : !by || (is_signed && by == low_bits(o.width) &&
-                                 lane_of(a, lane) == sign_bit(o.width)))
+        if (is_field           ? by + lane_of(c, lane) > o.width
+            : is_shift(o.code) ? by >= o.width
+                               : !by || (is_signed && by == low_bits(o.width) &&
+                                         lane_of(a, lane) == sign_bit(o.width)))
             return true;
         if (!b->is_varying && !is_field && by != low_bits(o.width)) break;
     }
@@ -177,12 +176,14 @@ void cfg_run_compute(machine *k, const step *it) {
     if (k->p->is_for_runs || (are_known && is_exact && !may_be_undefined(k, o, a, b, c))) {
         compute_known(k, o, out, a, b, c);
         out->origin = a->origin | b->origin | c->origin;
+        /* A search makes up amounts and divisors that no host would give. */
+        if (k->cut_after && b->origin && may_be_undefined(k, o, a, b, c))
+            out->origin |= CFG_FROM_UNKNOWN;
         return;
     }
     if ((o.code == OpIMul || o.code == OpBitwiseAnd) && a->is_known) c = a, a = b, b = c;
     bool is_typed = is_exact && a->width == o.width &&
-                    (b->width == o.width || o.code == OpSelect ||
-                     (o.code >= OpShiftRightLogical && o.code <= OpShiftLeftLogical));
+                    (b->width == o.width || o.code == OpSelect || is_shift(o.code));
     /* Ranges cost the most, and the quick pass needs them only for addresses. */
     is_typed &= k->is_precise || it->feeds_address || o.width == 1;
     if (is_typed && o.code == OpSelect && b->width == o.result_width &&

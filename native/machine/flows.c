@@ -64,8 +64,12 @@ static void leave_loop(machine *k, position header, const edge *taken, const flo
     flow bare = *going;
     spread least_spread = loop->is_widened ? (spread)going->doubt : BY_WORKGROUP;
     loop->was_left = true;
-    for (uint32_t i = 0; i < taken->move_count; i++)
-        spread_at_least(&k->registers[p->moves.items[taken->first_move + 2 * i]], least_spread);
+    uint8_t origin = loop->is_cut ? CFG_FROM_CUT | CFG_FROM_UNKNOWN : 0;
+    for (uint32_t i = 0; i < taken->move_count; i++) {
+        value *moved = &k->registers[p->moves.items[taken->first_move + 2 * i]];
+        spread_at_least(moved, least_spread);
+        moved->origin |= origin;
+    }
     if (!block_in(p, header)->first_live_out) return;
     spread choice =
         has_any(k, loop->exited.mask) ? cfg_choice_between(k, &loop->exited, going) : BY_WORKGROUP;
@@ -77,6 +81,7 @@ static void leave_loop(machine *k, position header, const edge *taken, const flo
         cfg_merge_value(k, &k->registers[row.gathered], defined, &k->registers[row.value],
                         going->mask, choice);
         spread_at_least(&k->registers[row.gathered], least_spread);
+        k->registers[row.gathered].origin |= origin;
         FOR_WORDS(w, k) defined[w] |= going->mask[w];
         k->steps++;
     }
@@ -89,10 +94,10 @@ static void trace(machine *k, const edge *taken, const uint64_t *mask) {
     enum { MOST_VISITS = 4096 };
     const program *p = k->p;
     ir_label last = block_in(p, k->at)->block, target = block_in(p, taken->target)->block;
-    uint32_t who = k->traced[0] == NONE
-                       ? 0
-                       : has_lane(mask, k->traced[0]) | (uint32_t)has_lane(mask, k->traced[1]) << 1;
-    if (!who && target != NONE) return;
+    uint32_t who = 0;
+    for (uint32_t i = 0; i < 2; i++)
+        if (traced_lane(k, i) != NONE && has_lane(mask, traced_lane(k, i))) who |= 1u << i;
+    if (!who && (target != NONE || !p->request->watch_count)) return;
     for (ir_label b = taken->next; b != NONE;
          b = b == target ? NONE : p->post_dominators[b].parent, k->steps++) {
         cfg_visit visit = {p->ir->blocks[last = b].source, who};

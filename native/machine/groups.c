@@ -68,8 +68,9 @@ void cfg_run_built_in(machine *k, const step *it) {
         bool is_count = which == BuiltInNumWorkgroups || which == BuiltInGlobalSize;
         cfg_read_dispatch(k, &group, 4 * axis, width);
         cfg_read_dispatch(k, out, 4 * axis + (is_count ? WORKGROUP_COUNT_BYTE : 0), width);
+        uint64_t last = group.bits + (k->inputs.neighbours >> axis & 1 && !is_moved_along(k, axis));
         if (is_count && out->is_known)
-            out->bits = (out->bits > group.bits ? out->bits : group.bits + 1) *
+            out->bits = (out->bits > last ? out->bits : last + 1) *
                             (which == BuiltInGlobalSize ? k->axes[axis] : 1) &
                         low_bits(width);
         if (!is_count && which != BuiltInWorkgroupId && out->is_known) out->bits = 0;
@@ -111,8 +112,8 @@ static uint64_t identity_of(operation o) {
     }
 }
 
-static uint64_t source_lane(const step *it, uint64_t own, uint64_t operand, uint32_t size) {
-    switch (it->mode) {
+uint64_t cfg_source_lane(uint32_t action, uint64_t own, uint64_t operand, uint32_t size) {
+    switch (action) {
     case FROM_XOR: return own ^ operand;
     case FROM_BELOW: return own - operand;
     case FROM_ABOVE: return own + operand;
@@ -135,7 +136,7 @@ static bool run_in_group(const machine *k, const step *it, uint32_t start, uint3
         if (it->mode > BALLOT) {
             uint64_t from = it->mode == FROM_FIRST
                                 ? first - start
-                                : source_lane(it, lane - start, lane_of(b, lane), size);
+                                : cfg_source_lane(it->mode, lane - start, lane_of(b, lane), size);
             bool is_there = from < end - start && has_lane(mask, start + (uint32_t)from);
             is_defined &= is_there;
             total = is_there ? lane_of(a, start + (uint32_t)from) : own;

@@ -10,6 +10,7 @@
      memory.c      made-up inputs; loads, stores and atomics
      groups.c      built-ins and group operations
      flows.c       the invocations that wait at each block
+     cuts.c        how a search skips the rest of a long loop
      run.c         steps, branches and loops */
 #pragma once
 #include "machine/program.h"
@@ -64,7 +65,7 @@ typedef struct {
     uint32_t iteration, period, next_widening, entry_step;
     bool was_left;         /* by some flow, in this period */
     bool had_unknown_exit; /* at any time in this pass */
-    bool has_unknown_exit, is_widened, is_repeating;
+    bool has_unknown_exit, is_widened, is_repeating, is_cut;
     uint8_t entry_doubt;
     flow exited;    /* all that have left it so far */
     flow invariant; /* what holds at its header, once it is widened */
@@ -78,7 +79,7 @@ typedef struct {
     void (*access)(machine *k, const step *it, const uint64_t *lanes);
     void (*barrier)(machine *k, const step *it);
     void (*atomic)(machine *k, const step *it, uint32_t lane, uint64_t address);
-    void (*watch)(machine *k, const step *it);
+    void (*watch)(machine *k, const step *it);                /* also a PROBE or a RESULT */
     void (*test)(machine *k, step *it);                       /* a comparison, in a run */
     void (*branch)(machine *k, const scheduled_block *block); /* a switch, in a run */
 } listener;
@@ -131,7 +132,10 @@ struct machine {
 
     /* A run. */
     cfg_inputs inputs;
-    uint32_t run, stored_count, memory_size;
+    uint32_t run;       /* counts each workgroup's */
+    uint32_t dispatch;  /* the run of the first workgroup, whose buffers its neighbours see */
+    uint32_t workgroup; /* 0, or 1 + the axis along which it is the neighbour */
+    uint32_t stored_count, memory_size;
     memory_word *memory;
     cfg_list known_inputs, visits;
     cfg_list integers, floats; /* the program's constants, as 64 bits each */
@@ -139,6 +143,11 @@ struct machine {
     word_offset guessed_test, split;
     uint32_t traced[2];
     bool is_forced;
+
+    /* A search. */
+    uint32_t cut_after;       /* so many steps, even loops with known bounds are cut; else 0 */
+    uint32_t first_workgroup; /* if it is not 0, that neighbour runs in place of the first */
+    bool marks_choices;       /* with CFG_FROM_CHOICE */
 };
 
 /* registers.c */
@@ -172,6 +181,7 @@ void cfg_read_dispatch(machine *k, value *out, uint32_t byte, uint32_t width);
 /* groups.c */
 void cfg_run_built_in(machine *k, const step *it);
 void cfg_run_group(machine *k, const step *it);
+uint64_t cfg_source_lane(uint32_t action, uint64_t own, uint64_t operand, uint32_t size);
 
 /* flows.c */
 spread cfg_choice_between(const machine *k, const flow *a, const flow *b);
@@ -179,6 +189,9 @@ bool cfg_absorb(machine *k, flow *into, const flow *from);
 void cfg_take_edge(machine *k, const edge *taken, flow *going);
 bool cfg_begin_block(machine *k);
 void cfg_clear_flow(machine *k, flow *f);
+
+/* cuts.c. Returns whether it has dealt with the branch. */
+bool cfg_cut_loop(machine *k, const scheduled_block *block);
 
 /* run.c. The second returns whether it came to the end. */
 bool cfg_prepare_machine(machine *k);
@@ -214,15 +227,38 @@ static inline uint32_t next_bit(const uint64_t *mask, uint32_t lane, uint32_t si
 }
 
 static inline bool has_any(const machine *k, const uint64_t *mask) {
-    return next_bit(mask, 0, k->size) < k->size;
+    for (uint32_t i = 0; i < k->words; i++)
+        if (mask[i]) return true;
+    return false;
 }
 
 static inline bool are_equal_masks(const machine *k, const uint64_t *a, const uint64_t *b) {
-    return !memcmp(a, b, k->words * sizeof *a);
+    uint64_t differing = 0;
+    for (uint32_t i = 0; i < k->words; i++) differing |= a[i] ^ b[i];
+    return !differing;
 }
 
 static inline bool is_stopped(const machine *k) {
     return k->has_stopped || k->steps > k->step_limit || k->arena->has_failed;
+}
+
+/* Whether it is the edge after which no further iteration can follow. */
+static inline bool leaves(const machine *k, const edge *taken, position header) {
+    const program *p = k->p;
+    ir_label loop = block_in(p, header)->block, target = block_in(p, taken->target)->block;
+    return is_in_loop(p->values, block_in(p, k->at)->block, loop) &&
+           (target == NONE || !is_in_loop(p->values, target, loop));
+}
+
+/* Whether the workgroup that runs lies one further along an axis than the inputs say. */
+static inline bool is_moved_along(const machine *k, uint32_t axis) {
+    return (k->workgroup ? k->workgroup : k->first_workgroup) == axis + 1;
+}
+
+/* The lane of a traced invocation, or NONE if it is not in the workgroup that runs. */
+static inline uint32_t traced_lane(const machine *k, uint32_t i) {
+    bool is_here = k->traced[0] != NONE && k->traced[i] / CFG_LARGEST_WORKGROUP == k->workgroup;
+    return is_here ? k->traced[i] % CFG_LARGEST_WORKGROUP : NONE;
 }
 
 /* How many invocations make one access together. Any of them may touch any element of a matrix. */

@@ -69,6 +69,19 @@ static uint32_t kind_behind(const machine *k, uint64_t address) {
     return address >> OFFSET_BITS || address < DISPATCH_BYTES ? SETTINGS : BUFFER;
 }
 
+/* Tells apart the copies of a word that each workgroup or each invocation has. */
+static uint32_t owner_of(const machine *k, uint32_t kind, uint32_t lane) {
+    return kind < OWN ? 0 : k->workgroup * CFG_LARGEST_WORKGROUP + (kind == OWN ? lane : 0);
+}
+
+/* A multiple of 32, as most sizes and strides must be. With an odd seed a product of two does not
+   overflow; with an even one, two are hardly ever near each other. A wide one may be an address. */
+static uint64_t unrelated(uint64_t noise, uint32_t seed, uint32_t width) {
+    uint64_t factor = seed % 2 ? 512 + noise % 930 : (1 << 15) + noise % (1 << 22);
+    return width < 32 ? 32 + noise % 3 * 32
+                      : ((factor | 1) << 5 | (noise >> 57) << 32) & low_bits(width);
+}
+
 /* NULL if it has not been stored, and is not to be. */
 static memory_word *find_word(machine *k, uint64_t address, uint32_t lane, bool is_stored) {
     if (is_stored && 2 * k->stored_count >= k->memory_size) {
@@ -79,17 +92,17 @@ static memory_word *find_word(machine *k, uint64_t address, uint32_t lane, bool 
         k->memory = new, k->memory_size = size;
         for (uint32_t i = 0; i < old_size; i++) {
             uint64_t at = scrambled(old[i].address + ((uint64_t)old[i].lane << 24));
-            while (old[i].run == k->run && new[at & (size - 1)].run) at++;
-            if (old[i].run == k->run) new[at & (size - 1)] = old[i];
+            while (old[i].run == k->dispatch && new[at & (size - 1)].run) at++;
+            if (old[i].run == k->dispatch) new[at & (size - 1)] = old[i];
         }
         if (old) cfg_release(old);
     }
     for (uint64_t at = scrambled(address + ((uint64_t)lane << 24)); k->memory_size; at++) {
         memory_word *word = &k->memory[at & (k->memory_size - 1)];
-        if (word->run == k->run && (word->address != address || word->lane != lane)) continue;
-        if (word->run != k->run && is_stored)
-            *word = (memory_word){address, 0, lane, k->run, 0, 0}, k->stored_count++;
-        return word->run == k->run ? word : NULL;
+        if (word->run == k->dispatch && (word->address != address || word->lane != lane)) continue;
+        if (word->run != k->dispatch && is_stored)
+            *word = (memory_word){address, 0, lane, k->dispatch, 0, 0}, k->stored_count++;
+        return word->run == k->dispatch ? word : NULL;
     }
     return NULL;
 }
@@ -100,8 +113,8 @@ uint64_t cfg_read_word(machine *k, uint64_t address, uint32_t lane, uint32_t wid
     uint32_t kind = kind_behind(k, address), number = object_behind(k->p, address);
     const object *o = number == NONE ? NULL : object_at(k->p, number);
     const memory_word *word =
-        k->stored_count ? find_word(k, address, kind == OWN ? lane : 0, false) : NULL;
-    if (address & OUT_OF_BOUNDS || (o && (o->blurred_in == k->run || o->is_aliased)))
+        k->stored_count ? find_word(k, address, owner_of(k, kind, lane), false) : NULL;
+    if (address & OUT_OF_BOUNDS || (o && (o->blurred_in == k->dispatch || o->is_aliased)))
         *origin |= CFG_FROM_UNKNOWN;
     if (word) return *origin |= (uint8_t)word->origin, word->bits & low_bits(width);
     if (o && o->is_zeroed) return *origin |= kind == OWN ? CFG_FROM_UNKNOWN : 0, 0;
@@ -111,9 +124,10 @@ uint64_t cfg_read_word(machine *k, uint64_t address, uint32_t lane, uint32_t wid
     for (uint32_t i = inputs->choice_count; i-- > 0;)
         if (inputs->choices[i].address == address ||
             (o && inputs->choices[i].address == all_words_of(address)))
-            return inputs->choices[i].bits & low_bits(width);
+            return *origin |= k->marks_choices ? CFG_FROM_CHOICE : 0,
+                   inputs->choices[i].bits & low_bits(width);
     if (address < DISPATCH_BYTES) return 0;
-    if (kind == SETTINGS && inputs->usual != NONE && leaf != A_POINTER)
+    if (kind == SETTINGS && inputs->usual < CFG_UNRELATED && leaf != A_POINTER)
         return leaf == A_FLOAT ? cfg_float_bits(inputs->usual, width)
                                : inputs->usual & low_bits(width);
     if (kind == BUFFER && inputs->data == CFG_DISTINCT_DATA && leaf == AN_INTEGER)
@@ -124,6 +138,8 @@ uint64_t cfg_read_word(machine *k, uint64_t address, uint32_t lane, uint32_t wid
     if (kind == BUFFER && inputs->data == CFG_EQUAL_DATA && leaf != A_POINTER)
         address >>= OFFSET_BITS;
     uint64_t noise = scrambled(address + inputs->seed * UINT64_C(0x9E3779B97F4A7C15));
+    if (kind == SETTINGS && inputs->usual == CFG_UNRELATED && leaf == AN_INTEGER)
+        return unrelated(noise, inputs->seed, width);
     return made_up(k, noise, kind == SETTINGS || inputs->data != CFG_RANDOM_DATA, width, leaf);
 }
 
@@ -153,6 +169,7 @@ void cfg_read_dispatch(machine *k, value *out, uint32_t byte, uint32_t width) {
     out->origin = 0;
     set_known(out, cfg_read_word(k, byte, 0, width, AN_INTEGER, &out->origin), width);
     note_input(k, byte, out->bits, width, AN_INTEGER);
+    out->bits += is_moved_along(k, byte / 4);
 }
 
 void cfg_run_guess(machine *k, const step *it) {
@@ -196,7 +213,7 @@ void cfg_run_load(machine *k, const step *it) {
     bool is_known = k->p->is_for_runs || (it->kind == LOOK_UP && pointer->is_known);
     bool is_one = how == BY_WORKGROUP &&
                   (it->kind == LOOK_UP || kind_behind(k, lane_of(pointer, first)) != OWN);
-    uint8_t origin = pointer->origin & CFG_FROM_UNKNOWN;
+    uint8_t origin = pointer->origin & (CFG_FROM_UNKNOWN | CFG_FROM_CHOICE);
     if (is_known) {
         set_known(out, 0, width);
         uint64_t *lanes = is_one ? NULL : cfg_lanes_to_write(k, out);
@@ -223,7 +240,7 @@ static void write_word(machine *k, uint64_t address, uint32_t lane, uint64_t bit
     memory_word *word =
         address & OUT_OF_BOUNDS
             ? NULL
-            : find_word(k, address, kind_behind(k, address) == OWN ? lane : 0, true);
+            : find_word(k, address, owner_of(k, kind_behind(k, address), lane), true);
     if (word) word->bits = bits, word->origin = origin;
 }
 
@@ -234,7 +251,7 @@ void cfg_run_store(machine *k, const step *it) {
         uint32_t number = object_behind(k->p, address);
         if (it->kind == STORE && !(pointer->origin & CFG_FROM_UNKNOWN))
             write_word(k, address, lane, lane_of(stored, lane), stored->origin);
-        else if (number != NONE) object_at(k->p, number)->blurred_in = k->run;
+        else if (number != NONE) object_at(k->p, number)->blurred_in = k->dispatch;
     }
     spend_on_lanes(k, 8);
 }
@@ -247,9 +264,9 @@ void cfg_run_atomic(machine *k, const step *it) {
                 *comparator = &k->registers[it->c];
     uint32_t code = it->operation.code, width = it->operation.width,
              first = next_bit(k->now.mask, 0, k->size);
-    bool is_counter =
-        k->p->has_partial_order && next_bit(k->now.mask, first + 1, k->size) < k->size;
-    uint8_t origin = pointer->origin & CFG_FROM_UNKNOWN;
+    bool is_counter = k->inputs.neighbours || (k->p->has_partial_order &&
+                                               next_bit(k->now.mask, first + 1, k->size) < k->size);
+    uint8_t origin = pointer->origin & (CFG_FROM_UNKNOWN | CFG_FROM_CHOICE);
     set_known(out, 0, width);
     uint64_t *lanes = cfg_lanes_to_write(k, out);
     for (uint32_t turn = 0; turn < k->size; turn++) {

@@ -1,11 +1,15 @@
 /* The part of an entry point that the machine runs, as a list of steps on registers. Each file uses
    only those above it:
 
-     loops.c      the blocks that run once for each iteration
-     accesses.c   the variables, the accesses to workgroup memory, and the barriers
-     slice.c      which nodes and branches decide whether those run, and at which address
-     steps.c      from nodes to steps
-     schedule.c   the order of the blocks, their edges and their loops */
+     loops.c         the blocks that run once for each iteration
+     objects.c       the variables, and the access chains into them
+     barriers.c      what barriers, fences and atomics order
+     accesses.c      the accesses to the memory that is examined
+     slice.c         which nodes and branches decide whether those run, and at which address
+     dependences.c   what each value is computed from, and what decides whether a block runs
+     group_steps.c   from group operations to steps
+     steps.c         from the other nodes to steps
+     schedule.c      the order of the blocks, their edges and their loops */
 #pragma once
 #include "cfg_simulation.h"
 #include "values/values.h"
@@ -39,8 +43,8 @@ typedef struct {
     uint32_t blurred_in; /* the run in which it got contents that are not modelled */
 } object;
 
-/* What a barrier, a fence or an atomic does for workgroup memory, in this order. Each bit for the
-   workgroup comes with the one for the subgroup. */
+/* What a barrier, a fence or an atomic does for the examined memory, in this order. Each bit for
+   the workgroup comes with the one for the subgroup. */
 enum {
     RELEASES_TO_SUBGROUP = 1,
     RELEASES_TO_WORKGROUP = 2,
@@ -50,12 +54,13 @@ enum {
     ACQUIRES_FROM_SUBGROUP = 32,
     ACQUIRES_FROM_WORKGROUP = 64,
     FULL_BARRIER = 127,
+    RELEASES_TO_DEVICE = 128,
     SUBGROUP_BARRIER = RELEASES_TO_SUBGROUP | WAITS_FOR_SUBGROUP | ACQUIRES_FROM_SUBGROUP
 };
 
 typedef enum { EACH_INVOCATION, EACH_SUBGROUP, WHOLE_WORKGROUP } accessor;
 
-/* One copy of an instruction that touches workgroup memory. */
+/* One copy of an instruction that touches the examined memory. */
 typedef struct {
     word_offset at;
     ir_value node, pointer; /* with no pointer, it may touch all of its object */
@@ -64,7 +69,8 @@ typedef struct {
     uint32_t bytes, lines;  /* a matrix has several lines of so many bytes */
     ir_value stride;        /* between the lines, in units of `stride_bytes`; or 0 */
     uint32_t stride_bytes;
-    uint32_t vector_length; /* 1 for a scalar, and 0 for any other type */
+    ir_value coordinates[3]; /* in an image, to which `pointer` leads */
+    uint32_t vector_length;  /* 1 for a scalar, and 0 for any other type */
     uint8_t accessor, coverage;
     bool is_exact;       /* it touches no fewer bytes than these */
     bool is_of_subgroup; /* an atomic whose scope is narrower than the workgroup */
@@ -74,12 +80,23 @@ typedef struct {
     bool is_unrecorded;  /* see the request */
     bool is_private;     /* it lacks what the Vulkan memory model needs to order it */
     bool needs_barrier_operation; /* it does not make itself available or visible */
+    bool is_coherent;
+    uint32_t address_depends_on, guards_depend_on; /* in a search: see dependences.c */
+    bool is_never_inside;                          /* the analysis of values says so of an index */
 } site;
 
 typedef struct {
     ir_value node;
-    uint32_t orders;
+    uint32_t orders; /* without RELEASES_TO_DEVICE */
+    bool releases_to_device;
 } barrier;
+
+/* A shuffle, a broadcast or a shift, whose operand picks a lane or a bit. */
+typedef struct {
+    ir_value node, operand;
+    uint32_t action; /* a group_action; NONE for a shift */
+    bool is_reached, rests_on_defaults, depends_on_subgroups;
+} probe;
 
 /* Each with what it does to the registers `out`, `a`, `b` and `c`. */
 typedef enum {
@@ -95,8 +112,10 @@ typedef enum {
     /* The rest have no result. */
     STORE,   /* the leaf at a + `bits` = b */
     BLUR,    /* what a points into gets contents that are not modelled */
-    ACCESS,  /* site `count` touches a; c is its stride */
-    BARRIER, /* with the orders `mode`, at the offset `count` */
+    ACCESS,  /* site `count` touches a; c is its stride, or its texel */
+    BARRIER, /* with the orders `mode`, at the offset `count`; `bits` has RELEASES_TO_DEVICE */
+    PROBE,   /* probe `count` has the operand b, and has given a if that is needed */
+    RESULT,  /* the instruction at the offset `count` lets others see a */
     WATCH    /* watch `count`, on the operand a */
 } step_kind;
 
@@ -172,19 +191,59 @@ typedef struct {
 enum { IS_NEEDED = 1, FEEDS_ADDRESS = 2, HAS_NEEDED_BRANCH = 4, HAS_SEVERAL_SELECTORS = 8 };
 enum { MAY_POINT_PAST_END = 4 }; /* of a pointer that is moved before it is used */
 
+/* What a value is computed from. These only choose what a search looks at and reports, so they need
+   not be sound. */
+enum {
+    ON_WORKGROUP_ID = 7, /* a bit for each axis */
+    ON_LOCAL_ID = 8,
+    ON_SUBGROUPS = 16,     /* their size */
+    ON_DEFAULT = 32,       /* a specialisation constant that is not set */
+    ON_INPUT = 64,         /* a word that the host gives, and that all invocations read */
+    ON_DATA = 128,         /* any other word of memory, or a result that is not modelled */
+    ON_OTHERS = 256,       /* a word through which other invocations may signal */
+    MAY_DIVERGE = 512,     /* it may differ within a workgroup */
+    ON_MODE = 1024,        /* only of guards: a test on inputs alone */
+    READS_LOCAL_ID = 2048, /* ON_LOCAL_ID, by a built-in and not by memory */
+    ON_COUNTER = 0xFF0000  /* a bit for the phis of the loops at each depth */
+};
+
+typedef struct {
+    uint32_t guards;  /* of all the tests that decide whether it runs */
+    uint32_t limited; /* the ids and counters that those tests compare with what the host gives */
+    uint32_t exits;   /* of a loop's header: of the tests that leave the loop */
+    uint32_t counter; /* the bit of its innermost loop */
+} block_dependences;
+
+/* What all the programs of one entry point share. It lasts as long as the module. */
+typedef struct {
+    cfg_values *values;
+    const cfg_tree_node *loops; /* see loops.c */
+    cfg_frontiers deciders;     /* by block: the branches that it is control dependent on */
+    bool has_deciders;
+    cfg_values *in_subgroups[8]; /* by the logarithm of their size; NULL until needed */
+    uint32_t *of_node;           /* NULL until a search needs it, like the rest */
+    block_dependences *of_block;
+    uint32_t used;       /* of all addresses, stored values and tests */
+    ir_label first_wait; /* the first block whose test reads a signal, or NONE */
+    ir_label first_spin; /* likewise, of those that leave a loop */
+    bool limits_ids;     /* some comparison is of a local id and an input */
+} entry_facts;
+
 typedef struct {
     const cfg_ir *ir;
     const cfg_module *m;
     cfg_arena *arena;
+    entry_facts *entry;
     const cfg_simulation_request *request;
     cfg_values *values;
-    const cfg_tree_node *loops; /* see loops.c */
+    const cfg_tree_node *loops;
     cfg_globals globals;
     bool is_too_large;
 
-    cfg_list objects, sites, barriers;
+    cfg_list objects, sites, barriers, probes;
     uint32_t *object_of;    /* by row, from 1 */
     uint32_t cell_count;    /* of all shared objects */
+    uint32_t units;         /* as of an object, for all */
     bool has_partial_order; /* some fence, atomic or barrier orders less than a full barrier does */
     bool has_vulkan_model, lacks_availability, lacks_visibility; /* the last two: in some barrier */
     bool has_any_atomic,
@@ -196,7 +255,8 @@ typedef struct {
     uint8_t *node_marks, *block_marks;
     cfg_list work, stores, queries;
     const cfg_tree_node *post_dominators;
-    cfg_frontiers deciders; /* by block: the branches that it is control dependent on */
+    bool has_chosen_sites;
+    bool follows_results; /* all that others can see is computed, and gets a RESULT */
     uint64_t slice_steps;
 
     register_index *register_of;          /* by node */
@@ -207,10 +267,10 @@ typedef struct {
 /* loops.c. NULL without memory. */
 const cfg_tree_node *cfg_find_loop_constructs(const cfg_values *v);
 
-/* accesses.c */
-bool cfg_list_accesses(program *p);
+/* objects.c */
+uint32_t cfg_add_object(program *p, spv_id variable);
 uint32_t cfg_object_of(program *p, ir_value pointer); /* NONE if there may be several */
-uint32_t cfg_orders_of_atomic(const program *p, ir_value n);
+uint32_t cfg_element_stride(const program *p, const type_layout *array);
 
 /* How the matrices and the vectors that a pointer leads to lie in an explicit layout. */
 typedef struct {
@@ -224,11 +284,47 @@ typedef struct {
 chain_link cfg_start_of_chain(const program *p, ir_value pointer, uint32_t *first_index);
 void cfg_follow_index(const program *p, chain_link *link, ir_value index);
 
+matrix_layout cfg_follow_chains(const program *p, ir_value pointer, uint32_t *units);
+
+/* An index of some chain on the way to a pointer. */
+typedef struct {
+    ir_value node;
+    uint32_t length; /* 0 for a member, and where only the host knows it */
+    bool is_member, has_default_length;
+} chain_index;
+uint32_t cfg_list_indexes(const program *p, ir_value pointer, chain_index found[CFG_DEEPEST_INDEX]);
+
+/* barriers.c */
+enum {
+    ANY_MEMORY_ORDER = MemorySemanticsAcquire | MemorySemanticsRelease |
+    MemorySemanticsAcquireRelease | MemorySemanticsSequentiallyConsistent
+};
+uint32_t cfg_reach_of(scalar scope); /* the invocation, the subgroup, or at least the workgroup */
+uint32_t cfg_orders_of_atomic(const program *p, ir_value n);
+void cfg_add_barrier(program *p, ir_value n);
+void cfg_settle_barriers(program *p);
+
+/* accesses.c */
+bool cfg_list_accesses(program *p);
+
 /* slice.c */
+bool cfg_find_deciders(program *p);
 bool cfg_choose_sites(program *p); /* sets `is_needed` */
 bool cfg_slice(program *p);
 spv_id cfg_table_behind(const program *p, ir_value load); /* the constant that it reads, or 0 */
 ir_value cfg_watched_value(const program *p, const cfg_watch *watch, ir_label block);
+
+uint32_t cfg_first_result_of(const program *p, ir_value n); /* the operand, or NONE */
+
+/* dependences.c */
+bool cfg_find_dependences(program *p);
+uint32_t cfg_dependences_at(const program *p, ir_value n, ir_label user);
+range cfg_range_in_search(program *p, ir_value n, ir_label block);
+bool cfg_is_polled(program *p, ir_value read);
+
+/* group_steps.c */
+register_index cfg_lower_group(program *p, ir_value n); /* 0 if it is not modelled */
+uint32_t cfg_source_of_shuffle(uint32_t opcode);        /* a group_action, or NONE */
 
 /* steps.c */
 void cfg_add_setup_steps(program *p);
@@ -238,12 +334,62 @@ void cfg_add_steps_of(program *p, ir_label block);
 bool cfg_make_program(program *p, bool is_for_runs);
 
 static inline site *site_at(const program *p, uint32_t i) { return &ROWS(site, p->sites)[i]; }
+static inline probe *probe_at(const program *p, uint32_t i) { return &ROWS(probe, p->probes)[i]; }
 static inline object *object_at(const program *p, uint32_t i) {
     return &ROWS(object, p->objects)[i];
 }
 static inline step *step_at(const program *p, uint32_t i) { return &ROWS(step, p->steps)[i]; }
 static inline scheduled_block *block_in(const program *p, position at) {
     return &ROWS(scheduled_block, p->blocks)[at];
+}
+
+static inline bool is_search(const program *p) { return p->request->subject >= CFG_BUFFERS; }
+
+/* A host that sets constants is likely to set one for the subgroup size, whose default is 32. */
+enum { USUAL_SUBGROUP = 32 };
+static inline uint32_t subgroup_sizes_for(const program *p) {
+    uint32_t given = p->m->host.subgroup_sizes;
+    return given ? given : p->globals.has_constants ? USUAL_SUBGROUP : 16 | 32 | 64;
+}
+
+static inline bool examines_images(const program *p) {
+    return p->request->subject == CFG_IMAGES || p->request->subject == CFG_IMAGE_RESETS;
+}
+
+/* Buffers or images, which other workgroups see too. */
+static inline bool examines_device_memory(const program *p) {
+    return is_search(p) && p->request->subject < CFG_BOUNDS;
+}
+
+static inline bool examines_resets(const program *p) {
+    uint32_t subject = p->request->subject;
+    return subject == CFG_WORKGROUP_RESETS || subject == CFG_BUFFER_RESETS ||
+           subject == CFG_IMAGE_RESETS;
+}
+
+/* If the size is only a placeholder, so are the other defaults, and a fault with them says nothing.
+   Nor does it once the proof has a gap, whose finding asks for the constants anyway. */
+static inline bool rests_on_placeholders(const program *p, uint32_t depends_on) {
+    const cfg_screening *proof = p->m->own->screening;
+    return depends_on & ON_DEFAULT &&
+           (p->request->size || (proof && (proof->seen & CFG_OUTCOME) > CFG_SIMULATED));
+}
+
+static inline bool is_workgroup_storage(uint32_t storage) {
+    return storage == StorageClassWorkgroup || storage == StorageClassTaskPayloadWorkgroupEXT;
+}
+
+static inline bool is_buffer_storage(uint32_t storage) {
+    return storage == StorageClassStorageBuffer || storage == StorageClassUniform ||
+           storage == StorageClassPhysicalStorageBuffer || storage == StorageClassCrossWorkgroup;
+}
+
+static inline bool is_shift(uint32_t code) {
+    return code >= OpShiftRightLogical && code <= OpShiftLeftLogical;
+}
+
+static inline bool is_size_query(uint32_t code) {
+    return code == OpArrayLength || (code >= OpImageQuerySizeLod && code <= OpImageQuerySize);
 }
 
 static inline ir_label loop_around(const program *p, ir_label b) {

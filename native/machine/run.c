@@ -86,12 +86,14 @@ static void run_access(machine *k, const step *it) {
     hash += address->is_known ? any : address->unknown.low_bits;
     FOR_WORDS(i, k) hash = scrambled(hash + inside[i]);
     k->signature = scrambled(k->signature + hash + it->count);
-    if (has_any(k, inside) && !is_unfit(k->p, own)) k->listener->access(k, it, inside);
+    if ((k->p->is_for_runs || has_any(k, inside)) && !is_unfit(k->p, own))
+        k->listener->access(k, it, inside);
 }
 
 /* Barriers are taken to be uniform. So past one, no other flow is running, and all are here. */
-static void run_barrier(machine *k, const step *it) {
+static void run_barrier(machine *k, step *it) {
     k->listener->barrier(k, it);
+    it->seen = (uint16_t)k->run;
     k->signature = scrambled(k->signature + it->count);
     if (!(it->mode & WAITS_FOR_WORKGROUP)) return;
     k->now.left = k->now.right = 0;
@@ -153,18 +155,10 @@ static void run_step(machine *k, step *it) {
 /* Branches */
 
 static void note_split(machine *k, const scheduled_block *block, const uint64_t *mask) {
-    uint32_t a = k->traced[0], b = k->traced[1];
-    if (a != NONE && has_lane(k->now.mask, a) && has_lane(k->now.mask, b) &&
+    uint32_t a = traced_lane(k, 0), b = traced_lane(k, 1);
+    if (a != NONE && b != NONE && has_lane(k->now.mask, a) && has_lane(k->now.mask, b) &&
         has_lane(mask, a) != has_lane(mask, b))
         k->split = last_of(k->p->ir, block->block);
-}
-
-/* Whether it is the edge after which no further iteration can follow. */
-static bool leaves(const machine *k, const edge *taken, position header) {
-    const program *p = k->p;
-    ir_label loop = block_in(p, header)->block, target = block_in(p, taken->target)->block;
-    return is_in_loop(p->values, block_in(p, k->at)->block, loop) &&
-           (target == NONE || !is_in_loop(p->values, target, loop));
 }
 
 /* An iteration of a widened loop stands for all that are a whole number of periods later. */
@@ -261,6 +255,7 @@ static void run_branch(machine *k, const scheduled_block *block) {
         cfg_take_edge(k, &ROWS(edge, k->p->edges)[block->first_edge], &k->now);
         return;
     }
+    if (k->cut_after && cfg_cut_loop(k, block)) return;
     if (k->p->is_for_runs && condition->origin & CFG_FROM_UNKNOWN)
         k->guessed_test = last_of(k->p->ir, block->block);
     if (k->p->is_for_runs && block->is_switch) k->listener->branch(k, block);
@@ -425,8 +420,11 @@ bool cfg_run_machine(machine *k, void *memory) {
     k->subgroup_shift = trailing_zeros(k->subgroup_size);
     k->run++;
     k->has_conflict = false;
-    k->at = k->steps = k->stored_count = k->guessed_test = k->split = k->overrun =
-        k->known_inputs.count = k->visits.count = 0;
+    k->at = k->steps = k->guessed_test = k->overrun = 0;
+    if (!k->workgroup) {
+        k->dispatch = k->run;
+        k->stored_count = k->split = k->known_inputs.count = k->visits.count = 0;
+    }
     k->has_stopped = k->is_forced = k->cannot_suppose = k->has_cut_short = false;
     for (position at = 0; at < count; at++) k->loops[at].had_unknown_exit = false;
     for (uint32_t i = 0; i < k->inputs.choice_count; i++)

@@ -79,7 +79,8 @@ static bool find_live_outs(scheduler *s) {
     ir_label *gathered_up_to = NEW_ZEROS(p->arena, ir_label, ir->node_count); /* from 1 */
     if (!gathered_up_to) return false;
     for (ir_value n = 0; n < ir->node_count; n++) {
-        if (!p->node_marks[n]) continue;
+        if (!p->node_marks[n] && !(p->follows_results && cfg_first_result_of(p, n) != NONE))
+            continue;
         FOR_INPUTS(operand, i, ir, n)
             note_use(s, operand,
                      ir->nodes[n].kind == IR_PHI ? incoming_block(ir, n, i) : ir->nodes[n].block,
@@ -90,7 +91,11 @@ static bool find_live_outs(scheduler *s) {
         if (!is_in_slice(p, each)) continue;
         note_use(s, each->pointer, ir->nodes[each->node].block, gathered_up_to);
         note_use(s, each->stride, ir->nodes[each->node].block, gathered_up_to);
+        for (uint32_t k = 0; k < 3; k++)
+            note_use(s, each->coordinates[k], ir->nodes[each->node].block, gathered_up_to);
     }
+    for (uint32_t i = 0; i < ROW_COUNT(probe, p->probes); i++)
+        note_use(s, probe_at(p, i)->operand, ir->nodes[probe_at(p, i)->node].block, gathered_up_to);
     for (ir_label b = 0; b < ir->block_count; b++) {
         if (p->block_marks[b] & HAS_NEEDED_BRANCH)
             note_use(s, ir->blocks[b].condition, b, gathered_up_to);
@@ -184,8 +189,8 @@ static void mark_barrier_branches(scheduler *s, cfg_list *pending) {
     program *p = s->p;
     while (pending->count) {
         ir_label b = pending->items[--pending->count];
-        FOR_FRONTIER(i, &p->deciders, b) {
-            ir_label fork = frontier_block(&p->deciders, i);
+        FOR_FRONTIER(i, &p->entry->deciders, b) {
+            ir_label fork = frontier_block(&p->entry->deciders, i);
             bool *has_barrier = &block_in(p, s->position_of[fork])->has_barrier;
             if (!*has_barrier) push(p->arena, pending, fork);
             *has_barrier = true;

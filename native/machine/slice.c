@@ -84,7 +84,7 @@ bool cfg_choose_sites(program *p) {
                 *written & bit_of(each->object) || p->request->purpose & CFG_COMPUTE_ALL;
         }
     }
-    return true;
+    return p->has_chosen_sites = true;
 }
 
 /* The reads whose value goes straight into a store that others see. */
@@ -238,6 +238,25 @@ static void need_shared_cases(program *p, cfg_list *blocks) {
     }
 }
 
+/* The operands from this one on leave the workgroup, or say where others do. */
+uint32_t cfg_first_result_of(const program *p, ir_value n) {
+    const ir_node *node = &p->ir->nodes[n];
+    const ir_place *place = place_of(p->ir, operand_of(p->ir, n, 0));
+    uint32_t code = node->code, role = form_of(code).role;
+    if (node->kind == IR_STORE ||
+        (node->kind == IR_OPAQUE && is_atomic(code) && code != OpAtomicLoad)) {
+        bool stays = place ? place->own_variable != NONE || place->storage == StorageClassWorkgroup
+                           : !is_buffer_storage(
+                                 storage_of(p->m, node->kind == IR_STORE || code == OpAtomicStore
+                                                      ? store_pointer(p->m, node->at)
+                                                      : load_pointer(p->m, node->at)));
+        return stays || node->leaf ? NONE : 0;
+    }
+    bool is_seen = code == OpImageWrite || code == OpCooperativeMatrixStoreKHR ||
+                   role == ROLE_MESH || role == ROLE_REPACK;
+    return node->kind == IR_OPAQUE && is_seen && !node->leaf ? code == OpImageWrite : NONE;
+}
+
 static void need_roots(program *p, cfg_list *blocks) {
     const cfg_ir *ir = p->ir;
     const cfg_simulation_request *request = p->request;
@@ -247,8 +266,17 @@ static void need_roots(program *p, cfg_list *blocks) {
         need_block(p, block_of(p, each->node), blocks);
         need(p, each->pointer, IS_NEEDED | FEEDS_ADDRESS);
         need(p, each->stride, IS_NEEDED | FEEDS_ADDRESS);
+        for (uint32_t k = 0; k < 3; k++) need(p, each->coordinates[k], IS_NEEDED | FEEDS_ADDRESS);
         if (p->is_for_runs && request->purpose & CFG_COMPUTE_ALL && is_writing(each->kind))
             need(p, each->node, IS_NEEDED);
+    }
+    for (uint32_t i = 0; i < ROW_COUNT(probe, p->probes); i++) {
+        need_block(p, block_of(p, probe_at(p, i)->node), blocks);
+        need(p, probe_at(p, i)->operand, IS_NEEDED);
+    }
+    for (ir_value n = 0; p->follows_results && n < ir->node_count; n++) {
+        for (uint32_t i = cfg_first_result_of(p, n); i < ir->nodes[n].operand_count; i++)
+            need_block(p, block_of(p, n), blocks), need(p, operand_of(ir, n, i), IS_NEEDED);
     }
     for (uint32_t i = 0; i < ROW_COUNT(barrier, p->barriers) && request->purpose; i++)
         need_block(p, block_of(p, ROWS(barrier, p->barriers)[i].node), blocks);
@@ -266,25 +294,34 @@ static void need_roots(program *p, cfg_list *blocks) {
     }
 }
 
+bool cfg_find_deciders(program *p) {
+    const cfg_ir *ir = p->ir;
+    entry_facts *entry = p->entry;
+    cfg_budget budget = {0, (1 << 20) + 64 * (uint64_t)ir->block_count};
+    if (!(p->post_dominators = cfg_post_dominators(p->values))) return false;
+    if (!entry->deciders.first)
+        entry->has_deciders =
+            cfg_find_frontiers(p->m->arena, &entry->deciders, &ir->successors, ir->block_count,
+                               p->post_dominators, ir->dominators, &budget);
+    return entry->has_deciders;
+}
+
 /* A block needs the branches that it is control dependent on, and the header of its loop. */
 bool cfg_slice(program *p) {
     const cfg_ir *ir = p->ir;
     cfg_list blocks = {0};
-    cfg_budget budget = {0, (1 << 20) + 64 * (uint64_t)ir->block_count};
     p->node_marks = NEW_ZEROS(p->arena, uint8_t, ir->node_count);
     p->block_marks = NEW_ZEROS(p->arena, uint8_t, ir->block_count);
-    if (!p->post_dominators && (p->post_dominators = cfg_post_dominators(p->values))) {
-        p->is_too_large |=
-            !cfg_find_frontiers(p->arena, &p->deciders, &ir->successors, ir->block_count,
-                                p->post_dominators, ir->dominators, &budget);
-        if (cfg_choose_sites(p) && !(p->request->purpose & CFG_ONLY_PASS)) find_sure_uses(p);
-    }
-    if (!p->post_dominators || p->is_too_large || p->arena->has_failed) return false;
+    if (!cfg_find_deciders(p) || p->arena->has_failed) return false;
+    if (!p->has_chosen_sites && !cfg_choose_sites(p)) return false;
+    if (!p->is_for_runs && p->request->subject == CFG_WORKGROUP_MEMORY &&
+        !(p->request->purpose & CFG_ONLY_PASS))
+        find_sure_uses(p);
     if (p->is_for_runs && !p->stores.count) list_stores(p);
     for (uint32_t i = 0; i < ROW_COUNT(object, p->objects); i++) object_at(p, i)->is_loaded = false;
     need_block(p, 0, &blocks);
     need_roots(p, &blocks);
-    need_shared_cases(p, &blocks);
+    if (!is_search(p)) need_shared_cases(p, &blocks);
     while ((p->work.count || blocks.count) && !p->is_too_large) {
         if (p->work.count) {
             need_operands(p, p->work.items[--p->work.count], &blocks);
@@ -293,8 +330,8 @@ bool cfg_slice(program *p) {
         ir_label b = blocks.items[--blocks.count], outer = p->loops[b].parent;
         if (outer != NONE) need_block(p, outer, &blocks);
         p->is_too_large |= p->values->loop_kinds[b] == CFG_IRREDUCIBLE;
-        FOR_FRONTIER(i, &p->deciders, b) {
-            ir_label fork = frontier_block(&p->deciders, i);
+        FOR_FRONTIER(i, &p->entry->deciders, b) {
+            ir_label fork = frontier_block(&p->entry->deciders, i);
             need_block(p, fork, &blocks);
             p->block_marks[fork] |= HAS_NEEDED_BRANCH;
             need(p, ir->blocks[fork].condition, IS_NEEDED);

@@ -1,54 +1,6 @@
 /* From the nodes of the slice to steps on scalars. What the arithmetic lacks is built from what it
    has, or else becomes a GUESS. */
-#include "machine/machine.h"
-
-enum { BALLOT_WORDS = 4 };
-
-static register_index emit(program *p, step made) {
-    if (made.kind < STORE) made.out = p->register_count++;
-    APPEND(p->arena, &p->steps, made);
-    return made.out;
-}
-
-static operation on(uint32_t code, uint32_t width) {
-    return (operation){(uint16_t)code, (uint8_t)width, is_comparison(code) ? 1 : (uint8_t)width};
-}
-
-static register_index number(program *p, uint64_t bits, uint32_t width) {
-    return emit(p, (step){bits & low_bits(width), CONSTANT, .operation = on(0, width)});
-}
-
-static register_index apply(program *p, uint32_t code, uint32_t width, register_index a,
-                            register_index b) {
-    return emit(p, (step){.kind = COMPUTE, .operation = on(code, width), .a = a, .b = b, .c = b});
-}
-
-static register_index chosen(program *p, uint32_t width, register_index condition, register_index a,
-                             register_index b) {
-    return emit(p, (step){.kind = COMPUTE,
-                          .operation = {OpSelect, 1, (uint8_t)width},
-                          .a = condition,
-                          .b = a,
-                          .c = b});
-}
-
-static register_index resized(program *p, register_index a, uint32_t from, uint32_t to) {
-    operation o = {OpUConvert, (uint8_t)from, (uint8_t)to};
-    return emit(p, (step){.kind = COMPUTE, .operation = o, .a = a, .b = a, .c = a});
-}
-
-static register_index input(const program *p, ir_value n, uint32_t i) {
-    return p->register_of[operand_of(p->ir, n, i)];
-}
-
-/* A pointer's node has no width, and neither has anything opaque. */
-static uint32_t bits_in(const program *p, ir_value n) {
-    return p->ir->nodes[n].width ? p->ir->nodes[n].width : 64;
-}
-
-static uint32_t input_bits(const program *p, ir_value n, uint32_t i) {
-    return bits_in(p, operand_of(p->ir, n, i));
-}
+#include "machine/emit.h"
 
 /* One function of the same operands gives the same bits in a run, whichever node it is. */
 static register_index guessed(program *p, ir_value n, uint32_t least_spread, uint32_t origin) {
@@ -193,14 +145,6 @@ static register_index lower_chain(program *p, ir_value n) {
     return found;
 }
 
-static register_index built_in(program *p, uint32_t which, uint32_t component, uint32_t width) {
-    p->has_subgroup_scope |=
-        which >= BuiltInSubgroupSize && which <= BuiltInSubgroupLocalInvocationId;
-    p->has_subgroup_scope |= which >= BuiltInSubgroupEqMask && which <= BuiltInSubgroupLtMask;
-    p->reads_subgroup_size |= which >= BuiltInSubgroupSize && which <= BuiltInNumEnqueuedSubgroups;
-    return emit(p, (step){which, BUILT_IN, .operation = on(0, width), .count = component});
-}
-
 static register_index lower_load(program *p, ir_value n) {
     const cfg_module *m = p->m;
     const ir_node *node = &p->ir->nodes[n];
@@ -286,150 +230,6 @@ static register_index lower_atomic(program *p, ir_value n) {
     return emit(p, made);
 }
 
-/* What a reduction or scan combines its values with; 0 for any other instruction. */
-static uint32_t combining_code(uint32_t opcode) {
-    static const uint16_t of_groups[] = {OpIAdd,
-                                         OpFAdd,
-                                         EXTENDED + GlslFMin,
-                                         EXTENDED + GlslUMin,
-                                         EXTENDED + GlslSMin,
-                                         EXTENDED + GlslFMax,
-                                         EXTENDED + GlslUMax,
-                                         EXTENDED + GlslSMax};
-    static const uint16_t of_subgroups[] = {OpIAdd,
-                                            OpFAdd,
-                                            OpIMul,
-                                            OpFMul,
-                                            EXTENDED + GlslSMin,
-                                            EXTENDED + GlslUMin,
-                                            EXTENDED + GlslFMin,
-                                            EXTENDED + GlslSMax,
-                                            EXTENDED + GlslUMax,
-                                            EXTENDED + GlslFMax,
-                                            OpBitwiseAnd,
-                                            OpBitwiseOr,
-                                            OpBitwiseXor,
-                                            OpBitwiseAnd,
-                                            OpBitwiseOr,
-                                            OpBitwiseXor};
-    if (opcode >= OpGroupIAdd && opcode <= OpGroupSMax) return of_groups[opcode - OpGroupIAdd];
-    return opcode >= OpGroupNonUniformIAdd && opcode <= OpGroupNonUniformLogicalXor
-               ? of_subgroups[opcode - OpGroupNonUniformIAdd]
-               : 0;
-}
-
-static uint32_t source_of(uint32_t opcode) {
-    switch (opcode) {
-    case OpGroupNonUniformBroadcastFirst: return FROM_FIRST;
-    case OpGroupBroadcast:
-    case OpGroupNonUniformBroadcast:
-    case OpGroupNonUniformShuffle: return FROM_LANE;
-    case OpGroupNonUniformQuadSwap:
-    case OpGroupNonUniformShuffleXor: return FROM_XOR;
-    case OpGroupNonUniformShuffleUp: return FROM_BELOW;
-    case OpGroupNonUniformShuffleDown: return FROM_ABOVE;
-    case OpGroupNonUniformRotateKHR: return FROM_ROTATED;
-    case OpGroupNonUniformQuadBroadcast: return FROM_QUAD_LANE;
-    default: return NONE;
-    }
-}
-
-static register_index across(program *p, step group, uint32_t action, operation o,
-                             register_index a) {
-    group.mode = (uint8_t)action;
-    group.operation = o;
-    group.a = a;
-    return emit(p, group);
-}
-
-/* A word of a ballot, with only the lanes that a mask among the built-ins has. */
-static register_index masked_word(program *p, ir_value n, uint32_t word, uint32_t mask) {
-    register_index lanes = built_in(p, mask, word, 32);
-    if (mask == BuiltInSubgroupGeMask)
-        lanes = apply(p, OpBitwiseOr, 32, lanes, built_in(p, BuiltInSubgroupLtMask, word, 32));
-    return apply(p, OpBitwiseAnd, 32, input(p, n, 1 + word), lanes);
-}
-
-static register_index lower_ballot_query(program *p, ir_value n) {
-    static const uint32_t masks[] = {BuiltInSubgroupGeMask, BuiltInSubgroupLeMask,
-                                     BuiltInSubgroupLtMask};
-    const ir_node *node = &p->ir->nodes[n];
-    uint32_t code = node->code;
-    register_index zero = number(p, 0, 32), found = zero;
-    for (uint32_t i = 0; i < BALLOT_WORDS; i++) {
-        uint32_t word = code == OpGroupNonUniformBallotFindLSB ? BALLOT_WORDS - 1 - i : i;
-        if (code == OpGroupNonUniformInverseBallot) {
-            found =
-                apply(p, OpBitwiseOr, 32, found, masked_word(p, n, word, BuiltInSubgroupEqMask));
-        } else if (code == OpGroupNonUniformBallotBitCount) {
-            register_index bits =
-                masked_word(p, n, word, masks[group_operation(p->m, node->at) % 3]);
-            found = apply(p, OpIAdd, 32, found, apply(p, OpBitCount, 32, bits, bits));
-        } else { /* the word that is looked at last decides, if it has a bit */
-            register_index bits = masked_word(p, n, word, BuiltInSubgroupGeMask);
-            register_index place = apply(
-                p,
-                EXTENDED + (code == OpGroupNonUniformBallotFindLSB ? GlslFindILsb : GlslFindUMsb),
-                32, bits, bits);
-            found = chosen(p, 32, apply(p, OpINotEqual, 32, bits, zero),
-                           apply(p, OpIAdd, 32, place, number(p, 32 * word, 32)), found);
-        }
-    }
-    return code == OpGroupNonUniformInverseBallot ? apply(p, OpINotEqual, 32, found, zero)
-                                                  : resized(p, found, 32, bits_in(p, n));
-}
-
-/* Its operands are a scope, the leaves of a value, and then a lane or the size of a cluster. */
-static register_index lower_group(program *p, ir_value n) {
-    const ir_node *node = &p->ir->nodes[n];
-    uint32_t code = node->code, combining = combining_code(code), source = source_of(code),
-             width = bits_in(p, n);
-    uint32_t after = 1 + split_count(layout_of(&p->globals, result_type(p->m, node->at)));
-    step group = {.kind = GROUP,
-                  .spans_workgroup =
-                      constant_of(p, operand_of(p->ir, n, 0)).bits == ScopeWorkgroup};
-    register_index own = input(p, n, 1u + node->leaf);
-    p->has_subgroup_scope = true;
-    if (combining && group_operation(p->m, node->at) <= GroupOperationClusteredReduce) {
-        group.c = input(p, n, after);
-        return across(p, group, group_operation(p->m, node->at), on(combining, width), own);
-    }
-    if (source != NONE && node->operand_count <= after + 1 + (source == FROM_ROTATED)) {
-        group.b = input(p, n, after);
-        group.c = input(p, n, after + 1);
-        if (code == OpGroupNonUniformQuadSwap)
-            group.b = apply(p, OpIAdd, 32, group.b, number(p, 1, 32));
-        return across(p, group, source, on(0, width), own);
-    }
-    switch (code) {
-    case OpGroupNonUniformElect:
-        own = built_in(p, BuiltInLocalInvocationIndex, 0, 32);
-        return apply(p, OpIEqual, 32, own, across(p, group, FROM_FIRST, on(0, 32), own));
-    case OpGroupNonUniformAllEqual:
-        own = number(p, 1, 1);
-        for (uint32_t i = 1; i < node->operand_count; i++) {
-            uint32_t bits = input_bits(p, n, i),
-                     equal =
-                         p->ir->nodes[operand_of(p->ir, n, i)].is_float ? OpFOrdEqual : OpIEqual;
-            register_index first = across(p, group, FROM_FIRST, on(0, bits), input(p, n, i));
-            own = apply(p, OpLogicalAnd, 1, own, apply(p, equal, bits, input(p, n, i), first));
-        }
-        /* fall through */
-    case OpGroupAll:
-    case OpGroupNonUniformAll: return across(p, group, REDUCTION, on(OpBitwiseAnd, 1), own);
-    case OpGroupAny:
-    case OpGroupNonUniformAny: return across(p, group, REDUCTION, on(OpBitwiseOr, 1), own);
-    case OpGroupNonUniformBallot:
-        group.count = node->leaf;
-        return across(p, group, BALLOT, on(0, width), input(p, n, 1));
-    case OpGroupNonUniformInverseBallot:
-    case OpGroupNonUniformBallotBitCount:
-    case OpGroupNonUniformBallotFindLSB:
-    case OpGroupNonUniformBallotFindMSB: return lower_ballot_query(p, n);
-    default: return guessed(p, n, BY_DATA, CFG_FROM_UNKNOWN);
-    }
-}
-
 /* Two queries of one resource's size get one answer. */
 static ir_value first_query_like(program *p, ir_value n) {
     enum { MOST_QUERIES = 256 };
@@ -449,9 +249,10 @@ static ir_value first_query_like(program *p, ir_value n) {
 static register_index lower_opaque(program *p, ir_value n) {
     const ir_node *node = &p->ir->nodes[n];
     uint32_t code = node->code, role = form_of(code).role;
-    if (is_group_operation(code)) return lower_group(p, n);
+    register_index together = is_group_operation(code) ? cfg_lower_group(p, n) : 0;
+    if (together) return together;
     if (is_atomic(code) && p->is_for_runs) return lower_atomic(p, n);
-    if (code == OpArrayLength || (code >= OpImageQuerySizeLod && code <= OpImageQuerySize)) {
+    if (is_size_query(code)) {
         /* Such a size is an input that all read alike, unless they name different resources. */
         spv_id root = result_id(p->m, p->ir->nodes[first_query_like(p, n)].at);
         step made = {4u * node->leaf, LOAD, .operation = on(0, bits_in(p, n)),
@@ -526,37 +327,61 @@ static void add_requested(program *p, ir_label block, word_offset start, word_of
                            .count = i});
 }
 
+/* A coordinate that is negative or huge lies outside the image, where nothing is accessed. */
+static void add_access(program *p, uint32_t number_of_site) {
+    const site *own = site_at(p, number_of_site);
+    step made = {.kind = ACCESS,
+                 .a = p->register_of[own->pointer],
+                 .c = p->register_of[own->stride],
+                 .count = number_of_site};
+    if (own->coordinates[0]) made.c = number(p, 0, 64);
+    for (uint32_t axis = 0; axis < 3 && own->coordinates[axis]; axis++)
+        made.c =
+            emit(p, (step){UINT64_C(1) << axis * CFG_COORDINATE_BITS, INDEX, .operation = on(0, 64),
+                           .a = made.c, .b = p->register_of[own->coordinates[axis]],
+                           .count = 1 << CFG_COORDINATE_BITS});
+    emit(p, made);
+}
+
+static void add_node(program *p, ir_value n) {
+    uint32_t first = ROW_COUNT(step, p->steps);
+    register_index out = p->register_of[n] = lower_node(p, n);
+    uint32_t end = ROW_COUNT(step, p->steps);
+    for (uint32_t i = first; i < end; i++)
+        step_at(p, i)->feeds_address = p->node_marks[n] & FEEDS_ADDRESS;
+    if (end > first && step_at(p, end - 1)->out == out) step_at(p, end - 1)->node = n;
+}
+
 void cfg_add_steps_of(program *p, ir_label b) {
     const cfg_ir *ir = p->ir;
     const ir_block *block = &ir->blocks[b];
     const barrier *barriers = ROWS(barrier, p->barriers);
-    uint32_t next_site = 0, next_barrier = 0,
+    uint32_t next_site = 0, next_barrier = 0, next_probe = 0,
              site_count = p->request->purpose ? ROW_COUNT(site, p->sites) : 0;
     word_offset done = block->start;
     BISECT(next_site, site_count, i, site_at(p, i)->node < block->first_node);
     BISECT(next_barrier, ROW_COUNT(barrier, p->barriers), i, barriers[i].node < block->first_node);
+    BISECT(next_probe, ROW_COUNT(probe, p->probes), i, probe_at(p, i)->node < block->first_node);
     for (ir_value n = block->first_node; n < block->end_node; n++) {
         word_offset at = ir->nodes[n].at;
         if (done <= at && at < block->end) add_requested(p, b, done, at + 1), done = at + 1;
-        for (; next_site < site_count && site_at(p, next_site)->node == n; next_site++) {
-            const site *each = site_at(p, next_site);
-            step made = {.kind = ACCESS,
-                         .a = p->register_of[each->pointer],
-                         .c = p->register_of[each->stride],
-                         .count = next_site};
-            if (is_in_slice(p, each)) emit(p, made);
+        for (; next_site < site_count && site_at(p, next_site)->node == n; next_site++)
+            if (is_in_slice(p, site_at(p, next_site))) add_access(p, next_site);
+        if (next_barrier < ROW_COUNT(barrier, p->barriers) && barriers[next_barrier].node == n) {
+            barrier own = barriers[next_barrier++];
+            emit(p, (step){own.releases_to_device ? RELEASES_TO_DEVICE : 0, BARRIER,
+                           (uint8_t)own.orders, .count = at});
         }
-        if (next_barrier < ROW_COUNT(barrier, p->barriers) && barriers[next_barrier].node == n)
-            emit(p, (step){.kind = BARRIER,
-                           .mode = (uint8_t)barriers[next_barrier++].orders,
-                           .count = at});
-        if (!p->node_marks[n] || p->register_of[n]) continue;
-        uint32_t first = ROW_COUNT(step, p->steps);
-        register_index out = p->register_of[n] = lower_node(p, n);
-        uint32_t end = ROW_COUNT(step, p->steps);
-        for (uint32_t i = first; i < end; i++)
-            step_at(p, i)->feeds_address = p->node_marks[n] & FEEDS_ADDRESS;
-        if (end > first && step_at(p, end - 1)->out == out) step_at(p, end - 1)->node = n;
+        for (uint32_t i = p->follows_results ? cfg_first_result_of(p, n) : NONE;
+             i < ir->nodes[n].operand_count; i++)
+            emit(p, (step){.kind = RESULT, .a = input(p, n, i), .count = at});
+        if (p->node_marks[n] && !p->register_of[n]) add_node(p, n);
+        if (next_probe < ROW_COUNT(probe, p->probes) && probe_at(p, next_probe)->node == n) {
+            register_index operand = p->register_of[probe_at(p, next_probe)->operand];
+            emit(
+                p,
+                (step){.kind = PROBE, .a = p->register_of[n], .b = operand, .count = next_probe++});
+        }
     }
     add_requested(p, b, done, block->end);
 }

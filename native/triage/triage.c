@@ -62,6 +62,14 @@ cfg_screening cfg_screen(cfg_module *m, uint32_t analyses) {
     if (found.seen & ~harmless || found.left_out || m->arena->has_failed) return SUSPECT;
     if (analyses & CFG_DOUBTS && found.verdict > CFG_PROVED) return SUSPECT;
     found.seen &= CFG_OUTCOME;
+    if (analyses < CFG_SUBJECTS) return found;
+    cfg_suspicions more =
+        cfg_screen_subjects(m, analyses / CFG_SUBJECTS, analyses & CFG_SAME_VALUES);
+    /* One gap already asks for the constants. */
+    bool needs_constants = more.with_defaults && found.seen <= CFG_SIMULATED;
+    if (more.faults || more.same_values || more.too_large || more.left_out || more.has_failed ||
+        needs_constants || has_reached_a_cap(m))
+        return SUSPECT;
     return found;
 }
 

@@ -46,6 +46,16 @@ static bool find_id_form(const cfg_values *v, uint32_t built_in, uint64_t axis, 
     }
 }
 
+static range range_in_subgroups(const cfg_values *v, uint32_t built_in, uint32_t width) {
+    uint64_t size = v->subgroup_size,
+             count = (axis_size(v, 0) * axis_size(v, 1) * axis_size(v, 2) + size - 1) / size;
+    return built_in == BuiltInSubgroupSize                ? cfg_range_of(size, width)
+           : built_in == BuiltInSubgroupLocalInvocationId ? cfg_range_from(0, size - 1, width)
+           : built_in == BuiltInNumSubgroups && count     ? cfg_range_of(count, width)
+           : built_in == BuiltInSubgroupId && count       ? cfg_range_from(0, count - 1, width)
+                                                          : cfg_range_any(width);
+}
+
 static bool evaluate_input(const cfg_values *v, ir_value n, fact *f) {
     const cfg_ir *ir = v->ir;
     const ir_place *place = place_of(ir, operand_of(ir, n, 0));
@@ -55,6 +65,8 @@ static bool evaluate_input(const cfg_values *v, ir_value n, fact *f) {
     f->variance.is_uniform &=
         !is_size_of_own_subgroup(entry_model(ir->m, ir->entry), place->built_in);
     f->is_unsigned_sum = true;
+    if (v->subgroup_size && f->range.width == 32)
+        f->range = range_in_subgroups(v, place->built_in, 32);
     return place->variable == operand_of(ir, n, 0) && is_integer(&ir->nodes[n]) &&
            find_id_form(v, place->built_in, ir->nodes[n].position, &f->form);
 }

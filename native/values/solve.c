@@ -4,6 +4,29 @@
 
 enum { LEAST_STEPS = 1 << 16, STEPS_EACH = 64, LEAST_SEARCH_STEPS = 1 << 21 };
 
+static bool find_graphs(cfg_values *v) {
+    const cfg_ir *ir = v->ir;
+    v->numbers = cfg_number_values(ir);
+    v->loops = NEW(v->arena, cfg_tree_node, ir->block_count);
+    v->loop_kinds = NEW(v->arena, uint8_t, ir->block_count);
+    if (v->arena->has_failed) return false;
+    v->arena->has_failed |=
+        !cfg_graph_loops(&ir->successors, ir->block_count, ir->dominators, v->loops, v->loop_kinds);
+    return cfg_find_guards(v);
+}
+
+/* What no assumption changes. The tests are copied, since each analysis adds its own. */
+static bool share_graphs(cfg_values *v, const cfg_values *other) {
+    v->numbers = other->numbers;
+    v->loops = other->loops, v->loop_kinds = other->loop_kinds;
+    v->post_dominators = other->post_dominators;
+    v->first_test = other->first_test, v->guard = other->guard;
+    if (!cfg_reserve(v->arena, &v->tests, other->tests.count + 1)) return false;
+    if ((v->tests.count = other->tests.count))
+        memcpy(v->tests.items, other->tests.items, v->tests.count * sizeof *v->tests.items);
+    return true;
+}
+
 cfg_values *cfg_begin_values(const cfg_ir *ir, bool uses_defaults, ir_label without_back_edges) {
     cfg_arena *arena = ir->m->arena;
     cfg_values *v = NEW(arena, cfg_values, 1);
@@ -12,18 +35,15 @@ cfg_values *cfg_begin_values(const cfg_ir *ir, bool uses_defaults, ir_label with
     const scalar *size = ir->size;
     if (size[0].bits <= 1 && size[1].bits <= 1 && size[2].bits <= 1)
         uses_defaults &= !size[0].is_default && !size[1].is_default && !size[2].is_default;
-    *v = (cfg_values){ir, arena, uses_defaults, without_back_edges,
-                      .numbers = cfg_number_values(ir)};
+    *v = (cfg_values){ir, arena, uses_defaults, without_back_edges, .numbers = NULL};
     v->budget.limit = LEAST_STEPS + STEPS_EACH * ((uint64_t)ir->node_count + ir->block_count);
     v->search_budget.limit = LEAST_SEARCH_STEPS + 8 * (uint64_t)ir->block_count;
-    v->loops = NEW(arena, cfg_tree_node, ir->block_count);
-    v->loop_kinds = NEW(arena, uint8_t, ir->block_count);
     v->visited = NEW_ZEROS(arena, uint32_t, ir->block_count);
     v->row_of = NEW_ZEROS(arena, uint32_t, ir->node_count);
-    if (arena->has_failed) return NULL;
-    if (!cfg_graph_loops(&ir->successors, ir->block_count, ir->dominators, v->loops, v->loop_kinds))
-        arena->has_failed = true;
-    return cfg_find_guards(v) ? v : NULL;
+    const cfg_values *other = ir->m->own->latest_values;
+    if (arena->has_failed || !(other && other->ir == ir ? share_graphs(v, other) : find_graphs(v)))
+        return NULL;
+    return ir->m->own->latest_values = v, v;
 }
 
 static void evaluate_opaque(cfg_values *v, ir_value n, fact *f) {

@@ -42,6 +42,7 @@ struct cfg_values {
     cfg_budget budget, search_budget; /* for facts, and for searches of paths */
     const ir_value *numbers;
     bool lets_counters_wrap; /* so it makes no assumption at all */
+    uint32_t subgroup_size;  /* to be taken for granted, with subgroups that are full; or 0 */
     const bool *is_steady;   /* by node, or NULL: a load of a word that nothing writes meanwhile */
 
     cfg_tree_node *loops;

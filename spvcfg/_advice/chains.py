@@ -136,8 +136,11 @@ def _witness_notes(violation: Violation, seen: Witness, module: Module) -> Itera
 def _witness(seen: Witness) -> findings.Witness:
     inputs = tuple((printable(name), value) for name, value in seen.inputs)
     element = seen.element and printable(seen.element)
+    places = [divmod(each, lib.CFG_LARGEST_WORKGROUP) for each in seen.invocations]
+    invocations = tuple(index for _, index in places)
+    workgroups = tuple(tuple(int(n == axis) for axis in (1, 2, 3)) for n, _ in places)
     return findings.Witness(
-        seen.invocations, seen.size, seen.subgroup_size, inputs, element, seen.paths
+        invocations, seen.size, seen.subgroup_size, inputs, element, seen.paths, workgroups
     )
 
 

@@ -20,7 +20,6 @@ from spvcfg._rules.remedies import Repair
 
 # Never an error, since the module may be right and the grammar out of date.
 ADVISORY = "unknown-instruction"
-_BEHIND_A_HANG = (Reason.OVER_BUDGET,)
 
 
 class Fault(NamedTuple):
@@ -169,13 +168,21 @@ def gap_faults(module: Module, gaps: Iterable[Gap]) -> Iterator[Fault]:
     return _faults_by(rule, gaps if module.options.runs(rule.id) else (), module)
 
 
+def _is_told(gap: Gap, hangs: bool, overruns: Collection[int]) -> bool:
+    if gap.reason is Reason.OUT_OF_BOUNDS:
+        return gap.at in overruns
+    return hangs and gap.reason is Reason.OVER_BUDGET
+
+
 def _execution_faults(module: Module) -> Iterator[Fault]:
-    hangs = False
+    hangs, overruns = False, set[int]()
     for id, rule in EXECUTION_RULES.items():
         try:
             is_run = id != NOT_CHECKED and module.options.runs(id)
             for fault in _faults_by(rule, rule.find(module, id) if is_run else (), module):
                 hangs |= id.startswith("hang-")
+                if id == "index-bounds" and fault.violation.at:
+                    overruns.add(fault.violation.at.offset)
                 yield fault
         except (Error, MemoryError):
             raise
@@ -183,10 +190,11 @@ def _execution_faults(module: Module) -> Iterator[Fault]:
         # The verdict on control flow, and the other rules' findings, are still worth having.
         except Exception:
             module.note_gap(Reason.ANALYSIS_FAILED, subject=id)
-    # That no run got past a hang is no news, unless a baseline may accept the hang.
-    told = _BEHIND_A_HANG if hangs and not module.options.has_baseline else ()
     gaps = EXECUTION_RULES[NOT_CHECKED].find(module, NOT_CHECKED)
-    yield from gap_faults(module, (each for each in gaps if each.reason not in told))
+    # That a hang or an overrun has left a gap is no news, unless a baseline may accept it.
+    if not module.options.has_baseline:
+        gaps = (each for each in gaps if not _is_told(each, hangs, overruns))
+    yield from gap_faults(module, gaps)
 
 
 def _note_functions_passed_over(module: Module, invalid: Collection[Function | None]) -> None:

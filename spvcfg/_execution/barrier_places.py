@@ -129,6 +129,15 @@ def all_places(module: Module, first: Instruction, second: Instruction) -> list[
     return sorted(found.values(), key=remoteness)
 
 
+def barriers_near(module: Module, access: Instruction) -> list[Instruction]:
+    """The nearest ahead of an access first."""
+    found = module.code.with_opcodes([op.ControlBarrier])
+    ranked = sorted(
+        found, key=lambda each: (each.offset > access.offset, abs(each.offset - access.offset))
+    )
+    return ranked[:_MOST_PLACES]
+
+
 def next_barrier(access: Instruction, module: Module) -> int:
     """The offset of the next one in its construct or one around that, or 0.
 

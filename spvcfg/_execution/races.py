@@ -24,6 +24,7 @@ class MissingBarrier(NamedTuple):
     second: Instruction
     witness: Witness
     group: Pair  # that of the first race with the same cause
+    subject: int
     remedy: Remedy = Remedy()
     hidden_from: int | None = None  # the least size of a subgroup that hides it, in lockstep
     is_further: bool = False  # it shows only once other accesses are set aside
@@ -36,11 +37,16 @@ def _instructions(module: Module, race: Race) -> tuple[Instruction, Instruction]
 def _replayed(simulation: Simulation, race: Race, inputs: Inputs) -> Race | None:
     simulation.replay(inputs, until=race.pair)
     same = (each for each in simulation.latest_races if each.pair == race.pair)
-    return next((each for each in same if each.is_same_value <= race.is_same_value), None)
+    alike = (each for each in same if each.axis == race.axis)
+    return next((each for each in alike if each.is_same_value <= race.is_same_value), None)
 
 
 def _shows(simulation: Simulation, race: Race, inputs: Inputs) -> bool:
     return _replayed(simulation, race, inputs) is not None
+
+
+def _harmful(simulation: Simulation) -> list[Race]:
+    return [each for each in simulation.races if not (simulation.is_search and each.is_same_value)]
 
 
 def _needs_the_defaults(simulation: Simulation, race: Race) -> bool:
@@ -58,7 +64,7 @@ def _needs_the_defaults(simulation: Simulation, race: Race) -> bool:
             changed = open_module(module.data, module.options._replace(spec=spec))
             other = Simulation(changed, simulation.entry, request)
             reached = {site.at for site in other.sites if site.coverage != lib.CFG_NEVER_RUNS}
-            if other.outcome == lib.CFG_SIMULATED and race.pair <= reached and not other.races:
+            if other.outcome == lib.CFG_SIMULATED and race.pair <= reached and not _harmful(other):
                 return True
     return False
 
@@ -67,7 +73,8 @@ def _as_seen(simulation: Simulation, race: Race, group: Pair) -> MissingBarrier:
     """Without running anything again."""
     invocations = race.first.invocation, race.second.invocation
     seen = bare_witness(simulation, race.inputs, invocations, race.variable, race.byte)
-    return MissingBarrier(race, *_instructions(simulation.module, race), seen, group)
+    accesses = _instructions(simulation.module, race)
+    return MissingBarrier(race, *accesses, seen, group, simulation.request.subject)
 
 
 def _witnessed(simulation: Simulation, race: Race, others: list[Race]) -> MissingBarrier:
@@ -80,7 +87,9 @@ def _witnessed(simulation: Simulation, race: Race, others: list[Race]) -> Missin
         supposed=(*seen.supposed, *filter(None, [race.guessed_test])),
     )
     is_plain = not (race.is_same_value or race.first.is_collective or race.second.is_collective)
-    hidden = hidden_from(simulation, [race, *others]) if is_plain else None
+    hidden = (
+        hidden_from(simulation, [race, *others]) if is_plain and not simulation.is_search else None
+    )
     return _as_seen(simulation, race, group)._replace(witness=seen, hidden_from=hidden)
 
 
@@ -88,6 +97,15 @@ def _kinship(module: Module, race: Race) -> set[object]:
     """Races that no barrier removes are one mistake if they share an instruction, or a line."""
     places = (line_of(module, each) or each.offset for each in _instructions(module, race))
     return {(race.variable, place) for place in places}
+
+
+def _note_unfit_defaults(simulation: Simulation, race: Race) -> None:
+    module, place = simulation.module, (race.second.at, simulation.entry.offset)
+    if simulation.request.subject != lib.CFG_WORKGROUP_MEMORY:
+        module.note_gap(Reason.NEEDS_CONSTANTS, *place, "race-buffer")
+        return
+    module.simulation = max(module.simulation, lib.CFG_UNFIT_DEFAULTS)
+    module.note_gap(Reason.UNFIT_DEFAULTS, *place)
 
 
 def missing_barriers(
@@ -109,15 +127,13 @@ def missing_barriers(
         added += remedy.added
         if remedy.place and races:
             purpose = lib.CFG_FIND_RACES | lib.CFG_ONLY_PASS
-            left = simulation.varied(purpose=purpose, added_barriers=added).conflicts
-            apart = {each.pair for each in left}
+            apart = simulation.varied(purpose=purpose, added_barriers=added).open_pairs
         else:
             apart = {each.pair for each in races if not kinship[each.pair] & kinship[race.pair]}
         others = [each for each in races if each.pair not in apart]
         races = [each for each in races if each.pair in apart]
         if not remedy.place and number < _MOST_REMEDIES and _needs_the_defaults(simulation, race):
-            module.simulation = max(module.simulation, lib.CFG_UNFIT_DEFAULTS)
-            module.note_gap(Reason.UNFIT_DEFAULTS, race.second.at, simulation.entry.offset)
+            _note_unfit_defaults(simulation, race)
             continue
         is_shown = number < _MOST_WITNESSES and race.pair not in recorded
         first = (
@@ -125,6 +141,8 @@ def missing_barriers(
             if is_shown
             else _as_seen(simulation, race, race.pair)
         )
+        if simulation.is_search and remedy.place and remedy.place.opcode == op.ControlBarrier:
+            first = first._replace(race=first.race._replace(weak_barrier=remedy.place.offset))
         yield first._replace(remedy=remedy)
         yield from (
             _as_seen(simulation, each, race.pair)._replace(remedy=remedy) for each in others

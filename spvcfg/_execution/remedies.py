@@ -1,11 +1,20 @@
-"""Where a barrier removes a race, and what hides one. Each answer is a proof by the pass."""
+"""Where a barrier removes a race, and what hides one.
+
+Each answer is a proof by the pass; but for buffers and images,
+it is only that the search finds the race no more.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
 from spvcfg._binary import op
-from spvcfg._execution.barrier_places import all_places, places_after, places_ahead_of
+from spvcfg._execution.barrier_places import (
+    all_places,
+    barriers_near,
+    places_after,
+    places_ahead_of,
+)
 from spvcfg._execution.simulation import AddedBarrier, Pair, Race, Simulation
 from spvcfg._module.code import Instruction
 from spvcfg._module.module import Module
@@ -21,6 +30,7 @@ class Remedy(NamedTuple):
     subgroup_sizes: Sequence[int] = ()  # with these, a subgroup barrier there is enough
     tried_all: bool = False  # then no place is proved to
     stores_collide: bool = False  # one of the two accesses races with itself
+    axis: str = ""  # along which two workgroups race too, which no barrier helps
 
     @property
     def added(self) -> list[AddedBarrier]:
@@ -31,8 +41,8 @@ def _proof(simulation: Simulation, pair: Pair, **changes: Any) -> Simulation | N
     """The pass on two accesses alone, if with these changes they cannot race."""
     made = simulation.varied(purpose=lib.CFG_FIND_RACES | lib.CFG_ONLY_PASS, pair=pair, **changes)
     is_whole = made.outcome == lib.CFG_SIMULATED or made.outcome == lib.CFG_OUT_OF_BOUNDS
-    remains = any(each.pair == pair for each in made.conflicts)
-    return made if is_whole and not remains and not made.raw.added_barrier_diverges else None
+    is_gone = is_whole and pair not in made.open_pairs
+    return made if is_gone and not made.raw.added_barrier_diverges else None
 
 
 def _usual_place(
@@ -41,8 +51,12 @@ def _usual_place(
     """A weak barrier between the accesses; else the outermost place ahead of the second."""
     module, found = simulation.module, None
     first, second = (Instruction(module.code, each.at) for each in (race.first, race.second))
-    if race.weak_barrier and works(weak := Instruction(module.code, race.weak_barrier)):
-        return weak
+    weak = [Instruction(module.code, race.weak_barrier)] if race.weak_barrier else []
+    # A search leaves the barriers out if none of them orders its memory.
+    if barrier := next(
+        filter(works, weak or barriers_near(module, second) * simulation.is_search), None
+    ):
+        return barrier
     for place in places_ahead_of(module, second, first):
         if works(place):
             found = place
@@ -58,11 +72,13 @@ def _is_update(module: Module, race: Race) -> bool:
     return bool(value and load.opcode == op.Load and load.result in (use.id for use in value.uses))
 
 
-def _is_one_execution(simulation: Simulation, race: Race) -> bool:
-    """Then not even a barrier just ahead of the store helps, were it allowed there."""
-    request = {"pair": race.pair, "added_barriers": [AddedBarrier(race.first.at)]}
-    made = simulation.varied(purpose=lib.CFG_FIND_RACES | lib.CFG_ONLY_PASS, **request)
-    return any(each.pair == race.pair for each in made.conflicts)
+def _with_barriers_ahead(simulation: Simulation, race: Race) -> Simulation:
+    """Of both accesses, whether or not they are allowed there. What is left, no barrier removes."""
+    purpose = simulation.request.purpose & lib.CFG_FIND_SAME_VALUES | lib.CFG_FIND_RACES
+    added = [AddedBarrier(at) for at in race.pair]
+    return simulation.varied(
+        purpose=purpose | lib.CFG_ONLY_PASS, pair=race.pair, added_barriers=added
+    )
 
 
 def remedy_for(simulation: Simulation, race: Race, added: Sequence[AddedBarrier]) -> Remedy:
@@ -73,12 +89,22 @@ def remedy_for(simulation: Simulation, race: Race, added: Sequence[AddedBarrier]
         barriers = [*added, AddedBarrier(place.offset, is_of_subgroup)]
         return _proof(simulation, race.pair, added_barriers=barriers)
 
-    own = (each for each in simulation.races if len(each.pair) == 1 and each.pair <= race.pair)
+    own = (
+        each
+        for each in simulation.races
+        if len(each.pair) == 1 and each.pair <= race.pair and not each.axis
+    )
     harmful = (each for each in own if not each.is_same_value or _is_update(module, race))
-    if any(_is_one_execution(simulation, each) for each in harmful):
+    if race.axis:
+        return Remedy(axis=race.axis)
+    if any(each.pair in _with_barriers_ahead(simulation, each).open_pairs for each in harmful):
         return Remedy(stores_collide=True)
+    left = _with_barriers_ahead(simulation, race).races if simulation.is_search else []
+    if axis := next((each.axis for each in left if each.pair == race.pair), ""):
+        return Remedy(axis=axis)
     size = race.inputs.subgroup_size
     is_in_subgroup = race.first.invocation // size == race.second.invocation // size
+    is_in_subgroup &= not simulation.is_search
     place, others = _usual_place(simulation, race, proof), list[Instruction]()
     if not place:
         accesses = (Instruction(module.code, each.at) for each in (race.first, race.second))

@@ -1,4 +1,4 @@
-"""The passes and runs of one workgroup. docs/internals/machine.md says how they are made."""
+"""The passes and runs of one entry point. docs/internals/machine.md says how they are made."""
 
 from __future__ import annotations
 
@@ -12,9 +12,8 @@ from spvcfg._module.module import Module
 from spvcfg._native import ffi, lib
 
 if TYPE_CHECKING:
-    from spvcfg._native import cfg_access, cfg_inputs, cfg_race
+    from spvcfg._native import cfg_access, cfg_excess, cfg_inputs, cfg_race
 
-_DEEPEST_ELEMENT = 16
 Pair = frozenset[int]  # the offsets of two accesses, which may be the same
 
 
@@ -33,6 +32,7 @@ class Inputs(NamedTuple):
     data: int = lib.CFG_RANDOM_DATA
     seed: int = 0
     subgroup_size: int = 32
+    neighbours: int = 0
     choices: tuple[Choice, ...] = ()
 
     def with_choice(self, address: int, bits: int | None) -> Inputs:
@@ -44,7 +44,7 @@ class Inputs(NamedTuple):
 def _inputs(row: cfg_inputs) -> Inputs:
     rows = (row.choices[i] for i in range(row.choice_count))
     choices = tuple(Choice(each.address, each.bits, each.test) for each in rows)
-    return Inputs(row.usual, row.data, row.seed, row.subgroup_size, choices)
+    return Inputs(row.usual, row.data, row.seed, row.subgroup_size, row.neighbours, choices)
 
 
 class Input(NamedTuple):
@@ -87,10 +87,19 @@ class Race(NamedTuple):
     before: int
     after: int
     guessed_test: int
+    lacks_only_fence: bool
 
     @property
     def pair(self) -> Pair:
         return frozenset((self.first.at, self.second.at))
+
+    @property
+    def axis(self) -> str:
+        """Along which the second access's workgroup follows the first's; empty if they are one."""
+        first, second = (
+            each.invocation // lib.CFG_LARGEST_WORKGROUP for each in (self.first, self.second)
+        )
+        return "xyz"[second - 1] if second != first else ""
 
 
 def _race(row: cfg_race) -> Race:
@@ -117,6 +126,27 @@ class UnwrittenRead(NamedTuple):
     variable: int
     byte: int
     is_written_later: bool
+
+
+class Excess(NamedTuple):
+    """See `cfg_excess`."""
+
+    access: Access
+    inputs: Inputs
+    subgroup_sizes: Sequence[int]
+    indexes: Sequence[int]
+    operand: int
+    kind: int
+    limit: int
+    rests_on_defaults: bool
+    use: int
+    variable: int
+
+
+def _excess(row: cfg_excess) -> Excess:
+    lists = _powers(row.subgroup_sizes), [row.indexes[i] for i in range(row.depth)]
+    rest = (getattr(row, name) for name in Excess._fields[4:])
+    return Excess._make((_access(row.access), _inputs(row.inputs), *lists, *rest))
 
 
 class Watch(NamedTuple):
@@ -149,13 +179,15 @@ class Request(NamedTuple):
     watches: Sequence[Watch] = ()
     added_barriers: Sequence[AddedBarrier] = ()
     unrecorded: Collection[int] = ()
+    subject: int = lib.CFG_WORKGROUP_MEMORY
 
 
-def workgroup_entries(module: Module) -> list[Instruction]:
+def workgroup_entries(module: Module, subject: int = lib.CFG_WORKGROUP_MEMORY) -> list[Instruction]:
+    """The entry points to which a subject applies; for most, those that have workgroups."""
     room: Any = ffi.new("uint32_t[]", len(module.code.settings))
     return [
         Instruction(module.code, at)
-        for at in room[0 : lib.cfg_workgroup_entries(module.facts, room)]
+        for at in room[0 : lib.cfg_entries_for(module.facts, subject, room)]
     ]
 
 
@@ -177,7 +209,8 @@ class Simulation:
         lists = request.watches, request.added_barriers, request.unrecorded
         kinds = "cfg_watch[]", "cfg_added_barrier[]", "uint32_t[]"
         self._arrays = [ffi.new(kind, list(rows)) for kind, rows in zip(kinds, lists, strict=True)]
-        fields = entry.offset, *request[:3], _two(request.pair), *self._arrays, *map(len, lists)
+        head = entry.offset, request.subject, *request[:3], _two(request.pair)
+        fields = *head, *self._arrays, *map(len, lists)
         row: Any = ffi.new("cfg_simulation_request *", fields)
         made = lib.cfg_simulate(module.facts, row)
         self.raw = cast(Any, ffi).gc(made, lib.cfg_end_simulation) if made else made
@@ -188,7 +221,7 @@ class Simulation:
         self.tried_sizes, self.subgroup_sizes = map(
             _powers, (made.tried_sizes, made.subgroup_sizes)
         )
-        self.races = self.latest_races
+        self.races, self.excesses = self.latest_races, self.latest_excesses
         self.conflicts = [
             Conflict(row.doubt, row.first, row.second, row.variable)
             for row in self._rows("conflicts", made.conflict_count)
@@ -210,6 +243,16 @@ class Simulation:
         return Simulation(self.module, self.entry, request)
 
     @property
+    def is_search(self) -> bool:
+        """Then there is no pass, and so no proof."""
+        return self.request.subject >= lib.CFG_BUFFERS
+
+    @property
+    def open_pairs(self) -> set[Pair]:
+        """Those that the pass has not ordered, or that the search has found to race."""
+        return {each.pair for each in (self.races if self.is_search else self.conflicts)}
+
+    @property
     def has_run(self) -> bool:
         return lib.CFG_SIMULATED <= self.outcome <= lib.CFG_OVER_BUDGET
 
@@ -220,7 +263,7 @@ class Simulation:
     def replay(
         self, inputs: Inputs, traced: Sequence[int] = (NONE, NONE), until: Iterable[int] = ()
     ) -> None:
-        row: Any = ffi.new("cfg_inputs *", (*inputs[:-1], len(inputs.choices), 0, inputs.choices))
+        row: Any = ffi.new("cfg_inputs *", (*inputs[:-1], len(inputs.choices), inputs.choices))
         pairs: Any = _two(traced), _two(until)
         lib.cfg_replay(self.raw, row, *pairs)
         if self.raw.has_failed:
@@ -232,6 +275,10 @@ class Simulation:
     @property
     def latest_races(self) -> list[Race]:
         return [_race(row) for row in self._rows("races", self.raw.race_count)]
+
+    @property
+    def latest_excesses(self) -> list[Excess]:
+        return [_excess(row) for row in self._rows("excesses", self.raw.excess_count)]
 
     def has_dropped(self, kind: int) -> bool:
         """Whether it had no room for some findings of a `cfg_finding_kind`."""
@@ -264,8 +311,10 @@ class Simulation:
         )
 
     def indexes_of(self, variable: int, byte: int) -> list[int]:
-        room: Any = ffi.new("uint32_t[]", _DEEPEST_ELEMENT)
-        return list(room[0 : lib.cfg_indexes_of(self.raw, variable, byte, room, _DEEPEST_ELEMENT)])
+        room: Any = ffi.new("uint32_t[]", lib.CFG_DEEPEST_INDEX)
+        return list(
+            room[0 : lib.cfg_indexes_of(self.raw, variable, byte, room, lib.CFG_DEEPEST_INDEX)]
+        )
 
     def word(self, variable: int, byte: int, width: int = 32, is_float: bool = False) -> int:
         return lib.cfg_simulated_word(self.raw, variable, byte, width, is_float)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from spvcfg._binary import op
 from spvcfg._binary.enums import BuiltIn, Decoration, ExecutionModel, StorageClass
 from spvcfg._execution import workgroups
+from spvcfg._execution.excesses import OutOfRange, out_of_range
 from spvcfg._module.code import Code, Instruction
 from spvcfg._module.facts import find_paths
 from spvcfg._module.graph import Block
@@ -152,6 +153,7 @@ def _unwritten_reads(module: Module) -> Iterator[UndefinedUse]:
                 )
 
 
-def undefined_values(module: Module, rule: str) -> Iterator[UndefinedUse]:
+def undefined_values(module: Module, rule: str) -> Iterator[UndefinedUse | OutOfRange]:
     yield from _uses(module)
     yield from _unwritten_reads(module)
+    yield from out_of_range(module, rule)

@@ -9,6 +9,7 @@ from spvcfg._execution.simulation import Input, Inputs, Simulation
 from spvcfg._module.code import Code, Instruction
 from spvcfg._module.facts import NONE
 from spvcfg._module.host import FLOAT_FORMATS
+from spvcfg._module.module import Module
 from spvcfg._module.types import held_type, member_names
 from spvcfg._native import lib
 
@@ -30,15 +31,19 @@ class Witness(NamedTuple):
     supposed: tuple[int, ...] = ()  # the offsets of tests whose outcomes were not worked out
     split: int = 0  # the offset of the branch at which the two invocations diverged
     absent_end: int = 0  # and of the instruction at which the second one ended
+    has_named_subgroups: bool = False  # the headline gives their sizes
 
     def invocation(self, index: int) -> str:
-        x, y, z = self.size
+        (neighbour, index), (x, y, z) = divmod(index, lib.CFG_LARGEST_WORKGROUP), self.size
         place = (index % x, index // x % y, index // (x * y))[: 3 if z > 1 else 2]
-        return f"invocation {index}" if y == z == 1 else f"invocation {place}"
+        whose = f" of the next workgroup along {'xyz'[neighbour - 1]}" if neighbour else ""
+        return f"invocation {index if y == z == 1 else place}{whose}"
 
     @property
     def conditions(self) -> list[str]:
-        subgroups = [f"subgroups of {self.subgroup_size}"] * bool(self.subgroup_size)
+        subgroups = [f"subgroups of {self.subgroup_size}"] * bool(
+            self.subgroup_size and not self.has_named_subgroups
+        )
         data = ["some contents of the buffers"] * self.needs_data
         return [*(f"{name} = {value}" for name, value in self.inputs), *subgroups, *data]
 
@@ -49,16 +54,22 @@ def variable_name(code: Code, id: int) -> str:
 
 def _located(simulation: Simulation, id: int, byte: int) -> tuple[str, Instruction | None]:
     """As source would name it, such as `tile[3].x`; and its type."""
-    code, module = simulation.module.code, simulation.module
+    code = simulation.module.code
     variable = code.definition(id)
     if not variable:
         return f"the word at address {byte:#x}", None
-    kind, indexes = held_type(variable), simulation.indexes_of(id, byte)
-    name = variable_name(code, id)
+    kind, name = held_type(variable), variable_name(code, id)
     if variable.opcode in (op.ImageQuerySize, op.ImageQuerySizeLod, op.ArrayLength):
         return f"the size {name}" + f".{'xyzw'[byte // 4 % 4]}" * (
             kind is not None and kind.opcode == op.TypeVector
         ), kind
+    return _indexed(simulation.module, variable, simulation.indexes_of(id, byte))
+
+
+def _indexed(
+    module: Module, variable: Instruction, indexes: list[int]
+) -> tuple[str, Instruction | None]:
+    code, kind, name = module.code, held_type(variable), variable_name(module.code, variable.result)
     if variable.opcode == op.FunctionParameter and indexes:
         name += f"[{indexes.pop(0)}]"
     for index in indexes:
@@ -75,8 +86,23 @@ def _located(simulation: Simulation, id: int, byte: int) -> tuple[str, Instructi
     return name, kind
 
 
+def _texel_name(code: Code, variable: int, packed: int) -> str:
+    """With as many coordinates as it needs, and at least two."""
+    bits = lib.CFG_COORDINATE_BITS
+    x, y, z = (packed >> axis * bits & (1 << bits) - 1 for axis in range(3))
+    return f"texel {(x, y, z) if z else (x, y)} of {variable_name(code, variable)}"
+
+
 def element_name(simulation: Simulation, variable: int, byte: int) -> str:
+    """Of an access that races, or that reads what no one wrote."""
+    if simulation.request.subject in (lib.CFG_IMAGES, lib.CFG_IMAGE_RESETS):
+        return _texel_name(simulation.module.code, variable, byte)
     return _located(simulation, variable, byte)[0]
+
+
+def array_name(simulation: Simulation, id: int, indexes: Iterable[int]) -> str:
+    variable = simulation.module.code.definition(id)
+    return _indexed(simulation.module, variable, [*indexes])[0] if variable else "an array"
 
 
 def _spelled(bits: int, kind: Instruction | None) -> str:
@@ -95,7 +121,7 @@ def _named(simulation: Simulation, variable: int, byte: int, bits: int) -> tuple
 
 
 def _needed(
-    simulation: Simulation, run: Inputs, shows: Callable[[Inputs], bool]
+    simulation: Simulation, run: Inputs, shows: Callable[[Inputs], object]
 ) -> Iterator[tuple[str, str]]:
     """An input is needed if the fault goes with some other value of it."""
     shows(run)
@@ -105,7 +131,7 @@ def _needed(
     for each in read[:_MOST_TRIED]:
         is_default_id = not each.variable and not each.bits
         others = (0, 1, 16 * size) if not each.is_float else (0,)
-        if each.address in chosen or (
+        if (each.address in chosen and not simulation.is_search) or (
             not is_default_id
             and not all(shows(run.with_choice(each.address, bits)) for bits in others)
         ):
@@ -118,15 +144,18 @@ def _needed(
         yield name.replace("[0]", "[i]", 1) if is_each else name, value
 
 
-def simplest(simulation: Simulation, run: Inputs, shows: Callable[[Inputs], bool]) -> Inputs:
+def simplest(simulation: Simulation, run: Inputs, shows: Callable[[Inputs], object]) -> Inputs:
     """Without the choices that were made for other ends, and with small values where those do."""
     for address, _, _ in run.choices:
         run = fewer if shows(fewer := run.with_choice(address, None)) else run
     shows(run)
+    # A search's inputs are huge, and so would be the indexes that it names.
+    sizes = (simulation.invocations << shift for shift in range(4))
+    values = (0, *_SMALL, *sizes) if simulation.is_search else _SMALL
     for each in simulation.inputs_read[:_MOST_TRIED]:
         is_large = each.variable and not each.is_float and each.bits > _SMALL[-1]
-        if is_large and not shows(run.with_choice(each.address, 0)):
-            run = next(filter(shows, (run.with_choice(each.address, n) for n in _SMALL)), run)
+        if is_large and (simulation.is_search or not shows(run.with_choice(each.address, 0))):
+            run = next(filter(shows, (run.with_choice(each.address, n) for n in values)), run)
     return run
 
 
@@ -135,7 +164,7 @@ def witness(
     run: Inputs,
     invocations: tuple[int, ...],
     until: Iterable[int],
-    shows: Callable[[Inputs], bool],
+    shows: Callable[[Inputs], object],
 ) -> Witness:
     """`shows` replays some inputs, and says whether the fault is still there. The simulation is
     left with the run of this witness."""

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import takewhile
 from typing import TYPE_CHECKING
 
+from spvcfg._execution.searches import suspect_simulations
 from spvcfg._module.code import Instruction
 from spvcfg._module.comments import is_accepted
 from spvcfg._module.gaps import OF_OUTCOMES, Reason
@@ -59,6 +60,23 @@ def race_mark(race: "Race", module: Module) -> list[Instruction]:
     return [Instruction(module.code, at) for at in sorted((race.first.at, race.second.at))]
 
 
+def _shared_races(module: Module) -> list["MissingBarrier"]:
+    return _Races("race-shared", module).all()
+
+
+def _apart_from_shared(simulation: "Simulation", found: list["Race"]) -> list["Race"]:
+    """Without the stores that overtake a read only for want of a barrier that `race-shared` asks for.
+
+    A baseline may accept that finding, so under one they all stay.
+    """
+    module = simulation.module
+    if not found or not module.options.runs("race-shared") or module.options.has_baseline:
+        return found
+    added = {each for race in module.once(_shared_races, module) for each in race.remedy.added}
+    left = simulation.varied(added_barriers=sorted(added)).open_pairs if added else None
+    return [race for race in found if left is None or race.first.writes or race.pair in left]
+
+
 class _Races:
     """One rule's races in one module.
 
@@ -103,6 +121,7 @@ class _Races:
             new = self._new_in(simulation)
             commented |= {at for race in new for at in race.pair if self._has_comment(at)}
             new = [race for race in new if commented.isdisjoint(race.pair)]
+            new = _apart_from_shared(simulation, new) if self._rule == "race-buffer" else new
             recorded = {race.pair for race in new if self._is_recorded(race)}
             paired = paired.union(*recorded)
             for found in missing_barriers(simulation, new, recorded):
@@ -119,13 +138,18 @@ class _Races:
     def all(self) -> list["MissingBarrier"]:
         """The recorded ones come first, so that the baseline's entries are spent on them."""
         kind = lib.CFG_SAW_SAME_VALUE if self._of_same_value else lib.CFG_SAW_FAULT
-        found = [pair for each in _showing(self._module, kind) for pair in self._searches(each)]
+        module, rule = self._module, self._rule
+        own = _showing(module, kind) if rule in ("race-shared", "race-same-value") else []
+        others = suspect_simulations(module, rule) if rule != "race-shared" else ()
+        found = [pair for each in (*own, *others) for pair in self._searches(each)]
         return [race for _, race in sorted(found, key=lambda pair: not pair[0])]
 
 
 def races(module: Module, rule: str) -> list["MissingBarrier"]:
-    found = _Races(rule, module).all()
-    if rule == "race-shared" and not found and module.simulation == lib.CFG_UNFIT_DEFAULTS:
+    if rule != "race-shared":
+        return _Races(rule, module).all()
+    found = module.once(_shared_races, module)
+    if not found and module.simulation == lib.CFG_UNFIT_DEFAULTS:
         module.races = lib.CFG_NOT_CHECKED
     return found
 

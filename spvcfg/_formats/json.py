@@ -43,6 +43,7 @@ def _witness(witness: Witness) -> dict[str, Any]:
         "inputs": [{"name": name, "value": value} for name, value in witness.inputs],
         "element": witness.element,
         "paths": witness.paths,
+        "workgroups": witness.workgroups,
     }
 
 

@@ -144,12 +144,28 @@ _ANALYSES = {
 }
 
 
+_SUBJECTS = {
+    "race-buffer": (lib.CFG_BUFFERS, lib.CFG_IMAGES),
+    "race-same-value": (lib.CFG_BUFFERS, lib.CFG_IMAGES),
+    "race-reset": (lib.CFG_WORKGROUP_RESETS, lib.CFG_BUFFER_RESETS, lib.CFG_IMAGE_RESETS),
+    "index-bounds": (lib.CFG_BOUNDS,),
+    "undefined-value": (lib.CFG_LANES,),
+}
+
+
+def subjects_of(rule: str) -> Sequence[int]:
+    """The `cfg_subject`s that a rule needs, beside workgroup memory."""
+    return _SUBJECTS.get(rule, ())
+
+
 @lru_cache(maxsize=16)
 def analyses(options: Options) -> int:
     """The `cfg_analyses` that some rule needs, found without loading the rules."""
     if options.quick:
         return 0
-    return sum(bit for bit, rules in _ANALYSES.items() if any(map(options.runs, rules.split())))
+    subjects = {each for rule in filter(options.runs, _SUBJECTS) for each in _SUBJECTS[rule]}
+    bits = (bit for bit, rules in _ANALYSES.items() if any(map(options.runs, rules.split())))
+    return sum(bits) + sum(lib.CFG_SUBJECTS << subject for subject in subjects)
 
 
 class Screening(NamedTuple):

@@ -16,6 +16,8 @@ class Reason(Enum):
     OUT_OF_BOUNDS = auto()
     UNFIT_DEFAULTS = auto()
     UNMODELLED_ACCESS = auto()
+    NEEDS_CONSTANTS = auto()
+    NOT_SEARCHED = auto()
     TOO_MANY_FINDINGS = auto()
     TOO_MANY_CAUSES = auto()
     UNNAMED_CONSTANTS = auto()

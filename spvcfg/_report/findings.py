@@ -40,10 +40,11 @@ class Link:
 
 @dataclass(frozen=True)
 class Witness:
-    """A run of one workgroup that shows a fault.
+    """A run that shows a fault.
 
     `invocations` are local indexes, and `paths` the ids of the blocks that each of them ran.
     `inputs` are those that the fault needs. `subgroup_size` is None if it plays no part.
+    `workgroups` has for each invocation how far its workgroup lies from the first that was run.
     """
 
     invocations: tuple[int, ...]
@@ -52,6 +53,7 @@ class Witness:
     inputs: tuple[tuple[str, str], ...]
     element: str | None = None
     paths: tuple[tuple[int, ...], ...] = ()
+    workgroups: tuple[tuple[int, ...], ...] = ()
 
 
 class Edit(NamedTuple):

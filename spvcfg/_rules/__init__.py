@@ -17,6 +17,7 @@ from spvcfg._rules import (
     phis,
     portability,
     races,
+    ranges,
     uniformity,
     values,
 )
@@ -33,6 +34,7 @@ FAMILIES = (
         limits,
         uniformity,
         races,
+        ranges,
         paths,
         once,
         portability,

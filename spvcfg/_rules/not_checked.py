@@ -49,6 +49,16 @@ _WORDS = {
         "the words that an access touches could not be worked out",
         _INSPECT,
     ),
+    Reason.NEEDS_CONSTANTS: (
+        "{subject} was only partly checked in {entry}",
+        "this has a fault with the default constants, which the host may not use",
+        "see that the defaults fit each other",
+    ),
+    Reason.NOT_SEARCHED: (
+        "{subject} was not checked in {entry}",
+        "the code, the workgroup or the number of entry points is past the limits",
+        _SPLIT,
+    ),
     Reason.TOO_MANY_FINDINGS: (
         "some faults of {subject} in {entry} were dropped",
         "there are too many",
@@ -114,7 +124,7 @@ def why(reason: Reason) -> str:
 def _unset_constants(gap: Gap, module: Module) -> Iterable[int]:
     if gap.reason is Reason.NO_WORKGROUP_SIZE:
         return module.host.sizing_constants() - module.host.values.keys()
-    is_relevant = gap.reason.key in SIMULATION_KEYS
+    is_relevant = gap.reason.key in SIMULATION_KEYS or gap.reason is Reason.NEEDS_CONSTANTS
     return module.host.spec_ids.keys() - module.host.values.keys() if is_relevant else ()
 
 
@@ -137,7 +147,9 @@ def _gaps(module: Module, rule: str) -> list[Gap]:
             module.note_gap(reason, at)
     for name in module.host.unmatched_names(module.options.spec):
         module.note_gap(Reason.UNNAMED_CONSTANTS, subject=name)
-    return list(module.gaps)
+    # A gap in the proof already asks for the constants.
+    told = Reason.NEEDS_CONSTANTS if module.simulation > lib.CFG_SIMULATED else None
+    return [each for each in module.gaps if each.reason is not told]
 
 
 @execution_rule(_gaps, "spvcfg's manual, What was not checked", repair="there may be nothing wrong")

@@ -6,6 +6,7 @@ from spvcfg._base.text import listed
 from spvcfg._binary import op
 from spvcfg._binary.enums import StorageClass
 from spvcfg._binary.names import enumerant
+from spvcfg._execution.excesses import OutOfRange
 from spvcfg._execution.hangs import EndlessLoop, SpinLock, endless_loops, spin_locks
 from spvcfg._execution.undefined import UndefinedUse, undefined_values
 from spvcfg._module.code import ACCESS_CHAINS, Instruction
@@ -13,6 +14,7 @@ from spvcfg._module.module import Module
 from spvcfg._module.types import held_type, member_names
 from spvcfg._native import lib
 from spvcfg._rules.places import outcome_label, place_name
+from spvcfg._rules.ranges import undefined_result
 from spvcfg._rules.registry import Violation, Violations, execution_rule
 
 _UNKNOWN_VALUE = "only the author knows the value that was meant"
@@ -120,25 +122,7 @@ def _subject(found: UndefinedUse, module: Module) -> tuple[str, str, str]:
     return what, "declared here, with no value", f"give {name} a value where it is declared"
 
 
-@execution_rule(
-    undefined_values, "2.2.2, and OpUndef, OpVariable and OpUnreachable", repair=_UNKNOWN_VALUE
-)
-def undefined_value(found: UndefinedUse, module: Module) -> Violations:
-    """A value is written before it reaches a branch, an index, or memory that others read.
-
-    One driver starts a variable at zero, and the next with whatever the register held. The same
-    goes for a component, an `out` parameter, the result of a function that falls off its end, and a
-    word of workgroup memory. The operands of mesh and ray instructions count as uses too. A value
-    is reported only if it is undefined on every path, or whenever one branch goes one way.
-
-    Example:
-          OpEntryPoint Fragment %main "main" %colour  OpExecutionMode %main OriginUpperLeft
-          OpDecorate %colour Location 0
-          %output = OpTypePointer Output %int  %colour = OpVariable %output Output
-          %entry = OpLabel  %sum = OpVariable %int_ptr Function
-        + OpStore %sum %zero
-          %old = OpLoad %int %sum  %new = OpIAdd %int %old %one  OpStore %colour %new  OpReturn
-    """
+def _undefined_use(found: UndefinedUse, module: Module) -> Violation:
     what, source_label, help = _subject(found, module)
     fork, arm, label = found.fork, found.arm, f"the undefined value {_USES[found.use]}"
     when, also = "", [(found.source, source_label)] * bool(source_label)
@@ -162,7 +146,7 @@ def undefined_value(found: UndefinedUse, module: Module) -> Violations:
         )
     elif found.witness:
         label = f"{found.witness.invocation(found.witness.invocations[0])} reads {what}"
-    yield Violation(
+    return Violation(
         message,
         found.at,
         label,
@@ -174,6 +158,35 @@ def undefined_value(found: UndefinedUse, module: Module) -> Violations:
         mark=[_variable_mark(found, module), found.at],
         is_further=found.is_further,
     )
+
+
+@execution_rule(
+    undefined_values, "2.2.2, and OpUndef, OpVariable and OpUnreachable", repair=_UNKNOWN_VALUE
+)
+def undefined_value(found: UndefinedUse | OutOfRange, module: Module) -> Violations:
+    """A value is written before it reaches a branch, an index, or memory that others read.
+
+    One driver starts a variable at zero, and the next with whatever the register held. The same
+    goes for a component, an `out` parameter, the result of a function that falls off its end, and a
+    word of workgroup memory. The operands of mesh and ray instructions count as uses too. A value
+    is reported only if it is undefined on every path, or whenever one branch goes one way.
+
+    A shuffle or broadcast from a lane that is inactive or does not exist gives an undefined value
+    too, and so does a shift by the whole width. That is reported if the shader's results depend
+    on it.
+
+    Example:
+          OpEntryPoint Fragment %main "main" %colour  OpExecutionMode %main OriginUpperLeft
+          OpDecorate %colour Location 0
+          %output = OpTypePointer Output %int  %colour = OpVariable %output Output
+          %entry = OpLabel  %sum = OpVariable %int_ptr Function
+        + OpStore %sum %zero
+          %old = OpLoad %int %sum  %new = OpIAdd %int %old %one  OpStore %colour %new  OpReturn
+    """
+    if isinstance(found, OutOfRange):
+        yield undefined_result(found, module)
+    else:
+        yield _undefined_use(found, module)
 
 
 @execution_rule(

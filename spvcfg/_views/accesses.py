@@ -83,6 +83,7 @@ def simulations_json(view: View) -> list[dict[str, Any]]:
             "assumptions": [_doubt_json(view, d) for d in doubts_of(simulation) if d.is_assumption],
             "workgroup_size": simulation.size if simulation.has_run else None,
             "subgroup_sizes": simulation.subgroup_sizes,
+            "shared_bytes": simulation.raw.shared_bytes,
             "runs": simulation.raw.runs,
             "accesses": [
                 {
@@ -118,6 +119,9 @@ def _headline(simulation: Simulation) -> str:
 def simulations_text(view: View) -> Iterator[str]:
     for simulation, accesses in view.module.once(simulated, view.module):
         lines = [_headline(simulation)]
+        if size := simulation.raw.shared_bytes:
+            is_open = simulation.raw.tried_size or simulation.raw.rests_on_defaults
+            lines.append(f"  uses {size:,} bytes{', with these constants' * bool(is_open)}")
         for at, name, writes, coverage in accesses if simulation.has_run else ():
             verb = "writes" if writes else "reads"
             lines.append(f"  {verb} {name} at {_place(view, at)}{_STATES[coverage][1]}")
