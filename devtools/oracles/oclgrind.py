@@ -1,4 +1,4 @@
-"""Oclgrind's race checker, through its OpenCL library, so that one build serves many kernels."""
+"""Oclgrind's checkers of races and bounds, through its OpenCL library, so that one build serves many kernels."""
 
 import ctypes
 import os
@@ -59,30 +59,53 @@ class Oclgrind:
         )
         self.call("clBuildProgram", self.program, 0, None, b"-cl-opt-disable", None, None)
 
-    def races(self, name, size, inputs, data):
-        """The pairs of lines that race in one workgroup."""
-        kernel, raw = (
-            self.create("clCreateKernel", self.program, name.encode()),
-            array("I", data).tobytes(),
-        )
-        buffer = self.create(
-            "clCreateBuffer", self.context, c_uint64(COPY_HOST_POINTER), c_size_t(len(raw)), raw
-        )
-        for number, value in enumerate([buffer, *map(c_uint, inputs)]):
+    def run(self, name, size, buffers, inputs, workgroups=1):
+        """Returns its log. The workgroups lie along y, since Oclgrind misses some races between
+        two-dimensional ones along x."""
+        kernel = self.create("clCreateKernel", self.program, name.encode())
+        flags = c_uint64(COPY_HOST_POINTER)
+        made = [
+            self.create("clCreateBuffer", self.context, flags, c_size_t(len(raw)), raw)
+            for raw in buffers
+        ]
+        for number, value in enumerate([*made, *map(c_uint, inputs)]):
             self.call(
                 "clSetKernelArg", kernel, number, c_size_t(ctypes.sizeof(value)), byref(value)
             )
-        sizes = (c_size_t * 2)(*size)
-        self.call(
-            "clEnqueueNDRangeKernel", self.queue, kernel, 2, None, sizes, sizes, 0, None, None
-        )
+        whole, each = (c_size_t * 2)(size[0], size[1] * workgroups), (c_size_t * 2)(*size)
+        self.call("clEnqueueNDRangeKernel", self.queue, kernel, 2, None, whole, each, 0, None, None)
         self.call("clFinish", self.queue)
-        self.call("clReleaseMemObject", buffer)
+        for buffer in made:
+            self.call("clReleaseMemObject", buffer)
         self.call("clReleaseKernel", kernel)
-        _, *reports = text = self.log.read().split("data race")
-        if "Invalid" in "".join(text) or "divergence" in "".join(text):
-            raise RuntimeError("".join(text)[:400])
-        return {frozenset(map(int, re.findall(r"At line (\d+)", each)[:2])) for each in reports}
+        return self.log.read()
+
+    def races(self, name, size, inputs, data):
+        """The pairs of lines that race in one workgroup."""
+        text = self.run(name, size, [array("I", data).tobytes()], inputs)
+        if "Invalid" in text or "divergence" in text:
+            raise RuntimeError(text[:400])
+        return {_lines(each) for each in text.split("data race")[1:]}
+
+    def faults(self, name, size, inputs, data, words, workgroups):
+        """The lines that overrun a local or private array, and the pairs of lines that race on a
+        second buffer, of so many words."""
+        text = self.run(
+            name, size, [array("I", data).tobytes(), bytes(4 * words)], inputs, workgroups
+        )
+        if "divergence" in text or re.search(r"Invalid \w+ of size \d+ at global", text):
+            raise RuntimeError(text[:400])
+        overruns = re.findall(
+            r"(?:Invalid \w+ of size|exceeds static array size).*?At line (\d+)", text, re.S
+        )
+        races = text.split("data race at ")[1:]
+        return set(map(int, overruns)), {
+            _lines(each) for each in races if each.startswith("global")
+        }
+
+
+def _lines(race):
+    return frozenset(map(int, re.findall(r"At line (\d+)", race)[:2]))
 
 
 @cache

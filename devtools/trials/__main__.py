@@ -20,6 +20,7 @@ from devtools.trials import (
     proofs,
     races,
     repairs,
+    searches,
 )
 from devtools.trials.counting import report, total
 from spvcfg._base.pool import core_count
@@ -156,6 +157,12 @@ def operations(given):
 def oclgrind(given):
     """compares the races that are found with those that Oclgrind sees"""
     return partial(races.oclgrind_trial, given.seed), batches(given, 10_000)
+
+
+@trial
+def search(given):
+    """compares the overruns and the races on buffers that are found with those that Oclgrind sees"""
+    return partial(searches.trial, given.seed), batches(given, 10_000)
 
 
 @trial

@@ -83,7 +83,15 @@ def _answer(messages: list[Message]) -> str:
             "--portable` shows where, and `spvcfg fix --portable` rewrites it if it can be done."
         )
         parts.append(textwrap.fill(caveat, _WIDTH, break_on_hyphens=False))
-    answered = of_uniformity | of_shape
+    of_races = {m: 0 for m in messages if m.consumer and "race-shared" in m.rules}
+    if of_races:
+        caveat = (
+            "The layers see only the runs that you made, and also report stores of one value. "
+            "`spvcfg check --extend-select race-same-value` looks at every input, names both "
+            "accesses, and says where a barrier belongs."
+        )
+        parts.append(textwrap.fill(caveat, _WIDTH, break_on_hyphens=False))
+    answered = of_uniformity | of_shape | of_races
     others = (m.consumer for m in messages if m.consumer and m not in answered)
     if consumers := listed(dict.fromkeys(others), "or"):
         caveat = (

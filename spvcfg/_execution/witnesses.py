@@ -138,6 +138,8 @@ def _needed(
             yield _named(simulation, each.variable, each.byte, each.bits)
         chosen.pop(each.address, None)
     for address, bits in chosen.items():
+        if simulation.is_search and shows(run.with_choice(address, None)):
+            continue
         variable = lib.cfg_variable_at(simulation.raw, address)
         name, value = _named(simulation, variable, address & 0xFFFFFFFF, bits)
         is_each = variable and not address & lib.CFG_ALL_WORDS

@@ -65,7 +65,7 @@ def _shared_races(module: Module) -> list["MissingBarrier"]:
 
 
 def _apart_from_shared(simulation: "Simulation", found: list["Race"]) -> list["Race"]:
-    """Without the stores that overtake a read only for want of a barrier that `race-shared` asks for.
+    """Without the stores that pass a read only for want of a barrier that `race-shared` wants.
 
     A baseline may accept that finding, so under one they all stay.
     """

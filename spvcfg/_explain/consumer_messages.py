@@ -83,6 +83,11 @@ _FRAGMENTS = {
             "uniform-derivative"
         ),
     },
+    "the Vulkan validation layers": {
+        "SharedMemoryDataRace-|data race was detected on the shared memory|Shared memory race detected": (
+            "race-shared race-same-value"
+        ),
+    },
     "spirv-lint": {"derivative with divergent control flow": "uniform-derivative"},
     "SPIRV-Cross": {
         "before ending the current block": "block-terminated",

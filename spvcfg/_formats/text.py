@@ -40,7 +40,7 @@ def _races(modules: list[Report]) -> str:
     counts, parts = Counter(report.coverage.races for report in modules), list[str]()
     for verdict, wordings in COUNTED_AS.items():
         parts += [f"{counts[verdict]:,} {wordings[bool(parts)]}"] * bool(counts[verdict])
-    return f"; {', '.join(parts)}" if parts else ""
+    return f"; workgroup memory: {', '.join(parts)}" if parts else ""
 
 
 def summary(results: Results, color: bool, is_full: bool = False) -> str:

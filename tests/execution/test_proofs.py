@@ -162,7 +162,9 @@ def test_the_summary_json_and_inspect_give_the_verdicts(shader, glsl, cli):
     bodies = PROVED["a strided loop"], PROVED["atomics alone"], "s[src[t]] = t;", UNDECIDED
     paths = [write(f"{number}.spv", shader(body)) for number, body in enumerate(bodies)]
     paths.append(write("4.spv", glsl("void main() {}")))
-    assert cli(*paths).out.endswith("; 2 proved free of races, 1 on assumptions, 1 undecided\n")
+    assert cli(*paths).out.endswith(
+        "; workgroup memory: 2 proved free of races, 1 on assumptions, 1 undecided\n"
+    )
     modules = json.loads(cli(*paths, "--format=json").out)["modules"]
     assert [each["races"] for each in modules] == ["proved", "proved", "assumed", "undecided", None]
     assert [len(each["assumptions"]) for each in modules] == [0, 0, 1, 0, 0]
