@@ -249,6 +249,7 @@ class cfg_loop_row:
     header: int
     fact: int
     at: int
+    stays: int
 
 class cfg_module:
     def __getitem__(self, index: int) -> cfg_module: ...
@@ -415,6 +416,7 @@ class cfg_simulation:
     excesses: cfg_excess
     watches: cfg_watch
     visits: cfg_visit
+    touches: cfg_touch
     input_count: int
     site_count: int
     conflict_count: int
@@ -423,6 +425,7 @@ class cfg_simulation:
     excess_count: int
     watch_count: int
     visit_count: int
+    touch_count: int
     explorer: cfg_explorer
 
 class cfg_simulation_request:
@@ -481,6 +484,12 @@ class cfg_tables:
     functions: cfg_list
     blocks: cfg_list
 
+class cfg_touch:
+    def __getitem__(self, index: int) -> cfg_touch: ...
+    place: int
+    which: int
+    invocation: int
+
 class cfg_tree_node:
     def __getitem__(self, index: int) -> cfg_tree_node: ...
     parent: int
@@ -522,6 +531,8 @@ class cfg_values:
 class cfg_visit:
     def __getitem__(self, index: int) -> cfg_visit: ...
     block: int
+    start: int
+    end: int
     invocations: int
 
 class cfg_watch:
@@ -816,6 +827,7 @@ class _Library:
     CFG_TEST_OF_RANGE: int
     CFG_TOO_LARGE: int
     CFG_TOO_MANY_COPIES: int
+    CFG_TRACE_ALL: int
     CFG_UNCHANGED_TEST: int
     CFG_UNDECIDED: int
     CFG_UNDECLARED: int

@@ -17,7 +17,7 @@ class Kernel(NamedTuple):
 
 
 class Writer:
-    """In an expression, `t` is the local index, `w` the workgroup's id, and `g` the global index."""
+    """`t` is the local index, `w` the workgroup's id, and `g` the global index."""
 
     def __init__(self, random):
         self.random, self.size = random, random.choice(SIZES)
@@ -133,7 +133,8 @@ def _text(kernel, forms):
         for n, (kind, *parts) in enumerate(kernel.lines, 1)
     )
     count = kernel.size[0] * kernel.size[1]
-    start = f"uint g = w * {count}u + t, acc = 1u; for (uint k = 0u; k < {PRIVATE_WORDS}u; k++) own[k] = k;"
+    start = f"uint g = w * {count}u + t, acc = 1u;"
+    start += f" for (uint k = 0u; k < {PRIVATE_WORDS}u; k++) own[k] = k;"
     return f"{start}\n#line 1\n" + "\n".join(lines) + "\n}\n"
 
 

@@ -21,8 +21,9 @@ static bool can_leave(cfg_values *v, ir_label fork, ir_label exit, ir_label head
 }
 
 static void add_row(const cfg_ir *ir, cfg_list *rows, ir_label header, uint32_t what,
-                    word_offset at) {
-    cfg_loop_row row = {ir->blocks[header].source, what, at};
+                    word_offset at, ir_label stays) {
+    cfg_loop_row row = {ir->blocks[header].source, what, at,
+                        stays == NONE ? NONE : ir->blocks[stays].source};
     APPEND(ir->m->arena, rows, row);
 }
 
@@ -35,20 +36,23 @@ static void describe_exit(cfg_values *v, cfg_list *rows, ir_label header, ir_lab
         const ir_node *node = &ir->nodes[s.nodes[i]];
         uint32_t opcode = opcode_at(ir->m, node->at);
         if (opcode >= OpSpecConstantTrue && opcode <= OpSpecConstantOp)
-            add_row(ir, rows, header, CFG_RESTS_ON, node->at);
+            add_row(ir, rows, header, CFG_RESTS_ON, node->at, NONE);
         has_counter |= node->kind == IR_PHI && node->block == header;
         is_changing |= changes_in(v, s.nodes[i], header);
         if (node->kind == IR_SCALAR || node->kind == IR_PURE || node->kind == IR_PHI ||
             node->kind == IR_COPY)
             FOR_INPUTS(operand, k, ir, s.nodes[i]) add_to_slice(&s, operand);
     }
-    FOR_ADJACENT(exit, ir->successors, fork)
-        is_decided &= is_in_loop(v, exit, header) || !cfg_can_take(v, fork, exit);
+    ir_label stays = NONE;
+    FOR_ADJACENT(next, ir->successors, fork) {
+        is_decided &= is_in_loop(v, next, header) || !cfg_can_take(v, fork, next);
+        if (is_in_loop(v, next, header) && degree(&ir->successors, fork) == 2) stays = next;
+    }
     uint32_t why = is_decided && is_changing ? CFG_TEST_OF_RANGE
                    : has_counter             ? CFG_ZERO_STEP
                    : is_decided              ? CFG_CONSTANT_TEST
                                              : CFG_UNCHANGED_TEST;
-    add_row(ir, rows, header, why, last_of(ir, fork));
+    add_row(ir, rows, header, why, last_of(ir, fork), stays);
 }
 
 static void describe_loop(cfg_values *v, cfg_list *rows, ir_label header, const cfg_list *exits,
@@ -58,7 +62,7 @@ static void describe_loop(cfg_values *v, cfg_list *rows, ir_label header, const 
         if (!is_in_loop(v, latch, header) || !cfg_can_happen(v, latch, back_edge, 1)) continue;
         for (uint32_t i = first; i; i = ROWS(closed_exit, *exits)[i - 1].next)
             describe_exit(v, rows, header, ROWS(closed_exit, *exits)[i - 1].fork);
-        add_row(v->ir, rows, header, CFG_REPEATS, last_of(v->ir, latch));
+        add_row(v->ir, rows, header, CFG_REPEATS, last_of(v->ir, latch), NONE);
         return;
     }
 }

@@ -12,6 +12,7 @@
      leniency.c      which of those are not reported
      bounds.c        an index outside its array
      lanes.c         a shuffle or a shift whose result is undefined, and is used
+     touches.c       who touches what, for a picture
      watches.c       an invocation that is missing from a barrier or a collective
 
    For both:
@@ -287,6 +288,14 @@ typedef struct {
 bool cfg_choose_probes(program *p);
 void cfg_check_probe(machine *k, cfg_list *rows, const garbler *g, const step *it);
 void cfg_hash_result(machine *k, garbler *g, const step *it);
+
+/* touches.c */
+typedef struct {
+    cfg_list rows;
+    uint32_t ordered; /* as of the ordering, when the last was added */
+} touch_list;
+
+void cfg_note_touches(race_finder *f, touch_list *all, const step *it, const uint64_t *lanes);
 
 /* watches.c */
 void cfg_check_watch(machine *k, const step *it);

@@ -97,7 +97,7 @@ static void examine(attempt *a, bool may_run) {
         cfg_make_search(a);
         return;
     }
-    if (!request->purpose || request->purpose & CFG_COMPUTE_ALL) {
+    if (!request->purpose || request->purpose & (CFG_COMPUTE_ALL | CFG_TRACE_ALL)) {
         a->suspect_sizes =
             a->p.m->host.subgroup_sizes ? a->p.m->host.subgroup_sizes : ALL_SUBGROUP_SIZES;
         if (!cfg_prepare_runs(a)) a->outcome = CFG_TOO_LARGE;
@@ -192,6 +192,7 @@ static void publish(cfg_explorer *e) {
     PUBLISH(races, race_count, cfg_race, f->races);
     PUBLISH(unwritten, unwritten_count, cfg_unwritten_read, f->unwritten);
     PUBLISH(excesses, excess_count, cfg_excess, e->a.excesses);
+    PUBLISH(touches, touch_count, cfg_touch, e->a.touches.rows);
     PUBLISH(visits, visit_count, cfg_visit, f->k.visits);
 }
 
@@ -246,8 +247,8 @@ void cfg_replay(cfg_simulation *simulation, const cfg_inputs *inputs, const uint
     attempt *a = &simulation->explorer->a;
     race_finder *f = &a->runs;
     if (!a->can_run || a->arena.has_failed) return;
-    a->excesses.count = f->races.count = f->unwritten.count = f->counts[CFG_RACE] =
-        f->counts[CFG_SAME_VALUE] = 0;
+    a->touches.rows.count = a->excesses.count = f->races.count = f->unwritten.count =
+        f->counts[CFG_RACE] = f->counts[CFG_SAME_VALUE] = 0;
     for (uint32_t i = 0; i < a->p.request->watch_count; i++) f->watches[i].has_witness = false;
     bool are_there = traced[0] != NONE && most(traced[0] % CFG_LARGEST_WORKGROUP,
                                                traced[1] % CFG_LARGEST_WORKGROUP) < a->size;

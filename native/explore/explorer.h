@@ -38,6 +38,7 @@ typedef struct {
     race_finder runs;
     word_table words;
     garbler garbler;
+    touch_list touches;
     cfg_list excesses;
     bool can_run, is_searching, depends_on_inputs;
     uint32_t *step_of;     /* by register, from 1 */

@@ -25,6 +25,7 @@ static void drop(machine *k, void *memory) { (void)k, (void)memory; }
 
 static void access(machine *k, const step *it, const uint64_t *lanes) {
     attempt *a = k->owner;
+    if (traces_all(k->p)) cfg_note_touches(&a->runs, &a->touches, it, lanes);
     if (is_search(k->p)) site_at(k->p, it->count)->coverage = CFG_REACHED;
     if (k->p->request->subject == CFG_BOUNDS) {
         cfg_check_bounds(k, &a->excesses, it, lanes);
@@ -50,8 +51,8 @@ static const listener running = {
 
 static void mark_suspects(attempt *a) {
     const program *p = &a->p;
-    bool is_all =
-        p->request->purpose & CFG_COMPUTE_ALL || a->outcome == CFG_OVER_BUDGET || is_search(p);
+    bool is_all = p->request->purpose & (CFG_COMPUTE_ALL | CFG_TRACE_ALL) ||
+                  a->outcome == CFG_OVER_BUDGET || is_search(p);
     for (uint32_t i = 0; i < ROW_COUNT(object, p->objects); i++) {
         object *o = object_at(p, i);
         o->is_suspect = is_all && !o->is_unfit;

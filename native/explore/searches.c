@@ -38,6 +38,7 @@ static bool prepare(attempt *a) {
     if (!cfg_prepare_runs(a)) return a->outcome = CFG_TOO_LARGE, a->can_run = false;
     k->cut_after =
         (examines_device_memory(&a->p) ? BUFFER_STEPS : SUSPECT_STEPS) * (a->size / 256 + 1);
+    k->cut_after *= traces_all(&a->p) ? 64 : 1;
     k->step_limit =
         2 * k->cut_after + STEPS_EACH * ROW_COUNT(step, a->p.steps) * (a->size / 32 + 2);
     return true;
@@ -267,7 +268,7 @@ void cfg_make_search(attempt *a) {
     /* A kernel that reads no id may be meant for one invocation. */
     if (p->request->size && examines_device_memory(p) && !(p->entry->used & READS_LOCAL_ID))
         a->size = a->axes[0] = 1;
-    if (!prepare(a)) return;
+    if (!prepare(a) || traces_all(p)) return;
     uint32_t all = subgroup_sizes_for(p),
              sizes = depends_on_subgroups(p) ? all : first_subgroup_size(all);
     cfg_inputs first = {.usual = CFG_UNRELATED,

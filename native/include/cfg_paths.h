@@ -34,6 +34,7 @@ typedef struct {
     block_index header;
     uint32_t fact;
     word_offset at;
+    block_index stays; /* where that branch goes each time, or CFG_NONE */
 } cfg_loop_row;
 
 /* A loop that waits for a lock, which is released only after the loop. */

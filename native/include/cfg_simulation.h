@@ -190,7 +190,8 @@ enum cfg_purpose {
     CFG_FIND_RACES = 1,       /* the pass, and then runs to confirm its conflicts */
     CFG_FIND_SAME_VALUES = 2, /* also to confirm that stores of one value meet */
     CFG_ONLY_PASS = 4,
-    CFG_COMPUTE_ALL = 8 /* no search; a replay computes all that is stored to workgroup memory */
+    CFG_COMPUTE_ALL = 8, /* no search; a replay computes all that is stored to workgroup memory */
+    CFG_TRACE_ALL = 16   /* no search; a replay takes every branch, and lists the touches */
 };
 
 /* A barrier that runs just ahead of an instruction. */
@@ -213,11 +214,19 @@ typedef struct {
     uint32_t watch_count, added_barrier_count, unrecorded_count;
 } cfg_simulation_request;
 
-/* A block that one or both of the two traced invocations ran. */
+/* A block that one or both of the two traced invocations ran; or its part between two calls. */
 typedef struct {
     block_index block;
+    word_offset start, end;
     uint32_t invocations; /* bit 0 for the first, and bit 1 for the second */
 } cfg_visit;
+
+/* What one invocation touched by one of the two instructions that a replay runs until. */
+typedef struct {
+    int64_t place;  /* a cfg_race's byte; for CFG_BOUNDS, an index */
+    uint32_t which; /* of the two; for CFG_BOUNDS, the depth of the index */
+    uint32_t invocation;
+} cfg_touch;
 
 typedef struct cfg_explorer cfg_explorer;
 typedef struct {
@@ -243,8 +252,9 @@ typedef struct {
     cfg_excess *excesses;
     cfg_watch *watches;
     cfg_visit *visits;
+    cfg_touch *touches;
     uint32_t input_count, site_count, conflict_count, race_count, unwritten_count, excess_count,
-        watch_count, visit_count;
+        watch_count, visit_count, touch_count;
     cfg_explorer *explorer;
 } cfg_simulation;
 

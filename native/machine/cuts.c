@@ -32,7 +32,8 @@ bool cfg_cut_loop(machine *k, const scheduled_block *block) {
     const program *p = k->p;
     const value *condition = &k->registers[block->condition];
     const edge *edges = ROWS(edge, p->edges) + block->first_edge;
-    if (condition->origin & CFG_FROM_CUT && !p->follows_results) return k->has_stopped = true;
+    if (condition->origin & CFG_FROM_CUT && !p->follows_results && !traces_all(p))
+        return k->has_stopped = true;
     if (block->loop == NONE || block->is_switch) return false;
     uint32_t iteration = k->loops[block->loop].iteration, exit = !leaves(k, edges, block->loop);
     uint32_t kept = k->steps > k->cut_after         ? 1

@@ -91,8 +91,8 @@ static void leave_loop(machine *k, position header, const edge *taken, const flo
 
 /* The blocks that an edge skips are those that its invocations surely run. */
 static void trace(machine *k, const edge *taken, const uint64_t *mask) {
-    enum { MOST_VISITS = 4096 };
     const program *p = k->p;
+    uint32_t most_visits = traces_all(p) ? 1 << 17 : 4096;
     ir_label last = block_in(p, k->at)->block, target = block_in(p, taken->target)->block;
     uint32_t who = 0;
     for (uint32_t i = 0; i < 2; i++)
@@ -100,8 +100,9 @@ static void trace(machine *k, const edge *taken, const uint64_t *mask) {
     if (!who && (target != NONE || !p->request->watch_count)) return;
     for (ir_label b = taken->next; b != NONE;
          b = b == target ? NONE : p->post_dominators[b].parent, k->steps++) {
-        cfg_visit visit = {p->ir->blocks[last = b].source, who};
-        if (who && ROW_COUNT(cfg_visit, k->visits) < MOST_VISITS)
+        const ir_block *own = &p->ir->blocks[last = b];
+        cfg_visit visit = {own->source, own->start, own->end, who};
+        if (who && ROW_COUNT(cfg_visit, k->visits) < most_visits)
             APPEND(k->arena, &k->visits, visit);
     }
     if (target == NONE)

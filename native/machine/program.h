@@ -352,6 +352,8 @@ static inline uint32_t subgroup_sizes_for(const program *p) {
     return given ? given : p->globals.has_constants ? USUAL_SUBGROUP : 16 | 32 | 64;
 }
 
+static inline bool traces_all(const program *p) { return p->request->purpose & CFG_TRACE_ALL; }
+
 static inline bool examines_images(const program *p) {
     return p->request->subject == CFG_IMAGES || p->request->subject == CFG_IMAGE_RESETS;
 }

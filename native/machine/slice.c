@@ -270,6 +270,7 @@ static void need_roots(program *p, cfg_list *blocks) {
         if (p->is_for_runs && request->purpose & CFG_COMPUTE_ALL && is_writing(each->kind))
             need(p, each->node, IS_NEEDED);
     }
+    for (ir_label b = 0; traces_all(p) && b < ir->block_count; b++) need_block(p, b, blocks);
     for (uint32_t i = 0; i < ROW_COUNT(probe, p->probes); i++) {
         need_block(p, block_of(p, probe_at(p, i)->node), blocks);
         need(p, probe_at(p, i)->operand, IS_NEEDED);

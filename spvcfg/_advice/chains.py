@@ -51,7 +51,7 @@ _STEPS = {
     lib.CFG_STEP_ITERATIONS: "they leave this loop in different iterations",
 }
 _COARSE = "the module is so large that variables were not followed along the flow"
-_LONGEST_ACCESS, _MOST_OTHERS, _MOST_INPUTS = 8, 4, 6
+_LONGEST_ACCESS, _MOST_OTHERS, _MOST_INPUTS, _MOST_FURTHER = 8, 4, 6, 16
 
 
 def _variable_name(store: Instruction, code: Code) -> str | None:
@@ -140,7 +140,7 @@ def _witness(seen: Witness) -> findings.Witness:
     invocations = tuple(index for _, index in places)
     workgroups = tuple(tuple(int(n == axis) for axis in (1, 2, 3)) for n, _ in places)
     return findings.Witness(
-        invocations, seen.size, seen.subgroup_size, inputs, element, seen.paths, workgroups
+        invocations, seen.size, seen.subgroup_size, inputs, element, seen.trace.paths, workgroups
     )
 
 
@@ -204,6 +204,21 @@ def _accepting(rule: str, violation: Violation) -> str:
     return f"if {excuse}, put `spvcfg: ignore[{rule}]` in a comment on this line"
 
 
+def _context(violation: Violation, others: list[Fault], module: Module) -> Labels:
+    """The steps that only the page adds."""
+    if not module.options.is_for_page:
+        return ()
+    supposed = violation.witness.supposed if violation.witness else ()
+    forced = "this test is made to go its way; no input for that was worked out"
+    more = (each.violation for each in others[:_MOST_FURTHER])
+    further = ([*(each.also[:1] if each.witness else ()), (each.at, each.label)] for each in more)
+    return [
+        *((Instruction(module.code, at), forced) for at in supposed),
+        *violation.context,
+        *((at, f"likewise, {label}") for labels in further for at, label in labels),
+    ]
+
+
 def _finding(fault: Fault, others: list[Fault], places: Places) -> Finding:
     (rule, violation, is_error), module = fault, places.module
     hazard, seen, at, graph = violation.hazard, violation.witness, violation.at, module.graph
@@ -233,7 +248,9 @@ def _finding(fault: Fault, others: list[Fault], places: Places) -> Finding:
             in_function(function),
             violation.citation or rule.citation,
             places.listing(labels, Instruction.brief_by_ids),
-            context=_links(violation.context, places),
+            context=_links(_context(violation, others, module), places),
+            comes_last=violation.comes_last,
+            run=seen if module.options.is_for_page else None,
         ),
         advice=Advice(
             None if isinstance(fault.repair, str) else FixOffer(True, "no"),

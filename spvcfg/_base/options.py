@@ -54,6 +54,7 @@ class Options(NamedTuple):
     shows_listings: bool = True  # what a format does not show is not worked out
     shows_edits: bool = True
     shows_assumptions: bool = True
+    is_for_page: bool = False  # which draws whole runs, and shows no byte offsets
     has_baseline: bool = False  # then every fault gets a finding, with what a baseline knows it by
     recorded: Recorded | None = frozenset()  # in the baseline for this file; None stands for all
     zeroes_privates: bool = False  # the language does, though its compiler leaves them undefined

@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from spvcfg._api.functions import unit_of
 from spvcfg._base.errors import Error, MalformedModuleError
+from spvcfg._base.options import Options
 from spvcfg._base.text import listed
 from spvcfg._cli import arguments as shared
 from spvcfg._cli.selecting import Job, select
@@ -51,6 +52,10 @@ def _variant(arguments: Namespace) -> Job:
     return jobs[names.index(wanted)]
 
 
+def _for_output(arguments: Namespace, options: Options) -> Options:
+    return options._replace(is_for_page=getattr(arguments, "output", "").lower().endswith(".html"))
+
+
 def _view_of_source(arguments: Namespace, job: Job) -> View:
     from spvcfg._sources.driver import compile_one_module
 
@@ -58,7 +63,7 @@ def _view_of_source(arguments: Namespace, job: Job) -> View:
         job.path, job.build, job.options, arguments.compile, arguments.oracle, arguments.module
     )
     try:
-        return View(unit, compiled.options, compiled.as_source)
+        return View(unit, _for_output(arguments, compiled.options), compiled.as_source)
     except Error as error:
         raise type(error)(f"{job.path}: {error}") from None
 
@@ -73,7 +78,10 @@ def _view(arguments: Namespace) -> View:
         if arguments.compile is not None or not is_module_name(job.path):
             return _view_of_source(arguments, job)
         options = job.options
-    return View(unit_of(arguments.file, arguments.module, options, arguments.oracle), options)
+    return View(
+        unit_of(arguments.file, arguments.module, options, arguments.oracle),
+        _for_output(arguments, options),
+    )
 
 
 def open_named(arguments: Namespace) -> tuple[View, list[Function]]:

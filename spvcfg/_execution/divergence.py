@@ -20,7 +20,8 @@ def _witness(simulation: Simulation, watch: Watch, inputs: Inputs) -> Witness | 
     run = simplest(simulation, inputs, shows)
     if not shows(run) or not (seen := simulation.divergence(watch)):
         return None
-    found = witness(simulation, run, (seen.present, seen.absent), [watch.at], shows)
+    stops = watch.at, watch.at if watch.operand else 0
+    found = witness(simulation, run, (seen.present, seen.absent), stops, shows)
     return found._replace(split=simulation.raw.split, absent_end=seen.absent_end)
 
 

@@ -34,22 +34,24 @@ def _again(simulation: Simulation, excess: Excess, inputs: Inputs) -> Excess | N
 
 
 def _witnessed(simulation: Simulation, excess: Excess, is_shown: bool) -> tuple[Excess, Witness]:
+    from spvcfg._execution.traces import pattern, trace
     from spvcfg._execution.witnesses import Witness, array_name, simplest, witness
 
     is_overrun, run = excess.kind == lib.CFG_OVERRUN, excess.inputs
-    seen = Witness(run, (excess.access.invocation,), simulation.size, None, (), ())
+    seen = Witness(run, (excess.access.invocation,), simulation.size, None, ())
     if is_shown and is_overrun:
         shows = partial(_again, simulation, excess)
         run = simplest(simulation, run, shows)
-        again = shows(run) or excess
-        excess = again._replace(subgroup_sizes=excess.subgroup_sizes)
-        seen = witness(simulation, run, (excess.access.invocation,), (), shows)
+        excess = (shows(run) or excess)._replace(subgroup_sizes=excess.subgroup_sizes)
+        seen = witness(simulation, run, (excess.access.invocation,), [excess.access.at], shows)
     elif is_shown:
-        simulation.replay(run, seen.invocations)
+        seen = seen._replace(trace=trace(simulation, run, seen.invocations, [excess.use]))
+    array = array_name(simulation, excess.variable, excess.indexes) if is_overrun else None
+    own = (t._replace(which=0) for t in seen.trace.touches if t.which == len(excess.indexes))
     return excess, seen._replace(
         subgroup_size=run.subgroup_size if excess.subgroup_sizes else None,
-        paths=simulation.paths[:1] if is_shown else (),
-        element=array_name(simulation, excess.variable, excess.indexes) if is_overrun else None,
+        element=array,
+        pattern=pattern(own, excess.operand, lambda index: f"{array}[{index}]", excess.limit),
         rests_on_defaults=False,
         is_size_tried=False,
         has_named_subgroups=True,

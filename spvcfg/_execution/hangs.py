@@ -13,7 +13,8 @@ from spvcfg._native import lib
 
 class EndlessLoop(NamedTuple):
     header: Block
-    exits: dict[int, int]  # by the offset of a branch that might have left it: a `cfg_loop_fact`
+    # By the offset of a branch that might have left it: a `cfg_loop_fact`, and where it goes.
+    exits: dict[int, tuple[int, Block | None]]
     constants: set[int]  # the specialisation constants that this rests on
 
 
@@ -25,7 +26,11 @@ class SpinLock(NamedTuple):
 def endless_loops(module: Module, rule: str) -> list[EndlessLoop]:
     """Of the copies of a loop that calls and entry points make, the first stands for all."""
     paths = find_paths(module.facts, lib.CFG_FIND_HANGS)
-    found, exits, constants = dict[int, EndlessLoop](), dict[int, int](), set[int]()
+    found, exits, constants = (
+        dict[int, EndlessLoop](),
+        dict[int, tuple[int, Block | None]](),
+        set[int](),
+    )
     for row in (paths.loops[i] for i in range(paths.loop_row_count)):
         if row.fact == lib.CFG_RESTS_ON:
             constants |= module.host.settable_in(Instruction(module.code, row.at).result)
@@ -34,7 +39,7 @@ def endless_loops(module: Module, rule: str) -> list[EndlessLoop]:
             found.setdefault(row.header, loop)
             exits, constants = {}, set()
         else:
-            exits[row.at] = row.fact
+            exits[row.at] = row.fact, module.graph.maybe_block(row.stays)
     return [found[header] for header in sorted(found)]
 
 

@@ -9,6 +9,7 @@ from spvcfg._binary import op
 from spvcfg._execution.barrier_places import line_of
 from spvcfg._execution.remedies import Remedy, hidden_from, remedy_for
 from spvcfg._execution.simulation import AddedBarrier, Inputs, Pair, Race, Simulation
+from spvcfg._execution.traces import pattern
 from spvcfg._execution.witnesses import Witness, bare_witness, element_name, simplest, witness
 from spvcfg._module.code import Instruction
 from spvcfg._module.gaps import Reason
@@ -81,9 +82,18 @@ def _witnessed(simulation: Simulation, race: Race, others: list[Race]) -> Missin
     shows, group = partial(_shows, simulation, race), race.pair
     run = simplest(simulation, race.inputs, shows)
     race = _replayed(simulation, race, run) or race
-    seen = witness(simulation, run, (race.first.invocation, race.second.invocation), group, shows)
+    invocations = race.first.invocation, race.second.invocation
+    seen = witness(simulation, run, invocations, (race.first.at, race.second.at), shows)
+    name, own = (
+        partial(element_name, simulation, race.variable),
+        {n // lib.CFG_LARGEST_WORKGROUP for n in invocations},
+    )
+    touches = (
+        each for each in seen.trace.touches if each.invocation // lib.CFG_LARGEST_WORKGROUP in own
+    )
     seen = seen._replace(
-        element=element_name(simulation, race.variable, race.byte),
+        element=name(race.byte),
+        pattern=pattern(touches, race.byte, name),
         supposed=(*seen.supposed, *filter(None, [race.guessed_test])),
     )
     is_plain = not (race.is_same_value or race.first.is_collective or race.second.is_collective)

@@ -164,6 +164,22 @@ class Divergence(NamedTuple):
     inputs: Inputs
 
 
+class Visit(NamedTuple):
+    """See `cfg_visit`."""
+
+    block: int
+    start: int
+    end: int
+
+
+class Touch(NamedTuple):
+    """See `cfg_touch`."""
+
+    which: int
+    invocation: int
+    place: int
+
+
 class AddedBarrier(NamedTuple):
     at: int  # it stands ahead of this
     is_of_subgroup: bool = False
@@ -301,14 +317,17 @@ class Simulation:
             return None
         return Divergence(row.present, row.absent, row.absent_end, _inputs(row.inputs))
 
+    def visits(self, traced: int) -> list[Visit]:
+        """Of the first or the second traced invocation, in order."""
+        rows = self._rows("visits", self.raw.visit_count)
+        return [
+            Visit(row.block, row.start, row.end) for row in rows if row.invocations >> traced & 1
+        ]
+
     @property
-    def paths(self) -> tuple[tuple[int, ...], ...]:
-        """The ids of the blocks that each traced invocation ran."""
-        visits, block = self._rows("visits", self.raw.visit_count), self.module.graph.block
-        return tuple(
-            tuple(dict.fromkeys(block(each.block).id for each in visits if each.invocations & bit))
-            for bit in (1, 2)
-        )
+    def touches(self) -> set[Touch]:
+        rows = self._rows("touches", self.raw.touch_count)
+        return {Touch(row.which, row.invocation, row.place) for row in rows}
 
     def indexes_of(self, variable: int, byte: int) -> list[int]:
         room: Any = ffi.new("uint32_t[]", lib.CFG_DEEPEST_INDEX)

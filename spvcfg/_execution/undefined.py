@@ -135,6 +135,7 @@ def _uses(module: Module) -> Iterator[UndefinedUse]:
 def _unwritten_reads(module: Module) -> Iterator[UndefinedUse]:
     """If the variable has a race, the word may only be written too late, by that race."""
     for simulation in workgroups.with_unwritten_reads(module):
+        from spvcfg._execution.traces import trace
         from spvcfg._execution.witnesses import bare_witness
 
         code, racy = module.code, {race.variable for race in simulation.races}
@@ -146,8 +147,9 @@ def _unwritten_reads(module: Module) -> Iterator[UndefinedUse]:
             ):
                 shown = bare_witness(simulation, inputs, (read.invocation,), variable, byte)
                 if number < _MOST_PATHS:
-                    simulation.replay(inputs, [read.invocation])
-                    shown = shown._replace(paths=simulation.paths[:1])
+                    shown = shown._replace(
+                        trace=trace(simulation, inputs, [read.invocation], [read.at])
+                    )
                 yield UndefinedUse(
                     Instruction(code, read.at), lib.CFG_IS_STORED, source, witness=shown
                 )

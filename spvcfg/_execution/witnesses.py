@@ -1,11 +1,12 @@
 """From a run that shows a fault to what a reader needs of it: few inputs, by their names."""
 
 import struct
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from spvcfg._binary import op
 from spvcfg._execution.simulation import Input, Inputs, Simulation
+from spvcfg._execution.traces import Pattern, Trace, trace
 from spvcfg._module.code import Code, Instruction
 from spvcfg._module.facts import NONE
 from spvcfg._module.host import FLOAT_FORMATS
@@ -23,7 +24,7 @@ class Witness(NamedTuple):
     size: tuple[int, ...]
     subgroup_size: int | None  # if it plays a part
     inputs: tuple[tuple[str, str], ...]  # those that the fault needs
-    paths: tuple[tuple[int, ...], ...]
+    trace: Trace = Trace()
     element: str | None = None
     rests_on_defaults: bool = False
     needs_data: bool = False  # other contents of the buffers do not show it
@@ -32,6 +33,7 @@ class Witness(NamedTuple):
     split: int = 0  # the offset of the branch at which the two invocations diverged
     absent_end: int = 0  # and of the instruction at which the second one ended
     has_named_subgroups: bool = False  # the headline gives their sizes
+    pattern: Pattern | None = None  # only for the page
 
     def invocation(self, index: int) -> str:
         (neighbour, index), (x, y, z) = divmod(index, lib.CFG_LARGEST_WORKGROUP), self.size
@@ -165,11 +167,11 @@ def witness(
     simulation: Simulation,
     run: Inputs,
     invocations: tuple[int, ...],
-    until: Iterable[int],
+    stops: Sequence[int],
     shows: Callable[[Inputs], object],
 ) -> Witness:
-    """`shows` replays some inputs, and says whether the fault is still there. The simulation is
-    left with the run of this witness."""
+    """`shows` replays some inputs, and says whether the fault is still there. `stops` has for each
+    invocation the instruction at which it stops, or 0. The simulation is left with that run."""
     inputs = tuple(_needed(simulation, run, shows))
     sizes = simulation.module.options.subgroup_sizes or (16, 64)
     is_by_subgroup = not all(
@@ -177,14 +179,13 @@ def witness(
     )
     other_data = (lib.CFG_RANDOM_DATA, lib.CFG_EQUAL_DATA)
     needs_data = not any(shows(run._replace(data=data, seed=run.seed + 4)) for data in other_data)
-    simulation.replay(run, invocations, until)
     return Witness(
         run,
         invocations,
         simulation.size,
         run.subgroup_size if is_by_subgroup else None,
         inputs,
-        simulation.paths,
+        trace(simulation, run, invocations, stops, filter(None, stops)),
         rests_on_defaults=simulation.raw.rests_on_defaults,
         needs_data=needs_data and run.usual != NONE,
         is_size_tried=bool(simulation.raw.tried_size),
@@ -197,4 +198,4 @@ def bare_witness(
 ) -> Witness:
     """For an access to workgroup memory; it names no inputs, and so needs no further run."""
     element = element_name(simulation, variable, byte)
-    return Witness(run, invocations, simulation.size, None, (), (), element)
+    return Witness(run, invocations, simulation.size, None, (), element=element)

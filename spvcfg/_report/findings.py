@@ -1,9 +1,12 @@
 """A finding and its parts: plain, immutable data that outlives the module."""
 
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from spvcfg._base.source import Source
+
+if TYPE_CHECKING:
+    from spvcfg._execution import witnesses
 
 Severity = Literal["error", "warning"]
 MOST_PER_RULE = 20
@@ -91,6 +94,8 @@ class Display(NamedTuple):
     edges: tuple[tuple[int, int], ...] = ()  # the guilty ones, as pairs of block ids
     context: tuple[Link, ...] = ()  # steps that only the page adds to the chain
     hides_offset: bool = False  # the module was compiled from a source, and not kept
+    comes_last: bool = False  # the rest of the chain leads up to its first link
+    run: "witnesses.Witness | None" = None  # the witness, with all that the page draws of it
 
 
 class Advice(NamedTuple):

@@ -10,6 +10,7 @@ from spvcfg._execution.excesses import OutOfRange
 from spvcfg._execution.hangs import EndlessLoop, SpinLock, endless_loops, spin_locks
 from spvcfg._execution.undefined import UndefinedUse, undefined_values
 from spvcfg._module.code import ACCESS_CHAINS, Instruction
+from spvcfg._module.graph import Block
 from spvcfg._module.module import Module
 from spvcfg._module.types import held_type, member_names
 from spvcfg._native import lib
@@ -132,17 +133,18 @@ def _undefined_use(found: UndefinedUse, module: Module) -> Violation:
         outcome = outcome_label(fork, arm)
         when = f" whenever the test at {place_name(module, fork.last, found.at)} {outcome}"
         also.append((fork.last, f"when this {outcome}"))
-    also += [
-        (each, text)
-        for each, text in ((found.call, "through this call"), (found.read, "read here"))
-        if each
-    ]
+    # In the order in which they run: a call comes ahead of all that lies in its callee.
+    if call := found.call:
+        function_of = module.graph.function_of
+        place = sum(function_of(each) in (None, function_of(call)) for each, _ in also)
+        also.insert(place, (call, "through this call"))
+    also += [(found.read, "read here")] if found.read else []
     message = f"{what} is used, but is undefined{when}"
     if found.source.opcode == op.Unreachable:
         message, label, also = (
             f"OpUnreachable is reached{when}",
             "control must never get here",
-            also[1:],
+            [each for each in also if each[0] is not found.source],
         )
     elif found.witness:
         label = f"{found.witness.invocation(found.witness.invocations[0])} reads {what}"
@@ -157,6 +159,7 @@ def _undefined_use(found: UndefinedUse, module: Module) -> Violation:
         group=found.mistake,
         mark=[_variable_mark(found, module), found.at],
         is_further=found.is_further,
+        comes_last=True,
     )
 
 
@@ -189,6 +192,13 @@ def undefined_value(found: UndefinedUse | OutOfRange, module: Module) -> Violati
         yield _undefined_use(found, module)
 
 
+def _closed_exit(module: Module, at: int, why: int, stays: Block | None) -> tuple[Instruction, str]:
+    branch = Instruction(module.code, at)
+    fork = module.graph.block_of(branch)
+    way = f", so it {outcome_label(fork, stays)} each time" if fork and stays else ""
+    return branch, _REASONS[why] + way
+
+
 @execution_rule(
     endless_loops, "Vulkan specification, section Shader Execution", repair=_UNKNOWN_END
 )
@@ -208,17 +218,17 @@ def hang_loop(loop: EndlessLoop, module: Module) -> Violations:
           %body = OpLabel  %next = OpISub %int %i %one  OpBranch %loop
           %done = OpLabel  OpReturn
     """
-    reasons = [
-        (Instruction(module.code, at), _REASONS[why]) for at, why in sorted(loop.exits.items())
-    ]
+    whys = [why for _, (why, _) in sorted(loop.exits.items())]
+    reasons = [_closed_exit(module, at, *rest) for at, rest in sorted(loop.exits.items())]
+    cause = _REASONS[whys[0]].replace("this test", "its test") if whys else "it has no exit"
     (at, label), *others = reasons or [(loop.header.declaration, "it has no exit")]
     values = listed(module.host.setting_of(id) for id in sorted(loop.constants))
     yield Violation(
-        f"this loop never ends once it repeats: {label.replace('this test', 'its test')}",
+        f"this loop never ends once it repeats: {cause}",
         at,
         label,
         "count with a signed integer, or test before the counter wraps; or change the step"
-        if lib.CFG_TEST_OF_RANGE in loop.exits.values()
+        if lib.CFG_TEST_OF_RANGE in whys
         else "let each iteration change what the loop tests",
         others,
         tolerated=True,

@@ -11,13 +11,22 @@ from spvcfg._module.module import Module
 from spvcfg._module.source_lines import Sources
 
 
+def _without_line(module: Module, at: Instruction) -> str:
+    if not module.options.is_for_page:
+        return f"at byte {4 * at.offset}"
+    block = module.graph.block_of(at)
+    where = f"in {module.code.short(block.id)}" if block else ""
+    own = module.code.short(at.result) if at.result and at.opcode != op.Label else ""
+    return " ".join(filter(None, (own, where)))
+
+
 def place_name(module: Module, at: Instruction, beside: Instruction | None = None) -> str:
-    """Its line, with the file if that is not the file of `beside`; or else its byte."""
+    """Its line, with the file if that is not the file of `beside`; or else its byte or block."""
     sources = module.once(Sources, module.code)
     if line := module.line_of(at.offset):
         return f"line {line}"
     if not (source := sources.of(sources.with_line(at))):
-        return f"the {at.name} at byte {4 * at.offset}"
+        return f"the {at.name} {_without_line(module, at)}"
     other = sources.of(sources.with_line(beside)) if beside else source
     is_elsewhere = not other or other.file != source.file
     return f"line {source.line}" + f" of {os.path.basename(source.file)}" * is_elsewhere

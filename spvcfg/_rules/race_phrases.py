@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from spvcfg._base.text import listed
@@ -17,6 +18,7 @@ from spvcfg._rules.registry import Violation
 if TYPE_CHECKING:
     from spvcfg._execution.races import MissingBarrier
     from spvcfg._execution.simulation import Access
+    from spvcfg._execution.witnesses import Witness
 
 VERBS = {
     lib.CFG_READS: "reads",
@@ -38,6 +40,16 @@ def _memory(found: MissingBarrier) -> tuple[str, str]:
     return "workgroup memory", "memoryBarrierShared()"
 
 
+def with_legend(witness: Witness, accesses: Iterable[str]) -> Witness:
+    pattern = witness.pattern
+    return witness._replace(pattern=pattern._replace(accesses=[*accesses])) if pattern else witness
+
+
+def _verb(found: MissingBarrier, access: Access) -> str:
+    is_reset = found.subject in _RESETS and access.kind == lib.CFG_READS
+    return "resets" if is_reset else VERBS[access.kind]
+
+
 def deed(found: MissingBarrier, access: Access) -> str:
     """Any invocation of its subgroup may touch an element of a cooperative matrix."""
     race, who = found.race, found.witness.invocation(access.invocation)
@@ -49,8 +61,7 @@ def deed(found: MissingBarrier, access: Access) -> str:
         who = (
             f"{'another' if is_other else 'an'} invocation of subgroup {access.invocation // size}"
         )
-    is_reset = found.subject in _RESETS and access.kind == lib.CFG_READS
-    return f"{who} {'resets' if is_reset else VERBS[access.kind]}"
+    return f"{who} {_verb(found, access)}"
 
 
 def _between_workgroups(found: MissingBarrier, module: Module) -> str:
@@ -164,9 +175,14 @@ def race_violation(found: MissingBarrier, module: Module, message: str, help: st
         notes.append(f"that is unless the host dispatches just one workgroup along {race.axis}")
     from spvcfg._execution.barrier_places import next_barrier
 
-    after = race.after or (found.witness.paths and next_barrier(found.second, module)) or 0
+    after = race.after or (found.witness.trace.paths and next_barrier(found.second, module)) or 0
     around = [(race.before, "the barrier before them"), (after, "the barrier after them")]
     context = [] if race.axis else around
+    pairs = {race.first.at: (race.first, found.first), race.second.at: (race.second, found.second)}
+    legend = (
+        f"{_verb(found, access)} at {place_name(module, at, found.second)}"
+        for access, at in pairs.values()
+    )
     return Violation(
         message,
         found.second,
@@ -178,7 +194,7 @@ def race_violation(found: MissingBarrier, module: Module, message: str, help: st
         ],
         tolerated=True,
         note="\n".join(notes),
-        witness=found.witness,
+        witness=with_legend(found.witness, legend),
         context=[
             (found.remedy.place, "the missing barrier belongs before this"),
             *((Instruction(code, at), label) for at, label in context if at),

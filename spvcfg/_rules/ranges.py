@@ -1,11 +1,12 @@
-"""Operands out of range: indexes of arrays, and the lanes and amounts that leave a value undefined"""
+"""Indexes out of bounds"""
 
 from spvcfg._base.text import counted, listed
 from spvcfg._execution.excesses import OutOfRange, out_of_range
 from spvcfg._module.code import Instruction
 from spvcfg._module.module import Module
 from spvcfg._native import lib
-from spvcfg._rules.race_phrases import VERBS
+from spvcfg._rules.places import place_name
+from spvcfg._rules.race_phrases import VERBS, with_legend
 from spvcfg._rules.registry import Violation, Violations, execution_rule
 
 
@@ -84,6 +85,7 @@ def index_bounds(found: OutOfRange, module: Module) -> Violations:
     excess, array = found.excess, found.witness.element
     deed = f"{VERBS[excess.access.kind]} {array}[{excess.operand}]"
     length = counted(excess.limit, "element")
+    legend = [f"{VERBS[excess.access.kind]} at {place_name(module, found.at)}"]
     help = "keep the index from going below 0"
     if excess.operand >= 0:
         help = f"test that the index is below {excess.limit}, or make {array} longer"
@@ -93,7 +95,7 @@ def index_bounds(found: OutOfRange, module: Module) -> Violations:
         f"the index is {excess.operand}",
         help + _declaring(found),
         tolerated=True,
-        witness=found.witness._replace(element=f"{array}[{excess.operand}]"),
+        witness=with_legend(found.witness, legend)._replace(element=f"{array}[{excess.operand}]"),
         context=[(module.code.definition(excess.variable), f"declared here, with {length}")],
         group=(excess.variable, excess.operand < 0),
     )

@@ -62,6 +62,7 @@ class Violation(NamedTuple):
     mark: Sequence[Instruction | str] = ()  # what a baseline knows it by, if not `at`
     group: Hashable = None  # of execution: those of one rule and group are one mistake
     is_further: bool = False  # another fault of its rule lies in front of it
+    comes_last: bool = False  # `also` is in the order of execution, and leads up to `at`
 
     @property
     def known_by(self) -> Sequence[Instruction | str | None]:

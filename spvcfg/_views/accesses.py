@@ -105,7 +105,7 @@ def _place(view: View, at: Instruction) -> str:
     return f"{source.file}:{source.line}" if source else f"byte {4 * at.offset}"
 
 
-def _headline(simulation: Simulation) -> str:
+def headline(simulation: Simulation) -> str:
     parts = [_SAID_AS[simulation.verdict]]
     if simulation.has_run and not simulation.tried_sizes:
         parts.append(f", at a size of {' x '.join(map(str, simulation.size))}")
@@ -118,7 +118,7 @@ def _headline(simulation: Simulation) -> str:
 
 def simulations_text(view: View) -> Iterator[str]:
     for simulation, accesses in view.module.once(simulated, view.module):
-        lines = [_headline(simulation)]
+        lines = [headline(simulation)]
         if size := simulation.raw.shared_bytes:
             is_open = simulation.raw.tried_size or simulation.raw.rests_on_defaults
             lines.append(f"  uses {size:,} bytes{', with these constants' * bool(is_open)}")

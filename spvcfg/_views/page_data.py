@@ -6,17 +6,21 @@ from typing import Any
 from spvcfg._analysis.convergence import Need, sensitive_instructions
 from spvcfg._analysis.uniformity import Uniformity
 from spvcfg._base.errors import Error
+from spvcfg._base.source import Source
 from spvcfg._base.text import clipped, listed, printable
 from spvcfg._binary import op
+from spvcfg._execution.doubts import doubts_of, message_for
 from spvcfg._fix.driver import fix_module
 from spvcfg._formats.results import title
 from spvcfg._module.graph import Block, Function
 from spvcfg._module.line_directives import Place
 from spvcfg._module.source_lines import is_line_mark
-from spvcfg._report.findings import Finding, Link, Witness
+from spvcfg._report.findings import Finding, Link
+from spvcfg._report.outcomes import VERDICTS
 from spvcfg._report.printing import help_parts, omissions
-from spvcfg._views.accesses import simulated
+from spvcfg._views.accesses import headline, simulated
 from spvcfg._views.outline import construct_facts, function_json
+from spvcfg._views.page_runs import run_json
 from spvcfg._views.review import review
 from spvcfg._views.unlisted import Unlisted, unlisted
 from spvcfg._views.view import View
@@ -72,28 +76,41 @@ def _mark(view: View, fault: Unlisted) -> Json:
     return {"rule": fault.rule, "severity": fault.severity, "row": row, "edge": edge}
 
 
+def _line(source: Source | None, numbers: dict[Place, int]) -> int:
+    return numbers.get((source.file, source.line), -1) if source else -1
+
+
 def _step(view: View, link: Link, numbers: dict[Place, int]) -> Json:
     source = link.source
     return {
         "message": link.message,
         "row": _row(view, link.offset),
-        "line": numbers.get((source.file, source.line), -1) if source else -1,
+        "line": _line(source, numbers),
         "quote": printable(clipped(f"{source.line}: {(source.text or source.file).strip()}", 200))
         if source
         else "",
     }
 
 
-def _witness(witness: Witness) -> list[Json]:
-    """Each invocation, with the blocks that it ran."""
-    size = " x ".join(str(axis) for axis in witness.workgroup_size if axis > 1) or "1"
-    return [
-        {
-            "title": f"invocation {index} of {size}",
-            "blocks": path,
-        }
-        for index, path in zip(witness.invocations, witness.paths, strict=False)
-    ]
+def _steps(finding: Finding) -> list[Link]:
+    chain = finding.chain
+    if finding.display.comes_last:
+        chain = tuple(sorted(chain, key=lambda link: link.offset == finding.offset))
+    return [*chain, *finding.display.context]
+
+
+def _verdicts(view: View, numbers: dict[Place, int]) -> Iterator[Json]:
+    """An invalid module gets none from `check`, and so none here."""
+    for simulation, _ in view.module.once(simulated, view.module) if view.report.valid else ():
+        doubts = []
+        for doubt in doubts_of(simulation):
+            kind = "assumed" if doubt.is_assumption else "undecided"
+            labels = (doubt.at, f"{kind}: {message_for(doubt)}"), (doubt.other, "the other access")
+            for at, text in ((view.sources.with_line(at), text) for at, text in labels if at):
+                link = Link(printable(text), 4 * at.offset, view.sources.of(at))
+                doubts.append(_step(view, link, numbers))
+        verdict = VERDICTS[simulation.verdict]
+        yield {"verdict": verdict, "text": printable(headline(simulation)), "doubts": doubts}
 
 
 def _finding(view: View, finding: Finding, numbers: dict[Place, int]) -> Json:
@@ -108,10 +125,9 @@ def _finding(view: View, finding: Finding, numbers: dict[Place, int]) -> Json:
         "message": finding.message,
         "details": [*filter(None, details)],
         "row": _row(view, finding.offset),
-        "chain": [
-            _step(view, each, numbers) for each in (*finding.chain, *finding.display.context)
-        ],
-        "paths": _witness(finding.witness) if finding.witness else [],
+        "line": _line(source, numbers),
+        "chain": [_step(view, each, numbers) for each in _steps(finding)],
+        **run_json(view.module.code, finding),
         "function": finding.function and finding.function.id,
         "blocks": [block.id for block in finding.blocks],
         "edges": finding.display.edges,
@@ -155,6 +171,7 @@ def _version(view: View, numbers: dict[Place, int]) -> Json:
         ],
         "unlisted": [_mark(view, fault) for fault in unlisted(view)],
         "findings": [_finding(view, finding, numbers) for finding in report.findings],
+        "races": list(_verdicts(view, numbers)),
         "remarks": remarks,
     }
 

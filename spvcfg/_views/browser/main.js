@@ -27,7 +27,7 @@ function stepList(by) {
 /** @param {number} by */
 function stepChain(by) {
   const { finding } = reader.last;
-  const step = Math.max(reader.last.step, 0) + by;
+  const step = reader.last.step + by;
   if (reader.version.data.findings[finding]?.chain[step]) reader.go({ finding, step });
 }
 
@@ -73,6 +73,7 @@ const keys = {
   N: () => stepList(-1),
   ".": () => stepChain(1),
   ",": () => stepChain(-1),
+  Escape: () => reader.leaveFinding(),
   u: () => reader.select(reader.block?.ins[0]?.source),
   o: toggleAround,
   r: () => reader.switchTo(reader.version === reader.after ? reader.before : reader.after),
@@ -91,6 +92,7 @@ addEventListener("keydown", (event) => {
   const [{ key }, target] = [event, /** @type {Element} */ (event.target)];
   if (event.ctrlKey || event.metaKey || event.altKey || target.matches("input")) return;
   if (event.defaultPrevented) return;
+  if (key === "Escape" && document.querySelector(":popover-open")) return;
   if (key in pans && !target.closest(".pane, select")) camera.pan(...pans[key]);
   else if (/^[1-9]$/.test(key)) reader.select(reader.block?.outs[Number(key) - 1]?.target);
   else if (Object.hasOwn(keys, key)) keys[key]();

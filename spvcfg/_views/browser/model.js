@@ -14,13 +14,17 @@
  *   blocks: BlockData[], edges: EdgeData[], constructs: ConstructData[],
  *   varying_values: [number, string][]}} FunctionData
  * @typedef {{rule: string, severity: string}} Fault
- * @typedef {Fault & {message: string, details: string[], row: number, function: ?number,
- *   blocks: number[], edges: [number, number][], targets: number[], caused_by: ?number,
- *   chain: {message: string, row: number, line: number, quote: string}[],
- *   paths: {title: string, blocks: number[]}[]}} Finding
+ * @typedef {{message: string, row: number, line: number, quote: string}} Link
+ * @typedef {{marks: [number, number, number][], rows: number, columns: number, elements: string[],
+ *   invocations: string[], fault: {column: number, rows: number[]}, inside: [number, number],
+ *   accesses: string[]}} Pattern
+ * @typedef {Fault & {message: string, details: string[], row: number, line: number,
+ *   function: ?number, blocks: number[], edges: [number, number][], targets: number[],
+ *   caused_by: ?number, chain: Link[], paths: {title: string, rows: [number, number][]}[],
+ *   forced: number[], pattern: ?Pattern}} Finding
  * @typedef {{functions: FunctionData[], rows: string[], places: number[], twins: ?number[],
  *   changed: number[], convergent: [number, string][], findings: Finding[], remarks: string[],
- *   shared: [number, string][],
+ *   shared: [number, string][], races: {verdict: string, text: string, doubts: Link[]}[],
  *   unlisted: (Fault & {row: number, edge: ?[number, number]})[]}} VersionData
  * @typedef {{message: string, function: ?number, row: number, blocks: number[],
  *   unsafe: boolean}} Step
@@ -40,12 +44,22 @@ export const signOf = (change) =>
 /** The letters that stand for a witness's invocations. */
 export const LETTERS = "AB";
 
-/** By a block's id: the letters of the invocations that ran it. @param {Finding} [finding] */
-export function pathsOf(finding) {
-  /** @type {Map<number, string>} */ const found = new Map();
-  for (const [n, { blocks }] of (finding?.paths ?? []).entries()) {
-    for (const id of new Set(blocks)) found.set(id, (found.get(id) ?? "") + LETTERS[n]);
+/** The letters of the invocations that ran each row, line and block, with "?" for a forced test.
+ * @typedef {{rows: Map<number, string>, lines: Map<number, string>, blocks: Map<number, string>}} Paths
+ * @param {Version} version @param {Finding} [finding] @returns {Paths} */
+export function pathsOf(version, finding) {
+  /** @type {Paths} */ const found = { rows: new Map(), lines: new Map(), blocks: new Map() };
+  const mark = (/** @type {number} */ row, /** @type {string} */ sign) => {
+    const keys = { rows: row, lines: version.data.places[row], blocks: version.blockAt(row)?.id };
+    for (const kind of /** @type {const} */ (["rows", "lines", "blocks"])) {
+      const [key, old] = [keys[kind] ?? -1, found[kind].get(keys[kind] ?? -1) ?? ""];
+      if (!old.includes(sign)) found[kind].set(key, old + sign);
+    }
+  };
+  for (const [n, { rows }] of (finding?.paths ?? []).entries()) {
+    for (const [start, end] of rows) for (let row = start; row < end; row++) mark(row, LETTERS[n]);
   }
+  for (const row of finding?.forced ?? []) mark(row, "?");
   return found;
 }
 

@@ -2,30 +2,38 @@
 
 import { button, byId, classes, html, some } from "./dom.js";
 import { LETTERS } from "./model.js";
+import { drawPattern } from "./pattern.js";
 import { aboutEdge } from "./picture.js";
 
-/** @import {Block, Edge, Version} from "./model.js" */
+/** @import {Block, Edge, Link, Version} from "./model.js" */
 
 /** @param {Version} version @param {(place: Record<string, number>) => void} go */
-export function listFindings({ data: { findings, remarks, rows } }, go) {
+export function listFindings({ data: { findings, remarks, rows, races } }, go) {
+  const quote = (/** @type {Link} */ link) =>
+    html("code", "", link.quote || rows[link.row].slice(0, 200));
+  const verdicts = races.flatMap(({ verdict, text, doubts }) => [
+    html("p", `verdict ${verdict}`, text),
+    ...some(
+      doubts,
+      (link) => button("step", () => go({ row: link.row }), link.message, quote(link)),
+      12,
+    ),
+  ]);
+  byId("verdicts").replaceChildren(...verdicts);
   const entries = findings.flatMap((each, finding) => {
-    const { severity, rule, message, details, caused_by, chain, paths } = each;
+    const { severity, rule, message, details, caused_by, chain, paths, pattern } = each;
     const heading = html("b", "", `${caused_by === null ? "" : "also "}${severity}[${rule}]`);
     const look = classes("finding", severity, caused_by !== null && "folded");
     const parts = [heading, ` ${message}`, ...details.map((text) => html("small", "", text))];
     const steps = chain.map((link, step) =>
-      button(
-        "step",
-        () => go({ finding, step }),
-        `${step + 1}. ${link.message}`,
-        html("code", "", link.quote || rows[link.row].slice(0, 200)),
-      ),
+      button("step", () => go({ finding, step }), `${step + 1}. ${link.message}`, quote(link)),
     );
     parts.push(
       ...paths.map(({ title }, n) =>
         html("small", "invocation", html("kbd", "", LETTERS[n]), ` marks the path of ${title}`),
       ),
     );
+    if (pattern) parts.push(drawPattern(pattern));
     return [button(look, () => go({ finding }), ...parts), html("div", "chain", ...steps)];
   });
   byId("findings").replaceChildren(...entries, ...remarks.map((text) => html("p", "", text)));
@@ -82,6 +90,8 @@ export function listEdges(block, select) {
   }
   const heads = block.parent.data?.header === block.id ? block.parent.data : null;
   const declared = Object.entries({ merge: heads?.merge, continue: heads?.continue_target });
+  const links = () => [...byId("edges").querySelectorAll(".choice")];
+  const focused = links().findIndex((each) => each.matches(":focus"));
   byId("edges").replaceChildren(
     html("b", "", block.data.title),
     ...aboutScopes("flow", block.data.uniform_over),
@@ -93,4 +103,6 @@ export function listEdges(block, select) {
       return other ? [role, button("link", () => select(other), other.data.title)] : [];
     }),
   );
+  if (focused >= 0)
+    /** @type {HTMLElement} */ (links()[focused] ?? links().at(-1) ?? byId("frame")).focus();
 }

@@ -11,7 +11,7 @@ import { Overview } from "./overview.js";
  * @import {Box, Layout, Route, Shape} from "./layout.js"
  * @import {Construct, Edge} from "./model.js"
  * @typedef {{selected?: Block, lit: Block[], targets: Block[], edges: Edge[],
- *   paths: Map<number, string>}} Highlights
+ *   frames: Construct[], paths: Map<number, string>}} Highlights
  * @typedef {{select: (block: Block) => void, toggle: (construct: Construct) => void,
  *   follow: (edge: Edge) => void}} Actions
  */
@@ -56,6 +56,7 @@ export class Picture {
       lit: [],
       targets: [],
       edges: [],
+      frames: [],
       paths: new Map(),
     };
     /** @type {?Box} what has been drawn */ this.region = null;
@@ -63,7 +64,7 @@ export class Picture {
     /** As given, an edge that the repair would reroute must not look like a fault. */
     this.showsChanges = false;
     this.seesSelection = false;
-    /** @type {{title: Element, shape: Box}[]} of the open constructs that are drawn */ this.titles =
+    /** @type {{title: Element, shape: Box, place: number}[]} of the open constructs that are drawn */ this.titles =
       [];
     new ResizeObserver(() => this.keepingSelection(() => {})).observe(byId("frame"));
   }
@@ -113,9 +114,12 @@ export class Picture {
       this.draw(this.layout, this.region);
     }
     byId("world").setAttribute("transform", `scale(${scale}) translate(${-view.x} ${-view.y})`);
-    for (const { title, shape } of this.titles) {
+    for (const { title, shape, place } of this.titles) {
       const room = shape.width - CHARACTER * (title.textContent?.length ?? 0) - 12;
       title.setAttribute("x", `${6 + clamp(view.x - shape.x, 0, room)}`);
+      // The titles of the frames that a finding names stay in view, one below the other.
+      const down = place < 0 ? 0 : clamp(view.y + place * LINE - shape.y, 0, shape.height - HEAD);
+      title.setAttribute("y", `${LINE + 1 + down}`);
     }
     this.seesSelection = Boolean(this.selection && this.camera.sees(this.selection));
     this.overview.update();
@@ -184,7 +188,7 @@ export class Picture {
 
   /** @param {Shape} shape */
   drawShape({ x, y, width, height, item, lines, isOpen }) {
-    const { selected, lit, targets, paths } = this.highlights;
+    const { selected, lit, targets, frames, paths } = this.highlights;
     const texts = (this.isSketch ? [] : lines).map((line, n) =>
       svg("text", { x: isOpen ? 6 : 10, y: LINE * (n + 1) + 1 }, line),
     );
@@ -215,15 +219,23 @@ export class Picture {
         ...texts,
       );
       if (paths.has(item.id))
-        group.append(svg("text", { class: "path", x: width - 2, y: -3 }, paths.get(item.id) ?? ""));
+        group.append(svg("text", { class: "path", x: width, y: -8 }, paths.get(item.id) ?? ""));
       if (isTarget)
         group.append(svg("text", { class: "tag", x: width / 2 + 8, y: -4 }, "may go here"));
       return this.onClick(group, () => this.actions.select(item));
     }
-    if (isOpen && texts[0]) this.titles.push({ title: texts[0], shape: { x, y, width, height } });
+    const place = frames.indexOf(item);
+    if (isOpen && texts[0])
+      this.titles.push({ title: texts[0], shape: { x, y, width, height }, place });
     const holds = !isOpen && selected && this.layout?.shapeOf(selected).item === item;
     const change = item.data?.change ?? (!isOpen && item.hasChange && "changed");
-    const marks = [change, item.flow && "varying", !isOpen && item.severity, holds && "selected"];
+    const marks = [
+      change,
+      item.flow && "varying",
+      !isOpen && item.severity,
+      holds && "selected",
+      place >= 0 && "named",
+    ];
     group.setAttribute(
       "class",
       classes("construct", isOpen ? "open" : "closed", item.data?.kind, ...marks),

@@ -9,7 +9,7 @@ import { Picture } from "./picture.js";
 import { Review } from "./review.js";
 import { Texts } from "./texts.js";
 
-/** @import {Block, Construct, Description, Func, Item} from "./model.js" */
+/** @import {Block, Construct, Description, Func, Item, Step} from "./model.js" */
 
 const OPEN_AT_FIRST = 2000; // items, from the outside in
 const MOST_LIT = 50;
@@ -49,7 +49,25 @@ export class Reader {
 
   /** @param {Record<string, number>} place */
   go(place, version = this.version) {
-    this.address.go(Address.of(place, version === this.after));
+    const isElsewhere = "finding" in place || "change" in place || version !== this.version;
+    this.address.go(
+      Address.of({ ...place, ...(isElsewhere ? {} : this.walk) }, version === this.after),
+    );
+  }
+
+  /** A finding with steps stays open while the reader looks around, so it stays in the address.
+   * @returns {Record<string, number>} */
+  get walk() {
+    const { address } = this;
+    const walk = Math.max(address.number("finding"), address.number("walk"));
+    const reached = Math.max(address.number("step"), address.number("reached"));
+    if (!this.version.data.findings[walk]?.chain.length) return {};
+    return reached < 0 ? { walk } : { walk, reached };
+  }
+
+  leaveFinding() {
+    if (this.walk.walk >= 0)
+      this.address.go(Address.of({ row: this.texts.row }, this.version === this.after));
   }
 
   /** @param {Block | undefined} block */
@@ -57,7 +75,8 @@ export class Reader {
     if (block) this.go({ function: block.func.data.id, block: block.id });
   }
 
-  /** The same instruction stays selected, and where it is on the screen. @param {?Version} version */
+  /** The same instruction stays selected, and each pane stays where the reader has scrolled it.
+   * @param {?Version} version */
   switchTo(version) {
     if (!version || version === this.version) return;
     const [from, change] = [location.hash, this.address.number("change")];
@@ -71,7 +90,21 @@ export class Reader {
         ? this.switched.from
         : Address.of(place, version === this.after);
     this.switched = { from, to };
+    const { listing, source } = this.texts;
+    const [topRow, topLine] = [listing.scrolledTo, source.scrolledTo];
+    const twin = topRow < 0 ? -1 : this.version.twinOf(topRow);
     this.address.go(to);
+    listing.startAt(twin);
+    source.startAt(topLine);
+  }
+
+  /** A new instruction has no twin, and the one before it may be anything. Its change is then shown
+   * at the first branch that it reroutes. @param {Step} change */
+  rowAsGiven({ row, blocks, function: id }) {
+    const twin = this.after?.data.twins?.[row] ?? -1;
+    const old = blocks.flatMap((each) => this.before.func(id)?.byId.get(each) ?? []);
+    const block = old.find(({ outs }) => outs.some((edge) => edge.change)) ?? old[0];
+    return twin >= 0 ? twin : block ? block.data.rows[1] - 1 : this.after?.twinOf(row);
   }
 
   /** What the address names. @param {Version} version */
@@ -80,7 +113,7 @@ export class Reader {
     const finding = version.data.findings[address.number("finding")];
     const links = finding?.chain.slice(0, address.number("step") + 1) ?? [];
     const change = this.description.review?.changes[address.number("change")];
-    const changed = change && (version === after ? change.row : after?.twinOf(change.row));
+    const changed = change && (version === after ? change.row : this.rowAsGiven(change));
     const quoted =
       address.number("line") < 0 ? -1 : version.data.places.indexOf(address.number("line"));
     const row =
@@ -104,16 +137,30 @@ export class Reader {
       blocks([source]).flatMap(({ outs }) => outs.filter((edge) => edge.target.id === target)),
     );
     const edges = (finding && !links.length) || !block ? blamed : [...block.ins, ...block.outs];
-    // A walk goes on while the reader looks around.
-    const walked =
-      finding ??
-      (this.last.step >= 0 && !change ? version.data.findings[this.last.finding] : undefined);
-    const paths = pathsOf(walked);
-    const highlights = { selected: block, lit, targets: blocks(finding?.targets), edges, paths };
-    const line = finding?.chain[address.number("step")]?.line ?? address.number("line");
+    const walked = finding ?? version.data.findings[address.number("walk")];
+    const paths = pathsOf(version, walked);
+    // An error of structure names the headers of the constructs that it is about.
+    const frames =
+      finding && !finding.chain.length
+        ? (func?.constructs ?? []).filter(
+            ({ data }) =>
+              data && data.start === data.header && finding.blocks.slice(1).includes(data.header),
+          )
+        : [];
+    const highlights = {
+      selected: block,
+      lit,
+      targets: blocks(finding?.targets),
+      edges,
+      frames,
+      paths: paths.blocks,
+    };
+    const line =
+      (finding?.chain[address.number("step")] ?? finding)?.line ?? address.number("line");
     return {
       finding,
       walked,
+      paths,
       line: line < this.texts.lines.length ? line : -1,
       change,
       func,
@@ -126,13 +173,10 @@ export class Reader {
     const { address } = this;
     const version = (address.isAfter && this.after) || this.before;
     if (version !== this.texts.version) this.useVersion(version);
-    const { finding, walked, line, change, func, row, highlights } = this.find(version);
-    const { selected: block, lit, targets, paths } = highlights;
-    if (finding)
-      Object.assign(this.last, {
-        finding: address.number("finding"),
-        step: address.number("step"),
-      });
+    const { finding, walked, paths, line, change, func, row, highlights } = this.find(version);
+    const { selected: block, lit, targets } = highlights;
+    if (walked) this.last.finding = version.data.findings.indexOf(walked);
+    this.last.step = walked ? address.number(finding ? "step" : "reached") : -1;
     if (change) this.last.change = address.number("change");
     this.block = block;
     this.picture.showsChanges ||= version === this.after || Boolean(change);
@@ -151,7 +195,7 @@ export class Reader {
     this.texts.select(row, block, lit, line, paths);
     const isReviewing = version === this.after || Boolean(change);
     byId("review").hidden = !isReviewing;
-    byId("findings").hidden = isReviewing && version === this.before;
+    byId("verdicts").hidden = byId("findings").hidden = isReviewing && version === this.before;
     const marked = isReviewing
       ? this.review?.follow(func, block, change, version === this.after ? row : -1)
       : -1;
@@ -164,7 +208,6 @@ export class Reader {
   useVersion(version) {
     const isAfter = version === this.after;
     this.version = version;
-    this.last.step = -1;
     this.texts.use(version, isAfter ? this.before : null);
     listFunctions(version);
     listFindings(version, (place) => this.go(place));

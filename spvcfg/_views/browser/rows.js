@@ -51,32 +51,64 @@ export class Rows {
     for (let row = number * CHUNK; row < Math.min(this.count, (number + 1) * CHUNK); row++) {
       const element = chunk.appendChild(this.make(row));
       element.append(html("kbd", ""));
-      Object.assign(element.dataset, { row, mark: this.markOf(row), path: this.pathOf(row) });
+      element.dataset.row = `${row}`;
+      this.update(element);
     }
+  }
+
+  /** @param {HTMLElement} element */
+  update({ dataset, lastElementChild }) {
+    const [mark, path] = [this.markOf(Number(dataset.row)), this.pathOf(Number(dataset.row))];
+    if (dataset.mark !== mark) dataset.mark = mark;
+    if (dataset.path === path) return;
+    dataset.path = path;
+    lastElementChild?.setAttribute("data-letters", path);
   }
 
   /** @param {(row: number) => string} markOf @param {(row: number) => string} pathOf */
   mark(markOf, pathOf) {
     Object.assign(this, { markOf, pathOf });
     for (const chunk of this.chunks) {
-      for (const { dataset } of /** @type {Iterable<HTMLElement>} */ (chunk.children)) {
-        const mark = markOf(Number(dataset.row));
-        const path = pathOf(Number(dataset.row));
-        if (dataset.mark !== mark) dataset.mark = mark;
-        if (dataset.path !== path) dataset.path = path;
-      }
+      for (const each of chunk.children) this.update(/** @type {HTMLElement} */ (each));
     }
+  }
+
+  /** How far a row is below the top of the pane. @param {number} row */
+  depthOf(row) {
+    const number = Math.floor(row / CHUNK);
+    for (const near of [number - 1, number, number + 1]) this.fill(near);
+    const { top } = this.chunks[number].children[row % CHUNK].getBoundingClientRect();
+    return top - this.pane.getBoundingClientRect().top;
+  }
+
+  /** @param {number} row */
+  sees(row) {
+    return this.depthOf(row) >= 0 && this.depthOf(row) + HEIGHT <= this.pane.clientHeight;
   }
 
   /** @param {number} row */
   scrollTo(row) {
-    const number = Math.floor(row / CHUNK);
     this.wanted = row;
+    if (row >= 0 && row < this.count && !this.sees(row))
+      this.pane.scrollTop += this.depthOf(row) - this.pane.clientHeight / 3;
+  }
+
+  /** The first row in view, if the reader has scrolled away from the wanted one; else -1. */
+  get scrolledTo() {
+    const { top, height } = this.pane.getBoundingClientRect();
+    if (!height || (this.wanted >= 0 && this.wanted < this.count && this.sees(this.wanted)))
+      return -1;
+    const number = this.chunks.findIndex((each) => each.getBoundingClientRect().bottom > top);
+    this.fill(number);
+    const rows = [...(this.chunks[number]?.children ?? [])];
+    const first = rows.findIndex((each) => each.getBoundingClientRect().bottom > top + 1);
+    return first < 0 ? -1 : number * CHUNK + first;
+  }
+
+  /** @param {number} row */
+  startAt(row) {
     if (row < 0 || row >= this.count) return;
-    for (const near of [number - 1, number, number + 1]) this.fill(near);
-    const place = this.chunks[number].children[row % CHUNK].getBoundingClientRect();
-    const { top, bottom, height } = this.pane.getBoundingClientRect();
-    if (place.top < top || place.top + HEIGHT > bottom)
-      this.pane.scrollTop += place.top - top - height / 3;
+    this.wanted = -1;
+    this.pane.scrollTop += this.depthOf(row);
   }
 }

@@ -3,7 +3,7 @@
 import { byId, classes, html } from "./dom.js";
 import { Rows } from "./rows.js";
 
-/** @import {Block, Description, Version} from "./model.js" */
+/** @import {Block, Description, Paths, Version} from "./model.js" */
 
 /** By a row of the repaired version: the removed rows that came next. @param {Version} before */
 function removedAfter(before) {
@@ -77,7 +77,7 @@ export class Texts {
 
   /** @param {number} row @param {Block | undefined} block @param {Block[]} lit
    * @param {number} wanted a line to select instead of the row's own, or -1
-   * @param {Map<number, string>} paths by block, as `pathsOf` gives them */
+   * @param {Paths} paths */
   select(row, block, lit, wanted, paths) {
     const places = this.version?.data.places ?? [];
     const holds = (/** @type {Block} */ { data: { rows } }, /** @type {number} */ n) =>
@@ -87,20 +87,13 @@ export class Texts {
     const [lines, line] = [new Set(mine), wanted >= 0 ? wanted : own];
     const marked = block ? [block, ...lit] : lit;
     this.row = row;
-    const pathOf = (/** @type {number} */ n) =>
-      (paths.size && paths.get(this.version?.blockAt(n)?.id ?? 0)) || "";
-    /** @type {Map<number, string>} */ const ofLine = new Map();
-    for (const [n, place] of paths.size ? places.entries() : []) {
-      const letters = new Set((ofLine.get(place) ?? "") + pathOf(n));
-      ofLine.set(place, [...letters].sort().join(""));
-    }
     this.listing.mark(
       (n) => (n === row ? "selected" : marked.some((each) => holds(each, n)) ? "lit" : ""),
-      pathOf,
+      (n) => paths.rows.get(n) ?? "",
     );
     this.source.mark(
       (n) => (n === line ? "selected" : lines.has(n) ? "lit" : ""),
-      (n) => ofLine.get(n) ?? "",
+      (n) => paths.lines.get(n) ?? "",
     );
     this.listing.scrollTo(row);
     this.source.scrollTo(line);
