@@ -15,6 +15,13 @@ static void require(int condition) {
 
 static void replay_findings(cfg_simulation *found) {
     uint32_t indexes[4];
+    if (found->excess_count) {
+        cfg_excess excess = found->excesses[0];
+        const uint32_t alone[] = {excess.access.invocation, CFG_NONE};
+        const word_offset at[] = {excess.access.at, excess.access.at};
+        require(excess.depth <= CFG_DEEPEST_INDEX);
+        cfg_replay(found, &excess.inputs, alone, at);
+    }
     if (!found->race_count) return;
     cfg_race race = found->races[0];
     const uint32_t traced[] = {race.first.invocation, race.second.invocation};
@@ -27,13 +34,15 @@ static void replay_findings(cfg_simulation *found) {
 }
 
 /* The module's length picks what is asked for. */
-static void simulate(cfg_module *m, word_offset entry) {
+static void simulate(cfg_module *m, word_offset entry, uint32_t subject) {
     const cfg_list *watched = &m->indexes[CFG_WATCHED], *all = &m->tables.instructions;
     cfg_watch watches[MOST_WATCHES] = {0};
     cfg_added_barrier barrier = {all->items[m->word_count % all->count], m->word_count / 2 % 2};
     cfg_simulation_request request = {
         entry,
-        m->word_count % 3 ? CFG_FIND_RACES | (m->word_count & CFG_FIND_SAME_VALUES) : 0,
+        subject,
+        m->word_count % 3 ? CFG_FIND_RACES | (m->word_count & CFG_FIND_SAME_VALUES)
+                          : m->word_count & (CFG_TRACE_ALL | CFG_COMPUTE_ALL),
         0,
         m->word_count % 7 ? 0 : 8,
         {0},
@@ -60,7 +69,10 @@ void run_workgroups(cfg_module *m) {
     if (m->word_count % 4)
         m->host = (cfg_host){.workgroup_size = {m->word_count % 70 + 1, m->word_count % 2 + 1, 1}};
     (void)cfg_screen_workgroups(m, m->word_count % 2);
-    if (entries && cfg_workgroup_entries(m, entries)) simulate(m, entries[0]);
+    (void)cfg_screen_subjects(m, (1u << CFG_SUBJECT_COUNT) - 2, m->word_count % 2);
+    const uint32_t subjects[] = {CFG_WORKGROUP_MEMORY, m->word_count / 3 % CFG_SUBJECT_COUNT};
+    for (uint32_t i = 0; entries && i < 2; i++)
+        if (cfg_entries_for(m, subjects[i], entries)) simulate(m, entries[0], subjects[i]);
     free(entries);
     const cfg_paths *paths = cfg_find_paths(m, CFG_FIND_UNDEFINED | CFG_FIND_HANGS);
     for (uint32_t i = 0; i < paths->undefined_count; i++)

@@ -1,4 +1,4 @@
-"""Oclgrind's checkers of races and bounds, by its library, so that one build serves many kernels."""
+"""Oclgrind's checkers of races and bounds, by its library, so one build serves many kernels."""
 
 import ctypes
 import os

@@ -161,7 +161,7 @@ def oclgrind(given):
 
 @trial
 def search(given):
-    """compares the overruns and the races on buffers that are found with those that Oclgrind sees"""
+    """compares the overruns and the races on buffers that are found with what Oclgrind sees"""
     return partial(searches.trial, given.seed), batches(given, 10_000)
 
 

@@ -17,11 +17,31 @@ static bool can_conflict(uint32_t kinds, uint32_t kind) {
     return kinds & (is_writing(kind) ? 15u : WRITING) & (is_atomic_access(kind) ? PLAIN : 15u);
 }
 
+/* Returns whether there are any. */
+static bool find_used_leaves(const program *p, site *load) {
+    const ir_node *first = &p->ir->nodes[load->node];
+    uint32_t count = 0, used = 0;
+    for (; load->node + count < p->ir->node_count && first[count].at == first->at &&
+           first[count].leaf == count;
+         count++)
+        used += use_of(p, load->node + count) == IS_USED;
+    if (used < count && opcode_at(p->m, load->at) == OpLoad) load->leaves = count;
+    return used;
+}
+
+static bool is_in_unused_leaf(const program *p, const site *load, uint64_t byte) {
+    uint32_t after = 0;
+    BISECT(after, load->leaves, middle,
+           cfg_leaf(&p->globals, result_type(p->m, load->at), middle).offset <= byte);
+    return after && use_of(p, load->node + after - 1) != IS_USED;
+}
+
 static bool is_candidate(program *p, site *own) {
     const word_offset *pair = p->request->pair;
     ir_label block = p->ir->nodes[own->node].block;
     if (!own->is_exact || (pair[0] && own->at != pair[0] && own->at != pair[1])) return false;
     if (own->is_coherent && own->kind != CFG_WRITES && cfg_is_polled(p, own->node)) return false;
+    if (p->ir->nodes[own->node].kind == IR_LOAD && !find_used_leaves(p, own)) return false;
     own->guards_depend_on = p->entry->of_block[block].guards;
     own->address_depends_on =
         cfg_dependences_at(p, own->pointer, block) | cfg_dependences_at(p, own->stride, block);
@@ -158,7 +178,7 @@ void cfg_check_buffer_access(race_finder *f, word_table *words, const step *it,
             for (uint64_t cell = 0; cell < cells; cell += spacing) {
                 uint64_t address = start + (cell << shift),
                          byte = variable ? address - address_of(p->m, variable) : address;
-                if ((int64_t)byte >= 0)
+                if ((int64_t)byte >= 0 && !is_in_unused_leaf(p, own, cell << shift))
                     touch_key(f, words, address, (shadowed_word){NULL, byte, variable}, now,
                               is_kept);
             }

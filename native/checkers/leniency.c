@@ -44,9 +44,12 @@ static bool is_ordered_in_practice(const race_finder *f, touch earlier, touch no
            (p->entry->used & ON_SUBGROUPS && has_group_operation(p->ir, a->node, b->node));
 }
 
-/* In the mode in which the index ignores an axis, the host may dispatch one workgroup along it. */
+/* In the mode in which the index ignores an axis, the host may dispatch one workgroup along it. And
+   the first workgroup would have spun until the second had come to its own spin. */
 bool cfg_is_passed_over_along(const program *p, const site *a, const site *b, uint32_t axis) {
     bool ignores_axis = !((a->address_depends_on | b->address_depends_on) >> axis & 1);
+    ir_label spin = p->entry->first_spin;
+    if (p->ir->nodes[a->node].block >= spin && p->ir->nodes[b->node].block < spin) return true;
     return is_left_to_host(p, a, b, false) ||
            (ignores_axis && (a->guards_depend_on | b->guards_depend_on) & ON_MODE);
 }

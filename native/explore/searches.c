@@ -257,6 +257,15 @@ static bool may_barrier_diverge(const program *p) {
     return false;
 }
 
+/* A shader that only stores its id along y or z, as in `vec3(gl_GlobalInvocationID)`, does not
+   thereby ask for more workgroups along that axis. */
+static uint32_t dispatched_axes(const program *p) {
+    uint32_t axes = 1 | p->entry->indexed;
+    for (uint32_t i = 0; i < ROW_COUNT(site, p->sites); i++)
+        axes |= site_at(p, i)->address_depends_on | site_at(p, i)->guards_depend_on;
+    return axes & p->entry->used & ~p->entry->single_axes & ON_WORKGROUP_ID;
+}
+
 void cfg_make_search(attempt *a) {
     program *p = &a->p;
     p->has_chosen_sites = true;
@@ -274,8 +283,7 @@ void cfg_make_search(attempt *a) {
     cfg_inputs first = {.usual = CFG_UNRELATED,
                         .data = CFG_RANDOM_DATA,
                         .seed = 1,
-                        .neighbours =
-                            examines_device_memory(p) ? p->entry->used & ON_WORKGROUP_ID : 0};
+                        .neighbours = examines_device_memory(p) ? dispatched_axes(p) : 0};
     a->runs.k.marks_choices = true;
     a->added_barrier_diverges = may_barrier_diverge(p);
     a->stored.depends_on_subgroups = depends_on_subgroups(p);

@@ -83,6 +83,10 @@ const cfg_ir *cfg_ir_of(cfg_module *m, word_offset entry);
    memory. */
 const ir_value *cfg_number_values(const cfg_ir *ir);
 
+/* By node. IS_SELECTED is only as an arm of a select, which may drop it. NULL without memory. */
+enum { IS_UNUSED, IS_SELECTED, IS_USED };
+const uint8_t *cfg_find_uses(const cfg_ir *ir);
+
 /* How many nodes stand for a value. One with too many leaves stays whole. */
 static inline uint32_t split_count(const type_layout *type) {
     return type->leaves && type->leaves <= MOST_LEAVES ? type->leaves : 1;

@@ -162,16 +162,6 @@ static void add_image_access(program *p, ir_value n) {
         add_texel(p, (site){.node = n, .kind = is_write ? CFG_WRITES : CFG_READS}, n);
 }
 
-static bool is_used(const program *p, word_offset at) {
-    const cfg_module *m = p->m;
-    const cfg_function *f =
-        &m->functions[m->blocks[definition_of(m, result_id(m, at))->block].function];
-    for (uint32_t i = lower_bound(&m->tables.uses, f->start);
-         i < m->tables.uses.count && m->tables.uses.items[i] < f->end; i++)
-        if (m->words[m->tables.uses.items[i]] == result_id(m, at)) return true;
-    return false;
-}
-
 /* A reset conflicts with arithmetic, and not with another reset. That is just how a read conflicts
    with an atomic update, so it is listed as one. NONE for an atomic that is neither: an exchange
    whose result is used takes the sum so far, and adding 0 only reads. */
@@ -179,10 +169,7 @@ static uint32_t kind_among_resets(program *p, ir_value n) {
     const ir_node *node = &p->ir->nodes[n];
     uint32_t code = node->code;
     scalar operand = constant_of(p, operand_of(p->ir, n, 3));
-    if (code == OpAtomicExchange)
-        p->is_too_large |= (p->slice_steps += p->m->tables.uses.count / 8) > 1 << 26;
-    if (code == OpAtomicStore ||
-        (code == OpAtomicExchange && !p->is_too_large && !is_used(p, node->at)))
+    if (code == OpAtomicStore || (code == OpAtomicExchange && use_of(p, n) == IS_UNUSED))
         return CFG_READS;
     bool only_reads = operand.is_known && !operand.bits &&
                       (code == OpAtomicIAdd || code == OpAtomicOr || code == OpAtomicUMax);

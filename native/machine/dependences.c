@@ -80,6 +80,14 @@ static uint32_t of_load(const program *p, ir_value n, uint32_t address) {
     return address & ~(uint32_t)(ON_INPUT | ON_DEFAULT) ? data : ON_INPUT;
 }
 
+static void note_indexes(const program *p, ir_value chain, uint32_t depends_on) {
+    p->entry->indexed |= depends_on;
+    if (!is_workgroup_storage(place_of(p->ir, chain)->storage)) return;
+    FOR_INPUTS(index, i, p->ir, chain)
+        if (p->ir->nodes[index].kind == IR_READ_ONLY && p->entry->of_node[index] & READS_LOCAL_ID)
+            p->entry->single_axes |= p->entry->of_node[index] & ON_WORKGROUP_ID;
+}
+
 static uint32_t of_node(const program *p, ir_value n) {
     const cfg_ir *ir = p->ir;
     const ir_node *node = &ir->nodes[n];
@@ -89,6 +97,7 @@ static uint32_t of_node(const program *p, ir_value n) {
     for (uint32_t i = 0; i < (node->kind == IR_LOAD ? 1 : node->operand_count); i++)
         found |= cfg_dependences_at(p, operand_of(ir, n, i), node->block);
     switch (node->kind) {
+    case IR_ADDRESS: note_indexes(p, n, found); return found;
     case IR_SCALAR:
         /* Every workgroup but the last passes a test that compares its id with a size. */
         if (is_comparison(node->code) && found & ON_WORKGROUP_ID && (found & FROM_HOST) == ON_INPUT)

@@ -83,6 +83,7 @@ typedef struct {
     bool is_coherent;
     uint32_t address_depends_on, guards_depend_on; /* in a search: see dependences.c */
     bool is_never_inside;                          /* the analysis of values says so of an index */
+    uint32_t leaves; /* of a load from a buffer whose result is used only in part; else 0 */
 } site;
 
 typedef struct {
@@ -223,10 +224,13 @@ typedef struct {
     cfg_values *in_subgroups[8]; /* by the logarithm of their size; NULL until needed */
     uint32_t *of_node;           /* NULL until a search needs it, like the rest */
     block_dependences *of_block;
-    uint32_t used;       /* of all addresses, stored values and tests */
-    ir_label first_wait; /* the first block whose test reads a signal, or NONE */
-    ir_label first_spin; /* likewise, of those that leave a loop */
-    bool limits_ids;     /* some comparison is of a local id and an input */
+    uint32_t used;        /* of all addresses, stored values and tests */
+    uint32_t indexed;     /* of the addresses alone */
+    uint32_t single_axes; /* along these, a second workgroup would overrun a shared array */
+    const uint8_t *uses;  /* see use_of */
+    ir_label first_wait;  /* the first block whose test reads a signal, or NONE */
+    ir_label first_spin;  /* likewise, of those that leave a loop */
+    bool limits_ids;      /* some comparison is of a local id and an input */
 } entry_facts;
 
 typedef struct {
@@ -341,6 +345,11 @@ static inline object *object_at(const program *p, uint32_t i) {
 static inline step *step_at(const program *p, uint32_t i) { return &ROWS(step, p->steps)[i]; }
 static inline scheduled_block *block_in(const program *p, position at) {
     return &ROWS(scheduled_block, p->blocks)[at];
+}
+
+static inline uint32_t use_of(const program *p, ir_value n) {
+    if (!p->entry->uses) p->entry->uses = cfg_find_uses(p->ir);
+    return p->entry->uses ? p->entry->uses[n] : IS_USED;
 }
 
 static inline bool is_search(const program *p) { return p->request->subject >= CFG_BUFFERS; }

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from spvcfg._binary import op
+from spvcfg._binary.names import enumerant
 from spvcfg._execution.simulation import Input, Inputs, Simulation
 from spvcfg._execution.traces import Pattern, Trace, trace
 from spvcfg._module.code import Code, Instruction
@@ -15,6 +16,8 @@ from spvcfg._module.types import held_type, member_names
 from spvcfg._native import lib
 
 _DISPATCH = [f"{name}.{axis}" for name in ("WorkgroupId", "NumWorkgroups") for axis in "xyz"]
+_WRAPPERS = "@data", "__member0"  # how glslang and Slang name the array of a structured buffer
+_COORDINATES = {"1D": 1, "Buffer": 1, "3D": 3, "Cube": 3}  # of a texel, without its layer
 _MOST_TRIED, _SMALL = 24, (1, 2, 3)
 
 
@@ -51,7 +54,8 @@ class Witness(NamedTuple):
 
 
 def variable_name(code: Code, id: int) -> str:
-    return code.short(id)[1:] if id in code.names else code.short(id)
+    """As in the source, without the id that tells it from a type of the same name."""
+    return code.short(id)[1:].removesuffix(f"_{id}") if id in code.names else code.short(id)
 
 
 def _located(simulation: Simulation, id: int, byte: int) -> tuple[str, Instruction | None]:
@@ -59,7 +63,7 @@ def _located(simulation: Simulation, id: int, byte: int) -> tuple[str, Instructi
     code = simulation.module.code
     variable = code.definition(id)
     if not variable:
-        return f"the word at address {byte:#x}", None
+        return "a word behind a device address", None
     kind, name = held_type(variable), variable_name(code, id)
     if variable.opcode in (op.ImageQuerySize, op.ImageQuerySizeLod, op.ArrayLength):
         return f"the size {name}" + f".{'xyzw'[byte // 4 % 4]}" * (
@@ -78,7 +82,8 @@ def _indexed(
         if kind and kind.opcode == op.TypeStruct:
             member = module.once(member_names, code).get((kind.words[1], index))
             is_bare = member and name.startswith("%") and "." not in name and "[" not in name
-            name = member if member and is_bare else f"{name}.{member or index}"
+            if member not in _WRAPPERS:
+                name = member if member and is_bare else f"{name}.{member or index}"
             kind = code.definition(kind.words[2 + index])
         elif kind:
             name += (
@@ -89,10 +94,15 @@ def _indexed(
 
 
 def _texel_name(code: Code, variable: int, packed: int) -> str:
-    """With as many coordinates as it needs, and at least two."""
-    bits = lib.CFG_COORDINATE_BITS
-    x, y, z = (packed >> axis * bits & (1 << bits) - 1 for axis in range(3))
-    return f"texel {(x, y, z) if z else (x, y)} of {variable_name(code, variable)}"
+    bits, definition = lib.CFG_COORDINATE_BITS, code.definition(variable)
+    image = held_type(definition) if definition else None
+    while image and image.opcode in (op.TypeArray, op.TypeRuntimeArray):
+        image = code.definition(image.words[2])
+    count = 3
+    if image and image.opcode == op.TypeImage:
+        count = _COORDINATES.get(enumerant("Dim", image.words[3]), 2) + bool(image.words[5])
+    place = tuple(packed >> axis * bits & (1 << bits) - 1 for axis in range(min(count, 3)))
+    return f"texel {place if count > 1 else place[0]} of {variable_name(code, variable)}"
 
 
 def element_name(simulation: Simulation, variable: int, byte: int) -> str:

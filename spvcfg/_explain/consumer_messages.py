@@ -84,9 +84,8 @@ _FRAGMENTS = {
         ),
     },
     "the Vulkan validation layers": {
-        "SharedMemoryDataRace-|data race was detected on the shared memory|Shared memory race detected": (
-            "race-shared race-same-value"
-        ),
+        "SharedMemoryDataRace-|data race was detected on the shared memory"
+        "|Shared memory race detected": "race-shared race-same-value",
     },
     "spirv-lint": {"derivative with divergent control flow": "uniform-derivative"},
     "SPIRV-Cross": {

@@ -16,8 +16,7 @@ def _without_line(module: Module, at: Instruction) -> str:
         return f"at byte {4 * at.offset}"
     block = module.graph.block_of(at)
     where = f"in {module.code.short(block.id)}" if block else ""
-    own = module.code.short(at.result) if at.result and at.opcode != op.Label else ""
-    return " ".join(filter(None, (own, where)))
+    return where or "outside the functions"
 
 
 def place_name(module: Module, at: Instruction, beside: Instruction | None = None) -> str:

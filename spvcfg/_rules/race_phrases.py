@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from spvcfg._base.text import listed
 from spvcfg._binary import op
+from spvcfg._binary.names import enumerant
 from spvcfg._execution.workgroups import race_mark
 from spvcfg._module.code import Instruction
 from spvcfg._module.graph import CONTINUE, LOOP
@@ -31,13 +32,23 @@ VERBS = {
 _RESETS = lib.CFG_WORKGROUP_RESETS, lib.CFG_BUFFER_RESETS, lib.CFG_IMAGE_RESETS
 
 
-def _memory(found: MissingBarrier) -> tuple[str, str]:
-    """Its name, and GLSL's fence for it."""
+def _memory(found: MissingBarrier) -> str:
     if found.subject >= lib.CFG_IMAGES:
-        return "images", "memoryBarrierImage()"
-    if found.subject >= lib.CFG_BUFFERS:
-        return "buffers", "memoryBarrierBuffer()"
-    return "workgroup memory", "memoryBarrierShared()"
+        return "images"
+    return "buffers" if found.subject >= lib.CFG_BUFFERS else "workgroup memory"
+
+
+def _spellings(found: MissingBarrier, module: Module) -> tuple[str, str]:
+    """Of a fence and of a barrier for buffers or images, in the module's source language."""
+    is_image = found.subject >= lib.CFG_IMAGES
+    sources = module.code.with_opcodes([op.Source])
+    if {enumerant("SourceLanguage", each.words[1]) for each in sources} & {"HLSL", "Slang"}:
+        return "DeviceMemoryBarrier()", "DeviceMemoryBarrierWithGroupSync()"
+    if not module.settings.is_shader:
+        flag = "CLK_IMAGE_MEM_FENCE" if is_image else "CLK_GLOBAL_MEM_FENCE"
+        return f"mem_fence({flag})", f"barrier({flag})"
+    fence = "memoryBarrierImage()" if is_image else "memoryBarrierBuffer()"
+    return fence, f"{fence} and then barrier()"
 
 
 def with_legend(witness: Witness, accesses: Iterable[str]) -> Witness:
@@ -65,7 +76,7 @@ def deed(found: MissingBarrier, access: Access) -> str:
 
 
 def _between_workgroups(found: MissingBarrier, module: Module) -> str:
-    race, (memory, fence) = found.race, _memory(found)
+    race, memory, (fence, _) = found.race, _memory(found), _spellings(found, module)
     if race.lacks_only_fence:
         store = place_name(module, found.first, found.second)
         return (
@@ -77,7 +88,7 @@ def _between_workgroups(found: MissingBarrier, module: Module) -> str:
     elif race.first.kind == race.second.kind:
         step = "let the index depend on the workgroup, or use an atomic"
     else:
-        step = f"read from one of two {memory} and write to the other, or use two dispatches"
+        step = f"read one of two {memory} and write the other, or use two dispatches or an atomic"
     if not race.axis:
         return (
             f"the next workgroup along {found.remedy.axis} races too, so no barrier helps: {step}"
@@ -120,12 +131,13 @@ def _position(place: Instruction, where: str, module: Module, beside: Instructio
 
 
 def _for_device_memory(found: MissingBarrier, place: Instruction, module: Module) -> str:
-    (memory, fence), where = _memory(found), place_name(module, place, found.second)
+    memory, (_, barrier) = _memory(found), _spellings(found, module)
+    where = place_name(module, place, found.second)
     if place.opcode == op.ControlBarrier:
-        step = f"let the barrier at {where} order {memory}, as {fence} ahead of it does"
+        step = f"let the barrier at {where} order {memory}: use {barrier}"
     else:
         position = _position(place, where, module, found.second)
-        step = f"put a barrier that orders {memory} {position}, such as {fence} and barrier()"
+        step = f"put a barrier that orders {memory} {position}, such as {barrier}"
     return f"{step}; with that, the search finds this race no more"
 
 
@@ -162,7 +174,7 @@ def race_help(found: MissingBarrier, module: Module) -> str:
 def _weakness(found: MissingBarrier, barrier: Instruction) -> str:
     if barrier.opcode == op.MemoryBarrier:
         return "this orders memory, but waits for no one"
-    return f"this does not order {_memory(found)[0]} between these two"
+    return f"this does not order {_memory(found)} between these two"
 
 
 def race_violation(found: MissingBarrier, module: Module, message: str, help: str) -> Violation:

@@ -1,6 +1,7 @@
 """Indexes out of bounds"""
 
 from spvcfg._base.text import counted, listed
+from spvcfg._binary import op
 from spvcfg._execution.excesses import OutOfRange, out_of_range
 from spvcfg._module.code import Instruction
 from spvcfg._module.module import Module
@@ -47,7 +48,7 @@ def undefined_result(found: OutOfRange, module: Module) -> Violation:
         help = (
             "read only lanes that run this too, or use a reduction or scan of the subgroup"
             if excess.kind == lib.CFG_INACTIVE_LANE
-            else "work the lane out from the subgroup's size, or drop the result in those that have none"
+            else "keep the lane below the subgroup's size, or use the result only where it is"
         )
     return Violation(
         f"{_who(found)} {deed}{_with_subgroups(found)}, and uses the undefined result",
@@ -58,6 +59,15 @@ def undefined_result(found: OutOfRange, module: Module) -> Violation:
         tolerated=True,
         witness=found.witness,
     )
+
+
+def _is_only_selected(access: Instruction, module: Module) -> bool:
+    block = module.graph.block_of(access)
+    if access.opcode != op.Load or not block:
+        return False
+    later = module.code.between(access.end, block.last.offset)
+    users = {each.opcode for each in later if access.result in (use.id for use in each.uses)}
+    return users == {op.Select}
 
 
 @execution_rule(
@@ -89,6 +99,8 @@ def index_bounds(found: OutOfRange, module: Module) -> Violations:
     help = "keep the index from going below 0"
     if excess.operand >= 0:
         help = f"test that the index is below {excess.limit}, or make {array} longer"
+    if _is_only_selected(found.at, module):
+        help = "use `if`: the compiler evaluates both sides of this `?:`"
     yield Violation(
         f"{_who(found)} {deed}{_with_subgroups(found)}, but {array} has {length}",
         found.at,

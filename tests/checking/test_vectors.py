@@ -76,7 +76,7 @@ def test_marks_follow_from_the_two_judges(vector):
     elif by_spec in ("invalid", "undefined") and rule:
         assert ("warning", rule) in marks
     elif not is_rejected and (by_spec or "-ok" in vector.name or "valid-" in vector.name):
-        assert not marks
+        assert marks <= ({("warning", "not-checked")} if rule == "no-recursion" else set())
     else:
         assert marks or vector.name.startswith("other-")
 

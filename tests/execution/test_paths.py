@@ -14,6 +14,9 @@ from devtools.trials.races import compiled
 
 from helpers import rules_of, write
 
+# To be short, these shaders let all invocations store to one word.
+validate = partial(spvcfg.validate, ignore=["race-buffer"])
+
 # The same text is GLSL and Slang. A trailing ! marks a fault.
 UNDEFINED = [
     "uint a[8]; for (uint i = 0; i < 8; i++) a[i] = src[i]; dst[0] = a[count];",
@@ -96,13 +99,13 @@ def slang(program, body):
 
 @pytest.mark.parametrize("body", UNDEFINED + UNDEFINED_IN_GLSL)
 def test_undefined_values(body, glsl):
-    found = spvcfg.validate(glsl(f"{HELPERS} void main() {{ {body.rstrip('!')} }}"))
+    found = validate(glsl(f"{HELPERS} void main() {{ {body.rstrip('!')} }}"))
     assert rules_of(found) == ["undefined-value"] * body.endswith("!")
 
 
 @pytest.mark.parametrize("body", LOOPS)
 def test_endless_loops(body, glsl):
-    found = spvcfg.validate(glsl(f"void main() {{ {body.rstrip('!')} }}"))
+    found = validate(glsl(f"void main() {{ {body.rstrip('!')} }}"))
     assert rules_of(found) == ["hang-loop"] * body.endswith("!")
 
 
@@ -112,20 +115,20 @@ def test_endless_loops(body, glsl):
     [each for each in UNDEFINED + LOOPS if "atomic" not in each and "count > mode" not in each],
 )
 def test_the_same_as_slang_compiles_it(body, program):
-    found = spvcfg.validate(slang(program, body.rstrip("!")))
+    found = validate(slang(program, body.rstrip("!")))
     assert len(found.findings) == body.endswith("!")
 
 
 def test_a_finding_shows_the_declaration_the_outcome_and_the_use(glsl):
     text = "void main() {\nuint y = 1, x;\nif (count > 3) x = y;\ndst[0] = x;\n}"
-    (finding,) = spvcfg.validate(glsl(text)).findings
+    (finding,) = validate(glsl(text)).findings
     assert finding.message == "%x is used, but is undefined whenever the test at line 3 is false"
     assert {link.source.line: link.message for link in finding.chain[1:3]} == {
         2: "declared here, with no value",
         3: "when this is false",
     }
     assert (
-        spvcfg.validate(
+        validate(
             glsl(
                 text.replace("x;\nif", "x; // spvcfg: ignore[undefined-value]\nif").replace(
                     "x;\n}", "x; // spvcfg: ignore[undefined-value]\n}"

@@ -225,7 +225,8 @@ def test_spaces_and_comments_break_no_entry(new_in):
 @pytest.fixture
 def under_stored(cli):
     shutil.copytree(RECORDED, ".", dirs_exist_ok=True)
-    return lambda *arguments: cli("--strict", "--baseline", "9f5c451.json", *arguments)
+    flags = "--strict", "--ignore=race-buffer"  # that release had no such rule
+    return lambda *arguments: cli(*flags, "--baseline", "9f5c451.json", *arguments)
 
 
 def test_a_stored_baseline_has_all_the_faults_of_its_unchanged_modules(under_stored, cli):

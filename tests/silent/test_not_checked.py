@@ -71,7 +71,7 @@ def test_text_prints_one_for_each_reason_with_a_count(cli):
     paths = [write(f"{number}.spv", PLACEHOLDER) for number in range(6)]
     out = cli(*paths).out
     assert (out.count("warning[not-checked]"), "holds for 5 more, in 1.spv" in out) == (1, True)
-    assert out.endswith("(6 warnings); 6 not checked for races\n")
+    assert out.endswith("(6 warnings); workgroup memory: 6 not checked for races\n")
     assert cli(*paths, "--format=concise").out.count("[not-checked]") == 6
 
 
@@ -100,7 +100,10 @@ def test_a_baseline_accepts_it_and_the_summary_still_counts_it(cli):
     path = write("a.spv", PLACEHOLDER)
     cli(path, "--strict", "--write-baseline", "known.json")
     status, out, _ = cli(path, "--strict", "--baseline", "known.json")
-    assert (status, out.endswith("1 finding in the baseline; 1 not checked for races\n")) == (
+    assert (
+        status,
+        out.endswith("1 finding in the baseline; workgroup memory: 1 not checked for races\n"),
+    ) == (
         0,
         True,
     )
@@ -194,7 +197,8 @@ CAPS = {
 
 @pytest.mark.parametrize("reason", CAPS, ids=lambda reason: reason.key)
 def test_a_cap_that_can_hide_a_fault_is_reported(reason, found):
-    messages = [each["message"] for each in found(write("a.comp", CAPS[reason]))]
+    findings = found(write("a.comp", CAPS[reason]), "--ignore=index-bounds")
+    messages = [each["message"] for each in findings]
     assert any(each.endswith(why(reason)) for each in messages), messages
 
 
@@ -247,7 +251,9 @@ def test_a_loop_whose_length_an_input_decides_is_not_cut(found):
 
 
 def test_a_comment_accepts_an_overrun(found):
-    assert found(write("a.comp", compute("tile[t + 1] = 1; // spvcfg: ignore[not-checked]"))) == []
+    text = compute("tile[t + 1] = 1; // spvcfg: ignore[index-bounds]")
+    assert [each["rule"] for each in found(write("a.comp", text))] == ["not-checked"]
+    assert found(write("a.comp", text.replace("bounds]", "bounds, not-checked]"))) == []
 
 
 def test_a_loop_that_never_ends_is_still_checked(found):
@@ -332,8 +338,5 @@ def test_an_access_that_nothing_can_reach_is_dead(guard, flags, found):
 
 
 def test_an_overrun_hides_no_race(found):
-    *_, race, gap = found(
-        write("a.comp", compute("if (n > 0) { tile[t + 1] = v[t]; v[t] = tile[t]; }"))
-    )
-    assert race["rule"] == "race-shared"
-    assert "an access lands outside its shared array" in gap["message"]
+    findings = found(write("a.comp", compute("if (n > 0) { tile[t + 1] = v[t]; v[t] = tile[t]; }")))
+    assert {"race-shared", "index-bounds"} <= {each["rule"] for each in findings}
