@@ -70,7 +70,7 @@ enum cfg_data {
     CFG_RANDOM_DATA,  /* any bits */
     CFG_MIXED_DATA,   /* small numbers, those near the module's constants, and any bits */
     CFG_EQUAL_DATA,   /* one such number for all of a variable */
-    CFG_DISTINCT_DATA /* neighbouring integers differ, and are below the workgroup's size */
+    CFG_DISTINCT_DATA /* neighbouring numbers differ, and are below the workgroup's size */
 };
 
 /* All the inputs of one run. With CFG_UNRELATED, each push constant, uniform and kernel argument is

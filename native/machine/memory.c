@@ -130,11 +130,12 @@ uint64_t cfg_read_word(machine *k, uint64_t address, uint32_t lane, uint32_t wid
     if (kind == SETTINGS && inputs->usual < CFG_UNRELATED && leaf != A_POINTER)
         return leaf == A_FLOAT ? cfg_float_bits(inputs->usual, width)
                                : inputs->usual & low_bits(width);
-    if (kind == BUFFER && inputs->data == CFG_DISTINCT_DATA && leaf == AN_INTEGER)
-        return (address / most(width / 8, 1) +
-                scrambled((address >> OFFSET_BITS) + inputs->seed) % 7 + 1) %
-                   k->size &
-               low_bits(width);
+    if (kind == BUFFER && inputs->data == CFG_DISTINCT_DATA && leaf != A_POINTER) {
+        uint64_t start = scrambled((address >> OFFSET_BITS) + inputs->seed) % 7 + 1,
+                 distinct = (address / most(width / 8, 1) + start) % k->size;
+        return leaf == A_FLOAT ? cfg_float_bits((double)distinct, width)
+                               : distinct & low_bits(width);
+    }
     if (kind == BUFFER && inputs->data == CFG_EQUAL_DATA && leaf != A_POINTER)
         address >>= OFFSET_BITS;
     uint64_t noise = scrambled(address + inputs->seed * UINT64_C(0x9E3779B97F4A7C15));

@@ -12,7 +12,7 @@ from devtools.trials.divergence import optimised
 from helpers import ROOT, rules_of, write
 
 UNPROVED = ROOT / "tests/execution/unproved"
-SHARED = "shared uint s[256], n, two[2][64];\n"
+SHARED = "shared uint s[256], n, two[2][64]; layout(binding = 2) buffer F { float floats[]; };\n"
 ACQUIRE, RELEASE = (
     f"gl_ScopeWorkgroup, gl_StorageSemanticsShared | gl_StorageSemanticsBuffer, gl_Semantics{order}"
     for order in ("Acquire", "Release")
@@ -47,6 +47,7 @@ PROVED = {
 }
 ASSUMED = {
     "s[src[t]] = t;": "indexes at which this stores to s differ",
+    "s[uint(floats[t])] = t;": "indexes at which this stores to s differ",
     "s[atomicAdd(n, 1u)] = t;": "indexes at which this stores to s differ",
     "for (uint i = 0; i < count; i++) s[i * mode + t] = t;": "no two iterations",
     "if (src[t] == count) n = t;": "at most one invocation passes",

@@ -64,6 +64,70 @@ void main() {
     values[gl_LocalInvocationIndex] = tile[gl_LocalInvocationIndex ^ 1u];
 }
 """
+HEAD = FAULTY[: FAULTY.index("void main")] + "#define t gl_LocalInvocationIndex\n"
+BODIES = {
+    "callee": """uint fetch(uint i) {
+        if (i % 2u == 0u)
+            return values[i];
+        return 7u;
+    }
+    void sync() {
+        barrier();
+    }
+    void main() {
+        if (t >= count)
+            return;
+        tile[t] = fetch(t);
+        sync();
+        values[t] = tile[63u - t];
+    }""",
+    "searched": """shared uint n;
+    void main() {
+        tile[t + 4u] = 1u;
+        values[t + 1u] = values[t];
+        if (t == 0u) atomicExchange(n, 0u);
+        atomicAdd(n, 1u);
+        values[t + 99u] = 1u << t;
+    }""",
+    "assumed": """void main() {
+        uint slot = values[t];
+        tile[slot] = t;
+    }""",
+    "undecided": """shared uint n;
+    void main() {
+        if (t == 0u) n = 0u;
+        barrier();
+        tile[t] = t;
+        memoryBarrierShared();
+        if (atomicAdd(n, 1u) == 63u) {
+            memoryBarrierShared();
+            values[0] = tile[0];
+        }
+    }""",
+    "unchecked": """layout(constant_id = 0) const uint STEP = 2u;
+    void main() {
+        uint first = t * STEP;
+        tile[first] = t;
+    }""",
+    "forced": """void main() {
+        tile[t] = t;
+        if ((count * 2654435761u ^ count >> 7) != 12345u)
+            barrier();
+        values[t] = tile[0];
+    }""",
+    "pairs": """shared uint other[8][8];
+    void main() {
+        uvec2 p = gl_LocalInvocationID.xy;
+        tile[t] = t;
+        other[p.y][p.x] = t;
+        uint sum = tile[63u - t];
+        sum += other[p.x][p.y];
+        values[t] = sum;
+        while (true) {
+            if (count > 3u) values[t] += 1u;
+        }
+    }""",
+}
 LAPTOP = 1280, 800
 
 
@@ -90,11 +154,18 @@ def pages(tmp_path_factory, program):
     shader = units[ATTENTION].binary()
     modules = {"valid": shader, "bare": unstructured.without_merges(shader)}
     modules |= {"damaged": damaged(shader)}
-    for name, text in {"calling": CALLING, "faulty": FAULTY, "curable": CURABLE}.items():
+    texts = {name: HEAD + body for name, body in BODIES.items()}
+    texts["pairs"] = texts["pairs"].replace(
+        "local_size_x = 64", "local_size_x = 8, local_size_y = 8"
+    )
+    for name, text in {"calling": CALLING, "faulty": FAULTY, "curable": CURABLE, **texts}.items():
         (folder / f"{name}.comp").write_text(text)
         command = program("glslang"), "-V", "-g", f"{name}.comp", "-o", f"{name}.spv"
         subprocess.run(command, cwd=folder, check=True, capture_output=True)
         modules[name] = (folder / f"{name}.spv").read_bytes()
+    command = program("glslang"), "-V", "pairs.comp", "-o", "plain.spv"
+    subprocess.run(command, cwd=folder, check=True, capture_output=True)
+    modules["plain"] = (folder / "plain.spv").read_bytes()
     modules["bad-break"] = (CHECKOUT / "docs/bad-break.spv").read_bytes()
     modules["warned"] = units[WARNED].binary()
     modules["doubtful"] = unstructured.without_merges(units[DOUBTFUL].binary())
@@ -307,13 +378,13 @@ def test_a_warning_leads_to_its_branch_and_on_to_the_input(page, pages):
     code, rows = open_module(pages[1]["warned"]).code, []
     assert "◆ OpControlBarrier" in page.texts(".node.selected text")
     assert "flow varying" in page.text("#edges") or "flow uniform by" in page.text("#edges")
-    for _ in chain[1:]:
+    for _ in chain:
         page.press(".")
         rows.append(page.row)
         if "OpBranchConditional" in page.row:
             assert any(text.startswith("≠ branch") for text in page.texts(".node.selected text"))
             assert page.texts(".construct.varying")
-    assert rows == [code.around(link.offset // 4).text() for link in chain[1:]]
+    assert rows == [code.around(link.offset // 4).text() for link in chain]
     assert any("OpBranchConditional" in row for row in rows)
 
 
@@ -439,7 +510,7 @@ def test_the_paths_of_a_witness_are_marked_by_letters(page):
 def test_faults_on_a_path_are_walked_and_j_keeps_the_walk(page, rule, line):
     page.open_finding("faulty", rule)
     seen = [page.text('#source [data-mark="selected"]')]
-    for step in range(1, len(page.texts(".finding.selected + .chain .step"))):
+    for step in range(len(page.texts(".finding.selected + .chain .step"))):
         page.press(".")
         assert page.address.endswith(f"step={step}")
         seen.append(page.text('#source [data-mark="selected"]'))
@@ -510,3 +581,175 @@ def test_the_selection_its_uniformity_and_the_titles_stay_in_view(page):
         title for box, title in page.run(script) if box["left"] < frame["left"] < box["right"] - 300
     ]
     assert cut and all(title["left"] >= frame["left"] for title in cut)
+
+
+STEPS = ".finding.selected + .chain .step"
+
+
+def marked_lines(page, letter):
+    return [
+        re.sub(r"^\D*\d+|[AB]+$", "", each).strip()
+        for each in page.texts(f'#source [data-path*="{letter}"]')
+    ]
+
+
+def test_a_path_ends_where_its_invocation_stops(page):
+    page.open_finding("callee", "uniform-barrier")
+    waiting, absent = marked_lines(page, "A"), marked_lines(page, "B")
+    assert {"return values[i];", "barrier();", "sync();"} <= set(waiting)
+    assert not {"return 7u;", "values[t] = tile[63u - t];", "return;"} & set(waiting)
+    assert ("return;" in absent, "sync();" in absent) == (True, False)
+    assert "OpControlBarrier" in page.texts('#listing [data-path="A"]')[-1]
+
+
+@pytest.mark.parametrize("target", [".node", "#listing [data-path]", "#source [data-path]", "k"])
+def test_the_letters_and_the_steps_stay_until_the_finding_is_left(page, target):
+    page.open_finding("faulty", "race-shared")
+    steps, lines = page.texts(STEPS), marked_lines(page, "A")
+    if target == "k":
+        page.press("k")
+    else:
+        page.run(
+            "document.querySelector(arguments[0])"
+            ".dispatchEvent(new MouseEvent('click', {bubbles: true}))",
+            target,
+        )
+    assert "finding=" not in page.address
+    for _ in range(2):
+        assert (page.texts(STEPS), marked_lines(page, "A")) == (steps, lines)
+        assert page.find(STEPS).is_displayed() and page.texts(".node .path")
+        page.driver.refresh()
+    page.press(ESCAPE)
+    assert page.texts(STEPS) == page.texts(".node .path") == []
+
+
+def test_a_switch_keeps_the_listing_where_it_was_scrolled(page):
+    def rows_in_view():
+        script = """const pane = document.querySelector("#listing").getBoundingClientRect();
+            return [...document.querySelectorAll("#listing .row")].filter((each) => {
+                const { top } = each.getBoundingClientRect();
+                return top >= pane.top && top < pane.bottom }).map((each) => each.textContent)"""
+        return {each for each in page.run(script) if " = Op" in each}
+
+    page.open("bare", size=LAPTOP)
+    opened = rows_in_view()
+    page.run("document.querySelector('#listing').scrollTop += 20000")
+    page.wait_until(lambda: rows_in_view() and not rows_in_view() & opened)
+    before = rows_in_view()
+    page.find("#after").click()
+    page.wait_until(lambda: len(rows_in_view() & before) > len(before) / 2)
+
+
+def test_a_change_selects_its_own_code_as_given(page):
+    page.open("bad-break", size=LAPTOP)
+    for number, change in enumerate(page.data["review"]["changes"]):
+        page.open("bad-break", f"#after&change={number}", LAPTOP)
+        page.press("r")
+        assert f"%{page.block}" in re.findall(r"%\d+", change["message"])
+        assert re.search("OpLoopMerge|OpBranch", page.row)
+
+
+def test_the_loop_that_a_bad_break_leaves_is_marked_and_titled(page):
+    page.open("bad-break", size=LAPTOP)
+    assert len(page.texts(".construct.named")) == 1
+    assert "loop %34" in page.text("#world > .named:last-child text")
+    assert page.is_in_view("#world > .named:last-child text", "#frame")
+
+
+def test_the_texts_name_only_what_the_page_shows(page):
+    page.open_finding("plain", "race-shared")
+    assert not re.search(r"byte \d", page.text("#findings"))
+    page.open_finding("pairs", "race-shared")
+    assert "1 more pair" in page.text(".finding.selected")
+    steps = "\n".join(page.texts(STEPS))
+    assert "other[p.y][p.x] = t;" in steps and "sum += other" in steps
+    named = re.findall(r"invocation (\S)", page.text(".finding.selected") + steps)
+    assert set(named) == {"("}
+    page.open_finding("pairs", "hang-loop")
+    assert "pairs.comp:15" in page.text(".finding.selected")
+    assert any("true" in each.split("15:")[0] for each in page.texts(STEPS))
+
+
+def test_the_steps_of_an_undefined_value_are_in_order(page):
+    page.open_finding("faulty", "undefined-value")
+    lines = [int(each.split(":")[0]) for each in page.texts(f"{STEPS} code")]
+    assert lines == sorted(lines) and len(lines) > 2
+
+
+def test_the_status_bar_fits_a_phone_and_keeps_the_focus(page):
+    page.open("faulty", size=LAPTOP)
+    page.run("document.body.style.width = '420px'")  # no browser's window gets that narrow
+    page.driver.set_window_size(500, 800)
+    page.press("jj")
+    script = """return [...document.querySelectorAll("#edges > *")]
+        .map((each) => each.getBoundingClientRect().right)"""
+    assert max(page.run(script)) <= 420
+    before = page.address
+    page.find("#edges .link").send_keys(ENTER)
+    assert page.address != before
+    assert page.run("return Boolean(document.activeElement.closest('#edges'))")
+
+
+def test_the_selection_leaves_the_letters_clear(page):
+    page.open_finding("faulty", "race-shared")
+    assert page.box(".node.selected .path")["bottom"] <= page.box(".node.selected rect")["top"] + 1
+
+
+@pytest.mark.parametrize(
+    ("name", "verdict", "line"),
+    [("assumed", "assumed", "tile[slot]"), ("undecided", "undecided", "tile[")],
+)
+def test_the_verdict_is_stated_and_each_doubt_leads_to_its_line(page, name, verdict, line):
+    page.open(name, size=LAPTOP)
+    assert page.find(f".verdict.{verdict}").is_displayed()
+    page.find("#verdicts .step").click()
+    assert line in page.text('#source [data-mark="selected"]')
+
+
+def test_a_proof_is_stated_and_so_is_what_was_not_checked(page):
+    page.open("callee", size=LAPTOP)
+    assert "proved free of races" in page.text(".verdict.proved")
+    page.open_finding("unchecked", "not-checked")
+    assert page.find(".verdict.not-checked").is_displayed()
+    assert "tile[first]" in page.text('#source [data-mark="selected"]')
+
+
+def test_a_picture_shows_who_touches_which_element(page):
+    page.open_finding("curable", "race-shared")
+    pattern = page.data["before"]["findings"][0]["pattern"]
+    assert sorted(map(tuple, pattern["marks"])) == [
+        (n, t, t ^ n) for n in (0, 1) for t in range(64)
+    ]
+    for look in ("first", "second"):
+        assert page.find(f".pattern path.{look}").get_attribute("d").count("M") == 64
+    assert page.texts(".pattern .ends span") == ["tile[0]", "tile[63]"]
+    page.open_finding("searched", "index-bounds")
+    assert page.find(".selected .pattern svg").is_displayed()
+    assert "outside the array" in page.text(".selected .pattern")
+    assert page.texts(".selected .pattern .ends span")[-1] == "tile[67]"
+
+
+@pytest.mark.parametrize(
+    ("rule", "line"),
+    [
+        ("index-bounds", "t + 4u"),
+        ("race-buffer", "t + 1u"),
+        ("race-reset", "atomicExchange"),
+        ("undefined-value", "1u << t"),
+    ],
+)
+def test_the_findings_of_a_search_are_walked(page, rule, line):
+    page.open_finding("searched", rule)
+    seen = []
+    for _ in page.texts(STEPS):
+        page.press(".")
+        seen.append(page.text('#source [data-mark="selected"]'))
+    assert any(line in each for each in seen) and any(
+        line in each for each in marked_lines(page, "A") + marked_lines(page, "B")
+    )
+
+
+def test_a_forced_test_is_marked_on_the_path(page):
+    page.open_finding("forced", "race-shared")
+    assert ["2654435761u" in each for each in page.texts('#source [data-path*="?"]')] == [True]
+    assert any("2654435761u" in each for each in page.texts(STEPS))

@@ -153,6 +153,12 @@ export class Picture {
       world.append(this.drawEdge(route, look, d));
     }
     for (const shape of shapes) if (!shape.isOpen) world.append(this.drawShape(shape));
+    // A title that stays in view slides over the frames and blocks inside its own.
+    for (const { title, shape, place } of this.titles)
+      if (place >= 0)
+        world.append(
+          svg("g", { class: "named", transform: `translate(${shape.x} ${shape.y})` }, title),
+        );
     byId("world").replaceChildren(world);
   }
 
