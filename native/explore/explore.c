@@ -265,11 +265,11 @@ spv_id cfg_variable_at(const cfg_simulation *simulation, uint64_t address) {
     return number == NONE ? 0 : object_at(&a->p, number)->id;
 }
 
-uint64_t cfg_address_of(const cfg_module *m, spv_id variable, uint32_t byte) {
+uint64_t cfg_address_of(const cfg_module *m, spv_id variable, uint64_t byte) {
     return address_of(m, variable) + byte;
 }
 
-uint64_t cfg_simulated_word(cfg_simulation *simulation, spv_id variable, uint32_t byte,
+uint64_t cfg_simulated_word(cfg_simulation *simulation, spv_id variable, uint64_t byte,
                             uint32_t width, bool is_float) {
     attempt *a = &simulation->explorer->a;
     uint8_t origin = 0;

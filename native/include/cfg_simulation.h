@@ -269,10 +269,10 @@ void cfg_replay(cfg_simulation *simulation, const cfg_inputs *inputs, const uint
                 const word_offset *until);
 
 /* After a replay: a word of a shared variable; or of a buffer or block, as that run made it up. */
-uint64_t cfg_simulated_word(cfg_simulation *simulation, spv_id variable, uint32_t byte,
+uint64_t cfg_simulated_word(cfg_simulation *simulation, spv_id variable, uint64_t byte,
                             uint32_t width, bool is_float);
 spv_id cfg_variable_at(const cfg_simulation *simulation, uint64_t address);
-uint64_t cfg_address_of(const cfg_module *m, spv_id variable, uint32_t byte);
+uint64_t cfg_address_of(const cfg_module *m, spv_id variable, uint64_t byte);
 
 /* For a byte of a variable: the indexes that lead to it, at most `capacity`. Returns their number.
  */

@@ -602,7 +602,9 @@ def test_a_path_ends_where_its_invocation_stops(page):
     assert "OpControlBarrier" in page.texts('#listing [data-path="A"]')[-1]
 
 
-@pytest.mark.parametrize("target", [".node", "#listing [data-path]", "#source [data-path]", "k"])
+@pytest.mark.parametrize(
+    "target", [".node", "#listing [data-path*=A]", "#source [data-path*=A]", "k"]
+)
 def test_the_letters_and_the_steps_stay_until_the_finding_is_left(page, target):
     page.open_finding("faulty", "race-shared")
     steps, lines = page.texts(STEPS), marked_lines(page, "A")
