@@ -118,16 +118,20 @@ def _without_a_place(found: MissingBarrier) -> str:
 
 
 def _position(place: Instruction, where: str, module: Module, beside: Instruction) -> str:
-    """A branch that only ends its block has the line of the statement before it, or of its loop."""
+    """A branch that only ends its block has the line of the statement before it, or of its loop.
+    So has the step of a `for` loop, though it runs after the body."""
     block = module.graph.block_of(place)
-    if not block or place.opcode not in (op.Branch, op.Return) or not where.startswith("line"):
+    if not block or not where.startswith("line"):
         return f"before {where}"
+    ends_block = place.opcode in (op.Branch, op.Return)
     own, target = block.innermost, block.successors[0] if block.successors else None
-    loop = own.header if own and own.kind in (LOOP, CONTINUE) else None
-    if loop and own and (own.kind == CONTINUE or target is loop.continue_target):
-        start = place_name(module, loop.merge_instruction or loop.last, beside)
-        return f"at the end of each iteration of the loop at {start}"
-    return f"before {where}" if target and target.continue_target else f"after {where}"
+    if own and own.kind in (LOOP, CONTINUE):
+        start = place_name(module, own.header.merge_instruction or own.header.last, beside)
+        is_step = own.kind == CONTINUE and (ends_block or where == start)
+        if is_step or (ends_block and target is own.header.continue_target):
+            return f"at the end of each iteration of the loop at {start}"
+    is_ahead = not ends_block or (target and target.continue_target)
+    return f"before {where}" if is_ahead else f"after {where}"
 
 
 def _for_device_memory(found: MissingBarrier, place: Instruction, module: Module) -> str:

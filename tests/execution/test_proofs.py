@@ -215,6 +215,11 @@ def test_defaults_that_overrun_one_variable_leave_the_others_checked(glsl):
             "at the end of each iteration of the loop at line 3",
         ),
         (
+            "if (gl_GlobalInvocationID.x >= count) return;\nfor (uint i = 0; i < count; i += 64) {\n"
+            "s[t] = i;\nbarrier();\nfor (uint k = 0; k < 64; k++) dst[t] += s[k];\n}",
+            "at the end of each iteration of the loop at line 3",
+        ),
+        (
             "atomicAdd(n, 1u, gl_ScopeSubgroup, 0, 0);",
             "give both atomics the scope of the workgroup",
         ),
