@@ -682,6 +682,7 @@ class _Library:
     CFG_FROM_INPUT: int
     CFG_FROM_ITSELF: int
     CFG_FROM_UNKNOWN: int
+    CFG_GAVE_UP: int
     CFG_GROUP: int
     CFG_HANGS: int
     CFG_IMAGES: int
@@ -879,6 +880,7 @@ class _Library:
     SPVCFG_TEST: int
     SPVCFG_TOO_DEEP: int
     SPVCFG_WRAP: int
+    def cfg_add_to_screening(self, _0: cfg_screening, _1: int, _2: cfg_simulation, /) -> None: ...
     def cfg_address_of(self, _0: cfg_module, _1: int, _2: int, /) -> int: ...
     def cfg_analyse_uniformity(self, _0: cfg_module, _1: int, _2: int, /) -> cfg_uniformity: ...
     def cfg_block_at(self, _0: cfg_module, _1: int, /) -> int: ...

@@ -188,7 +188,8 @@ static uint32_t varies_by(stored_values *s, uint32_t number) {
 
 bool cfg_stores_one_value(stored_values *s, const machine *k, uint32_t number, uint32_t a,
                           uint32_t b, bool are_together) {
-    uint32_t by = varies_by(s, number);
+    uint32_t by =
+        s->varies_by && s->varies_by[number] ? s->varies_by[number] : varies_by(s, number);
     if (by & (are_together ? BY_ANYTHING : BY_ANYTHING | BY_ITERATION)) return false;
     if (a != NONE && b >= CFG_LARGEST_WORKGROUP) {
         if (by & (uint32_t)BY_WORKGROUP_X << (b / CFG_LARGEST_WORKGROUP - 1)) return false;
@@ -199,10 +200,11 @@ bool cfg_stores_one_value(stored_values *s, const machine *k, uint32_t number, u
         (a == NONE ? k->size > k->subgroup_size : a >> k->subgroup_shift != b >> k->subgroup_shift))
         return false;
     for (uint32_t axis = 0, below = 1; axis < 3; below *= k->axes[axis++]) {
+        if (!(by >> axis & 1) || k->axes[axis] == 1) continue;
         bool agree =
             a != NONE && (are_together ? a / below % k->axes[axis] == b / below % k->axes[axis]
                                        : a / below == b / below);
-        if (by >> axis & 1 && k->axes[axis] > 1 && !agree) return false;
+        if (!agree) return false;
     }
     return true;
 }

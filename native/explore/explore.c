@@ -47,7 +47,8 @@ static uint32_t begin_attempt(cfg_explorer *e, uint32_t size) {
     e->request.size = size;
     *a = (attempt){.arena = e->scratch,
                    .p = {.m = m, .arena = &a->arena, .request = &e->request},
-                   .stored.p = &a->p};
+                   .stored.p = &a->p,
+                   .may_give_up = e->is_brief};
     if (size) host.workgroup_size[0] = size, host.workgroup_size[1] = host.workgroup_size[2] = 1;
     if (m->own->definition_count > MOST_ROWS || !(a->p.ir = cfg_ir_of(m, e->request.entry)) ||
         !find_entry_facts(&a->p, e->request.entry) || !read_globals(e, &host) ||
@@ -106,8 +107,8 @@ static void examine(attempt *a, bool may_run) {
     }
     cfg_make_passes(a);
     bool is_unfit = a->outcome == CFG_OUT_OF_BOUNDS && request->size;
-    if (may_run && a->suspect_sizes && !is_unfit && a->outcome < CFG_TOO_LARGE &&
-        cfg_prepare_runs(a))
+    if (may_run && !a->has_given_up && a->suspect_sizes && !is_unfit &&
+        a->outcome < CFG_TOO_LARGE && cfg_prepare_runs(a))
         cfg_search_runs(a);
 }
 
@@ -124,6 +125,7 @@ static void try_sizes(cfg_explorer *e) {
     uint32_t fitting = 0, racy = 0, shown = 0;
     for (uint32_t size = SMALLEST_TRIED; size <= LARGEST_TRIED; size *= 2) {
         make_attempt(e, size, true);
+        if (e->a.has_given_up) return;
         uint32_t verdict = verdict_of(&e->a);
         if (e->a.outcome > CFG_UNMODELLED_ACCESS) continue;
         fitting |= size;

@@ -34,6 +34,7 @@ typedef struct {
     uint32_t subgroup_sizes,
         suspect_sizes; /* sums of those that fit, and of those with conflicts */
     bool added_barrier_diverges;
+    bool may_give_up, has_given_up; /* as cfg_screen_workgroups does */
 
     race_finder runs;
     word_table words;

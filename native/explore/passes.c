@@ -3,7 +3,7 @@
  */
 #include "explore/explorer.h"
 
-enum { PASS_STEPS = 1 << 22, PASS_STEPS_EACH = 64 };
+enum { PASS_STEPS = 1 << 22, PASS_STEPS_EACH = 64, COSTLY_STEPS = 4096 };
 
 static bool prepare(attempt *a) {
     if (!cfg_make_program(&a->p, false)) return false;
@@ -41,6 +41,7 @@ static void drop_unfit_conflicts(prover *c) {
 static void pass_with(attempt *a, uint32_t subgroup_size, bool may_not_fit) {
     prover *c = &a->passes;
     const program *p = &a->p;
+    if (a->has_given_up) return;
     bool has_ended = make_pass(a, subgroup_size, false),
          is_guessed = p->rests_on_defaults || p->request->size;
     word_offset overrun = is_guessed ? c->r.k.overrun : 0;
@@ -56,6 +57,10 @@ static void pass_with(attempt *a, uint32_t subgroup_size, bool may_not_fit) {
         return;
     }
     drop_unfit_conflicts(c);
+    if (a->may_give_up && c->unexcused && !overrun && c->r.k.steps > COSTLY_STEPS) {
+        a->has_given_up = true;
+        return;
+    }
     if (has_ended && !overrun && !c->inexact && c->unexcused && !c->added_barrier_diverges)
         cfg_split_cases(c);
     a->subgroup_sizes |= subgroup_size;

@@ -30,7 +30,7 @@ static void end_briefly(cfg_explorer *e) {
 
 /* Workgroup memory */
 
-static void add_entry(cfg_screening *all, word_offset entry, const cfg_simulation *r) {
+void cfg_add_to_screening(cfg_screening *all, word_offset entry, const cfg_simulation *r) {
     uint32_t worst = all->seen & CFG_OUTCOME;
     all->verdict = most(all->verdict, r->verdict);
     all->seen |= (r->has_failed ? CFG_SAW_NO_MEMORY : 0) |
@@ -68,13 +68,16 @@ static cfg_screening screen(cfg_module *m, uint32_t purpose) {
             !(entry_model(m, request.entry) == ExecutionModelKernel && has_shared_pointer(m)))
             continue;
         if ((words += m->word_count + LEAST_ENTRY_WORDS) > MOST_ENTRY_WORDS) {
-            add_entry(&all, all.left_out = request.entry,
-                      &(cfg_simulation){.outcome = CFG_TOO_LARGE, .verdict = CFG_NOT_CHECKED});
+            cfg_add_to_screening(
+                &all, all.left_out = request.entry,
+                &(cfg_simulation){.outcome = CFG_TOO_LARGE, .verdict = CFG_NOT_CHECKED});
             break;
         }
+        if (all.seen & CFG_GAVE_UP) continue;
         cfg_explorer e;
         begin_briefly(&e, m, request);
-        add_entry(&all, request.entry, &e.result);
+        cfg_add_to_screening(&all, request.entry, &e.result);
+        all.seen |= e.a.has_given_up ? CFG_GAVE_UP : 0;
         end_briefly(&e);
     }
     return all;

@@ -287,7 +287,8 @@ enum cfg_observation {
     CFG_SAW_FAULT = 16,
     CFG_SAW_SAME_VALUE = 32,
     CFG_SAW_NO_MEMORY = 64,
-    CFG_SAW_SEVERAL_GAPS = 128 /* more than one entry point has a gap */
+    CFG_SAW_SEVERAL_GAPS = 128, /* more than one entry point has a gap */
+    CFG_GAVE_UP = 256
 };
 typedef struct cfg_screening {
     uint32_t seen;         /* the worst cfg_outcome, plus cfg_observation bits */
@@ -297,8 +298,11 @@ typedef struct cfg_screening {
     uint32_t verdict;      /* the worst */
 } cfg_screening;
 
-/* Examines every entry point that has workgroup memory, once. */
+/* Examines every entry point that has workgroup memory, once. It gives up at a conflict that is
+   costly to decide, since a race would have to be found again to be told. Then only `left_out` and
+   `has_strings` are known, and the caller adds the simulation of each entry point. */
 cfg_screening cfg_screen_workgroups(cfg_module *m, bool finds_same_values);
+void cfg_add_to_screening(cfg_screening *all, word_offset entry, const cfg_simulation *simulation);
 
 /* Each has a bit for each cfg_subject. */
 typedef struct cfg_suspicions {

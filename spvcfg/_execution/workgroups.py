@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import takewhile
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, cast
 
 from spvcfg._execution.searches import suspect_simulations
 from spvcfg._module.code import Instruction
@@ -10,7 +10,7 @@ from spvcfg._module.comments import is_accepted
 from spvcfg._module.gaps import OF_OUTCOMES, Reason
 from spvcfg._module.module import Module
 from spvcfg._module.recorded import Recorded
-from spvcfg._native import lib
+from spvcfg._native import ffi, lib
 
 if TYPE_CHECKING:
     from spvcfg._execution.doubts import Doubt
@@ -21,30 +21,36 @@ if TYPE_CHECKING:
 _MOST_SEARCHES = 256
 
 
+def _screen(module: Module) -> "cfg_screening":
+    return lib.cfg_screen_workgroups(module.facts, module.options.runs("race-same-value"))
+
+
 def _screening(module: Module) -> "cfg_screening":
-    found = lib.cfg_screen_workgroups(module.facts, module.options.runs("race-same-value"))
+    found = _screen(module)
+    if found.seen & lib.CFG_GAVE_UP:
+        found.seen = lib.CFG_TOO_LARGE if found.left_out else lib.CFG_NOTHING_TO_SIMULATE
+        found.verdict = lib.CFG_NOT_CHECKED if found.left_out else lib.CFG_NO_VERDICT
+        for each in simulations(module):
+            lib.cfg_add_to_screening(cast(Any, ffi).addressof(found), each.entry.offset, each.raw)
     if found.seen & lib.CFG_SAW_NO_MEMORY:
         raise MemoryError
     module.simulation, module.races = found.seen & lib.CFG_OUTCOME, found.verdict
     return found
 
 
-def _simulate(module: Module, left_out: int = 0) -> list["Simulation"]:
+def _simulate(module: Module) -> list["Simulation"]:
     from spvcfg._execution.simulation import Request, Simulation, workgroup_entries
 
+    has_all = lib.CFG_NO_VERDICT < module.races < lib.CFG_NOT_CHECKED
+    left_out = 0 if has_all else _screen(module).left_out
     purpose = lib.CFG_FIND_RACES | lib.CFG_FIND_SAME_VALUES * module.options.runs("race-same-value")
     entries = takewhile(lambda entry: entry.offset != left_out, workgroup_entries(module))
     return [Simulation(module, entry, Request(purpose)) for entry in entries]
 
 
-def _screened(module: Module) -> list["Simulation"]:
-    return _simulate(module, module.once(_screening, module).left_out)
-
-
 def simulations(module: Module) -> list["Simulation"]:
     """One for each entry point that there is time for. After a better verdict, that is all."""
-    has_all = lib.CFG_NO_VERDICT < module.races < lib.CFG_NOT_CHECKED
-    return module.once(_simulate if has_all else _screened, module)
+    return module.once(_simulate, module)
 
 
 def _showing(module: Module, kind: int) -> list["Simulation"]:
