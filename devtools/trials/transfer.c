@@ -51,8 +51,8 @@ static void list_ranges(void) {
 }
 
 static bool is_undefined(uint32_t code, uint64_t x, uint64_t y) {
-    bool is_signed = code == OpSDiv || code == OpSRem || code == OpSMod;
-    if (is_division(code)) return !y || (is_signed && x == size / 2 && y == size - 1);
+    if ((code == OpSRem || code == OpSMod) && (x >= size / 2 || y >= size / 2)) return true;
+    if (is_division(code)) return !y || (code == OpSDiv && x == size / 2 && y == size - 1);
     return code >= OpShiftRightLogical && code <= OpShiftLeftLogical && y >= width;
 }
 

@@ -43,6 +43,9 @@ static inline bool is_division(uint32_t code) {
     return code == OpUDiv || code == OpSDiv || code == OpUMod || code == OpSRem || code == OpSMod;
 }
 
+/* Vulkan leaves these undefined for a negative operand, unless the host enables maintenance8. */
+static inline bool is_signed_remainder(uint32_t code) { return code == OpSRem || code == OpSMod; }
+
 /* The operations that addresses are made of, as X(code, result from a, b and c). They have no
    branches, so that a loop over invocations vectorises. `sign` is the sign bit of a and b, and
    the caller cuts the result to its width. */

@@ -42,20 +42,30 @@ static void compute_known(machine *k, operation o, value *out, value *a, value *
     }
 }
 
-/* Whether SPIR-V may leave the result undefined in some invocation. */
+static bool is_undefined(operation o, uint64_t a, uint64_t b, uint64_t c) {
+    uint64_t sign = sign_bit(o.width);
+    switch (o.code) {
+    case OpBitFieldSExtract:
+    case OpBitFieldUExtract: return b + c > o.width;
+    case EXTENDED + GlslUClamp: return b > c;
+    case EXTENDED + GlslSClamp: return (b ^ sign) > (c ^ sign);
+    case OpSDiv: return !b || (a == sign && b == low_bits(o.width));
+    default:
+        if (is_signed_remainder(o.code) && ((a | b) & sign)) return true;
+        return is_shift(o.code) ? b >= o.width : !b;
+    }
+}
+
+/* Whether SPIR-V or Vulkan may leave the result undefined in some invocation. */
 static bool may_be_undefined(const machine *k, operation o, const value *a, const value *b,
                              const value *c) {
     bool is_field = o.code == OpBitFieldSExtract || o.code == OpBitFieldUExtract;
-    bool is_signed = o.code != OpUDiv && o.code != OpUMod;
-    if (!is_shift(o.code) && !is_field && !is_division(o.code)) return false;
+    bool is_clamp = o.code == EXTENDED + GlslUClamp || o.code == EXTENDED + GlslSClamp;
+    bool rests_on_b = is_shift(o.code) || o.code == OpUDiv || o.code == OpUMod;
+    if (!rests_on_b && !is_field && !is_clamp && !is_division(o.code)) return false;
     FOR_ACTIVE(lane, k) {
-        uint64_t by = lane_of(b, lane);
-        if (is_field           ? by + lane_of(c, lane) > o.width
-            : is_shift(o.code) ? by >= o.width
-                               : !by || (is_signed && by == low_bits(o.width) &&
-                                         lane_of(a, lane) == sign_bit(o.width)))
-            return true;
-        if (!b->is_varying && !is_field && by != low_bits(o.width)) break;
+        if (is_undefined(o, lane_of(a, lane), lane_of(b, lane), lane_of(c, lane))) return true;
+        if (rests_on_b && !b->is_varying) break;
     }
     return false;
 }

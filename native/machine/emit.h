@@ -32,6 +32,13 @@ static inline register_index chosen(program *p, uint32_t width, register_index c
                           .c = b});
 }
 
+/* It divides by 1 or by 0, because the pass already knows that the second is undefined. */
+static inline register_index defined_if(program *p, uint32_t width, register_index condition,
+                                        register_index a) {
+    register_index by = chosen(p, width, condition, number(p, 1, width), number(p, 0, width));
+    return apply(p, OpUDiv, width, a, by);
+}
+
 static inline register_index resized(program *p, register_index a, uint32_t from, uint32_t to) {
     operation o = {OpUConvert, (uint8_t)from, (uint8_t)to};
     return emit(p, (step){.kind = COMPUTE, .operation = o, .a = a, .b = a, .c = a});

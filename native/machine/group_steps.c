@@ -70,7 +70,7 @@ static register_index lower_ballot_query(program *p, ir_value n) {
                                      BuiltInSubgroupLtMask};
     const ir_node *node = &p->ir->nodes[n];
     uint32_t code = node->code;
-    register_index zero = number(p, 0, 32), found = zero;
+    register_index zero = number(p, 0, 32), found = zero, all_bits = zero;
     for (uint32_t i = 0; i < BALLOT_WORDS; i++) {
         uint32_t word = code == OpGroupNonUniformBallotFindLSB ? BALLOT_WORDS - 1 - i : i;
         if (code == OpGroupNonUniformInverseBallot) {
@@ -88,8 +88,11 @@ static register_index lower_ballot_query(program *p, ir_value n) {
                 32, bits, bits);
             found = chosen(p, 32, apply(p, OpINotEqual, 32, bits, zero),
                            apply(p, OpIAdd, 32, place, number(p, 32 * word, 32)), found);
+            all_bits = apply(p, OpBitwiseOr, 32, all_bits, bits);
         }
     }
+    if (all_bits != zero)
+        found = defined_if(p, 32, apply(p, OpINotEqual, 32, all_bits, zero), found);
     return code == OpGroupNonUniformInverseBallot ? apply(p, OpINotEqual, 32, found, zero)
                                                   : resized(p, found, 32, bits_in(p, n));
 }

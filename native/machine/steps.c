@@ -114,7 +114,11 @@ static register_index lower_scalar(program *p, ir_value n) {
         field = resized(p, apply(p, OpShiftLeftLogical, 64, field, offset), 64, width);
         register_index changes = apply(p, OpBitwiseXor, width, a,
                                        apply(p, OpShiftLeftLogical, width, input(p, n, 1), offset));
-        return apply(p, OpBitwiseXor, width, a, apply(p, OpBitwiseAnd, width, changes, field));
+        register_index end = apply(p, OpIAdd, 64, resized(p, offset, input_bits(p, n, 2), 64),
+                                   resized(p, input(p, n, 3), input_bits(p, n, 3), 64));
+        changes = apply(p, OpBitwiseAnd, width, changes, field);
+        return defined_if(p, width, apply(p, OpULessThanEqual, 64, end, number(p, width, 64)),
+                          apply(p, OpBitwiseXor, width, a, changes));
     }
     if (code != OpSelect && (!cfg_class_of_operation(code) || !node->width || last > 2))
         return guessed(p, n, BY_WORKGROUP, CFG_FROM_UNKNOWN);

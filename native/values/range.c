@@ -151,8 +151,9 @@ static bool is_shift(uint32_t code) {
 }
 
 static bool may_be_undefined(operation o, interval a, interval b) {
-    bool is_signed = o.code == OpSDiv || o.code == OpSRem || o.code == OpSMod;
-    if (is_signed && a.low == sign_bit(o.width) && b.high == low_bits(o.width)) return true;
+    uint64_t sign = sign_bit(o.width);
+    if (is_signed_remainder(o.code) && ((a.low | b.low) & sign)) return true;
+    if (o.code == OpSDiv && a.low == sign && b.high == low_bits(o.width)) return true;
     return is_division(o.code) ? !b.low : is_shift(o.code) && b.high >= o.width;
 }
 
@@ -163,7 +164,7 @@ static uint64_t filled_below(uint64_t bits) {
 
 /* Returns false if the result may be any value. */
 static bool include_results(range *r, operation o, interval a, interval b) {
-    uint64_t sign = sign_bit(o.width), spans = (a.high - a.low) + (b.high - b.low);
+    uint64_t spans = (a.high - a.low) + (b.high - b.low);
     if (may_be_undefined(o, a, b)) return false;
     switch (spans ? o.code : OpUDiv) { /* with single values, any operation is monotonic */
     case OpIAdd: include_from(r, a.low + b.low, spans); break;
@@ -177,13 +178,7 @@ static bool include_results(range *r, operation o, interval a, interval b) {
     case OpBitwiseXor: include(r, 0, filled_below(a.high | b.high)); break;
     case OpSRem:
     case OpSMod:
-        if (b.low & sign) return false;
-        if (a.low & sign) include_from(r, o.code == OpSRem ? 1 - b.high : 0, b.high - 1);
-        /* fall through */
-    case OpUMod:
-        if (o.code == OpUMod || !(a.low & sign))
-            include(r, a.high < b.low ? a.low : 0, smaller(a.high, b.high - 1));
-        break;
+    case OpUMod: include(r, a.high < b.low ? a.low : 0, smaller(a.high, b.high - 1)); break;
     case OpNot:
     case OpUDiv:
     case OpShiftRightLogical:

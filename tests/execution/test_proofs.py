@@ -42,6 +42,7 @@ PROVED = {
     "fences round a bare barrier": f"s[t] = t; {FENCE(RELEASE)} {BARE} {FENCE(ACQUIRE)} dst[t] = s[63 - t];",
     "bins for each subgroup": "for (uint i = gl_SubgroupInvocationID; i < 64; i += gl_SubgroupSize) s[gl_SubgroupID * 64 + i] = 0; subgroupBarrier(); atomicAdd(s[gl_SubgroupID * 64 + src[t] % 64], 1);",
     "a switch that the optimiser adds for a return": "if (mode == 9) return; s[t] = t; subgroupBarrier(); dst[t] = s[t ^ 1u];",
+    "operations within their bounds": "s[clamp((int(t) + 1) % 64, 0, 63) + bitfieldInsert(0u, 1u, 6, 1) + subgroupBallotFindLSB(uvec4(2))] = t;",
     "atomics alone": "atomicAdd(s[src[t] % 256], 1);",
     "a block ahead of a break": "for (uint i = 0;; i++) if (i == t % 2) { s[gl_SubgroupID * gl_SubgroupSize + 2 * subgroupExclusiveAdd(1u) + i] = t; break; }",
 }
@@ -82,6 +83,10 @@ NEVER_PROVED = {
     "several selectors take the default": "switch (t & 3u) { case 0: break; default: if (subgroupElect()) s[gl_SubgroupID] = t; }",
     "zeros of both signs are equal": "if (subgroupAllEqual(t % 2 == 0 ? 0.0 : -0.0)) n = t;",
     "a counter wraps": "uint c = 0; for (uint i = count + t; i < count + 64; i += 64) c++; if (t == (c > 0 ? 63 : 0)) n = t;",
+    "a remainder of a negative number": "s[(int(t) - 1) % 64] = t;",
+    "a clamp whose bounds are crossed": "s[clamp(t, 70u, 3u) + t] = t;",
+    "a bit field past the end of its word": "s[bitfieldInsert(t, 0u, 30, int(t))] = t;",
+    "the first lane of an empty ballot": "s[t + subgroupBallotFindLSB(subgroupBallot(false))] = t; dst[t] = s[t];",
     "one never leaves its loop": "if (t == 0) { for (;;) n = 1; } else dst[t] = n;",
     "they leave a loop at different times": "".join(
         f"if (src[t] == {i}) return;" for i in range(64)
