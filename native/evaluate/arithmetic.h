@@ -39,6 +39,10 @@ static inline bool is_comparison(uint32_t code) {
     return code >= OpIEqual && code <= OpFUnordGreaterThanEqual;
 }
 
+static inline bool is_shift(uint32_t code) {
+    return code >= OpShiftRightLogical && code <= OpShiftLeftLogical;
+}
+
 static inline bool is_division(uint32_t code) {
     return code == OpUDiv || code == OpSDiv || code == OpUMod || code == OpSRem || code == OpSMod;
 }

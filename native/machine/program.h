@@ -395,10 +395,6 @@ static inline bool is_buffer_storage(uint32_t storage) {
            storage == StorageClassPhysicalStorageBuffer || storage == StorageClassCrossWorkgroup;
 }
 
-static inline bool is_shift(uint32_t code) {
-    return code >= OpShiftRightLogical && code <= OpShiftLeftLogical;
-}
-
 static inline bool is_size_query(uint32_t code) {
     return code == OpArrayLength || (code >= OpImageQuerySizeLod && code <= OpImageQuerySize);
 }

@@ -161,11 +161,11 @@ static bool is_well_typed(const cfg_ir *ir, ir_value n) {
     const ir_node *node = &ir->nodes[n];
     uint32_t code = node->code, first = width_of(ir, operand_of(ir, n, 0));
     bool is_conversion = code == OpUConvert || code == OpSConvert || code == OpBitCount;
-    bool is_shift = code >= OpShiftRightLogical && code <= OpShiftLeftLogical;
     FOR_INPUTS(operand, i, ir, n) {
         uint32_t wanted = code == OpSelect && !i ? 1 : cfg_orders_of(code) ? first : node->width;
         if (!is_integer(&ir->nodes[operand])) return false;
-        if (width_of(ir, operand) != wanted && !is_conversion && !(is_shift && i)) return false;
+        if (width_of(ir, operand) != wanted && !is_conversion && !(is_shift(code) && i))
+            return false;
     }
     return is_integer(node) && node->operand_count && node->operand_count <= 3 &&
            (code != OpSelect || node->operand_count == 3) &&

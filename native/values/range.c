@@ -146,10 +146,6 @@ static bool include_product(range *r, interval a, interval b) {
     return true;
 }
 
-static bool is_shift(uint32_t code) {
-    return code >= OpShiftRightLogical && code <= OpShiftLeftLogical;
-}
-
 static bool may_be_undefined(operation o, interval a, interval b) {
     uint64_t sign = sign_bit(o.width);
     if (is_signed_remainder(o.code) && ((a.low | b.low) & sign)) return true;
