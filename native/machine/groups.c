@@ -159,8 +159,10 @@ void cfg_run_group(machine *k, const step *it) {
     uint32_t size = it->spans_workgroup ? k->size : k->subgroup_size, code = it->operation.code;
     spread whole = size >= k->size ? BY_WORKGROUP : BY_SUBGROUP;
     bool is_clustered =
-        it->c && !(cluster->is_known && !cluster->is_varying && cluster->bits >= size);
-    bool is_known = a->is_known && (!it->b || b->is_known) && (!it->c || cluster->is_known) &&
+        it->c && !(cluster->is_known && !cluster->is_varying && cluster->bits == size);
+    /* A cluster that is larger than its subgroup leaves the result undefined. */
+    bool does_cluster_fit = !it->c || (cluster->is_known && cluster->bits <= size);
+    bool is_known = a->is_known && (!it->b || b->is_known) && does_cluster_fit &&
                     k->now.doubt <= whole && cfg_class_of_operation(code) != ON_FLOATS;
     if (is_clustered && cluster->is_known && cluster->bits)
         size = least(size, (uint32_t)cluster->bits | (cluster->bits >> 32 ? size : 0));

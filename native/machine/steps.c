@@ -57,6 +57,15 @@ static register_index wide_part(program *p, ir_value n) {
     return chosen(p, width, has_wrapped, number(p, 1, width), number(p, 0, width));
 }
 
+/* An index past the end of a vector leaves the result undefined. The index is the last operand. */
+static register_index if_indexed_within(program *p, ir_value n, uint32_t length,
+                                        register_index result) {
+    uint32_t last = p->ir->nodes[n].operand_count - 1, bits = input_bits(p, n, last);
+    register_index is_within =
+        apply(p, OpULessThan, bits, input(p, n, last), number(p, length, bits));
+    return defined_if(p, bits_in(p, n), is_within, result);
+}
+
 static register_index lower_pure(program *p, ir_value n) {
     const ir_node *node = &p->ir->nodes[n];
     uint32_t count = node->operand_count, width = bits_in(p, n), last = count - 1;
@@ -74,11 +83,12 @@ static register_index lower_pure(program *p, ir_value n) {
                            apply(p, OpIEqual, input_bits(p, n, last), input(p, n, last),
                                  number(p, i, input_bits(p, n, last))),
                            input(p, n, i), found);
-        return found;
+        return if_indexed_within(p, n, last, found);
     case OpVectorInsertDynamic:
         found = apply(p, OpIEqual, input_bits(p, n, last), input(p, n, last),
                       number(p, node->leaf, input_bits(p, n, last)));
-        return chosen(p, width, found, input(p, n, last - 1), input(p, n, node->leaf));
+        found = chosen(p, width, found, input(p, n, last - 1), input(p, n, node->leaf));
+        return if_indexed_within(p, n, last - 1, found);
     case OpBitcast: return repacked(p, n);
     case OpIAddCarry:
     case OpISubBorrow:

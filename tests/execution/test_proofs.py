@@ -43,6 +43,7 @@ PROVED = {
     "bins for each subgroup": "for (uint i = gl_SubgroupInvocationID; i < 64; i += gl_SubgroupSize) s[gl_SubgroupID * 64 + i] = 0; subgroupBarrier(); atomicAdd(s[gl_SubgroupID * 64 + src[t] % 64], 1);",
     "a switch that the optimiser adds for a return": "if (mode == 9) return; s[t] = t; subgroupBarrier(); dst[t] = s[t ^ 1u];",
     "operations within their bounds": "s[clamp((int(t) + 1) % 64, 0, 63) + bitfieldInsert(0u, 1u, 6, 1) + subgroupBallotFindLSB(uvec4(2))] = t;",
+    "a cluster and a component that exist": "s[t + subgroupClusteredAdd(0u, 4u) + uvec4(0, 64, 0, 64)[t % 4]] = t;",
     "atomics alone": "atomicAdd(s[src[t] % 256], 1);",
     "a block ahead of a break": "for (uint i = 0;; i++) if (i == t % 2) { s[gl_SubgroupID * gl_SubgroupSize + 2 * subgroupExclusiveAdd(1u) + i] = t; break; }",
 }
@@ -87,6 +88,8 @@ NEVER_PROVED = {
     "a clamp whose bounds are crossed": "s[clamp(t, 70u, 3u) + t] = t;",
     "a bit field past the end of its word": "s[bitfieldInsert(t, 0u, 30, int(t))] = t;",
     "the first lane of an empty ballot": "s[t + subgroupBallotFindLSB(subgroupBallot(false))] = t; dst[t] = s[t];",
+    "a cluster larger than its subgroup": "s[t + subgroupClusteredAdd(0u, 64u)] = t;",
+    "a component past the end of its vector": "s[t + uvec4(0, 64, 0, 64)[t]] = t;",
     "one never leaves its loop": "if (t == 0) { for (;;) n = 1; } else dst[t] = n;",
     "they leave a loop at different times": "".join(
         f"if (src[t] == {i}) return;" for i in range(64)
