@@ -3,7 +3,7 @@
  */
 #include "explore/explorer.h"
 
-enum { PASS_STEPS = 1 << 22, PASS_STEPS_EACH = 64, COSTLY_STEPS = 4096 };
+enum { PASS_STEPS = 1 << 22, PASS_STEPS_EACH = 64, COSTLY_STEPS = 4096, MOST_RESTARTS = 3 };
 
 static bool prepare(attempt *a) {
     if (!cfg_make_program(&a->p, false)) return false;
@@ -37,19 +37,47 @@ static void drop_unfit_conflicts(prover *c) {
     c->conflicts.count = kept * (uint32_t)(sizeof *rows / sizeof(uint32_t));
 }
 
-/* An overrun at a subgroup size that the host has not named only means that it needs another. */
+static bool is_guessed(const program *p) { return p->rests_on_defaults || p->request->size; }
+
+/* The quick pass, and the precise one if that leaves doubt. With sizes that are only guessed, the
+   quick one is believed if it sees an overrun. Returns whether the last came to its end. */
+static bool make_passes_in_turn(attempt *a, uint32_t subgroup_size, word_offset *overrun) {
+    prover *c = &a->passes;
+    const machine *k = &c->r.k;
+    bool has_ended = make_pass(a, subgroup_size, false), is_believed = is_guessed(&a->p);
+    if (is_believed && !*overrun) *overrun = k->overrun;
+    if (is_believed && k->overrun && k->stops_at_overrun) return has_ended;
+    if (!has_ended || (c->conflicts.count && k->has_cut_short) || (k->overrun && !is_believed) ||
+        c->added_barrier_diverges)
+        has_ended = make_pass(a, subgroup_size, true);
+    if (!*overrun) *overrun = k->overrun;
+    return has_ended;
+}
+
+/* A variable that the default constants overrun is not examined. So the pass starts again, on a
+   slice without it, which is mostly far smaller. */
+static bool pass_without_unfit(attempt *a, uint32_t subgroup_size, word_offset *overrun) {
+    machine *k = &a->passes.r.k;
+    for (uint32_t count = 0;; count++) {
+        k->stops_at_overrun = count < MOST_RESTARTS;
+        bool has_ended = make_passes_in_turn(a, subgroup_size, overrun);
+        if (!k->overrun || !k->stops_at_overrun) return has_ended;
+        a->p.has_chosen_sites = false;
+        if (!prepare(a)) return note_outcome(a, CFG_TOO_LARGE, 0), false;
+    }
+}
+
+/* An overrun at a size that the host has not named only means that it needs another. */
 static void pass_with(attempt *a, uint32_t subgroup_size, bool may_not_fit) {
     prover *c = &a->passes;
     const program *p = &a->p;
+    word_offset overrun = 0;
     if (a->has_given_up) return;
-    bool has_ended = make_pass(a, subgroup_size, false),
-         is_guessed = p->rests_on_defaults || p->request->size;
-    word_offset overrun = is_guessed ? c->r.k.overrun : 0;
-    if (!(overrun && p->request->size) &&
-        (!has_ended || (c->conflicts.count && c->r.k.has_cut_short) || c->r.k.overrun != overrun ||
-         c->added_barrier_diverges))
-        has_ended = make_pass(a, subgroup_size, true);
-    if (!overrun) overrun = c->r.k.overrun;
+    c->r.k.stops_at_overrun = may_not_fit || p->request->size;
+    bool has_ended = p->rests_on_defaults && !c->r.k.stops_at_overrun
+                         ? pass_without_unfit(a, subgroup_size, &overrun)
+                         : make_passes_in_turn(a, subgroup_size, &overrun);
+    if (a->outcome == CFG_TOO_LARGE) return;
     has_ended |= overrun && p->request->size;
     if (overrun && may_not_fit) {
         for (uint32_t i = 0; i < ROW_COUNT(object, p->objects); i++)
@@ -113,6 +141,7 @@ static void pass_with_other_sizes(attempt *a, uint32_t sizes) {
          sizes && a->outcome == CFG_SIMULATED && (unreached = count_unreached(&a->p));
          sizes &= sizes - 1) {
         a->passes.only_looks = true;
+        a->passes.r.k.stops_at_overrun = a->p.request->size;
         make_pass(a, lowest_bit(sizes), false);
         a->passes.only_looks = false;
         for (uint32_t i = 0; i < ROW_COUNT(object, a->p.objects); i++)

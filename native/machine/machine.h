@@ -127,6 +127,7 @@ struct machine {
     bool has_cut_short;  /* it has widened a loop whose end it could have worked out */
     bool cannot_suppose; /* such a loop may not end for all invocations at once */
     bool has_conflict;   /* the listener says so */
+    bool stops_at_overrun;
     uint64_t signature;
     word_offset overrun;
 
@@ -281,8 +282,7 @@ static inline void note_overrun(machine *k, const site *own) {
     if (own->object != NONE && !k->supposition_count &&
         (k->p->rests_on_defaults || k->p->request->size))
         object_at(k->p, own->object)->is_unfit = true;
-    /* Another size is tried instead. */
-    k->has_stopped |= k->p->request->size != 0;
+    k->has_stopped |= k->stops_at_overrun;
 }
 
 /* What it costs to visit every invocation. */

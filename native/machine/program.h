@@ -90,6 +90,7 @@ typedef struct {
     ir_value node;
     uint32_t orders; /* without RELEASES_TO_DEVICE */
     bool releases_to_device;
+    bool is_idle; /* it is less than a full one, and no needed access follows before the next */
 } barrier;
 
 /* A shuffle, a broadcast or a shift, whose operand picks a lane or a bit. */
@@ -438,7 +439,7 @@ static inline bool is_unfit(const program *p, const site *each) {
 static inline bool is_in_slice(const program *p, const site *each) {
     bool is_examined =
         !p->is_for_runs || each->object == NONE || object_at(p, each->object)->is_suspect;
-    return is_examined && (each->is_needed || each->is_surely_used);
+    return is_examined && !is_unfit(p, each) && (each->is_needed || each->is_surely_used);
 }
 
 static inline bool is_writing(uint32_t kind) {

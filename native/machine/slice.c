@@ -53,37 +53,73 @@ static uint32_t next_barrier(const program *p, ir_value n, uint32_t row) {
     return row;
 }
 
+typedef struct {
+    block_writes *of;        /* by block */
+    uint64_t *before;        /* by barrier: what is written since the one before it in its block */
+    ir_value *first_barrier; /* by block */
+    bool is_spread;
+} written_variables;
+
+/* What is written around a node: within its block, or once that is spread, between the barriers.
+   `row` is as for next_barrier, and moves on. */
+static uint64_t *written_around(const program *p, written_variables *w, ir_value n, uint32_t *row) {
+    ir_label b = block_of(p, n);
+    *row = next_barrier(p, n, *row);
+    if (n < w->first_barrier[b]) return w->is_spread ? &w->of[b].within : &w->of[b].leading;
+    bool is_between = *row < ROW_COUNT(barrier, p->barriers) &&
+                      block_of(p, ROWS(barrier, p->barriers)[*row].node) == b;
+    return is_between ? &w->before[*row] : &w->of[b].trailing;
+}
+
+static bool is_examined(const program *p, const site *each) {
+    const word_offset *pair = p->request->pair;
+    return (!pair[0] || each->at == pair[0] || each->at == pair[1]) && !is_unfit(p, each);
+}
+
+/* Without atomics, a barrier can only order the accesses that its own invocations go on to make.
+   `of` is used again, for those. */
+static void find_idle_barriers(program *p, block_writes *of) {
+    for (ir_label b = 0; b < p->ir->block_count; b++)
+        of[b] = (block_writes){.has_barrier = of[b].has_barrier};
+    for (uint32_t i = 0; i < ROW_COUNT(site, p->sites); i++)
+        of[block_of(p, site_at(p, i)->node)].leading |=
+            site_at(p, i)->is_needed && !is_unfit(p, site_at(p, i));
+    spread_writes(p, of);
+    for (uint32_t i = 0; i < ROW_COUNT(barrier, p->barriers); i++) {
+        barrier *each = &ROWS(barrier, p->barriers)[i];
+        const block_writes *own = &of[block_of(p, each->node)];
+        each->is_idle = each->orders != FULL_BARRIER && !own->ahead && !own->trailing;
+    }
+}
+
 /* All invocations start from one barrier, so two accesses can meet only if it reaches both. */
 bool cfg_choose_sites(program *p) {
-    const barrier *barriers = ROWS(barrier, p->barriers);
+    barrier *barriers = ROWS(barrier, p->barriers);
     uint32_t count = ROW_COUNT(barrier, p->barriers);
-    block_writes *of = NEW_ZEROS(p->arena, block_writes, p->ir->block_count);
-    uint64_t *before =
-        NEW_ZEROS(p->arena, uint64_t, count + 1); /* since the one before it in its block */
-    ir_value *first_barrier = NEW_NONES(p->arena, ir_value, p->ir->block_count);
+    written_variables w = {NEW_ZEROS(p->arena, block_writes, p->ir->block_count),
+                           NEW_ZEROS(p->arena, uint64_t, count + 1),
+                           NEW_NONES(p->arena, ir_value, p->ir->block_count), false};
+    bool takes_all = p->request->purpose & CFG_COMPUTE_ALL;
     if (p->arena->has_failed) return false;
     for (uint32_t row = count; row-- > 0;) {
         if (barriers[row].orders != FULL_BARRIER) continue;
-        of[block_of(p, barriers[row].node)].has_barrier = true;
-        first_barrier[block_of(p, barriers[row].node)] = barriers[row].node;
+        w.of[block_of(p, barriers[row].node)].has_barrier = true;
+        w.first_barrier[block_of(p, barriers[row].node)] = barriers[row].node;
     }
-    for (uint32_t is_reading = 0; is_reading < 2; is_reading++) {
-        if (is_reading) spread_writes(p, of);
-        for (uint32_t i = 0, row = 0; i < ROW_COUNT(site, p->sites); i++) {
-            site *each = site_at(p, i);
-            ir_label b = block_of(p, each->node);
-            row = next_barrier(p, each->node, row);
-            uint64_t *written =
-                each->node < first_barrier[b] ? is_reading ? &of[b].within : &of[b].leading
-                : row < count && block_of(p, barriers[row].node) == b ? &before[row]
-                                                                      : &of[b].trailing;
-            const word_offset *pair = p->request->pair;
-            if (pair[0] && each->at != pair[0] && each->at != pair[1]) continue;
-            if (!is_reading && is_writing(each->kind)) *written |= bit_of(each->object);
-            each->is_needed =
-                *written & bit_of(each->object) || p->request->purpose & CFG_COMPUTE_ALL;
-        }
+    for (uint32_t i = 0, row = 0; i < ROW_COUNT(site, p->sites); i++) {
+        const site *each = site_at(p, i);
+        if (is_writing(each->kind) && is_examined(p, each))
+            *written_around(p, &w, each->node, &row) |= bit_of(each->object);
     }
+    spread_writes(p, w.of);
+    w.is_spread = true;
+    for (uint32_t i = 0, row = 0; i < ROW_COUNT(site, p->sites); i++) {
+        site *each = site_at(p, i);
+        if (!is_examined(p, each)) continue;
+        each->is_needed =
+            takes_all || *written_around(p, &w, each->node, &row) & bit_of(each->object);
+    }
+    if (p->has_partial_order && !p->has_any_atomic && !takes_all) find_idle_barriers(p, w.of);
     return p->has_chosen_sites = true;
 }
 
@@ -280,7 +316,8 @@ static void need_roots(program *p, cfg_list *blocks) {
             need_block(p, block_of(p, n), blocks), need(p, operand_of(ir, n, i), IS_NEEDED);
     }
     for (uint32_t i = 0; i < ROW_COUNT(barrier, p->barriers) && request->purpose; i++)
-        need_block(p, block_of(p, ROWS(barrier, p->barriers)[i].node), blocks);
+        if (!ROWS(barrier, p->barriers)[i].is_idle)
+            need_block(p, block_of(p, ROWS(barrier, p->barriers)[i].node), blocks);
     for (ir_value n = 0; p->is_for_runs && p->has_partial_order && n < ir->node_count; n++)
         if (ir->nodes[n].kind == IR_OPAQUE && is_atomic(ir->nodes[n].code)) need(p, n, IS_NEEDED);
     for (ir_label b = 0; b < ir->block_count && request->watch_count + request->added_barrier_count;

@@ -5,8 +5,6 @@
     for (uint32_t i = 0; i < 2; i++) \
         if (has_half(r, i))
 
-static const interval NOTHING = {1, 0};
-
 static uint64_t smaller(uint64_t a, uint64_t b) { return a < b ? a : b; }
 static uint64_t larger(uint64_t a, uint64_t b) { return a > b ? a : b; }
 
@@ -36,26 +34,21 @@ static inline void align(range *r, uint64_t bits, uint32_t count) {
         r->half[0] = r->half[1] = NOTHING;
     if (count > r->known_bits) r->known_bits = count, r->low_bits = bits & low_bits(count);
     uint64_t mask = low_bits(r->known_bits);
-    FOR_HALVES(i, *r) {
+    for (uint32_t i = 0; i < 2 && mask; i++) {
         interval *own = &r->half[i];
+        if (!has_half(*r, i)) continue;
         uint64_t up = (r->low_bits - own->low) & mask, down = (own->high - r->low_bits) & mask;
         *own = up > own->high - own->low ? NOTHING : (interval){own->low + up, own->high - down};
     }
     if (!is_empty(*r) && is_single(*r)) r->known_bits = r->width, r->low_bits = lowest(*r, false);
 }
 
-range cfg_range_empty(uint32_t width) { return (range){{NOTHING, NOTHING}, 0, 0, width}; }
-
 range cfg_range_from(uint64_t start, uint64_t span, uint32_t width) {
+    if (!span) return cfg_range_of(start, width);
     range r = cfg_range_empty(width);
     include_from(&r, start, span);
-    if (!span) r.known_bits = width, r.low_bits = start & low_bits(width);
     return r;
 }
-
-range cfg_range_any(uint32_t width) { return cfg_range_from(0, low_bits(width), width); }
-
-range cfg_range_of(uint64_t bits, uint32_t width) { return cfg_range_from(bits, 0, width); }
 
 range cfg_range_join(range a, range b) {
     if (is_empty(a) || is_empty(b)) return is_empty(a) ? b : a;
@@ -190,6 +183,16 @@ static bool include_results(range *r, operation o, interval a, interval b) {
     return true;
 }
 
+/* Sums and products of an input are the commonest, and wrap to any value. */
+static bool include_all_results(range *r, operation o, const range *a, const range *b) {
+    bool wraps = o.code == OpIAdd || o.code == OpISub || o.code == OpIMul;
+    if (wraps && (is_any(*a) || is_any(*b))) return false;
+    FOR_HALVES(i, *a)
+        FOR_HALVES(k, *b)
+            if (!include_results(r, o, a->half[i], b->half[k])) return false;
+    return true;
+}
+
 static uint32_t known_zeros(range r) { return least(r.known_bits, trailing_zeros(r.low_bits)); }
 
 /* How many low bits of the result follow from the known low bits of the operands. */
@@ -225,10 +228,7 @@ static range apply_to_two(operation o, range a, range b) {
         if (!is_empty(cfg_range_refine(a, holds ? orders : ANY_ORDER & ~orders, b,
                                        is_signed_comparison(o.code))))
             include(&r, holds, holds);
-    FOR_HALVES(i, a)
-        FOR_HALVES(k, b)
-            if (!orders && !include_results(&r, o, a.half[i], b.half[k]))
-                r = cfg_range_any(r.width);
+    if (!orders && !include_all_results(&r, o, &a, &b)) r = cfg_range_any(r.width);
     uint32_t known = known_bits_of(o.code, a, b);
     align(&r, known ? cfg_calculate(o, a.low_bits, b.low_bits, 0) : 0, known);
     return r;

@@ -26,9 +26,22 @@ typedef struct {
 /* How one value may compare with another. */
 enum { LESS = 1, EQUAL = 2, GREATER = 4, ANY_ORDER = 7 };
 
-range cfg_range_empty(uint32_t width);
-range cfg_range_any(uint32_t width);
-range cfg_range_of(uint64_t bits, uint32_t width);
+#define NOTHING ((interval){1, 0})
+
+static inline range cfg_range_empty(uint32_t width) {
+    return (range){{NOTHING, NOTHING}, 0, 0, width};
+}
+
+static inline range cfg_range_any(uint32_t width) {
+    return (range){{{0, low_bits(width) >> 1}, {sign_bit(width), low_bits(width)}}, 0, 0, width};
+}
+
+static inline range cfg_range_of(uint64_t bits, uint32_t width) {
+    interval own = {bits & low_bits(width), bits & low_bits(width)};
+    bool is_high = own.low & sign_bit(width);
+    return (range){{is_high ? NOTHING : own, is_high ? own : NOTHING}, own.low, width, width};
+}
+
 range cfg_range_from(uint64_t start, uint64_t span, uint32_t width); /* up from start, wrapping */
 range cfg_range_join(range a, range b);
 range cfg_range_meet(range a, range b);
@@ -67,6 +80,11 @@ static inline uint64_t highest(range r, bool is_signed) {
 }
 
 static inline bool is_single(range r) { return lowest(r, false) == highest(r, false); }
+
+static inline bool is_any(range r) {
+    return !r.known_bits && !r.half[0].low && r.half[0].high + 1 == r.half[1].low &&
+           r.half[1].high == low_bits(r.width);
+}
 
 static inline uint32_t trailing_zeros(uint64_t bits) {
 #ifdef __GNUC__
