@@ -103,53 +103,96 @@ static uint32_t kinds_against(const object *o, uint32_t kind) {
 static void add_to_cell(const machine *k, accesses *cell, const accesses *made) {
     if (has_met(k, cell, made->low, made->high))
         cell->low = made->low, cell->high = made->high, cell->execution = 0;
-    cfg_merge_accesses(cell, made);
+    merge_accesses(cell, made);
 }
 
-/* The invocations from `low` to `high` may touch the bytes from `start` up to `end`. */
-static void touch_bytes(prover *c, const object *o, int64_t start, int64_t end, uint32_t low,
-                        uint32_t high) {
-    recorder *r = &c->r;
-    const site *own = site_at(r->k.p, c->site);
-    page **pages = ((record *)r->k.now.memory)->pages;
-    uint32_t against = kinds_against(o, own->kind);
-    accesses made = {
-        (uint16_t)low, (uint16_t)high, (uint16_t)c->site, (uint16_t)c->site, PENDING, PENDING, 0, 0,
-        c->execution};
-    accesses compared = {.low = 1};
+/* The invocations from `low` to `high` may touch some cells of one page. */
+typedef struct {
+    const object *object;
+    uint32_t against; /* its kinds_against */
+    uint32_t low, high;
+    uint32_t page;
+    uint64_t cells;
+} footprint;
+
+static footprint footprint_in(const prover *c, const object *o, uint32_t low, uint32_t high) {
+    return (footprint){o, kinds_against(o, site_at(c->r.k.p, c->site)->kind), low, high, 0, 0};
+}
+
+static page **slots_to_write(recorder *r, uint32_t number) {
+    record *own = r->k.now.memory;
+    cover(own, number * r->kinds, (number + 1) * r->kinds);
+    return own->pages + number * r->kinds;
+}
+
+static accesses made_by(const prover *c, uint32_t low, uint32_t high) {
+    uint16_t own = (uint16_t)c->site;
+    return (accesses){(uint16_t)low, (uint16_t)high, own, own, PENDING, PENDING, 0, 0, c->execution};
+}
+
+static inline void compare_cells(prover *c, const footprint *f, page *const *slots) {
+    accesses compared = NO_ACCESSES;
+    for (uint32_t kinds = f->against; kinds; kinds &= kinds - 1) {
+        const page *other = slots[trailing_zeros(kinds)];
+        FOR_CELLS(i, other ? other->used & f->cells : 0) {
+            const accesses *earlier = &other->cells[i];
+            bool is_own = earlier->low == f->high && earlier->high == f->low;
+            if (is_own || are_same_accesses(earlier, &compared)) continue;
+            compare(c, f->object, earlier, f->low, f->high);
+            compared = *earlier;
+        }
+    }
+}
+
+static inline void record_cells(const prover *c, const footprint *f, page *mine) {
+    const accesses made = made_by(c, f->low, f->high), *merged = NULL;
+    accesses before = NO_ACCESSES;
+    FOR_CELLS(i, f->cells & mine->used) {
+        accesses *cell = &mine->cells[i];
+        if (merged && are_same_accesses(cell, &before)) *cell = *merged;
+        else before = *cell, add_to_cell(&c->r.k, cell, &made), merged = cell;
+    }
+    FOR_CELLS(i, f->cells & ~mine->used) mine->cells[i] = made;
+    mine->used |= f->cells;
+}
+
+static void touch_cells(prover *c, const footprint *f) {
+    const site *own = site_at(c->r.k.p, c->site);
+    uint64_t unwritten = f->cells & ~c->written[f->page];
+    if (own->initialises) c->written[f->page] |= unwritten;
+    else if (unwritten && own->is_surely_used && c->address->is_known && own->is_exact &&
+             !c->of_site[c->site].unwritten_cell)
+        c->of_site[c->site].unwritten_cell = f->page * PAGE_CELLS + trailing_zeros(unwritten) + 1;
+    if (!own->is_needed || !f->cells) return;
+    page **slots = slots_to_write(&c->r, f->page), *mine;
+    compare_cells(c, f, slots);
+    if (!own->is_unrecorded && (mine = page_to_write(&c->r, slots + own->kind)))
+        record_cells(c, f, mine);
+}
+
+/* Adds the bytes from `start` up to `end`. What it had is touched first, if that is of another page
+   or is among them, since an access may conflict with itself. */
+static void add_bytes(prover *c, footprint *f, int64_t start, int64_t end) {
+    const object *o = f->object;
     if (start < 0) start = 0;
     if (end > o->size) end = o->size;
     if (start >= end) return;
-    cover(r->k.now.memory, slot_of(r, o->first_cell),
-          slot_of(r, o->first_cell + o->cell_count - 1) + r->kinds);
     uint32_t first = o->first_cell + (uint32_t)(start >> o->shift),
              last = o->first_cell + (uint32_t)((end - 1) >> o->shift);
-    r->k.steps += (last - first) / 4;
-    for (uint32_t cell = first; cell <= last; cell++) {
-        uint32_t i = cell % PAGE_CELLS;
-        uint64_t bit = UINT64_C(1) << i;
-        if (own->initialises) c->written[cell / 64] |= bit;
-        else if (own->is_surely_used && c->address->is_known && own->is_exact &&
-                 !(c->written[cell / 64] & bit) && !c->of_site[c->site].unwritten_cell)
-            c->of_site[c->site].unwritten_cell = cell + 1;
-        if (!own->is_needed) continue;
-        for (uint32_t kinds = against; kinds; kinds &= kinds - 1) {
-            const page *other = pages[slot_of(r, cell) + trailing_zeros(kinds)];
-            const accesses *earlier = other && other->used & bit ? &other->cells[i] : NULL;
-            /* Neighbouring cells often have the same accesses. */
-            if (earlier && (earlier->low != high || earlier->high != low) &&
-                memcmp(earlier, &compared, sizeof compared))
-                compare(c, o, earlier, low, high), compared = *earlier;
-        }
-        page **slot = &pages[slot_of(r, cell) + own->kind];
-        page *mine = own->is_unrecorded             ? NULL
-                     : *slot && (*slot)->users == 1 ? *slot
-                                                    : cfg_page_to_write(r, slot);
-        if (!mine) continue;
-        if (mine->used & bit) add_to_cell(&r->k, &mine->cells[i], &made);
-        else mine->cells[i] = made;
-        mine->used |= bit;
+    c->r.k.steps += (last - first) / 4;
+    for (; first <= last; first = (first | (PAGE_CELLS - 1)) + 1) {
+        uint64_t cells = low_bits(last - first + 1) << first % PAGE_CELLS;
+        if (f->cells && (first / PAGE_CELLS != f->page || f->cells & cells))
+            touch_cells(c, f), f->cells = 0;
+        f->page = first / PAGE_CELLS, f->cells |= cells;
     }
+}
+
+static void touch_bytes(prover *c, const object *o, int64_t start, int64_t end, uint32_t low,
+                        uint32_t high) {
+    footprint f = footprint_in(c, o, low, high);
+    add_bytes(c, &f, start, end);
+    touch_cells(c, &f);
 }
 
 static void touch_everything(prover *c, uint32_t low, uint32_t high) {
@@ -210,10 +253,12 @@ static void touch_candidates(prover *c, candidates at, int64_t stride, uint32_t 
                     low, high);
         return;
     }
+    footprint f = footprint_in(c, at.object, low, high);
     for (uint64_t i = 0; i < at.count; i++)
         for (int64_t line = 0, start = at.first + (int64_t)(i * at.spacing); line < own->lines;
              line++, start += stride)
-            touch_bytes(c, at.object, start, start + own->bytes, low, high);
+            add_bytes(c, &f, start, start + own->bytes);
+    touch_cells(c, &f);
     c->r.k.steps += (uint32_t)(at.count * own->lines / 4);
 }
 
@@ -289,40 +334,54 @@ static bool touch_as_one(prover *c, const uint64_t *lanes, int64_t stride) {
     return true;
 }
 
-/* The commonest access: at known addresses, to cells that nothing else has touched since the last
-   barrier. Returns the first invocation for which that does not hold. */
-static uint32_t touch_fresh_cells(prover *c, const uint64_t *lanes) {
+/* The last invocation that is recorded at once with this one, since they share a word and do not
+   conflict by that. */
+static uint32_t last_sharing(const prover *c, const uint64_t *lanes, uint32_t lane) {
+    while (lane + 1 < c->r.k.size && lane_of(c->address, lane + 1) == lane_of(c->address, lane) &&
+           has_lane(lanes, lane + 1))
+        lane++;
+    return lane;
+}
+
+/* The commonest access: each invocation has a known address, within the variable and one page.
+   Returns the first invocation for which that does not hold. */
+static uint32_t touch_known_cells(prover *c, const uint64_t *lanes) {
     recorder *r = &c->r;
     const site *own = site_at(r->k.p, c->site);
     const object *o = object_at(r->k.p, own->object);
-    page **pages = ((record *)r->k.now.memory)->pages;
-    const uint64_t *addresses = c->address->lanes, origin = address_of(r->k.p->m, o->id);
-    uint32_t count = own->bytes >> o->shift,
-             against = kinds_against(o, own->kind) | 1u << own->kind, number = NONE;
-    uint64_t taken = 0, span = low_bits(count), room = o->size - own->bytes;
-    accesses made = {0, 0, (uint16_t)c->site, (uint16_t)c->site, PENDING, PENDING,
-                     0, 0, c->execution};
-    page *mine = NULL;
-    cover(r->k.now.memory, slot_of(r, o->first_cell),
-          slot_of(r, o->first_cell + o->cell_count - 1) + r->kinds);
-    FOR_LANES(lane, &r->k, lanes) {
+    const uint32_t size = r->k.size, shift = o->shift, count = own->bytes >> shift;
+    const uint64_t *addresses = c->address->lanes, room = o->size - own->bytes,
+                   origin = address_of(r->k.p->m, o->id), span = low_bits(count);
+    const bool may_share = may_share_word(own);
+    footprint f = footprint_in(c, o, 0, 0);
+    page **slots = NULL, *mine = NULL;
+    uint64_t taken = 0; /* the cells of the page at hand that have any access to consider */
+    for (uint32_t lane = next_bit(lanes, 0, size); lane < size;
+         lane = next_bit(lanes, f.high + 1, size)) {
         uint64_t offset = addresses[lane] - origin;
-        uint32_t cell = o->first_cell + (uint32_t)(offset >> o->shift), first = cell % PAGE_CELLS;
+        uint32_t cell = o->first_cell + (uint32_t)(offset >> shift), first = cell % PAGE_CELLS;
         if (offset > room || first + count > PAGE_CELLS) return lane;
-        if (cell / PAGE_CELLS != number) {
-            page **slots = pages + slot_of(r, cell);
-            if (!(mine = cfg_page_to_write(r, slots + own->kind))) return lane;
-            number = cell / PAGE_CELLS, taken = 0;
+        if (!mine || cell / PAGE_CELLS != f.page) {
+            slots = slots_to_write(r, f.page = cell / PAGE_CELLS);
+            if (!(mine = page_to_write(r, slots + own->kind))) return lane;
+            taken = mine->used;
             for (uint32_t kind = 0; kind < r->kinds; kind++)
-                taken |= against >> kind & 1 && slots[kind] ? slots[kind]->used : 0;
+                taken |= f.against >> kind & 1 && slots[kind] ? slots[kind]->used : 0;
         }
-        if (taken & span << first) return lane;
-        taken |= span << first, mine->used |= span << first;
-        if (own->initialises) c->written[number] |= span << first;
-        made.low = made.high = (uint16_t)lane;
-        for (uint32_t i = 0; i < count; i++) mine->cells[first + i] = made;
+        f.low = lane, f.high = may_share ? last_sharing(c, lanes, lane) : lane;
+        f.cells = span << first;
+        if (own->initialises) c->written[f.page] |= f.cells;
+        if (taken & f.cells) {
+            compare_cells(c, &f, slots);
+            record_cells(c, &f, mine);
+            if (is_stopped(&r->k)) break;
+        } else {
+            for (uint32_t i = 0; i < count; i++) mine->cells[first + i] = made_by(c, lane, f.high);
+            mine->used |= f.cells;
+        }
+        taken |= f.cells;
     }
-    return r->k.size;
+    return size;
 }
 
 static bool is_plain(const prover *c, const site *own) {
@@ -354,16 +413,13 @@ static void check_access(machine *k, const step *it, const uint64_t *lanes) {
     int64_t line = line_stride(k, it, next_bit(lanes, 0, k->size));
     if (!address->is_known && touch_as_one(c, lanes, line)) return;
     spend_on_lanes(k, 4);
-    uint32_t start = is_plain(c, own) ? touch_fresh_cells(c, lanes) : next_bit(lanes, 0, k->size);
+    uint32_t start = is_plain(c, own) ? touch_known_cells(c, lanes) : next_bit(lanes, 0, k->size);
     for (uint32_t lane = start, last; lane < k->size && !is_stopped(k);
          lane = next_bit(lanes, last + 1, k->size)) {
         uint64_t base = lane_of(address, lane);
         uint32_t first = lane & ~(party - 1);
         last = least(first + party, k->size) - 1;
-        /* Those that share a word are recorded at once, unless they conflict by that. */
-        while (party == 1 && may_share_word(own) && last + 1 < k->size &&
-               has_lane(lanes, last + 1) && lane_of(address, last + 1) == base)
-            last++;
+        if (party == 1 && may_share_word(own)) last = last_sharing(c, lanes, lane);
         uint32_t number = address->is_known ? object_behind(k->p, base) : NONE;
         candidates at = number == NONE
                             ? candidates_of(c, base, 0)

@@ -31,10 +31,9 @@ static void drop_page(recorder *r, page **slot) {
     *slot = NULL;
 }
 
-/* NULL without memory. */
-page *cfg_page_to_write(recorder *r, page **slot) {
+/* Gives the slot a page of its own. NULL without memory. */
+page *cfg_copy_page(recorder *r, page **slot) {
     page *old = *slot, *made = r->free_pages;
-    if (old && old->users == 1) return old;
     if (made) r->free_pages = made->next_free;
     else if (r->k.steps += 64, !(made = NEW(r->k.arena, page, 1))) return NULL;
     if (old) *made = *old, old->users--;
@@ -65,31 +64,26 @@ void *cfg_share_record(machine *k, void *memory, bool is_apart) {
     return copy;
 }
 
-/* Returns whether `into` now conflicts with more. */
-bool cfg_merge_accesses(accesses *into, const accesses *from) {
-    accesses before = *into;
-    if (from->low < into->low) into->low = from->low;
-    if (from->high > into->high) into->high = from->high;
-    if (into->other_site == into->site)
-        into->other_site = from->site == into->site ? from->other_site : from->site;
-    if (from->in_workgroup < into->in_workgroup) into->in_workgroup = from->in_workgroup;
-    if (from->in_subgroup < into->in_subgroup) into->in_subgroup = from->in_subgroup;
-    if (from->first_met > into->first_met) into->first_met = from->first_met;
-    if (from->last_met < into->last_met) into->last_met = from->last_met;
-    if (from->execution != into->execution) into->execution = 0;
-    return memcmp(&before, into, offsetof(accesses, execution)) ||
-           (before.execution & IS_LONE && before.execution != into->execution);
+/* Whether `into` would conflict with more, if `from` were merged into it. */
+static bool adds_conflicts(const accesses *into, const accesses *from) {
+    if (are_same_accesses(into, from)) return false;
+    return from->low < into->low || from->high > into->high ||
+           (into->other_site == into->site &&
+            (from->site != into->site || from->other_site != into->site)) ||
+           from->in_workgroup < into->in_workgroup || from->in_subgroup < into->in_subgroup ||
+           from->first_met > into->first_met || from->last_met < into->last_met ||
+           (into->execution & IS_LONE && into->execution != from->execution);
 }
 
 static bool join_pages(recorder *r, page **slot, page *from) {
     bool has_changed = false;
     if (!*slot) return from->users++, (*slot = from)->used;
-    FOR_BITS(i, &from->used, 0, PAGE_CELLS) {
+    FOR_CELLS(i, from->used) {
         bool is_new = !((*slot)->used >> i & 1);
-        accesses merged = is_new ? from->cells[i] : (*slot)->cells[i];
-        if (!is_new && !cfg_merge_accesses(&merged, &from->cells[i])) continue;
-        if (!cfg_page_to_write(r, slot)) return false;
-        (*slot)->cells[i] = merged;
+        if (!is_new && !adds_conflicts(&(*slot)->cells[i], &from->cells[i])) continue;
+        if (!page_to_write(r, slot)) return false;
+        if (is_new) (*slot)->cells[i] = from->cells[i];
+        else merge_accesses(&(*slot)->cells[i], &from->cells[i]);
         (*slot)->used |= UINT64_C(1) << i;
         has_changed = true;
     }
@@ -130,22 +124,32 @@ static void order_in_subgroup(const recorder *r, accesses *a, uint32_t orders, b
     if (orders & ACQUIRES_FROM_SUBGROUP && a->in_subgroup == WAITED_FOR) a->in_subgroup = ACQUIRED;
 }
 
+static void order_accesses(const recorder *r, accesses *a, uint32_t orders) {
+    bool are_here = has_lane(r->k.now.mask, a->low) && r->run_ends[a->low] >= a->high;
+    if (orders & RELEASES_TO_WORKGROUP && a->in_workgroup == PENDING && are_here)
+        a->in_workgroup = RELEASED;
+    if (orders & ARRIVES && a->in_workgroup == RELEASED) a->in_workgroup = ARRIVED;
+    if (orders & WAITS_FOR_WORKGROUP && a->in_workgroup == ARRIVED) a->in_workgroup = WAITED_FOR;
+    if (orders & ACQUIRES_FROM_WORKGROUP && a->in_workgroup == WAITED_FOR)
+        a->in_workgroup = ACQUIRED;
+    order_in_subgroup(r, a, orders, are_here);
+}
+
 static void order_page(recorder *r, page **slot, uint32_t orders) {
-    uint64_t used = (*slot)->used;
-    FOR_BITS(i, &used, 0, PAGE_CELLS) {
-        accesses a = (*slot)->cells[i];
-        bool are_here = has_lane(r->k.now.mask, a.low) && r->run_ends[a.low] >= a.high;
-        if (orders & RELEASES_TO_WORKGROUP && a.in_workgroup == PENDING && are_here)
-            a.in_workgroup = RELEASED;
-        if (orders & ARRIVES && a.in_workgroup == RELEASED) a.in_workgroup = ARRIVED;
-        if (orders & WAITS_FOR_WORKGROUP && a.in_workgroup == ARRIVED) a.in_workgroup = WAITED_FOR;
-        if (orders & ACQUIRES_FROM_WORKGROUP && a.in_workgroup == WAITED_FOR)
-            a.in_workgroup = ACQUIRED;
-        order_in_subgroup(r, &a, orders, are_here);
-        if (!memcmp(&a, &(*slot)->cells[i], sizeof a)) continue;
-        if (!cfg_page_to_write(r, slot)) return;
-        (*slot)->cells[i] = a;
-        if (a.in_workgroup == ACQUIRED) (*slot)->used &= ~(UINT64_C(1) << i);
+    accesses before = NO_ACCESSES, after = before;
+    bool has_moved = false;
+    FOR_CELLS(i, (*slot)->used) {
+        if (!are_same_accesses(&(*slot)->cells[i], &before)) {
+            before = after = (*slot)->cells[i];
+            order_accesses(r, &after, orders);
+            has_moved = after.in_workgroup != before.in_workgroup ||
+                        after.in_subgroup != before.in_subgroup ||
+                        after.first_met != before.first_met || after.last_met != before.last_met;
+        }
+        if (!has_moved) continue;
+        if (!page_to_write(r, slot)) return;
+        (*slot)->cells[i] = after;
+        if (after.in_workgroup == ACQUIRED) (*slot)->used &= ~(UINT64_C(1) << i);
     }
     r->k.steps += 12;
     if (!(*slot)->used) drop_page(r, slot);
@@ -160,7 +164,7 @@ void cfg_order_record(recorder *r, uint32_t orders) {
     cfg_drop_record(k, old);
     k->now.memory = own;
     k->steps += r->page_count / 64;
-    if (orders == FULL_BARRIER) return;
+    if (orders == FULL_BARRIER || own->first >= own->end) return;
     for (uint32_t lane = k->size; lane-- > 0;)
         r->run_ends[lane] = lane + 1 < k->size && has_lane(k->now.mask, lane + 1)
                                 ? r->run_ends[lane + 1]

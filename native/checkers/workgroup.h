@@ -57,7 +57,30 @@ typedef struct {
     uint32_t execution;                /* of an instruction, if one made them all; else 0 */
 } accesses;
 
+/* Neighbouring cells often have the same accesses, so a loop over cells remembers the latest. This
+   is unlike any. */
+#define NO_ACCESSES ((accesses){.low = 1})
+
+static inline bool are_same_accesses(const accesses *a, const accesses *b) {
+    return !memcmp(a, b, sizeof *a);
+}
+
+static inline void merge_accesses(accesses *into, const accesses *from) {
+    if (from->low < into->low) into->low = from->low;
+    if (from->high > into->high) into->high = from->high;
+    if (into->other_site == into->site)
+        into->other_site = from->site == into->site ? from->other_site : from->site;
+    if (from->in_workgroup < into->in_workgroup) into->in_workgroup = from->in_workgroup;
+    if (from->in_subgroup < into->in_subgroup) into->in_subgroup = from->in_subgroup;
+    if (from->first_met > into->first_met) into->first_met = from->first_met;
+    if (from->last_met < into->last_met) into->last_met = from->last_met;
+    if (from->execution != into->execution) into->execution = 0;
+}
+
 enum { PAGE_CELLS = 64, IS_LONE = 1 << 30 };
+
+#define FOR_CELLS(i, cells) \
+    for (uint64_t rest_ = (cells), i; rest_ && (i = trailing_zeros(rest_), true); rest_ &= rest_ - 1)
 
 typedef struct page {
     struct page *next_free;
@@ -95,12 +118,15 @@ static inline void cover(record *own, uint32_t first, uint32_t end) {
 
 bool cfg_prepare_recorder(recorder *r);
 record *cfg_new_record(recorder *r); /* NULL without memory */
-page *cfg_page_to_write(recorder *r, page **slot);
+page *cfg_copy_page(recorder *r, page **slot);
 void *cfg_share_record(machine *k, void *memory, bool is_apart);
 bool cfg_join_records(machine *k, void **memory, void *other);
 void cfg_drop_record(machine *k, void *memory);
-bool cfg_merge_accesses(accesses *into, const accesses *from);
 void cfg_order_record(recorder *r, uint32_t orders);
+
+static inline page *page_to_write(recorder *r, page **slot) {
+    return *slot && (*slot)->users == 1 ? *slot : cfg_copy_page(r, slot);
+}
 
 /* conflicts.c */
 
