@@ -343,43 +343,59 @@ static uint32_t last_sharing(const prover *c, const uint64_t *lanes, uint32_t la
     return lane;
 }
 
+/* Takes the invocations from `lane` up to `end`, all of them active, for as long as each has cells
+   of its own in one page, and none that are `taken`. Returns the first that has not. */
+static uint32_t record_fresh_cells(prover *c, const footprint *f, page *mine, uint64_t taken,
+                                   uint32_t lane, uint32_t end) {
+    const object *o = f->object;
+    const site *own = site_at(c->r.k.p, c->site);
+    const uint32_t shift = o->shift, count = own->bytes >> shift;
+    const uint64_t *addresses = c->address->lanes, span = low_bits(count),
+                   origin = address_of(c->r.k.p->m, o->id), room = o->size - own->bytes,
+                   start = (uint64_t)f->page * PAGE_CELLS - o->first_cell;
+    const accesses made = made_by(c, 0, 0);
+    uint64_t now_taken = taken;
+    for (; lane < end; lane++) {
+        uint64_t offset = addresses[lane] - origin, first = (offset >> shift) - start;
+        if (offset > room || first > PAGE_CELLS - count || now_taken & span << first) break;
+        now_taken |= span << first;
+        for (accesses *cell = mine->cells + first; cell < mine->cells + first + count; cell++)
+            *cell = made, cell->low = cell->high = (uint16_t)lane;
+    }
+    mine->used |= now_taken ^ taken;
+    if (own->initialises) c->written[f->page] |= now_taken ^ taken;
+    return lane;
+}
+
 /* The commonest access: each invocation has a known address, within the variable and one page.
    Returns the first invocation for which that does not hold. */
 static uint32_t touch_known_cells(prover *c, const uint64_t *lanes) {
     recorder *r = &c->r;
     const site *own = site_at(r->k.p, c->site);
     const object *o = object_at(r->k.p, own->object);
-    const uint32_t size = r->k.size, shift = o->shift, count = own->bytes >> shift;
-    const uint64_t *addresses = c->address->lanes, room = o->size - own->bytes,
-                   origin = address_of(r->k.p->m, o->id), span = low_bits(count);
-    const bool may_share = may_share_word(own);
+    const uint32_t size = r->k.size, count = own->bytes >> o->shift;
+    const uint64_t origin = address_of(r->k.p->m, o->id);
     footprint f = footprint_in(c, o, 0, 0);
-    page **slots = NULL, *mine = NULL;
-    uint64_t taken = 0; /* the cells of the page at hand that have any access to consider */
-    for (uint32_t lane = next_bit(lanes, 0, size); lane < size;
+    for (uint32_t lane = next_bit(lanes, 0, size); lane < size && !is_stopped(&r->k);
          lane = next_bit(lanes, f.high + 1, size)) {
-        uint64_t offset = addresses[lane] - origin;
-        uint32_t cell = o->first_cell + (uint32_t)(offset >> shift), first = cell % PAGE_CELLS;
-        if (offset > room || first + count > PAGE_CELLS) return lane;
-        if (!mine || cell / PAGE_CELLS != f.page) {
-            slots = slots_to_write(r, f.page = cell / PAGE_CELLS);
-            if (!(mine = page_to_write(r, slots + own->kind))) return lane;
-            taken = mine->used;
-            for (uint32_t kind = 0; kind < r->kinds; kind++)
-                taken |= f.against >> kind & 1 && slots[kind] ? slots[kind]->used : 0;
+        uint64_t offset = c->address->lanes[lane] - origin;
+        uint32_t cell = o->first_cell + (uint32_t)(offset >> o->shift), first = cell % PAGE_CELLS;
+        if (offset > o->size - own->bytes || first + count > PAGE_CELLS) return lane;
+        page **slots = slots_to_write(r, f.page = cell / PAGE_CELLS);
+        page *mine = page_to_write(r, slots + own->kind);
+        if (!mine) return lane;
+        uint64_t taken = mine->used;
+        for (uint32_t kind = 0; kind < r->kinds; kind++)
+            taken |= f.against >> kind & 1 && slots[kind] ? slots[kind]->used : 0;
+        f.cells = low_bits(count) << first;
+        f.low = lane, f.high = may_share_word(own) ? last_sharing(c, lanes, lane) : lane;
+        if (f.high == lane && !(taken & f.cells)) {
+            f.high = record_fresh_cells(c, &f, mine, taken, lane, next_gap(lanes, lane, size)) - 1;
+            continue;
         }
-        f.low = lane, f.high = may_share ? last_sharing(c, lanes, lane) : lane;
-        f.cells = span << first;
         if (own->initialises) c->written[f.page] |= f.cells;
-        if (taken & f.cells) {
-            compare_cells(c, &f, slots);
-            record_cells(c, &f, mine);
-            if (is_stopped(&r->k)) break;
-        } else {
-            for (uint32_t i = 0; i < count; i++) mine->cells[first + i] = made_by(c, lane, f.high);
-            mine->used |= f.cells;
-        }
-        taken |= f.cells;
+        compare_cells(c, &f, slots);
+        record_cells(c, &f, mine);
     }
     return size;
 }

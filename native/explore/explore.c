@@ -35,16 +35,6 @@ static bool read_globals(cfg_explorer *e, const cfg_host *host) {
     return kept;
 }
 
-/* Leaves an empty one. */
-static void end_attempt(cfg_explorer *e) {
-    attempt *a = &e->a;
-    e->arena.has_failed |= !cfg_end_arena(&a->arena);
-    *a = (attempt){.arena = e->scratch,
-                   .p = {.m = e->m, .arena = &a->arena, .request = &e->request},
-                   .stored.p = &a->p,
-                   .may_give_up = e->is_brief};
-}
-
 /* The program of the entry point, with a size along x in place of a placeholder unless that is 0.
  */
 static uint32_t begin_attempt(cfg_explorer *e, uint32_t size) {
@@ -53,8 +43,12 @@ static uint32_t begin_attempt(cfg_explorer *e, uint32_t size) {
     cfg_host host = m->host;
     scalar axes[3];
     uint64_t total = 1;
-    end_attempt(e);
+    e->arena.has_failed |= !cfg_end_arena(&a->arena);
     e->request.size = size;
+    *a = (attempt){.arena = e->scratch,
+                   .p = {.m = m, .arena = &a->arena, .request = &e->request},
+                   .stored.p = &a->p,
+                   .may_give_up = e->is_brief};
     if (size) host.workgroup_size[0] = size, host.workgroup_size[1] = host.workgroup_size[2] = 1;
     if (m->own->definition_count > MOST_ROWS || !(a->p.ir = cfg_ir_of(m, e->request.entry)) ||
         !find_entry_facts(&a->p, e->request.entry) || !read_globals(e, &host) ||
@@ -140,12 +134,8 @@ static void try_sizes(cfg_explorer *e) {
         r->tried_sizes |= shown = size;
         r->subgroup_sizes |= e->a.stored.depends_on_subgroups ? e->a.subgroup_sizes : 0;
         cfg_add_conflicts(&e->arena, &e->conflicts, &e->a.conflicts, ASSUMPTIONS);
-    }
-    /* A screening needs nothing more of the size that is shown, unless stores of one value. */
-    if (shown && e->is_brief && !(e->request.purpose & CFG_FIND_SAME_VALUES)) {
-        end_attempt(e);
-        e->a.outcome = CFG_SIMULATED;
-        return;
+        /* One such size settles the verdict. The others only add to the list of assumptions. */
+        if (e->is_brief && !(e->request.purpose & CFG_FIND_SAME_VALUES)) return;
     }
     uint32_t open = racy == fitting ? fitting : fitting & ~racy;
     if (!shown) shown = open & SHOWN_SIZE ? SHOWN_SIZE : lowest_bit(open);

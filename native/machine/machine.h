@@ -227,6 +227,14 @@ static inline uint32_t next_bit(const uint64_t *mask, uint32_t lane, uint32_t si
     return size;
 }
 
+/* Likewise the first that it lacks. */
+static inline uint32_t next_gap(const uint64_t *mask, uint32_t lane, uint32_t size) {
+    for (; lane < size; lane = (lane | 63) + 1)
+        if (~mask[lane / 64] >> lane % 64)
+            return least(lane + trailing_zeros(~mask[lane / 64] >> lane % 64), size);
+    return size;
+}
+
 static inline bool has_any(const machine *k, const uint64_t *mask) {
     for (uint32_t i = 0; i < k->words; i++)
         if (mask[i]) return true;
@@ -290,10 +298,10 @@ static inline void spend_on_lanes(machine *k, uint32_t times) {
     k->steps += times * (k->padded / 32 + 1);
 }
 
-#define FOR_BITS(bit, mask, first, end)                             \
-    for (uint32_t bit = next_bit(mask, first, end); bit < (end);    \
-         bit = bit + 1 < (end) && has_lane(mask, bit + 1) ? bit + 1 \
-                                                          : next_bit(mask, bit + 1, end))
+/* Active invocations mostly lie side by side, so the mask is read only at the ends of a stretch. */
+#define FOR_BITS(bit, mask, first, end)                                                        \
+    for (uint32_t bit = next_bit(mask, first, end), gap_ = next_gap(mask, bit, end); bit < gap_; \
+         ++bit == gap_ ? bit = next_bit(mask, bit, end), gap_ = next_gap(mask, bit, end) : 0)
 #define FOR_LANES(lane, k, mask) FOR_BITS(lane, mask, 0, (k)->size)
 #define FOR_ACTIVE(lane, k) FOR_LANES(lane, k, (k)->now.mask)
 #define FOR_WORDS(i, k) for (uint32_t i = 0; i < (k)->words; i++)
