@@ -186,7 +186,9 @@ typedef struct {
     /* Of a loop's header. */
     bool feeds_address;   /* through one of its phis */
     bool passes_on_index; /* it leaves a value that a later address is computed from */
+    bool has_sure_read;   /* see is_surely_used; its first iteration may find the word unwritten */
     position outer, repeat;
+    register_index bounds[2]; /* what an exit compares, as it is when the loop is entered; or 0 */
     uint32_t first_live_out; /* from 1 */
 } scheduled_block;
 
