@@ -412,6 +412,7 @@ static void check_access(machine *k, const step *it, const uint64_t *lanes) {
     site *own = site_at(k->p, it->count);
     const value *address = c->address = &k->registers[it->a], *stride = &k->registers[it->c];
     uint32_t party = party_size(k, own);
+    k->has_stopped |= is_out_of_patience(c);
     c->site = it->count;
     /* All that one invocation does counts as one execution, which cannot conflict with itself. */
     bool is_lone = k->now.lone && party == 1;

@@ -150,6 +150,7 @@ typedef struct {
     cfg_list conflicts;  /* of the latest pass */
     uint32_t unexcused;  /* of those, the ones that no assumption covers */
     word_offset inexact; /* an access in one of those that could not be followed */
+    uint32_t patience;   /* with a conflict, it stops after so many steps; or 0 */
     bool added_barrier_diverges;
     bool only_looks;   /* for the accesses that it reaches */
     uint64_t *written; /* a bit for each cell that some store may have reached */
@@ -164,6 +165,10 @@ typedef struct {
 static inline bool is_same_conflict(const cfg_conflict *a, const cfg_conflict *b) {
     return a->doubt == b->doubt && least(a->first, a->second) == least(b->first, b->second) &&
            most(a->first, a->second) == most(b->first, b->second);
+}
+
+static inline bool is_out_of_patience(const prover *c) {
+    return c->patience && c->unexcused && c->r.k.steps > c->patience;
 }
 
 bool cfg_prepare_prover(prover *c);

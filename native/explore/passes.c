@@ -18,7 +18,11 @@ static bool make_pass(attempt *a, uint32_t subgroup_size, bool is_precise) {
     k->is_precise = is_precise;
     for (uint32_t i = 0; is_precise && !a->subgroup_sizes && i < ROW_COUNT(site, a->p.sites); i++)
         a->of_site[i] = (site_findings){0};
-    return cfg_make_pass(&a->passes);
+    a->passes.patience = a->may_give_up ? 16 * COSTLY_STEPS : 0;
+    bool has_ended = cfg_make_pass(&a->passes);
+    a->has_given_up |= is_out_of_patience(&a->passes);
+    a->passes.patience = 0;
+    return has_ended;
 }
 
 static void note_outcome(attempt *a, uint32_t outcome, word_offset at) {
@@ -77,7 +81,7 @@ static void pass_with(attempt *a, uint32_t subgroup_size, bool may_not_fit) {
     bool has_ended = p->rests_on_defaults && !c->r.k.stops_at_overrun
                          ? pass_without_unfit(a, subgroup_size, &overrun)
                          : make_passes_in_turn(a, subgroup_size, &overrun);
-    if (a->outcome == CFG_TOO_LARGE) return;
+    if (a->outcome == CFG_TOO_LARGE || a->has_given_up) return;
     has_ended |= overrun && p->request->size;
     if (overrun && may_not_fit) {
         for (uint32_t i = 0; i < ROW_COUNT(object, p->objects); i++)
