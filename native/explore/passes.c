@@ -89,12 +89,10 @@ static void pass_with(attempt *a, uint32_t subgroup_size, bool may_not_fit) {
         return;
     }
     drop_unfit_conflicts(c);
-    if (a->may_give_up && c->unexcused && !overrun && c->r.k.steps > COSTLY_STEPS) {
-        a->has_given_up = true;
-        return;
-    }
+    bool is_costly = c->r.k.steps > COSTLY_STEPS;
     if (has_ended && !overrun && !c->inexact && c->unexcused && !c->added_barrier_diverges)
         cfg_split_cases(c);
+    if ((a->has_given_up = a->may_give_up && c->unexcused && !overrun && is_costly)) return;
     a->subgroup_sizes |= subgroup_size;
     a->added_barrier_diverges |= c->added_barrier_diverges;
     if (!has_ended) note_outcome(a, CFG_OVER_BUDGET, 0);
