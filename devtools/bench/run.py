@@ -11,6 +11,7 @@ from pathlib import Path
 import spvcfg
 from devtools.bench import (
     containers,
+    interfaces,
     page,
     paths,
     planner,
@@ -192,6 +193,7 @@ def main() -> None:
     parts["verdicts"], parts["simulator"] = bench.verdicts, workgroups.simulator
     parts["sources"] = partial(workgroups.sources, bench.ours, bench.theirs.with_name("glslang"))
     parts["paths"] = lambda: paths.run(bench.ours, workloads.small(arguments.corpus))
+    parts["commands"] = partial(interfaces.run, bench.ours, bench.theirs.parent)
     parts["fix"] = Repairs(bench.ours, bench.theirs).run
     parts["planner"] = partial(planner.run, bench.theirs, arguments.graphs)
     parts["reduce"] = partial(reducing.run, bench.ours)

@@ -127,7 +127,8 @@ static page **slots_to_write(recorder *r, uint32_t number) {
 
 static accesses made_by(const prover *c, uint32_t low, uint32_t high) {
     uint16_t own = (uint16_t)c->site;
-    return (accesses){(uint16_t)low, (uint16_t)high, own, own, PENDING, PENDING, 0, 0, c->execution};
+    return (accesses){(uint16_t)low, (uint16_t)high, own, own, PENDING, PENDING, 0, 0,
+                      c->execution};
 }
 
 static inline void compare_cells(prover *c, const footprint *f, page *const *slots) {

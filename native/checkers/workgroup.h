@@ -79,8 +79,9 @@ static inline void merge_accesses(accesses *into, const accesses *from) {
 
 enum { PAGE_CELLS = 64, IS_LONE = 1 << 30 };
 
-#define FOR_CELLS(i, cells) \
-    for (uint64_t rest_ = (cells), i; rest_ && (i = trailing_zeros(rest_), true); rest_ &= rest_ - 1)
+#define FOR_CELLS(i, cells)                                                       \
+    for (uint64_t rest_ = (cells), i; rest_ && (i = trailing_zeros(rest_), true); \
+         rest_ &= rest_ - 1)
 
 typedef struct page {
     struct page *next_free;

@@ -300,7 +300,7 @@ static inline void spend_on_lanes(machine *k, uint32_t times) {
 }
 
 /* Active invocations mostly lie side by side, so the mask is read only at the ends of a stretch. */
-#define FOR_BITS(bit, mask, first, end)                                                        \
+#define FOR_BITS(bit, mask, first, end)                                                          \
     for (uint32_t bit = next_bit(mask, first, end), gap_ = next_gap(mask, bit, end); bit < gap_; \
          ++bit == gap_ ? bit = next_bit(mask, bit, end), gap_ = next_gap(mask, bit, end) : 0)
 #define FOR_LANES(lane, k, mask) FOR_BITS(lane, mask, 0, (k)->size)

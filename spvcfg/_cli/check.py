@@ -72,12 +72,9 @@ def _check_file(task: _Task, job: Job) -> list[Report] | Problem:
 
 
 def _validator(arguments: Namespace, options: Options) -> str:
-    from spvcfg._tools.locate import connect, locate
+    from spvcfg._pipeline.full_validation import find_validator
 
-    tools = connect(locate(arguments.oracle, "--full"))
-    tools.version()
-    tools.validate(b"\0" * 4, options)  # so that an option which it lacks is named once
-    return tools.path
+    return find_validator(arguments.oracle, options)
 
 
 def _add(results: Results, outcomes: list[tuple[Job, list[Report] | Problem]]) -> None:

@@ -13,6 +13,11 @@ from spvcfg._inputs.forms import form_of
 from spvcfg._inputs.read import read_file
 
 _SOURCE = rf"{SOURCE_NAME}|\.(glsl|hlsli?|slang|wgsl|metal|cl|h|hpp|inc)$"
+# How our own outputs begin. Searching a large one for modules would take longer than writing it.
+_OWN_OUTPUT = (
+    rb'\{"version": \d+, "modules": \[|\{\s*"\$schema": "[^"]*sarif|digraph spvcfg \{'
+    rb'|<[?!].{0,400}(<testsuites name="spvcfg"|<title>spvcfg<)'
+)
 
 
 def _claim(path: str, inputs: Iterable[str], hint: str = "") -> bytes:
@@ -39,7 +44,7 @@ def _claim(path: str, inputs: Iterable[str], hint: str = "") -> bytes:
 def claim_for_report(path: str, inputs: Iterable[str]) -> None:
     """In `-o *.spv` the report's name is missing, and the first module has taken its place."""
     old = _claim(path, inputs)
-    if old and (is_module_name(path) or form_of(old)):
+    if old and (is_module_name(path) or (not re.match(_OWN_OUTPUT, old, re.S) and form_of(old))):
         raise Error(
             f"will not write over {path}, which holds a module; is the name after -o missing?"
         )

@@ -10,9 +10,17 @@ from spvcfg._report.report import Coverage, Report
 from spvcfg._report.unchecked import not_checked
 from spvcfg._rules.external import SPIRV_VAL
 from spvcfg._tools.interface import CrashedError, TimedOutError
-from spvcfg._tools.locate import connect
+from spvcfg._tools.locate import connect, locate
 
 _TIMEOUT = 300.0  # it needs a minute for the deepest legal nest
+
+
+def find_validator(hint: str | None, options: Options) -> str:
+    """Asks it once, so that a broken one, or an option that it lacks, is named once."""
+    tools = connect(locate(hint, "--full"), _TIMEOUT)
+    tools.version()
+    tools.validate(b"\0" * 4, options)
+    return tools.path
 
 
 def _as_partly_seen(report: Report, data: bytes, options: Options) -> Report:

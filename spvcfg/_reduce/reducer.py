@@ -16,10 +16,12 @@ from spvcfg._binary import op
 from spvcfg._ir.nodes import RefusedError
 from spvcfg._ir.rewriter import Rewriter
 from spvcfg._module.module import Module
-from spvcfg._reduce.steps import DROP_FEATURES, STEPS, UNREACHABLE, Step
+from spvcfg._reduce.steps import BLUNT_STEPS, DROP_FEATURES, STEPS, UNREACHABLE, Step
 from spvcfg._reduce.tidy import tidied
 
 Test = Callable[[bytes], bool]
+
+_HUGE_BYTES, _MOST_CUTS = 200_000, 8
 
 
 class _DefinedRewriter(Rewriter):
@@ -100,6 +102,15 @@ class Reducer:
             start = taken + size * (len(candidates) >= count)
         return size == 1
 
+    def _cut_coarsely(self) -> None:
+        """Each attempt costs a pass over the module, so a huge one first gets the bluntest steps."""
+        pieces = 2
+        while len(self.best.data) > _HUGE_BYTES and pieces <= min(_MOST_CUTS, self.most_pieces):
+            size = len(self.best.data)
+            for step in BLUNT_STEPS:
+                self._sweep(step, pieces)
+            pieces *= 1 if len(self.best.data) < 0.75 * size else 2
+
     def _shrink(self) -> None:
         pieces, spent = 1, dict[Step, Module]()
         while steps := [step for step in self._steps if spent.get(step) is not self.best]:
@@ -116,6 +127,7 @@ class Reducer:
         self._jobs, self._threads = jobs, ThreadPoolExecutor(jobs)
         self._progress = progress or self._progress
         try:
+            self._cut_coarsely()
             self._shrink()
         finally:
             self._threads.shutdown(wait=False, cancel_futures=True)

@@ -126,12 +126,15 @@ def _make_undefined(rewriter: Rewriter, uses: Sequence[Use]) -> None:
 
 
 UNREACHABLE = Step(candidates.continuing, _stop_at)
-STEPS = [
+BLUNT_STEPS = [
     Step(candidates.functions, _drop_functions),
     Step(candidates.ordinary, _drop_instructions),
     Step(candidates.strays, _drop_instructions),
     Step(candidates.continuing, _return_at),
     Step(candidates.whole_constructs, _keep_one_target),
+]
+STEPS = [
+    *BLUNT_STEPS,
     Step(candidates.first_arms, _keep_one_target),
     Step(candidates.later_arms, _keep_one_target),
     Step(candidates.dead, _drop_blocks),

@@ -246,6 +246,15 @@ def test_a_report_never_replaces_a_module(name, cli):
     assert (status, "holds a module" in err, Path(name).read_bytes()) == (2, True, HOLDING[name])
 
 
+@pytest.mark.parametrize("form", ["json", "sarif", "junit", "dot", "html"])
+def test_an_earlier_output_is_replaced_without_a_search_for_modules(form, cli, monkeypatch):
+    command = ["graph"] if form in ("dot", "html") else ["--format", form]
+    command += [write("b.spv", VALID), "-o", f"out.{form}"]
+    assert cli(*command).status == 0
+    monkeypatch.setattr("spvcfg._cli.outputs.form_of", lambda data: "container")
+    assert cli(*command).status == 0
+
+
 def test_a_picture_never_replaces_a_module_but_a_report_replaces_a_report(cli):
     assert cli("graph", write("b.spv", INVALID), "-o", write("a.dot", VALID)).status == 2
     assert [cli("b.spv", "-o", "report").status for _ in range(2)] == [1, 1]
