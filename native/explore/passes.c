@@ -58,6 +58,19 @@ static bool make_passes_in_turn(attempt *a, uint32_t subgroup_size, word_offset 
     return has_ended;
 }
 
+/* After a pass has stopped: whether it could have gone on to an access of a variable that fits. */
+static bool has_more_to_examine(const machine *k) {
+    const program *p = k->p;
+    position first = k->at;
+    for (position at = block_in(p, first)->loop; at != NONE; at = block_in(p, at)->outer)
+        first = at;
+    for (position at = first; at < ROW_COUNT(scheduled_block, p->blocks); at++)
+        for (uint32_t i = block_in(p, at)->first_step; i < block_in(p, at)->end_step; i++)
+            if (step_at(p, i)->kind == ACCESS && !is_unfit(p, site_at(p, step_at(p, i)->count)))
+                return true;
+    return false;
+}
+
 /* A variable that the default constants overrun is not examined. So the pass starts again, on a
    slice without it, which is mostly far smaller. */
 static bool pass_without_unfit(attempt *a, uint32_t subgroup_size, word_offset *overrun) {
@@ -67,6 +80,7 @@ static bool pass_without_unfit(attempt *a, uint32_t subgroup_size, word_offset *
         bool has_ended = make_passes_in_turn(a, subgroup_size, overrun);
         if (!k->overrun || !k->stops_at_overrun) return has_ended;
         a->p.has_chosen_sites = false;
+        if (!has_more_to_examine(k) && !k->has_cut_short) return true;
         if (!prepare(a)) return note_outcome(a, CFG_TOO_LARGE, 0), false;
     }
 }

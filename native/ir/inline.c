@@ -213,6 +213,14 @@ static bool lower_stretch(inliner *in) {
     return true;
 }
 
+static void list_effects(cfg_ir *ir) {
+    if (!cfg_reserve(ir->m->arena, &ir->effects, ir->node_count)) return;
+    for (ir_value n = 1; n < ir->node_count; n++) {
+        ir->effects.items[ir->effects.count] = n;
+        ir->effects.count += is_effect(&ir->nodes[n]);
+    }
+}
+
 static bool finish(inliner *in) {
     builder *b = &in->b;
     cfg_ir *ir = b->ir;
@@ -229,6 +237,7 @@ static bool finish(inliner *in) {
     ir->nodes = ROWS(ir_node, b->nodes);
     ir->node_count = ROW_COUNT(ir_node, b->nodes);
     ir->operands = b->operands.items;
+    list_effects(ir);
     ir->places = ROWS(ir_place, b->places);
     ir->blocks = ROWS(ir_block, b->blocks);
     cfg_workgroup_size(b->globals, ir->size);

@@ -46,6 +46,7 @@ typedef struct {
     uint8_t kind, leaf;
     uint8_t width; /* of a number, bool or pointer; 0 for all else */
     bool is_float, is_unsigned;
+    bool is_promoted; /* a store to a variable whose loads have all become values */
 } ir_node;
 
 /* Where a pointer points. With a computed index it is not exact, and the leaves are then those of
@@ -70,6 +71,7 @@ typedef struct cfg_ir {
     cfg_graph successors, predecessors;
     cfg_tree_node *dominators;
     cfg_list undefined; /* the IR_UNDEFINED nodes */
+    cfg_list effects;   /* in order, those for which is_effect holds */
     scalar size[3];     /* of the workgroup */
     bool has_loop, has_atomic;
     bool runs_unseen_code;     /* an imported function, or one that an instruction calls back */
@@ -90,6 +92,10 @@ const uint8_t *cfg_find_uses(const cfg_ir *ir);
 /* How many nodes stand for a value. One with too many leaves stays whole. */
 static inline uint32_t split_count(const type_layout *type) {
     return type->leaves && type->leaves <= MOST_LEAVES ? type->leaves : 1;
+}
+
+static inline bool is_effect(const ir_node *node) {
+    return (1 << IR_OPAQUE | 1 << IR_LOAD | 1 << IR_STORE) >> node->kind & !node->is_promoted;
 }
 
 static inline ir_value operand_of(const cfg_ir *ir, ir_value n, uint32_t i) {
@@ -134,6 +140,9 @@ static inline word_offset last_of(const cfg_ir *ir, ir_label b) {
 #define FOR_INPUTS(operand, i, ir, n) \
     for (uint32_t i = 0, operand;     \
          i < (ir)->nodes[n].operand_count && (operand = operand_of(ir, n, i), true); i++)
+#define FOR_EFFECTS(n, ir)      \
+    for (uint32_t i_##n = 0, n; \
+         i_##n < (ir)->effects.count && (n = (ir)->effects.items[i_##n], true); i_##n++)
 #define FOR_BLOCK_PHIS(phi, ir, b) \
     for (ir_value phi = (ir)->blocks[b].first_phi; phi; phi = (ir_value)(ir)->nodes[phi].next_phi)
 #define FOR_ADJACENT(other, graph, b)                  \

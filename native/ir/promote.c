@@ -124,6 +124,7 @@ static void promote(promoter *p, const slot *slots, uint32_t count) {
     cfg_add_write(&p->ssa, node_at(b, variable)->block, is_global ? 0 : variable, variable);
     FOR_ACCESSES(access, b, slots, count) {
         const ir_node *node = node_at(b, access->node);
+        node_at(b, access->node)->is_promoted = !p->is_in_memory && node->operand_count == 2;
         if (access->stored == NONE) is_read = true, p->model = *node;
         else
             cfg_add_write(&p->ssa, node->block, access->node,

@@ -305,13 +305,13 @@ bool cfg_list_accesses(program *p) {
         spv_id id = p->globals.variables.items[i];
         if (is_workgroup_storage(storage_of(p->m, id))) cfg_add_object(p, id);
     }
-    for (ir_value n = 1; n < ir->node_count && !p->is_too_large && !p->arena->has_failed; n++) {
+    /* A kernel's arguments are its first nodes. */
+    for (ir_value n = 1; n < ir->blocks[0].first_node; n++)
+        if (is_root(p, n)) cfg_object_of(p, n);
+    FOR_EFFECTS(n, ir) {
         const ir_node *node = &ir->nodes[n];
-        if (node->kind == IR_READ_ONLY && !node->operand_count && is_root(p, n))
-            cfg_object_of(p, n);
-        if ((node->kind != IR_LOAD && node->kind != IR_STORE && node->kind != IR_OPAQUE) ||
-            node->leaf || node->code == OpVariable || !is_reachable(ir, node->block))
-            continue;
+        if (p->is_too_large || p->arena->has_failed) break;
+        if (node->leaf || node->code == OpVariable || !is_reachable(ir, node->block)) continue;
         if (node->kind != IR_OPAQUE) add_transfer(p, n);
         else if (form_of(node->code).role == ROLE_BARRIER || node->code == OpMemoryBarrier)
             cfg_add_barrier(p, n);

@@ -96,6 +96,12 @@ typedef struct {
     range implied;     /* of that */
 } supposition;
 
+/* What the analysis of values says of a register. It is asked once. */
+typedef struct {
+    range range;
+    bool is_asked, is_uniform, narrows;
+} register_fact;
+
 typedef struct {
     uint64_t address, bits;
     uint32_t lane, run, origin, unused;
@@ -121,7 +127,8 @@ struct machine {
     bool has_stopped;
 
     /* The pass. */
-    bool is_precise; /* it uses the analysis of values, and keeps all exclusive arms apart */
+    bool is_precise;      /* it uses the analysis of values, and keeps all exclusive arms apart */
+    register_fact *facts; /* by register; NULL until they are needed */
     const supposition *suppositions;
     uint32_t supposition_count;
     bool has_cut_short;  /* it has widened a loop whose end it could have worked out */

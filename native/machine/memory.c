@@ -22,12 +22,10 @@ void cfg_list_constants(machine *k) {
     const program *p = k->p;
     add_constant(k, &k->integers, k->size);
     add_constant(k, &k->floats, cfg_float_bits(0, 64));
-    for (ir_value n = 0; n < p->ir->node_count; n++)
+    FOR_MARKED(n, p)
         FOR_INPUTS(operand, i, p->ir, n) {
             const ir_node *node = &p->ir->nodes[operand];
-            if (!p->node_marks[n] || p->ir->nodes[n].kind != IR_SCALAR ||
-                !is_comparison(p->ir->nodes[n].code))
-                break;
+            if (p->ir->nodes[n].kind != IR_SCALAR || !is_comparison(p->ir->nodes[n].code)) break;
             scalar found = constant_of(p, operand);
             if (found.is_known && node->is_float)
                 add_constant(k, &k->floats,

@@ -260,6 +260,7 @@ typedef struct {
 
     bool is_for_runs; /* then memory and floats are computed too */
     uint8_t *node_marks, *block_marks;
+    cfg_list marked; /* the nodes that have marks, in order */
     cfg_list work, stores, queries;
     const cfg_tree_node *post_dominators;
     bool has_chosen_sites;
@@ -339,6 +340,10 @@ void cfg_add_steps_of(program *p, ir_label block);
 
 /* schedule.c. It may be called again, for runs. */
 bool cfg_make_program(program *p, bool is_for_runs);
+
+#define FOR_MARKED(n, p)                                                                           \
+    for (uint32_t i_##n = 0, n; i_##n < (p)->marked.count && (n = (p)->marked.items[i_##n], true); \
+         i_##n++)
 
 static inline site *site_at(const program *p, uint32_t i) { return &ROWS(site, p->sites)[i]; }
 static inline probe *probe_at(const program *p, uint32_t i) { return &ROWS(probe, p->probes)[i]; }

@@ -104,9 +104,14 @@ static void run_barrier(machine *k, step *it) {
 static void apply_facts(machine *k, value *out, ir_value n) {
     cfg_values *v = k->p->values;
     if (!is_integer(&k->p->ir->nodes[n]) || out->is_varying) return;
-    fact known = cfg_fact_at(v, n, k->p->ir->nodes[n].block);
-    if (known.variance.is_uniform) out->spread = BY_WORKGROUP;
-    cfg_narrow_value(out, known.range);
+    if (!k->facts && !(k->facts = NEW_ZEROS(k->arena, register_fact, k->p->register_count))) return;
+    register_fact *known = &k->facts[out - k->registers];
+    if (!known->is_asked) {
+        fact f = cfg_fact_at(v, n, k->p->ir->nodes[n].block);
+        *known = (register_fact){f.range, true, f.variance.is_uniform, !is_any(f.range)};
+    }
+    if (known->is_uniform) out->spread = BY_WORKGROUP;
+    if (known->narrows || out->bits) cfg_narrow_value(out, known->range);
     for (uint32_t i = 0; i < k->supposition_count && out->spread == BY_WORKGROUP; i++) {
         const supposition *each = &k->suppositions[i];
         if (each->node == n || (each->is_shared && v->numbers[each->node] == v->numbers[n]))

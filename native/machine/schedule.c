@@ -73,19 +73,23 @@ static void note_use(scheduler *s, ir_value n, ir_label user, ir_label *gathered
     }
 }
 
+static void note_operands(scheduler *s, ir_value n, ir_label *gathered_up_to) {
+    const cfg_ir *ir = s->p->ir;
+    FOR_INPUTS(operand, i, ir, n) {
+        ir_label user = ir->nodes[n].kind == IR_PHI ? incoming_block(ir, n, i) : ir->nodes[n].block;
+        if (ir->nodes[operand].block != user) note_use(s, operand, user, gathered_up_to);
+    }
+}
+
 static bool find_live_outs(scheduler *s) {
     program *p = s->p;
     const cfg_ir *ir = p->ir;
     ir_label *gathered_up_to = NEW_ZEROS(p->arena, ir_label, ir->node_count); /* from 1 */
     if (!gathered_up_to) return false;
-    for (ir_value n = 0; n < ir->node_count; n++) {
-        if (!p->node_marks[n] && !(p->follows_results && cfg_first_result_of(p, n) != NONE))
-            continue;
-        FOR_INPUTS(operand, i, ir, n)
-            note_use(s, operand,
-                     ir->nodes[n].kind == IR_PHI ? incoming_block(ir, n, i) : ir->nodes[n].block,
-                     gathered_up_to);
-    }
+    FOR_MARKED(n, p) note_operands(s, n, gathered_up_to);
+    if (p->follows_results)
+        FOR_EFFECTS(n, ir)
+            if (cfg_first_result_of(p, n) != NONE) note_operands(s, n, gathered_up_to);
     for (uint32_t i = 0; i < ROW_COUNT(site, p->sites); i++) {
         const site *each = site_at(p, i);
         if (!is_in_slice(p, each)) continue;

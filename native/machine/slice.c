@@ -127,7 +127,7 @@ bool cfg_choose_sites(program *p) {
 static void find_sure_uses(program *p) {
     enum { LONGEST = 32 };
     const cfg_ir *ir = p->ir;
-    for (ir_value store = 0; store < ir->node_count; store++) {
+    FOR_EFFECTS(store, ir) {
         const ir_place *place =
             ir->nodes[store].kind == IR_STORE ? place_of(ir, operand_of(ir, store, 0)) : NULL;
         if (!place || place->own_variable != NONE || place->storage == StorageClassWorkgroup)
@@ -195,7 +195,7 @@ static void need_contents(program *p, ir_value load) {
 
 static void list_stores(program *p) {
     const cfg_ir *ir = p->ir;
-    for (ir_value n = 0; n < ir->node_count; n++) {
+    FOR_EFFECTS(n, ir) {
         const ir_node *node = &ir->nodes[n];
         bool may_write = node->kind == IR_OPAQUE && !node->leaf && node->code != OpAtomicLoad &&
                          node->code != OpCooperativeMatrixLoadKHR;
@@ -375,5 +375,9 @@ bool cfg_slice(program *p) {
             need(p, ir->blocks[fork].condition, IS_NEEDED);
         }
     }
+    p->marked.count = 0;
+    if (!cfg_reserve(p->arena, &p->marked, ir->node_count)) return false;
+    for (ir_value n = 0; n < ir->node_count; n++)
+        p->marked.items[p->marked.count] = n, p->marked.count += p->node_marks[n] != 0;
     return !p->is_too_large && !p->arena->has_failed;
 }

@@ -299,9 +299,8 @@ static register_index lower_node(program *p, ir_value n) {
 /* Constants, variables and undefined values are set once. A phi gets its registers. */
 void cfg_add_setup_steps(program *p) {
     const cfg_ir *ir = p->ir;
-    for (ir_value n = 1; n < ir->node_count; n++) {
+    FOR_MARKED(n, p) {
         const ir_node *node = &ir->nodes[n];
-        if (!p->node_marks[n]) continue;
         scalar constant = constant_of(p, n);
         if (is_root(p, n)) {
             cfg_object_of(p, n);
@@ -376,8 +375,11 @@ void cfg_add_steps_of(program *p, ir_label b) {
     BISECT(next_site, site_count, i, site_at(p, i)->node < block->first_node);
     BISECT(next_barrier, ROW_COUNT(barrier, p->barriers), i, barriers[i].node < block->first_node);
     BISECT(next_probe, ROW_COUNT(probe, p->probes), i, probe_at(p, i)->node < block->first_node);
+    bool has_requests = p->request->added_barrier_count || p->request->watch_count;
     for (ir_value n = block->first_node; n < block->end_node; n++) {
         word_offset at = ir->nodes[n].at;
+        if (!(p->node_marks[n] | is_effect(&ir->nodes[n]) | has_requests | p->probes.count))
+            continue;
         if (done <= at && at < block->end) add_requested(p, b, done, at + 1), done = at + 1;
         for (; next_site < site_count && site_at(p, next_site)->node == n; next_site++)
             if (is_in_slice(p, site_at(p, next_site))) add_access(p, next_site);
