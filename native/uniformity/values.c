@@ -109,10 +109,12 @@ static void combine(const result *r, uint32_t value, uint32_t how) {
     cfg_depend(r->u, r->n, cfg_flow_at(r->u, r->block, r->at), how);
 }
 
+/* A shuffle up or down reaches past the subgroup at one end, and gives any value there. */
 static void from_another_lane(const result *r, uint32_t first) {
+    uint32_t opcode = opcode_at(r->m, r->at);
     use_from(r, first, AS_IT_IS);
-    if (opcode_at(r->m, r->at) != OpGroupNonUniformQuadSwap)
-        use_from(r, first, BUT_NOT_IN_SUBGROUPS);
+    if (opcode == OpGroupNonUniformShuffleUp || opcode == OpGroupNonUniformShuffleDown) varies(r);
+    else if (opcode != OpGroupNonUniformQuadSwap) use_from(r, first, BUT_NOT_IN_SUBGROUPS);
 }
 
 static void group_arithmetic(const result *r) {

@@ -14,6 +14,7 @@ from spvcfg._fuzz.reproducers import keeping_rule
 from spvcfg._generate.mutate import edit
 from spvcfg._module.listing import assembly
 from spvcfg._module.module import open_module
+from spvcfg._reduce.steps import BLUNT_STEPS
 
 from helpers import (
     EXAMPLES,
@@ -115,3 +116,12 @@ def test_few_candidates_are_tried_when_every_header_is_at_fault(name):
     data = shapes.FAULTY[name](1000)
     reducer = keeping_rule(data, DEFAULTS, spvcfg.validate(data).findings[0].rule, None)
     assert (reducer.run().facts.block_count <= 10, reducer.tried < 300) == (True, True)
+
+
+def test_a_huge_module_gets_only_the_blunt_steps():
+    data, tried = shapes.with_edge_broken(shapes.build("loops", 3000)), []
+    reducer = keeping_rule(data, DEFAULTS, spvcfg.validate(data).findings[0].rule, None)
+    sweep = reducer._sweep
+    reducer._sweep = lambda step, n: tried.append((step, len(reducer.best.data))) or sweep(step, n)
+    assert reducer.run().facts.block_count <= 3
+    assert {step for step, size in tried if size > 200_000} == set(BLUNT_STEPS)

@@ -49,6 +49,8 @@ WARNED = [
     "if (src[t] == 987654321u + t * t) return;",
     "if (t / (count & 0u) > 99u) return;",
     "if (t >> count > 99u) return;",
+    "if (subgroupShuffleUp(count, mode) != count) return;",
+    "if (subgroupShuffleDown(count, mode) != count) return;",
     "if ((int(t) - 32) % 64 < 0) return;",
     "if (int8_t(t * 4u) < int8_t(0)) return;",
     "uint end = 0; if (t > 3) end = 64; if (t >= end * 64) return;",

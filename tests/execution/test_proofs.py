@@ -8,6 +8,9 @@ import pytest
 import spvcfg
 from devtools.trials import counting, proofs
 from devtools.trials.divergence import optimised
+from spvcfg._execution.simulation import Request, Simulation, workgroup_entries
+from spvcfg._module.module import open_module
+from spvcfg._native import lib
 
 from helpers import ROOT, rules_of, write
 
@@ -26,6 +29,7 @@ FLIPPING = "side ^= 1; two[side][t] = i; barrier(); dst[t] += two[side][63 - t];
 PROVED = {
     "a tile in a loop": "for (uint i = 0; i < count; i++) { s[t] = src[i]; barrier(); dst[t] += s[63 - t]; barrier(); }",
     "a barrier from the second iteration on": "for (uint i = 0; i < count; i++) { if (i != 0) barrier(); s[t] = i; barrier(); dst[t] += s[0]; }",
+    "subgroup barriers in loops, of which one orders nothing": "for (uint i = 0; i < 3; i++) { s[t] = i; for (uint k = 0; k < 2; k++) subgroupBarrier(); dst[t] += s[t ^ 1u]; barrier(); } for (uint i = 0; i < count; i++) subgroupBarrier();",
     "arms of a uniform branch": "if (mode == 1) s[t] = 1; else s[63 - t] = 2;",
     "a column for each": "s[(src[t] & 3u) * 64 + t] = t;",
     "a strided loop": "for (uint i = t; i < count; i += 64) s[i] += 1;",
@@ -197,10 +201,34 @@ def test_a_placeholder_is_tried_at_the_usual_sizes(body, verdict, words, shader)
     assert (report.races, words in f"{report} {report.assumptions}") == (verdict, True)
 
 
-def test_defaults_that_overrun_one_variable_leave_the_others_checked(glsl):
-    head = "layout(constant_id = 0) const uint N = 8; shared uint a[N], b[64];"
-    data = glsl(head + "void main() { a[t] = t; b[t] = t; dst[t] = a[0] + b[0]; }")
-    report = spvcfg.validate(data, select=RULES)
+@pytest.mark.parametrize("body", [*PROVED.values(), *ASSUMED, *FOUND.values()])
+def test_screening_a_placeholder_gives_the_verdict_of_all_sizes(body, shader):
+    data = shader(body, size="layout(local_size_x_id = 0) in;")
+    module = open_module(data)
+    screening = lib.cfg_screen_workgroups(module.facts, False)
+    whole = Simulation(module, workgroup_entries(module)[0], Request())
+    assert screening.seen & lib.CFG_GAVE_UP or screening.verdict == whole.verdict
+
+
+def test_the_first_iteration_of_an_unbounded_loop_may_read_an_unwritten_word(glsl):
+    body = "for (uint i = 0; i < count; i++) { if (i > 0) s[t] = i; dst[t] = s[t]; }"
+    data = glsl(f"shared uint s[64]; void main() {{ {body} }}")
+    assert rules_of(spvcfg.validate(data)) == ["undefined-value"]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "a[t] = t; b[t] = t; dst[t] = a[0] + b[0];",
+        "b[t] = t; dst[t] = b[0]; barrier(); a[t] = t;",
+        "a[t] = t; c[t] = t; d[t] = t; e[t] = t; f[t] = t; b[t] = t; dst[t] = b[0];",
+        "for (uint i = 0; i < count; i++) { b[t] = i; barrier(); dst[t] = b[0]; a[t] = t; }",
+    ],
+)
+def test_defaults_that_overrun_some_variables_leave_the_others_checked(body, glsl):
+    head = "layout(constant_id = 0) const uint N = 8; shared uint b[64];"
+    head += "shared uint a[N], c[N], d[N], e[N], f[N];"
+    report = spvcfg.validate(glsl(f"{head} void main() {{ {body} }}"), select=RULES)
     assert [(each.rule, each.witness and each.witness.element[0]) for each in report.findings] == [
         ("race-shared", "b"),
         ("not-checked", None),
