@@ -112,10 +112,14 @@ static void examine(attempt *a, bool may_run) {
         cfg_search_runs(a);
 }
 
-static void make_attempt(cfg_explorer *e, uint32_t size, bool may_run) {
+static bool needs_only_verdict(const cfg_explorer *e) {
+    return e->is_brief && !(e->request.purpose & CFG_FIND_SAME_VALUES);
+}
+
+static void make_attempt(cfg_explorer *e, uint32_t size, bool needs_one_race) {
     e->a.outcome = begin_attempt(e, size);
-    if (e->a.outcome == CFG_SIMULATED)
-        examine(&e->a, may_run && !(e->request.purpose & CFG_ONLY_PASS));
+    e->a.needs_one_race = needs_one_race || needs_only_verdict(e);
+    if (e->a.outcome == CFG_SIMULATED) examine(&e->a, !(e->request.purpose & CFG_ONLY_PASS));
 }
 
 /* A race at every size that fits is a finding. Otherwise the host is taken to choose one that has
@@ -135,11 +139,12 @@ static void try_sizes(cfg_explorer *e) {
         r->subgroup_sizes |= e->a.stored.depends_on_subgroups ? e->a.subgroup_sizes : 0;
         cfg_add_conflicts(&e->arena, &e->conflicts, &e->a.conflicts, ASSUMPTIONS);
         /* One such size settles the verdict. The others only add to the list of assumptions. */
-        if (e->is_brief && !(e->request.purpose & CFG_FIND_SAME_VALUES)) return;
+        if (needs_only_verdict(e)) return;
     }
     uint32_t open = racy == fitting ? fitting : fitting & ~racy;
     if (!shown) shown = open & SHOWN_SIZE ? SHOWN_SIZE : lowest_bit(open);
-    if (shown != e->request.size) make_attempt(e, shown, true);
+    if (shown != e->request.size || (shown & racy && !needs_only_verdict(e)))
+        make_attempt(e, shown, false);
 }
 
 static bool has_findings(const attempt *a) { return a->runs.races.count || a->excesses.count; }
@@ -147,7 +152,8 @@ static bool has_findings(const attempt *a) { return a->runs.races.count || a->ex
 /* A search, too, reports only what it finds at every size. */
 static void search_sizes(cfg_explorer *e) {
     const uint32_t sizes[] = {SHOWN_SIZE, SMALLEST_TRIED, LARGEST_TRIED, SHOWN_SIZE};
-    for (uint32_t i = 0; i < 4 && (!i || has_findings(&e->a)); i++) make_attempt(e, sizes[i], true);
+    for (uint32_t i = 0; i < 4 && (!i || has_findings(&e->a)); i++)
+        make_attempt(e, sizes[i], false);
 }
 
 static bool is_placeholder(cfg_module *m, const cfg_simulation_request *request) {
@@ -210,7 +216,7 @@ void cfg_explore(cfg_explorer *e) {
     if (function == NONE || !m->functions[function].block_count) return;
     if (request->subject >= CFG_BUFFERS && !request->size && is_placeholder(m, request))
         search_sizes(e);
-    else make_attempt(e, request->size, true);
+    else make_attempt(e, request->size, false);
     if (a->outcome == CFG_NO_WORKGROUP_SIZE && a->is_size_open && request->subject < CFG_BUFFERS &&
         request->purpose & CFG_FIND_RACES && !m->host.workgroup_size[0])
         try_sizes(e);

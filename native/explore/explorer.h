@@ -42,6 +42,7 @@ typedef struct {
     touch_list touches;
     cfg_list excesses;
     bool can_run, is_searching, depends_on_inputs;
+    bool needs_one_race;   /* only the verdict counts, so the search ends at the first */
     uint32_t *step_of;     /* by register, from 1 */
     uint64_t *latest;      /* by site: an address that it had */
     cfg_list goals, tried; /* the latter has the inputs of each run */

@@ -105,6 +105,7 @@ static bool is_confirmed(const attempt *a, const cfg_conflict *conflict) {
 static bool has_more_to_find(const attempt *a) {
     const race_finder *f = &a->runs;
     uint32_t unwritten = 0;
+    if (a->needs_one_race && f->counts[CFG_RACE]) return false;
     for (uint32_t i = 0; i < a->p.request->watch_count; i++)
         if (!f->watches[i].has_witness) return true;
     for (uint32_t i = 0; i < ROW_COUNT(cfg_conflict, a->conflicts); i++)
@@ -258,7 +259,8 @@ void cfg_search_runs(attempt *a) {
     for (uint32_t size = usual; size; size = lowest_bit(sizes &= ~size)) {
         cfg_inputs own = first;
         own.subgroup_size = size;
-        if (size != usual && !a->p.request->purpose && !may_go_on(a)) break;
+        bool may_end = !a->p.request->purpose || (a->needs_one_race && a->runs.counts[CFG_RACE]);
+        if (size != usual && may_end && !may_go_on(a)) break;
         make_run(a, own);
         was_cut |= a->runs.k.steps > a->runs.k.step_limit;
         test_assumptions(a, own);

@@ -42,6 +42,12 @@ static const fact *stored_fact(cfg_values *v, ir_value n) {
     return NULL;
 }
 
+bool cfg_want_operands(cfg_values *v, ir_value n) {
+    uint32_t before = v->wanted.count;
+    FOR_INPUTS(operand, i, v->ir, n) stored_fact(v, operand);
+    return v->wanted.count > before;
+}
+
 static range range_of(cfg_values *v, ir_value n) {
     const fact *f = stored_fact(v, n);
     return f ? f->range : cfg_range_any(width_of(v->ir, n));
@@ -49,7 +55,8 @@ static range range_of(cfg_values *v, ir_value n) {
 
 bool cfg_refine_by_tests(cfg_values *v, ir_value n, range *known, uint32_t tests) {
     bool is_tested = false;
-    FOR_TESTS(number, v, is_integer(&v->ir->nodes[n]) ? tests : 0, MOST_GUARDS) {
+    if (!v->is_tested[v->numbers[n]] || !is_integer(&v->ir->nodes[n])) return false;
+    FOR_TESTS(number, v, tests, MOST_GUARDS) {
         const test *t = &ROWS(test, v->tests)[number - 1];
         bool is_left = v->numbers[t->left] == v->numbers[n];
         if ((!is_left && v->numbers[t->right] != v->numbers[n]) ||

@@ -20,7 +20,7 @@ static bool share_graphs(cfg_values *v, const cfg_values *other) {
     v->numbers = other->numbers;
     v->loops = other->loops, v->loop_kinds = other->loop_kinds;
     v->post_dominators = other->post_dominators;
-    v->first_test = other->first_test, v->guard = other->guard;
+    v->first_test = other->first_test, v->guard = other->guard, v->is_tested = other->is_tested;
     if (!cfg_reserve(v->arena, &v->tests, other->tests.count + 1)) return false;
     if ((v->tests.count = other->tests.count))
         memcpy(v->tests.items, other->tests.items, v->tests.count * sizeof *v->tests.items);
@@ -64,7 +64,8 @@ static void evaluate(cfg_values *v, ir_value n, fact *f) {
     case IR_LOAD:
     case IR_STORE:
     case IR_REMOVED: *f = cfg_unknown_fact(v, n); break;
-    default: cfg_evaluate_operation(v, n, f);
+    default:
+        if (!cfg_want_operands(v, n)) cfg_evaluate_operation(v, n, f);
     }
 }
 

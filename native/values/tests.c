@@ -15,6 +15,7 @@ static uint32_t append_test(cfg_values *v, test new, uint32_t list) {
         (new.right && (left->width != right->width || left->is_float != right->is_float)))
         return list;
     new.next = list;
+    v->is_tested[v->numbers[new.left]] = v->is_tested[v->numbers[new.right]] = true;
     uint32_t row = APPEND(v->arena, &v->tests, new);
     return row == NONE ? list : row + 1;
 }
@@ -84,6 +85,7 @@ uint32_t cfg_add_edge_tests(cfg_values *v, ir_label from, ir_label to, uint32_t 
 bool cfg_find_guards(cfg_values *v) {
     const cfg_ir *ir = v->ir;
     v->first_test = NEW_ZEROS(v->arena, uint32_t, ir->block_count);
+    v->is_tested = NEW_ZEROS(v->arena, bool, ir->node_count);
     v->guard = NEW_NONES(v->arena, ir_label, ir->block_count);
     for (ir_label b = 1; b < ir->block_count && !v->arena->has_failed; b++) {
         ir_label above = ir->dominators[b].parent;

@@ -51,6 +51,7 @@ struct cfg_values {
     ir_label *skips_to;
 
     cfg_list tests;
+    bool *is_tested;      /* by value number: some test has named it */
     uint32_t *first_test; /* by block: the list of those that hold whenever it runs */
     ir_label *guard;      /* by block: its nearest dominator that one edge of a branch leads to */
 
@@ -79,6 +80,7 @@ uint32_t cfg_add_edge_tests(cfg_values *v, ir_label from, ir_label to, uint32_t 
 /* knowledge.c. These only note what they lack, in `wanted`, and then assume nothing of it. */
 fact cfg_unknown_fact(const cfg_values *v, ir_value n);
 void cfg_know(cfg_values *v, fact *found, ir_value n, uint32_t tests, ir_label block);
+bool cfg_want_operands(cfg_values *v, ir_value n); /* returns whether it lacks any */
 bool cfg_refine_by_tests(cfg_values *v, ir_value n, range *known, uint32_t tests); /* if any */
 bool cfg_is_edge_dead(cfg_values *v, ir_label from, ir_label to);
 bool cfg_is_path_dead(cfg_values *v, ir_label start, ir_label from, ir_label to);

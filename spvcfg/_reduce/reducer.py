@@ -103,7 +103,7 @@ class Reducer:
         return size == 1
 
     def _cut_coarsely(self) -> None:
-        """Each attempt costs a pass over the module, so a huge one first gets the bluntest steps."""
+        """Each attempt costs a pass over the module, so a huge one gets the blunt steps first."""
         pieces = 2
         while len(self.best.data) > _HUGE_BYTES and pieces <= min(_MOST_CUTS, self.most_pieces):
             size = len(self.best.data)
