@@ -8,24 +8,27 @@ from typing import NamedTuple
 from spvcfg._base.errors import MalformedModuleError
 from spvcfg._base.options import DEFAULTS
 from spvcfg._generate.exhaustive import Graphs
-from spvcfg._generate.mutate import CAMPAIGN_EDITS, edit
+from spvcfg._generate.mutate import CAMPAIGN_EDITS, Edits
+from spvcfg._generate.patch import LARGEST_BOUND
 from spvcfg._generate.portable import portable
 from spvcfg._generate.programs import generate
-from spvcfg._module.facts import close_facts
-from spvcfg._module.module import open_module
+from spvcfg._module.code import Code
+from spvcfg._module.facts import close_facts, open_facts
+from spvcfg._module.graph import Graph
 
 _graphs = lru_cache(maxsize=4)(Graphs)
-_ANY_BOUND = DEFAULTS._replace(max_id_bound=0xFFFFFFFF)
+_ANY_BOUND = DEFAULTS._replace(max_id_bound=LARGEST_BOUND)
+_EDITS = Edits(CAMPAIGN_EDITS)
 
 
 def _edited(data: bytes, random: Random, count: int) -> bytes:
     for _ in range(count):
         try:
-            module = open_module(data, _ANY_BOUND)
+            facts = open_facts(data, _ANY_BOUND, explains=False)
         except MalformedModuleError:  # a changed selector can change how its switch is read
             break
-        data, _ = edit(module, random, CAMPAIGN_EDITS, mend_phis=random.random() < 0.9)
-        close_facts(module.facts)
+        data, _ = _EDITS.make_one(data, Graph(Code(facts)), random, mend_phis=random.random() < 0.9)
+        close_facts(facts)
     return data
 
 

@@ -1,6 +1,7 @@
 """Small random edits of a module, of the kinds that a compiler's bugs make."""
 
-from collections.abc import Callable, Mapping
+from bisect import bisect
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import accumulate
 from random import Random
 
@@ -8,11 +9,11 @@ from spvcfg._base.options import DEFAULTS
 from spvcfg._binary import op
 from spvcfg._binary.enums import Capability, LoopControl, StorageClass
 from spvcfg._binary.words import encode_string
+from spvcfg._generate.patch import Patch, end_of
 from spvcfg._ir import nodes as ir
 from spvcfg._ir.nodes import make, make_switch
-from spvcfg._ir.rewriter import Rewriter
 from spvcfg._module.code import Instruction, Use
-from spvcfg._module.graph import Block
+from spvcfg._module.graph import Block, Function, Graph
 from spvcfg._module.module import Module
 from spvcfg._native import lib
 
@@ -32,31 +33,51 @@ _CONTROLS = {
 }
 
 
+def _lifted(instruction: Instruction) -> ir.Instruction:
+    start = instruction.offset
+    uses = instruction.code.use_offsets_in(start, instruction.end)
+    return ir.Instruction(tuple(instruction.words), tuple([at - start for at in uses]))
+
+
+def _with_word(words: Sequence[int], position: int, word: int) -> tuple[int, ...]:
+    return (*words[:position], word, *words[position + 1 :])
+
+
 class Editor:
     """Each public method makes one kind of edit at one block, or none if it does not fit there."""
 
-    def __init__(self, rewriter: Rewriter, random: Random, block: Block) -> None:
-        self.module, self.random, self.block = rewriter.source, random, block
-        self.rewriter = rewriter
+    def __init__(self, patch: Patch, random: Random, block: Block, mends_phis: bool) -> None:
+        self.patch, self.random, self.block = patch, random, block
+        self.graph, self._mends_phis = block.graph, mends_phis
 
     def _set(self, instruction: Instruction, position: int, word: int) -> None:
-        self.rewriter.set_word(self.rewriter.at(instruction), position, word)
+        if instruction.words[position] != word:
+            self.patch.replace(instruction, _with_word(instruction.words, position, word))
 
     def _replace(self, instruction: Instruction, opcode: int, *operands: int) -> None:
-        self.rewriter.replace(self.rewriter.at(instruction), make(opcode, *operands))
+        self.patch.replace(instruction, make(opcode, *operands).words)
 
     def _remove(self, instruction: Instruction | None) -> None:
-        self.rewriter.detach(self.rewriter.at(instruction) if instruction else None)
+        if instruction:
+            self.patch.remove(instruction.offset, instruction.end)
 
-    def _move_after(self, block: ir.Block, other: Block) -> None:
-        blocks = [each for each in block.function.blocks if each is not block]
-        place = self.rewriter.block(other.id)
-        if place in blocks:
-            blocks.insert(blocks.index(place) + 1, block)
-            self.rewriter.lay_out(block.function, blocks)
+    def _follow_edges(
+        self, function: Function, source: int, old: Iterable[int], new: Sequence[int]
+    ) -> None:
+        for label in sorted(set(old).symmetric_difference(new)):
+            target = self.graph.block_named(label)
+            if target and target.number in function.block_numbers:
+                self.patch.mend_phis(target, source, label in new)
+
+    def _end_with(self, last: Instruction, new: ir.Instruction) -> None:
+        """Replace the block's last instruction, and so its edges."""
+        self.patch.replace(last, new.words)
+        if self._mends_phis and new.opcode in op.TERMINATOR:
+            old = _lifted(last).labels if self.block.is_terminated else ()
+            self._follow_edges(self.block.function, self.block.id, old, new.labels)
 
     def _any_block(self) -> Block:
-        graph, function = self.module.graph, self.block.function
+        graph, function = self.graph, self.block.function
         numbers = function.block_numbers[1:]
         if not numbers or self.random.random() < 0.04:
             numbers = function.block_numbers
@@ -69,37 +90,42 @@ class Editor:
 
     def _any_id(self, type_id: int | None) -> int:
         """Mostly a value of the given type, so that spirv-val gets as far as control flow."""
-        code = self.module.code
+        code = self.graph.code
         for _ in range(_ATTEMPTS):
             other = code.around(self.random.choice(code.offsets))
             if other.result_id and (other.type_id == type_id or self.random.random() < 0.005):
                 return other.result_id
-        return self.rewriter.undefined(type_id) if type_id else self.block.id
+        return self.patch.undefined(type_id) if type_id else self.block.id
 
     def _condition(self) -> int:
-        return self.rewriter.undefined(self.rewriter.declare(op.TypeBool))
+        return self.patch.undefined(self.patch.declare(op.TypeBool))
 
     def _integer(self) -> int:
-        return self.rewriter.declare(op.TypeInt, 32, 0)
+        return self.patch.declare(op.TypeInt, 32, 0)
 
     def _one_of(self, *opcodes: int) -> Instruction | None:
         fitting = [i for i in self.block.instructions if not opcodes or i.opcode in opcodes]
         return self.random.choice(fitting) if fitting else None
 
-    def _relabel(self, instruction: Instruction | None) -> None:
-        labels = [use for use in instruction.uses if use.is_label_operand] if instruction else []
-        if labels:
-            use, label = self.random.choice(labels), self._any_block().id
-            if label != use.id:
-                self._set(use.instruction, use.position, label)
+    def _relabelled(self, instruction: Instruction) -> ir.Instruction | None:
+        old = _lifted(instruction)
+        if positions := old.label_positions:
+            position, label = self.random.choice(positions), self._any_block().id
+            if label != old.words[position]:
+                return ir.Instruction(_with_word(old.words, position, label), old.ids)
+        return None
 
     # The graph
 
     def retarget(self) -> None:
-        self._relabel(self.block.last)
+        last = self.block.last
+        if new := self._relabelled(last):
+            self._end_with(last, new)
 
     def redeclare(self) -> None:
-        self._relabel(self.block.merge_instruction)
+        merge = self.block.merge_instruction
+        if merge and (new := self._relabelled(merge)):
+            self.patch.replace(merge, new.words)
 
     def drop_merge(self) -> None:
         self._remove(self.block.merge_instruction)
@@ -111,60 +137,70 @@ class Editor:
             merge = make(op.LoopMerge, self._any_block().id, self._any_block().id, 0)
         else:
             merge = make(op.SelectionMerge, self._any_block().id, 0)
-        if (place := self.rewriter.at(last)).run:
-            self.rewriter.insert_before(place, merge)
+        if last.offset != self.block.row.merge:
+            self.patch.insert(last.offset, merge.words)
 
     def add_exit(self) -> None:
+        self._end_with(self.block.last, make(self.random.choice(_EXITS)))
         self.drop_merge()
-        self._replace(self.block.last, self.random.choice(_EXITS))
 
     def add_edge(self) -> None:
         last, target = self.block.last, self._any_block().id
         if last.opcode == op.Branch:
             labels = self.random.sample([last.target, target], 2)
-            self._replace(last, op.BranchConditional, self._condition(), *labels)
+            self._end_with(last, make(op.BranchConditional, self._condition(), *labels))
         elif last.opcode == op.Switch:
-            switch = self.rewriter.at(last)
-            cases = switch.cases
+            cases = _lifted(last).cases
             place, high = self.random.randrange(len(cases) + 1), cases[0][0][1:] if cases else ()
             cases.insert(place, ((self.random.randrange(99), *[0] * len(high)), target))
-            self.rewriter.replace(switch, make_switch(last.selector, last.default, cases))
+            self._end_with(last, make_switch(last.selector, last.default, cases))
         elif last.opcode != op.BranchConditional:
-            self._replace(last, op.Branch, target)
+            self._end_with(last, make(op.Branch, target))
 
     def drop_edge(self) -> None:
-        if len(self.block.successors) > 1:
+        targets = self.graph.successors.of(self.block.number)
+        if len(targets) > 1:
             if not self.block.is_loop_header:
                 self.drop_merge()
-            target = self.random.choice(self.block.successors)
-            self._replace(self.block.last, op.Branch, target.id)
+            target = self.graph.block(self.random.choice(targets))
+            self._end_with(self.block.last, make(op.Branch, target.id))
 
     def make_switch(self) -> None:
-        if self.block.last.opcode == op.BranchConditional:
-            default, case = self.block.last.words[2:4]
-            selector = self.rewriter.undefined(self._integer())
-            self._replace(self.block.last, op.Switch, selector, default, 1, case)
+        last = self.block.last
+        if last.opcode == op.BranchConditional:
+            selector = self.patch.undefined(self._integer())
+            self._replace(last, op.Switch, selector, last.true_label, 1, last.false_label)
 
     def swap_labels(self) -> None:
-        labels = [use for use in self.block.last.uses if use.is_label_operand]
-        if self.block.last.opcode == op.Switch and len(labels) > 1:
-            first, second = self.random.sample(labels, 2)
-            self._set(first.instruction, first.position, second.id)
-            self._set(second.instruction, second.position, first.id)
+        last = self.block.last
+        positions = _lifted(last).label_positions if last.opcode == op.Switch else ()
+        if len(positions) > 1:
+            (first, second), words = self.random.sample(positions, 2), list(last.words)
+            if words[first] != words[second]:
+                words[first], words[second] = words[second], words[first]
+                self.patch.replace(last, words)
 
     def fall_through(self) -> None:
-        case = self.block.innermost
-        if case and case.header.last.opcode == op.Switch and self.block.last.opcode == op.Branch:
-            self._set(self.block.last, 1, self.random.choice(case.header.successors).id)
+        last = self.block.last
+        case = self.block.innermost if last.opcode == op.Branch else None
+        if case and case.header.last.opcode == op.Switch:
+            targets = self.graph.successors.of(case.header.number)
+            target = self.graph.block(self.random.choice(targets))
+            if target.id != last.target:
+                self._end_with(last, make(op.Branch, target.id))
 
     def add_dead_block(self) -> None:
-        other = self._any_block()
-        function = self.rewriter.block(other.id).function
-        self._move_after(self.rewriter.new_block(function, make(op.Branch, self.block.id)), other)
+        other, label = self._any_block(), self.patch.new_id()
+        self.patch.insert(end_of(other), make(op.Label, label).words)
+        self.patch.insert(end_of(other), make(op.Branch, self.block.id).words)
+        if self._mends_phis:
+            self._follow_edges(other.function, label, (), [self.block.id])
 
     def move_block(self) -> None:
-        other = self._any_block()
-        self._move_after(self.rewriter.block(self.block.id), other)
+        other, start, end = self._any_block(), self.block.row.start, end_of(self.block)
+        if other.function is self.block.function and end_of(other) not in (start, end):
+            self.patch.remove(start, end)
+            self.patch.insert(end_of(other), self.graph.code.words[start:end])
 
     # Instructions and operands
 
@@ -173,7 +209,7 @@ class Editor:
         if not phi or len(phi.words) < 5:
             return
         head, pairs = list(phi.words[1:3]), list(phi.words[3:])
-        other_type = self.rewriter.declare(self.random.choice((op.TypeVoid, op.TypeBool)))
+        other_type = self.patch.declare(self.random.choice((op.TypeVoid, op.TypeBool)))
         variants = (
             head + pairs[:-1],
             head + pairs[2:],
@@ -201,7 +237,7 @@ class Editor:
         )
         if instruction and instruction.opcode != op.Label and instruction.offset != place.offset:
             self._remove(instruction)
-            self.rewriter.insert_before(self.rewriter.at(place), self.rewriter.at(instruction))
+            self.patch.insert(place.offset, instruction.words)
 
     def drop_instruction(self) -> None:
         self._remove(self._one_of())
@@ -209,7 +245,7 @@ class Editor:
     def add_instruction(self) -> None:
         place, opcode = self._one_of(), self.random.choice((op.Nop, op.NoLine, op.Unreachable))
         if place:
-            self.rewriter.insert_after(self.rewriter.at(place), make(opcode))
+            self.patch.insert(place.end, make(opcode).words)
 
     def change_hints(self) -> None:
         merge, last, pick = self.block.merge_instruction, self.block.last, self.random.choice
@@ -226,18 +262,19 @@ class Editor:
     def change_function(self) -> None:
         function, call = self.block.function, self._one_of(op.FunctionCall)
         if call:
-            self._set(call, 3, self.random.choice(self.module.graph.functions).id)
+            self._set(call, 3, self.random.choice(self.graph.functions).id)
         elif self.random.random() < 0.5:
-            self.rewriter.lay_out(self.rewriter.block(self.block.id).function, [])
+            last = self.graph.block(function.block_numbers[-1])
+            self.patch.remove(function.entry.row.start, end_of(last))
         elif function.has_end:
-            self._remove(self.module.code.around(function.end - 1))
+            self._remove(self.graph.code.around(function.end - 1))
 
     # What compilers seldom get wrong
 
     def _variable(self, block: Block, storage: int) -> int:
-        pointer = self.rewriter.declare(op.TypePointer, storage, self._integer())
-        variable = make(op.Variable, pointer, self.rewriter.new_id(), storage)
-        self.rewriter.insert_after(self.rewriter.at(block.label), variable)
+        pointer = self.patch.declare(op.TypePointer, storage, self._integer())
+        variable = make(op.Variable, pointer, self.patch.new_id(), storage)
+        self.patch.insert(block.label.end, variable.words)
         return variable.result
 
     def add_variable(self) -> None:
@@ -247,31 +284,35 @@ class Editor:
 
     def add_stray(self) -> None:
         """A parameter in a block, or a label after the function."""
-        rewriter, id = self.rewriter, self.rewriter.new_id()
-        block = rewriter.block(self.block.id)
+        id, facts = self.patch.new_id(), self.graph.facts
         if self.random.random() < 0.5:
-            rewriter.splice(block, 1, 1, [make(op.FunctionParameter, self._integer(), id)])
+            parameter = make(op.FunctionParameter, self._integer(), id)
+            self.patch.insert(self.block.label.end, parameter.words)
         else:
-            rewriter.append(block.function.closing, make(op.Label, id))
+            following = self.block.function.number + 1
+            is_last = following == facts.function_count
+            end = facts.word_count if is_last else facts.functions[following].start
+            self.patch.insert(end, make(op.Label, id).words)
 
     def add_loop_hint(self) -> None:
-        head, extension = self.rewriter.module.head, "SPV_INTEL_unstructured_loop_controls"
-        place = sum(each.opcode == op.Capability for each in head.instructions)
+        code, extension = self.graph.code, "SPV_INTEL_unstructured_loop_controls"
+        place = code.offsets[bisect(code.offsets_with([op.Capability]), self.patch.head_end)]
         capability = make(op.Capability, Capability.UnstructuredLoopControlsINTEL)
-        enabling = [capability, make(op.Extension, *encode_string(extension))]
-        self.rewriter.splice(head, place, place, enabling)
-        anchor = self.rewriter.at(self.block.merge_instruction or self.block.last)
+        self.patch.insert(place, capability.words)
+        self.patch.insert(place, make(op.Extension, *encode_string(extension)).words)
+        anchor = self.block.merge_instruction or self.block.last
         if anchor.opcode != op.Label:
-            self.rewriter.insert_before(anchor, make(op.LoopControlINTEL, 1))
+            self.patch.insert(anchor.offset, make(op.LoopControlINTEL, 1).words)
 
     def recurse(self) -> None:
-        rewriter, function = self.rewriter, self.block.function
-        signature = self.module.code.definition(function.start.function_type)
-        anchor = rewriter.at(self.block.merge_instruction or self.block.last)
+        patch, function = self.patch, self.block.function
+        signature = self.graph.code.definition(function.start.function_type)
+        anchor = self.block.merge_instruction or self.block.last
         if signature and signature.opcode == op.TypeFunction and anchor.opcode != op.Label:
-            arguments = map(rewriter.undefined, signature.parameter_types)
-            result = function.start.result_type, rewriter.new_id()
-            rewriter.insert_before(anchor, make(op.FunctionCall, *result, function.id, *arguments))
+            arguments = map(patch.undefined, signature.parameter_types)
+            result = function.start.result_type, patch.new_id()
+            call = make(op.FunctionCall, *result, function.id, *arguments)
+            patch.insert(anchor.offset, call.words)
 
     def change_selector(self) -> None:
         if self.block.last.opcode == op.Switch:
@@ -279,12 +320,13 @@ class Editor:
 
     def repeat_case(self) -> None:
         """To the limit, or just past it."""
-        switch = self.rewriter.at(self.block.last)
+        switch = self.block.last
         if switch.opcode == op.Switch:
-            cases, count = switch.cases, DEFAULTS.max_switch_branches + self.random.randrange(3)
+            cases = _lifted(switch).cases
+            count = DEFAULTS.max_switch_branches + self.random.randrange(3)
             (_, *high), label = cases[-1] if cases else ((0,), switch.default)
             cases += [((100 + number, *high), label) for number in range(len(cases), count)]
-            self.rewriter.replace(switch, make_switch(switch.selector, switch.default, cases))
+            self.patch.replace(switch, make_switch(switch.selector, switch.default, cases).words)
 
     def return_pointer(self) -> None:
         if self.block.last.opcode == op.ReturnValue:
@@ -292,15 +334,11 @@ class Editor:
             self._set(self.block.last, 1, variable)
 
     def add_unknown(self) -> None:
-        self.rewriter.insert_after(
-            self.rewriter.at(self.block.label), ir.Instruction((0x1FFF0,), ())
-        )
+        self.patch.insert(self.block.label.end, (0x1FFF0,))
 
     def garble(self) -> None:
         """A word too few, ahead of all that other edits touch, so that any decoder stops here."""
-        self.rewriter.append(
-            self.rewriter.module.head, ir.Instruction((1 << 16 | op.Capability,), ())
-        )
+        self.patch.insert(self.patch.head_end, (1 << 16 | op.Capability,))
 
 
 Edit = Callable[[Editor], None]
@@ -343,18 +381,31 @@ CAMPAIGN_EDITS: dict[Edit, float] = {
 }
 
 
+class Edits:
+    """Kinds of edit, each drawn as often as its weight says."""
+
+    def __init__(self, weights: Mapping[Edit, float]) -> None:
+        self._kinds = list(weights)
+        *self._limits, self._total = accumulate(weights.values())
+
+    def make_one(
+        self, data: bytes, graph: Graph, random: Random, mend_phis: bool
+    ) -> tuple[bytes, Block | None]:
+        """Returns the new module, and the old one's edited block if an edit fitted."""
+        patch, blocks = Patch(data, graph.code), range(graph.facts.block_count)
+        # spirv-val looks at phis first, so stale ones would hide every fault of structure.
+        mend_phis = mend_phis and graph.facts.indexes[lib.CFG_PHIS].count > 0
+        for _ in range(_ATTEMPTS if blocks else 0):
+            block = graph.block(random.choice(blocks))
+            kind = self._kinds[bisect(self._limits, random.random() * self._total)]
+            kind(Editor(patch, random, block, mend_phis))
+            if patch.splices:
+                return patch.encode(), block
+        return data, None
+
+
 def edit(
     module: Module, random: Random, edits: Mapping[Edit, float] = ALL_EDITS, mend_phis: bool = True
 ) -> tuple[bytes, Block | None]:
-    """Make one edit. Returns the new module, and the old one's edited block if an edit fitted."""
-    rewriter, kinds, weights = Rewriter(module), list(edits), list(accumulate(edits.values()))
-    for _ in range(_ATTEMPTS if module.facts.block_count else 0):
-        block = module.graph.block(random.randrange(module.facts.block_count))
-        (kind,) = random.choices(kinds, cum_weights=weights)
-        kind(Editor(rewriter, random, block))
-        if rewriter:
-            # spirv-val looks at phis first, so stale ones would hide every fault of structure.
-            if mend_phis and kind in GRAPH_EDITS and module.facts.indexes[lib.CFG_PHIS].count:
-                rewriter.mend_phis()
-            return rewriter.encode(), block
-    return module.data, None
+    """One edit of a module that is open already."""
+    return Edits(edits).make_one(module.data, module.graph, random, mend_phis)
