@@ -3,10 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 from spvcfg._base.errors import Error, MalformedModuleError
 from spvcfg._base.options import Options
+from spvcfg._base.pool import tidily
 from spvcfg._binary.words import BIG_MAGIC, swapped
 from spvcfg._check.engine import Fault, faults, shapes
 from spvcfg._explain.spirv_val_messages import (
@@ -69,27 +71,41 @@ def _outcome(errors: frozenset[str], message: str | None, theirs: tuple[str, ...
     return NOT_COMPARABLE
 
 
-def _judge(module: Module | None, found: list[Fault], message: str | None) -> Comparison:
-    errors = frozenset(f.rule.id for f in found if f.is_error) if module else {"malformed-module"}
-    warnings = frozenset(fault.rule.id for fault in found if not fault.is_error)
+class _Verdict(NamedTuple):
+    """spvcfg's, which holds nothing of the module's memory."""
+
+    errors: frozenset[str]
+    warnings: frozenset[str]
+
+
+_MALFORMED = _Verdict(frozenset({"malformed-module"}), frozenset())
+
+
+def _verdict(options: Options, data: bytes) -> _Verdict:
+    try:
+        module = open_module(data, options)
+    except MalformedModuleError:
+        return _MALFORMED
+    errors, warnings = set[str](), set[str]()
+    for rule, _, is_error in faults(module):
+        (errors if is_error else warnings).add(rule.id)
+    close_facts(module.facts)
+    return _Verdict(frozenset(errors), frozenset(warnings))
+
+
+def _judge(data: bytes, options: Options, ours: _Verdict, message: str | None) -> Comparison:
     theirs = rules_named_by(message) if message is not None else ()
-    outcome, cause = _outcome(frozenset(errors), message, theirs), None
-    if module and outcome in (*DISAGREEMENTS, NOT_COMPARABLE):
-        cause = known_cause(module, [fault for fault in found if fault.is_error], message, theirs)
-    return Comparison(
-        KNOWN if cause else outcome, frozenset(errors), warnings, theirs, message, cause
-    )
+    outcome, cause = _outcome(ours.errors, message, theirs), None
+    if ours is not _MALFORMED and outcome in (*DISAGREEMENTS, NOT_COMPARABLE):
+        module = open_module(data, options)  # again, since this is rare
+        cause = known_cause(module, message, theirs)
+        close_facts(module.facts)
+    return Comparison(KNOWN if cause else outcome, *ours, theirs, message, cause)
 
 
 def judge(data: bytes, options: Options, message: str | None) -> Comparison:
     """Compare spvcfg's findings with spirv-val's message, which is None for a valid module."""
-    try:
-        module = open_module(data, options)
-    except MalformedModuleError:
-        return _judge(None, [], message)
-    comparison = _judge(module, list(faults(module)), message)
-    close_facts(module.facts)
-    return comparison
+    return _judge(data, options, _verdict(options, data), message)
 
 
 def _all(module: Module) -> list[Fault]:
@@ -111,20 +127,23 @@ def filtered_out(data: bytes, options: Options) -> Comparison | None:
     return Comparison(FILTERED_OUT, rules, frozenset(), (), None) if rules else None
 
 
-def _with_answer(data: bytes, options: Options, answer: Answer) -> Comparison:
-    if isinstance(answer, CrashedError | TimedOutError):
-        outcome = CRASHED if isinstance(answer, CrashedError) else TIMED_OUT
-        return judge(data, options, None)._replace(outcome=outcome, message=str(answer), cause=None)
+def _with_answer(data: bytes, options: Options, ours: _Verdict, answer: Answer) -> Comparison:
     if isinstance(answer, Error):
-        raise answer
-    return judge(data, options, answer)
+        if not isinstance(answer, CrashedError | TimedOutError):
+            raise answer
+        outcome = CRASHED if isinstance(answer, CrashedError) else TIMED_OUT
+        return Comparison(outcome, *ours, (), str(answer))
+    return _judge(data, options, ours, answer)
 
 
 def compare_all(modules: Sequence[bytes], options: Options, oracle: Tools) -> list[Comparison]:
+    """spvcfg works while the oracle does, so that it is not woken for each answer."""
     # spirv-val misreads the strings of a big-endian module.
     little = [swapped(data) if data[:4] == BIG_MAGIC else data for data in modules]
-    answered = zip(modules, oracle.validate_all(little, options), strict=True)
-    return [_with_answer(data, options, answer) for data, answer in answered]
+    verdicts, verdict = list[_Verdict](), partial(tidily, partial(_verdict, options))
+    answers = oracle.validate_all(little, options, lambda: verdicts.extend(map(verdict, modules)))
+    sides = zip(modules, verdicts, answers, strict=True)
+    return [_with_answer(data, options, ours, answer) for data, ours, answer in sides]
 
 
 def compare(data: bytes, options: Options, oracle: Tools) -> Comparison:

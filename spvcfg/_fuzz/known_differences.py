@@ -6,7 +6,7 @@ docs/differences.md describes them under the same names.
 import re
 
 from spvcfg._base.options import DEFAULTS
-from spvcfg._check.engine import Fault
+from spvcfg._check.engine import Fault, faults
 from spvcfg._module.cases import pairs
 from spvcfg._module.graph import Block, Function
 from spvcfg._module.module import Module
@@ -58,13 +58,12 @@ def _is_missed(fault: Fault, module: Module) -> str | None:
     return None
 
 
-def known_cause(
-    module: Module, errors: list[Fault], message: str | None, theirs: tuple[str, ...]
-) -> str | None:
+def known_cause(module: Module, message: str | None, theirs: tuple[str, ...]) -> str | None:
     options = module.options
     if message is None:
-        causes = [_is_missed(fault, module) for fault in errors]
-        return causes[0] if causes and all(causes) else None
+        causes = (_is_missed(fault, module) for fault in faults(module) if fault.is_error)
+        first = next(causes, None)
+        return first if first and all(causes) else None
     if theirs == ("limit-nesting",) and "limit-nesting" not in options.skipped:
         limit = options.max_control_flow_nesting_depth
         leaks = any(_leaks_past_limit(function, limit) for function in module.graph.functions)

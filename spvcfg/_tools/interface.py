@@ -1,6 +1,6 @@
 """What the library and the programs both offer."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from spvcfg._base.errors import Error
@@ -28,6 +28,7 @@ class TimedOutError(Error):
 
 
 Answer = str | Error | None
+Work = Callable[[], None]
 
 
 class Tools(Protocol):
@@ -44,7 +45,9 @@ class Tools(Protocol):
     def rejection(self, data: bytes, options: Options) -> RejectedError | None:
         """The same with its place."""
 
-    def validate_all(self, modules: Sequence[bytes], options: Options) -> list[Answer]:
-        """For each, what `validate` would return or raise."""
+    def validate_all(
+        self, modules: Sequence[bytes], options: Options, meanwhile: Work | None = None
+    ) -> list[Answer]:
+        """For each, what `validate` would return or raise. `meanwhile` is called once."""
 
     def assemble(self, text: bytes, target_env: str, keep_numbers: bool) -> bytes: ...

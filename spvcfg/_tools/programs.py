@@ -12,7 +12,7 @@ from spvcfg._base.options import DEFAULTS, LIMITS, SWITCHES, Options
 from spvcfg._binary import op
 from spvcfg._binary.enums import Capability
 from spvcfg._binary.words import MAGIC, pack
-from spvcfg._tools.interface import Answer, CrashedError, RejectedError, TimedOutError
+from spvcfg._tools.interface import Answer, CrashedError, RejectedError, TimedOutError, Work
 
 _CAPABILITY, _MEMORY_MODEL = 2 << 16 | op.Capability, 3 << 16 | op.MemoryModel
 _SETTINGS = _CAPABILITY, Capability.Shader, _CAPABILITY, Capability.Linkage, _MEMORY_MODEL, 0, 1
@@ -108,7 +108,11 @@ class Programs:
         error = self.rejection(data, options)
         return error.message if error else None
 
-    def validate_all(self, modules: Sequence[bytes], options: Options) -> list[Answer]:
+    def validate_all(
+        self, modules: Sequence[bytes], options: Options, meanwhile: Work | None = None
+    ) -> list[Answer]:
+        if meanwhile:
+            meanwhile()
         answers: list[Answer] = []
         for data in modules:
             try:

@@ -18,10 +18,14 @@ from typing import Any
 
 from spvcfg._base.errors import Error
 from spvcfg._base.options import Options
-from spvcfg._tools.interface import Answer, CrashedError, RejectedError, TimedOutError
+from spvcfg._tools.interface import Answer, CrashedError, RejectedError, TimedOutError, Work
 
 _START = "import sys; sys.path.append(sys.argv[1]); from spvcfg._tools.worker import serve; serve()"
 _PACKAGE_PARENT = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
+_STATUS_AT_DEADLINE = -signal.SIGALRM if hasattr(signal, "setitimer") else 1
+# SPIRV-Tools allocates thousands of small blocks for each module, and glibc keeps only seven of a
+# size at hand. Other C libraries ignore this.
+_ALLOCATOR = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=1000"}
 
 
 def _set_deadline(seconds: float) -> None:
@@ -76,29 +80,36 @@ class _Isolated:
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             cwd=os.path.dirname(__file__),
+            env={**_ALLOCATOR, **os.environ},
         )
         self._stop = weakref.finalize(self, _stop, process)
         return process
 
-    def _replies(self, method: str, calls: Sequence[tuple[object, ...]]) -> list[Any]:
+    def _failure(self, status: int, start: float) -> Error:
+        if status == _STATUS_AT_DEADLINE and time.monotonic() - start >= self._timeout:
+            return TimedOutError(f"{self._title} ran for over {self._timeout:g} s")
+        return CrashedError(f"{self._title} crashed with status {status}")
+
+    def _replies(
+        self, method: str, calls: Sequence[tuple[object, ...]], meanwhile: Work | None = None
+    ) -> list[Any]:
         """One for each call, or up to a call that ends the process: the last reply says how."""
         process, self._process = self._process or self._start(), None
         assert process.stdin and process.stdout
         start, replies = time.monotonic(), list[Any]()
         try:
-            request = self._served, self.path, self._timeout, method, calls
-            process.stdin.write(pickle.dumps(request))
-            process.stdin.flush()
-            for _ in calls:
-                replies.append(pickle.load(process.stdout))
-                start = time.monotonic()
-            self._process = process
-        except (EOFError, OSError, pickle.UnpicklingError):
-            status = process.wait()
-            if time.monotonic() - start >= self._timeout:
-                replies.append(TimedOutError(f"{self._title} ran for over {self._timeout:g} s"))
-            else:
-                replies.append(CrashedError(f"{self._title} crashed with status {status}"))
+            with suppress(OSError):  # if the process has died, reading will tell
+                request = self._served, self.path, self._timeout, method, calls
+                process.stdin.write(pickle.dumps(request))
+                process.stdin.flush()
+            if meanwhile:
+                meanwhile()
+            try:
+                for _ in calls:
+                    replies.append(pickle.load(process.stdout))
+                self._process = process
+            except (EOFError, OSError, pickle.UnpicklingError):
+                replies.append(self._failure(process.wait(), start))
         finally:
             if self._process is None:
                 self._stop()
@@ -145,11 +156,14 @@ class Worker(_Isolated):
             return error
         return None
 
-    def validate_all(self, modules: Sequence[bytes], options: Options) -> list[Answer]:
-        """Sent together, since waking the process costs as much as a small module does."""
-        answers: list[Answer] = []
-        while len(answers) < len(modules):
-            answers += self._replies("validate", [(m, options) for m in modules[len(answers) :]])
+    def validate_all(
+        self, modules: Sequence[bytes], options: Options, meanwhile: Work | None = None
+    ) -> list[Answer]:
+        """Sent together, since waking either process costs as much as a small module does."""
+        calls = [(data, options) for data in modules]
+        answers: list[Answer] = self._replies("validate", calls, meanwhile)
+        while len(answers) < len(calls):
+            answers += self._replies("validate", calls[len(answers) :])
         return answers
 
     def assemble(self, text: bytes, target_env: str, keep_numbers: bool) -> bytes:
