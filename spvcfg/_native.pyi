@@ -114,10 +114,20 @@ class cfg_declared:
     continue_target: int
     kind: int
 
+class cfg_dice:
+    def __getitem__(self, index: int) -> cfg_dice: ...
+    state: Pointer[int]
+    position: int
+
 class cfg_dispatched:
     def __getitem__(self, index: int) -> cfg_dispatched: ...
     header: int
     entries: cfg_span
+
+class cfg_edit_choice:
+    def __getitem__(self, index: int) -> cfg_edit_choice: ...
+    kind: int
+    weight_so_far: int
 
 class cfg_excess:
     def __getitem__(self, index: int) -> cfg_excess: ...
@@ -304,6 +314,11 @@ class cfg_ordered:
     block: int
     labels: cfg_span
 
+class cfg_output:
+    def __getitem__(self, index: int) -> cfg_output: ...
+    arena: cfg_arena
+    words: cfg_list
+
 class cfg_paths:
     def __getitem__(self, index: int) -> cfg_paths: ...
     undefined: cfg_undefined_use
@@ -465,6 +480,16 @@ class cfg_spin_lock:
     acquire: int
     release: int
     entry: int
+
+class cfg_style:
+    def __getitem__(self, index: int) -> cfg_style: ...
+    is_portable: bool
+    has_merges: bool
+    has_dead_code: bool
+    has_wide: bool
+    has_jumps_from_cases: bool
+    ending_count: int
+    endings: Pointer[int]
 
 class cfg_suspicions:
     def __getitem__(self, index: int) -> cfg_suspicions: ...
@@ -649,6 +674,7 @@ class _Library:
     CFG_DERIVATIVE_FLOW: int
     CFG_DESCRIPTOR: int
     CFG_DESCRIPTOR_CAPABILITY: int
+    CFG_DICE_WORDS: int
     CFG_DISPATCHED: int
     CFG_DISTINCT_DATA: int
     CFG_DISTINCT_INDEXES: int
@@ -657,6 +683,34 @@ class _Library:
     CFG_DROPS_PHI: int
     CFG_EARLY_BLOCKS: int
     CFG_EARLY_USES: int
+    CFG_EDIT_ADD_DEAD_BLOCK: int
+    CFG_EDIT_ADD_EDGE: int
+    CFG_EDIT_ADD_EXIT: int
+    CFG_EDIT_ADD_INSTRUCTION: int
+    CFG_EDIT_ADD_LOOP_HINT: int
+    CFG_EDIT_ADD_MERGE: int
+    CFG_EDIT_ADD_STRAY: int
+    CFG_EDIT_ADD_UNKNOWN: int
+    CFG_EDIT_ADD_VARIABLE: int
+    CFG_EDIT_CHANGE_FUNCTION: int
+    CFG_EDIT_CHANGE_HINTS: int
+    CFG_EDIT_CHANGE_PHI: int
+    CFG_EDIT_CHANGE_SELECTOR: int
+    CFG_EDIT_CHANGE_VALUE: int
+    CFG_EDIT_DROP_EDGE: int
+    CFG_EDIT_DROP_INSTRUCTION: int
+    CFG_EDIT_DROP_MERGE: int
+    CFG_EDIT_FALL_THROUGH: int
+    CFG_EDIT_GARBLE: int
+    CFG_EDIT_MAKE_SWITCH: int
+    CFG_EDIT_MOVE_BLOCK: int
+    CFG_EDIT_MOVE_INSTRUCTION: int
+    CFG_EDIT_RECURSE: int
+    CFG_EDIT_REDECLARE: int
+    CFG_EDIT_REPEAT_CASE: int
+    CFG_EDIT_RETARGET: int
+    CFG_EDIT_RETURN_POINTER: int
+    CFG_EDIT_SWAP_LABELS: int
     CFG_ENDS_CONTINUE: int
     CFG_ENTRY_EDGES: int
     CFG_EQUAL_DATA: int
@@ -685,6 +739,24 @@ class _Library:
     CFG_GAVE_UP: int
     CFG_GROUP: int
     CFG_HANGS: int
+    CFG_ID_ARRAY: int
+    CFG_ID_BLOCK: int
+    CFG_ID_BLOCK_POINTER: int
+    CFG_ID_BOOL: int
+    CFG_ID_BUFFER: int
+    CFG_ID_CELL_POINTER: int
+    CFG_ID_CONDITION: int
+    CFG_ID_INDEX: int
+    CFG_ID_INPUT_POINTER: int
+    CFG_ID_INT: int
+    CFG_ID_INT_FN: int
+    CFG_ID_INT_POINTER: int
+    CFG_ID_LONG: int
+    CFG_ID_MAIN: int
+    CFG_ID_ONE: int
+    CFG_ID_VOID: int
+    CFG_ID_VOID_FN: int
+    CFG_ID_WIDE: int
     CFG_IMAGES: int
     CFG_IMAGE_RESETS: int
     CFG_INACTIVE_LANE: int
@@ -726,6 +798,7 @@ class _Library:
     CFG_MIXED_DATA: int
     CFG_MOST_CHOICES: int
     CFG_MOST_FINDINGS: int
+    CFG_MOST_STATEMENTS: int
     CFG_MOVES_DEFINITION: int
     CFG_NAMES: int
     CFG_NEEDS_MORE: int
@@ -776,6 +849,7 @@ class _Library:
     CFG_PHI_TOO_LONG: int
     CFG_PLAIN_JOINS: int
     CFG_POINTERS: int
+    CFG_PORTABLE_INVOCATIONS: int
     CFG_PRIMITIVE: int
     CFG_PROVED: int
     CFG_QUAD: int
@@ -883,11 +957,13 @@ class _Library:
     def cfg_add_to_screening(self, _0: cfg_screening, _1: int, _2: cfg_simulation, /) -> None: ...
     def cfg_address_of(self, _0: cfg_module, _1: int, _2: int, /) -> int: ...
     def cfg_analyse_uniformity(self, _0: cfg_module, _1: int, _2: int, /) -> cfg_uniformity: ...
+    def cfg_below(self, _0: cfg_dice, _1: int, /) -> int: ...
     def cfg_block_at(self, _0: cfg_module, _1: int, /) -> int: ...
     def cfg_block_named(self, _0: cfg_module, _1: int, /) -> int: ...
     def cfg_can_happen(self, _0: cfg_values, _1: int, _2: Pointer[int], _3: int, /) -> bool: ...
     def cfg_can_take(self, _0: cfg_values, _1: int, _2: int, /) -> bool: ...
     def cfg_cap_reached_at(self, _0: cfg_module, _1: int, /) -> int: ...
+    def cfg_clear_output(self, _0: cfg_output, /) -> None: ...
     def cfg_close(self, _0: cfg_module, /) -> None: ...
     def cfg_constant_under(self, _0: cfg_module, _1: int, _2: int, _3: int, /) -> cfg_scalar: ...
     def cfg_contains(self, _0: cfg_module, _1: int, _2: int, /) -> int: ...
@@ -922,14 +998,17 @@ class _Library:
     def cfg_list_uniform_branches(self, _0: cfg_module, _1: int, _2: Pointer[int], /) -> int: ...
     def cfg_measure_module(self, _0: bytes, _1: int, /) -> cfg_extent: ...
     def cfg_model_scopes(self, _0: cfg_uniformity, /) -> int: ...
+    def cfg_mutate(self, _0: cfg_dice, _1: bytes, _2: int, _3: cfg_limits, _4: cfg_edit_choice, _5: int, _6: bool, _7: cfg_output, /) -> int: ...
     def cfg_open(self, _0: bytes, _1: int, _2: cfg_limits, /) -> cfg_module: ...
     def cfg_open_decoded(self, _0: bytes, _1: int, _2: cfg_limits, _3: cfg_tables, /) -> cfg_module: ...
     def cfg_prove(self, _0: cfg_module, _1: cfg_module, _2: Pointer[int], _3: int, /) -> cfg_proof: ...
     def cfg_replay(self, _0: cfg_simulation, _1: cfg_inputs, _2: Pointer[int], _3: Pointer[int], /) -> None: ...
     def cfg_rewrite(self, _0: cfg_module, _1: cfg_request, _2: int, _3: Pointer[int], _4: int, _5: int, /) -> cfg_rewritten: ...
+    def cfg_roll(self, _0: cfg_dice, /) -> int: ...
     def cfg_screen(self, _0: cfg_module, _1: int, /) -> cfg_screening: ...
     def cfg_screen_subjects(self, _0: cfg_module, _1: int, _2: bool, /) -> cfg_suspicions: ...
     def cfg_screen_workgroups(self, _0: cfg_module, _1: bool, /) -> cfg_screening: ...
+    def cfg_seed(self, _0: cfg_dice, _1: bytes, _2: int, /) -> None: ...
     def cfg_select(self, _0: cfg_module, _1: bytes, _2: Pointer[int], /) -> int: ...
     def cfg_simulate(self, _0: cfg_module, _1: cfg_simulation_request, /) -> cfg_simulation: ...
     def cfg_simulated_word(self, _0: cfg_simulation, _1: int, _2: int, _3: int, _4: bool, /) -> int: ...
@@ -938,6 +1017,7 @@ class _Library:
     def cfg_triage(self, _0: bytes, _1: int, _2: cfg_limits, _3: int, _4: cfg_screening, /) -> None: ...
     def cfg_variable_at(self, _0: cfg_simulation, _1: int, /) -> int: ...
     def cfg_varying_scopes(self, _0: cfg_uniformity, _1: int, _2: int, /) -> int: ...
+    def cfg_write_program(self, _0: cfg_dice, _1: Pointer[int], _2: int, _3: cfg_style, _4: int, _5: cfg_output, /) -> None: ...
     def spvcfg_free_plan(self, _0: spvcfg_plan, /) -> None: ...
     def spvcfg_structurize(self, _0: spvcfg_function, _1: Pointer[int], /) -> int: ...
 

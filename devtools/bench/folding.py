@@ -36,9 +36,9 @@ def main() -> None:
         shown = [f for f in report.findings if f.severity == "error" and f.caused_by is None]
         if block and shown:
             is_named = bool(re.search(rf"%{block.id}\b", shown[0].message))
-            for row in ("all", kind.__name__):
+            for row in ("all", kind):
                 rows[row].append((len(shown), is_named))
-            if kind.__name__ == arguments.show and not (is_named and len(shown) == 1):
+            if kind == arguments.show and not (is_named and len(shown) == 1):
                 print(
                     f"edited {block}",
                     *(f"  {f.caused_by} {f}" for f in report.findings[:9]),

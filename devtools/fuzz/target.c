@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cfg_generate.h"
 #include "cfg_graphs.h"
 #include "cfg_proof.h"
 #include "cfg_rewrite.h"
@@ -106,6 +107,20 @@ static void rewrite_and_prove(cfg_module *m, const cfg_limits *limits) {
     cfg_free_rewritten(out);
 }
 
+/* Each kind of edit, and a program with the module for its preamble. */
+static void edit_and_extend(const cfg_module *m, const uint8_t *data, size_t size) {
+    cfg_dice dice;
+    cfg_output output = {0};
+    cfg_seed(&dice, (const char *)data, size);
+    for (cfg_edit_choice only = {0, 1}; only.kind <= CFG_EDIT_GARBLE; only.kind++) {
+        cfg_mutate(&dice, (const char *)data, size, &m->limits, &only, 1, true, &output);
+        cfg_clear_output(&output);
+    }
+    cfg_style style = {size & 8, true, true, !(size & 8), size & 16, 1, {0}};
+    cfg_write_program(&dice, m->words, m->word_count, &style, CFG_MOST_STATEMENTS, &output);
+    cfg_clear_output(&output);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     plan_any_graph(data, size);
     size_t start = cfg_find_header((const char *)data, size, 0);
@@ -121,6 +136,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (is_sound(m)) run_workgroups(m);
     if (is_sound(m)) ask_about_shapes(m);
     if (is_sound(m)) rewrite_and_prove(m, &limits);
+    if (is_sound(m)) edit_and_extend(m, data, size);
     cfg_close(m);
     return 0;
 }

@@ -15,7 +15,7 @@ from spvcfg._binary import op
 from spvcfg._check.engine import faults
 from spvcfg._formats.json import module_json
 from spvcfg._generate.module_sources import Generated
-from spvcfg._generate.mutate import ALL_EDITS, Editor, edit
+from spvcfg._generate.mutate import ALL_EDITS, edit
 from spvcfg._ir.nodes import make, make_phi
 from spvcfg._ir.rewriter import Rewriter
 from spvcfg._module.listing import listing, numbered
@@ -171,7 +171,7 @@ def advice(seed, folder, number):
 
 def blame(seed, folder, number):
     """One merge instruction is lost, or has one label changed."""
-    kinds = {Editor.drop_merge: 1, Editor.redeclare: 1}
+    kinds = {"drop_merge": 1, "redeclare": 1}
     _, data, header, report = broken_once(seed, folder, kinds, number)
     first, now = report.findings[0], open_module(data).graph.block_named(header.id)
     if now.merge_instruction:

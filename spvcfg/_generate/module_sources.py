@@ -2,33 +2,22 @@
 
 from collections.abc import Mapping
 from functools import lru_cache
-from random import Random
 from typing import NamedTuple
 
-from spvcfg._base.errors import MalformedModuleError
 from spvcfg._base.options import DEFAULTS
+from spvcfg._generate.dice import Dice
 from spvcfg._generate.exhaustive import Graphs
 from spvcfg._generate.mutate import CAMPAIGN_EDITS, Edits
-from spvcfg._generate.patch import LARGEST_BOUND
-from spvcfg._generate.portable import portable
-from spvcfg._generate.programs import generate
-from spvcfg._module.code import Code
-from spvcfg._module.facts import close_facts, open_facts
-from spvcfg._module.graph import Graph
+from spvcfg._generate.portable import portable_program
+from spvcfg._generate.programs import any_program
 
 _graphs = lru_cache(maxsize=4)(Graphs)
-_ANY_BOUND = DEFAULTS._replace(max_id_bound=LARGEST_BOUND)
 _EDITS = Edits(CAMPAIGN_EDITS)
 
 
-def _edited(data: bytes, random: Random, count: int) -> bytes:
+def _edited(data: bytes, dice: Dice, count: int) -> bytes:
     for _ in range(count):
-        try:
-            facts = open_facts(data, _ANY_BOUND, explains=False)
-        except MalformedModuleError:  # a changed selector can change how its switch is read
-            break
-        data, _ = _EDITS.make_one(data, Graph(Code(facts)), random, mend_phis=random.random() < 0.9)
-        close_facts(facts)
+        data, _ = _EDITS.make_one(data, dice, mend_phis=dice.random() < 0.9)
     return data
 
 
@@ -41,11 +30,11 @@ class Generated(NamedTuple):
     is_portable: bool = False
 
     def module(self, number: int) -> bytes:
-        random = Random(f"{self.seed}/{number}")
-        writer = portable if self.is_portable else generate
-        data = writer(random, random.choice((2, 3, 4, 6, 10, 24)), self.target_env)
-        edits = random.choice((0, 1, 1, 1, 1, 2, 2, 3, 4))
-        return _edited(data, random, 0 if self.valid_only else edits)
+        dice = Dice(f"{self.seed}/{number}")
+        writer = portable_program if self.is_portable else any_program
+        data = writer(dice, dice.choice((2, 3, 4, 6, 10, 24)), self.target_env)
+        edits = dice.choice((0, 1, 1, 1, 1, 2, 2, 3, 4))
+        return _edited(data, dice, 0 if self.valid_only else edits)
 
     def for_batch(self, numbers: range) -> "Generated":
         return self
@@ -59,9 +48,9 @@ class Edited(NamedTuple):
     original_count: int
 
     def module(self, number: int) -> bytes:
-        random = Random(f"{self.seed}/{number}")
+        dice = Dice(f"{self.seed}/{number}")
         original = self.originals[number % self.original_count]
-        return _edited(original, random, random.choice((1, 1, 1, 2, 3)))
+        return _edited(original, dice, dice.choice((1, 1, 1, 2, 3)))
 
     def for_batch(self, numbers: range) -> "Edited":
         """Only what a batch needs, since it may be sent to another machine."""

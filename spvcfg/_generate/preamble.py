@@ -14,8 +14,12 @@ from spvcfg._binary.enums import (
 from spvcfg._binary.words import encode_string
 from spvcfg._ir.builder import Builder
 from spvcfg._ir.nodes import Instruction, make
+from spvcfg._native import lib
 
-MAIN, VOID, BOOL, INT, LONG, VOID_FN, INT_FN, INT_POINTER, CONDITION, ONE, WIDE = range(1, 12)
+MAIN, VOID, BOOL = lib.CFG_ID_MAIN, lib.CFG_ID_VOID, lib.CFG_ID_BOOL
+INT, LONG, INT_POINTER = lib.CFG_ID_INT, lib.CFG_ID_LONG, lib.CFG_ID_INT_POINTER
+VOID_FN, INT_FN = lib.CFG_ID_VOID_FN, lib.CFG_ID_INT_FN
+CONDITION, ONE, WIDE = lib.CFG_ID_CONDITION, lib.CFG_ID_ONE, lib.CFG_ID_WIDE
 FIRST_FREE_ID = WIDE + 1
 
 

@@ -13,6 +13,7 @@ from spvcfg._binary.words import swapped
 from spvcfg._fuzz.compare import compare, judge
 from spvcfg._module.listing import assembly
 from spvcfg._module.module import open_module
+from spvcfg._tools.interface import TimedOutError
 from spvcfg._tools.locate import connect, locate
 from spvcfg._tools.worker import Worker
 
@@ -66,6 +67,17 @@ def test_a_worker_is_reused_and_outlives_crashes_and_time_outs(oracle):
     hasty = Worker(oracle.path, 0.5)
     assert compare(SLOW, DEFAULTS, hasty).outcome == "oracle-timed-out"
     assert compare(VALID, DEFAULTS, hasty).outcome == "agree-valid"
+
+
+def test_a_time_out_is_told_though_the_answers_are_read_late(oracle):
+    worker, statuses = Worker(oracle.path, 0.5), []
+    worker.version()
+    process = worker._process
+    answers = worker.validate_all(
+        [VALID, SLOW, VALID], DEFAULTS, lambda: statuses.append(process.wait())
+    )
+    assert [type(answer) for answer in answers] == [type(None), TimedOutError, type(None)]
+    assert len(statuses) == 1
 
 
 @pytest.mark.parametrize(
