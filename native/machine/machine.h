@@ -169,7 +169,6 @@ range cfg_range_of_value(const machine *k, const value *v, const uint64_t *mask)
 void cfg_merge_value(machine *k, value *into, const uint64_t *defined, value *from,
                      const uint64_t *mask, spread choice);
 void cfg_narrow_value(value *v, range members);
-void cfg_loosen_value(machine *k, value *to, const value *from);
 bool cfg_widen_value(machine *k, value *anchor, const uint64_t *defined, value *next,
                      const uint64_t *mask, const range *limit);
 

@@ -186,10 +186,8 @@ typedef struct {
     /* Of a loop's header. */
     bool feeds_address;   /* through one of its phis */
     bool passes_on_index; /* it leaves a value that a later address is computed from */
-    bool has_sure_read;   /* see is_surely_used; its first iteration may find the word unwritten */
     position outer, repeat;
-    register_index bounds[2]; /* what an exit compares, as it is when the loop is entered; or 0 */
-    uint32_t first_live_out;  /* from 1 */
+    uint32_t first_live_out; /* from 1 */
 } scheduled_block;
 
 enum { IS_NEEDED = 1, FEEDS_ADDRESS = 2, HAS_NEEDED_BRANCH = 4, HAS_SEVERAL_SELECTORS = 8 };

@@ -191,16 +191,6 @@ void cfg_narrow_value(value *v, range members) {
         cfg_set_unknown(v, members, (spread)v->spread);
 }
 
-/* A copy to which any amount may have been added, as to a counter. A truth stays as it is. */
-void cfg_loosen_value(machine *k, value *to, const value *from) {
-    cfg_copy_value(k, to, from);
-    if (to->width == 1) return;
-    if (to->is_known) to->spread = BY_WORKGROUP;
-    to->is_known = false;
-    to->unknown = cfg_range_any(to->width);
-    to->step = to->lone = 0;
-}
-
 /* Lets `anchor` cover a later iteration's value too, and all that have its low bits, within a
    `limit` if there is one. Returns whether it had to change. */
 bool cfg_widen_value(machine *k, value *anchor, const uint64_t *defined, value *next,

@@ -274,20 +274,12 @@ static value *phi_at(const machine *k, uint32_t i) {
     return &k->registers[k->p->register_of[k->p->phis.items[i]]];
 }
 
-static bool has_unknown_bound(const machine *k, const scheduled_block *header) {
-    for (uint32_t i = 0; i < 2; i++)
-        if (header->bounds[i] && !k->registers[header->bounds[i]].is_known) return true;
-    return false;
-}
-
 static void enter_loop(machine *k, const scheduled_block *header) {
     const program *p = k->p;
     loop_state *loop = &k->loops[k->at];
-    /* A loop that was widened before will be again, and so will one whose bounds are unknown. It
-       need not wait for that, and may then be done in one iteration. */
-    bool was_widened = loop->is_widened && loop->period == 1;
-    bool is_hurried = !p->is_for_runs && !k->is_precise && !header->feeds_address &&
-                      (was_widened || (has_unknown_bound(k, header) && !header->has_sure_read));
+    /* A loop that was widened before will be again, so it need not wait for that. */
+    bool is_hurried =
+        loop->is_widened && loop->period == 1 && !header->feeds_address && !k->is_precise;
     cfg_clear_flow(k, &loop->exited);
     cfg_clear_flow(k, &loop->invariant);
     for (uint32_t i = header->first_live_out; i; i = ROWS(live_out, p->live_outs)[i - 1].next)
@@ -304,7 +296,6 @@ static void enter_loop(machine *k, const scheduled_block *header) {
     k->listener->drop(k, loop->invariant.memory);
     loop->invariant.memory = k->listener->share(k, k->now.memory, true);
     for (uint32_t i = header->first_phi; i < header->end_phi; i++) {
-        if (!was_widened) cfg_loosen_value(k, phi_at(k, i) + 2, phi_at(k, i) + 1);
         cfg_widen_value(k, phi_at(k, i) + 2, k->now.mask, phi_at(k, i) + 1, k->now.mask, NULL);
         cfg_copy_value(k, phi_at(k, i) + 1, phi_at(k, i) + 2);
     }

@@ -136,23 +136,6 @@ static ir_label successor_labelled(const cfg_ir *ir, ir_label b, spv_id label) {
     return NONE;
 }
 
-static void note_bounds(scheduler *s, const scheduled_block *fork) {
-    program *p = s->p;
-    scheduled_block *header = block_in(p, fork->loop);
-    ir_value condition = p->ir->blocks[fork->block].condition;
-    const ir_node *compared = &p->ir->nodes[condition];
-    bool leaves = false;
-    FOR_ADJACENT(next, p->ir->successors, fork->block) leaves |= !is_inside(p, next, header->block);
-    if (!leaves || compared->kind != IR_SCALAR || !is_comparison(compared->code)) return;
-    for (uint32_t i = 0; i < 2; i++) {
-        ir_value n = operand_of(p->ir, condition, i);
-        const ir_node *node = &p->ir->nodes[n];
-        if (node->kind == IR_PHI && node->block == header->block)
-            header->bounds[i] = p->register_of[n] + 1;
-        else if (!is_inside(p, node->block, header->block)) header->bounds[i] = p->register_of[n];
-    }
-}
-
 /* The first edge is that of a true condition, or the default of a switch. */
 static void add_edges(scheduler *s, scheduled_block *own) {
     program *p = s->p;
@@ -171,7 +154,6 @@ static void add_edges(scheduler *s, scheduled_block *own) {
     } else if (opcode_at(m, at) != OpSwitch) {
         add_edge(s, b, successor_labelled(ir, b, true_label(m, at)));
         add_edge(s, b, successor_labelled(ir, b, false_label(m, at)));
-        if (own->loop != NONE) note_bounds(s, own);
     } else {
         own->is_switch = true;
         add_edge(s, b, successor_labelled(ir, b, switch_default(m, at)));
@@ -220,17 +202,6 @@ static void mark_barrier_branches(scheduler *s, cfg_list *pending) {
     }
 }
 
-static void mark_sure_reads(scheduler *s) {
-    program *p = s->p;
-    for (uint32_t i = 0; i < ROW_COUNT(site, p->sites); i++) {
-        const site *each = site_at(p, i);
-        if (!each->is_surely_used || !is_in_slice(p, each)) continue;
-        for (position at = block_in(p, s->position_of[p->ir->nodes[each->node].block])->loop;
-             at != NONE && !block_in(p, at)->has_sure_read; at = block_in(p, at)->outer)
-            block_in(p, at)->has_sure_read = true;
-    }
-}
-
 bool cfg_make_program(program *p, bool is_for_runs) {
     const cfg_ir *ir = p->ir;
     scheduler s = {p, p->values, NEW_NONES(p->arena, position, ir->block_count), 0};
@@ -262,6 +233,5 @@ bool cfg_make_program(program *p, bool is_for_runs) {
     mark_barrier_branches(&s, &with_barrier);
     for (position at = 0; at < s.exit && !p->is_too_large; at++)
         if (!block_in(p, at)->is_repeat) add_edges(&s, block_in(p, at));
-    mark_sure_reads(&s);
     return !p->is_too_large && !p->arena->has_failed;
 }
