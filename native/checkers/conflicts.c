@@ -408,6 +408,12 @@ static bool is_plain(const prover *c, const site *own) {
            !own->is_unrecorded && own->bytes && own->bytes <= o->size;
 }
 
+static bool is_in_widened_loop(const machine *k) {
+    for (position at = block_in(k->p, k->at)->loop; at != NONE; at = block_in(k->p, at)->outer)
+        if (k->loops[at].is_widened) return true;
+    return false;
+}
+
 static void check_access(machine *k, const step *it, const uint64_t *lanes) {
     prover *c = (prover *)k;
     site *own = site_at(k->p, it->count);
@@ -422,6 +428,7 @@ static void check_access(machine *k, const step *it, const uint64_t *lanes) {
     c->ignores_itself = is_lone;
     own->coverage = (uint8_t)most(
         own->coverage, address->is_known && own->is_exact ? CFG_REACHED : CFG_UNKNOWN_ADDRESS);
+    own->is_reached_unwidened = own->is_reached_unwidened || !is_in_widened_loop(k);
     if (c->only_looks) return;
     if (!own->pointer ||
         (own->stride && (!stride->is_known || cfg_spread_of(k, stride, lanes) != BY_WORKGROUP))) {

@@ -144,10 +144,14 @@ static void note_private_accesses(attempt *a) {
     }
 }
 
+/* One that only a widened loop reaches counts half, since it may not really run. */
 static uint32_t count_unreached(const program *p) {
     uint32_t count = 0;
-    for (uint32_t i = 0; i < ROW_COUNT(site, p->sites); i++)
-        count += site_at(p, i)->is_needed && site_at(p, i)->coverage == CFG_NEVER_RUNS;
+    for (uint32_t i = 0; i < ROW_COUNT(site, p->sites); i++) {
+        const site *each = site_at(p, i);
+        if (each->is_needed && !each->is_reached_unwidened)
+            count += each->coverage == CFG_NEVER_RUNS ? 2 : 1;
+    }
     return count;
 }
 

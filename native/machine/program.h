@@ -81,6 +81,7 @@ typedef struct {
     bool is_private;     /* it lacks what the Vulkan memory model needs to order it */
     bool needs_barrier_operation; /* it does not make itself available or visible */
     bool is_coherent;
+    bool is_reached_unwidened; /* by a pass, in iterations whose counters it knew */
     uint32_t address_depends_on, guards_depend_on; /* in a search: see dependences.c */
     bool is_never_inside;                          /* the analysis of values says so of an index */
     uint32_t leaves; /* of a load from a buffer whose result is used only in part; else 0 */

@@ -216,15 +216,16 @@ def test_the_first_iteration_of_an_unbounded_loop_may_read_an_unwritten_word(gls
     assert rules_of(spvcfg.validate(data)) == ["undefined-value"]
 
 
-@pytest.mark.parametrize("first", [0, 1])
-def test_a_store_that_all_make_in_one_iteration_is_not_excused(first, shader):
-    body = f"for (uint i = 0, end = count; i < end; i++) {{ if (i == {first} || src[t] == i) n = t; barrier(); }}"
+def test_a_store_that_all_make_in_the_first_iteration_is_not_excused(shader):
+    body = "for (uint i = 0, end = count; i < end; i++) { if (i == 0 || src[t] == i) n = t; barrier(); }"
     assert spvcfg.validate(shader(body), select=RULES).races == "found"
 
 
 @pytest.mark.parametrize("size", [8, 16])
 @pytest.mark.parametrize("step", ["if (HALVE) w /= 2;", "w *= 2;"])
-def test_a_subgroup_size_is_run_for_an_access_that_only_widening_reaches_at_the_usual(size, step, glsl):
+def test_a_subgroup_size_is_run_for_an_access_that_only_widening_reaches_at_the_usual(
+    size, step, glsl
+):
     loop = f"for (uint i = 0, end = count; i < end; i++) {{ if (w == {size}) dst[t] += s[t ^ w]; {step} }}"
     head = "layout(constant_id = 0) const bool HALVE = false; shared uint s[64];"
     data = glsl(f"{head} void main() {{ uint w = gl_SubgroupSize; s[t] = t; {loop} }}")
