@@ -158,6 +158,7 @@ def select(arguments: Namespace, obeys_exclusions: bool = True) -> Selection:
         has_baseline = bool(arguments.baseline or arguments.write_baseline)
         options = options._replace(
             shows_listings=not is_json,
+            lists_consequences=False,
             shows_edits=is_json,
             shows_assumptions=is_json,
             has_baseline=has_baseline,
