@@ -119,6 +119,13 @@ class cfg_dispatched:
     header: int
     entries: cfg_span
 
+class cfg_edit:
+    def __getitem__(self, index: int) -> cfg_edit: ...
+    at: int
+    removed: int
+    first: int
+    end: int
+
 class cfg_excess:
     def __getitem__(self, index: int) -> cfg_excess: ...
     access: cfg_access
@@ -367,6 +374,13 @@ class cfg_rewritten:
     changes: cfg_list
     ids: cfg_list
 
+class cfg_route:
+    def __getitem__(self, index: int) -> cfg_route: ...
+    blocks: Pointer[int]
+    count: int
+    source: int
+    target: int
+
 class cfg_routed:
     def __getitem__(self, index: int) -> cfg_routed: ...
     block: int
@@ -612,6 +626,7 @@ class _Library:
     CFG_ANY_POINTER: int
     CFG_ASSUMED: int
     CFG_AS_VARIABLE_POINTER: int
+    CFG_AVOIDED_LATCH: int
     CFG_BARRIER_FLOW: int
     CFG_BOUNDS: int
     CFG_BUFFERS: int
@@ -649,6 +664,7 @@ class _Library:
     CFG_DERIVATIVE_FLOW: int
     CFG_DESCRIPTOR: int
     CFG_DESCRIPTOR_CAPABILITY: int
+    CFG_DETACHED: int
     CFG_DISPATCHED: int
     CFG_DISTINCT_DATA: int
     CFG_DISTINCT_INDEXES: int
@@ -658,8 +674,10 @@ class _Library:
     CFG_EARLY_BLOCKS: int
     CFG_EARLY_USES: int
     CFG_ENDS_CONTINUE: int
+    CFG_ENTERS: int
     CFG_ENTRY_EDGES: int
     CFG_EQUAL_DATA: int
+    CFG_EQUAL_LABELS: int
     CFG_EQUAL_VALUES: int
     CFG_ESCAPES: int
     CFG_FIND_HANGS: int
@@ -705,13 +723,18 @@ class _Library:
     CFG_LANES_FALLING: int
     CFG_LANES_LEAVING: int
     CFG_LARGEST_WORKGROUP: int
+    CFG_LATCH_COUNT: int
     CFG_LATE_PHIS: int
+    CFG_LEAVES: int
+    CFG_LEAVES_CONTINUE: int
     CFG_LINKAGE: int
+    CFG_LISTED: int
     CFG_LONE_SWITCH: int
     CFG_LOOP: int
     CFG_LOOP_BREAK: int
     CFG_LOOP_CONTINUE: int
     CFG_LOOP_HINTS: int
+    CFG_MANY_LITERALS: int
     CFG_MAY_ANYTHING: int
     CFG_MAY_BREAK: int
     CFG_MAY_CONTINUE: int
@@ -719,6 +742,9 @@ class _Library:
     CFG_MAY_MERGE: int
     CFG_MAY_REPEAT: int
     CFG_MEND_DECLARED: int
+    CFG_MERGES_AT_CONTINUE: int
+    CFG_MERGES_AT_HEADER: int
+    CFG_MERGES_OUTSIDE: int
     CFG_MERGE_BLOCK: int
     CFG_MISMATCHING_PHIS: int
     CFG_MISPLACED: int
@@ -746,6 +772,7 @@ class _Library:
     CFG_NO_WORKGROUP_SIZE: int
     CFG_ODD_BACK_EDGES: int
     CFG_ODD_CALLS: int
+    CFG_ODD_CONDITION: int
     CFG_ODD_CONDITIONALS: int
     CFG_ODD_FUNCTIONS: int
     CFG_ODD_HEADERS: int
@@ -782,6 +809,7 @@ class _Library:
     CFG_RACE: int
     CFG_RACES: int
     CFG_RANDOM_DATA: int
+    CFG_RARE_CONTROL: int
     CFG_REACHED: int
     CFG_READS: int
     CFG_READS_ATOMICALLY: int
@@ -793,6 +821,9 @@ class _Library:
     CFG_RESTS_ON: int
     CFG_RETURN: int
     CFG_ROUTED: int
+    CFG_ROUTE_END: int
+    CFG_ROUTE_ROOM: int
+    CFG_ROUTE_START: int
     CFG_SAME_VALUE: int
     CFG_SAME_VALUES: int
     CFG_SAW_FAULT: int
@@ -803,6 +834,7 @@ class _Library:
     CFG_SELECTORS: int
     CFG_SETTINGS: int
     CFG_SHADER: int
+    CFG_SHARED_CASE: int
     CFG_SHARED_CONTINUE: int
     CFG_SHARED_MERGES: int
     CFG_SIMULATED: int
@@ -817,6 +849,10 @@ class _Library:
     CFG_STEP_RETURNED: int
     CFG_STEP_SOURCE: int
     CFG_STEP_STORE: int
+    CFG_STRAY_CASE: int
+    CFG_STRAY_CONTINUE: int
+    CFG_STRAY_LATCH: int
+    CFG_STRAY_MERGE: int
     CFG_STRAY_TARGETS: int
     CFG_STRUCTURE: int
     CFG_SUBGROUP: int
@@ -828,6 +864,7 @@ class _Library:
     CFG_TEST_OF_RANGE: int
     CFG_TOO_LARGE: int
     CFG_TOO_MANY_COPIES: int
+    CFG_TO_CONTINUE: int
     CFG_TRACE_ALL: int
     CFG_UNCHANGED_TEST: int
     CFG_UNDECIDED: int
@@ -843,7 +880,9 @@ class _Library:
     CFG_UNRELATED: int
     CFG_UNWRITTEN_READ: int
     CFG_WATCHED: int
+    CFG_WEIGHTS: int
     CFG_WIDE_SHIFT: int
+    CFG_WITHIN_SWITCH: int
     CFG_WORKGROUP_MEMORY: int
     CFG_WORKGROUP_POINTERS: int
     CFG_WORKGROUP_RESETS: int
@@ -882,6 +921,7 @@ class _Library:
     SPVCFG_WRAP: int
     def cfg_add_to_screening(self, _0: cfg_screening, _1: int, _2: cfg_simulation, /) -> None: ...
     def cfg_address_of(self, _0: cfg_module, _1: int, _2: int, /) -> int: ...
+    def cfg_all_symptoms(self, _0: cfg_module, /) -> int: ...
     def cfg_analyse_uniformity(self, _0: cfg_module, _1: int, _2: int, /) -> cfg_uniformity: ...
     def cfg_block_at(self, _0: cfg_module, _1: int, /) -> int: ...
     def cfg_block_named(self, _0: cfg_module, _1: int, /) -> int: ...
@@ -898,11 +938,13 @@ class _Library:
     def cfg_entry_kinds(self, _0: cfg_module, _1: Pointer[int], /) -> int: ...
     def cfg_exit_kind(self, _0: cfg_module, _1: int, _2: int, /) -> int: ...
     def cfg_exits(self, _0: int, _1: int, _2: int, /) -> int: ...
+    def cfg_find_edits(self, _0: cfg_module, _1: cfg_module, _2: Pointer[int], _3: cfg_edit, /) -> int: ...
     def cfg_find_hazards(self, _0: cfg_module, /) -> cfg_hazards: ...
     def cfg_find_header(self, _0: bytes, _1: int, _2: int, /) -> int: ...
     def cfg_find_late_reads(self, _0: cfg_module, _1: int, _2: cfg_late_read, /) -> None: ...
     def cfg_find_other_hazards(self, _0: cfg_module, _1: Pointer[int], _2: int, /) -> cfg_hazards: ...
     def cfg_find_paths(self, _0: cfg_module, _1: int, /) -> cfg_paths: ...
+    def cfg_find_route(self, _0: cfg_module, _1: int, _2: int, _3: bool, /) -> cfg_route: ...
     def cfg_find_shapes(self, _0: cfg_module, /) -> int: ...
     def cfg_fits_phi(self, _0: cfg_module, _1: int, _2: int, /) -> int: ...
     def cfg_free_proof(self, _0: cfg_proof, /) -> None: ...
@@ -918,8 +960,10 @@ class _Library:
     def cfg_inline_entry_point(self, _0: cfg_module, _1: int, /) -> cfg_inlined_graph: ...
     def cfg_is_ancestor(self, _0: cfg_tree_node, _1: int, _2: int, /) -> int: ...
     def cfg_is_coarse(self, _0: cfg_uniformity, /) -> int: ...
+    def cfg_keep_rising(self, _0: Pointer[int], _1: int, /) -> bool: ...
     def cfg_list_convergent(self, _0: cfg_module, _1: Pointer[int], /) -> int: ...
     def cfg_list_uniform_branches(self, _0: cfg_module, _1: int, _2: Pointer[int], /) -> int: ...
+    def cfg_list_volatile(self, _0: cfg_module, _1: Pointer[int], /) -> int: ...
     def cfg_measure_module(self, _0: bytes, _1: int, /) -> cfg_extent: ...
     def cfg_model_scopes(self, _0: cfg_uniformity, /) -> int: ...
     def cfg_open(self, _0: bytes, _1: int, _2: cfg_limits, /) -> cfg_module: ...
@@ -935,6 +979,8 @@ class _Library:
     def cfg_simulated_word(self, _0: cfg_simulation, _1: int, _2: int, _3: int, _4: bool, /) -> int: ...
     def cfg_size_under(self, _0: cfg_module, _1: int, _2: int, /) -> cfg_scalar: ...
     def cfg_specialise(self, _0: cfg_module, _1: cfg_specialisation, _2: int, /) -> None: ...
+    def cfg_symptoms(self, _0: cfg_module, _1: int, _2: int, /) -> int: ...
+    def cfg_trace_back(self, _0: cfg_module, _1: Pointer[int], _2: Pointer[int], _3: int, /) -> None: ...
     def cfg_triage(self, _0: bytes, _1: int, _2: cfg_limits, _3: int, _4: cfg_screening, /) -> None: ...
     def cfg_variable_at(self, _0: cfg_simulation, _1: int, /) -> int: ...
     def cfg_varying_scopes(self, _0: cfg_uniformity, _1: int, _2: int, /) -> int: ...

@@ -25,6 +25,12 @@ static inline bool is_loop_header(const cfg_module *m, block_index b) {
     return opcode_at(m, m->blocks[b].merge) == OpLoopMerge;
 }
 
+/* Of a merge instruction: at most one of its first two controls, which take no parameter. */
+static inline bool has_plain_control(const cfg_module *m, word_offset at) {
+    uint32_t length = opcode_at(m, at) == OpLoopMerge ? 4 : 3;
+    return length_at(m, at) == length && m->words[at + length - 1] <= LoopControlDontUnroll;
+}
+
 static inline bool is_plain_join(const cfg_module *m, block_index b) {
     uint32_t declared = CFG_MERGE_BLOCK | CFG_CONTINUE_TARGET | CFG_SWITCH_TARGET;
     return degree(&m->predecessors, b) > 1 && !(m->nodes[b].roles & declared) &&

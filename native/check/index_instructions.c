@@ -1,10 +1,7 @@
 /* The indexes of instructions and of id operands, in one walk over both tables. */
 #include "check/facts.h"
 
-enum {
-    SMALL_SWITCH_WORDS = 256,
-    LAST_PLAIN_CONTROL = LoopControlDontUnroll /* a selection's controls have the same bits */
-};
+enum { SMALL_SWITCH_WORDS = 256 };
 
 typedef enum { EXPECT_NOTHING, EXPECT_PARAMETERS, EXPECT_VARIABLES, EXPECT_PHIS } expectation;
 
@@ -155,12 +152,12 @@ static bool is_plain_merge(const walker *w, word_offset offset) {
     const uint32_t *words = &m->words[offset];
     uint32_t length = length_at(m, offset);
     if (w->block == NONE || m->blocks[w->block].terminator != offset + length) return false;
-    if (words[length - 1] > LAST_PLAIN_CONTROL) return false;
+    if (!has_plain_control(m, offset)) return false;
     uint32_t next = opcode_at(m, offset + length);
     spv_id label = m->words[m->blocks[w->block].start + DECLARED_ID];
     if (opcode_at(m, offset) == OpSelectionMerge)
-        return length == 3 && (next == OpBranchConditional || next == OpSwitch);
-    return length == 4 && (next == OpBranchConditional || next == OpBranch) &&
+        return next == OpBranchConditional || next == OpSwitch;
+    return (next == OpBranchConditional || next == OpBranch) &&
            words[MERGE_BLOCK] != words[CONTINUE_TARGET] && words[MERGE_BLOCK] != label;
 }
 

@@ -1,0 +1,130 @@
+/* The symptoms of the subjects that indexes list. Each is found in a few steps, and in doubt it is
+   there. */
+#include "cfg_symptoms.h"
+#include "check/facts.h"
+
+enum { MOST_STEPS = 32 }; /* up the construct tree */
+
+static uint32_t symptom(enum cfg_symptom bit, bool is_there) { return is_there ? bit : 0; }
+
+static bool dominates(const cfg_module *m, block_index a, block_index b) {
+    return is_ancestor(m->structural_dominators, a, b);
+}
+
+static bool separates(const cfg_module *m, uint32_t c, block_index inside, block_index outside) {
+    return c != NONE && cfg_contains(m, c, inside) && !cfg_contains(m, c, outside);
+}
+
+/* Whether a continue construct, other than one that starts at `exempt`, separates two blocks. */
+static bool continue_separates(const cfg_module *m, block_index inside, block_index outside,
+                               block_index exempt) {
+    uint32_t c = m->nodes[inside].innermost;
+    if (separates(m, m->nodes[inside].tail_of, inside, outside)) return true;
+    for (int step = 0; c != NONE && step < MOST_STEPS; step++, c = m->constructs[c].continuing)
+        if (m->constructs[c].kind == CFG_CONTINUE && m->constructs[c].start != exempt &&
+            separates(m, c, inside, outside))
+            return true;
+    return c != NONE;
+}
+
+static bool has_own_merge(const cfg_module *m, uint32_t c) {
+    return m->constructs[c].kind != CFG_CASE && m->constructs[c].kind != CFG_CONTINUE;
+}
+
+static uint32_t of_merge(const cfg_module *m, word_offset at) {
+    bool is_loop = opcode_at(m, at) == OpLoopMerge;
+    word_offset end = at + length_at(m, at);
+    uint32_t next = end < m->word_count ? opcode_at(m, end) : OpNop;
+    block_index b = cfg_block_at(m, at);
+    spv_id header = b == NONE ? 0 : declared_id(m, m->blocks[b].start);
+    return symptom(CFG_DETACHED,
+                   next != OpBranchConditional && next != (is_loop ? OpBranch : OpSwitch)) |
+           symptom(CFG_RARE_CONTROL, !has_plain_control(m, at)) |
+           symptom(CFG_MERGES_AT_HEADER, is_loop && merge_block(m, at) == header) |
+           symptom(CFG_MERGES_AT_CONTINUE, is_loop && merge_block(m, at) == continue_target(m, at));
+}
+
+static uint32_t of_conditional(const cfg_module *m, word_offset at) {
+    bool may_forbid = m->words[HEADER_VERSION] >= 0x10600 || m->own->wants_reconvergence;
+    return symptom(CFG_WEIGHTS, length_at(m, at) != 4) |
+           symptom(CFG_EQUAL_LABELS, may_forbid && true_label(m, at) == false_label(m, at)) |
+           symptom(CFG_ODD_CONDITION,
+                   opcode_of(m, type_of(m, branch_condition(m, at))) != OpTypeBool);
+}
+
+static bool merges_outside(const cfg_module *m, block_index header, block_index merge) {
+    uint32_t c = m->nodes[header].outer;
+    for (int step = 0; c != NONE && !has_own_merge(m, c); c = m->construct_tree[c].parent)
+        if (++step == MOST_STEPS) return true;
+    return (c != NONE && !cfg_contains(m, c, merge)) ||
+           continue_separates(m, header, merge, header);
+}
+
+static uint32_t of_header(const cfg_module *m, block_index b) {
+    const cfg_node *node = &m->nodes[b];
+    block_index merge = node->merge, target = node->continue_target, latch = node->latch;
+    uint32_t found = 0;
+    if (merge != NONE)
+        found |= symptom(CFG_STRAY_MERGE, m->structural_dominators[merge].parent != b) |
+                 symptom(CFG_MERGES_OUTSIDE, merges_outside(m, b, merge));
+    if (target == NONE) return found;
+    found |= symptom(CFG_STRAY_CONTINUE, !dominates(m, b, target)) |
+             symptom(CFG_LATCH_COUNT, node->latch_count != 1);
+    if (latch == NONE) return found;
+    if (!dominates(m, target, latch)) return found | CFG_STRAY_LATCH;
+    return found | symptom(CFG_AVOIDED_LATCH, !is_ancestor(m->post_dominators, latch, target));
+}
+
+static uint32_t of_switch(const cfg_module *m, block_index b) {
+    uint32_t found = 0, literals = end_of_targets(m, b) - m->blocks[b].first_target - 1;
+    for (uint32_t e = m->successors.first[b]; e < m->successors.first[b + 1]; e++) {
+        block_index target = m->successors.to[e];
+        if (target == m->nodes[b].merge) continue;
+        found |= symptom(CFG_STRAY_CASE, m->structural_dominators[target].parent != b) |
+                 symptom(CFG_SHARED_CASE, degree(&m->predecessors, target) > 1);
+    }
+    return found | symptom(CFG_MANY_LITERALS, literals > 2);
+}
+
+static bool leaves(const cfg_module *m, block_index from, block_index to) {
+    uint32_t c = m->nodes[from].innermost;
+    for (int step = 0; c != NONE && step < MOST_STEPS; step++, c = m->construct_tree[c].parent) {
+        if (!cfg_contains(m, c, from)) continue;
+        if (cfg_contains(m, c, to)) return false;
+        if (has_own_merge(m, c) && m->nodes[m->constructs[c].header].merge != to) return true;
+    }
+    return c != NONE;
+}
+
+static uint32_t of_edge(const cfg_module *m, uint32_t edge) {
+    cfg_list firsts = {.items = m->successors.first, .count = m->block_count};
+    block_index from = lower_bound(&firsts, edge + 1) - 1, to = m->successors.to[edge];
+    block_index dominator = m->structural_dominators[to].parent;
+    uint32_t above = dominator == NONE ? NONE : m->nodes[dominator].heads;
+    bool is_in_switch = above != NONE && m->constructs[above].kind == CFG_SWITCH;
+    return symptom(CFG_LEAVES, leaves(m, from, to)) |
+           symptom(CFG_LEAVES_CONTINUE, continue_separates(m, from, to, NONE)) |
+           symptom(CFG_ENTERS,
+                   separates(m, above, to, from) || continue_separates(m, to, from, to)) |
+           symptom(CFG_TO_CONTINUE, m->nodes[to].continue_of != NONE && !m->is_back_edge[edge]) |
+           symptom(CFG_WITHIN_SWITCH, is_in_switch && to != m->nodes[dominator].merge);
+}
+
+uint32_t cfg_symptoms(const cfg_module *m, uint32_t index, uint32_t item) {
+    switch (index) {
+    case CFG_ODD_MERGES: return CFG_LISTED | of_merge(m, item);
+    case CFG_ODD_CONDITIONALS: return CFG_LISTED | of_conditional(m, item);
+    case CFG_ODD_HEADERS: return CFG_LISTED | of_header(m, item);
+    case CFG_ODD_SWITCHES: return CFG_LISTED | of_switch(m, item);
+    case CFG_CROSSING_EDGES: return CFG_LISTED | of_edge(m, item);
+    default: return CFG_LISTED;
+    }
+}
+
+uint32_t cfg_all_symptoms(const cfg_module *m) {
+    uint32_t found = 0;
+    for (uint32_t index = 0; index < CFG_SETTINGS; index++)
+        for (uint32_t i = 0; i < m->indexes[index].count; i++)
+            found |= cfg_symptoms(m, index, m->indexes[index].items[i]);
+    return found;
+}
