@@ -4,7 +4,6 @@ from typing import Literal, NamedTuple
 
 from spvcfg._base.text import listed
 from spvcfg._binary import op
-from spvcfg._binary.names import opcode_name
 from spvcfg._fix import steps
 from spvcfg._module.graph import LOOP, Block
 from spvcfg._module.module import Module
@@ -18,31 +17,49 @@ class Cause(NamedTuple):
     label: int = 0  # the operand of the declaration that is unfit, if just one is
 
 
+def _lacking(block: Block | None, is_loop: bool) -> Cause | None:
+    if not block or (block.holds(op.LoopMerge) if is_loop else block.merge_instruction):
+        return None
+    summary = f"block {block} lacks an {'OpLoopMerge' if is_loop else 'OpSelectionMerge'}"
+    return Cause("no loop" if is_loop else "no selection", block, summary)
+
+
+def _unfit(block: Block | None, step: steps.Redeclare) -> Cause | None:
+    if not block or not (merge := block.merge_instruction) or step.old not in merge.words[1:3]:
+        return None
+    role = "continue target" if step.is_continue_target else "merge block"
+    summary = f"the {merge.name} of {block} names an unfit {role}, {merge.code.show(step.old)}"
+    return Cause("declaration", block, summary, step.old)
+
+
 def cause_shown_by(step: steps.Step, module: Module) -> Cause | None:
     """A step may follow others, so each summary is checked against the input."""
-    block = module.graph.block_named(next(steps.ids_in(step), 0))
-    if not block:
-        return None
-    merge, show = block.merge_instruction, module.code.show
     match step:
-        case steps.Declare(split_from=0) | steps.Wrap():
-            is_loop = isinstance(step, steps.Declare) and step.construct == LOOP
-            opcode = op.LoopMerge if is_loop else op.SelectionMerge
-            if not merge or (is_loop and not block.holds(op.LoopMerge)):
-                summary = f"block {block} lacks an {opcode_name(opcode)}"
-                return Cause("no loop" if is_loop else "no selection", block, summary)
-        case steps.Redeclare(_, _, is_target, old) if merge and old in merge.words[1:3]:
-            role = "continue target" if is_target else "merge block"
-            summary = f"the {merge.name} of {block} names an unfit {role}, {show(old)}"
-            return Cause("declaration", block, summary, old)
-        case steps.Undeclare(_, is_loop) if merge and is_loop == block.is_loop_header:
-            fault = "heads no loop" if is_loop else "is one too many"
-            return Cause("declaration", block, f"the {merge.name} of {block} {fault}")
+        case steps.Declare() if not step.split_from:
+            return _lacking(module.graph.block_named(step.header), step.construct == LOOP)
+        case steps.Redeclare():
+            return _unfit(module.graph.block_named(step.header), step)
+        case steps.Undeclare():
+            block = module.graph.block_named(step.header)
+            if block and block.merge_instruction and step.is_loop == block.is_loop_header:
+                fault = "heads no loop" if step.is_loop else "is one too many"
+                return Cause(
+                    "declaration", block, f"the {block.declaration.name} of {block} {fault}"
+                )
+        case steps.Wrap():
+            return _lacking(module.graph.block_named(step.header), is_loop=False)
         case steps.Dispatch(entries) if max(entries) < module.code.bound:
-            summary = f"the loop with the entries {listed(map(show, entries))} is irreducible"
-            return Cause("irreducible", block, summary)
-        case steps.Local(steps.Change.HEADER_FIRST) if first := block.continue_target:
-            return Cause("order", first, f"{first} is laid out before its loop's header {block}")
+            named = listed(map(module.code.show, entries))
+            if block := module.graph.block_named(entries[0]):
+                return Cause(
+                    "irreducible", block, f"the loop with the entries {named} is irreducible"
+                )
+        case steps.Local() if step.change is steps.Change.HEADER_FIRST:
+            block = module.graph.block_named(steps.ids_in(step)[0])
+            if block and (first := block.continue_target):
+                return Cause(
+                    "order", first, f"{first} is laid out before its loop's header {block}"
+                )
     return None
 
 

@@ -1,8 +1,8 @@
 """Turns faults into findings: names, listing, source line, notes and help."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import cache
 
 from spvcfg._advice import trial_repair
 from spvcfg._advice.clues import Clue
@@ -18,15 +18,26 @@ from spvcfg._module.code import Instruction
 from spvcfg._module.graph import Function
 from spvcfg._module.module import Module
 from spvcfg._module.recorded import Recorded
-from spvcfg._report.findings import MOST_PER_RULE, Advice, BaselineKey, Display, Finding, FixOffer
-from spvcfg._report.places import Places, in_function
+from spvcfg._report.findings import (
+    MOST_PER_RULE,
+    Advice,
+    BaselineKey,
+    Display,
+    Finding,
+    FixOffer,
+    new_finding,
+)
+from spvcfg._report.places import UNSHOWN, Places, in_function
 from spvcfg._rules.registry import Applies
 
+_NO_KEY = BaselineKey()
 
-def _distinct(faults: Iterable[Fault]) -> Iterator[Fault]:
+
+def _distinct(faults: Iterable[Fault], prospects: Prospects) -> Iterator[Fault]:
     """An instruction that names one id twice has one fault."""
     previous: dict[str, object] = {}
     for fault in faults:
+        prospects.note(fault)
         rule, violation, _ = fault
         identity = violation.at and violation.at.offset, violation.message
         if previous.get(rule.id) != identity:
@@ -36,19 +47,27 @@ def _distinct(faults: Iterable[Fault]) -> Iterator[Fault]:
 
 def _capped(faults: Iterable[Fault]) -> tuple[list[Fault], dict[str, int]]:
     """The first of each rule's faults, errors before warnings, and how many more there are."""
-    counts: dict[str, int] = {}
-    firsts: dict[tuple[str, bool], list[Fault]] = defaultdict(list)
+    firsts: dict[str, tuple[list[Fault], list[Fault]]] = {}
+    dropped: dict[str, int] = {}
     for fault in faults:
-        rule, _, is_error = fault
-        counts[rule.id] = counts.get(rule.id, 0) + 1
-        if len(kept := firsts[rule.id, is_error]) < MOST_PER_RULE:
+        if (id := fault.rule.id) not in firsts:
+            firsts[id] = [], []
+        if len(kept := firsts[id][not fault.is_error]) < MOST_PER_RULE:
             kept.append(fault)
-    listed = [
-        fault
-        for id in counts
-        for fault in [*firsts.get((id, True), ()), *firsts.get((id, False), ())][:MOST_PER_RULE]
-    ]
-    return listed, {id: n - MOST_PER_RULE for id, n in counts.items() if n > MOST_PER_RULE}
+        else:
+            dropped[id] = dropped.get(id, 0) + 1
+    listed, omitted = [], {}
+    for id, (errors, warnings) in firsts.items():
+        mine = errors + warnings
+        listed += mine[:MOST_PER_RULE]
+        if (more := len(mine) + dropped.get(id, 0) - MOST_PER_RULE) > 0:
+            omitted[id] = more
+    return listed, omitted
+
+
+@cache
+def _only(fix: FixOffer | None) -> Advice:
+    return Advice(fix)
 
 
 class _Describer(Places):
@@ -57,86 +76,101 @@ class _Describer(Places):
             return []
         if fault.violation.tolerated:
             return ["the specification forbids this, but spirv-val accepts it"]
-        if fault.rule.applies is Applies.DECLARED and not self.module.settings.is_shader:
+        if not self.module.settings.is_shader and fault.rule.applies is Applies.DECLARED:
             return ["spirv-val checks this only in modules with the Shader capability"]
         return []
 
-    def finding(self, clue: Clue, fix: FixOffer | None, caused_by: int | None = None) -> Finding:
-        (rule, violation, is_error), graph = clue.fault, self.module.graph
-        message, at = violation.message, violation.at
+    def finding(
+        self, clue: Clue, advice: Advice, help: str = "", caused_by: int | None = None
+    ) -> Finding:
+        (rule, violation, is_error), module, route = clue.fault, self.module, clue.route
+        message, at, edge = violation.message, violation.at, violation.edge
         labels = [(at, violation.label), *violation.also]
-        notes = [*filter(None, [violation.note]), *self.severity_notes(clue.fault)]
-        notes += [NOTES[self.unit.excerpt]] if self.unit.excerpt else []
-        edges = [violation.edge] if violation.edge else []
-        if clue.route and violation.bypass:
-            avoided, shortcut = violation.bypass.avoided, clue.route.shortcut
-            notes.insert(0, f"this path avoids {avoided.short}: {clue.route}")
-            if shortcut and shortcut != violation.edge:
-                is_branch = shortcut.source.id in shortcut.target.predecessor_ids
+        blocks = [clue.home, *clue.others]
+        edges: tuple[tuple[int, int], ...] = ((edge.source.id, edge.target.id),) if edge else ()
+        notes = []
+        if route and violation.bypass:
+            avoided, shortcut = violation.bypass.avoided, route.shortcut
+            notes.append(f"this path avoids {avoided.short}: {route}")
+            if shortcut and shortcut != edge:
+                source, target = shortcut
+                is_branch = target in source.successors
                 how = "branches to" if is_branch else "declares"
-                message += f": {shortcut.source} {how} {shortcut.target}, bypassing {avoided}"
-                shown = shortcut.branch if is_branch else shortcut.source.declaration
+                message += f": {source} {how} {target}, bypassing {avoided}"
+                shown = source.last if is_branch else source.declaration
                 labels.append((shown, f"bypasses {avoided.short}"))
-                edges.append(shortcut)
-        blocks = dict.fromkeys(filter(None, (graph.block_of(i) for i, _ in labels)))
-        function = graph.function_of(at)
-        source = self.locate(at, notes)
-        marks = self.marks(*(each for each, _ in labels)) + self.structure_marks(function)
-        return Finding(
-            rule.id,
-            "error" if is_error else "warning",
-            printable(message),
-            printable(violation.help),
-            4 * (at.offset if at else len(self.module.code.words)),
-            self.ref(function) if function else None,
-            tuple(map(self.ref, blocks)),
-            source,
-            tuple(map(printable, notes)),
-            caused_by,
+                blocks.append(source)
+                edges += ((source.id, target.id),)
+        if violation.note:
+            notes.append(violation.note)
+        if violation.tolerated or not module.settings.is_shader:
+            notes += self.severity_notes(clue.fault)
+        if self.unit.excerpt:
+            notes.append(NOTES[self.unit.excerpt])
+        options, function, key = module.options, clue.function, _NO_KEY
+        if options.has_baseline:
+            marks = self.marks(*(each for each, _ in labels)) + self.structure_marks(function)
+            key = BaselineKey(marks)
+        is_shown = caused_by is None or options.lists_consequences or options.has_baseline
+        return new_finding(
+            rule=rule.id,
+            severity="error" if is_error else "warning",
+            message=printable(message),
+            help=help or printable(violation.help),
+            offset=4 * (at.offset if at else len(module.code.words)),
+            function=self.ref(function) if function else None,
+            blocks=tuple([self.ref(block) for block in dict.fromkeys(blocks) if block]),
+            source=self.locate(at, notes) if self.has_lines else None,
+            notes=tuple(map(printable, notes)) if notes else (),
+            caused_by=caused_by,
             display=Display(
-                in_function(function),
+                self.where(function),
                 rule.citation,
-                self.listing(labels),
-                tuple((edge.source.id, edge.target.id) for edge in edges),
+                self.listing(labels) if is_shown or not at else UNSHOWN,
+                edges,
             ),
-            advice=Advice(None if self.unit.excerpt else fix),
-            baseline=BaselineKey(marks),
+            advice=advice,
+            baseline=key,
         )
 
 
-def _with_help(
-    finding: Finding, module: Module, mistake: Mistake, trial: TrialRepair | None, targets: Targets
-) -> Finding:
+def _advice(
+    module: Module,
+    mistake: Mistake,
+    trial: TrialRepair | None,
+    fix: FixOffer | None,
+    targets: Targets,
+) -> Advice:
     violation, steps = mistake.clues[0].fault.violation, mistake.steps
-    legal = targets.legal(violation)
-    other = printable(other_help(violation, legal, steps))
-    advice = finding.advice._replace(other_help=other, legal_targets=tuple(b.id for b in legal))
+    legal = targets.legal(violation) if violation.instead else []
+    other, ids = printable(other_help(violation, legal, steps)), tuple([b.id for b in legal])
     if not trial or not steps:
-        return replace(finding, advice=advice)
-    sentences = tuple(recipe(steps, trial, advice.fix))
+        return Advice(fix, (), (), other, ids)
     is_whole = len(steps) == len(trial.outcome.steps)
     changes = edits(module, trial.outcome) if is_whole and module.options.shows_edits else ()
-    advice = advice._replace(steps=sentences, edits=changes)
-    return replace(finding, help="; ".join(sentences), advice=advice)
+    return Advice(fix, recipe(steps, trial, fix), changes, other, ids)
 
 
 def _advised(
     module: Module, unit: Unit, listed: list[Fault], total: int, prospects: Prospects
 ) -> list[Finding]:
-    by_function = dict[Function | None, list[Fault]]()
-    for fault in listed if total <= trial_repair.MOST_FAULTS and not unit.excerpt else ():
-        if fault.rule.id != ADVISORY:
-            by_function.setdefault(module.graph.function_of(fault.violation.at), []).append(fault)
+    clues = [Clue(module.graph, fault) for fault in listed]
+    by_function: dict[Function | None, list[Fault]] = {}
+    for clue in clues if total <= trial_repair.MOST_FAULTS and not unit.excerpt else ():
+        if clue.fault.rule.id != ADVISORY:
+            by_function.setdefault(clue.function, []).append(clue.fault)
     trials, targets = trial_repair.trial_repairs(module, by_function), Targets(module, total)
-    describer, findings = _Describer(module, unit), list[Finding]()
-    for mistake in diagnose(module, listed, trials):
+    describer = _Describer(module, unit)
+    findings: list[Finding] = []
+    for mistake in diagnose(module, clues, trials):
         (first, *rest), position = mistake.clues, len(findings)
         trial = trials.get(first.function)
-        lead = describer.finding(first, prospects.offer(first.fault, trial, mistake.steps))
-        findings.append(_with_help(lead, module, mistake, trial, targets))
+        fix = None if unit.excerpt else prospects.offer(first, trial, mistake.steps)
+        advice = _advice(module, mistake, trial, fix, targets)
+        findings.append(describer.finding(first, advice, "; ".join(advice.steps)))
         for clue in rest:
-            fix = prospects.offer(clue.fault, trials.get(clue.function), [])
-            findings.append(describer.finding(clue, fix, position))
+            fix = None if unit.excerpt else prospects.offer(clue, trials.get(clue.function), ())
+            findings.append(describer.finding(clue, _only(fix), "", position))
     return findings
 
 
@@ -148,7 +182,7 @@ def describe(
     A baseline has to see every fault, so under one those that are left out get bare findings.
     """
     prospects = Prospects(module)
-    faults = _distinct(prospects.noting(faults))
+    faults = _distinct(faults, prospects)
     if not module.options.has_baseline:
         listed, omitted = _capped(faults)
         total = len(listed) + sum(omitted.values())

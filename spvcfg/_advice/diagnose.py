@@ -5,88 +5,118 @@ fits, and a mistake that needs no change is a consequence of another. Without a 
 the shared blocks are all the evidence there is.
 """
 
-from collections import Counter
-from collections.abc import Hashable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Mapping
 from math import inf
 
 from spvcfg._advice.causes import Cause, cause_shown_by, led_by
-from spvcfg._advice.clues import TRUNCATION, Change, Clue, changes_in
+from spvcfg._advice.clues import Change, Clue, changes_in
 from spvcfg._advice.trial_repair import TrialRepair
+from spvcfg._base.caching import cached_property
 from spvcfg._check.engine import Fault
 from spvcfg._fix.steps import Applied, Route
 from spvcfg._module.graph import Block, Function
 from spvcfg._module.module import Module
 from spvcfg._rules.remedies import Remedy
 
+_MERGE_POSITION = Remedy.MERGE_POSITION  # an enum's members are slow to look up
 
-@dataclass(eq=False)
+
 class Mistake:
     """The faults that it caused, the most telling first, and the steps that repair it."""
 
-    clues: list[Clue]
-    steps: list[Applied] = field(default_factory=list)
+    def __init__(self, clues: list[Clue], is_error: bool) -> None:
+        self.clues, self.is_error = clues, is_error
+        self.steps: list[Applied] = []
+        self._own = clues  # it may take over those of other mistakes
 
-    def __post_init__(self) -> None:
-        self.is_error = any(clue.fault.is_error for clue in self.clues)
-        self._guilty = {id for clue in self.clues for id in clue.guilty_ids}
-        self._shown = {id for clue in self.clues for id in clue.shown_ids}
+    @cached_property
+    def _ids(self) -> tuple[set[int | None], set[int]]:
+        guilty = {id for clue in self._own for id in clue.guilty_ids}
+        return guilty, {id for clue in self._own for id in clue.shown_ids}
 
     def fit(self, change: Change) -> list[bool]:
-        theirs, mine = (change.ids[:1], change.ids), (self._guilty, self._shown)
-        return [not own.isdisjoint(ids) for ids in theirs for own in mine]
+        return [
+            not own.isdisjoint(ids) for ids in (change.ids[:1], change.ids) for own in self._ids
+        ]
 
     @property
     def needs_flag(self) -> bool:
-        return any(isinstance(each.step, Route) for each in self.steps)
+        return Route in [type(each.step) for each in self.steps]
 
 
-def _connected(clues: list[Clue]) -> Iterator[list[Clue]]:
+def _connected(module: Module, clues: list[Clue]) -> list[list[Clue]]:
     """A fault goes with all others that accuse or mention what it accuses."""
-    accusers, involved = dict[Hashable, list[Clue]](), dict[Hashable, list[Clue]]()
-    for clue in clues:
-        for key in clue.accuses | clue.mentions:
-            involved.setdefault(key, []).append(clue)
-            accusers.setdefault(key, []).extend([clue] * (key in clue.accuses))
-    left = dict.fromkeys(clues)
-    while left:
-        group = [left.popitem()[0]]
-        for clue in group:
-            near = {each for key in clue.accuses for each in involved.pop(key, ())}
-            near.update(each for key in clue.mentions for each in accusers.pop(key, ()))
-            group += (each for each in near if left.pop(each, True) is None)
-        yield sorted(group, key=clues.index)  # sets have no fixed order, and it must not show
+    links = [clue.links(module) for clue in clues]
+    accused = {key for accuses, _ in links for key in accuses}
+    groups: list[tuple[set[Hashable], list[int]]] = []
+    for place, (accuses, mentions) in enumerate(links):
+        keys, places, apart = accused.intersection(accuses + mentions), [place], []
+        for group in groups:
+            if keys.isdisjoint(group[0]):
+                apart.append(group)
+            else:
+                keys |= group[0]
+                places += group[1]
+        groups = [*apart, (keys, places)]
+    return [[clues[place] for place in sorted(places)] for _, places in groups]
 
 
-def _split_by_exit(group: list[Clue]) -> list[list[Clue]]:
+def _split_by_exit(module: Module, group: list[Clue]) -> list[list[Clue]]:
     """Bad exits may share stale phis, yet are separate mistakes if the headers are sound."""
+    for clue in group:
+        if clue.fault.rule.blames_header or clue.fault.rule.id == "construct-entry":
+            return [group]
     parts: dict[Hashable, list[Clue]] = {clue.home: [] for clue in group if clue.is_bad_exit}
-    rules = [clue.fault.rule for clue in group]
-    if not parts or any(rule.blames_header or rule.id == "construct-entry" for rule in rules):
+    if len(parts) < 2:
         return [group]
     for clue in group:
-        sources = [source for source in parts if source in clue.accuses | clue.mentions]
+        accuses, mentions = clue.links(module)
+        sources = [source for source in parts if source in accuses or source in mentions]
         parts[clue.home if clue.is_bad_exit else [*sources, *parts][0]].append(clue)
     return list(parts.values())
 
 
-def _likeliest_first(clues: list[Clue]) -> list[Clue]:
+def _likeliest_first(module: Module, clues: list[Clue]) -> list[Clue]:
     """The most specific fault among those that point to the most suspected block."""
-    total = sum((clue.suspects for clue in clues), Counter[Block]())
-
-    def order(clue: Clue) -> tuple[object, ...]:
-        (rule, _, is_error), at = clue.fault, clue.fault.violation.at
-        best = max(((total[block], own) for block, own in clue.suspects.items()), default=(0, 0))
+    suspects = [clue.suspects() for clue in clues]
+    total: dict[Block, int] = {}
+    for weights in suspects:
+        for block, weight in weights.items():
+            total[block] = total.get(block, 0) + weight
+    order: dict[Clue, tuple[bool, bool, int, int, float, int]] = {}
+    for clue, weights in zip(clues, suspects, strict=True):
+        (rule, violation, is_error), best = clue.fault, (0, 0)
+        for block, own in weights.items():
+            if (total[block], own) > best:
+                best = total[block], own
         # Until a block has one merge instruction, what other rules say of it is unreliable.
-        is_basic = TRUNCATION in clue.accuses or rule.repair is Remedy.MERGE_POSITION
+        is_basic = rule.repair is _MERGE_POSITION or clue.is_truncation(module)
         rank = inf if rule.rank is None else rule.rank
-        return not is_error, not is_basic, -best[0], -best[1], rank, at.offset if at else 0
+        place = violation.at.offset if violation.at else 0
+        order[clue] = not is_error, not is_basic, -best[0], -best[1], rank, place
+    return sorted(clues, key=order.__getitem__)
 
-    return sorted(clues, key=order)
+
+def _mistakes(module: Module, clues: list[Clue]) -> list[Mistake]:
+    """Errors first, and then in the module's order."""
+    found = []
+    for group in _connected(module, clues) if len(clues) > 1 else [clues] * len(clues):
+        for part in _split_by_exit(module, group) if len(group) > 1 else [group]:
+            ordered = _likeliest_first(module, part) if len(part) > 1 else part
+            found.append(Mistake(ordered, ordered[0].fault.is_error))
+
+    def order(mistake: Mistake) -> tuple[bool, int, int]:
+        at = mistake.clues[0].fault.violation.at
+        return not mistake.is_error, at.offset if at else 0, clues.index(mistake.clues[0])
+
+    return sorted(found, key=order) if len(found) > 1 else found
 
 
 def _share_steps(mistakes: list[Mistake], steps: list[Applied], first_new_id: int) -> None:
     """A mistake that gets none is emptied into the one whose change fits it best."""
+    if len(mistakes) == 1:
+        mistakes[0].steps = steps
+        return
     owners, owner = dict[Change, Mistake](), mistakes[0]
     for change in changes_in(steps, first_new_id):
         # A change that fits no mistake repairs a side effect of the change before it.
@@ -118,7 +148,8 @@ def _states(clue: Clue, cause: Cause) -> bool:
 def _lead_with_cause(module: Module, mistake: Mistake) -> None:
     clues, first = mistake.clues, mistake.clues[0]
     rule, violation, is_error = first.fault
-    causes = [*filter(None, (cause_shown_by(each.step, module) for each in mistake.steps))]
+    if not (causes := [c for each in mistake.steps if (c := cause_shown_by(each.step, module))]):
+        return
     is_cycle = rule.id == "back-edge-target"  # all that the order of blocks can explain
     whole = [c for c in causes if c.kind == "irreducible" or (c.kind == "order" and is_cycle)]
     loops = [cause for cause in causes if cause.kind == "no loop"]
@@ -128,21 +159,18 @@ def _lead_with_cause(module: Module, mistake: Mistake) -> None:
     # If a declaration fits only with a new block, a stray branch explains that as well.
     is_branch_likelier = len(mistake.steps) > 1 and not (loops or rule.blames_header)
     if whole:
-        first.fault = first.fault._replace(violation=led_by(whole[0], violation))
+        first.show(module.graph, Fault(rule, led_by(whole[0], violation), is_error))
     elif best := next(stating, None):
         clues.insert(0, clues.pop(clues.index(best)))
     elif len(blamed) == 1 and blamed[0].kind != "order" and not is_branch_likelier:
-        first.fault = first.fault._replace(violation=led_by(blamed[0], violation))
+        first.show(module.graph, Fault(rule, led_by(blamed[0], violation), is_error))
 
 
 def diagnose(
-    module: Module, faults: list[Fault], trials: Mapping[Function | None, TrialRepair]
+    module: Module, clues: list[Clue], trials: Mapping[Function | None, TrialRepair]
 ) -> list[Mistake]:
     """Errors first, and then in the module's order."""
-    groups = _connected([Clue(module, fault) for fault in faults])
-    mistakes = [Mistake(_likeliest_first(part)) for each in groups for part in _split_by_exit(each)]
-    places = {m: at.offset if (at := m.clues[0].fault.violation.at) else 0 for m in mistakes}
-    mistakes.sort(key=lambda m: (not m.is_error, places[m], faults.index(m.clues[0].fault)))
+    mistakes = _mistakes(module, clues)
     answered: dict[Function | None, list[Mistake]] = {}
     for mistake in mistakes:
         trial = trials.get(function := mistake.clues[0].function)

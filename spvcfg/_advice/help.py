@@ -1,12 +1,15 @@
 """The help for a mistake: its repair, what `fix` will need, and what would change the program."""
 
-from collections.abc import Iterable, Iterator
+from array import array
+from collections.abc import Sequence
+from functools import cache
 from typing import Literal
 
+from spvcfg._advice.clues import Clue
 from spvcfg._advice.trial_repair import TrialRepair
 from spvcfg._analysis.convergence import sensitive_instructions
 from spvcfg._base.text import counted, listed
-from spvcfg._binary.words import pack
+from spvcfg._binary.words import in_memory, pack
 from spvcfg._check.engine import Fault, faults
 from spvcfg._fix.sentences import sentence
 from spvcfg._fix.steps import Applied
@@ -19,15 +22,17 @@ from spvcfg._rules.remedies import INVENTING, RESHAPING, Remedy
 
 _MOST_STEPS = 6
 _OF_EDGES = (Remedy.STRUCTURE, Remedy.CASE_ORDER, Remedy.SAME_LABELS, Remedy.ENTRY)
+_CERTAIN = frozenset(Remedy).difference(INVENTING)
 # Trying a target checks the module again. A fault costs about as much as 500 words.
 _WORDS_FOR_TRYING, _WORDS_PER_FAULT = 1 << 23, 500
 
 
-def recipe(steps: list[Applied], trial: TrialRepair, offer: FixOffer | None) -> Iterator[str]:
-    yield from (sentence(each.step, trial.outcome.names) for each in steps[:_MOST_STEPS])
-    if rest := len(steps[_MOST_STEPS:]):
+def recipe(steps: list[Applied], trial: TrialRepair, offer: FixOffer | None) -> tuple[str, ...]:
+    sentences = [sentence(each.step, trial.outcome.names) for each in steps[:_MOST_STEPS]]
+    if (rest := len(steps) - _MOST_STEPS) > 0:
         where = f", which `{offer.command} --diff` shows" if offer else ""
-        yield f"and make {counted(rest, 'more change')}{where}"
+        sentences.append(f"and make {counted(rest, 'more change')}{where}")
+    return tuple(sentences)
 
 
 def other_help(violation: Violation, targets: list[Block], steps: list[Applied]) -> str:
@@ -47,11 +52,13 @@ class Targets:
 
     def _is_legal(self, edge: Edge, target: Block) -> bool:
         self._tries -= 1
-        words, branch = list(self._module.code.words), edge.branch
+        words, branch = array("I", in_memory(self._module.code.words)), edge.branch
         for use in branch.uses:
             if use.is_label_operand and use.id == edge.target.id:
                 words[branch.offset + use.position] = target.id
-        after = open_module(pack(words), self._module.options._replace(skipped=frozenset()))
+        after = open_module(
+            pack(memoryview(words)), self._module.options._replace(skipped=frozenset())
+        )
         return not any(
             (blamed.source.id, blamed.target.id) == (edge.source.id, target.id)
             if (blamed := fault.violation.edge)
@@ -67,35 +74,46 @@ class Targets:
         ]
 
 
+@cache
+def _offer(is_strict: bool, need: Literal["maybe", "no"], is_portable: bool) -> FixOffer:
+    return FixOffer(is_strict, need, "", is_portable)
+
+
 class Prospects:
     """What `fix` can do. It repairs a function wholly or not at all, so all its faults count."""
 
     def __init__(self, module: Module) -> None:
         self._module = module
-        self._hopeless, self._inventing = set[Function | None](), set[Function | None]()
+        self._hopeless: set[Function | None] = set()
+        self._inventing: set[Function | None] = set()
 
-    def noting(self, found: Iterable[Fault]) -> Iterator[Fault]:
-        for fault in found:
-            if fault.is_error and (fault.is_hopeless or fault.repair in INVENTING):
-                function = self._module.graph.function_of(fault.violation.at)
-                (self._inventing if fault.repair in INVENTING else self._hopeless).add(function)
-            yield fault
+    def note(self, fault: Fault) -> None:
+        repair = fault.repair
+        if fault.is_error and repair not in _CERTAIN and (repair in INVENTING or fault.is_hopeless):
+            function = self._module.graph.function_of(fault.violation.at)
+            (self._inventing if repair in INVENTING else self._hopeless).add(function)
 
-    def offer(self, fault: Fault, trial: TrialRepair | None, own: list[Applied]) -> FixOffer | None:
-        module, repair = self._module, fault.repair
-        function = module.graph.function_of(fault.violation.at)
+    def offer(
+        self, clue: Clue, trial: TrialRepair | None, own: Sequence[Applied]
+    ) -> FixOffer | None:
+        """`own` are the steps for its mistake."""
+        fault, function = clue.fault, clue.function
+        repair = fault.repair
+        if isinstance(repair, str) or function in self._hopeless:
+            return None
+        module = self._module
         is_strict, is_portable = (
             module.options.strict or not fault.is_error,
             module.options.portable,
         )
-        if isinstance(repair, str) or function in self._hopeless:
-            return None
         if trial and trial.is_for_errors == fault.is_error:
-            is_unsafe = any(step.unsafe for step in trial.steps)
+            if not trial.steps:
+                return None
+            if not trial.is_unsafe:
+                return _offer(is_strict, "no", is_portable)
             why = next((step.unsafe for step in own if step.unsafe), "")
-            need: Literal["yes", "no"] = "yes" if is_unsafe else "no"
-            return FixOffer(is_strict, need, why, is_portable) if trial.steps else None
+            return FixOffer(is_strict, "yes", why, is_portable)
         may_need = repair in INVENTING or function in self._inventing
         if repair in RESHAPING and not may_need:
             may_need = function in module.once(sensitive_instructions, module)
-        return FixOffer(is_strict, "maybe" if may_need else "no", "", is_portable)
+        return _offer(is_strict, "maybe" if may_need else "no", is_portable)

@@ -21,6 +21,7 @@ class TrialRepair(NamedTuple):
     steps: list[Applied]
     is_for_errors: bool
     outcome: Outcome
+    is_unsafe: bool
 
 
 def trial_repairs(module: Module, faults: ByFunction) -> dict[Function | None, TrialRepair]:
@@ -37,7 +38,10 @@ def trial_repairs(module: Module, faults: ByFunction) -> dict[Function | None, T
     for is_for_errors, functions in chosen.items():
         ids = {function.id if function else 0: function for function in functions}
         outcome = try_repairs(module, ids, is_strict=module.options.strict or not is_for_errors)
-        found.update({function: TrialRepair([], is_for_errors, outcome) for function in functions})
+        taken: dict[int, list[Applied]] = {id: [] for id in ids}
         for step in outcome.steps:
-            found[ids[step.function.id if step.function else 0]].steps.append(step)
+            taken[step.function.id if step.function else 0].append(step)
+        for id, steps in taken.items():
+            is_unsafe = any(step.unsafe for step in steps)
+            found[ids[id]] = TrialRepair(steps, is_for_errors, outcome, is_unsafe)
     return found

@@ -3,19 +3,18 @@
 import re
 from collections.abc import Iterator
 from enum import IntEnum
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from spvcfg._binary import op
-from spvcfg._binary.enums import Decoration, MemoryAccess, Scope
+from spvcfg._binary.enums import Scope
 from spvcfg._module.code import Instruction
 from spvcfg._module.facts import items, require_memory
 from spvcfg._module.graph import Block, Function
 from spvcfg._module.module import Module
-from spvcfg._native import ffi, lib
+from spvcfg._native import lib
 
 _COUNTING = re.compile("NonUniform|Subgroup|ExtInst")
-# Each with the position of its mask of further operands.
-_ACCESSES = {op.Load: 4, op.Store: 3, op.CopyMemory: 3, op.CopyMemorySized: 4}
+_ACCESSES = (op.Load, op.Store, op.CopyMemory, op.CopyMemorySized)
 _DERIVING = (
     *(op.TypeStruct, op.TypeArray, op.TypeRuntimeArray, op.TypePointer, op.Variable),
     *(op.AccessChain, op.InBoundsAccessChain, op.PtrAccessChain, op.UntypedAccessChainKHR),
@@ -41,33 +40,26 @@ class Sensitive(NamedTuple):
 
 def _volatile_accesses(module: Module) -> Iterator[Instruction]:
     """By their own operand, or by a decoration of the memory that they point into."""
-    code, words = module.code, module.code.words
-    marked = {
-        words[at + 1]
-        for opcode, position in ((op.Decorate, 2), (op.MemberDecorate, 3))
-        for at in code.offsets_with([opcode])
-        if words[at + position] == Decoration.Volatile
-    }
+    code, marked = module.code, set[int]()
+    for offset in code.offsets_by(lib.cfg_list_volatile):
+        if (each := Instruction(code, offset)).opcode in _ACCESSES:
+            yield each
+        else:
+            marked.add(each.target)
     # Types that hold, values that have, and pointers that come from, something marked.
     for each in code.with_opcodes(_DERIVING) if marked else ():
         if each.result_id and not marked.isdisjoint(use.id for use in each.uses):
             marked.add(each.result_id)
-    for opcode, position in _ACCESSES.items():
-        for at in code.offsets_with([opcode]):
-            if (words[at] >> 16 > position and words[at + position] & MemoryAccess.Volatile) or (
-                marked and any(use.id in marked for use in Instruction(code, at).uses)
-            ):
-                yield Instruction(code, at)
+    for each in code.with_opcodes(_ACCESSES) if marked else ():
+        if not marked.isdisjoint(use.id for use in each.uses):
+            yield each
 
 
-def _direct(module: Module) -> Iterator[Instruction]:
+def _direct(module: Module) -> list[Instruction]:
     """What the grammar does not know might be convergent too."""
-    code = module.code
-    yield from (Instruction(code, offset) for offset in items(module.facts.tables.unknown))
-    room: Any = ffi.new("uint32_t[]", len(code.offsets))
-    found = room[0 : lib.cfg_list_convergent(module.facts, room)]
+    found = module.code.offsets_by(lib.cfg_list_convergent)
     require_memory(module.facts)
-    yield from (Instruction(code, offset) for offset in found)
+    return [Instruction(module.code, at) for at in (*items(module.facts.tables.unknown), *found)]
 
 
 def _need(convergent: Instruction) -> Need:
@@ -80,12 +72,16 @@ def _need(convergent: Instruction) -> Need:
 
 def sensitive_instructions(module: Module) -> dict[Function, list[Sensitive]]:
     """By function, in order. A call counts if it may reach one, as an import may."""
-    graph, callers = module.graph, dict[Function | None, list[Instruction]]()
-    for call in module.code.listed_in(lib.CFG_CALLS):
+    code, graph = module.code, module.graph
+    direct, calls = _direct(module), code.listed_in(lib.CFG_CALLS)
+    ordered = [*code.with_opcodes(op.ATOMIC), *_volatile_accesses(module)]
+    if not (direct or ordered or calls):
+        return {}
+    callers = dict[Function | None, list[Instruction]]()
+    for call in calls:
         callers.setdefault(graph.function_named(call.callee), []).append(call)
-    pending = [(each, _need(each)) for each in _direct(module)]
-    pending += ((each, Need.PROGRESS) for each in module.code.with_opcodes(op.ATOMIC))
-    pending += ((each, Need.PROGRESS) for each in _volatile_accesses(module))
+    pending = [(each, _need(each)) for each in direct]
+    pending += ((each, Need.PROGRESS) for each in ordered)
     imported = (calls for f, calls in callers.items() if not f or not f.has_body)
     pending += ((call, Need.SAME) for calls in imported for call in calls)
     found, needs = dict[tuple[int, Need], Sensitive](), set[tuple[Function, Need]]()

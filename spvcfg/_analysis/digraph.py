@@ -2,10 +2,10 @@
 
 from array import array
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from itertools import accumulate, chain
 from typing import Any
 
+from spvcfg._base.caching import cached_property
 from spvcfg._module.facts import NONE
 from spvcfg._native import ffi, lib
 

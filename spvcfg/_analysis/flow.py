@@ -1,11 +1,11 @@
 """The flow facts of a function: its construct tree, edge kinds, exits, and what can run."""
 
 from collections.abc import Callable
-from functools import cached_property
 
 from spvcfg._analysis.edge_kinds import EdgeKind, legal_kind
 from spvcfg._analysis.exits import Exits
 from spvcfg._analysis.live_blocks import Running, regions
+from spvcfg._base.caching import cached_property
 from spvcfg._module.graph import CONTINUE, LOOP, Block, Construct, Edge, Function
 
 

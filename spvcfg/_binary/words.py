@@ -30,6 +30,11 @@ def pack(words: Sequence[int]) -> bytes:
     return struct.pack(f"<{len(words)}I", *words)
 
 
+def in_memory(words: Sequence[int]) -> bytes:
+    """In the machine's byte order."""
+    return (words if isinstance(words, memoryview) else array("I", words)).tobytes()
+
+
 def unpack(data: bytes) -> tuple[int, ...]:
     return struct.unpack(f"<{len(data) // 4}I", data)
 

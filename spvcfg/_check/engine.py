@@ -20,6 +20,10 @@ from spvcfg._rules.remedies import Repair
 
 # Never an error, since the module may be right and the grammar out of date.
 ADVISORY = "unknown-instruction"
+# An enum's members are slow to look up.
+_DECLARED, _PORTABLE, _VALID = Applies.DECLARED, Applies.PORTABLE, Applies.VALID
+_BY_INDEX = sorted(VALIDITY_RULES.values(), key=lambda rule: rule.subjects.number)
+_MOST_KNOWN = 2000  # errors that a check keeps in memory for a repair
 
 
 class Fault(NamedTuple):
@@ -34,54 +38,59 @@ class Fault(NamedTuple):
     @property
     def is_of_execution(self) -> bool:
         """Whether it is a fault of a valid module, which shows only when that runs."""
-        return self.rule.applies is Applies.VALID
+        return self.rule.applies is _VALID
 
     @property
     def is_hopeless(self) -> bool:
         """Whether it keeps its function from any repair. A shape that must stay does not."""
-        return isinstance(self.repair, str) and self.rule.applies is not Applies.PORTABLE
+        repair = self.violation.repair or self.rule.repair
+        return isinstance(repair, str) and self.rule.applies is not _PORTABLE
 
 
 def is_rejected(module: Module, rule: Rule, violation: Violation) -> bool:
     """By spirv-val."""
-    is_unchecked = rule.applies is Applies.DECLARED and not module.settings.is_shader
-    return not violation.tolerated and not is_unchecked and rule.applies is not Applies.PORTABLE
+    if violation.tolerated or rule.applies is _PORTABLE:
+        return False
+    return rule.applies is not _DECLARED or module.settings.is_shader
 
 
 def _is_error(module: Module, rule: Rule, violation: Violation) -> bool:
     return rule.id != ADVISORY if module.options.strict else is_rejected(module, rule, violation)
 
 
-@lru_cache(maxsize=16)
-def _rules_by_index(skipped: frozenset[str], is_shader: bool) -> dict[Index[Any], list[Rule]]:
+@lru_cache(maxsize=1024)
+def _rules_by_index(
+    noted: int, skipped: frozenset[str], is_shader: bool
+) -> list[tuple[Index[Any], list[Rule], int]]:
+    """Each index that has subjects, with its rules and their symptoms."""
     found: dict[Index[Any], list[Rule]] = {}
-    for rule in sorted(VALIDITY_RULES.values(), key=lambda rule: rule.subjects.number):
-        if rule.id not in skipped and (is_shader or rule.applies is not Applies.SHADER):
+    for rule in _BY_INDEX:
+        is_run = noted >> rule.subjects.number & 1 and rule.id not in skipped
+        if is_run and (is_shader or rule.applies is not Applies.SHADER):
             found.setdefault(rule.subjects, []).append(rule)
-    return found
+    return [(index, rules, sum({rule.symptom for rule in rules})) for index, rules in found.items()]
 
 
-def _passed_over(module: Module, needs: Needs) -> Collection[Function | None]:
-    if needs is Needs.NOTHING:
-        return ()
-    return module.lacking_graph if needs is Needs.GRAPH else module.lacking_edges
-
-
-def _faults_of(module: Module, index: Index[Any], rules: list[Rule]) -> Iterator[Fault]:
-    checks = [(rule, rule.check, _passed_over(module, rule.needs)) for rule in rules]
-    for subject in module.subjects(index):
-        for rule, check, passed_over in checks:
-            if not passed_over or index.function_of(module.graph, subject) not in passed_over:
-                for violation in check(subject, module):
-                    yield Fault(rule, violation, _is_error(module, rule, violation))
+def _is_passed_over(module: Module, rule: Rule, subject: object) -> bool:
+    if rule.needs is Needs.NOTHING:
+        return False
+    lacking = module.lacking_graph if rule.needs is Needs.GRAPH else module.lacking_edges
+    return rule.subjects.function_of(module.graph, subject) in lacking
 
 
 def faults(module: Module) -> Iterator[Fault]:
-    if noted := module.noted:
-        applying = _rules_by_index(module.options.skipped, module.settings.is_shader)
-        for index, rules in applying.items():
-            if noted >> index.number & 1:
-                yield from _faults_of(module, index, rules)
+    if not module.noted:
+        return
+    applying = _rules_by_index(module.noted, module.options.skipped, module.settings.is_shader)
+    is_whole = not module.lacking_graph
+    for index, rules, wanted in applying:
+        for subject, symptoms in module.suspects(index, wanted) if wanted & module.symptoms else ():
+            for rule in rules:
+                if rule.symptom & symptoms and (
+                    is_whole or not _is_passed_over(module, rule, subject)
+                ):
+                    for violation in rule.check(subject, module):
+                        yield Fault(rule, violation, _is_error(module, rule, violation))
 
 
 def _is_accepted(module: Module, fault: Fault) -> bool:
@@ -90,30 +99,45 @@ def _is_accepted(module: Module, fault: Fault) -> bool:
     return not is_rejected(module, rule, violation) and is_accepted(module, rule.id, violation.at)
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=1024)
 def _by_rank(noted: int, is_shader: bool) -> list[Rule]:
-    found = _rules_by_index(frozenset(), is_shader).items()
-    rules = (rule for index, rules in found if noted >> index.number & 1 for rule in rules)
-    return sorted(rules, key=lambda rule: rule.rank or 0)
+    found = (
+        rule for _, rules, _ in _rules_by_index(noted, frozenset(), is_shader) for rule in rules
+    )
+    return sorted(found, key=lambda rule: rule.rank or 0)
 
 
 def rules_for(module: Module) -> list[Rule]:
-    """Those that have a subject in it, the most specific first."""
-    return _by_rank(module.noted, module.settings.is_shader)
+    """Those that may find an error in it, the most specific first."""
+    if not (symptoms := module.symptoms):
+        return []
+    rules, known = _by_rank(module.noted, module.settings.is_shader), module.known_errors
+    if known is None:
+        return [rule for rule in rules if rule.symptom & symptoms]
+    return [rule for rule in rules if rule.id in known]
 
 
 def errors_by(
     module: Module, rule: Rule, apart_from: Collection[Function | None] = ()
 ) -> Iterator[Fault]:
     """One rule's errors. `apart_from` may grow meanwhile."""
-    index, passed_over = rule.subjects, _passed_over(module, rule.needs)
-    for subject in module.subjects(index):
-        function = index.function_of(module.graph, subject) if apart_from or passed_over else 0
-        if function not in apart_from and function not in passed_over:
-            for violation in rule.check(subject, module):
-                fault = Fault(rule, violation, True)
-                if _is_error(module, rule, violation) and not _is_accepted(module, fault):
-                    yield fault
+    index, graph = rule.subjects, module.graph
+    if module.known_errors is not None:
+        for fault in module.known_errors.get(rule.id, ()):
+            if not apart_from or graph.function_of(fault.violation.at) not in apart_from:
+                yield fault
+        return
+    for subject, _ in module.suspects(index, rule.symptom):
+        if apart_from and index.function_of(graph, subject) in apart_from:
+            continue
+        if module.lacking_graph and _is_passed_over(module, rule, subject):
+            continue
+        for violation in rule.check(subject, module):
+            fault = Fault(rule, violation, True)
+            if is_rejected(module, rule, violation) or (
+                _is_error(module, rule, violation) and not _is_accepted(module, fault)
+            ):
+                yield fault
 
 
 @lru_cache(maxsize=1024)
@@ -125,8 +149,9 @@ def _structure_first(noted: int, is_shader: bool, skipped: frozenset[str]) -> li
 def first_error(module: Module) -> Fault | None:
     """The most specific fault of structure, if there is one; those of operands are rarer."""
     for rule in _structure_first(module.noted, module.settings.is_shader, module.options.skipped):
-        for fault in errors_by(module, rule):
-            return fault
+        if rule.symptom & module.symptoms:
+            for fault in errors_by(module, rule):
+                return fault
     return None
 
 
@@ -209,12 +234,19 @@ def reported_faults(module: Module) -> Iterator[Fault]:
 
     Under a baseline an error may stay for good, so there these are reported in any case.
     """
-    invalid = set[Function | None]()
+    invalid: set[Function | None] = set()
+    errors: dict[str, list[Fault]] = {}
+    room = 0 if module.options.skipped else _MOST_KNOWN
     for fault in faults(module):
-        if is_rejected(module, fault.rule, fault.violation):
-            invalid.add(module.graph.function_of(fault.violation.at))
-        if not _is_accepted(module, fault):
-            yield fault
+        rule, violation, is_error = fault
+        if is_rejected(module, rule, violation):
+            invalid.add(module.graph.function_of(violation.at))
+        elif is_accepted(module, rule.id, violation.at):
+            continue
+        if is_error and (room := room - 1) > 0:
+            errors.setdefault(rule.id, []).append(fault)
+        yield fault
+    module.known_errors = errors if room > 0 else None
     yield from shapes(module, invalid) if module.options.portable else ()
     if (not invalid or module.options.has_baseline) and not module.is_excerpt:
         _note_functions_passed_over(module, invalid)

@@ -1,15 +1,15 @@
 """A module's errors by function, found only as far as a repair needs them."""
 
-from functools import cached_property
-
+from spvcfg._base.caching import cached_property
 from spvcfg._check.engine import Fault, errors_by, rules_for, shapes
 from spvcfg._fix.dead_code import is_in_dead_code
 from spvcfg._module.graph import Function
 from spvcfg._module.module import Module
 from spvcfg._rules.registry import Rule
-from spvcfg._rules.remedies import Remedy
+from spvcfg._rules.remedies import Remedy, Repair
 
 OUTSIDE = 0  # stands for a function's id, for what is in none
+_STRUCTURE = Remedy.STRUCTURE
 Ignored = dict[int, set[str]]  # by function: the rules that it may go on breaking
 
 
@@ -23,21 +23,28 @@ class Errors:
 
     def __init__(self, module: Module, ignored: Ignored) -> None:
         self._module, self._ignored = module, ignored
-        rules = rules_for(module) if module.noted else ()
-        self._of_structure = [rule for rule in rules if rule.repair is Remedy.STRUCTURE]
-        self.local = self._grouped([rule for rule in rules if rule.repair is not Remedy.STRUCTURE])
+        self._of_structure: list[Rule] = []
+        others: list[Rule] = []
+        for rule in rules_for(module):
+            (self._of_structure if rule.repair is _STRUCTURE else others).append(rule)
+        self.local = self._grouped(others)
         if module.options.portable:
             invalid = {*map(module.graph.function_named, [*self.local, *self.first_of_structure])}
             for fault in shapes(module, invalid):
                 if not isinstance(fault.repair, str):
                     self.local.setdefault(function_id(module, fault), []).append(fault)
+        # Those that some fault may call for.
+        self.remedies: set[Repair] = {_STRUCTURE} if self._of_structure else set()
+        for mine in self.local.values():
+            self.remedies.update([fault.repair for fault in mine])
 
     def _grouped(self, rules: list[Rule]) -> dict[int, list[Fault]]:
         found: dict[int, list[Fault]] = {}
-        for fault in (fault for rule in rules for fault in errors_by(self._module, rule)):
-            id = function_id(self._module, fault)
-            if fault.rule.id not in self._ignored.get(id, ()):
-                found.setdefault(id, []).append(fault)
+        for rule in rules:
+            for fault in errors_by(self._module, rule):
+                id = function_id(self._module, fault)
+                if rule.id not in self._ignored.get(id, ()):
+                    found.setdefault(id, []).append(fault)
         return found
 
     @cached_property
@@ -47,7 +54,9 @@ class Errors:
     @cached_property
     def first_of_structure(self) -> dict[int, Fault]:
         """The most specific in live code; failing that, in dead code."""
-        module, live, dead = self._module, dict[int, Fault](), dict[int, Fault]()
+        module = self._module
+        live: dict[int, Fault] = {}
+        dead: dict[int, Fault] = {}
         settled: set[Function | None] = set()
         for rule in self._of_structure:
             for fault in errors_by(module, rule, settled):
@@ -58,24 +67,20 @@ class Errors:
                     dead.setdefault(id, fault)
                     continue
                 live.setdefault(id, fault)
-                settled.add(module.graph.function_named(id))
+                settled.add(module.graph.function_of(fault.violation.at))
                 if len(settled) == module.facts.function_count:
                     return live
         return dead | live
 
     def calling_for(self, remedy: Remedy, needs_all: bool) -> dict[int, list[Fault]]:
         """In each list, the most specific comes first."""
-        if remedy is Remedy.STRUCTURE:
+        if remedy is _STRUCTURE:
             first = self.first_of_structure
             return (
                 self.of_structure if first and needs_all else {id: [f] for id, f in first.items()}
             )
         found = {id: [f for f in mine if f.repair is remedy] for id, mine in self.local.items()}
         return {id: mine for id, mine in found.items() if mine}
-
-    @cached_property
-    def remedies(self) -> set[object]:
-        return {fault.repair for mine in self.local.values() for fault in mine}
 
     @cached_property
     def first(self) -> dict[int, Fault]:

@@ -10,12 +10,13 @@ from spvcfg._ir.nodes import make
 from spvcfg._module import indexes
 from spvcfg._module.facts import NONE
 from spvcfg._module.graph import LOOP, Block, Function
+from spvcfg._module.indexes import Symptom
 from spvcfg._module.module import Module
 
 
 def _never_repeating(module: Module) -> dict[Function, list[tuple[Block, Block]]]:
     found: dict[Function, list[tuple[Block, Block]]] = {}
-    for header in module.subjects(indexes.ODD_HEADERS):
+    for header, _ in module.suspects(indexes.ODD_HEADERS, Symptom.LATCH_COUNT):
         target = header.continue_target
         if not target or header.latch or not header.is_reachable or header.is_entry:
             continue
@@ -23,6 +24,10 @@ def _never_repeating(module: Module) -> dict[Function, list[tuple[Block, Block]]
         if is_idle and target.continue_of is header:
             found.setdefault(header.function, []).append((header, target))
     return found
+
+
+def may_close(module: Module) -> bool:
+    return bool(module.symptoms & Symptom.LATCH_COUNT and module.once(_never_repeating, module))
 
 
 def close(job: Job, faults: list[Fault]) -> None:
@@ -57,6 +62,10 @@ def _lacks_its_header(end: Block) -> bool:
     sources = [each for each in earlier if each.is_structurally_reachable]
     is_left_for = any(map(_is_bare_fork, sources)) or len({each.innermost for each in sources}) > 1
     return is_left_for and not end.is_declared and not end.is_switch_target
+
+
+def may_declare(module: Module) -> bool:
+    return NONE in module.graph.preorder(is_structural=False)
 
 
 def declare(job: Job, faults: list[Fault]) -> None:

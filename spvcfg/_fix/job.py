@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 
+from spvcfg._base.caching import cached_property
 from spvcfg._check.engine import Fault
 from spvcfg._fix.rewriting import fits_phi
 from spvcfg._fix.sentences import Names

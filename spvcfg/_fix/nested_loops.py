@@ -21,6 +21,7 @@ from spvcfg._fix.job import Job
 from spvcfg._fix.steps import Change
 from spvcfg._ir.nodes import Block, make
 from spvcfg._module.facts import NONE
+from spvcfg._module.module import Module
 
 _MOST_LEVELS = 16
 
@@ -98,6 +99,11 @@ def _add_outer_header(job: Job, header: Block, parents: list[Block]) -> Block:
     for parent in parents:
         rewriter.relabel(parent.last, {header.id: outer.id})
     return outer
+
+
+def may_separate(module: Module) -> bool:
+    has_shared_header = max(module.graph.column("latch_count"), default=0) > 1
+    return has_shared_header and bool(module.once(convergent_blocks, module))
 
 
 def separate(job: Job, faults: list[Fault]) -> None:

@@ -3,15 +3,15 @@
 from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import chain, repeat
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 from spvcfg._base.source import Source
 from spvcfg._fix.sentences import Names, sentence
 from spvcfg._fix.steps import Applied
 from spvcfg._module.code import Code
 from spvcfg._module.module import Module
+from spvcfg._native import ffi, lib
 from spvcfg._report.findings import Ref
 
 
@@ -65,27 +65,22 @@ class Shape:
 
 
 class Origins:
-    """Where the instructions of a repaired module were in the input. It is worked out on demand."""
+    """Where the instructions of a repaired module were in the input."""
 
-    def __init__(self, source: Code) -> None:
-        self._source = source
-        self._stages: tuple[tuple[Sequence[int], Sequence[int]], ...] = ()
+    def __init__(self, offsets: Sequence[int]) -> None:
+        self.offsets = offsets  # for each instruction; 0 if it is new
 
-    def then(self, before: Code, came_from: Sequence[int]) -> "Origins":
+    @property
+    def pointer(self) -> Any:
+        return ffi.from_buffer("uint32_t[]", cast(Any, self.offsets) or array("I"))
+
+    def then(self, before: Code, came_from: "array[int]") -> "Origins":
         """After one more stage. `came_from` has each instruction's offset before it, or 0."""
-        later = Origins(self._source)
-        starts = array("I", before.offsets) if self._stages else ()
-        later._stages = (*self._stages, (starts, came_from))
+        later = Origins(came_from)
+        if self.offsets is not before.offsets:
+            later.offsets = came_from[:]
+            lib.cfg_trace_back(before.facts, self.pointer, later.pointer, len(came_from))
         return later
-
-    @cached_property
-    def offsets(self) -> Sequence[int]:
-        """For each instruction; 0 if it is new."""
-        found = self._stages[0][1] if self._stages else self._source.offsets
-        for starts, came_from in self._stages[1:]:
-            earlier = {0: 0, **dict(zip(starts, found, strict=True))}
-            found = [*map(earlier.__getitem__, came_from)]
-        return found
 
     def assembly_line(self, source: Module, code: Code, offset: int) -> str:
         origin = self.offsets[code.ordinal(offset)]

@@ -3,9 +3,10 @@
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
-from spvcfg._binary.names import opcode_name
+from spvcfg._binary.names import UNKNOWN, opcode_name
 from spvcfg._binary.words import pack, swapped
 from spvcfg._fix import steps
 from spvcfg._fix.sentences import Names
@@ -68,20 +69,24 @@ class Done:
 
 class Rewritten(NamedTuple):
     data: bytes
-    origins: Sequence[int]
+    origins: "array[int]"
     done: dict[int, Done]
 
 
-def _features(module: Module) -> int:
-    settings = module.settings
-    is_logical = settings.addressing_model in ("Logical", "PhysicalStorageBuffer64")
-    narrow = sum(bit for name, bit in _FEATURES.items() if settings.may_have(name))
-    others = sum(bit for name, bit in _POINTERS.items() if name in settings.capabilities)
+@lru_cache(maxsize=64)
+def _features_of(capabilities: frozenset[str], addressing_model: str | None) -> int:
+    is_logical = addressing_model in ("Logical", "PhysicalStorageBuffer64")
+    narrow = sum(bit for name, bit in _FEATURES.items() if capabilities & {name, UNKNOWN})
+    others = sum(bit for name, bit in _POINTERS.items() if name in capabilities)
     return narrow + others + lib.CFG_ANY_POINTER * (not is_logical)
 
 
+def _features(module: Module) -> int:
+    return _features_of(module.settings.capabilities, module.settings.addressing_model)
+
+
 def fits_phi(module: Module, type_id: int) -> bool:
-    return bool(lib.cfg_fits_phi(module.facts, type_id, module.once(_features, module)))
+    return bool(lib.cfg_fits_phi(module.facts, type_id, _features(module)))
 
 
 class _Reader:
@@ -181,7 +186,7 @@ def rewrite(
     rows = sorted((function.number, *request) for function, request in requests.items())
     table: Any = ffi.new("cfg_request[]", rows)
     blocks: Any = sorted(convergent)
-    features = module.once(_features, module)
+    features = _features(module)
     out: Any = lib.cfg_rewrite(module.facts, table, len(rows), blocks, len(blocks), features)
     if not out:
         raise MemoryError

@@ -1,6 +1,7 @@
 """One run of the stages over a module. Each stage that changes it is proved before the next."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from array import array
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 
 from spvcfg._analysis.convergence import convergent_blocks
@@ -17,7 +18,7 @@ from spvcfg._fix.rewriting import rewrite
 from spvcfg._fix.sentences import Names
 from spvcfg._fix.stages import AFTER_GUARDS, DECLARING, STAGES, Edit, Rewrite
 from spvcfg._fix.steps import Applied, Carry, Declare, Step
-from spvcfg._ir.convert import origins
+from spvcfg._ir.convert import encode
 from spvcfg._ir.nodes import RefusedError
 from spvcfg._ir.rewriter import Rewriter
 from spvcfg._module.module import Module, open_module
@@ -60,7 +61,7 @@ class Run:
         self.declared = source  # what reconvergence is judged against
         self.ignored, self.is_proved = ignored, is_proved
         self.records = {id: self.new_record(id) for id in ids}
-        self.names, self.origins = Names(source.code), Origins(source.code)
+        self.names, self.origins = Names(source.code), Origins(source.code.offsets)
         self.failures: dict[int, Refusal] = {}
 
     def new_record(self, id: int) -> Record:
@@ -81,7 +82,7 @@ class Run:
                 self.fail(culprit, UNPROVED.format(place))
 
     def _go_on_to(
-        self, data: bytes, came_from: Sequence[int], taken: Mapping[int, list[Applied]]
+        self, data: bytes, came_from: "array[int]", taken: Mapping[int, list[Applied]]
     ) -> None:
         after, source = open_module(data, self.module.options), self.source
         if self.is_proved:
@@ -109,7 +110,7 @@ class Run:
                 roll_back()
                 self.fail(id, str(error))
         if taken:
-            self._go_on_to(rewriter.encode(), origins(rewriter.module), taken)
+            self._go_on_to(*encode(rewriter.module), taken)
 
     def apply(self, stage: Edit, found: Mapping[int, list[Fault]]) -> None:
         self.edit({id: (f[0].rule.id, partial(stage.make, faults=f)) for id, f in found.items()})
@@ -153,9 +154,9 @@ class Run:
 
     def _refuse_hopeless(self) -> None:
         for id, found in self.errors.local.items():
-            hopeless = next((fault for fault in found if isinstance(fault.repair, str)), None)
-            if hopeless and self.is_open(id):
-                self.fail(id, f"{hopeless.violation.message}; {hopeless.repair}")
+            for fault in found:
+                if isinstance(fault.repair, str) and self.is_open(id):
+                    self.fail(id, f"{fault.violation.message}; {fault.repair}")
 
     def _guard_joins(self) -> bool:
         """Those that the repair has built; and under --portable, the input's own too."""
@@ -174,10 +175,12 @@ class Run:
 
     def _run(self, stages: Iterable[Edit | Rewrite]) -> None:
         for stage in stages:
-            if stage.remedy is not Remedy.STRUCTURE and stage.remedy not in self.errors.remedies:
+            if stage.remedy not in self.errors.remedies:
                 continue
             if len(self.failures) == len(self.records):
                 return
+            if isinstance(stage, Edit) and stage.may_apply and not stage.may_apply(self.module):
+                continue
             found = self.errors.calling_for(
                 stage.remedy, isinstance(stage, Edit) and stage.needs_all
             )

@@ -8,13 +8,14 @@ with several back edges, and a join that is no merge block.
 
 from collections.abc import Iterator, Mapping
 from enum import Enum
-from functools import cache, cached_property, partial
+from functools import cache, partial
 from typing import NamedTuple
 
 from spvcfg._analysis.convergence import Need, Sensitive, sensitive_instructions
 from spvcfg._analysis.digraph import Digraph
 from spvcfg._analysis.live_blocks import taken_successors
 from spvcfg._analysis.uniformity import SUBGROUP, Uniformity
+from spvcfg._base.caching import cached_property
 from spvcfg._module.facts import NONE
 from spvcfg._module.graph import CASE, LOOP, SELECTION, Block, Construct, Function
 from spvcfg._module.module import Module

@@ -34,6 +34,7 @@ class Edit(NamedTuple):
     remedy: Remedy
     make: Repairer
     needs_all: bool = True  # of those faults, and not only the first
+    may_apply: Callable[[Module], object] | None = None  # a quick test, which spares setting it up
 
 
 class Rewrite(NamedTuple):
@@ -62,9 +63,9 @@ _edit = partial(Edit, Remedy.STRUCTURE)
 
 # Each attempt gives up more of the input than the one before, and sees only what that one left.
 _KEEPING_ALL_CODE = _attempt(
-    _edit(idle_loops.close, needs_all=False),
-    _edit(idle_loops.declare, needs_all=False),
-    _edit(nested_loops.separate, needs_all=False),
+    _edit(idle_loops.close, needs_all=False, may_apply=idle_loops.may_close),
+    _edit(idle_loops.declare, needs_all=False, may_apply=idle_loops.may_declare),
+    _edit(nested_loops.separate, needs_all=False, may_apply=nested_loops.may_separate),
 )
 _WITHOUT_DEAD_CODE = _attempt(
     _edit(dead_code.list_headers_first),

@@ -3,7 +3,6 @@
 A step's subject comes first. `sentences.py` words steps, and `_advice` reads them.
 """
 
-from collections.abc import Iterator
 from enum import Enum
 from typing import NamedTuple
 
@@ -164,9 +163,12 @@ class Applied(NamedTuple):
     unsafe: str | None
 
 
-def ids_in(step: tuple[object, ...]) -> Iterator[int]:
+def ids_in(step: tuple[object, ...]) -> list[int]:
+    found = []
     for field in step:
-        if isinstance(field, tuple):
-            yield from ids_in(field)
-        elif type(field) is int and field:
-            yield field
+        if type(field) is int:
+            if field:
+                found.append(field)
+        elif isinstance(field, tuple):
+            found += ids_in(field)
+    return found

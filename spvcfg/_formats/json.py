@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from spvcfg._report.findings import Finding, Ref, Witness
 
 _LONGEST_NAME = 4096
+_encode = json.JSONEncoder(check_circular=False).encode
 
 
 def _text(text: str | None) -> str | None:
@@ -24,11 +25,10 @@ def _text(text: str | None) -> str | None:
 
 
 def ref_json(ref: Ref | None) -> dict[str, Any] | None:
-    return (
-        {"id": ref.id, "name": _text(ref.name and clipped(ref.name, _LONGEST_NAME))}
-        if ref
-        else None
-    )
+    if ref is None:
+        return None
+    name = ref.name
+    return {"id": ref.id, "name": name and unicode_only(clipped(name, _LONGEST_NAME))}
 
 
 def source_json(source: Source | None) -> dict[str, Any] | None:
@@ -111,7 +111,7 @@ def dump(document: dict[str, Any]) -> str:
 
 def dump_modules(modules: Iterable[dict[str, Any]], problems: list[Problem]) -> str:
     """A line for each module, since indenting would take a fifth of the whole run."""
-    lines, unchecked = ",\n".join(map(json.dumps, modules)), json.dumps(problems_json(problems))
+    lines, unchecked = ",\n".join(map(_encode, modules)), json.dumps(problems_json(problems))
     return _guarded(f'{{"version": 1, "modules": [\n{lines}\n], "unchecked": {unchecked}}}')
 
 

@@ -1,48 +1,51 @@
 """Between the two forms of a module, and from either to bytes."""
 
-from collections.abc import Iterator
+import sys
+from array import array
 
-from spvcfg._binary.words import pack, swapped
-from spvcfg._ir.nodes import Instruction, Module
+from spvcfg._binary.words import in_memory
+from spvcfg._ir.nodes import Function, Instruction, Module, Run
 from spvcfg._module import module as cfg
-
-_WORTH_A_COPY = 32  # words, as bytes
 
 
 def lift(module: cfg.Module) -> Module:
     return Module(module.code, module.is_big_endian)
 
 
-def _parts(module: Module) -> Iterator[range | list[Instruction]]:
-    """In order: the spans of the input that were never lifted, and the instructions of the rest."""
-    yield module.head.span or module.head.instructions
+def _parts(module: Module) -> list[range | list[Instruction]]:
+    """In order: the longest spans of the input that were never lifted, and the rest."""
+    pieces: list[Function | Run] = [module.head]
     for function in module.functions:
-        if function.span:
-            yield function.span
-        else:
-            yield from [run.span or run.instructions for run in function.runs]
+        pieces += [function] if function.span else function.runs
+    parts: list[range | list[Instruction]] = []
+    start = stop = 0
+    for piece in pieces:
+        span = piece.span
+        if span and span.start == stop:
+            stop = span.stop
+            continue
+        if stop:
+            parts.append(range(start, stop))
+        start, stop = (span.start, span.stop) if span else (0, 0)
+        if not span and isinstance(piece, Run):
+            parts.append(piece.instructions)
+    return [*parts, range(start, stop)] if stop else parts
 
 
-def encode(module: Module) -> bytes:
-    """tests/test_ir.py holds this equal to building each instruction with `construct`."""
-    old = module.code.words
-    words, parts = list(module.header), list[bytes]()
+def encode(module: Module) -> tuple[bytes, "array[int]"]:
+    """The bytes; and for each instruction its offset in the input, or 0 if it is new.
+
+    tests/repair/test_ir.py holds this equal to building each instruction with `construct`.
+    """
+    old, words, origins = module.code.words, array("I", module.header), array("I")
     for part in _parts(module):
         if isinstance(part, list):
             for instruction in part:
-                words += instruction.words
-        elif len(part) < _WORTH_A_COPY:
-            words += old[part.start : part.stop]
+                words.extend(instruction.words)
+                origins.append(instruction.offset)
         else:
-            parts += pack(words), pack(old[part.start : part.stop])
-            words = []
-    data = b"".join([*parts, pack(words)])
-    return swapped(data) if module.is_big_endian else data
-
-
-def origins(module: Module) -> list[int]:
-    """For each instruction that `encode` writes, its offset in the input, or 0 if it is new."""
-    found: list[int] = []
-    for part in _parts(module):
-        found += [i.offset for i in part] if isinstance(part, list) else module.offsets_in(part)
-    return found
+            words.frombytes(in_memory(old[part.start : part.stop]))
+            origins.frombytes(in_memory(module.offsets_in(part)))
+    if module.is_big_endian != (sys.byteorder == "big"):
+        words.byteswap()
+    return words.tobytes(), origins

@@ -8,9 +8,9 @@ from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from itertools import pairwise
 
+from spvcfg._base.caching import cached_property
 from spvcfg._base.errors import Error
 from spvcfg._binary import op
 from spvcfg._binary.named_operands import MERGES, NamedOperands
@@ -20,7 +20,6 @@ from spvcfg._module.code import Code
 from spvcfg._module.facts import items
 
 MOST_WORDS = 0xFFFF
-_LABEL, _FUNCTION_END = 2 << 16 | op.Label, 1 << 16 | op.FunctionEnd
 
 
 class RefusedError(Error):
@@ -174,21 +173,15 @@ class Function:
     `span` is its words in the input, until it is cut into runs.
     """
 
-    def __init__(self, module: Module, span: range) -> None:
-        self.module = module
+    def __init__(self, module: Module, number: int, span: range) -> None:
+        self.module, self._number = module, number
         self.span: range | None = span
 
     def _cut(self) -> None:
         module, span = self.module, self.span
         if span:
-            words, cuts, end = module.code.words, list[int](), span.stop
-            for offset in module.offsets_in(span):
-                if words[offset] == _LABEL:
-                    cuts.append(offset)
-                elif words[offset] == _FUNCTION_END:
-                    end = offset
-                    break
-            cuts.append(end)
+            words, cuts = module.code.words, module.code.block_bounds(self._number)
+            end = cuts[-1]
             self._opening = Run(module, self, range(span.start, cuts[0]))
             self._blocks = [Block(self, words[a + 1], range(a, b)) for a, b in pairwise(cuts)]
             self._closing, self.span = Run(module, self, range(end, span.stop)), None
@@ -229,7 +222,7 @@ class Module:
         self._starts = [facts.functions[n].start for n in range(facts.function_count)]
         head, *spans = map(range, [HEADER_WORDS, *self._starts], [*self._starts, len(code.words)])
         self.head = Run(self, None, head)
-        self.functions = [Function(self, span) for span in spans]
+        self.functions = [Function(self, number, span) for number, span in enumerate(spans)]
         self._input_functions = list(self.functions)
         self._by_offset: dict[int, Instruction] = {}
 

@@ -1,9 +1,9 @@
 """The one way to change a module. It keeps uses, phis, names and decorations right."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from functools import cached_property
 from itertools import takewhile
 
+from spvcfg._base.caching import cached_property
 from spvcfg._binary import op
 from spvcfg._ir.convert import encode, lift
 from spvcfg._ir.journal import Journal
@@ -32,7 +32,7 @@ class Rewriter(Journal):
         self.source = source
 
     def encode(self) -> bytes:
-        return encode(self.module)
+        return encode(self.module)[0]
 
     def reopen(self) -> cfg.Module:
         return cfg.open_module(self.encode(), self.source.options)

@@ -1,8 +1,8 @@
 """Static call trees. One search serves all the entry points that a rule cares about."""
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 
+from spvcfg._base.caching import cached_property
 from spvcfg._binary.names import UNKNOWN
 from spvcfg._module.code import Instruction
 from spvcfg._module.graph import Function, Graph

@@ -2,10 +2,10 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
-from functools import cached_property
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
+from spvcfg._base.caching import cached_property
 from spvcfg._binary import op
 from spvcfg._binary.words import number, words_for_bits
 from spvcfg._module.boundaries import PATIENCE

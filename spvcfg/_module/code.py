@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_left, bisect_right
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, Any, cast
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
 
+from spvcfg._base.caching import cached_property
 from spvcfg._base.text import clipped, printable
 from spvcfg._binary import op
 from spvcfg._binary.enums import Decoration
 from spvcfg._binary.grammar import INSTRUCTIONS
 from spvcfg._binary.named_operands import NamedOperands
+from spvcfg._binary.templates import assembly_text
 from spvcfg._binary.words import decode_string
-from spvcfg._module.facts import integers, items
+from spvcfg._module.facts import copied, integers, items
 from spvcfg._native import ffi, lib
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ _UNCONDITIONAL = {
     op.ConditionalExtensionINTEL: op.Extension,
     op.ConditionalEntryPointINTEL: op.EntryPoint,
 }
+_BLOCK_WORDS = ffi.sizeof("cfg_block") // 4
 _ODD_CHARACTER = re.compile(r"[^\w.]")
 _EXTENDED = (op.ExtInst, op.ExtInstWithForwardRefsKHR)
 
@@ -99,8 +101,9 @@ class Instruction(NamedOperands):
 
     def brief(self, width: int) -> str:
         """Printable text of a limited width, without decoding thousands of pairs to get it."""
-        head = Instruction(self.code, self.offset)
-        if self.opcode in (op.Phi, op.Switch) and len(self.words) > 3 + 6 * width:
+        head = self
+        if len(self.words) > 3 + 6 * width and self.opcode in (op.Phi, op.Switch):
+            head = Instruction(self.code, self.offset)
             head.words = [3 + 6 * width << 16 | self.opcode, *self.words[1 : 3 + 6 * width]]
         return clipped(printable(head.text()), width)
 
@@ -115,9 +118,7 @@ class Instruction(NamedOperands):
 
     def text(self) -> str:
         """Assembly text. Strings in it are verbatim, so make it printable before showing it."""
-        from spvcfg._binary.syntax import instruction_text
-
-        return instruction_text(self.decode(), self.earlier_definition, self.code.short)
+        return assembly_text(self.words, self.earlier_definition, self.code.short)
 
 
 class Use:
@@ -182,20 +183,33 @@ class Code:
             found.append(Use(instruction, offset - instruction.offset))
         return found
 
+    def offsets_by(self, list_them: Callable[..., int], *arguments: object) -> list[int]:
+        """By a function of the C core that lists instructions, and counts them."""
+        room = ffi.new("uint32_t[]", self.facts.tables.instructions.count)
+        return copied(room, list_them(self.facts, *arguments, room))
+
     def offsets_with(self, opcodes: Iterable[int]) -> list[int]:
-        room: Any = ffi.new("uint32_t[]", len(self.offsets))
-        found = ffi.unpack(room, lib.cfg_select(self.facts, _table(frozenset(opcodes)), room))
-        return cast(list[int], found)
+        return self.offsets_by(lib.cfg_select, _table(frozenset(opcodes)))
 
     def with_opcodes(self, opcodes: Iterable[int]) -> list[Instruction]:
         return [Instruction(self, offset) for offset in self.offsets_with(opcodes)]
+
+    def block_bounds(self, function: int) -> list[int]:
+        """The offsets of a function's labels, and then of its OpFunctionEnd or else its end."""
+        row = self.facts.functions[function]
+        starts = items(self.facts.tables.blocks)[::_BLOCK_WORDS]
+        return [*starts[row.first_block : row.first_block + row.block_count], row.end - row.has_end]
 
     def use_at(self, offset: int) -> Use:
         instruction = self.around(offset)
         return Use(instruction, offset - instruction.offset)
 
+    def index(self, number: int) -> list[int]:
+        table = self.facts.indexes[number]
+        return copied(table.items, table.count)
+
     def listed_in(self, index: int) -> list[Instruction]:
-        return [Instruction(self, offset) for offset in items(self.facts.indexes[index])]
+        return [Instruction(self, offset) for offset in self.index(index)]
 
     @cached_property
     def settings(self) -> list[Instruction]:
@@ -260,14 +274,15 @@ class Code:
     @cached_property
     def names(self) -> Mapping[int, str]:
         """OpName's, and for a function without one, its entry point's."""
-        entries = [i for i in self.settings if i.opcode == op.EntryPoint]
-        names = {entry.entry_function: entry.string(3) for entry in entries}
-        spelled = {id: name for id, name in (self.spelling or {}).items() if not name.isdigit()}
-        names = {**names, **spelled}
-        words = self.words
-        for at in items(self.facts.indexes[lib.CFG_NAMES]):
+        names, words = dict[int, str](), self.words
+        for setting in self.settings:
+            if setting.opcode == op.EntryPoint:
+                names[setting.entry_function] = setting.string(3)
+        if self.spelling:
+            names |= {id: name for id, name in self.spelling.items() if not name.isdigit()}
+        for at in self.index(lib.CFG_NAMES):
             names[words[at + 1]] = decode_string(words[at + 2 : at + (words[at] >> 16)])
-        return {id: name for id, name in names.items() if name}
+        return names if all(names.values()) else {id: name for id, name in names.items() if name}
 
     @cached_property
     def built_ins(self) -> Mapping[int, int]:
@@ -281,16 +296,16 @@ class Code:
     def _identifiers(self) -> Mapping[int, str]:
         if self.spelling is not None:
             return self.spelling
-        # glslang appends a function's parameter types to its name, after a parenthesis.
-        stems = {id: name[:60].partition("(")[0] for id, name in self.names.items()}
-        plain = {id: _ODD_CHARACTER.sub("_", stem) for id, stem in stems.items()}
-        counts = Counter(plain.values())
-        suffixed = {f"{name}_{id}" for id, name in plain.items()}
-        return {
-            id: f"{name}_{id}" if counts[name] > 1 or name.isdigit() or name in suffixed else name
-            for id, name in plain.items()
-            if name
-        }
+        plain, counts, suffixed = dict[int, str](), dict[str, int](), set[str]()
+        for id, name in self.names.items():
+            # glslang appends a function's parameter types to its name, after a parenthesis.
+            if stem := _ODD_CHARACTER.sub("_", name[:60].partition("(")[0]):
+                plain[id], counts[stem] = stem, counts.get(stem, 0) + 1
+            suffixed.add(f"{stem}_{id}")
+        for id, name in plain.items():
+            if counts[name] > 1 or name.isdigit() or name in suffixed:
+                plain[id] = f"{name}_{id}"
+        return plain
 
     def short(self, id: int) -> str:
         """An id as a listing spells it: `%merge`, or `%41`."""

@@ -13,18 +13,25 @@ from spvcfg._base.options import Options
 from spvcfg._native import ffi, lib
 
 if TYPE_CHECKING:
-    from spvcfg._native import Pointer, cfg_limits, cfg_list, cfg_module, cfg_paths
+    from spvcfg._native import cfg_limits, cfg_list, cfg_module, cfg_paths
 
 NONE, SUSPECT = lib.CFG_NONE, lib.CFG_IS_SUSPECT
+_with_finaliser = cast(Any, ffi).gc
 
 
-def integers(pointer: Pointer[int], count: int) -> Sequence[int]:
+def integers(pointer: Any, count: int) -> Sequence[int]:
     """A C array as a sequence, which is several times quicker to index than cffi's own."""
-    return memoryview(ffi.buffer(cast(Any, pointer), 4 * count)).cast("I") if count else ()
+    return memoryview(ffi.buffer(pointer, 4 * count)).cast("I") if count else ()
 
 
 def items(table: cfg_list) -> Sequence[int]:
     return integers(table.items, table.count)
+
+
+def copied(pointer: Any, count: int) -> list[int]:
+    """Quicker to make than `integers`, if the array is short or all of it will be read."""
+    found: Any = ffi.unpack(pointer, count) if count else []
+    return found  # type: ignore[no-any-return]
 
 
 @lru_cache(maxsize=16)
@@ -53,7 +60,7 @@ def _owned(facts: cfg_module, *borrowed: object) -> cfg_module:
     if facts:
         close = partial(lib.cfg_close)  # a finaliser written in Python would swallow Ctrl-C
         vars(close)["borrowed"] = borrowed
-        facts = cast(Any, ffi).gc(facts, close)
+        facts = _with_finaliser(facts, close)
     if not facts or facts.arena.has_failed:
         raise MemoryError
     return facts

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property, partial
+from functools import partial
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from spvcfg._base.caching import OnDemand, cached_property
 from spvcfg._binary import op
 from spvcfg._module.code import Code, Instruction
 from spvcfg._module.facts import NONE, integers
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from spvcfg._native import cfg_graph
 
 SELECTION, SWITCH, CASE, LOOP, CONTINUE = KINDS = "selection", "switch", "case", "loop", "continue"
+_NODE_WORDS = ffi.sizeof("cfg_node") // 4
 
 
 class _Adjacency:
@@ -35,35 +37,21 @@ class _Adjacency:
         return [targets[start - base : end - base] for start, end in pairwise(starts)]
 
 
-Made = TypeVar("Made")
-
-
-class _OnDemand(dict[int, Made]):
-    """Makes each object when it is first asked for. After that, asking runs no Python."""
-
-    def __init__(self, make: Callable[[int], Made]) -> None:
-        self._make = make
-
-    def __missing__(self, number: int) -> Made:
-        made = self[number] = self._make(number)
-        return made
-
-
 class Graph:
     """Hands out the objects, by the numbers that the C core gave them."""
 
     def __init__(self, code: Code) -> None:
         self.code = code
         self.facts = code.facts
-        self.function = _OnDemand(partial(Function, self)).__getitem__
-        blocks, constructs = _OnDemand(partial(Block, self)), _OnDemand(partial(Construct, self))
-        self.block, self.construct = blocks.__getitem__, constructs.__getitem__
-        blocks[NONE] = constructs[NONE] = cast(Any, None)
+        functions: dict[int, Any] = OnDemand(partial(Function, self))
+        blocks: dict[int, Any] = OnDemand(partial(Block, self))
+        constructs: dict[int, Any] = OnDemand(partial(Construct, self))
+        functions[NONE] = blocks[NONE] = constructs[NONE] = None
+        self.function: Callable[[int], Function] = functions.__getitem__
+        self.block: Callable[[int], Block] = blocks.__getitem__
+        self.construct: Callable[[int], Construct] = constructs.__getitem__
         self.maybe_block: Callable[[int], Block | None] = self.block
         self.maybe_construct: Callable[[int], Construct | None] = self.construct
-        self._block_at: dict[int, Block | None] = {}
-        self._function_at: dict[int, Function | None] = {}
-        self._columns: dict[str, Sequence[int]] = {}
 
     @cached_property
     def successors(self) -> _Adjacency:
@@ -87,16 +75,13 @@ class Graph:
 
     def column(self, field: str) -> Sequence[int]:
         """One field of every block's node, for searches that pass thousands of blocks."""
-        if field not in self._columns:
-            width = ffi.sizeof("cfg_node") // 4
-            words = integers(cast(Any, self.facts.nodes), width * self.facts.block_count)
-            self._columns[field] = words[ffi.offsetof("cfg_node", field) // 4 :: width]
-        return self._columns[field]
+        words = integers(self.facts.nodes, _NODE_WORDS * self.facts.block_count)
+        return words[ffi.offsetof("cfg_node", field) // 4 :: _NODE_WORDS]
 
     def preorder(self, is_structural: bool) -> Sequence[int]:
         """Each block's number in a dominator tree, or NONE; see `Block.subtree`."""
         tree = self.facts.structural_dominators if is_structural else self.facts.dominators
-        return integers(cast(Any, tree), 3 * self.facts.block_count)[1::3]
+        return integers(tree, 3 * self.facts.block_count)[1::3]
 
     def edge(self, number: int) -> Edge:
         source = bisect_right(self.successors.first, number) - 1
@@ -105,19 +90,12 @@ class Graph:
     def block_of(self, instruction: Instruction | None) -> Block | None:
         if instruction is None:
             return None
-        offset = instruction.offset
-        if offset not in self._block_at:
-            self._block_at[offset] = self.maybe_block(lib.cfg_block_at(self.facts, offset))
-        return self._block_at[offset]
+        return self.block(lib.cfg_block_at(self.facts, instruction.offset))
 
     def function_of(self, instruction: Instruction | None) -> Function | None:
         if instruction is None:
             return None
-        offset = instruction.offset
-        if offset not in self._function_at:
-            number = lib.cfg_function_at(self.facts, offset)
-            self._function_at[offset] = None if number == NONE else self.function(number)
-        return self._function_at[offset]
+        return self.function(lib.cfg_function_at(self.facts, instruction.offset))
 
     def block_named(self, id: int) -> Block | None:
         return self.maybe_block(lib.cfg_block_named(self.facts, id))
@@ -205,11 +183,11 @@ class Block:
     def instructions(self) -> Iterator[Instruction]:
         return self.graph.code.between(self.row.start, self.row.end)
 
-    @property
+    @cached_property
     def label(self) -> Instruction:
         return Instruction(self.graph.code, self.row.start)
 
-    @property
+    @cached_property
     def last(self) -> Instruction:
         """The terminator, if the block has one."""
         if self.row.terminator:
@@ -220,12 +198,15 @@ class Block:
     def is_terminated(self) -> bool:
         return bool(self.row.terminator)
 
-    @property
+    @cached_property
     def merge_instruction(self) -> Instruction | None:
         return Instruction(self.graph.code, self.row.merge) if self.row.merge else None
 
     def holds(self, opcode: int) -> bool:
-        return any(each.opcode == opcode for each in self.instructions)
+        words, at, end = self.graph.code.words, self.row.start, self.row.end
+        while at < end and words[at] & 0xFFFF != opcode:
+            at += words[at] >> 16
+        return at < end
 
     @property
     def declaration(self) -> Instruction:
@@ -234,7 +215,7 @@ class Block:
 
     # The plain graph
 
-    @property
+    @cached_property
     def successors(self) -> list[Block]:
         return [*map(self.graph.block, self.graph.successors.of(self.number))]
 
@@ -243,8 +224,8 @@ class Block:
         return [Edge(self, target) for target in self.successors]
 
     def first_successors(self, most: int) -> list[Block]:
-        """Without paying for all of a large switch's."""
-        return [*map(self.graph.block, self.graph.successors.of(self.number)[:most])]
+        """Without paying each time for all of a large switch's."""
+        return self.successors[:most]
 
     @property
     def predecessors(self) -> Iterator[Block]:
@@ -278,7 +259,7 @@ class Block:
     @property
     def is_structurally_reachable(self) -> bool:
         """Whether the entry leads here, if only by merge and continue edges."""
-        return self.rank != NONE
+        return self.node.rank != NONE
 
     @property
     def rank(self) -> int:

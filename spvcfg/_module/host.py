@@ -2,9 +2,9 @@
 
 import struct
 from collections.abc import Iterable, Mapping, Sequence, Set
-from functools import cached_property
 from typing import Any
 
+from spvcfg._base.caching import cached_property
 from spvcfg._base.errors import Error
 from spvcfg._binary import op
 from spvcfg._binary.enums import BuiltIn, Decoration, ExecutionMode

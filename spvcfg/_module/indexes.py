@@ -4,7 +4,8 @@ An index is only a filter. An unfiltered module gives every subject in its place
 the filter, so that a subject which the filter wrongly omits makes a difference.
 """
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Generic, TypeVar
 
 from spvcfg._binary import op
@@ -19,22 +20,41 @@ Whole = Callable[[Graph], Iterable[Subject]]
 
 
 class Index(Generic[Subject]):
+    """`subjects_in` gives the function that makes a subject of an item of the C core's list."""
+
     def __init__(
         self,
         number: int,
         whole: Whole[Subject],
-        subject_at: Callable[[Graph, int], Subject],
+        subjects_in: Callable[[Graph], Callable[[int], Subject]],
         function_of: Callable[[Graph, Subject], Function | None],
     ) -> None:
         self.number, self.whole = number, whole
-        self.subject_at, self.function_of = subject_at, function_of
+        self.subjects_in, self.function_of = subjects_in, function_of
 
-    def listed(self, graph: Graph) -> Iterator[Subject]:
-        return (self.subject_at(graph, item) for item in items(graph.facts.indexes[self.number]))
+    def listed(self, graph: Graph) -> Sequence[int]:
+        return graph.code.index(self.number)
+
+
+class Symptom:
+    """Tells apart the subjects of an index that many rules share. See `cfg_symptom`."""
+
+    ANY = lib.CFG_LISTED
+    DETACHED, RARE_CONTROL = lib.CFG_DETACHED, lib.CFG_RARE_CONTROL
+    MERGES_AT_HEADER, MERGES_AT_CONTINUE = lib.CFG_MERGES_AT_HEADER, lib.CFG_MERGES_AT_CONTINUE
+    WEIGHTS, EQUAL_LABELS = lib.CFG_WEIGHTS, lib.CFG_EQUAL_LABELS
+    ODD_CONDITION = lib.CFG_ODD_CONDITION
+    STRAY_MERGE, STRAY_CONTINUE = lib.CFG_STRAY_MERGE, lib.CFG_STRAY_CONTINUE
+    LATCH_COUNT, STRAY_LATCH = lib.CFG_LATCH_COUNT, lib.CFG_STRAY_LATCH
+    AVOIDED_LATCH, MERGES_OUTSIDE = lib.CFG_AVOIDED_LATCH, lib.CFG_MERGES_OUTSIDE
+    STRAY_CASE, SHARED_CASE = lib.CFG_STRAY_CASE, lib.CFG_SHARED_CASE
+    MANY_LITERALS = lib.CFG_MANY_LITERALS
+    LEAVES, LEAVES_CONTINUE, ENTERS = lib.CFG_LEAVES, lib.CFG_LEAVES_CONTINUE, lib.CFG_ENTERS
+    TO_CONTINUE, WITHIN_SWITCH = lib.CFG_TO_CONTINUE, lib.CFG_WITHIN_SWITCH
 
 
 def _instructions(number: int, whole: Whole[Instruction]) -> Index[Instruction]:
-    return Index(number, whole, lambda g, at: Instruction(g.code, at), Graph.function_of)
+    return Index(number, whole, lambda graph: partial(Instruction, graph.code), Graph.function_of)
 
 
 def _with_opcode(number: int, opcodes: Collection[int]) -> Index[Instruction]:
@@ -50,18 +70,18 @@ def _uses(number: int, whole: Whole[Use] = lambda graph: graph.code.uses) -> Ind
     return Index(
         number,
         whole,
-        lambda graph, offset: graph.code.use_at(offset),
+        lambda graph: graph.code.use_at,
         lambda graph, use: graph.function_of(use.instruction),
     )
 
 
 def _functions(number: int) -> Index[Function]:
-    return Index(number, lambda g: g.functions, lambda g, n: g.function(n), lambda _, each: each)
+    return Index(number, lambda g: g.functions, lambda g: g.function, lambda _, each: each)
 
 
 def _blocks(number: int, fits: Callable[[Block], object] = lambda block: True) -> Index[Block]:
     return Index(
-        number, lambda g: filter(fits, g.blocks), lambda g, n: g.block(n), lambda _, b: b.function
+        number, lambda g: filter(fits, g.blocks), lambda g: g.block, lambda _, b: b.function
     )
 
 
@@ -69,7 +89,7 @@ def _edges(number: int) -> Index[Edge]:
     def whole(graph: Graph) -> Iterator[Edge]:
         return (Edge(block, target) for block in graph.blocks for target in block.successors)
 
-    return Index(number, whole, Graph.edge, lambda _, edge: edge.source.function)
+    return Index(number, whole, lambda graph: graph.edge, lambda _, edge: edge.source.function)
 
 
 def _unread(graph: Graph) -> list[Instruction]:
@@ -98,7 +118,9 @@ def _closing_calls(graph: Graph) -> Iterator[Instruction]:
 
 _FORKS = (op.BranchConditional, op.Switch)
 
-ODD_MODULES = Index[None](lib.CFG_ODD_MODULES, lambda _: [None], lambda *_: None, lambda *_: None)
+ODD_MODULES = Index[None](
+    lib.CFG_ODD_MODULES, lambda _: [None], lambda _: lambda _: None, lambda *_: None
+)
 
 UNKNOWN = _instructions(lib.CFG_UNKNOWN, _unread)
 MISPLACED = _instructions(lib.CFG_MISPLACED, lambda graph: graph.code.instructions)

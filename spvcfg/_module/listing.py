@@ -4,13 +4,22 @@ from collections.abc import Iterable, Iterator
 
 from spvcfg._base.text import printable
 from spvcfg._binary import op
-from spvcfg._binary.syntax import storable_text
-from spvcfg._module.code import Instruction
+from spvcfg._binary.templates import assembly_text
+from spvcfg._module.code import Code, Instruction
 from spvcfg._module.module import Module
 
 
 def storable(each: Instruction) -> str:
-    return storable_text(each.decode(), each.words, each.earlier_definition, each.code.short)
+    return assembly_text(each.words, each.earlier_definition, each.code.short, is_stored=True)
+
+
+def storable_between(code: Code, first: int, end: int, by_number: bool) -> tuple[str, ...]:
+    """The instructions at a range of positions."""
+    found, name = [], None if by_number else code.short
+    for offset in code.offsets[first:end]:
+        each = Instruction(code, offset)
+        found.append(assembly_text(each.words, each.earlier_definition, name, True))
+    return tuple(found)
 
 
 def numbered(module: Module) -> Module:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable
-from functools import cached_property
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from spvcfg._base.caching import cached_property
 from spvcfg._base.options import DEFAULTS, Options
 from spvcfg._binary import op
 from spvcfg._binary.words import BIG_MAGIC
@@ -28,6 +28,19 @@ Key = TypeVar("Key", bound=Hashable)
 Value = TypeVar("Value")
 
 
+_OF_EDGES = sum(
+    1 << i.number for i in (indexes.OPEN_BLOCKS, indexes.UNKNOWN, indexes.ODD_SELECTORS)
+)
+
+
+def _no_line(offset: int) -> None:
+    return None
+
+
+def _no_text(offset: int) -> str:
+    return ""
+
+
 class Module:
     def __init__(
         self, data: bytes, facts: cfg_module, options: Options, is_filtered: bool = True
@@ -36,22 +49,32 @@ class Module:
         self.is_big_endian = data.startswith(BIG_MAGIC)
         self._is_filtered = is_filtered
         self.noted = facts.noted if is_filtered else -1  # bit i: index i has subjects
+        self.symptoms = lib.cfg_all_symptoms(facts) if is_filtered else -1  # of those subjects
         self.facts = facts
         self.options = options
         self.code = Code(facts)
         self.graph = Graph(self.code)
         self.settings = Settings(self.code)
-        self.calls = Calls(self.graph, self.settings)
-        self.line_of: Callable[[int], int | None] = lambda offset: None  # in assembly text
-        self.assembly_line: Callable[[int], str] = lambda offset: ""  # if it came from text
+        self.line_of: Callable[[int], int | None] = _no_line  # in assembly text
+        self.assembly_line: Callable[[int], str] = _no_text  # if it came from text
         self.is_excerpt = False  # then all but some blocks or functions is made up
         self._remembered: dict[tuple[object, object], Any] = {}
         self._sorted_parents: dict[Block, list[Block]] = {}
         self.simulation = lib.CFG_NOTHING_TO_SIMULATE  # the worst `cfg_outcome` so far
         self.races = lib.CFG_NO_VERDICT  # a `cfg_verdict`
         self.gaps: dict[Gap, None] = {}  # in the order in which they were noted
-        self.host = Host(self.code)
-        self.host.set(options.spec)
+        # By rule, once a check has found them all, so that a repair need not look again.
+        self.known_errors: Mapping[str, Sequence[Any]] | None = None
+        if options.spec:
+            self.host.set(options.spec)
+
+    @cached_property
+    def calls(self) -> Calls:
+        return Calls(self.graph, self.settings)
+
+    @cached_property
+    def host(self) -> Host:
+        return Host(self.code)
 
     def note_gap(self, reason: Reason, at: int = 0, entry: int = 0, subject: str = "") -> None:
         self.gaps[Gap(reason, at, entry, subject)] = None
@@ -63,11 +86,23 @@ class Module:
         return module
 
     def subjects(self, index: Index[Subject]) -> Iterable[Subject]:
-        if self._is_filtered and index is indexes.ODD_SHAPES:  # which is made only on demand
-            return index.listed(self.graph) if self.once(find_shapes, self.facts) else ()
-        if self._is_filtered:
-            return index.listed(self.graph) if self.noted >> index.number & 1 else ()
-        return index.whole(self.graph)
+        if not self._is_filtered:
+            return index.whole(self.graph)
+        if self.noted >> index.number & 1 or (
+            index is indexes.ODD_SHAPES and self.once(find_shapes, self.facts)  # made on demand
+        ):
+            return map(index.subjects_in(self.graph), index.listed(self.graph))
+        return ()
+
+    def suspects(self, index: Index[Subject], wanted: int) -> Iterator[tuple[Subject, int]]:
+        """The subjects that have one of the wanted symptoms, each with all of its own."""
+        if not self._is_filtered:
+            yield from ((subject, -1) for subject in index.whole(self.graph))
+            return
+        subject_at = index.subjects_in(self.graph)
+        for item in index.listed(self.graph):
+            if (symptoms := lib.cfg_symptoms(self.facts, index.number, item)) & wanted:
+                yield subject_at(item), symptoms
 
     def once(self, compute: Callable[[Key], Value], key: Key) -> Value:
         """Compute something once per module, so that many subjects can share it in linear time."""
@@ -93,6 +128,8 @@ class Module:
     @cached_property
     def lacking_edges(self) -> set[Function | None]:
         """The functions in which some block's successors cannot be read."""
+        if not self.noted & _OF_EDGES:
+            return set()
         open_blocks = (b for b in self.subjects(indexes.OPEN_BLOCKS) if not b.is_terminated)
         unreadable = [block.last for block in open_blocks if block.last.is_known]
         unknown = [i for i in self.subjects(indexes.UNKNOWN) if not i.is_known]

@@ -1,8 +1,9 @@
 """What a module declares about itself: version, capabilities, entry points and linkage."""
 
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 
+from spvcfg._base.caching import cached_property
 from spvcfg._binary import grammar, op
 from spvcfg._binary.names import UNKNOWN, enumerant
 from spvcfg._module.code import Code, Instruction
@@ -10,8 +11,8 @@ from spvcfg._native import lib
 
 
 @lru_cache(maxsize=1024)
-def _with_implied(value: int) -> frozenset[str]:
-    names = [enumerant("Capability", value)]
+def _with_implied(values: tuple[int, ...]) -> frozenset[str]:
+    names = [enumerant("Capability", value) for value in set(values)]
     for name in names:
         names += grammar.IMPLIED_CAPABILITIES.get(name, ())
     return frozenset(names)
@@ -33,7 +34,9 @@ class Settings:
 
     @cached_property
     def capabilities(self) -> frozenset[str]:
-        return frozenset().union(*(_with_implied(i.words[1]) for i in self._all(op.Capability)))
+        return _with_implied(
+            tuple([i.words[1] for i in self._code.settings if i.opcode == op.Capability])
+        )
 
     def may_have(self, *capabilities: str) -> bool:
         """Whether any of these is declared, or might be implied by one newer than the grammar."""
@@ -72,7 +75,7 @@ class Settings:
             for mode in self._all(op.ExecutionMode)
             if enumerant("ExecutionMode", mode.mode) == "MaximallyReconvergesKHR"
         }
-        return [entry for entry in self.entry_points if entry.function_id in ids]
+        return [entry for entry in self.entry_points if entry.function_id in ids] if ids else []
 
     @cached_property
     def imports(self) -> dict[int, Instruction]:

@@ -3,8 +3,8 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
-from functools import cache, cached_property
 
+from spvcfg._base.caching import OnDemand, cached_property
 from spvcfg._base.source import Source
 from spvcfg._base.text import clipped
 from spvcfg._binary import op
@@ -38,7 +38,8 @@ def is_line_mark(instruction: Instruction) -> bool:
 class Sources:
     def __init__(self, code: Code) -> None:
         self._code = code
-        self._string = cache(self._decoded)  # any number of instructions may name one long string
+        # Any number of instructions may name one long string.
+        self._string = OnDemand(self._decoded).__getitem__
 
     def _decoded(self, id: int) -> str:
         found = self._code.definition(id)

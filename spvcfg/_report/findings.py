@@ -1,7 +1,8 @@
 """A finding and its parts: plain, immutable data that outlives the module."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple, ParamSpec, TypeVar
 
 from spvcfg._base.source import Source
 
@@ -10,6 +11,8 @@ if TYPE_CHECKING:
 
 Severity = Literal["error", "warning"]
 MOST_PER_RULE = 20
+Fields = ParamSpec("Fields")
+Made = TypeVar("Made")
 
 
 @dataclass(frozen=True)
@@ -156,3 +159,17 @@ class Finding:
 
     def __str__(self) -> str:
         return f"{self.severity}[{self.rule}]: {self.message}"
+
+
+def _by_keywords(kind: Callable[Fields, Made]) -> Callable[Fields, Made]:
+    def make(*_: Fields.args, **fields: Fields.kwargs) -> Made:
+        made: Made = object.__new__(kind)  # type: ignore[arg-type]
+        object.__setattr__(made, "__dict__", fields)
+        return made
+
+    return make
+
+
+# A frozen class sets each field by a call, which takes three times as long as this. It takes only
+# keywords, and a field that is left out has its default from the class.
+new_finding = _by_keywords(Finding)

@@ -15,6 +15,7 @@ from spvcfg._report.findings import Display, Finding, Ref, Row
 from spvcfg._rules.registry import Rule, Violation
 
 _LISTING_WIDTH = 120
+UNSHOWN = (Row(0, "", "", "", True, False, None),)  # stands for a listing that nothing will print
 Labels = Sequence[tuple[Instruction | None, str]]
 
 
@@ -25,14 +26,24 @@ def in_function(function: Function | None) -> str:
 class Places:
     def __init__(self, module: Module, unit: Unit) -> None:
         self.module, self.unit = module, unit
-        self.sources = module.once(Sources, module.code)
-        self._refs = dict[int, Ref]()
-        self._structure_marks = dict[Function, tuple[str, ...]]()
+        self.has_lines = bool(unit.instruction_lines or module.facts.has_strings)
+        self._refs: dict[int, Ref] = {}
+        self._wheres: dict[Function | None, str] = {}
+        self._structure_marks: dict[Function, tuple[str, ...]] = {}
+
+    @property
+    def sources(self) -> Sources:
+        return self.module.once(Sources, self.module.code)
 
     def ref(self, thing: Block | Function) -> Ref:
-        if thing.id not in self._refs:
-            self._refs[thing.id] = Ref(thing.id, self.module.code.names.get(thing.id))
-        return self._refs[thing.id]
+        if (found := self._refs.get(thing.id)) is None:
+            found = self._refs[thing.id] = Ref(thing.id, self.module.code.names.get(thing.id))
+        return found
+
+    def where(self, function: Function | None) -> str:
+        if (found := self._wheres.get(function)) is None:
+            found = self._wheres[function] = in_function(function)
+        return found
 
     def line(self, offset: int) -> int | None:
         lines = self.unit.instruction_lines
@@ -44,9 +55,7 @@ class Places:
         """The labelled instructions in order, each under its block's label. The first is guilty."""
         guilty, is_shown = labels[0][0], self.module.options.shows_listings
         if guilty and not is_shown:
-            return (
-                Row(4 * guilty.offset, guilty.name, "", "", True, False, self.line(guilty.offset)),
-            )
+            return UNSHOWN
         shown: dict[int, list[str]] = {}
         for instruction, label in labels:
             if instruction:
@@ -89,8 +98,9 @@ class Places:
 
     def locate(self, at: Instruction | None, notes: list[str]) -> Source | None:
         """In assembly text the place is the text's own line, and a debug location only a note."""
-        source = self.sources.of(at) if at else None
-        line = self.unit.line_of(self.module.code.ordinal(at.offset)) if at else None
+        if not at or not self.has_lines:
+            return None
+        source, line = self.sources.of(at), self.unit.line_of(self.module.code.ordinal(at.offset))
         if line and source:
             notes.append(f"compiled from {source.file}:{source.line}")
         return line or source

@@ -7,6 +7,7 @@ from spvcfg._binary.names import UNKNOWN, enumerant
 from spvcfg._module import indexes
 from spvcfg._module.code import OLD_DEBUG_INFO, SHADER_DEBUG_INFO, Instruction
 from spvcfg._module.graph import Block, Function
+from spvcfg._module.indexes import Symptom
 from spvcfg._module.module import Module
 from spvcfg._rules.registry import Needs, Violation, Violations, rule
 from spvcfg._rules.remedies import NO_FUNCTION, WRONG_TYPE, Remedy
@@ -156,6 +157,7 @@ def _merge_position(merge: Instruction, module: Module, branches: dict[int, str]
 @rule(
     indexes.ODD_MERGES,
     "3.3.17",
+    symptom=Symptom.DETACHED,
     repair=Remedy.MERGE_POSITION,
     rank=80,
     says=["OpSelectionMerge must immediately"],
@@ -182,6 +184,7 @@ def selection_merge_position(merge: Instruction, module: Module) -> Violations:
 @rule(
     indexes.ODD_MERGES,
     "3.3.17",
+    symptom=Symptom.DETACHED,
     repair=Remedy.MERGE_POSITION,
     rank=90,
     says=["OpLoopMerge must immediately"],

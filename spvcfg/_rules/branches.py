@@ -9,6 +9,7 @@ from spvcfg._module import indexes
 from spvcfg._module.cases import pairs, selector_type
 from spvcfg._module.code import Instruction, Use
 from spvcfg._module.graph import Edge
+from spvcfg._module.indexes import Symptom
 from spvcfg._module.module import Module
 from spvcfg._rules.phrases import described, has_variable_pointers, in_block, is_merge, is_pointer
 from spvcfg._rules.registry import Violation, Violations, rule
@@ -120,6 +121,7 @@ def entry_not_targeted(edge: Edge, module: Module) -> Violations:
 @rule(
     indexes.ODD_CONDITIONALS,
     "3.3.17",
+    symptom=Symptom.ODD_CONDITION,
     repair=WRONG_TYPE,
     says=["OpBranchConditional must be of boolean|^must be of boolean type"],
     may_say=[not_a_value("BranchConditional")],
@@ -163,6 +165,7 @@ def same_labels(branch: Instruction, module: Module, when: str) -> Violations:
 @rule(
     indexes.ODD_CONDITIONALS,
     "3.3.17",
+    symptom=Symptom.EQUAL_LABELS,
     repair=Remedy.SAME_LABELS,
     rank=140,
     says=[r"In SPIR-V 1\.6 or later"],
@@ -186,6 +189,7 @@ def branch_labels_distinct(branch: Instruction, module: Module) -> Violations:
 @rule(
     indexes.ODD_CONDITIONALS,
     "3.3.17",
+    symptom=Symptom.WEIGHTS,
     repair=Remedy.WEIGHTS,
     says=["requires either 3 or 5 parameters"],
 )
@@ -211,7 +215,7 @@ def weights_count(branch: Instruction, module: Module) -> Violations:
         )
 
 
-@rule(indexes.ODD_CONDITIONALS, "3.3.17", repair=Remedy.WEIGHTS)
+@rule(indexes.ODD_CONDITIONALS, "3.3.17", symptom=Symptom.WEIGHTS, repair=Remedy.WEIGHTS)
 def weights_nonzero(branch: Instruction, module: Module) -> Violations:
     """At least one branch weight is not zero.
 
@@ -234,7 +238,7 @@ def weights_nonzero(branch: Instruction, module: Module) -> Violations:
         )
 
 
-@rule(indexes.ODD_CONDITIONALS, "3.3.17", repair=Remedy.WEIGHTS)
+@rule(indexes.ODD_CONDITIONALS, "3.3.17", symptom=Symptom.WEIGHTS, repair=Remedy.WEIGHTS)
 def weights_sum(branch: Instruction, module: Module) -> Violations:
     """The sum of the branch weights fits in 32 bits.
 

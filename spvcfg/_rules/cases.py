@@ -8,6 +8,7 @@ from spvcfg._module import indexes
 from spvcfg._module.boundaries import PATIENCE
 from spvcfg._module.cases import FallThrough
 from spvcfg._module.graph import SWITCH, Block, Edge
+from spvcfg._module.indexes import Symptom
 from spvcfg._module.module import Module
 from spvcfg._rules.constructs import legal_exits
 from spvcfg._rules.registry import (
@@ -19,7 +20,13 @@ from spvcfg._rules.registry import (
 from spvcfg._rules.remedies import Remedy
 
 
-@structure_rule(indexes.ODD_SWITCHES, "2.11.3", rank=180, says=["dominate its case construct"])
+@structure_rule(
+    indexes.ODD_SWITCHES,
+    "2.11.3",
+    symptom=Symptom.STRAY_CASE,
+    rank=180,
+    says=["dominate its case construct"],
+)
 def switch_dominates_case(header: Block, module: Module) -> Violations:
     """A switch header dominates each of its cases.
 
@@ -52,7 +59,13 @@ def switch_dominates_case(header: Block, module: Module) -> Violations:
             )
 
 
-@structure_rule(indexes.CROSSING_EDGES, "2.11.3", rank=240, says=["has invalid branch to block"])
+@structure_rule(
+    indexes.CROSSING_EDGES,
+    "2.11.3",
+    symptom=Symptom.WITHIN_SWITCH,
+    rank=240,
+    says=["has invalid branch to block"],
+)
 def case_exit(edge: Edge, module: Module) -> Violations:
     """A case is left only for the start of another case, or for a place its switch may go.
 
@@ -105,7 +118,13 @@ def _repeats(
             yield first[key(fall)], fall
 
 
-@structure_rule(indexes.ODD_SWITCHES, "2.11.3", rank=250, says=["multiple other case construct"])
+@structure_rule(
+    indexes.ODD_SWITCHES,
+    "2.11.3",
+    symptom=Symptom.SHARED_CASE,
+    rank=250,
+    says=["multiple other case construct"],
+)
 def case_one_out(header: Block, module: Module) -> Violations:
     """A case falls through to at most one other case.
 
@@ -136,7 +155,13 @@ def case_one_out(header: Block, module: Module) -> Violations:
         )
 
 
-@structure_rule(indexes.ODD_SWITCHES, "2.11.3", rank=260, says=["Multiple case constructs"])
+@structure_rule(
+    indexes.ODD_SWITCHES,
+    "2.11.3",
+    symptom=Symptom.SHARED_CASE,
+    rank=260,
+    says=["Multiple case constructs"],
+)
 def case_one_in(header: Block, module: Module) -> Violations:
     """At most one case falls through to any given case.
 
@@ -170,6 +195,7 @@ def case_one_in(header: Block, module: Module) -> Violations:
 @structure_rule(
     indexes.ODD_SWITCHES,
     "2.11.3",
+    symptom=Symptom.SHARED_CASE,
     repair=Remedy.CASE_ORDER,
     rank=270,
     says=["does not immediately precede it"],
@@ -207,7 +233,9 @@ def case_order(header: Block, module: Module) -> Violations:
             )
 
 
-@structure_rule(indexes.ODD_SWITCHES, "2.11.3", repair=Remedy.CASE_ORDER)
+@structure_rule(
+    indexes.ODD_SWITCHES, "2.11.3", symptom=Symptom.MANY_LITERALS, repair=Remedy.CASE_ORDER
+)
 def case_labels_adjacent(header: Block, module: Module) -> Violations:
     """The pairs of an OpSwitch that name the same case are next to each other.
 

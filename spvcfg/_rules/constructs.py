@@ -6,6 +6,7 @@ from spvcfg._binary import op
 from spvcfg._module import indexes
 from spvcfg._module.boundaries import PATIENCE, continue_constructs, entered_by, holding, left_by
 from spvcfg._module.graph import CASE, LOOP, Block, Construct, Edge
+from spvcfg._module.indexes import Symptom
 from spvcfg._module.module import Module
 from spvcfg._rules.registry import (
     Bypass,
@@ -42,7 +43,13 @@ def _intrusion(construct: Construct, target: Block) -> Bypass | None:
     return None
 
 
-@structure_rule(indexes.CROSSING_EDGES, "2.11.3", rank=230, says=["not via a structured exit"])
+@structure_rule(
+    indexes.CROSSING_EDGES,
+    "2.11.3",
+    symptom=Symptom.LEAVES,
+    rank=230,
+    says=["not via a structured exit"],
+)
 def construct_exit(edge: Edge, module: Module) -> Violations:
     """A branch leaves a selection, switch or loop only by a structured exit.
 
@@ -88,7 +95,13 @@ def construct_exit(edge: Edge, module: Module) -> Violations:
     )
 
 
-@structure_rule(indexes.CROSSING_EDGES, "2.11.3", rank=190, says=["exits the continue"])
+@structure_rule(
+    indexes.CROSSING_EDGES,
+    "2.11.3",
+    symptom=Symptom.LEAVES_CONTINUE,
+    rank=190,
+    says=["exits the continue"],
+)
 def continue_exit(edge: Edge, module: Module) -> Violations:
     """A continue construct is left only for its loop's header or merge block.
 
@@ -129,7 +142,13 @@ def continue_exit(edge: Edge, module: Module) -> Violations:
         )
 
 
-@structure_rule(indexes.CROSSING_EDGES, "2.11.3", rank=210, says=["construct, but not to the"])
+@structure_rule(
+    indexes.CROSSING_EDGES,
+    "2.11.3",
+    symptom=Symptom.ENTERS,
+    rank=210,
+    says=["construct, but not to the"],
+)
 def construct_entry(edge: Edge, module: Module) -> Violations:
     """A branch enters a construct only at its first block.
 
@@ -173,7 +192,11 @@ def _continuing_loops(module: Module) -> dict[Block | None, list[Block]]:
 
 
 @structure_rule(
-    indexes.CROSSING_EDGES, "2.11.3", rank=200, says=["in the associated loop construct"]
+    indexes.CROSSING_EDGES,
+    "2.11.3",
+    symptom=Symptom.TO_CONTINUE,
+    rank=200,
+    says=["in the associated loop construct"],
 )
 def continue_entry(edge: Edge, module: Module) -> Violations:
     """Only the body of a loop branches to its continue target.
@@ -215,7 +238,12 @@ def continue_entry(edge: Edge, module: Module) -> Violations:
 
 
 @structure_rule(
-    indexes.ODD_HEADERS, "2.11.3", rank=220, blames_header=True, says=["but it'?s merge block"]
+    indexes.ODD_HEADERS,
+    "2.11.3",
+    symptom=Symptom.MERGES_OUTSIDE,
+    rank=220,
+    blames_header=True,
+    says=["but it'?s merge block"],
 )
 def nested_merge(header: Block, module: Module) -> Violations:
     """A construct that holds a header holds that header's merge block too.

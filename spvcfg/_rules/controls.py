@@ -4,6 +4,7 @@ from spvcfg._base.text import counted, listed
 from spvcfg._binary import grammar, op
 from spvcfg._module import indexes
 from spvcfg._module.code import Instruction
+from spvcfg._module.indexes import Symptom
 from spvcfg._module.module import Module
 from spvcfg._rules.phrases import UNLISTED_CONTROL, in_block, lacking_for_control
 from spvcfg._rules.registry import Needs, Violation, Violations, rule
@@ -27,6 +28,7 @@ class _Controls:
 @rule(
     indexes.ODD_MERGES,
     "3.2.22",
+    symptom=Symptom.RARE_CONTROL,
     repair=Remedy.CONTROLS,
     says=[unreadable("(Loop|Selection)Merge"), "Invalid (loop|selection) control operand"],
 )
@@ -66,6 +68,7 @@ def control_mask(merge: Instruction, module: Module) -> Violations:
 @rule(
     indexes.ODD_MERGES,
     "3.2.22",
+    symptom=Symptom.RARE_CONTROL,
     repair=Remedy.CONTROLS,
     says=["operand of (Op)?LoopMerge|Operand . of (Op)?LoopMerge"],
 )
@@ -95,6 +98,7 @@ def control_enabled(merge: Instruction, module: Module) -> Violations:
 @rule(
     indexes.ODD_MERGES,
     "3.2.22",
+    symptom=Symptom.RARE_CONTROL,
     repair=Remedy.CONTROLS,
     says=["loop controls must not both be specified|^must not both be"],
 )
@@ -122,7 +126,13 @@ def loop_control_conflict(merge: Instruction, module: Module) -> Violations:
         )
 
 
-@rule(indexes.ODD_MERGES, "3.2.22", repair=Remedy.CONTROLS, says=["IterationMultiple loop control"])
+@rule(
+    indexes.ODD_MERGES,
+    "3.2.22",
+    symptom=Symptom.RARE_CONTROL,
+    repair=Remedy.CONTROLS,
+    says=["IterationMultiple loop control"],
+)
 def loop_control_multiple(merge: Instruction, module: Module) -> Violations:
     """The parameter of IterationMultiple is not zero.
 

@@ -7,6 +7,7 @@ from spvcfg._binary import op
 from spvcfg._module import indexes
 from spvcfg._module.code import Instruction
 from spvcfg._module.graph import Block
+from spvcfg._module.indexes import Symptom
 from spvcfg._module.module import Module
 from spvcfg._rules.branches import same_labels
 from spvcfg._rules.phrases import in_block, unmet_requirement
@@ -179,6 +180,7 @@ def no_recursion(call: Instruction, module: Module) -> Violations:
 @rule(
     indexes.ODD_CONDITIONALS,
     _RECONVERGENCE,
+    symptom=Symptom.EQUAL_LABELS,
     repair=Remedy.SAME_LABELS,
     rank=150,
     says=["execution mode, True Label and False Label"],

@@ -8,6 +8,7 @@ from spvcfg._module import indexes
 from spvcfg._module.boundaries import PATIENCE
 from spvcfg._module.code import Instruction
 from spvcfg._module.graph import CONTINUE, Block, Edge
+from spvcfg._module.indexes import Symptom
 from spvcfg._module.module import Module
 from spvcfg._native import lib
 from spvcfg._rules.phrases import ALLOWED, in_block
@@ -77,6 +78,7 @@ def merge_unique(merge: Instruction, module: Module) -> Violations:
 @rule(
     indexes.ODD_MERGES,
     "2.11.1",
+    symptom=Symptom.MERGES_AT_HEADER,
     repair=Remedy.STRUCTURE,
     rank=110,
     blames_header=True,
@@ -110,6 +112,7 @@ def loop_merge_not_header(merge: Instruction, module: Module) -> Violations:
 @rule(
     indexes.ODD_MERGES,
     "2.11.1",
+    symptom=Symptom.MERGES_AT_CONTINUE,
     repair=Remedy.STRUCTURE,
     rank=120,
     blames_header=True,
@@ -190,6 +193,7 @@ def back_edge_target(edge: Edge, module: Module) -> Violations:
 @structure_rule(
     indexes.ODD_HEADERS,
     "2.11.1",
+    symptom=Symptom.LATCH_COUNT,
     rank=280,
     blames_header=True,
     says=["the standard requires exactly one"],
@@ -252,6 +256,7 @@ def one_back_edge(header: Block, module: Module) -> Violations:
 @structure_rule(
     indexes.ODD_HEADERS,
     "2.11.1",
+    symptom=Symptom.STRAY_MERGE,
     rank=300,
     blames_header=True,
     says=[
@@ -295,6 +300,7 @@ def header_dominates_merge(header: Block, module: Module) -> Violations:
 @structure_rule(
     indexes.ODD_HEADERS,
     "2.11.1",
+    symptom=Symptom.STRAY_CONTINUE,
     rank=290,
     blames_header=True,
     says=["may be a bug in the validator"],
@@ -332,6 +338,7 @@ def header_dominates_continue(header: Block, module: Module) -> Violations:
 @structure_rule(
     indexes.ODD_HEADERS,
     "2.11.1",
+    symptom=Symptom.STRAY_LATCH,
     rank=310,
     blames_header=True,
     says=["dominate the back-edge block"],
@@ -388,7 +395,12 @@ def _escape(target: Block, latch: Block) -> Block:
 
 
 @structure_rule(
-    indexes.ODD_HEADERS, "2.11.1", rank=320, blames_header=True, says=["post dominated by"]
+    indexes.ODD_HEADERS,
+    "2.11.1",
+    symptom=Symptom.AVOIDED_LATCH,
+    rank=320,
+    blames_header=True,
+    says=["post dominated by"],
 )
 def back_edge_postdominates(header: Block, module: Module) -> Violations:
     """Every path from a loop's continue target leads to the block that holds the back edge.

@@ -9,7 +9,7 @@ from spvcfg._execution.hazards import Hazard
 from spvcfg._module.code import Instruction
 from spvcfg._module.facts import NONE
 from spvcfg._module.graph import Block, Edge
-from spvcfg._module.indexes import Index, Subject
+from spvcfg._module.indexes import Index, Subject, Symptom
 from spvcfg._module.module import Module
 from spvcfg._rules.remedies import Remedy, Repair
 
@@ -88,6 +88,7 @@ class Rule(NamedTuple):
     says: Sequence[str]
     may_say: Sequence[str]
     find: Finder[Any]
+    symptom: int
 
     @property
     def citation(self) -> str:
@@ -104,6 +105,7 @@ def rule(
     needs: Needs = Needs.NOTHING,
     *,
     repair: Repair,
+    symptom: int = Symptom.ANY,
     rank: int | None = None,
     blames_header: bool = False,
     says: Sequence[str] = (),
@@ -114,6 +116,7 @@ def rule(
 
     Its docstring is the rule's manual; docs/internals/architecture.md gives the form.
 
+    `symptom` spares it the subjects that are in its index for the sake of other rules.
     `repair` is the remedy that `fix` applies, or the reason why there is none.
     `rank` orders folded findings, from the most specific cause to the most remote consequence; a
     rule without one stands alone. `blames_header` means that it finds fault with a declaration,
@@ -136,6 +139,7 @@ def rule(
             says,
             may_say,
             find,
+            symptom,
         )
         return check
 

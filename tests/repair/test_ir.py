@@ -12,7 +12,7 @@ from spvcfg._binary.words import encode_string, swapped
 from spvcfg._check.engine import faults
 from spvcfg._generate import preamble as ids
 from spvcfg._generate.module_sources import Generated
-from spvcfg._ir.convert import origins
+from spvcfg._ir.convert import encode
 from spvcfg._ir.nodes import Instruction, RefusedError, make, make_switch
 from spvcfg._ir.rewriter import Rewriter
 from spvcfg._module.module import open_module
@@ -49,7 +49,7 @@ def test_only_what_is_touched_is_lifted():
     block = rewriter.block(rewriter.source.graph.function(1).entry.id)
     rewriter.insert_before(block.last, make(op.Nop))
     assert [function.span is None for function in rewriter.module.functions] == [False, True, False]
-    assert [offset for offset in origins(rewriter.module) if offset] == [
+    assert [offset for offset in encode(rewriter.module)[1] if offset] == [
         *rewriter.source.code.offsets
     ]
 
