@@ -680,6 +680,8 @@ class _Library:
     CFG_EQUAL_LABELS: int
     CFG_EQUAL_VALUES: int
     CFG_ESCAPES: int
+    CFG_FALL_THROUGH: int
+    CFG_FALL_THROUGHS: int
     CFG_FIND_HANGS: int
     CFG_FIND_RACES: int
     CFG_FIND_SAME_VALUES: int
@@ -834,7 +836,6 @@ class _Library:
     CFG_SELECTORS: int
     CFG_SETTINGS: int
     CFG_SHADER: int
-    CFG_SHARED_CASE: int
     CFG_SHARED_CONTINUE: int
     CFG_SHARED_MERGES: int
     CFG_SIMULATED: int

@@ -3,7 +3,7 @@
 #include "cfg_symptoms.h"
 #include "check/facts.h"
 
-enum { MOST_STEPS = 32 }; /* up the construct tree */
+enum { MOST_STEPS = 32 }; /* up the construct tree, or over the parents of a shared block */
 
 static uint32_t symptom(enum cfg_symptom bit, bool is_there) { return is_there ? bit : 0; }
 
@@ -75,15 +75,37 @@ static uint32_t of_header(const cfg_module *m, block_index b) {
     return found | symptom(CFG_AVOIDED_LATCH, !is_ancestor(m->post_dominators, latch, target));
 }
 
+static uint32_t falls_into(const cfg_module *m, block_index header, block_index target) {
+    const cfg_graph *parents = &m->predecessors;
+    bool is_own = m->structural_dominators[target].parent == header;
+    if (!is_own && degree(parents, target) > MOST_STEPS) return MOST_STEPS;
+    uint32_t count = 0;
+    for (uint32_t e = parents->first[target]; e < parents->first[target + 1]; e++) {
+        block_index from = parents->to[e];
+        count +=
+            from != header && dominates(m, header, from) && !(is_own && dominates(m, target, from));
+    }
+    return count;
+}
+
 static uint32_t of_switch(const cfg_module *m, block_index b) {
-    uint32_t found = 0, literals = end_of_targets(m, b) - m->blocks[b].first_target - 1;
+    uint32_t found = 0, falls = 0, literals = end_of_targets(m, b) - m->blocks[b].first_target - 1;
     for (uint32_t e = m->successors.first[b]; e < m->successors.first[b + 1]; e++) {
         block_index target = m->successors.to[e];
         if (target == m->nodes[b].merge) continue;
-        found |= symptom(CFG_STRAY_CASE, m->structural_dominators[target].parent != b) |
-                 symptom(CFG_SHARED_CASE, degree(&m->predecessors, target) > 1);
+        found |= symptom(CFG_STRAY_CASE, m->structural_dominators[target].parent != b);
+        falls += falls_into(m, b, target);
     }
-    return found | symptom(CFG_MANY_LITERALS, literals > 2);
+    return found | symptom(CFG_FALL_THROUGH, falls > 0) | symptom(CFG_FALL_THROUGHS, falls > 1) |
+           symptom(CFG_MANY_LITERALS, literals > 2);
+}
+
+static bool continues_from_outside(const cfg_module *m, block_index from, block_index to) {
+    block_index header = m->nodes[to].continue_of;
+    if (header == NONE) return false;
+    uint32_t loop = m->nodes[header].heads;
+    return m->nodes[to].roles & CFG_SHARED_CONTINUE ||
+           (loop != NONE && !cfg_contains(m, loop, from));
 }
 
 static bool leaves(const cfg_module *m, block_index from, block_index to) {
@@ -106,7 +128,7 @@ static uint32_t of_edge(const cfg_module *m, uint32_t edge) {
            symptom(CFG_LEAVES_CONTINUE, continue_separates(m, from, to, NONE)) |
            symptom(CFG_ENTERS,
                    separates(m, above, to, from) || continue_separates(m, to, from, to)) |
-           symptom(CFG_TO_CONTINUE, m->nodes[to].continue_of != NONE && !m->is_back_edge[edge]) |
+           symptom(CFG_TO_CONTINUE, !m->is_back_edge[edge] && continues_from_outside(m, from, to)) |
            symptom(CFG_WITHIN_SWITCH, is_in_switch && to != m->nodes[dominator].merge);
 }
 

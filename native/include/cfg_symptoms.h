@@ -23,15 +23,16 @@ enum cfg_symptom {
     CFG_AVOIDED_LATCH = 4096, /* it does, but the latch does not post-dominate the target */
     CFG_MERGES_OUTSIDE = 8192,
     /* Of switches. */
-    CFG_STRAY_CASE = 16384,  /* it is not the immediate dominator of a case */
-    CFG_SHARED_CASE = 32768, /* another block branches to a case */
-    CFG_MANY_LITERALS = 65536,
+    CFG_STRAY_CASE = 16384,    /* it is not the immediate dominator of a case */
+    CFG_FALL_THROUGH = 32768,  /* a branch goes to a case from elsewhere under the switch */
+    CFG_FALL_THROUGHS = 65536, /* several do */
+    CFG_MANY_LITERALS = 131072,
     /* Of edges. */
-    CFG_LEAVES = 131072, /* a selection, switch or loop, and not for its merge block */
-    CFG_LEAVES_CONTINUE = 262144,
-    CFG_ENTERS = 524288, /* a construct, past its first block */
-    CFG_TO_CONTINUE = 1048576,
-    CFG_WITHIN_SWITCH = 2097152 /* to a block that a switch immediately dominates */
+    CFG_LEAVES = 262144, /* a selection, switch or loop, and not for its merge block */
+    CFG_LEAVES_CONTINUE = 524288,
+    CFG_ENTERS = 1048576,       /* a construct, past its first block */
+    CFG_TO_CONTINUE = 2097152,  /* from outside the loop's body */
+    CFG_WITHIN_SWITCH = 4194304 /* to a block that a switch immediately dominates */
 };
 
 /* The cfg_symptom bits of one item of an index; and those of all the items of all indexes. */

@@ -8,9 +8,11 @@ from spvcfg._check.engine import Fault
 from spvcfg._fix.steps import Applied, ids_in
 from spvcfg._module.graph import Block, Function, Graph
 from spvcfg._module.module import Module
+from spvcfg._native import lib
 
 _TRUNCATION = "the end of a truncated module"
 _LOST_TERMINATOR = "a terminator that has left its block"
+OF_TRUNCATION = ("malformed-module", "function-bounds")
 _OF_FRAMING = {"malformed-module", "id-defined", "block-terminated", "inst-in-block"}
 
 
@@ -43,22 +45,16 @@ def changes_in(steps: list[Applied], first_new_id: int) -> list[Change]:
 
 
 class Clue:
-    """A fault, with the blocks that it shows: `home` has its instruction."""
+    """A fault, with the blocks that it shows besides its `home`."""
 
     __slots__ = ("fault", "function", "home", "others", "route")
 
     def __init__(self, graph: Graph, fault: Fault) -> None:
-        violation = fault.violation
-        self.route = Route(violation.bypass) if violation.bypass else None
-        self.show(graph, fault)
-
-    def show(self, graph: Graph, fault: Fault) -> None:
-        """Takes the fault, or a rewording of it that marks other instructions."""
-        self.fault, violation = fault, fault.violation
-        self.home = graph.block_of(violation.at)
-        self.function = self.home.function if self.home else graph.function_of(violation.at)
+        bypass = fault.violation.bypass
+        self.fault, self.home, self.function = fault, fault.home, fault.function
+        self.route = Route(bypass) if bypass else None
         self.others: list[Block] = []
-        for each, _ in violation.also:
+        for each, _ in fault.violation.also:
             if block := graph.block_of(each):
                 self.others.append(block)
 
@@ -92,7 +88,7 @@ class Clue:
 
         Two bad breaks out of one loop both mention the loop, but each accuses only itself.
         """
-        (rule, violation, _), home, route = self.fault, self.home, self.route
+        rule, violation, home, route = self.fault.rule, self.fault.violation, self.home, self.route
         id, function = rule.id, self.function
         accuses: list[Hashable] = [violation.about] if violation.about else []
         mentions: list[Hashable] = []
@@ -101,12 +97,12 @@ class Clue:
             is_blamed = rule.blames_header or id.startswith("phi-")
             (accuses if is_blamed else mentions).extend(self.others)
             if route:
-                mentions += route.blocks[-12:]
+                mentions += route.blocks[-lib.CFG_ROUTE_END :]
                 accuses += route.shortcut or ()
             if construct := home.innermost:
                 mentions.append(construct.header)
             if rule.blames_header or id == "selection-structured":
-                mentions += home.first_successors(8)
+                mentions += home.successors[:8]
             if id == "back-edge-target" and violation.edge:
                 # If an OpLoopMerge went missing, the loop's test and its breaks follow from that.
                 for test in violation.edge.target.first_successors(2):
@@ -124,10 +120,11 @@ class Clue:
 
     def suspects(self) -> dict[Block, int]:
         """How strongly it points to each block. bench/folding.py measures these weights."""
-        (rule, violation, _), home = self.fault, self.home
+        rule, home = self.fault.rule, self.home
         if not home or rule.rank is None:
             return {}
-        id, edge, shortcut = rule.id, violation.edge, self.route.shortcut if self.route else None
+        id, edge = rule.id, self.fault.violation.edge
+        shortcut = self.route.shortcut if self.route else None
         if id in ("phi-count", "phi-parent"):
             return {**dict.fromkeys(self.others, 2), home: 1}
         if id in ("def-dominates-use", "phi-value-dominates", "block-order"):

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from functools import cache
 
 from spvcfg._advice import trial_repair
 from spvcfg._advice.clues import Clue
@@ -30,7 +29,7 @@ from spvcfg._report.findings import (
 from spvcfg._report.places import UNSHOWN, Places, in_function
 from spvcfg._rules.registry import Applies
 
-_NO_KEY = BaselineKey()
+_FOLDED, _NO_KEY = Display(listing=UNSHOWN), BaselineKey()
 
 
 def _distinct(faults: Iterable[Fault], prospects: Prospects) -> Iterator[Fault]:
@@ -38,7 +37,7 @@ def _distinct(faults: Iterable[Fault], prospects: Prospects) -> Iterator[Fault]:
     previous: dict[str, object] = {}
     for fault in faults:
         prospects.note(fault)
-        rule, violation, _ = fault
+        rule, violation = fault.rule, fault.violation
         identity = violation.at and violation.at.offset, violation.message
         if previous.get(rule.id) != identity:
             previous[rule.id] = identity
@@ -65,70 +64,69 @@ def _capped(faults: Iterable[Fault]) -> tuple[list[Fault], dict[str, int]]:
     return listed, omitted
 
 
-@cache
-def _only(fix: FixOffer | None) -> Advice:
-    return Advice(fix)
-
-
 class _Describer(Places):
+    def __init__(self, module: Module, unit: Unit) -> None:
+        super().__init__(module, unit)
+        self._is_shader = module.settings.is_shader
+        self._common_notes = [NOTES[unit.excerpt]] if unit.excerpt else []
+        # A baseline may accept a cause, and then its consequences stand alone.
+        self._shows_consequences = module.options.shows_consequences or module.options.has_baseline
+
     def severity_notes(self, fault: Fault) -> list[str]:
         if fault.rule.id == ADVISORY:
             return []
         if fault.violation.tolerated:
             return ["the specification forbids this, but spirv-val accepts it"]
-        if not self.module.settings.is_shader and fault.rule.applies is Applies.DECLARED:
+        if not self._is_shader and fault.rule.applies is Applies.DECLARED:
             return ["spirv-val checks this only in modules with the Shader capability"]
         return []
 
     def finding(
         self, clue: Clue, advice: Advice, help: str = "", caused_by: int | None = None
     ) -> Finding:
-        (rule, violation, is_error), module, route = clue.fault, self.module, clue.route
-        message, at, edge = violation.message, violation.at, violation.edge
-        labels = [(at, violation.label), *violation.also]
-        blocks = [clue.home, *clue.others]
-        edges: tuple[tuple[int, int], ...] = ((edge.source.id, edge.target.id),) if edge else ()
-        notes = []
+        fault, module, route = clue.fault, self.module, clue.route
+        violation = fault.violation
+        message, at, notes = violation.message, violation.at, []
+        blocks = [clue.home, *clue.others] if clue.home else clue.others
+        shortcut, also = None, violation.also
         if route and violation.bypass:
-            avoided, shortcut = violation.bypass.avoided, route.shortcut
+            avoided = violation.bypass.avoided
             notes.append(f"this path avoids {avoided.short}: {route}")
-            if shortcut and shortcut != edge:
-                source, target = shortcut
+            if route.shortcut and route.shortcut != violation.edge:
+                source, target = shortcut = route.shortcut
                 is_branch = target in source.successors
                 how = "branches to" if is_branch else "declares"
                 message += f": {source} {how} {target}, bypassing {avoided}"
                 shown = source.last if is_branch else source.declaration
-                labels.append((shown, f"bypasses {avoided.short}"))
-                blocks.append(source)
-                edges += ((source.id, target.id),)
+                also, blocks = [*also, (shown, f"bypasses {avoided.short}")], [*blocks, source]
         if violation.note:
             notes.append(violation.note)
-        if violation.tolerated or not module.settings.is_shader:
-            notes += self.severity_notes(clue.fault)
-        if self.unit.excerpt:
-            notes.append(NOTES[self.unit.excerpt])
-        options, function, key = module.options, clue.function, _NO_KEY
-        if options.has_baseline:
-            marks = self.marks(*(each for each, _ in labels)) + self.structure_marks(function)
-            key = BaselineKey(marks)
-        is_shown = caused_by is None or options.lists_consequences or options.has_baseline
+        if violation.tolerated or not self._is_shader:
+            notes += self.severity_notes(fault)
+        notes += self._common_notes
+        display, key = _FOLDED, _NO_KEY
+        if caused_by is None or self._shows_consequences or not at:
+            labels = [(at, violation.label), *also]
+            edges = [
+                (edge.source.id, edge.target.id) for edge in (violation.edge, shortcut) if edge
+            ]
+            where = in_function(clue.function)
+            display = Display(where, fault.rule.citation, self.listing(labels), tuple(edges))
+            if module.options.has_baseline:
+                marks = self.marks(*(each for each, _ in labels))
+                key = BaselineKey(marks + self.structure_marks(clue.function))
         return new_finding(
-            rule=rule.id,
-            severity="error" if is_error else "warning",
+            rule=fault.rule.id,
+            severity="error" if fault.is_error else "warning",
             message=printable(message),
             help=help or printable(violation.help),
             offset=4 * (at.offset if at else len(module.code.words)),
-            function=self.ref(function) if function else None,
-            blocks=tuple([self.ref(block) for block in dict.fromkeys(blocks) if block]),
+            function=self.ref(clue.function) if clue.function else None,
+            blocks=tuple(map(self.ref, dict.fromkeys(blocks))),
             source=self.locate(at, notes) if self.has_lines else None,
             notes=tuple(map(printable, notes)) if notes else (),
             caused_by=caused_by,
-            display=Display(
-                self.where(function),
-                rule.citation,
-                self.listing(labels) if is_shown or not at else UNSHOWN,
-                edges,
-            ),
+            display=display,
             advice=advice,
             baseline=key,
         )
@@ -162,15 +160,19 @@ def _advised(
     trials, targets = trial_repair.trial_repairs(module, by_function), Targets(module, total)
     describer = _Describer(module, unit)
     findings: list[Finding] = []
+    folded: dict[object, Advice] = {}  # it is the same for all consequences of a kind
     for mistake in diagnose(module, clues, trials):
         (first, *rest), position = mistake.clues, len(findings)
         trial = trials.get(first.function)
-        fix = None if unit.excerpt else prospects.offer(first, trial, mistake.steps)
+        fix = None if unit.excerpt else prospects.offer(first.fault, trial, mistake.steps)
         advice = _advice(module, mistake, trial, fix, targets)
         findings.append(describer.finding(first, advice, "; ".join(advice.steps)))
         for clue in rest:
-            fix = None if unit.excerpt else prospects.offer(clue, trials.get(clue.function), ())
-            findings.append(describer.finding(clue, _only(fix), "", position))
+            fault = clue.fault
+            if (kind := (fault.function, fault.repair, fault.is_error)) not in folded:
+                trial = trials.get(fault.function)
+                folded[kind] = Advice(None if unit.excerpt else prospects.offer(fault, trial, ()))
+            findings.append(describer.finding(clue, folded[kind], "", position))
     return findings
 
 

@@ -9,7 +9,7 @@ from collections.abc import Hashable, Mapping
 from math import inf
 
 from spvcfg._advice.causes import Cause, cause_shown_by, led_by
-from spvcfg._advice.clues import Change, Clue, changes_in
+from spvcfg._advice.clues import OF_TRUNCATION, Change, Clue, changes_in
 from spvcfg._advice.trial_repair import TrialRepair
 from spvcfg._base.caching import cached_property
 from spvcfg._check.engine import Fault
@@ -48,17 +48,21 @@ def _connected(module: Module, clues: list[Clue]) -> list[list[Clue]]:
     """A fault goes with all others that accuse or mention what it accuses."""
     links = [clue.links(module) for clue in clues]
     accused = {key for accuses, _ in links for key in accuses}
-    groups: list[tuple[set[Hashable], list[int]]] = []
-    for place, (accuses, mentions) in enumerate(links):
-        keys, places, apart = accused.intersection(accuses + mentions), [place], []
-        for group in groups:
-            if keys.isdisjoint(group[0]):
-                apart.append(group)
-            else:
-                keys |= group[0]
-                places += group[1]
-        groups = [*apart, (keys, places)]
-    return [[clues[place] for place in sorted(places)] for _, places in groups]
+    groups: list[tuple[set[Hashable], list[Clue]]] = []
+    for clue, (accuses, mentions) in zip(clues, links, strict=True):
+        keys = accused.intersection(accuses + mentions)
+        joined = [group for group in groups if not keys.isdisjoint(group[0])]
+        if not joined:
+            groups.append((keys, [clue]))
+            continue
+        all_keys, members = joined[0]
+        all_keys |= keys
+        members.append(clue)
+        for group in joined[1:]:
+            all_keys |= group[0]
+            members[:] = filter({*members, *group[1]}.__contains__, clues)
+            groups.remove(group)
+    return [members for _, members in groups]
 
 
 def _split_by_exit(module: Module, group: list[Clue]) -> list[list[Clue]]:
@@ -85,15 +89,17 @@ def _likeliest_first(module: Module, clues: list[Clue]) -> list[Clue]:
             total[block] = total.get(block, 0) + weight
     order: dict[Clue, tuple[bool, bool, int, int, float, int]] = {}
     for clue, weights in zip(clues, suspects, strict=True):
-        (rule, violation, is_error), best = clue.fault, (0, 0)
-        for block, own in weights.items():
-            if (total[block], own) > best:
-                best = total[block], own
+        fault, most, own = clue.fault, 0, 0
+        for block, weight in weights.items():
+            if total[block] > most or (total[block] == most and weight > own):
+                most, own = total[block], weight
+        rule, at = fault.rule, fault.violation.at
         # Until a block has one merge instruction, what other rules say of it is unreliable.
-        is_basic = rule.repair is _MERGE_POSITION or clue.is_truncation(module)
+        is_basic = rule.repair is _MERGE_POSITION or (
+            rule.id in OF_TRUNCATION and clue.is_truncation(module)
+        )
         rank = inf if rule.rank is None else rule.rank
-        place = violation.at.offset if violation.at else 0
-        order[clue] = not is_error, not is_basic, -best[0], -best[1], rank, place
+        order[clue] = not fault.is_error, not is_basic, -most, -own, rank, at.offset if at else 0
     return sorted(clues, key=order.__getitem__)
 
 
@@ -135,7 +141,7 @@ def _share_steps(mistakes: list[Mistake], steps: list[Applied], first_new_id: in
 
 def _states(clue: Clue, cause: Cause) -> bool:
     """Whether a fault's own headline says that this was wrong."""
-    rule, violation, _ = clue.fault
+    rule, violation = clue.fault.rule, clue.fault.violation
     if cause.kind == "no loop":
         edge = violation.edge
         return rule.id == "back-edge-target" and edge is not None and edge.target is cause.block
@@ -145,9 +151,14 @@ def _states(clue: Clue, cause: Cause) -> bool:
     return cause.kind == "declaration" and is_at_merge and cause.label in (0, *violation.labels)
 
 
+def _reworded(module: Module, clue: Clue, cause: Cause) -> Clue:
+    graph, fault = module.graph, clue.fault
+    return Clue(graph, Fault(graph, fault.rule, led_by(cause, fault.violation), fault.is_error))
+
+
 def _lead_with_cause(module: Module, mistake: Mistake) -> None:
     clues, first = mistake.clues, mistake.clues[0]
-    rule, violation, is_error = first.fault
+    rule, is_error = first.fault.rule, first.fault.is_error
     if not (causes := [c for each in mistake.steps if (c := cause_shown_by(each.step, module))]):
         return
     is_cycle = rule.id == "back-edge-target"  # all that the order of blocks can explain
@@ -159,11 +170,11 @@ def _lead_with_cause(module: Module, mistake: Mistake) -> None:
     # If a declaration fits only with a new block, a stray branch explains that as well.
     is_branch_likelier = len(mistake.steps) > 1 and not (loops or rule.blames_header)
     if whole:
-        first.show(module.graph, Fault(rule, led_by(whole[0], violation), is_error))
+        clues[0] = _reworded(module, first, whole[0])
     elif best := next(stating, None):
         clues.insert(0, clues.pop(clues.index(best)))
     elif len(blamed) == 1 and blamed[0].kind != "order" and not is_branch_likelier:
-        first.show(module.graph, Fault(rule, led_by(blamed[0], violation), is_error))
+        clues[0] = _reworded(module, first, blamed[0])
 
 
 def diagnose(

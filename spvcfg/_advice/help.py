@@ -2,10 +2,8 @@
 
 from array import array
 from collections.abc import Sequence
-from functools import cache
 from typing import Literal
 
-from spvcfg._advice.clues import Clue
 from spvcfg._advice.trial_repair import TrialRepair
 from spvcfg._analysis.convergence import sensitive_instructions
 from spvcfg._base.text import counted, listed
@@ -22,7 +20,6 @@ from spvcfg._rules.remedies import INVENTING, RESHAPING, Remedy
 
 _MOST_STEPS = 6
 _OF_EDGES = (Remedy.STRUCTURE, Remedy.CASE_ORDER, Remedy.SAME_LABELS, Remedy.ENTRY)
-_CERTAIN = frozenset(Remedy).difference(INVENTING)
 # Trying a target checks the module again. A fault costs about as much as 500 words.
 _WORDS_FOR_TRYING, _WORDS_PER_FAULT = 1 << 23, 500
 
@@ -74,11 +71,6 @@ class Targets:
         ]
 
 
-@cache
-def _offer(is_strict: bool, need: Literal["maybe", "no"], is_portable: bool) -> FixOffer:
-    return FixOffer(is_strict, need, "", is_portable)
-
-
 class Prospects:
     """What `fix` can do. It repairs a function wholly or not at all, so all its faults count."""
 
@@ -88,17 +80,14 @@ class Prospects:
         self._inventing: set[Function | None] = set()
 
     def note(self, fault: Fault) -> None:
-        repair = fault.repair
-        if fault.is_error and repair not in _CERTAIN and (repair in INVENTING or fault.is_hopeless):
-            function = self._module.graph.function_of(fault.violation.at)
-            (self._inventing if repair in INVENTING else self._hopeless).add(function)
+        if fault.is_error and (fault.is_hopeless or fault.repair in INVENTING):
+            (self._hopeless if fault.is_hopeless else self._inventing).add(fault.function)
 
     def offer(
-        self, clue: Clue, trial: TrialRepair | None, own: Sequence[Applied]
+        self, fault: Fault, trial: TrialRepair | None, own: Sequence[Applied]
     ) -> FixOffer | None:
         """`own` are the steps for its mistake."""
-        fault, function = clue.fault, clue.function
-        repair = fault.repair
+        repair, function = fault.repair, fault.function
         if isinstance(repair, str) or function in self._hopeless:
             return None
         module = self._module
@@ -107,13 +96,10 @@ class Prospects:
             module.options.portable,
         )
         if trial and trial.is_for_errors == fault.is_error:
-            if not trial.steps:
-                return None
-            if not trial.is_unsafe:
-                return _offer(is_strict, "no", is_portable)
-            why = next((step.unsafe for step in own if step.unsafe), "")
-            return FixOffer(is_strict, "yes", why, is_portable)
+            why = next((step.unsafe for step in own if step.unsafe), "") if trial.is_unsafe else ""
+            need: Literal["yes", "no"] = "yes" if trial.is_unsafe else "no"
+            return FixOffer(is_strict, need, why, is_portable) if trial.steps else None
         may_need = repair in INVENTING or function in self._inventing
         if repair in RESHAPING and not may_need:
             may_need = function in module.once(sensitive_instructions, module)
-        return _offer(is_strict, "maybe" if may_need else "no", is_portable)
+        return FixOffer(is_strict, "maybe" if may_need else "no", "", is_portable)

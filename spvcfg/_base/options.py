@@ -52,7 +52,7 @@ class Options(NamedTuple):
     relax_logical_pointer: bool = False
     before_hlsl_legalization: bool = False
     shows_listings: bool = True  # what a format does not show is not worked out
-    lists_consequences: bool = True  # folded findings have listings too
+    shows_consequences: bool = True  # where folded findings are, and not only what they say
     shows_edits: bool = True
     shows_assumptions: bool = True
     is_for_page: bool = False  # which draws whole runs, and shows no byte offsets

@@ -1,16 +1,16 @@
 """Runs each rule over the subjects of its index."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import lru_cache
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any
 
 from spvcfg._base.errors import Error
 from spvcfg._base.options import NOT_CHECKED
 from spvcfg._check.accepted import unaccepted
 from spvcfg._module.comments import is_accepted
 from spvcfg._module.gaps import Gap, Reason
-from spvcfg._module.graph import Block, Edge, Function
+from spvcfg._module.graph import Block, Edge, Function, Graph
 from spvcfg._module.indexes import ODD_SHAPES, Index
 from spvcfg._module.module import Module
 from spvcfg._rules import EXECUTION_RULES, PORTABLE_RULES, VALIDITY_RULES
@@ -26,25 +26,26 @@ _BY_INDEX = sorted(VALIDITY_RULES.values(), key=lambda rule: rule.subjects.numbe
 _MOST_KNOWN = 2000  # errors that a check keeps in memory for a repair
 
 
-class Fault(NamedTuple):
-    rule: Rule
-    violation: Violation
-    is_error: bool
+class Fault:
+    """`home` and `function` hold its instruction. It unpacks to `rule, violation, is_error`."""
 
-    @property
-    def repair(self) -> Repair:
-        return self.violation.repair or self.rule.repair
+    __slots__ = ("function", "home", "is_error", "is_hopeless", "repair", "rule", "violation")
+
+    def __init__(self, graph: Graph, rule: Rule, violation: Violation, is_error: bool) -> None:
+        self.rule, self.violation, self.is_error = rule, violation, is_error
+        self.repair: Repair = violation.repair or rule.repair
+        # Whether it keeps its function from any repair. A shape that must stay does not.
+        self.is_hopeless = type(self.repair) is str and rule.applies is not _PORTABLE
+        self.home = home = graph.block_of(violation.at)
+        self.function = home.function if home else graph.function_of(violation.at)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.rule, self.violation, self.is_error))
 
     @property
     def is_of_execution(self) -> bool:
         """Whether it is a fault of a valid module, which shows only when that runs."""
         return self.rule.applies is _VALID
-
-    @property
-    def is_hopeless(self) -> bool:
-        """Whether it keeps its function from any repair. A shape that must stay does not."""
-        repair = self.violation.repair or self.rule.repair
-        return isinstance(repair, str) and self.rule.applies is not _PORTABLE
 
 
 def is_rejected(module: Module, rule: Rule, violation: Violation) -> bool:
@@ -54,8 +55,12 @@ def is_rejected(module: Module, rule: Rule, violation: Violation) -> bool:
     return rule.applies is not _DECLARED or module.settings.is_shader
 
 
-def _is_error(module: Module, rule: Rule, violation: Violation) -> bool:
-    return rule.id != ADVISORY if module.options.strict else is_rejected(module, rule, violation)
+def _is_strict_error(module: Module, rule: Rule, violation: Violation) -> bool:
+    return rule.id != ADVISORY
+
+
+def _error_test(module: Module) -> Callable[[Module, Rule, Violation], bool]:
+    return _is_strict_error if module.options.strict else is_rejected
 
 
 @lru_cache(maxsize=1024)
@@ -82,20 +87,22 @@ def faults(module: Module) -> Iterator[Fault]:
     if not module.noted:
         return
     applying = _rules_by_index(module.noted, module.options.skipped, module.settings.is_shader)
-    is_whole = not module.lacking_graph
+    graph, is_whole = module.graph, not module.lacking_graph
+    is_error_by = _error_test(module)
     for index, rules, wanted in applying:
         for subject, symptoms in module.suspects(index, wanted) if wanted & module.symptoms else ():
             for rule in rules:
-                if rule.symptom & symptoms and (
-                    is_whole or not _is_passed_over(module, rule, subject)
-                ):
+                if not rule.symptom & symptoms:
+                    continue
+                if is_whole or not _is_passed_over(module, rule, subject):
                     for violation in rule.check(subject, module):
-                        yield Fault(rule, violation, _is_error(module, rule, violation))
+                        is_error = is_error_by(module, rule, violation)
+                        yield Fault(graph, rule, violation, is_error)
 
 
 def _is_accepted(module: Module, fault: Fault) -> bool:
     """A comment can accept a warning, but not what makes the module invalid."""
-    rule, violation, _ = fault
+    rule, violation = fault.rule, fault.violation
     return not is_rejected(module, rule, violation) and is_accepted(module, rule.id, violation.at)
 
 
@@ -124,7 +131,7 @@ def errors_by(
     index, graph = rule.subjects, module.graph
     if module.known_errors is not None:
         for fault in module.known_errors.get(rule.id, ()):
-            if not apart_from or graph.function_of(fault.violation.at) not in apart_from:
+            if fault.function not in apart_from:
                 yield fault
         return
     for subject, _ in module.suspects(index, rule.symptom):
@@ -133,11 +140,10 @@ def errors_by(
         if module.lacking_graph and _is_passed_over(module, rule, subject):
             continue
         for violation in rule.check(subject, module):
-            fault = Fault(rule, violation, True)
-            if is_rejected(module, rule, violation) or (
-                _is_error(module, rule, violation) and not _is_accepted(module, fault)
-            ):
-                yield fault
+            if _error_test(module)(module, rule, violation):
+                fault = Fault(graph, rule, violation, True)
+                if not (module.options.strict and _is_accepted(module, fault)):
+                    yield fault
 
 
 @lru_cache(maxsize=1024)
@@ -157,7 +163,7 @@ def first_error(module: Module) -> Fault | None:
 
 def _shapes_at(block: Block, module: Module, rule: Rule) -> Iterator[Fault]:
     for violation in rule.check(block, module):
-        fault = Fault(rule, violation._replace(note=failures(rule.id)), True)
+        fault = Fault(module.graph, rule, violation._replace(note=failures(rule.id)), True)
         if not _is_accepted(module, fault):
             yield fault
 
@@ -185,7 +191,7 @@ def shapes(
 def _faults_by(rule: Rule, subjects: Iterable[Any], module: Module) -> Iterator[Fault]:
     found = (violation for subject in subjects for violation in rule.check(subject, module))
     for violation in unaccepted(module, rule.id, found):
-        yield Fault(rule, violation, module.options.strict)
+        yield Fault(module.graph, rule, violation, module.options.strict)
 
 
 def gap_faults(module: Module, gaps: Iterable[Gap]) -> Iterator[Fault]:
@@ -237,14 +243,14 @@ def reported_faults(module: Module) -> Iterator[Fault]:
     invalid: set[Function | None] = set()
     errors: dict[str, list[Fault]] = {}
     room = 0 if module.options.skipped else _MOST_KNOWN
+    is_strict = module.options.strict
     for fault in faults(module):
-        rule, violation, is_error = fault
-        if is_rejected(module, rule, violation):
-            invalid.add(module.graph.function_of(violation.at))
-        elif is_accepted(module, rule.id, violation.at):
+        if is_rejected(module, fault.rule, fault.violation) if is_strict else fault.is_error:
+            invalid.add(fault.function)
+        elif is_accepted(module, fault.rule.id, fault.violation.at):
             continue
-        if is_error and (room := room - 1) > 0:
-            errors.setdefault(rule.id, []).append(fault)
+        if fault.is_error and (room := room - 1) > 0:
+            errors.setdefault(fault.rule.id, []).append(fault)
         yield fault
     module.known_errors = errors if room > 0 else None
     yield from shapes(module, invalid) if module.options.portable else ()

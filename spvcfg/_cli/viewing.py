@@ -53,7 +53,8 @@ def _variant(arguments: Namespace) -> Job:
 
 
 def _for_output(arguments: Namespace, options: Options) -> Options:
-    return options._replace(is_for_page=getattr(arguments, "output", "").lower().endswith(".html"))
+    is_for_page = getattr(arguments, "output", "").lower().endswith(".html")
+    return options._replace(is_for_page=is_for_page, shows_consequences=True)
 
 
 def _view_of_source(arguments: Namespace, job: Job) -> View:

@@ -16,9 +16,11 @@ from spvcfg._module.graph import Block, Graph
 
 
 def _dead_header(graph: Graph, fault: Fault) -> Block | None:
-    shown = filter(None, [fault.violation.at, *(each for each, _ in fault.violation.also)])
-    headers = filter(None, (graph.block_of(each) for each in shown if each.opcode in MERGES))
-    return next((header for header in headers if not header.is_structurally_reachable), None)
+    for each, _ in (fault.violation.at, ""), *fault.violation.also:
+        header = graph.block_of(each) if each and each.opcode in MERGES else None
+        if header and not header.is_structurally_reachable:
+            return header
+    return None
 
 
 def _dead_sources(graph: Graph, fault: Fault) -> list[Block]:

@@ -38,7 +38,7 @@ def _mend_hazards(run: Run, skipped: frozenset[str], refused: Collection[int]) -
     shown = Module(module.data, module.facts, module.options._replace(skipped=skipped))
     shown.code.spelling, shown.assembly_line = module.code.spelling, module.assembly_line
     for fault in (fault for fault in reported_faults(shown) if fault.is_of_execution):
-        id = function_id(shown, fault)
+        id = function_id(fault)
         record = run.records.setdefault(id, run.new_record(id))
         if isinstance(fault.repair, str):
             reason = printable(f"{fault.violation.message}; {fault.repair}")
@@ -139,7 +139,7 @@ def _shapes_left(run: Run, refused: Collection[int]) -> list[Shape]:
     }
     others |= {*filter(None, map(module.graph.function_named, run.errors.first))}
     for fault in shapes(module, others, only_first=True):
-        id, (rule, violation, _) = function_id(module, fault), fault
+        id, (rule, violation, _) = function_id(fault), fault
         message = printable(f"{violation.message}; {violation.note}")
         is_fixable, function = isinstance(fault.repair, Remedy), run.new_record(id).function
         found.append(Shape(rule.id, message, function, is_fixable))
@@ -151,7 +151,7 @@ def _already_broken(source: Module, skipped: frozenset[str]) -> Ignored:
     found: Ignored = {}
     for rule in (rule for rule in rules_for(source) if rule.id in skipped) if skipped else ():
         for fault in errors_by(source, rule):
-            found.setdefault(function_id(source, fault), set()).add(rule.id)
+            found.setdefault(function_id(fault), set()).add(rule.id)
     return found
 
 

@@ -13,9 +13,8 @@ _STRUCTURE = Remedy.STRUCTURE
 Ignored = dict[int, set[str]]  # by function: the rules that it may go on breaking
 
 
-def function_id(module: Module, fault: Fault) -> int:
-    function = module.graph.function_of(fault.violation.at)
-    return function.id if function else OUTSIDE
+def function_id(fault: Fault) -> int:
+    return fault.function.id if fault.function else OUTSIDE
 
 
 class Errors:
@@ -27,12 +26,12 @@ class Errors:
         others: list[Rule] = []
         for rule in rules_for(module):
             (self._of_structure if rule.repair is _STRUCTURE else others).append(rule)
-        self.local = self._grouped(others)
+        self.local = self._grouped(others) if others else {}
         if module.options.portable:
             invalid = {*map(module.graph.function_named, [*self.local, *self.first_of_structure])}
             for fault in shapes(module, invalid):
                 if not isinstance(fault.repair, str):
-                    self.local.setdefault(function_id(module, fault), []).append(fault)
+                    self.local.setdefault(function_id(fault), []).append(fault)
         # Those that some fault may call for.
         self.remedies: set[Repair] = {_STRUCTURE} if self._of_structure else set()
         for mine in self.local.values():
@@ -42,7 +41,7 @@ class Errors:
         found: dict[int, list[Fault]] = {}
         for rule in rules:
             for fault in errors_by(self._module, rule):
-                id = function_id(self._module, fault)
+                id = function_id(fault)
                 if rule.id not in self._ignored.get(id, ()):
                     found.setdefault(id, []).append(fault)
         return found
@@ -60,14 +59,14 @@ class Errors:
         settled: set[Function | None] = set()
         for rule in self._of_structure:
             for fault in errors_by(module, rule, settled):
-                id = function_id(module, fault)
+                id = function_id(fault)
                 if rule.id in self._ignored.get(id, ()):
                     continue
                 if is_in_dead_code(module.graph, fault):
                     dead.setdefault(id, fault)
                     continue
                 live.setdefault(id, fault)
-                settled.add(module.graph.function_of(fault.violation.at))
+                settled.add(fault.function)
                 if len(settled) == module.facts.function_count:
                     return live
         return dead | live
@@ -75,10 +74,13 @@ class Errors:
     def calling_for(self, remedy: Remedy, needs_all: bool) -> dict[int, list[Fault]]:
         """In each list, the most specific comes first."""
         if remedy is _STRUCTURE:
-            first = self.first_of_structure
+            if not (first := self.first_of_structure):
+                self.remedies.discard(remedy)
             return (
                 self.of_structure if first and needs_all else {id: [f] for id, f in first.items()}
             )
+        if remedy not in self.remedies:
+            return {}
         found = {id: [f for f in mine if f.repair is remedy] for id, mine in self.local.items()}
         return {id: mine for id, mine in found.items() if mine}
 

@@ -162,7 +162,7 @@ class Run:
         """Those that the repair has built; and under --portable, the input's own too."""
         graph, work = self.module.graph, dict[int, tuple[str, Callable[[Job], None]]]()
         reported = self.errors.calling_for(Remedy.ONE_ARM, needs_all=True)
-        is_wanted = self.module.settings.is_shader and ONE_ARM not in self.source.options.skipped
+        is_wanted = self.source.settings.is_shader and ONE_ARM not in self.source.options.skipped
         for id in filter(self.is_open, self.records) if is_wanted else ():
             blocks = [graph.block_of(fault.violation.at) for fault in reported.get(id, ())]
             if id not in self.errors.first:
@@ -174,8 +174,9 @@ class Run:
         return bool(work)
 
     def _run(self, stages: Iterable[Edit | Rewrite]) -> None:
+        remedies = self.errors.remedies
         for stage in stages:
-            if stage.remedy not in self.errors.remedies:
+            if stage.remedy not in remedies:
                 continue
             if len(self.failures) == len(self.records):
                 return
@@ -193,6 +194,8 @@ class Run:
             if stage is DECLARING:
                 self.declared = self.module
             self._refuse_hopeless()
+            if not (remedies := self.errors.remedies):
+                return
 
     def repair(self) -> None:
         """Each stage runs at most once, so this ends."""

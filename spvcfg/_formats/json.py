@@ -14,7 +14,7 @@ from spvcfg._report.report import Assumption, Report
 
 if TYPE_CHECKING:
     from spvcfg._base.source import Source
-    from spvcfg._report.findings import Finding, Ref, Witness
+    from spvcfg._report.findings import Edit, Finding, Link, Ref, Witness
 
 _LONGEST_NAME = 4096
 _encode = json.JSONEncoder(check_circular=False).encode
@@ -47,34 +47,47 @@ def _witness(witness: Witness) -> dict[str, Any]:
     }
 
 
-def _finding(finding: Finding) -> dict[str, Any]:
-    source = finding.source
+def _link(link: Link) -> dict[str, Any]:
+    return {"message": link.message, "offset": link.offset, "source": source_json(link.source)}
+
+
+def _edit(edit: Edit) -> dict[str, Any]:
+    offset, remove, insert = edit
+    is_plain = "".join(insert).isascii()
+    return {
+        "offset": offset,
+        "remove": remove,
+        "insert": [*(insert if is_plain else map(_text, insert))],
+    }
+
+
+def _finding(finding: Finding, refs: dict[int, Any]) -> dict[str, Any]:
+    """`refs` has the module's functions and blocks so far, by the identity of their `Ref`."""
+    source, advice, named = finding.source, finding.advice, []
+    for ref in finding.function, *finding.blocks:
+        if (key := id(ref)) not in refs:
+            refs[key] = ref_json(ref)
+        named.append(refs[key])
     return {
         "rule": finding.rule,
         "severity": finding.severity,
         "message": finding.message,
         "help": finding.help,
-        "function": ref_json(finding.function),
-        "blocks": [ref_json(block) for block in finding.blocks],
+        "function": named.pop(0),
+        "blocks": named,
         "offset": finding.offset,
-        "source": source_json(source),
+        "source": source_json(source) if source else None,
         "source_text": _text(source.text and clipped(source.text, SOURCE_WIDTH))
         if source
         else None,
         "notes": finding.notes,
         "caused_by": finding.caused_by,
-        "chain": [
-            {"message": link.message, "offset": link.offset, "source": source_json(link.source)}
-            for link in finding.chain
-        ],
+        "chain": [*map(_link, finding.chain)] if finding.chain else [],
         "witness": _witness(finding.witness) if finding.witness else None,
         "variants": finding.variants,
         "fixable": finding.fixable,
-        "other_help": finding.advice.other_help or None,
-        "edits": [
-            {"offset": edit.offset, "remove": edit.remove, "insert": [*map(_text, edit.insert)]}
-            for edit in finding.advice.edits
-        ],
+        "other_help": advice.other_help or None,
+        "edits": [*map(_edit, advice.edits)] if advice.edits else [],
     }
 
 
@@ -86,11 +99,12 @@ def assumptions_json(assumptions: Iterable[Assumption]) -> list[dict[str, Any]]:
 
 
 def module_json(report: Report) -> dict[str, Any]:
+    refs: dict[int, Any] = {}
     return {
         "path": _text(report.path),
         "name": _text(report.name),
         "valid": report.valid,
-        "findings": [_finding(finding) for finding in report.findings],
+        "findings": [_finding(finding, refs) for finding in report.findings],
         "omitted": report.omitted,
         "note": report.coverage.note or None,
         "simulation": report.simulation,
@@ -102,17 +116,19 @@ def module_json(report: Report) -> dict[str, Any]:
 
 def _guarded(text: str) -> str:
     """A CI runner would take `##[` in a string for a command."""
-    return text.replace("##", "#\\u0023") + "\n"
+    return text.replace("##", "#\\u0023")
 
 
 def dump(document: dict[str, Any]) -> str:
-    return _guarded(json.dumps(document, indent=2))
+    return _guarded(json.dumps(document, indent=2)) + "\n"
 
 
 def dump_modules(modules: Iterable[dict[str, Any]], problems: list[Problem]) -> str:
     """A line for each module, since indenting would take a fifth of the whole run."""
-    lines, unchecked = ",\n".join(map(_encode, modules)), json.dumps(problems_json(problems))
-    return _guarded(f'{{"version": 1, "modules": [\n{lines}\n], "unchecked": {unchecked}}}')
+    lines = [_guarded(_encode(each)) for each in modules] or [""]
+    lines[0] = '{"version": 1, "modules": [\n' + lines[0]
+    lines[-1] += f'\n], "unchecked": {_guarded(_encode(problems_json(problems)))}}}\n'
+    return ",\n".join(lines)
 
 
 def problems_json(problems: list[Problem]) -> list[dict[str, Any]]:

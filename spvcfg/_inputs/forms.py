@@ -2,6 +2,7 @@
 
 import io
 import os
+import stat
 from collections.abc import Iterable, Iterator
 from typing import Literal
 
@@ -38,12 +39,20 @@ def _streamed(path: str, options: Options, tools: str | None) -> Iterator[Unit]:
         raise Error(f"cannot be read: {error.strerror}") from None
 
 
+def _size(path: str) -> int:
+    """Of a regular file; else 0, and reading it will say what is wrong."""
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return 0
+    return status.st_size if stat.S_ISREG(status.st_mode) else 0
+
+
 def units_at(
     path: str, options: Options, tools: str | None, is_wanted: bool = True
 ) -> Iterable[Unit]:
     """Read as they are asked for. A file that is not wanted by name may hold no module."""
-    size = os.path.getsize(path) if path != "-" and os.path.isfile(path) else 0
-    if _WORTH_STREAMING < size <= MAX_FILE_BYTES:
+    if path != "-" and _WORTH_STREAMING < _size(path) <= MAX_FILE_BYTES:
         units: Iterable[Unit] = _streamed(path, options, tools)
     else:
         units = units_in(read_file(path), path, options, tools)

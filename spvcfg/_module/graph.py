@@ -84,8 +84,8 @@ class Graph:
         return integers(tree, 3 * self.facts.block_count)[1::3]
 
     def edge(self, number: int) -> Edge:
-        source = bisect_right(self.successors.first, number) - 1
-        return Edge(self.block(source), self.block(self.successors.to[number]))
+        edges = self.successors
+        return Edge(self.block(bisect_right(edges.first, number) - 1), self.block(edges.to[number]))
 
     def block_of(self, instruction: Instruction | None) -> Block | None:
         if instruction is None:
@@ -154,24 +154,24 @@ class Block:
     def __init__(self, graph: Graph, number: int) -> None:
         self.graph = graph
         self.number = number
-        self.row = graph.facts.blocks[number]
+        self.row = row = graph.facts.blocks[number]
         self.node = graph.facts.nodes[number]
-        self.id = graph.code.words[self.row.start + 1]
+        self.id = graph.code.words[row.start + 1]
+        self.function = graph.function(row.function)
+        self._shown = ""
 
     def __str__(self) -> str:
-        return self.graph.code.show(self.id)
+        if not self._shown:
+            self._shown = self.graph.code.show(self.id)
+        return self._shown
 
-    @property
+    @cached_property
     def short(self) -> str:
         return self.graph.code.short(self.id)
 
     @property
     def name(self) -> str | None:
         return self.graph.code.names.get(self.id)
-
-    @property
-    def function(self) -> Function:
-        return self.graph.function(self.row.function)
 
     @property
     def is_entry(self) -> bool:
@@ -243,12 +243,12 @@ class Block:
     def back_edge_targets(self) -> frozenset[int]:
         edges, is_back = self.graph.successors, self.graph.facts.is_back_edge
         numbers = range(edges.first[self.number], edges.first[self.number + 1])
-        return frozenset(edges.to[edge] for edge in numbers if is_back[edge])
+        return frozenset([edges.to[edge] for edge in numbers if is_back[edge]])
 
     @property
     def latches(self) -> Iterator[Block]:
         """The sources of the back edges that end here."""
-        return (parent for parent in self.predecessors if Edge(parent, self).is_back)
+        return (parent for parent in self.predecessors if self.number in parent.back_edge_targets)
 
     # Dominance
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from spvcfg._base.caching import OnDemand
 from spvcfg._base.source import Source
 from spvcfg._base.text import printable
 from spvcfg._binary import op
@@ -23,27 +24,20 @@ def in_function(function: Function | None) -> str:
     return printable(f"in function {function}") if function else ""
 
 
+def _ref(thing: Block | Function) -> Ref:
+    return Ref(thing.id, thing.name)
+
+
 class Places:
     def __init__(self, module: Module, unit: Unit) -> None:
         self.module, self.unit = module, unit
         self.has_lines = bool(unit.instruction_lines or module.facts.has_strings)
-        self._refs: dict[int, Ref] = {}
-        self._wheres: dict[Function | None, str] = {}
+        self.ref: Callable[[Block | Function], Ref] = OnDemand(_ref).__getitem__
         self._structure_marks: dict[Function, tuple[str, ...]] = {}
 
     @property
     def sources(self) -> Sources:
         return self.module.once(Sources, self.module.code)
-
-    def ref(self, thing: Block | Function) -> Ref:
-        if (found := self._refs.get(thing.id)) is None:
-            found = self._refs[thing.id] = Ref(thing.id, self.module.code.names.get(thing.id))
-        return found
-
-    def where(self, function: Function | None) -> str:
-        if (found := self._wheres.get(function)) is None:
-            found = self._wheres[function] = in_function(function)
-        return found
 
     def line(self, offset: int) -> int | None:
         lines = self.unit.instruction_lines

@@ -324,7 +324,7 @@ def switch_literal_width(switch: Instruction, module: Module) -> Violations:
           %join = OpLabel  OpReturn
     """
     integer, cases = selector_type(switch), pairs(switch)
-    if not integer:
+    if not integer or (cases is not None and integer.width % 32 == 0):
         return
     misfits = [hex(literal) for literal, _ in cases or () if not _fits(literal, integer)]
     if cases is None or misfits:

@@ -121,7 +121,7 @@ def _repeats(
 @structure_rule(
     indexes.ODD_SWITCHES,
     "2.11.3",
-    symptom=Symptom.SHARED_CASE,
+    symptom=Symptom.FALL_THROUGHS,
     rank=250,
     says=["multiple other case construct"],
 )
@@ -158,7 +158,7 @@ def case_one_out(header: Block, module: Module) -> Violations:
 @structure_rule(
     indexes.ODD_SWITCHES,
     "2.11.3",
-    symptom=Symptom.SHARED_CASE,
+    symptom=Symptom.FALL_THROUGHS,
     rank=260,
     says=["Multiple case constructs"],
 )
@@ -195,7 +195,7 @@ def case_one_in(header: Block, module: Module) -> Violations:
 @structure_rule(
     indexes.ODD_SWITCHES,
     "2.11.3",
-    symptom=Symptom.SHARED_CASE,
+    symptom=Symptom.FALL_THROUGH,
     repair=Remedy.CASE_ORDER,
     rank=270,
     says=["does not immediately precede it"],

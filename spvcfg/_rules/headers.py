@@ -215,8 +215,8 @@ def one_back_edge(header: Block, module: Module) -> Violations:
     target = header.continue_target
     if not target or not header.is_structurally_reachable or header.node.latch_count == 1:
         return
-    extra = list(islice((latch for latch in header.latches if latch is not header.latch), 5))
     if header.latch:
+        extra = list(islice((latch for latch in header.latches if latch is not header.latch), 5))
         yield Violation(
             f"the loop at {header} has {header.node.latch_count} back edges, "
             f"from {listed([*extra, header.latch])}",

@@ -89,10 +89,7 @@ class Rule(NamedTuple):
     may_say: Sequence[str]
     find: Finder[Any]
     symptom: int
-
-    @property
-    def citation(self) -> str:
-        return f"SPIR-V specification, section {self.spec}" if self.spec[0].isdigit() else self.spec
+    citation: str
 
 
 RULES: dict[str, Rule] = {}
@@ -140,6 +137,7 @@ def rule(
             may_say,
             find,
             symptom,
+            f"SPIR-V specification, section {spec}" if spec[0].isdigit() else spec,
         )
         return check
 
