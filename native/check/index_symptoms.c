@@ -132,7 +132,7 @@ static uint32_t of_edge(const cfg_module *m, uint32_t edge) {
            symptom(CFG_WITHIN_SWITCH, is_in_switch && to != m->nodes[dominator].merge);
 }
 
-uint32_t cfg_symptoms(const cfg_module *m, uint32_t index, uint32_t item) {
+static uint32_t symptoms_of(const cfg_module *m, uint32_t index, uint32_t item) {
     switch (index) {
     case CFG_ODD_MERGES: return CFG_LISTED | of_merge(m, item);
     case CFG_ODD_CONDITIONALS: return CFG_LISTED | of_conditional(m, item);
@@ -143,10 +143,22 @@ uint32_t cfg_symptoms(const cfg_module *m, uint32_t index, uint32_t item) {
     }
 }
 
+uint32_t cfg_list_suspects(const cfg_module *m, uint32_t index, uint32_t wanted, uint32_t *pairs) {
+    const cfg_list *listed = &m->indexes[index];
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < listed->count; i++) {
+        uint32_t symptoms = symptoms_of(m, index, listed->items[i]);
+        if (!(symptoms & wanted)) continue;
+        pairs[count++] = listed->items[i];
+        pairs[count++] = symptoms;
+    }
+    return count;
+}
+
 uint32_t cfg_all_symptoms(const cfg_module *m) {
     uint32_t found = 0;
     for (uint32_t index = 0; index < CFG_SETTINGS; index++)
         for (uint32_t i = 0; i < m->indexes[index].count; i++)
-            found |= cfg_symptoms(m, index, m->indexes[index].items[i]);
+            found |= symptoms_of(m, index, m->indexes[index].items[i]);
     return found;
 }

@@ -35,8 +35,11 @@ enum cfg_symptom {
     CFG_WITHIN_SWITCH = 4194304 /* to a block that a switch immediately dominates */
 };
 
-/* The cfg_symptom bits of one item of an index; and those of all the items of all indexes. */
-uint32_t cfg_symptoms(const cfg_module *m, uint32_t index, uint32_t item);
+/* Writes a pair for each item of an index that has a wanted symptom: the item, and all its
+   cfg_symptom bits. Returns the number of words, which is at most twice the index's count. */
+uint32_t cfg_list_suspects(const cfg_module *m, uint32_t index, uint32_t wanted, uint32_t *pairs);
+
+/* Those of all the items of all indexes. */
 uint32_t cfg_all_symptoms(const cfg_module *m);
 
 /* Lists the decorations, loads, stores and copies that say Volatile, and counts them. `offsets`

@@ -51,18 +51,23 @@ def _connected(module: Module, clues: list[Clue]) -> list[list[Clue]]:
     groups: list[tuple[set[Hashable], list[Clue]]] = []
     for clue, (accuses, mentions) in zip(clues, links, strict=True):
         keys = accused.intersection(accuses + mentions)
-        joined = [group for group in groups if not keys.isdisjoint(group[0])]
-        if not joined:
+        own = None
+        for theirs, members in groups:
+            if keys.isdisjoint(theirs):
+                continue
+            if own is None:
+                own = theirs, members
+                continue
+            keys |= theirs
+            own[1][:] = filter({*own[1], *members}.__contains__, clues)
+            theirs.clear()
+            members.clear()
+        if own is None:
             groups.append((keys, [clue]))
-            continue
-        all_keys, members = joined[0]
-        all_keys |= keys
-        members.append(clue)
-        for group in joined[1:]:
-            all_keys |= group[0]
-            members[:] = filter({*members, *group[1]}.__contains__, clues)
-            groups.remove(group)
-    return [members for _, members in groups]
+        else:
+            own[0].update(keys)
+            own[1].append(clue)
+    return [members for _, members in groups if members]
 
 
 def _split_by_exit(module: Module, group: list[Clue]) -> list[list[Clue]]:

@@ -7,12 +7,12 @@ from typing import Literal
 from spvcfg._advice.trial_repair import TrialRepair
 from spvcfg._analysis.convergence import sensitive_instructions
 from spvcfg._base.text import counted, listed
-from spvcfg._binary.words import in_memory, pack
+from spvcfg._binary.words import in_memory, in_order
 from spvcfg._check.engine import Fault, faults
 from spvcfg._fix.sentences import sentence
 from spvcfg._fix.steps import Applied
 from spvcfg._module.graph import Block, Edge, Function
-from spvcfg._module.module import Module, open_module
+from spvcfg._module.module import Module
 from spvcfg._report.findings import FixOffer
 from spvcfg._rules import RULES
 from spvcfg._rules.registry import Violation
@@ -53,9 +53,8 @@ class Targets:
         for use in branch.uses:
             if use.is_label_operand and use.id == edge.target.id:
                 words[branch.offset + use.position] = target.id
-        after = open_module(
-            pack(memoryview(words)), self._module.options._replace(skipped=frozenset())
-        )
+        options = self._module.options._replace(skipped=frozenset())
+        after = self._module.changed_to(in_order(words, self._module.is_big_endian), options)
         return not any(
             (blamed.source.id, blamed.target.id) == (edge.source.id, target.id)
             if (blamed := fault.violation.edge)

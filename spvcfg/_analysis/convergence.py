@@ -40,7 +40,7 @@ class Sensitive(NamedTuple):
 
 def _volatile_accesses(module: Module) -> Iterator[Instruction]:
     """By their own operand, or by a decoration of the memory that they point into."""
-    code, marked = module.code, set[int]()
+    code, marked = module.code, set()
     for offset in code.offsets_by(lib.cfg_list_volatile):
         if (each := Instruction(code, offset)).opcode in _ACCESSES:
             yield each

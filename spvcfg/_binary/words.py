@@ -35,6 +35,13 @@ def in_memory(words: Sequence[int]) -> bytes:
     return (words if isinstance(words, memoryview) else array("I", words)).tobytes()
 
 
+def in_order(words: "array[int]", is_big_endian: bool) -> bytes:
+    """As a module of that byte order. It may swap the array itself."""
+    if is_big_endian != (sys.byteorder == "big"):
+        words.byteswap()
+    return words.tobytes()
+
+
 def unpack(data: bytes) -> tuple[int, ...]:
     return struct.unpack(f"<{len(data) // 4}I", data)
 

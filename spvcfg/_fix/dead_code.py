@@ -12,7 +12,9 @@ from spvcfg._fix.blocks import insert_after
 from spvcfg._fix.job import Job
 from spvcfg._fix.steps import Change
 from spvcfg._ir.nodes import make
+from spvcfg._module import indexes
 from spvcfg._module.graph import Block, Graph
+from spvcfg._module.module import Module
 
 
 def _dead_header(graph: Graph, fault: Fault) -> Block | None:
@@ -23,16 +25,20 @@ def _dead_header(graph: Graph, fault: Fault) -> Block | None:
     return None
 
 
-def _dead_sources(graph: Graph, fault: Fault) -> list[Block]:
-    home = graph.block_of(fault.violation.at)
+def _dead_sources(fault: Fault) -> list[Block]:
+    home = fault.home
     is_join = fault.rule.id == "reconv-predecessors"
     blocks = () if not home else home.predecessors if is_join else [home]
     return [block for block in blocks if not block.is_structurally_reachable]
 
 
 def is_in_dead_code(graph: Graph, fault: Fault) -> bool:
-    home = graph.block_of(fault.violation.at)
+    home = fault.home
     return bool(home and not home.is_structurally_reachable) or bool(_dead_header(graph, fault))
+
+
+def may_list_headers_first(module: Module) -> bool:
+    return bool(module.noted >> indexes.ODD_BACK_EDGES.number & 1)
 
 
 def list_headers_first(job: Job, faults: list[Fault]) -> None:
@@ -65,7 +71,7 @@ def _cut(job: Job, blocks: Iterable[Block]) -> None:
 
 
 def cut_blamed(job: Job, faults: list[Fault]) -> None:
-    _cut(job, (block for fault in faults for block in _dead_sources(job.module.graph, fault)))
+    _cut(job, (block for fault in faults for block in _dead_sources(fault)))
 
 
 def cut_all(job: Job, faults: list[Fault]) -> None:

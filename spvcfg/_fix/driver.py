@@ -110,7 +110,7 @@ def _unknown_reader(function: Function, before: Module, after: Module) -> str | 
 def _judge(run: Run, faulty: Collection[int], allows_unsafe: bool) -> dict[int, list[Doubt]]:
     """Refuses the repairs that must not be kept. `faulty` has the functions that had errors."""
     changed = {id: record for id, record in run.records.items() if record.steps and run.is_open(id)}
-    in_doubt = dict[int, list[Doubt]]()
+    in_doubt: dict[int, list[Doubt]] = {}
     for id, record in changed.items():
         function = run.declared.graph.function_named(id)
         if function and function.has_body:
@@ -176,7 +176,8 @@ def _fix(
     errors = Errors(source, ignored)
     wanted = [id for id in errors.first if only is None or id in only]
     wanted += [function.id for function in source.graph.functions] if prunes else []
-    refusals, in_doubt = dict[int, Refusal](), dict[int, list[Doubt]]()
+    refusals: dict[int, Refusal] = {}
+    in_doubt: dict[int, list[Doubt]] = {}
     # A function that is refused must stay as it was, so the others are then repaired without it.
     while True:
         run = Run(

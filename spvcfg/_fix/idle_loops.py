@@ -65,7 +65,10 @@ def _lacks_its_header(end: Block) -> bool:
 
 
 def may_declare(module: Module) -> bool:
-    return NONE in module.graph.preorder(is_structural=False)
+    """Whether a dead block that is not the last branches back."""
+    graph, preorder = module.graph, module.graph.preorder(is_structural=False)[:-1]
+    dead = [number for number, place in enumerate(preorder) if place == NONE]
+    return any(min(graph.successors.of(number), default=number) < number for number in dead)
 
 
 def declare(job: Job, faults: list[Fault]) -> None:

@@ -40,7 +40,7 @@ class Job:
     ) -> None:
         self.rewriter, self.record, self.names, self.rule = rewriter, record, names, rule
         self.module, self.show, self._id = rewriter.source, names.show, function_id
-        self.steps = list[Applied]()
+        self.steps: list[Applied] = []
 
     @cached_property
     def old(self) -> cfg.Function:

@@ -7,10 +7,10 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from spvcfg._binary.names import UNKNOWN, opcode_name
-from spvcfg._binary.words import pack, swapped
+from spvcfg._binary.words import in_order
 from spvcfg._fix import steps
 from spvcfg._fix.sentences import Names
-from spvcfg._module.facts import items
+from spvcfg._module.facts import copied
 from spvcfg._module.graph import KINDS, Function
 from spvcfg._module.module import Module
 from spvcfg._native import ffi, lib
@@ -61,8 +61,8 @@ class Done:
     """What became of one function. `added` has each new label, with the block that it continues."""
 
     def __init__(self) -> None:
-        self.steps = list[steps.Step]()
-        self.added = dict[int, int | None]()
+        self.steps: list[steps.Step] = []
+        self.added: dict[int, int | None] = {}
         self.refusal = ""
         self.is_read = False  # whether code that can run reads a value that was carried
 
@@ -168,7 +168,8 @@ class _Reader:
 
 
 def _read_changes(module: Module, out: "cfg_rewritten", names: Names) -> dict[int, Done]:
-    reader, found = _Reader(module, items(out.ids), names), defaultdict[int, Done](Done)
+    reader = _Reader(module, copied(out.ids.items, out.ids.count), names)
+    found: dict[int, Done] = defaultdict(Done)
     rows: Any = ffi.cast("cfg_change *", cast(Any, out.changes.items))
     for change in rows[0 : 4 * out.changes.count // ffi.sizeof("cfg_change")] if rows else ():
         reader.read(change, found[change.function])
@@ -176,6 +177,14 @@ def _read_changes(module: Module, out: "cfg_rewritten", names: Names) -> dict[in
     for done in found.values():
         if done.steps and isinstance(done.steps[0], steps.Carry):
             done.steps.append(done.steps.pop(0))
+    return found
+
+
+def _joined(*parts: Any) -> "array[int]":
+    found = array("I")
+    for part in parts:
+        if part.count:
+            found.frombytes(ffi.buffer(part.items, 4 * part.count))
     return found
 
 
@@ -191,10 +200,8 @@ def rewrite(
     if not out:
         raise MemoryError
     try:
-        data, origins = pack(items(out.head)) + pack(items(out.body)), array("I")
-        for part in (out.head_origins, out.body_origins):
-            origins.frombytes(ffi.buffer(part.items, 4 * part.count) if part.count else b"")
+        words, origins = _joined(out.head, out.body), _joined(out.head_origins, out.body_origins)
         done = _read_changes(module, out, names)
     finally:
         lib.cfg_free_rewritten(out)
-    return Rewritten(swapped(data) if module.is_big_endian else data, origins, done)
+    return Rewritten(in_order(words, module.is_big_endian), origins, done)

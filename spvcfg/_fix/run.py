@@ -21,7 +21,7 @@ from spvcfg._fix.steps import Applied, Carry, Declare, Step
 from spvcfg._ir.convert import encode
 from spvcfg._ir.nodes import RefusedError
 from spvcfg._ir.rewriter import Rewriter
-from spvcfg._module.module import Module, open_module
+from spvcfg._module.module import Module
 from spvcfg._native import lib
 from spvcfg._report.findings import Ref
 from spvcfg._rules.portability import only_arm_reaching
@@ -84,7 +84,7 @@ class Run:
     def _go_on_to(
         self, data: bytes, came_from: "array[int]", taken: Mapping[int, list[Applied]]
     ) -> None:
-        after, source = open_module(data, self.module.options), self.source
+        after, source = self.module.changed_to(data), self.source
         if self.is_proved:
             self._prove(after, taken)
         for id, steps in taken.items():
@@ -97,7 +97,8 @@ class Run:
         self.module, self.errors = after, Errors(after, self.ignored)
 
     def edit(self, work: Work) -> None:
-        rewriter, taken = Rewriter(self.module), dict[int, list[Applied]]()
+        rewriter = Rewriter(self.module)
+        taken: dict[int, list[Applied]] = {}
         for id, (rule, make) in work.items():
             job, roll_back = (
                 Job(rewriter, id, self.records[id], self.names, rule),
@@ -116,9 +117,10 @@ class Run:
         self.edit({id: (f[0].rule.id, partial(stage.make, faults=f)) for id, f in found.items()})
 
     def rewrite(self, stage: Rewrite, found: Mapping[int, list[Fault]]) -> None:
-        module, requests, taken = self.module, {}, dict[int, list[Applied]]()
+        module, requests = self.module, {}
+        taken: dict[int, list[Applied]] = {}
         for id, (fault, *_) in found.items():
-            function = module.graph.function_named(id)
+            function = fault.function
             if stage.only_after and not self.records[id].has_had(stage.only_after):
                 continue
             if not function or function in module.lacking_graph:
@@ -160,11 +162,12 @@ class Run:
 
     def _guard_joins(self) -> bool:
         """Those that the repair has built; and under --portable, the input's own too."""
-        graph, work = self.module.graph, dict[int, tuple[str, Callable[[Job], None]]]()
-        reported = self.errors.calling_for(Remedy.ONE_ARM, needs_all=True)
-        is_wanted = self.source.settings.is_shader and ONE_ARM not in self.source.options.skipped
-        for id in filter(self.is_open, self.records) if is_wanted else ():
-            blocks = [graph.block_of(fault.violation.at) for fault in reported.get(id, ())]
+        if not self.source.settings.is_shader or ONE_ARM in self.source.options.skipped:
+            return False
+        graph, reported = self.module.graph, self.errors.calling_for(Remedy.ONE_ARM, needs_all=True)
+        work: dict[int, tuple[str, Callable[[Job], None]]] = {}
+        for id in filter(self.is_open, self.records):
+            blocks = [fault.home for fault in reported[id]] if id in reported else []
             if id not in self.errors.first:
                 blocks += map(graph.block_named, self.records[id].added)
             if merges := [each for each in blocks if each and only_arm_reaching(each)]:

@@ -40,6 +40,14 @@ def _is_opaque(module: Module) -> bool:
     return has_imports or bool(module.facts.tables.unknown.count)
 
 
+def _merges(function: Function) -> list[tuple[int, int]]:
+    """Each block's label, with that of its merge block or 0."""
+    numbers, labels = function.block_numbers, function.graph.labels(function)
+    merges = function.graph.column("merge")[numbers.start : numbers.stop]
+    named = [0 if merge == NONE else labels[merge - numbers.start] for merge in merges]
+    return list(zip(labels, named, strict=True))
+
+
 class _Divergence:
     """Where invocations of one scope may diverge in the repaired module. In doubt, they do."""
 
@@ -54,7 +62,7 @@ class _Divergence:
         return self._varies(self._facts.of_end(block))
 
     def at(self, block: Block) -> bool:
-        return len(taken_successors(block)) > 1 and self._varies(self._facts.of_branch(block))
+        return self._varies(self._facts.of_branch(block)) and len(taken_successors(block)) > 1
 
     def by_iterations(self, header: Block) -> bool:
         return self._varies(self._facts.of_iterations(header))
@@ -94,7 +102,9 @@ class _Comparison:
     def _divergent_headers(self) -> set[int]:
         """A selection is divergent by its own branch, and a loop or switch by any in it."""
         found, seen = set[int](), set[Construct]()
-        for fork in filter(self.divergence.at, (b for b in self.new.blocks if b.is_reachable)):
+        first, block_at = self.new.graph.successors.first, self.new.graph.block
+        forks = [block_at(n) for n in self.new.block_numbers if first[n + 1] - first[n] > 1]
+        for fork in filter(self.divergence.at, (b for b in forks if b.is_reachable)):
             found.add(self._origin(fork))
             for block in (fork, self.old.graph.block_named(self._origin(fork))):
                 construct = block.innermost if block else None
@@ -133,12 +143,10 @@ class _Comparison:
 
     @cached_property
     def _kept_every_merge(self) -> bool:
-        merges = {self._origin(block): set[int]() for block in self.new.blocks}
-        for block in self.new.blocks:
-            merges[self._origin(block)].add(block.merge.id if block.merge else 0)
-        return all(
-            b.merge.id in merges[b.id] for b in self.old.blocks if b.merge and b.id in merges
-        )
+        origin = self._split_from.get
+        kept = {(origin(label) or label, merge) for label, merge in _merges(self.new)}
+        labels = {label for label, _ in kept}
+        return all(each in kept for each in _merges(self.old) if each[1] and each[0] in labels)
 
     def _is_settled(self, old: Block, new: Block) -> bool:
         """Whether the input itself says that this header merges where it now does.

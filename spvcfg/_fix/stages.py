@@ -68,7 +68,7 @@ _KEEPING_ALL_CODE = _attempt(
     _edit(nested_loops.separate, needs_all=False, may_apply=nested_loops.may_separate),
 )
 _WITHOUT_DEAD_CODE = _attempt(
-    _edit(dead_code.list_headers_first),
+    _edit(dead_code.list_headers_first, may_apply=dead_code.may_list_headers_first),
     _edit(dead_code.drop_merges),
     _edit(dead_code.cut_blamed),
     _edit(dead_code.cut_all),

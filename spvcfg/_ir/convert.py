@@ -1,9 +1,8 @@
 """Between the two forms of a module, and from either to bytes."""
 
-import sys
 from array import array
 
-from spvcfg._binary.words import in_memory
+from spvcfg._binary.words import in_memory, in_order
 from spvcfg._ir.nodes import Function, Instruction, Module, Run
 from spvcfg._module import module as cfg
 
@@ -46,6 +45,4 @@ def encode(module: Module) -> tuple[bytes, "array[int]"]:
         else:
             words.frombytes(in_memory(old[part.start : part.stop]))
             origins.frombytes(in_memory(module.offsets_in(part)))
-    if module.is_big_endian != (sys.byteorder == "big"):
-        words.byteswap()
-    return words.tobytes(), origins
+    return in_order(words, module.is_big_endian), origins

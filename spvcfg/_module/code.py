@@ -274,7 +274,8 @@ class Code:
     @cached_property
     def names(self) -> Mapping[int, str]:
         """OpName's, and for a function without one, its entry point's."""
-        names, words = dict[int, str](), self.words
+        names: dict[int, str] = {}
+        words = self.words
         for setting in self.settings:
             if setting.opcode == op.EntryPoint:
                 names[setting.entry_function] = setting.string(3)
@@ -283,6 +284,21 @@ class Code:
         for at in self.index(lib.CFG_NAMES):
             names[words[at + 1]] = decode_string(words[at + 2 : at + (words[at] >> 16)])
         return names if all(names.values()) else {id: name for id, name in names.items() if name}
+
+    @property
+    def preamble_end(self) -> int:
+        """Just past the last setting or name."""
+        settings, names = self.facts.indexes[lib.CFG_SETTINGS], self.facts.indexes[lib.CFG_NAMES]
+        last = max(
+            settings.items[settings.count - 1] if settings.count else 0,
+            names.items[names.count - 1] if names.count else 0,
+        )
+        return last and last + (self.words[last] >> 16)
+
+    def take_names_of(self, alike: Code) -> None:
+        """From a module with the same settings and names. Assembly text has its own."""
+        if alike.spelling is None:
+            self.names, self._identifiers = alike.names, alike._identifiers
 
     @cached_property
     def built_ins(self) -> Mapping[int, int]:
@@ -296,10 +312,13 @@ class Code:
     def _identifiers(self) -> Mapping[int, str]:
         if self.spelling is not None:
             return self.spelling
-        plain, counts, suffixed = dict[int, str](), dict[str, int](), set[str]()
+        plain: dict[int, str] = {}
+        counts: dict[str, int] = {}
+        suffixed = set()
         for id, name in self.names.items():
             # glslang appends a function's parameter types to its name, after a parenthesis.
-            if stem := _ODD_CHARACTER.sub("_", name[:60].partition("(")[0]):
+            stem = name[:60].partition("(")[0]
+            if stem := stem if stem.isalnum() else _ODD_CHARACTER.sub("_", stem):
                 plain[id], counts[stem] = stem, counts.get(stem, 0) + 1
             suffixed.add(f"{stem}_{id}")
         for id, name in plain.items():

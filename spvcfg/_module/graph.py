@@ -78,6 +78,11 @@ class Graph:
         words = integers(self.facts.nodes, _NODE_WORDS * self.facts.block_count)
         return words[ffi.offsetof("cfg_node", field) // 4 :: _NODE_WORDS]
 
+    def labels(self, function: Function) -> list[int]:
+        """The ids of its blocks, without making the blocks."""
+        words = self.code.words
+        return [words[at + 1] for at in self.code.block_bounds(function.number)[:-1]]
+
     def preorder(self, is_structural: bool) -> Sequence[int]:
         """Each block's number in a dominator tree, or NONE; see `Block.subtree`."""
         tree = self.facts.structural_dominators if is_structural else self.facts.dominators

@@ -4,16 +4,16 @@ An index is only a filter. An unfiltered module gives every subject in its place
 the filter, so that a subject which the filter wrongly omits makes a difference.
 """
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from spvcfg._binary import op
 from spvcfg._binary.named_operands import MERGES
 from spvcfg._module.code import Instruction, Use
-from spvcfg._module.facts import items
+from spvcfg._module.facts import copied, items
 from spvcfg._module.graph import Block, Edge, Function, Graph
-from spvcfg._native import lib
+from spvcfg._native import ffi, lib
 
 Subject = TypeVar("Subject")
 Whole = Callable[[Graph], Iterable[Subject]]
@@ -32,8 +32,12 @@ class Index(Generic[Subject]):
         self.number, self.whole = number, whole
         self.subjects_in, self.function_of = subjects_in, function_of
 
-    def listed(self, graph: Graph) -> Sequence[int]:
-        return graph.code.index(self.number)
+    def listed(self, graph: Graph, wanted: int) -> Iterator[tuple[Subject, int]]:
+        """The subjects that have a wanted symptom, each with all of its own."""
+        facts, number = graph.facts, self.number
+        room: Any = ffi.new("uint32_t[]", 2 * facts.indexes[number].count)
+        pairs = copied(room, lib.cfg_list_suspects(facts, number, wanted, room))
+        return zip(map(self.subjects_in(graph), pairs[::2]), pairs[1::2])  # noqa: B905
 
 
 class Symptom:

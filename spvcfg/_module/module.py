@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from spvcfg._base.caching import cached_property
 from spvcfg._base.options import DEFAULTS, Options
 from spvcfg._binary import op
-from spvcfg._binary.words import BIG_MAGIC
+from spvcfg._binary.words import BIG_MAGIC, HEADER_WORDS
 from spvcfg._module import indexes
 from spvcfg._module.calls import Calls
 from spvcfg._module.cases import Cases, pairs
@@ -31,6 +32,9 @@ Value = TypeVar("Value")
 _OF_EDGES = sum(
     1 << i.number for i in (indexes.OPEN_BLOCKS, indexes.UNKNOWN, indexes.ODD_SELECTORS)
 )
+
+
+_SUBJECT = itemgetter(0)
 
 
 def _no_line(offset: int) -> None:
@@ -91,24 +95,31 @@ class Module:
         if self.noted >> index.number & 1 or (
             index is indexes.ODD_SHAPES and self.once(find_shapes, self.facts)  # made on demand
         ):
-            return map(index.subjects_in(self.graph), index.listed(self.graph))
+            return map(_SUBJECT, index.listed(self.graph, indexes.Symptom.ANY))
         return ()
 
-    def suspects(self, index: Index[Subject], wanted: int) -> Iterator[tuple[Subject, int]]:
+    def suspects(self, index: Index[Subject], wanted: int) -> Iterable[tuple[Subject, int]]:
         """The subjects that have one of the wanted symptoms, each with all of its own."""
-        if not self._is_filtered:
-            yield from ((subject, -1) for subject in index.whole(self.graph))
-            return
-        subject_at = index.subjects_in(self.graph)
-        for item in index.listed(self.graph):
-            if (symptoms := lib.cfg_symptoms(self.facts, index.number, item)) & wanted:
-                yield subject_at(item), symptoms
+        if self._is_filtered:
+            return index.listed(self.graph, wanted)
+        return ((subject, -1) for subject in index.whole(self.graph))
+
+    def changed_to(self, data: bytes, options: Options | None = None) -> Module:
+        """A later form of this module. What both declare alike is not worked out again."""
+        later = open_module(data, options or self.options)
+        end = self.code.preamble_end
+        span = slice(4 * HEADER_WORDS, 4 * end)
+        if end == later.code.preamble_end and data[span] == self.data[span]:
+            later.settings.take_over(self.settings)
+            later.code.take_names_of(self.code)
+        return later
 
     def once(self, compute: Callable[[Key], Value], key: Key) -> Value:
         """Compute something once per module, so that many subjects can share it in linear time."""
-        if (compute, key) not in self._remembered:
-            self._remembered[compute, key] = compute(key)
-        result: Value = self._remembered[compute, key]
+        both = compute, key
+        if both not in self._remembered:
+            self._remembered[both] = compute(key)
+        result: Value = self._remembered[both]
         return result
 
     def cases(self, header: Block) -> Cases:

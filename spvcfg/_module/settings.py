@@ -29,6 +29,13 @@ class Settings:
         self._code = code
         self.version = code.words[1] >> 16, code.words[1] >> 8 & 0xFF
 
+    def take_over(self, alike: "Settings") -> None:
+        """From a module with the same settings."""
+        self.capabilities, self.is_shader = alike.capabilities, alike.is_shader
+        self.addressing_model = alike.addressing_model
+        if not alike.reconverging:
+            self.reconverging = []
+
     def _all(self, opcode: int) -> list[Instruction]:
         return [setting for setting in self._code.settings if setting.opcode == opcode]
 

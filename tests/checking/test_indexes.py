@@ -43,7 +43,7 @@ def break_filter(monkeypatch, broken):
     monkeypatch.setattr(
         indexes.Index,
         "listed",
-        lambda index, graph: () if index is broken else listed(index, graph),
+        lambda index, graph, wanted: () if index is broken else listed(index, graph, wanted),
     )
 
 
