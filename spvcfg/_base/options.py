@@ -53,6 +53,7 @@ class Options(NamedTuple):
     before_hlsl_legalization: bool = False
     shows_listings: bool = True  # what a format does not show is not worked out
     shows_consequences: bool = True  # where folded findings are, and not only what they say
+    shows_offers: bool = True  # whether `fix` needs --unsafe, and why
     shows_edits: bool = True
     shows_assumptions: bool = True
     is_for_page: bool = False  # which draws whole runs, and shows no byte offsets

@@ -159,6 +159,7 @@ def select(arguments: Namespace, obeys_exclusions: bool = True) -> Selection:
         options = options._replace(
             shows_listings=not is_json,
             shows_consequences=False,
+            shows_offers=not is_json,
             shows_edits=is_json,
             shows_assumptions=is_json,
             has_baseline=has_baseline,
