@@ -28,6 +28,7 @@ from spvcfg._report.findings import (
 )
 from spvcfg._report.places import UNSHOWN, Places, in_function
 from spvcfg._rules.registry import Applies
+from spvcfg._rules.remedies import INVENTING
 
 _FOLDED, _NO_KEY = Display(listing=UNSHOWN), BaselineKey()
 
@@ -36,7 +37,8 @@ def _distinct(faults: Iterable[Fault], prospects: Prospects) -> Iterator[Fault]:
     """An instruction that names one id twice has one fault."""
     previous: dict[str, object] = {}
     for fault in faults:
-        prospects.note(fault)
+        if fault.is_hopeless or fault.repair in INVENTING:
+            prospects.note(fault)
         rule, violation = fault.rule, fault.violation
         identity = violation.at and violation.at.offset, violation.message
         if previous.get(rule.id) != identity:

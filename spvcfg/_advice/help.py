@@ -4,7 +4,7 @@ from array import array
 from collections.abc import Sequence
 from typing import Literal
 
-from spvcfg._advice.trial_repair import TrialRepair
+from spvcfg._advice.trial_repair import MOST_STEPS, TrialRepair, may_invent
 from spvcfg._analysis.convergence import sensitive_instructions
 from spvcfg._base.text import counted, listed
 from spvcfg._binary.words import in_memory, in_order
@@ -14,19 +14,17 @@ from spvcfg._fix.steps import Applied
 from spvcfg._module.graph import Block, Edge, Function
 from spvcfg._module.module import Module
 from spvcfg._report.findings import FixOffer
-from spvcfg._rules import RULES
 from spvcfg._rules.registry import Violation
 from spvcfg._rules.remedies import INVENTING, RESHAPING, Remedy
 
-_MOST_STEPS = 6
 _OF_EDGES = (Remedy.STRUCTURE, Remedy.CASE_ORDER, Remedy.SAME_LABELS, Remedy.ENTRY)
 # Trying a target checks the module again. A fault costs about as much as 500 words.
 _WORDS_FOR_TRYING, _WORDS_PER_FAULT = 1 << 23, 500
 
 
 def recipe(steps: list[Applied], trial: TrialRepair, offer: FixOffer | None) -> tuple[str, ...]:
-    sentences = [sentence(each.step, trial.outcome.names) for each in steps[:_MOST_STEPS]]
-    if (rest := len(steps) - _MOST_STEPS) > 0:
+    sentences = [sentence(each.step, trial.outcome.names) for each in steps[:MOST_STEPS]]
+    if (rest := len(steps) - MOST_STEPS) > 0:
         where = f", which `{offer.command} --diff` shows" if offer else ""
         sentences.append(f"and make {counted(rest, 'more change')}{where}")
     return tuple(sentences)
@@ -36,8 +34,10 @@ def other_help(violation: Violation, targets: list[Block], steps: list[Applied])
     if targets:
         choices = listed((f"{each.short} ({violation.instead[each]})" for each in targets), "or")
         return f"or, though this changes where control goes: from here a branch may go to {choices}"
-    invents = any(s.unsafe and s.rule and RULES[s.rule].repair in INVENTING for s in steps)
-    return f"or, to say what was meant: {violation.help}" if invents else ""
+    for step in steps:
+        if step.unsafe and may_invent(step):
+            return f"or, to say what was meant: {violation.help}"
+    return ""
 
 
 class Targets:
@@ -79,7 +79,8 @@ class Prospects:
         self._inventing: set[Function | None] = set()
 
     def note(self, fault: Fault) -> None:
-        if fault.is_error and (fault.is_hopeless or fault.repair in INVENTING):
+        """One that is hopeless, or whose repair may invent something."""
+        if fault.is_error:
             (self._hopeless if fault.is_hopeless else self._inventing).add(fault.function)
 
     def offer(

@@ -9,9 +9,12 @@ from spvcfg._fix.results import Outcome
 from spvcfg._fix.steps import Applied
 from spvcfg._module.graph import Function
 from spvcfg._module.module import Module
+from spvcfg._rules import RULES
+from spvcfg._rules.remedies import INVENTING
 
 # A repair costs far more than a check, so past these the rules' own help has to do.
 MOST_BLOCKS, MOST_FAULTS, MOST_WORDS = 2000, 2000, 1 << 20
+MOST_STEPS = 6  # that a help spells out
 ByFunction = Mapping[Function | None, Sequence[Fault]]
 
 
@@ -24,24 +27,37 @@ class TrialRepair(NamedTuple):
     is_unsafe: bool
 
 
+def may_invent(step: Applied) -> bool:
+    return step.rule is not None and RULES[step.rule].repair in INVENTING
+
+
+def _help_tells_safety(steps: list[Applied]) -> bool:
+    """It names the command for a long repair, and adds the rule's help to an unsafe invention."""
+    return len(steps) > MOST_STEPS or any(may_invent(each) and not each.unsafe for each in steps)
+
+
 def trial_repairs(module: Module, faults: ByFunction) -> dict[Function | None, TrialRepair]:
     """A refused function has one with no steps."""
-    chosen: dict[bool, list[Function | None]] = {}
-    blocks = MOST_BLOCKS
+    chosen: dict[bool, dict[int, Function | None]] = {}
+    blocks, options = MOST_BLOCKS, module.options
     for function, mine in faults.items() if len(module.code.words) <= MOST_WORDS else ():
         errors = [fault for fault in mine if fault.is_error]
         size = len(function.block_numbers) if function else 0
-        if size <= blocks and not any(each.is_hopeless for each in errors or mine):
+        if size <= blocks and not [each for each in errors or mine if each.is_hopeless]:
             blocks -= size
-            chosen.setdefault(bool(errors), []).append(function)
+            chosen.setdefault(bool(errors), {})[function.id if function else 0] = function
     found = {}
     for is_for_errors, functions in chosen.items():
-        ids = {function.id if function else 0: function for function in functions}
-        outcome = try_repairs(module, ids, is_strict=module.options.strict or not is_for_errors)
-        taken: dict[int, list[Applied]] = {id: [] for id in ids}
+        is_strict = options.strict or not is_for_errors
+        needs_safety = None if options.shows_offers else _help_tells_safety
+        outcome = try_repairs(module, functions, is_strict, needs_safety)
+        taken: dict[int, list[Applied]] = {id: [] for id in functions}
+        unsafe = set()
         for step in outcome.steps:
-            taken[step.function.id if step.function else 0].append(step)
+            id = step.function.id if step.function else 0
+            taken[id].append(step)
+            if step.unsafe:
+                unsafe.add(id)
         for id, steps in taken.items():
-            is_unsafe = any(step.unsafe for step in steps)
-            found[ids[id]] = TrialRepair(steps, is_for_errors, outcome, is_unsafe)
+            found[functions[id]] = TrialRepair(steps, is_for_errors, outcome, id in unsafe)
     return found

@@ -3,10 +3,13 @@
 import re
 from collections.abc import Iterator
 from enum import IntEnum
+from functools import lru_cache
 from typing import NamedTuple
 
 from spvcfg._binary import op
 from spvcfg._binary.enums import Scope
+from spvcfg._binary.grammar import INSTRUCTIONS
+from spvcfg._binary.names import opcode_name
 from spvcfg._module.code import Instruction
 from spvcfg._module.facts import items, require_memory
 from spvcfg._module.graph import Block, Function
@@ -62,12 +65,18 @@ def _direct(module: Module) -> list[Instruction]:
     return [Instruction(module.code, at) for at in (*items(module.facts.tables.unknown), *found)]
 
 
+@lru_cache(maxsize=1024)
+def _need_by_opcode(opcode: int) -> Need:
+    is_counting = opcode not in INSTRUCTIONS or _COUNTING.search(opcode_name(opcode))
+    return Need.SAME if is_counting else Need.ALL
+
+
 def _need(convergent: Instruction) -> Need:
     if convergent.opcode == op.ControlBarrier:
         scope = convergent.code.definition(convergent.execution_scope)
         if scope and scope.opcode == op.Constant and scope.literal == Scope.Subgroup:
             return Need.SAME
-    return Need.SAME if _COUNTING.search(convergent.name) or not convergent.is_known else Need.ALL
+    return _need_by_opcode(convergent.opcode)
 
 
 def sensitive_instructions(module: Module) -> dict[Function, list[Sensitive]]:

@@ -2,7 +2,7 @@
 
 from array import array
 from collections.abc import Callable, Sequence
-from itertools import accumulate, chain
+from itertools import accumulate, chain, compress, count
 from typing import Any
 
 from spvcfg._base.caching import cached_property
@@ -33,7 +33,10 @@ class LoopForest(Tree):
     def __init__(self, nodes: "array[int]", kinds: Sequence[int]) -> None:
         super().__init__(nodes)
         self._kinds = kinds
-        self.innermost = [node if kind else self.parent[node] for node, kind in enumerate(kinds)]
+        self.headers = list(compress(count(), kinds))
+        self.innermost = self.parent[:]
+        for header in self.headers:
+            self.innermost[header] = header
 
     def is_header(self, node: int) -> bool:
         return self._kinds[node] != lib.CFG_NO_LOOP

@@ -22,30 +22,29 @@ from spvcfg._rules.remedies import Repair
 ADVISORY = "unknown-instruction"
 # An enum's members are slow to look up.
 _DECLARED, _PORTABLE, _VALID = Applies.DECLARED, Applies.PORTABLE, Applies.VALID
-_BY_INDEX = sorted(VALIDITY_RULES.values(), key=lambda rule: rule.subjects.number)
 _MOST_KNOWN = 2000  # errors that a check keeps in memory for a repair
 
 
 class Fault:
     """`home` and `function` hold its instruction. It unpacks to `rule, violation, is_error`."""
 
-    __slots__ = ("function", "home", "is_error", "is_hopeless", "repair", "rule", "violation")
+    __slots__ = (
+        *("rule", "violation", "is_error", "repair"),
+        *("home", "function", "is_hopeless", "is_of_execution"),
+    )
 
     def __init__(self, graph: Graph, rule: Rule, violation: Violation, is_error: bool) -> None:
         self.rule, self.violation, self.is_error = rule, violation, is_error
         self.repair: Repair = violation.repair or rule.repair
-        # Whether it keeps its function from any repair. A shape that must stay does not.
-        self.is_hopeless = type(self.repair) is str and rule.applies is not _PORTABLE
         self.home = home = graph.block_of(violation.at)
         self.function = home.function if home else graph.function_of(violation.at)
+        # It keeps its function from any repair. A shape that must stay does not.
+        self.is_hopeless = type(self.repair) is str and rule.applies is not _PORTABLE
+        # It is a fault of a valid module, and shows only when that runs.
+        self.is_of_execution = rule.applies is _VALID
 
     def __iter__(self) -> Iterator[Any]:
         return iter((self.rule, self.violation, self.is_error))
-
-    @property
-    def is_of_execution(self) -> bool:
-        """Whether it is a fault of a valid module, which shows only when that runs."""
-        return self.rule.applies is _VALID
 
 
 def is_rejected(module: Module, rule: Rule, violation: Violation) -> bool:
@@ -63,17 +62,26 @@ def _error_test(module: Module) -> Callable[[Module, Rule, Violation], bool]:
     return _is_strict_error if module.options.strict else is_rejected
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=16)
 def _rules_by_index(
+    skipped: frozenset[str], is_shader: bool
+) -> dict[int, tuple[Index[Any], list[Rule], int]]:
+    """By its bit of `Module.noted`: each index, with its rules and their symptoms."""
+    found: dict[Index[Any], list[Rule]] = {}
+    for rule in sorted(VALIDITY_RULES.values(), key=lambda rule: rule.subjects.number):
+        if rule.id not in skipped and (is_shader or rule.applies is not Applies.SHADER):
+            found.setdefault(rule.subjects, []).append(rule)
+    return {
+        1 << index.number: (index, rules, sum({rule.symptom for rule in rules}))
+        for index, rules in found.items()
+    }
+
+
+@lru_cache(maxsize=1024)
+def _noted_indexes(
     noted: int, skipped: frozenset[str], is_shader: bool
 ) -> list[tuple[Index[Any], list[Rule], int]]:
-    """Each index that has subjects, with its rules and their symptoms."""
-    found: dict[Index[Any], list[Rule]] = {}
-    for rule in _BY_INDEX:
-        is_run = noted >> rule.subjects.number & 1 and rule.id not in skipped
-        if is_run and (is_shader or rule.applies is not Applies.SHADER):
-            found.setdefault(rule.subjects, []).append(rule)
-    return [(index, rules, sum({rule.symptom for rule in rules})) for index, rules in found.items()]
+    return [each for bit, each in _rules_by_index(skipped, is_shader).items() if bit & noted]
 
 
 def _is_passed_over(module: Module, rule: Rule, subject: object) -> bool:
@@ -86,11 +94,11 @@ def _is_passed_over(module: Module, rule: Rule, subject: object) -> bool:
 def faults(module: Module) -> Iterator[Fault]:
     if not module.noted:
         return
-    applying = _rules_by_index(module.noted, module.options.skipped, module.settings.is_shader)
+    applying = _noted_indexes(module.noted, module.options.skipped, module.settings.is_shader)
     graph, is_whole = module.graph, not module.lacking_graph
     is_error_by = _error_test(module)
     for index, rules, wanted in applying:
-        for subject, symptoms in module.suspects(index, wanted) if wanted & module.symptoms else ():
+        for subject, symptoms in module.suspects(index, wanted):
             for rule in rules:
                 if not rule.symptom & symptoms:
                     continue
@@ -109,7 +117,7 @@ def _is_accepted(module: Module, fault: Fault) -> bool:
 @lru_cache(maxsize=1024)
 def _by_rank(noted: int, is_shader: bool) -> list[Rule]:
     found = (
-        rule for _, rules, _ in _rules_by_index(noted, frozenset(), is_shader) for rule in rules
+        rule for _, rules, _ in _noted_indexes(noted, frozenset(), is_shader) for rule in rules
     )
     return sorted(found, key=lambda rule: rule.rank or 0)
 
@@ -134,13 +142,14 @@ def errors_by(
             if fault.function not in apart_from:
                 yield fault
         return
+    is_error_by = _error_test(module)
     for subject, _ in module.suspects(index, rule.symptom):
         if apart_from and index.function_of(graph, subject) in apart_from:
             continue
         if module.lacking_graph and _is_passed_over(module, rule, subject):
             continue
         for violation in rule.check(subject, module):
-            if _error_test(module)(module, rule, violation):
+            if is_error_by(module, rule, violation):
                 fault = Fault(graph, rule, violation, True)
                 if not (module.options.strict and _is_accepted(module, fault)):
                     yield fault

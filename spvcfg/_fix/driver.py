@@ -1,8 +1,9 @@
 """Repairs a module: decides which functions, runs the stages, and keeps what may be kept."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from functools import partial
 
+from spvcfg._analysis.convergence import sensitive_instructions
 from spvcfg._base.text import listed, printable
 from spvcfg._check.engine import Fault, errors_by, reported_faults, rules_for, shapes
 from spvcfg._fix.errors import Errors, Ignored, function_id
@@ -20,6 +21,7 @@ from spvcfg._module.source_lines import Sources
 from spvcfg._rules import PORTABLE_RULES, RULES
 from spvcfg._rules.remedies import RESHAPING, WRONG_TYPE, Remedy
 
+StepsTest = Callable[[list[Applied]], bool]
 _RESHAPING_RULES = {None, *(id for id, rule in RULES.items() if rule.repair in RESHAPING)}
 
 
@@ -76,6 +78,8 @@ def _mark_unsafe(steps: list[Applied], found: list[InDoubt]) -> None:
 
 
 def _judge_safety(run: Run, function: Function, record: Record) -> list[Doubt]:
+    if function not in run.declared.once(sensitive_instructions, run.declared):
+        return []
     every = doubts(function, run.declared, run.module, record.added)
     found = list({each.sensitive.at.offset: each for each in every}.values())
     if not found:
@@ -107,16 +111,17 @@ def _unknown_reader(function: Function, before: Module, after: Module) -> str | 
     return None
 
 
-def _judge(run: Run, faulty: Collection[int], allows_unsafe: bool) -> dict[int, list[Doubt]]:
+def _judge(
+    run: Run, faulty: Collection[int], allows_unsafe: bool, needs_safety: StepsTest | None
+) -> dict[int, list[Doubt]]:
     """Refuses the repairs that must not be kept. `faulty` has the functions that had errors."""
     changed = {id: record for id, record in run.records.items() if record.steps and run.is_open(id)}
     in_doubt: dict[int, list[Doubt]] = {}
     for id, record in changed.items():
         function = run.declared.graph.function_named(id)
-        if function and function.has_body:
+        if function and function.has_body and (not needs_safety or needs_safety(record.steps)):
             in_doubt[id] = _judge_safety(run, function, record)
-        why = next((each.unsafe for each in record.steps if each.unsafe), None)
-        if why and not allows_unsafe:
+        if not allows_unsafe and (why := next(filter(None, (s.unsafe for s in record.steps)), "")):
             run.fail(id, f"the repair is unsafe: {why}", needs_unsafe=True)
         if function and not function.has_its_parameters:
             run.fail(id, f"its parameters are not those of its type; {WRONG_TYPE}")
@@ -159,19 +164,31 @@ def fix_module(module: Module, allows_unsafe: bool = False, prunes: bool = False
     return _fix(module, module.options.strict, allows_unsafe, prunes, None)
 
 
-def try_repairs(module: Module, functions: Collection[int], is_strict: bool) -> Outcome:
-    """For advice. Since nothing is written, nothing is proved."""
-    return _fix(module, is_strict, True, False, functions)
+def try_repairs(
+    module: Module, functions: Collection[int], is_strict: bool, needs_safety: StepsTest | None
+) -> Outcome:
+    """For advice. Since nothing is written, nothing is proved.
+
+    If `needs_safety` is given, reconvergence is judged only in the functions whose steps pass it.
+    """
+    return _fix(module, is_strict, True, False, functions, needs_safety)
 
 
 def _fix(
-    module: Module, is_strict: bool, allows_unsafe: bool, prunes: bool, only: Collection[int] | None
+    module: Module,
+    is_strict: bool,
+    allows_unsafe: bool,
+    prunes: bool,
+    only: Collection[int] | None,
+    needs_safety: StepsTest | None = None,
 ) -> Outcome:
     skipped = module.options.skipped
     kept = skipped.intersection(PORTABLE_RULES)
-    options = module.options._replace(skipped=kept, strict=is_strict, decoder="native")
-    source = module if options == module.options else Module(module.data, module.facts, options)
-    source.code.spelling, source.assembly_line = module.code.spelling, module.assembly_line
+    source, options = module, module.options
+    if (skipped, options.strict, options.decoder) != (kept, is_strict, "native"):
+        options = options._replace(skipped=kept, strict=is_strict, decoder="native")
+        source = Module(module.data, module.facts, options)
+        source.code.spelling, source.assembly_line = module.code.spelling, module.assembly_line
     ignored = _already_broken(source, skipped)
     errors = Errors(source, ignored)
     wanted = [id for id in errors.first if only is None or id in only]
@@ -186,7 +203,7 @@ def _fix(
         run.repair()
         if prunes:
             _prune(run)
-        in_doubt |= _judge(run, errors.first, allows_unsafe)
+        in_doubt |= _judge(run, errors.first, allows_unsafe, needs_safety)
         mends_hazards = is_strict and only is None and not run.failures
         hazards = _mend_hazards(run, skipped, refusals) if mends_hazards else []
         if not run.failures:

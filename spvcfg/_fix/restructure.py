@@ -1,5 +1,6 @@
 """What comes before and after the structurizer: what it is asked, and the order of cases."""
 
+from functools import lru_cache
 from itertools import islice
 
 from spvcfg._binary import op
@@ -26,15 +27,21 @@ _SHAPES = {
 _SCOPED = {"portable-pointer": lib.CFG_POINTERS, "portable-selector": lib.CFG_SELECTORS}
 
 
+@lru_cache(maxsize=16)
+def _request(is_portable: bool, skipped: frozenset[str]) -> Request:
+    forbidden = sum({_SHAPES[id] for id in _SHAPES.keys() - skipped}) if is_portable else 0
+    scoped = sum(bit for id, bit in _SCOPED.items() if id not in skipped)
+    return Request(lib.CFG_STRUCTURE, forbidden, lib.SPVCFG_ALL_SHAPES, scoped)
+
+
 def structure_request(module: Module, function: Function) -> Request:
     if not module.settings.is_shader:
         return Request(lib.CFG_MEND_DECLARED)
-    wanted = _SHAPES.keys() - module.options.skipped if module.options.portable else ()
-    forbidden = sum({_SHAPES[id] for id in wanted})
-    if function in module.calls.reconverging:  # where every join is a declared one
-        forbidden |= lib.SPVCFG_SHARED_TAIL
-    scoped = sum(bit for id, bit in _SCOPED.items() if id not in module.options.skipped)
-    return Request(lib.CFG_STRUCTURE, forbidden, lib.SPVCFG_ALL_SHAPES, scoped)
+    request = _request(module.options.portable, module.options.skipped)
+    if module.settings.reconverging and function in module.calls.reconverging:
+        # There every join is a declared one.
+        return request._replace(forbidden=request.forbidden | lib.SPVCFG_SHARED_TAIL)
+    return request
 
 
 def scope_request(module: Module, function: Function) -> Request:

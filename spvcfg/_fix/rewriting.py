@@ -35,6 +35,8 @@ _ROLES = {
     lib.SPVCFG_NEW_CONTINUE: "continue",
     lib.SPVCFG_ON_EDGE: "jump",
 }
+_NO_PLAIN_STEPS = {lib.CFG_ADDED, lib.CFG_FLAGGED, lib.CFG_CARRIED, lib.CFG_REFUSED}
+_CHANGE_WORDS = ffi.sizeof("cfg_change") // 4
 _REFUSALS = {
     lib.CFG_NESTS_TOO_DEEP: "the result would nest more than {:,} deep",
     lib.CFG_NO_MORE_IDS: "the result would pass the id bound of {:,}",
@@ -149,29 +151,30 @@ class _Reader:
 
     def read(self, change: "cfg_change", done: Done) -> None:
         kind = change.kind
-        if kind == lib.CFG_ADDED:
+        if kind not in _NO_PLAIN_STEPS:
+            done.steps.append(self._step(kind, change))
+        elif kind == lib.CFG_ADDED:
             added = change.added
             done.added[added.label] = added.beside if added.origin == lib.SPVCFG_SPLIT else None
-            self._names.coin(added.label, _ROLES[added.origin], added.beside)
+            if self._names.are_spelled:
+                self._names.coin(added.label, _ROLES[added.origin], added.beside)
         elif kind == lib.CFG_FLAGGED:
             for id in self._span(change.flagged.phis) if self._names.are_spelled else ():
                 self._names.coin(id, "flag")
         elif kind == lib.CFG_CARRIED:
             done.is_read = bool(change.carried.is_read)
             done.steps.append(self._carry(change.carried))
-        elif kind == lib.CFG_REFUSED:
+        else:
             reason, subject = change.refused.reason, change.refused.value_or_limit
             value = self._code.definition(subject)
             done.refusal = _REFUSALS[reason].format(subject, value and opcode_name(value.opcode))
-        else:
-            done.steps.append(self._step(kind, change))
 
 
 def _read_changes(module: Module, out: "cfg_rewritten", names: Names) -> dict[int, Done]:
     reader = _Reader(module, copied(out.ids.items, out.ids.count), names)
     found: dict[int, Done] = defaultdict(Done)
     rows: Any = ffi.cast("cfg_change *", cast(Any, out.changes.items))
-    for change in rows[0 : 4 * out.changes.count // ffi.sizeof("cfg_change")] if rows else ():
+    for change in rows[0 : out.changes.count // _CHANGE_WORDS] if rows else ():
         reader.read(change, found[change.function])
     # The core carries values before it writes the blocks that make that necessary.
     for done in found.values():
@@ -192,7 +195,7 @@ def rewrite(
     module: Module, requests: Mapping[Function, Request], convergent: Iterable[int], names: Names
 ) -> Rewritten:
     """`convergent` has the numbers of the blocks that should be nested least."""
-    rows = sorted((function.number, *request) for function, request in requests.items())
+    rows = sorted([(function.number, *request) for function, request in requests.items()])
     table: Any = ffi.new("cfg_request[]", rows)
     blocks: Any = sorted(convergent)
     features = _features(module)

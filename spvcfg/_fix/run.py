@@ -16,13 +16,12 @@ from spvcfg._fix.proof import unproved
 from spvcfg._fix.results import Origins, Refusal
 from spvcfg._fix.rewriting import rewrite
 from spvcfg._fix.sentences import Names
-from spvcfg._fix.stages import AFTER_GUARDS, DECLARING, STAGES, Edit, Rewrite
+from spvcfg._fix.stages import AFTER_GUARDS, DECLARING, STAGES, Edit, Rewrite, carrying
 from spvcfg._fix.steps import Applied, Carry, Declare, Step
 from spvcfg._ir.convert import encode
 from spvcfg._ir.nodes import RefusedError
 from spvcfg._ir.rewriter import Rewriter
 from spvcfg._module.module import Module
-from spvcfg._native import lib
 from spvcfg._report.findings import Ref
 from spvcfg._rules.portability import only_arm_reaching
 from spvcfg._rules.remedies import Remedy
@@ -41,14 +40,17 @@ _RULE_OF_MISSING = {
 Work = Mapping[int, tuple[str | None, Callable[[Job], None]]]  # by function: the rule, and the edit
 
 
-def _own_rule(step: Step, rule: str) -> str:
+def _applied(
+    steps: list[Step], rule: str, function: Ref | None, unsafe: str | None
+) -> list[Applied]:
     """If a function lacks merge instructions, each new one answers the rule for its own kind."""
-    is_lacking = rule in _RULE_OF_MISSING.values()
-    return (
-        _RULE_OF_MISSING.get(step.construct, rule)
-        if is_lacking and isinstance(step, Declare)
-        else rule
-    )
+    own = _RULE_OF_MISSING if rule in _RULE_OF_MISSING.values() else {}
+    return [
+        Applied(
+            step, own.get(step.construct, rule) if type(step) is Declare else rule, function, unsafe
+        )
+        for step in steps
+    ]
 
 
 class Run:
@@ -129,7 +131,7 @@ class Run:
                 requests[function] = stage.request(module, function)
         if not requests:
             return
-        is_carrying = any(request.task == lib.CFG_CARRY for request in requests.values())
+        is_carrying = stage.request is carrying
         result = rewrite(
             module,
             requests,
@@ -145,10 +147,7 @@ class Run:
                 unsafe = printable(f"it invents a value of {values} for a path that has none")
             record.note_added(done.added)
             if done.steps:
-                taken[id] = [
-                    Applied(step, _own_rule(step, rule), record.function, unsafe)
-                    for step in done.steps
-                ]
+                taken[id] = _applied(done.steps, rule, record.function, unsafe)
         if taken:
             self._go_on_to(result.data, result.origins, taken)
         for id, steps in taken.items() if not stage.may_invent else ():

@@ -179,6 +179,8 @@ class _Comparison:
         graph = Digraph(self.old.graph.successors.within(numbers))
         loops, dominator = graph.loops, graph.dominators.parent
         new_loop = cache(lambda header: self._new_loop(self._block(header)))
+        if not any(map(new_loop, loops.headers)):
+            return found
         for node in graph.order[1:]:
             above, inner = dominator[node], loops.innermost[node]
             loop, barrier = found.get(numbers[above], (None, NONE))

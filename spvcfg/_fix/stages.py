@@ -46,7 +46,7 @@ class Rewrite(NamedTuple):
     only_after: Change | None = None  # in the functions that have had it
 
 
-def _carrying(module: Module, function: Function) -> Request:
+def carrying(module: Module, function: Function) -> Request:
     return Request(lib.CFG_CARRY)
 
 
@@ -104,15 +104,15 @@ STAGES: tuple[Edit | Rewrite, ...] = (
     Edit(Remedy.PHI_POSITION, placement.hoist_phis),
     Edit(Remedy.PHI_PAIRS, values.mend_phis),
     Edit(Remedy.SAME_LABELS, operands.branch_once),
-    Rewrite(Remedy.DOMINANCE, _carrying),  # while each selector still stands ahead of its switch
+    Rewrite(Remedy.DOMINANCE, carrying),  # while each selector still stands ahead of its switch
     Edit(Remedy.BLOCK_ORDER, placement.order_blocks),
     Edit(Remedy.VALUES, values.defer_unreachable),
     Edit(Remedy.VALUES, values.hoist_definitions),
-    Rewrite(Remedy.VALUES, _carrying),
+    Rewrite(Remedy.VALUES, carrying),
     # Where the pointer has no value the phi had none, so nothing is invented.
     Edit(Remedy.POINTER_PHIS, values.drop_pointer_phis),
-    Rewrite(Remedy.DOMINANCE, _carrying, may_invent=False, only_after=Change.DROP_POINTER_PHI),
-    Rewrite(Remedy.VALUES, _carrying, may_invent=False, only_after=Change.DROP_POINTER_PHI),
+    Rewrite(Remedy.DOMINANCE, carrying, may_invent=False, only_after=Change.DROP_POINTER_PHI),
+    Rewrite(Remedy.VALUES, carrying, may_invent=False, only_after=Change.DROP_POINTER_PHI),
     *_KEEPING_ALL_CODE,
     *_WITHOUT_DEAD_CODE,
     *_WITH_CASES_IN_ORDER,
@@ -128,7 +128,7 @@ STAGES: tuple[Edit | Rewrite, ...] = (
 
 # An edge that is never taken can still keep a definition from dominating its uses.
 AFTER_GUARDS = (
-    Rewrite(Remedy.DOMINANCE, _carrying, may_invent=False),
-    Rewrite(Remedy.VALUES, _carrying, may_invent=False),
+    Rewrite(Remedy.DOMINANCE, carrying, may_invent=False),
+    Rewrite(Remedy.VALUES, carrying, may_invent=False),
     Rewrite(Remedy.SCOPE, restructure.scope_request),
 )

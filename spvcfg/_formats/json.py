@@ -116,7 +116,7 @@ def module_json(report: Report) -> dict[str, Any]:
 
 def _guarded(text: str) -> str:
     """A CI runner would take `##[` in a string for a command."""
-    return text.replace("##", "#\\u0023")
+    return text.replace("##", "#\\u0023") if "#" in text else text
 
 
 def dump(document: dict[str, Any]) -> str:

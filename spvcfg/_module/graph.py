@@ -165,10 +165,12 @@ class Block:
         self.function = graph.function(row.function)
         self._shown = ""
 
-    def __str__(self) -> str:
+    def __format__(self, spec: str = "") -> str:
         if not self._shown:
             self._shown = self.graph.code.show(self.id)
         return self._shown
+
+    __str__ = __format__
 
     @cached_property
     def short(self) -> str:
@@ -294,7 +296,7 @@ class Block:
 
     def structurally_dominates(self, other: Block) -> bool:
         tree = self.graph.facts.structural_dominators
-        return bool(lib.cfg_is_ancestor(tree, self.number, other.number))
+        return lib.cfg_is_ancestor(tree, self.number, other.number) != 0
 
     def structurally_post_dominates(self, other: Block) -> bool:
         tree = self.graph.facts.post_dominators

@@ -101,7 +101,7 @@ class Module:
     def suspects(self, index: Index[Subject], wanted: int) -> Iterable[tuple[Subject, int]]:
         """The subjects that have one of the wanted symptoms, each with all of its own."""
         if self._is_filtered:
-            return index.listed(self.graph, wanted)
+            return index.listed(self.graph, wanted) if wanted & self.symptoms else ()
         return ((subject, -1) for subject in index.whole(self.graph))
 
     def changed_to(self, data: bytes, options: Options | None = None) -> Module:

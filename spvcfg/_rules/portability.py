@@ -237,6 +237,8 @@ def portable_constant_phi(block: Block, module: Module) -> Violations:
 
 def only_arm_reaching(merge: Block) -> Block | None:
     """If all the branches to a merge block come from within one arm: the block where they fork."""
+    if merge.predecessor_count < 2:
+        return None
     header, fork = merge.merge_of, merge.dominator
     if not header or not fork or fork is header or header.is_loop_header:
         return None

@@ -1,6 +1,7 @@
 """What a rule is, what it yields, and the one table that holds them all."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from enum import Enum, auto
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -75,7 +76,8 @@ Check = Callable[[Subject, Module], Violations]
 Finder = Callable[[Module, str], Iterable[Subject]]  # it is given the rule's id
 
 
-class Rule(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Rule:
     id: str
     check: Check[Any]
     subjects: Index[Any]

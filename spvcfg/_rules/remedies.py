@@ -38,9 +38,11 @@ class Remedy(IntEnum):
 
 
 # These may have to guess: at a value, a terminator, or that a decoration is not needed.
-INVENTING = (
-    *(Remedy.TERMINATOR, Remedy.DANGLING, Remedy.RETURN),
-    *(Remedy.PHI_PAIRS, Remedy.DOMINANCE, Remedy.VALUES),
+INVENTING = frozenset(
+    (
+        *(Remedy.TERMINATOR, Remedy.DANGLING, Remedy.RETURN),
+        *(Remedy.PHI_PAIRS, Remedy.DOMINANCE, Remedy.VALUES),
+    )
 )
 # These can change which blocks a construct holds.
 RESHAPING = (
