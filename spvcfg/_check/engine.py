@@ -12,7 +12,7 @@ from spvcfg._module.comments import is_accepted
 from spvcfg._module.gaps import Gap, Reason
 from spvcfg._module.graph import Block, Edge, Function, Graph
 from spvcfg._module.indexes import ODD_SHAPES, Index
-from spvcfg._module.module import Module
+from spvcfg._module.module import MAY_LACK_GRAPH, Module
 from spvcfg._rules import EXECUTION_RULES, PORTABLE_RULES, VALIDITY_RULES
 from spvcfg._rules.portability import failures
 from spvcfg._rules.registry import Applies, Needs, Rule, Violation
@@ -95,7 +95,7 @@ def faults(module: Module) -> Iterator[Fault]:
     if not module.noted:
         return
     applying = _noted_indexes(module.noted, module.options.skipped, module.settings.is_shader)
-    graph, is_whole = module.graph, not module.lacking_graph
+    graph, is_whole = module.graph, not module.noted & MAY_LACK_GRAPH
     is_error_by = _error_test(module)
     for index, rules, wanted in applying:
         for subject, symptoms in module.suspects(index, wanted):
@@ -146,7 +146,7 @@ def errors_by(
     for subject, _ in module.suspects(index, rule.symptom):
         if apart_from and index.function_of(graph, subject) in apart_from:
             continue
-        if module.lacking_graph and _is_passed_over(module, rule, subject):
+        if module.noted & MAY_LACK_GRAPH and _is_passed_over(module, rule, subject):
             continue
         for violation in rule.check(subject, module):
             if is_error_by(module, rule, violation):
@@ -168,6 +168,12 @@ def first_error(module: Module) -> Fault | None:
             for fault in errors_by(module, rule):
                 return fault
     return None
+
+
+def has_error(module: Module) -> bool:
+    """No message will be read, so from here on the module spells its ids as numbers."""
+    module.code.spelling = module.code.spelling or {}
+    return first_error(module) is not None
 
 
 def _shapes_at(block: Block, module: Module, rule: Rule) -> Iterator[Fault]:

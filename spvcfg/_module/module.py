@@ -29,11 +29,9 @@ Key = TypeVar("Key", bound=Hashable)
 Value = TypeVar("Value")
 
 
-_OF_EDGES = sum(
-    1 << i.number for i in (indexes.OPEN_BLOCKS, indexes.UNKNOWN, indexes.ODD_SELECTORS)
-)
-
-
+# The bits of `Module.noted` without which no function lacks its edges, or its graph.
+_MAY_LACK_EDGES = 1 << lib.CFG_OPEN_BLOCKS | 1 << lib.CFG_UNKNOWN | 1 << lib.CFG_ODD_SELECTORS
+MAY_LACK_GRAPH = _MAY_LACK_EDGES | 1 << lib.CFG_STRAY_TARGETS
 _SUBJECT = itemgetter(0)
 
 
@@ -139,7 +137,7 @@ class Module:
     @cached_property
     def lacking_edges(self) -> set[Function | None]:
         """The functions in which some block's successors cannot be read."""
-        if not self.noted & _OF_EDGES:
+        if not self.noted & _MAY_LACK_EDGES:
             return set()
         open_blocks = (b for b in self.subjects(indexes.OPEN_BLOCKS) if not b.is_terminated)
         unreadable = [block.last for block in open_blocks if block.last.is_known]
@@ -151,6 +149,8 @@ class Module:
     @cached_property
     def lacking_graph(self) -> set[Function | None]:
         """Those, and the functions with a label operand that names none of their blocks."""
+        if not self.noted & MAY_LACK_GRAPH:
+            return set()
         found = set(self.lacking_edges)
         for use in self.subjects(indexes.STRAY_TARGETS):
             function, target = (

@@ -9,6 +9,8 @@ from spvcfg._binary.names import UNKNOWN, enumerant
 from spvcfg._module.code import Code, Instruction
 from spvcfg._native import lib
 
+_CAPABILITIES = op.Capability, op.ConditionalCapabilityINTEL  # each ends with the capability
+
 
 @lru_cache(maxsize=1024)
 def _with_implied(values: tuple[int, ...]) -> frozenset[str]:
@@ -41,9 +43,9 @@ class Settings:
 
     @cached_property
     def capabilities(self) -> frozenset[str]:
-        return _with_implied(
-            tuple([i.words[1] for i in self._code.settings if i.opcode == op.Capability])
-        )
+        words, offsets = self._code.words, self._code.index(lib.CFG_SETTINGS)
+        ends = [at + (words[at] >> 16) for at in offsets if words[at] & 0xFFFF in _CAPABILITIES]
+        return _with_implied(tuple([words[end - 1] for end in ends]))
 
     def may_have(self, *capabilities: str) -> bool:
         """Whether any of these is declared, or might be implied by one newer than the grammar."""

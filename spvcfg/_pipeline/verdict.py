@@ -19,9 +19,9 @@ if TYPE_CHECKING:
 def _has_error(unit: Unit, facts: cfg_module, options: Options) -> bool:
     if not facts.noted:
         return False
-    from spvcfg._check.engine import first_error
+    from spvcfg._check.engine import has_error
 
-    return first_error(module_of(unit, facts, options)) is not None
+    return has_error(module_of(unit, facts, options))
 
 
 def deferred_check(unit: Unit, options: Options) -> Report:
