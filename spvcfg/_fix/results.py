@@ -72,14 +72,13 @@ class Origins:
 
     @property
     def pointer(self) -> Any:
+        """For the C core."""
         return ffi.from_buffer("uint32_t[]", cast(Any, self.offsets) or array("I"))
 
     def then(self, before: Code, came_from: "array[int]") -> "Origins":
         """After one more stage. `came_from` has each instruction's offset before it, or 0."""
-        later = Origins(came_from)
-        if self.offsets is not before.offsets:
-            later.offsets = came_from[:]
-            lib.cfg_trace_back(before.facts, self.pointer, later.pointer, len(came_from))
+        later = Origins(came_from[:])
+        lib.cfg_trace_back(before.facts, self.pointer, later.pointer, len(came_from))
         return later
 
     def assembly_line(self, source: Module, code: Code, offset: int) -> str:

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 import spvcfg
 from spvcfg._base.options import DEFAULTS
-from spvcfg._binary import codec, grammar, layout, op
+from spvcfg._binary import codec, grammar, layout, op, syntax
+from spvcfg._binary.templates import assembly_text
 from spvcfg._binary.words import encode_string, pack, swapped
 from spvcfg._generate import preamble as ids
 from spvcfg._ir.builder import Builder
@@ -25,6 +26,7 @@ from helpers import (
     VALID,
     Vector,
     built_by_construct,
+    edited_modules,
     overwritten,
     rules_of,
 )
@@ -80,6 +82,42 @@ def test_decoders_agree_on_every_opcode_at_every_length():
             assert by_scanner(data) == by_construct(data), (opcode, operands)
             decoded += isinstance(by_scanner(data), dict)
     assert decoded > 800
+
+
+def test_text_from_templates_equals_that_of_the_construct_decoder():
+    random, compared = Random(2), 0
+    samples = [vector.data for vector in ALL_VECTORS] + [*edited_modules(150)]
+    samples += [path.read_bytes() for path in sorted(EXAMPLES.glob("*.spv"))]
+    for data in samples + [overwritten(data, random) for data in samples]:
+        try:
+            code = open_module(data).code
+        except spvcfg.MalformedModuleError:
+            continue
+        decoded = codec.parse_instructions(data, codec.parse_header(data, DEFAULTS.max_id_bound))
+        for each, fields in zip(code.instructions, decoded, strict=True):
+            known = each.earlier_definition
+            named = syntax.instruction_text(fields, known, code.short)
+            stored = syntax.storable_text(fields, each.words, known, "%{}".format)
+            assert (each.text(), assembly_text(each.words, known, None, True)) == (named, stored)
+            compared += 1
+    assert compared > 20_000
+
+
+@pytest.mark.parametrize(
+    ("kind", "text"),
+    [
+        ((op.TypeInt, 32, 0), "3212836864"),
+        ((op.TypeInt, 32, 1), "-1082130432"),
+        ((op.TypeFloat, 32), "-1"),
+    ],
+)
+def test_equal_literals_of_different_types_share_no_template(kind, text):
+    definitions = {7: make(kind[0], 7, *kind[1:]).words, 8: make(op.Undef, 7, 8).words}
+    constant, switch = make(op.Constant, 7, 9, 0xBF800000), make(op.Switch, 8, 3, 0xBF800000, 4)
+    for _ in range(2):
+        assert assembly_text(constant.words, definitions.get, None) == f"%9 = OpConstant %7 {text}"
+        cases = "!3212836864 !4" if kind[0] == op.TypeFloat else f"{text} %4"
+        assert assembly_text(switch.words, definitions.get, None) == f"OpSwitch %8 %3 {cases}"
 
 
 def test_remembered_layouts_equal_the_construct_decoder():

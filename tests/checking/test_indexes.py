@@ -38,6 +38,25 @@ def test_no_index_omits_a_fault():
     assert len(fired) == len(VALIDITY_RULES) - 1
 
 
+SYMPTOMS = {name: bit for name, bit in vars(indexes.Symptom).items() if name.isupper()}
+
+
+def test_every_symptom_is_one_bit_that_some_rule_asks_for():
+    assert sorted(SYMPTOMS.values()) == [1 << place for place in range(len(SYMPTOMS))]
+    assert {rule.symptom for rule in VALIDITY_RULES.values()} == set(SYMPTOMS.values())
+
+
+@pytest.mark.parametrize("name", SYMPTOMS)
+def test_a_symptom_that_goes_missing_is_noticed(name, monkeypatch):
+    listed, others = indexes.Index.listed, ~SYMPTOMS[name]
+
+    def without_it(index, graph, wanted):
+        return [(subject, bits & others) for subject, bits in listed(index, graph, wanted)]
+
+    monkeypatch.setattr(indexes.Index, "listed", without_it)
+    assert any(filtered_out(*each) for each in VECTORS)
+
+
 def break_filter(monkeypatch, broken):
     listed = indexes.Index.listed
     monkeypatch.setattr(
