@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from spvcfg._check.engine import Fault
-from spvcfg._fix.driver import try_repairs
+from spvcfg._fix.driver import open_to_doubt, try_repairs
 from spvcfg._fix.results import Outcome
 from spvcfg._fix.steps import Applied
 from spvcfg._module.graph import Function
@@ -33,7 +33,9 @@ def may_invent(step: Applied) -> bool:
 
 def _help_tells_safety(steps: list[Applied]) -> bool:
     """It names the command for a long repair, and adds the rule's help to an unsafe invention."""
-    return len(steps) > MOST_STEPS or any(may_invent(each) and not each.unsafe for each in steps)
+    if len(steps) > MOST_STEPS and not any(each.unsafe for each in steps):
+        return True
+    return any(map(may_invent, open_to_doubt(steps)))
 
 
 def trial_repairs(module: Module, faults: ByFunction) -> dict[Function | None, TrialRepair]:

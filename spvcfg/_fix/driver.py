@@ -57,9 +57,19 @@ def _reason(found: list[InDoubt]) -> str:
     return printable("; ".join(parts))
 
 
+def _reshaping(steps: list[Applied]) -> list[int]:
+    return [place for place, each in enumerate(steps) if each.rule in _RESHAPING_RULES]
+
+
+def open_to_doubt(steps: list[Applied]) -> list[Applied]:
+    """Those that are safe so far, and that a doubt about reconvergence may fall on."""
+    exposed = [steps[place] for place in _reshaping(steps)] or steps
+    return [each for each in exposed if not each.unsafe]
+
+
 def _mark_unsafe(steps: list[Applied], found: list[InDoubt]) -> None:
     """A doubt falls on the steps at its constructs; or else on all that change the structure."""
-    reshaping = [place for place, each in enumerate(steps) if each.rule in _RESHAPING_RULES]
+    reshaping = _reshaping(steps)
     at_header, own = dict[int, list[int]](), dict[int, list[InDoubt]]()
     for place in reshaping:
         step = steps[place].step
