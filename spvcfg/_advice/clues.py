@@ -13,7 +13,6 @@ from spvcfg._native import lib
 _TRUNCATION = "the end of a truncated module"
 _LOST_TERMINATOR = "a terminator that has left its block"
 OF_TRUNCATION = ("malformed-module", "function-bounds")
-_OF_FRAMING = {"malformed-module", "id-defined", "block-terminated", "inst-in-block"}
 
 
 @dataclass(eq=False)
@@ -83,40 +82,46 @@ class Clue:
             id == "function-bounds" and _is_cut_off(self.function, module)
         )
 
-    def links(self, module: Module) -> tuple[list[Hashable], list[Hashable]]:
-        """A fault *accuses* what it holds to be wrong, and *mentions* what it only depends on.
+    def accuses(self, module: Module) -> set[Hashable]:
+        """What it holds to be wrong."""
+        rule, violation, home = self.fault.rule, self.fault.violation, self.home
+        found: set[Hashable] = {violation.about} if violation.about else set()
+        if home and rule.rank is not None:
+            found.add(home)
+            if rule.blames_header or rule.id.startswith("phi-"):
+                found.update(self.others)
+            if self.route and self.route.shortcut:
+                found.update(self.route.shortcut)
+            if rule.id == "back-edge-target" and violation.edge:
+                # If an OpLoopMerge went missing, the loop's test and its breaks follow from that.
+                for test in violation.edge.target.first_successors(2):
+                    found.update([test], test.first_successors(2))
+        if rule.id in OF_TRUNCATION and self.is_truncation(module):
+            found.add(_TRUNCATION)
+        if rule.id == "inst-in-block" and self.function in module.lacking_edges:
+            found.add((self.function, _LOST_TERMINATOR))
+        return found
+
+    def mentions(self, module: Module) -> list[Hashable]:
+        """What it only depends on.
 
         Two bad breaks out of one loop both mention the loop, but each accuses only itself.
         """
-        rule, violation, home, route = self.fault.rule, self.fault.violation, self.home, self.route
-        id, function = rule.id, self.function
-        accuses: list[Hashable] = [violation.about] if violation.about else []
-        mentions: list[Hashable] = []
+        rule, home = self.fault.rule, self.home
+        found: list[Hashable] = []
         if home and rule.rank is not None:
-            accuses.append(home)
-            is_blamed = rule.blames_header or id.startswith("phi-")
-            (accuses if is_blamed else mentions).extend(self.others)
-            if route:
-                mentions += route.blocks[-lib.CFG_ROUTE_END :]
-                accuses += route.shortcut or ()
+            found += self.others
+            if self.route:
+                found += self.route.blocks[-lib.CFG_ROUTE_END :]
             if construct := home.innermost:
-                mentions.append(construct.header)
-            if rule.blames_header or id == "selection-structured":
-                mentions += home.successors[:8]
-            if id == "back-edge-target" and violation.edge:
-                # If an OpLoopMerge went missing, the loop's test and its breaks follow from that.
-                for test in violation.edge.target.first_successors(2):
-                    accuses += test, *test.first_successors(2)
-        if id in _OF_FRAMING or not function or not function.has_end:
-            if self.is_truncation(module):
-                accuses.append(_TRUNCATION)
-            elif id == "id-defined" or _is_cut_off(function, module):
-                mentions.append(_TRUNCATION)
-            if id in ("block-terminated", "inst-in-block") and function in module.lacking_edges:
-                (accuses if id == "inst-in-block" else mentions).append(
-                    (function, _LOST_TERMINATOR)
-                )
-        return accuses, mentions
+                found.append(construct.header)
+            if rule.blames_header or rule.id == "selection-structured":
+                found += home.first_successors(8)
+        if rule.id == "id-defined" or _is_cut_off(self.function, module):
+            found.append(_TRUNCATION)
+        if rule.id == "block-terminated" and self.function in module.lacking_edges:
+            found.append((self.function, _LOST_TERMINATOR))
+        return found
 
     def suspects(self) -> dict[Block, int]:
         """How strongly it points to each block. bench/folding.py measures these weights."""

@@ -5,7 +5,7 @@ fits, and a mistake that needs no change is a consequence of another. Without a 
 the shared blocks are all the evidence there is.
 """
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from math import inf
 
 from spvcfg._advice.causes import Cause, cause_shown_by, led_by
@@ -18,6 +18,7 @@ from spvcfg._module.graph import Block, Function
 from spvcfg._module.module import Module
 from spvcfg._rules.remedies import Remedy
 
+Group = tuple[set[Hashable], list[Clue]]
 _MERGE_POSITION = Remedy.MERGE_POSITION  # an enum's members are slow to look up
 
 
@@ -44,30 +45,32 @@ class Mistake:
         return Route in [type(each.step) for each in self.steps]
 
 
+def _joined(parts: Iterable[Group]) -> list[Group]:
+    """Those that share a key become one."""
+    groups: list[Group] = []
+    for part in parts:
+        apart = []
+        for group in groups:
+            if part[0].isdisjoint(group[0]):
+                apart.append(group)
+            else:
+                group[0].update(part[0])
+                group[1].extend(part[1])
+                part = group
+        groups = [*apart, part]
+    return groups
+
+
 def _connected(module: Module, clues: list[Clue]) -> list[list[Clue]]:
     """A fault goes with all others that accuse or mention what it accuses."""
-    links = [clue.links(module) for clue in clues]
-    accused = {key for accuses, _ in links for key in accuses}
-    groups: list[tuple[set[Hashable], list[Clue]]] = []
-    for clue, (accuses, mentions) in zip(clues, links, strict=True):
-        keys = accused.intersection(accuses + mentions)
-        own = None
-        for theirs, members in groups:
-            if keys.isdisjoint(theirs):
-                continue
-            if own is None:
-                own = theirs, members
-                continue
-            keys |= theirs
-            own[1][:] = filter({*own[1], *members}.__contains__, clues)
-            theirs.clear()
-            members.clear()
-        if own is None:
-            groups.append((keys, [clue]))
-        else:
-            own[0].update(keys)
-            own[1].append(clue)
-    return [members for _, members in groups if members]
+    groups = _joined([(clue.accuses(module), [clue]) for clue in clues])
+    if len(groups) > 1:
+        accused = {key for keys, _ in groups for key in keys}
+        for keys, members in groups:
+            for clue in members:
+                keys.update(accused.intersection(clue.mentions(module)))
+        groups = _joined(groups)
+    return [sorted(each, key=clues.index) for _, each in groups] if len(groups) > 1 else [clues]
 
 
 def _split_by_exit(module: Module, group: list[Clue]) -> list[list[Clue]]:
@@ -79,8 +82,8 @@ def _split_by_exit(module: Module, group: list[Clue]) -> list[list[Clue]]:
     if len(parts) < 2:
         return [group]
     for clue in group:
-        accuses, mentions = clue.links(module)
-        sources = [source for source in parts if source in accuses or source in mentions]
+        involved = clue.accuses(module).union(clue.mentions(module))
+        sources = [source for source in parts if source in involved]
         parts[clue.home if clue.is_bad_exit else [*sources, *parts][0]].append(clue)
     return list(parts.values())
 
