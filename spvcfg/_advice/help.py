@@ -1,41 +1,43 @@
 """The help for a mistake: its repair, what `fix` will need, and what would change the program."""
 
-from collections.abc import Iterable, Iterator
+from array import array
+from collections.abc import Sequence
 from typing import Literal
 
-from spvcfg._advice.trial_repair import TrialRepair
+from spvcfg._advice.trial_repair import MOST_STEPS, TrialRepair, may_invent
 from spvcfg._analysis.convergence import sensitive_instructions
 from spvcfg._base.text import counted, listed
-from spvcfg._binary.words import pack
+from spvcfg._binary.words import in_memory, in_order
 from spvcfg._check.engine import Fault, faults
 from spvcfg._fix.sentences import sentence
 from spvcfg._fix.steps import Applied
 from spvcfg._module.graph import Block, Edge, Function
-from spvcfg._module.module import Module, open_module
+from spvcfg._module.module import Module
 from spvcfg._report.findings import FixOffer
-from spvcfg._rules import RULES
 from spvcfg._rules.registry import Violation
 from spvcfg._rules.remedies import INVENTING, RESHAPING, Remedy
 
-_MOST_STEPS = 6
 _OF_EDGES = (Remedy.STRUCTURE, Remedy.CASE_ORDER, Remedy.SAME_LABELS, Remedy.ENTRY)
 # Trying a target checks the module again. A fault costs about as much as 500 words.
 _WORDS_FOR_TRYING, _WORDS_PER_FAULT = 1 << 23, 500
 
 
-def recipe(steps: list[Applied], trial: TrialRepair, offer: FixOffer | None) -> Iterator[str]:
-    yield from (sentence(each.step, trial.outcome.names) for each in steps[:_MOST_STEPS])
-    if rest := len(steps[_MOST_STEPS:]):
+def recipe(steps: list[Applied], trial: TrialRepair, offer: FixOffer | None) -> tuple[str, ...]:
+    sentences = [sentence(each.step, trial.outcome.names) for each in steps[:MOST_STEPS]]
+    if (rest := len(steps) - MOST_STEPS) > 0:
         where = f", which `{offer.command} --diff` shows" if offer else ""
-        yield f"and make {counted(rest, 'more change')}{where}"
+        sentences.append(f"and make {counted(rest, 'more change')}{where}")
+    return tuple(sentences)
 
 
 def other_help(violation: Violation, targets: list[Block], steps: list[Applied]) -> str:
     if targets:
         choices = listed((f"{each.short} ({violation.instead[each]})" for each in targets), "or")
         return f"or, though this changes where control goes: from here a branch may go to {choices}"
-    invents = any(s.unsafe and s.rule and RULES[s.rule].repair in INVENTING for s in steps)
-    return f"or, to say what was meant: {violation.help}" if invents else ""
+    for step in steps:
+        if step.unsafe and may_invent(step):
+            return f"or, to say what was meant: {violation.help}"
+    return ""
 
 
 class Targets:
@@ -47,11 +49,12 @@ class Targets:
 
     def _is_legal(self, edge: Edge, target: Block) -> bool:
         self._tries -= 1
-        words, branch = list(self._module.code.words), edge.branch
+        words, branch = array("I", in_memory(self._module.code.words)), edge.branch
         for use in branch.uses:
             if use.is_label_operand and use.id == edge.target.id:
                 words[branch.offset + use.position] = target.id
-        after = open_module(pack(words), self._module.options._replace(skipped=frozenset()))
+        options = self._module.options._replace(skipped=frozenset())
+        after = self._module.changed_to(in_order(words, self._module.is_big_endian), options)
         return not any(
             (blamed.source.id, blamed.target.id) == (edge.source.id, target.id)
             if (blamed := fault.violation.edge)
@@ -72,28 +75,29 @@ class Prospects:
 
     def __init__(self, module: Module) -> None:
         self._module = module
-        self._hopeless, self._inventing = set[Function | None](), set[Function | None]()
+        self._hopeless: set[Function | None] = set()
+        self._inventing: set[Function | None] = set()
 
-    def noting(self, found: Iterable[Fault]) -> Iterator[Fault]:
-        for fault in found:
-            if fault.is_error and (fault.is_hopeless or fault.repair in INVENTING):
-                function = self._module.graph.function_of(fault.violation.at)
-                (self._inventing if fault.repair in INVENTING else self._hopeless).add(function)
-            yield fault
+    def note(self, fault: Fault) -> None:
+        """One that is hopeless, or whose repair may invent something."""
+        if fault.is_error:
+            (self._hopeless if fault.is_hopeless else self._inventing).add(fault.function)
 
-    def offer(self, fault: Fault, trial: TrialRepair | None, own: list[Applied]) -> FixOffer | None:
-        module, repair = self._module, fault.repair
-        function = module.graph.function_of(fault.violation.at)
+    def offer(
+        self, fault: Fault, trial: TrialRepair | None, own: Sequence[Applied]
+    ) -> FixOffer | None:
+        """`own` are the steps for its mistake."""
+        repair, function = fault.repair, fault.function
+        if isinstance(repair, str) or function in self._hopeless:
+            return None
+        module = self._module
         is_strict, is_portable = (
             module.options.strict or not fault.is_error,
             module.options.portable,
         )
-        if isinstance(repair, str) or function in self._hopeless:
-            return None
         if trial and trial.is_for_errors == fault.is_error:
-            is_unsafe = any(step.unsafe for step in trial.steps)
-            why = next((step.unsafe for step in own if step.unsafe), "")
-            need: Literal["yes", "no"] = "yes" if is_unsafe else "no"
+            why = next((step.unsafe for step in own if step.unsafe), "") if trial.is_unsafe else ""
+            need: Literal["yes", "no"] = "yes" if trial.is_unsafe else "no"
             return FixOffer(is_strict, need, why, is_portable) if trial.steps else None
         may_need = repair in INVENTING or function in self._inventing
         if repair in RESHAPING and not may_need:

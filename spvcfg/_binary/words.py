@@ -30,6 +30,18 @@ def pack(words: Sequence[int]) -> bytes:
     return struct.pack(f"<{len(words)}I", *words)
 
 
+def in_memory(words: Sequence[int]) -> bytes:
+    """In the machine's byte order."""
+    return (words if isinstance(words, memoryview) else array("I", words)).tobytes()
+
+
+def in_order(words: "array[int]", is_big_endian: bool) -> bytes:
+    """As a module of that byte order. It may swap the array itself."""
+    if is_big_endian != (sys.byteorder == "big"):
+        words.byteswap()
+    return words.tobytes()
+
+
 def unpack(data: bytes) -> tuple[int, ...]:
     return struct.unpack(f"<{len(data) // 4}I", data)
 

@@ -1,18 +1,18 @@
 """Runs each rule over the subjects of its index."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import lru_cache
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any
 
 from spvcfg._base.errors import Error
 from spvcfg._base.options import NOT_CHECKED
 from spvcfg._check.accepted import unaccepted
 from spvcfg._module.comments import is_accepted
 from spvcfg._module.gaps import Gap, Reason
-from spvcfg._module.graph import Block, Edge, Function
+from spvcfg._module.graph import Block, Edge, Function, Graph
 from spvcfg._module.indexes import ODD_SHAPES, Index
-from spvcfg._module.module import Module
+from spvcfg._module.module import MAY_LACK_GRAPH, Module
 from spvcfg._rules import EXECUTION_RULES, PORTABLE_RULES, VALIDITY_RULES
 from spvcfg._rules.portability import failures
 from spvcfg._rules.registry import Applies, Needs, Rule, Violation
@@ -20,99 +20,138 @@ from spvcfg._rules.remedies import Repair
 
 # Never an error, since the module may be right and the grammar out of date.
 ADVISORY = "unknown-instruction"
+# An enum's members are slow to look up.
+_DECLARED, _PORTABLE, _VALID = Applies.DECLARED, Applies.PORTABLE, Applies.VALID
+_MOST_KNOWN = 2000  # errors that a check keeps in memory for a repair
 
 
-class Fault(NamedTuple):
-    rule: Rule
-    violation: Violation
-    is_error: bool
+class Fault:
+    """`home` and `function` hold its instruction. It unpacks to `rule, violation, is_error`."""
 
-    @property
-    def repair(self) -> Repair:
-        return self.violation.repair or self.rule.repair
+    __slots__ = (
+        *("rule", "violation", "is_error", "repair"),
+        *("home", "function", "is_hopeless", "is_of_execution"),
+    )
 
-    @property
-    def is_of_execution(self) -> bool:
-        """Whether it is a fault of a valid module, which shows only when that runs."""
-        return self.rule.applies is Applies.VALID
+    def __init__(self, graph: Graph, rule: Rule, violation: Violation, is_error: bool) -> None:
+        self.rule, self.violation, self.is_error = rule, violation, is_error
+        self.repair: Repair = violation.repair or rule.repair
+        self.home = home = graph.block_of(violation.at)
+        self.function = home.function if home else graph.function_of(violation.at)
+        # It keeps its function from any repair. A shape that must stay does not.
+        self.is_hopeless = type(self.repair) is str and rule.applies is not _PORTABLE
+        # It is a fault of a valid module, and shows only when that runs.
+        self.is_of_execution = rule.applies is _VALID
 
-    @property
-    def is_hopeless(self) -> bool:
-        """Whether it keeps its function from any repair. A shape that must stay does not."""
-        return isinstance(self.repair, str) and self.rule.applies is not Applies.PORTABLE
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.rule, self.violation, self.is_error))
 
 
 def is_rejected(module: Module, rule: Rule, violation: Violation) -> bool:
     """By spirv-val."""
-    is_unchecked = rule.applies is Applies.DECLARED and not module.settings.is_shader
-    return not violation.tolerated and not is_unchecked and rule.applies is not Applies.PORTABLE
+    if violation.tolerated or rule.applies is _PORTABLE:
+        return False
+    return rule.applies is not _DECLARED or module.settings.is_shader
 
 
-def _is_error(module: Module, rule: Rule, violation: Violation) -> bool:
-    return rule.id != ADVISORY if module.options.strict else is_rejected(module, rule, violation)
+def _is_strict_error(module: Module, rule: Rule, violation: Violation) -> bool:
+    return rule.id != ADVISORY
+
+
+def _error_test(module: Module) -> Callable[[Module, Rule, Violation], bool]:
+    return _is_strict_error if module.options.strict else is_rejected
 
 
 @lru_cache(maxsize=16)
-def _rules_by_index(skipped: frozenset[str], is_shader: bool) -> dict[Index[Any], list[Rule]]:
+def _rules_by_index(
+    skipped: frozenset[str], is_shader: bool
+) -> dict[int, tuple[Index[Any], list[Rule], int]]:
+    """By its bit of `Module.noted`: each index, with its rules and their symptoms."""
     found: dict[Index[Any], list[Rule]] = {}
     for rule in sorted(VALIDITY_RULES.values(), key=lambda rule: rule.subjects.number):
         if rule.id not in skipped and (is_shader or rule.applies is not Applies.SHADER):
             found.setdefault(rule.subjects, []).append(rule)
-    return found
+    return {
+        1 << index.number: (index, rules, sum({rule.symptom for rule in rules}))
+        for index, rules in found.items()
+    }
 
 
-def _passed_over(module: Module, needs: Needs) -> Collection[Function | None]:
-    if needs is Needs.NOTHING:
-        return ()
-    return module.lacking_graph if needs is Needs.GRAPH else module.lacking_edges
+@lru_cache(maxsize=1024)
+def _noted_indexes(
+    noted: int, skipped: frozenset[str], is_shader: bool
+) -> list[tuple[Index[Any], list[Rule], int]]:
+    return [each for bit, each in _rules_by_index(skipped, is_shader).items() if bit & noted]
 
 
-def _faults_of(module: Module, index: Index[Any], rules: list[Rule]) -> Iterator[Fault]:
-    checks = [(rule, rule.check, _passed_over(module, rule.needs)) for rule in rules]
-    for subject in module.subjects(index):
-        for rule, check, passed_over in checks:
-            if not passed_over or index.function_of(module.graph, subject) not in passed_over:
-                for violation in check(subject, module):
-                    yield Fault(rule, violation, _is_error(module, rule, violation))
+def _is_passed_over(module: Module, rule: Rule, subject: object) -> bool:
+    if rule.needs is Needs.NOTHING:
+        return False
+    lacking = module.lacking_graph if rule.needs is Needs.GRAPH else module.lacking_edges
+    return rule.subjects.function_of(module.graph, subject) in lacking
 
 
 def faults(module: Module) -> Iterator[Fault]:
-    if noted := module.noted:
-        applying = _rules_by_index(module.options.skipped, module.settings.is_shader)
-        for index, rules in applying.items():
-            if noted >> index.number & 1:
-                yield from _faults_of(module, index, rules)
+    if not module.noted:
+        return
+    applying = _noted_indexes(module.noted, module.options.skipped, module.settings.is_shader)
+    graph, is_whole = module.graph, not module.noted & MAY_LACK_GRAPH
+    is_error_by = _error_test(module)
+    for index, rules, wanted in applying:
+        for subject, symptoms in module.suspects(index, wanted):
+            for rule in rules:
+                if not rule.symptom & symptoms:
+                    continue
+                if is_whole or not _is_passed_over(module, rule, subject):
+                    for violation in rule.check(subject, module):
+                        is_error = is_error_by(module, rule, violation)
+                        yield Fault(graph, rule, violation, is_error)
 
 
 def _is_accepted(module: Module, fault: Fault) -> bool:
     """A comment can accept a warning, but not what makes the module invalid."""
-    rule, violation, _ = fault
+    rule, violation = fault.rule, fault.violation
     return not is_rejected(module, rule, violation) and is_accepted(module, rule.id, violation.at)
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=1024)
 def _by_rank(noted: int, is_shader: bool) -> list[Rule]:
-    found = _rules_by_index(frozenset(), is_shader).items()
-    rules = (rule for index, rules in found if noted >> index.number & 1 for rule in rules)
-    return sorted(rules, key=lambda rule: rule.rank or 0)
+    found = (
+        rule for _, rules, _ in _noted_indexes(noted, frozenset(), is_shader) for rule in rules
+    )
+    return sorted(found, key=lambda rule: rule.rank or 0)
 
 
 def rules_for(module: Module) -> list[Rule]:
-    """Those that have a subject in it, the most specific first."""
-    return _by_rank(module.noted, module.settings.is_shader)
+    """Those that may find an error in it, the most specific first."""
+    if not (symptoms := module.symptoms):
+        return []
+    rules, known = _by_rank(module.noted, module.settings.is_shader), module.known_errors
+    if known is None:
+        return [rule for rule in rules if rule.symptom & symptoms]
+    return [rule for rule in rules if rule.id in known]
 
 
 def errors_by(
     module: Module, rule: Rule, apart_from: Collection[Function | None] = ()
 ) -> Iterator[Fault]:
     """One rule's errors. `apart_from` may grow meanwhile."""
-    index, passed_over = rule.subjects, _passed_over(module, rule.needs)
-    for subject in module.subjects(index):
-        function = index.function_of(module.graph, subject) if apart_from or passed_over else 0
-        if function not in apart_from and function not in passed_over:
-            for violation in rule.check(subject, module):
-                fault = Fault(rule, violation, True)
-                if _is_error(module, rule, violation) and not _is_accepted(module, fault):
+    index, graph = rule.subjects, module.graph
+    if module.known_errors is not None:
+        for fault in module.known_errors.get(rule.id, ()):
+            if fault.function not in apart_from:
+                yield fault
+        return
+    is_error_by = _error_test(module)
+    for subject, _ in module.suspects(index, rule.symptom):
+        if apart_from and index.function_of(graph, subject) in apart_from:
+            continue
+        if module.noted & MAY_LACK_GRAPH and _is_passed_over(module, rule, subject):
+            continue
+        for violation in rule.check(subject, module):
+            if is_error_by(module, rule, violation):
+                fault = Fault(graph, rule, violation, True)
+                if not (module.options.strict and _is_accepted(module, fault)):
                     yield fault
 
 
@@ -125,14 +164,21 @@ def _structure_first(noted: int, is_shader: bool, skipped: frozenset[str]) -> li
 def first_error(module: Module) -> Fault | None:
     """The most specific fault of structure, if there is one; those of operands are rarer."""
     for rule in _structure_first(module.noted, module.settings.is_shader, module.options.skipped):
-        for fault in errors_by(module, rule):
-            return fault
+        if rule.symptom & module.symptoms:
+            for fault in errors_by(module, rule):
+                return fault
     return None
+
+
+def has_error(module: Module) -> bool:
+    """No message will be read, so from here on the module spells its ids as numbers."""
+    module.code.spelling = module.code.spelling or {}
+    return first_error(module) is not None
 
 
 def _shapes_at(block: Block, module: Module, rule: Rule) -> Iterator[Fault]:
     for violation in rule.check(block, module):
-        fault = Fault(rule, violation._replace(note=failures(rule.id)), True)
+        fault = Fault(module.graph, rule, violation._replace(note=failures(rule.id)), True)
         if not _is_accepted(module, fault):
             yield fault
 
@@ -160,7 +206,7 @@ def shapes(
 def _faults_by(rule: Rule, subjects: Iterable[Any], module: Module) -> Iterator[Fault]:
     found = (violation for subject in subjects for violation in rule.check(subject, module))
     for violation in unaccepted(module, rule.id, found):
-        yield Fault(rule, violation, module.options.strict)
+        yield Fault(module.graph, rule, violation, module.options.strict)
 
 
 def gap_faults(module: Module, gaps: Iterable[Gap]) -> Iterator[Fault]:
@@ -209,12 +255,19 @@ def reported_faults(module: Module) -> Iterator[Fault]:
 
     Under a baseline an error may stay for good, so there these are reported in any case.
     """
-    invalid = set[Function | None]()
+    invalid: set[Function | None] = set()
+    errors: dict[str, list[Fault]] = {}
+    room = 0 if module.options.skipped else _MOST_KNOWN
+    is_strict = module.options.strict
     for fault in faults(module):
-        if is_rejected(module, fault.rule, fault.violation):
-            invalid.add(module.graph.function_of(fault.violation.at))
-        if not _is_accepted(module, fault):
-            yield fault
+        if is_rejected(module, fault.rule, fault.violation) if is_strict else fault.is_error:
+            invalid.add(fault.function)
+        elif is_accepted(module, fault.rule.id, fault.violation.at):
+            continue
+        if fault.is_error and (room := room - 1) > 0:
+            errors.setdefault(fault.rule.id, []).append(fault)
+        yield fault
+    module.known_errors = errors if room > 0 else None
     yield from shapes(module, invalid) if module.options.portable else ()
     if (not invalid or module.options.has_baseline) and not module.is_excerpt:
         _note_functions_passed_over(module, invalid)

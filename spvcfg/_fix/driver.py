@@ -1,8 +1,9 @@
 """Repairs a module: decides which functions, runs the stages, and keeps what may be kept."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from functools import partial
 
+from spvcfg._analysis.convergence import sensitive_instructions
 from spvcfg._base.text import listed, printable
 from spvcfg._check.engine import Fault, errors_by, reported_faults, rules_for, shapes
 from spvcfg._fix.errors import Errors, Ignored, function_id
@@ -20,6 +21,7 @@ from spvcfg._module.source_lines import Sources
 from spvcfg._rules import PORTABLE_RULES, RULES
 from spvcfg._rules.remedies import RESHAPING, WRONG_TYPE, Remedy
 
+StepsTest = Callable[[list[Applied]], bool]
 _RESHAPING_RULES = {None, *(id for id, rule in RULES.items() if rule.repair in RESHAPING)}
 
 
@@ -38,7 +40,7 @@ def _mend_hazards(run: Run, skipped: frozenset[str], refused: Collection[int]) -
     shown = Module(module.data, module.facts, module.options._replace(skipped=skipped))
     shown.code.spelling, shown.assembly_line = module.code.spelling, module.assembly_line
     for fault in (fault for fault in reported_faults(shown) if fault.is_of_execution):
-        id = function_id(shown, fault)
+        id = function_id(fault)
         record = run.records.setdefault(id, run.new_record(id))
         if isinstance(fault.repair, str):
             reason = printable(f"{fault.violation.message}; {fault.repair}")
@@ -55,9 +57,19 @@ def _reason(found: list[InDoubt]) -> str:
     return printable("; ".join(parts))
 
 
+def _reshaping(steps: list[Applied]) -> list[int]:
+    return [place for place, each in enumerate(steps) if each.rule in _RESHAPING_RULES]
+
+
+def open_to_doubt(steps: list[Applied]) -> list[Applied]:
+    """Those that are safe so far, and that a doubt about reconvergence may fall on."""
+    exposed = [steps[place] for place in _reshaping(steps)] or steps
+    return [each for each in exposed if not each.unsafe]
+
+
 def _mark_unsafe(steps: list[Applied], found: list[InDoubt]) -> None:
     """A doubt falls on the steps at its constructs; or else on all that change the structure."""
-    reshaping = [place for place, each in enumerate(steps) if each.rule in _RESHAPING_RULES]
+    reshaping = _reshaping(steps)
     at_header, own = dict[int, list[int]](), dict[int, list[InDoubt]]()
     for place in reshaping:
         step = steps[place].step
@@ -76,6 +88,8 @@ def _mark_unsafe(steps: list[Applied], found: list[InDoubt]) -> None:
 
 
 def _judge_safety(run: Run, function: Function, record: Record) -> list[Doubt]:
+    if function not in run.declared.once(sensitive_instructions, run.declared):
+        return []
     every = doubts(function, run.declared, run.module, record.added)
     found = list({each.sensitive.at.offset: each for each in every}.values())
     if not found:
@@ -107,16 +121,17 @@ def _unknown_reader(function: Function, before: Module, after: Module) -> str | 
     return None
 
 
-def _judge(run: Run, faulty: Collection[int], allows_unsafe: bool) -> dict[int, list[Doubt]]:
+def _judge(
+    run: Run, faulty: Collection[int], allows_unsafe: bool, needs_safety: StepsTest | None
+) -> dict[int, list[Doubt]]:
     """Refuses the repairs that must not be kept. `faulty` has the functions that had errors."""
     changed = {id: record for id, record in run.records.items() if record.steps and run.is_open(id)}
-    in_doubt = dict[int, list[Doubt]]()
+    in_doubt: dict[int, list[Doubt]] = {}
     for id, record in changed.items():
         function = run.declared.graph.function_named(id)
-        if function and function.has_body:
+        if function and function.has_body and (not needs_safety or needs_safety(record.steps)):
             in_doubt[id] = _judge_safety(run, function, record)
-        why = next((each.unsafe for each in record.steps if each.unsafe), None)
-        if why and not allows_unsafe:
+        if not allows_unsafe and (why := next(filter(None, (s.unsafe for s in record.steps)), "")):
             run.fail(id, f"the repair is unsafe: {why}", needs_unsafe=True)
         if function and not function.has_its_parameters:
             run.fail(id, f"its parameters are not those of its type; {WRONG_TYPE}")
@@ -139,7 +154,7 @@ def _shapes_left(run: Run, refused: Collection[int]) -> list[Shape]:
     }
     others |= {*filter(None, map(module.graph.function_named, run.errors.first))}
     for fault in shapes(module, others, only_first=True):
-        id, (rule, violation, _) = function_id(module, fault), fault
+        id, (rule, violation, _) = function_id(fault), fault
         message = printable(f"{violation.message}; {violation.note}")
         is_fixable, function = isinstance(fault.repair, Remedy), run.new_record(id).function
         found.append(Shape(rule.id, message, function, is_fixable))
@@ -151,7 +166,7 @@ def _already_broken(source: Module, skipped: frozenset[str]) -> Ignored:
     found: Ignored = {}
     for rule in (rule for rule in rules_for(source) if rule.id in skipped) if skipped else ():
         for fault in errors_by(source, rule):
-            found.setdefault(function_id(source, fault), set()).add(rule.id)
+            found.setdefault(function_id(fault), set()).add(rule.id)
     return found
 
 
@@ -159,24 +174,37 @@ def fix_module(module: Module, allows_unsafe: bool = False, prunes: bool = False
     return _fix(module, module.options.strict, allows_unsafe, prunes, None)
 
 
-def try_repairs(module: Module, functions: Collection[int], is_strict: bool) -> Outcome:
-    """For advice. Since nothing is written, nothing is proved."""
-    return _fix(module, is_strict, True, False, functions)
+def try_repairs(
+    module: Module, functions: Collection[int], is_strict: bool, needs_safety: StepsTest | None
+) -> Outcome:
+    """For advice. Since nothing is written, nothing is proved.
+
+    If `needs_safety` is given, reconvergence is judged only in the functions whose steps pass it.
+    """
+    return _fix(module, is_strict, True, False, functions, needs_safety)
 
 
 def _fix(
-    module: Module, is_strict: bool, allows_unsafe: bool, prunes: bool, only: Collection[int] | None
+    module: Module,
+    is_strict: bool,
+    allows_unsafe: bool,
+    prunes: bool,
+    only: Collection[int] | None,
+    needs_safety: StepsTest | None = None,
 ) -> Outcome:
     skipped = module.options.skipped
     kept = skipped.intersection(PORTABLE_RULES)
-    options = module.options._replace(skipped=kept, strict=is_strict, decoder="native")
-    source = module if options == module.options else Module(module.data, module.facts, options)
-    source.code.spelling, source.assembly_line = module.code.spelling, module.assembly_line
+    source, options = module, module.options
+    if (skipped, options.strict, options.decoder) != (kept, is_strict, "native"):
+        options = options._replace(skipped=kept, strict=is_strict, decoder="native")
+        source = Module(module.data, module.facts, options)
+        source.code.spelling, source.assembly_line = module.code.spelling, module.assembly_line
     ignored = _already_broken(source, skipped)
     errors = Errors(source, ignored)
     wanted = [id for id in errors.first if only is None or id in only]
     wanted += [function.id for function in source.graph.functions] if prunes else []
-    refusals, in_doubt = dict[int, Refusal](), dict[int, list[Doubt]]()
+    refusals: dict[int, Refusal] = {}
+    in_doubt: dict[int, list[Doubt]] = {}
     # A function that is refused must stay as it was, so the others are then repaired without it.
     while True:
         run = Run(
@@ -185,7 +213,7 @@ def _fix(
         run.repair()
         if prunes:
             _prune(run)
-        in_doubt |= _judge(run, errors.first, allows_unsafe)
+        in_doubt |= _judge(run, errors.first, allows_unsafe, needs_safety)
         mends_hazards = is_strict and only is None and not run.failures
         hazards = _mend_hazards(run, skipped, refusals) if mends_hazards else []
         if not run.failures:

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 
+from spvcfg._base.caching import cached_property
 from spvcfg._check.engine import Fault
 from spvcfg._fix.rewriting import fits_phi
 from spvcfg._fix.sentences import Names
@@ -40,7 +40,7 @@ class Job:
     ) -> None:
         self.rewriter, self.record, self.names, self.rule = rewriter, record, names, rule
         self.module, self.show, self._id = rewriter.source, names.show, function_id
-        self.steps = list[Applied]()
+        self.steps: list[Applied] = []
 
     @cached_property
     def old(self) -> cfg.Function:

@@ -3,13 +3,14 @@
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
-from spvcfg._binary.names import opcode_name
-from spvcfg._binary.words import pack, swapped
+from spvcfg._binary.names import UNKNOWN, opcode_name
+from spvcfg._binary.words import in_order
 from spvcfg._fix import steps
 from spvcfg._fix.sentences import Names
-from spvcfg._module.facts import items
+from spvcfg._module.facts import copied
 from spvcfg._module.graph import KINDS, Function
 from spvcfg._module.module import Module
 from spvcfg._native import ffi, lib
@@ -34,6 +35,8 @@ _ROLES = {
     lib.SPVCFG_NEW_CONTINUE: "continue",
     lib.SPVCFG_ON_EDGE: "jump",
 }
+_NO_PLAIN_STEPS = {lib.CFG_ADDED, lib.CFG_FLAGGED, lib.CFG_CARRIED, lib.CFG_REFUSED}
+_CHANGE_WORDS = ffi.sizeof("cfg_change") // 4
 _REFUSALS = {
     lib.CFG_NESTS_TOO_DEEP: "the result would nest more than {:,} deep",
     lib.CFG_NO_MORE_IDS: "the result would pass the id bound of {:,}",
@@ -60,28 +63,32 @@ class Done:
     """What became of one function. `added` has each new label, with the block that it continues."""
 
     def __init__(self) -> None:
-        self.steps = list[steps.Step]()
-        self.added = dict[int, int | None]()
+        self.steps: list[steps.Step] = []
+        self.added: dict[int, int | None] = {}
         self.refusal = ""
         self.is_read = False  # whether code that can run reads a value that was carried
 
 
 class Rewritten(NamedTuple):
     data: bytes
-    origins: Sequence[int]
+    origins: "array[int]"
     done: dict[int, Done]
 
 
-def _features(module: Module) -> int:
-    settings = module.settings
-    is_logical = settings.addressing_model in ("Logical", "PhysicalStorageBuffer64")
-    narrow = sum(bit for name, bit in _FEATURES.items() if settings.may_have(name))
-    others = sum(bit for name, bit in _POINTERS.items() if name in settings.capabilities)
+@lru_cache(maxsize=64)
+def _features_of(capabilities: frozenset[str], addressing_model: str | None) -> int:
+    is_logical = addressing_model in ("Logical", "PhysicalStorageBuffer64")
+    narrow = sum(bit for name, bit in _FEATURES.items() if capabilities & {name, UNKNOWN})
+    others = sum(bit for name, bit in _POINTERS.items() if name in capabilities)
     return narrow + others + lib.CFG_ANY_POINTER * (not is_logical)
 
 
+def _features(module: Module) -> int:
+    return _features_of(module.settings.capabilities, module.settings.addressing_model)
+
+
 def fits_phi(module: Module, type_id: int) -> bool:
-    return bool(lib.cfg_fits_phi(module.facts, type_id, module.once(_features, module)))
+    return bool(lib.cfg_fits_phi(module.facts, type_id, _features(module)))
 
 
 class _Reader:
@@ -144,28 +151,30 @@ class _Reader:
 
     def read(self, change: "cfg_change", done: Done) -> None:
         kind = change.kind
-        if kind == lib.CFG_ADDED:
+        if kind not in _NO_PLAIN_STEPS:
+            done.steps.append(self._step(kind, change))
+        elif kind == lib.CFG_ADDED:
             added = change.added
             done.added[added.label] = added.beside if added.origin == lib.SPVCFG_SPLIT else None
-            self._names.coin(added.label, _ROLES[added.origin], added.beside)
+            if self._names.are_spelled:
+                self._names.coin(added.label, _ROLES[added.origin], added.beside)
         elif kind == lib.CFG_FLAGGED:
             for id in self._span(change.flagged.phis) if self._names.are_spelled else ():
                 self._names.coin(id, "flag")
         elif kind == lib.CFG_CARRIED:
             done.is_read = bool(change.carried.is_read)
             done.steps.append(self._carry(change.carried))
-        elif kind == lib.CFG_REFUSED:
+        else:
             reason, subject = change.refused.reason, change.refused.value_or_limit
             value = self._code.definition(subject)
             done.refusal = _REFUSALS[reason].format(subject, value and opcode_name(value.opcode))
-        else:
-            done.steps.append(self._step(kind, change))
 
 
 def _read_changes(module: Module, out: "cfg_rewritten", names: Names) -> dict[int, Done]:
-    reader, found = _Reader(module, items(out.ids), names), defaultdict[int, Done](Done)
+    reader = _Reader(module, copied(out.ids.items, out.ids.count), names)
+    found: dict[int, Done] = defaultdict(Done)
     rows: Any = ffi.cast("cfg_change *", cast(Any, out.changes.items))
-    for change in rows[0 : 4 * out.changes.count // ffi.sizeof("cfg_change")] if rows else ():
+    for change in rows[0 : out.changes.count // _CHANGE_WORDS] if rows else ():
         reader.read(change, found[change.function])
     # The core carries values before it writes the blocks that make that necessary.
     for done in found.values():
@@ -174,22 +183,28 @@ def _read_changes(module: Module, out: "cfg_rewritten", names: Names) -> dict[in
     return found
 
 
+def _joined(*parts: Any) -> "array[int]":
+    found = array("I")
+    for part in parts:
+        if part.count:
+            found.frombytes(ffi.buffer(part.items, 4 * part.count))
+    return found
+
+
 def rewrite(
     module: Module, requests: Mapping[Function, Request], convergent: Iterable[int], names: Names
 ) -> Rewritten:
     """`convergent` has the numbers of the blocks that should be nested least."""
-    rows = sorted((function.number, *request) for function, request in requests.items())
+    rows = sorted([(function.number, *request) for function, request in requests.items()])
     table: Any = ffi.new("cfg_request[]", rows)
     blocks: Any = sorted(convergent)
-    features = module.once(_features, module)
+    features = _features(module)
     out: Any = lib.cfg_rewrite(module.facts, table, len(rows), blocks, len(blocks), features)
     if not out:
         raise MemoryError
     try:
-        data, origins = pack(items(out.head)) + pack(items(out.body)), array("I")
-        for part in (out.head_origins, out.body_origins):
-            origins.frombytes(ffi.buffer(part.items, 4 * part.count) if part.count else b"")
+        words, origins = _joined(out.head, out.body), _joined(out.head_origins, out.body_origins)
         done = _read_changes(module, out, names)
     finally:
         lib.cfg_free_rewritten(out)
-    return Rewritten(swapped(data) if module.is_big_endian else data, origins, done)
+    return Rewritten(in_order(words, module.is_big_endian), origins, done)

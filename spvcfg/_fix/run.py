@@ -1,6 +1,7 @@
 """One run of the stages over a module. Each stage that changes it is proved before the next."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from array import array
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 
 from spvcfg._analysis.convergence import convergent_blocks
@@ -15,13 +16,12 @@ from spvcfg._fix.proof import unproved
 from spvcfg._fix.results import Origins, Refusal
 from spvcfg._fix.rewriting import rewrite
 from spvcfg._fix.sentences import Names
-from spvcfg._fix.stages import AFTER_GUARDS, DECLARING, STAGES, Edit, Rewrite
+from spvcfg._fix.stages import AFTER_GUARDS, DECLARING, STAGES, Edit, Rewrite, carrying
 from spvcfg._fix.steps import Applied, Carry, Declare, Step
-from spvcfg._ir.convert import origins
+from spvcfg._ir.convert import encode
 from spvcfg._ir.nodes import RefusedError
 from spvcfg._ir.rewriter import Rewriter
-from spvcfg._module.module import Module, open_module
-from spvcfg._native import lib
+from spvcfg._module.module import Module
 from spvcfg._report.findings import Ref
 from spvcfg._rules.portability import only_arm_reaching
 from spvcfg._rules.remedies import Remedy
@@ -40,14 +40,17 @@ _RULE_OF_MISSING = {
 Work = Mapping[int, tuple[str | None, Callable[[Job], None]]]  # by function: the rule, and the edit
 
 
-def _own_rule(step: Step, rule: str) -> str:
+def _applied(
+    steps: list[Step], rule: str, function: Ref | None, unsafe: str | None
+) -> list[Applied]:
     """If a function lacks merge instructions, each new one answers the rule for its own kind."""
-    is_lacking = rule in _RULE_OF_MISSING.values()
-    return (
-        _RULE_OF_MISSING.get(step.construct, rule)
-        if is_lacking and isinstance(step, Declare)
-        else rule
-    )
+    own = _RULE_OF_MISSING if rule in _RULE_OF_MISSING.values() else {}
+    return [
+        Applied(
+            step, own.get(step.construct, rule) if type(step) is Declare else rule, function, unsafe
+        )
+        for step in steps
+    ]
 
 
 class Run:
@@ -60,7 +63,7 @@ class Run:
         self.declared = source  # what reconvergence is judged against
         self.ignored, self.is_proved = ignored, is_proved
         self.records = {id: self.new_record(id) for id in ids}
-        self.names, self.origins = Names(source.code), Origins(source.code)
+        self.names, self.origins = Names(source.code), Origins(source.code.offsets)
         self.failures: dict[int, Refusal] = {}
 
     def new_record(self, id: int) -> Record:
@@ -81,9 +84,9 @@ class Run:
                 self.fail(culprit, UNPROVED.format(place))
 
     def _go_on_to(
-        self, data: bytes, came_from: Sequence[int], taken: Mapping[int, list[Applied]]
+        self, data: bytes, came_from: "array[int]", taken: Mapping[int, list[Applied]]
     ) -> None:
-        after, source = open_module(data, self.module.options), self.source
+        after, source = self.module.changed_to(data), self.source
         if self.is_proved:
             self._prove(after, taken)
         for id, steps in taken.items():
@@ -96,7 +99,8 @@ class Run:
         self.module, self.errors = after, Errors(after, self.ignored)
 
     def edit(self, work: Work) -> None:
-        rewriter, taken = Rewriter(self.module), dict[int, list[Applied]]()
+        rewriter = Rewriter(self.module)
+        taken: dict[int, list[Applied]] = {}
         for id, (rule, make) in work.items():
             job, roll_back = (
                 Job(rewriter, id, self.records[id], self.names, rule),
@@ -109,15 +113,16 @@ class Run:
                 roll_back()
                 self.fail(id, str(error))
         if taken:
-            self._go_on_to(rewriter.encode(), origins(rewriter.module), taken)
+            self._go_on_to(*encode(rewriter.module), taken)
 
     def apply(self, stage: Edit, found: Mapping[int, list[Fault]]) -> None:
         self.edit({id: (f[0].rule.id, partial(stage.make, faults=f)) for id, f in found.items()})
 
     def rewrite(self, stage: Rewrite, found: Mapping[int, list[Fault]]) -> None:
-        module, requests, taken = self.module, {}, dict[int, list[Applied]]()
+        module, requests = self.module, {}
+        taken: dict[int, list[Applied]] = {}
         for id, (fault, *_) in found.items():
-            function = module.graph.function_named(id)
+            function = fault.function
             if stage.only_after and not self.records[id].has_had(stage.only_after):
                 continue
             if not function or function in module.lacking_graph:
@@ -126,7 +131,7 @@ class Run:
                 requests[function] = stage.request(module, function)
         if not requests:
             return
-        is_carrying = any(request.task == lib.CFG_CARRY for request in requests.values())
+        is_carrying = stage.request is carrying
         result = rewrite(
             module,
             requests,
@@ -142,10 +147,7 @@ class Run:
                 unsafe = printable(f"it invents a value of {values} for a path that has none")
             record.note_added(done.added)
             if done.steps:
-                taken[id] = [
-                    Applied(step, _own_rule(step, rule), record.function, unsafe)
-                    for step in done.steps
-                ]
+                taken[id] = _applied(done.steps, rule, record.function, unsafe)
         if taken:
             self._go_on_to(result.data, result.origins, taken)
         for id, steps in taken.items() if not stage.may_invent else ():
@@ -153,17 +155,18 @@ class Run:
 
     def _refuse_hopeless(self) -> None:
         for id, found in self.errors.local.items():
-            hopeless = next((fault for fault in found if isinstance(fault.repair, str)), None)
-            if hopeless and self.is_open(id):
-                self.fail(id, f"{hopeless.violation.message}; {hopeless.repair}")
+            for fault in found:
+                if isinstance(fault.repair, str) and self.is_open(id):
+                    self.fail(id, f"{fault.violation.message}; {fault.repair}")
 
     def _guard_joins(self) -> bool:
         """Those that the repair has built; and under --portable, the input's own too."""
-        graph, work = self.module.graph, dict[int, tuple[str, Callable[[Job], None]]]()
-        reported = self.errors.calling_for(Remedy.ONE_ARM, needs_all=True)
-        is_wanted = self.module.settings.is_shader and ONE_ARM not in self.source.options.skipped
-        for id in filter(self.is_open, self.records) if is_wanted else ():
-            blocks = [graph.block_of(fault.violation.at) for fault in reported.get(id, ())]
+        if not self.source.settings.is_shader or ONE_ARM in self.source.options.skipped:
+            return False
+        graph, reported = self.module.graph, self.errors.calling_for(Remedy.ONE_ARM, needs_all=True)
+        work: dict[int, tuple[str, Callable[[Job], None]]] = {}
+        for id in filter(self.is_open, self.records):
+            blocks = [fault.home for fault in reported[id]] if id in reported else []
             if id not in self.errors.first:
                 blocks += map(graph.block_named, self.records[id].added)
             if merges := [each for each in blocks if each and only_arm_reaching(each)]:
@@ -173,11 +176,14 @@ class Run:
         return bool(work)
 
     def _run(self, stages: Iterable[Edit | Rewrite]) -> None:
+        remedies = self.errors.remedies
         for stage in stages:
-            if stage.remedy is not Remedy.STRUCTURE and stage.remedy not in self.errors.remedies:
+            if stage.remedy not in remedies:
                 continue
             if len(self.failures) == len(self.records):
                 return
+            if isinstance(stage, Edit) and stage.may_apply and not stage.may_apply(self.module):
+                continue
             found = self.errors.calling_for(
                 stage.remedy, isinstance(stage, Edit) and stage.needs_all
             )
@@ -190,6 +196,8 @@ class Run:
             if stage is DECLARING:
                 self.declared = self.module
             self._refuse_hopeless()
+            if not (remedies := self.errors.remedies):
+                return
 
     def repair(self) -> None:
         """Each stage runs at most once, so this ends."""

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property, partial
+from functools import partial
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from spvcfg._base.caching import OnDemand, cached_property
 from spvcfg._binary import op
 from spvcfg._module.code import Code, Instruction
 from spvcfg._module.facts import NONE, integers
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from spvcfg._native import cfg_graph
 
 SELECTION, SWITCH, CASE, LOOP, CONTINUE = KINDS = "selection", "switch", "case", "loop", "continue"
+_NODE_WORDS = ffi.sizeof("cfg_node") // 4
 
 
 class _Adjacency:
@@ -35,35 +37,21 @@ class _Adjacency:
         return [targets[start - base : end - base] for start, end in pairwise(starts)]
 
 
-Made = TypeVar("Made")
-
-
-class _OnDemand(dict[int, Made]):
-    """Makes each object when it is first asked for. After that, asking runs no Python."""
-
-    def __init__(self, make: Callable[[int], Made]) -> None:
-        self._make = make
-
-    def __missing__(self, number: int) -> Made:
-        made = self[number] = self._make(number)
-        return made
-
-
 class Graph:
     """Hands out the objects, by the numbers that the C core gave them."""
 
     def __init__(self, code: Code) -> None:
         self.code = code
         self.facts = code.facts
-        self.function = _OnDemand(partial(Function, self)).__getitem__
-        blocks, constructs = _OnDemand(partial(Block, self)), _OnDemand(partial(Construct, self))
-        self.block, self.construct = blocks.__getitem__, constructs.__getitem__
-        blocks[NONE] = constructs[NONE] = cast(Any, None)
+        functions: dict[int, Any] = OnDemand(partial(Function, self))
+        blocks: dict[int, Any] = OnDemand(partial(Block, self))
+        constructs: dict[int, Any] = OnDemand(partial(Construct, self))
+        functions[NONE] = blocks[NONE] = constructs[NONE] = None
+        self.function: Callable[[int], Function] = functions.__getitem__
+        self.block: Callable[[int], Block] = blocks.__getitem__
+        self.construct: Callable[[int], Construct] = constructs.__getitem__
         self.maybe_block: Callable[[int], Block | None] = self.block
         self.maybe_construct: Callable[[int], Construct | None] = self.construct
-        self._block_at: dict[int, Block | None] = {}
-        self._function_at: dict[int, Function | None] = {}
-        self._columns: dict[str, Sequence[int]] = {}
 
     @cached_property
     def successors(self) -> _Adjacency:
@@ -87,37 +75,32 @@ class Graph:
 
     def column(self, field: str) -> Sequence[int]:
         """One field of every block's node, for searches that pass thousands of blocks."""
-        if field not in self._columns:
-            width = ffi.sizeof("cfg_node") // 4
-            words = integers(cast(Any, self.facts.nodes), width * self.facts.block_count)
-            self._columns[field] = words[ffi.offsetof("cfg_node", field) // 4 :: width]
-        return self._columns[field]
+        words = integers(self.facts.nodes, _NODE_WORDS * self.facts.block_count)
+        return words[ffi.offsetof("cfg_node", field) // 4 :: _NODE_WORDS]
+
+    def labels(self, function: Function) -> list[int]:
+        """The ids of its blocks, without making the blocks."""
+        words = self.code.words
+        return [words[at + 1] for at in self.code.block_bounds(function.number)[:-1]]
 
     def preorder(self, is_structural: bool) -> Sequence[int]:
         """Each block's number in a dominator tree, or NONE; see `Block.subtree`."""
         tree = self.facts.structural_dominators if is_structural else self.facts.dominators
-        return integers(cast(Any, tree), 3 * self.facts.block_count)[1::3]
+        return integers(tree, 3 * self.facts.block_count)[1::3]
 
     def edge(self, number: int) -> Edge:
-        source = bisect_right(self.successors.first, number) - 1
-        return Edge(self.block(source), self.block(self.successors.to[number]))
+        edges = self.successors
+        return Edge(self.block(bisect_right(edges.first, number) - 1), self.block(edges.to[number]))
 
     def block_of(self, instruction: Instruction | None) -> Block | None:
         if instruction is None:
             return None
-        offset = instruction.offset
-        if offset not in self._block_at:
-            self._block_at[offset] = self.maybe_block(lib.cfg_block_at(self.facts, offset))
-        return self._block_at[offset]
+        return self.block(lib.cfg_block_at(self.facts, instruction.offset))
 
     def function_of(self, instruction: Instruction | None) -> Function | None:
         if instruction is None:
             return None
-        offset = instruction.offset
-        if offset not in self._function_at:
-            number = lib.cfg_function_at(self.facts, offset)
-            self._function_at[offset] = None if number == NONE else self.function(number)
-        return self._function_at[offset]
+        return self.function(lib.cfg_function_at(self.facts, instruction.offset))
 
     def block_named(self, id: int) -> Block | None:
         return self.maybe_block(lib.cfg_block_named(self.facts, id))
@@ -176,24 +159,26 @@ class Block:
     def __init__(self, graph: Graph, number: int) -> None:
         self.graph = graph
         self.number = number
-        self.row = graph.facts.blocks[number]
+        self.row = row = graph.facts.blocks[number]
         self.node = graph.facts.nodes[number]
-        self.id = graph.code.words[self.row.start + 1]
+        self.id = graph.code.words[row.start + 1]
+        self.function = graph.function(row.function)
+        self._shown = ""
 
-    def __str__(self) -> str:
-        return self.graph.code.show(self.id)
+    def __format__(self, spec: str = "") -> str:
+        if not self._shown:
+            self._shown = self.graph.code.show(self.id)
+        return self._shown
 
-    @property
+    __str__ = __format__
+
+    @cached_property
     def short(self) -> str:
         return self.graph.code.short(self.id)
 
     @property
     def name(self) -> str | None:
         return self.graph.code.names.get(self.id)
-
-    @property
-    def function(self) -> Function:
-        return self.graph.function(self.row.function)
 
     @property
     def is_entry(self) -> bool:
@@ -205,11 +190,11 @@ class Block:
     def instructions(self) -> Iterator[Instruction]:
         return self.graph.code.between(self.row.start, self.row.end)
 
-    @property
+    @cached_property
     def label(self) -> Instruction:
         return Instruction(self.graph.code, self.row.start)
 
-    @property
+    @cached_property
     def last(self) -> Instruction:
         """The terminator, if the block has one."""
         if self.row.terminator:
@@ -220,12 +205,15 @@ class Block:
     def is_terminated(self) -> bool:
         return bool(self.row.terminator)
 
-    @property
+    @cached_property
     def merge_instruction(self) -> Instruction | None:
         return Instruction(self.graph.code, self.row.merge) if self.row.merge else None
 
     def holds(self, opcode: int) -> bool:
-        return any(each.opcode == opcode for each in self.instructions)
+        words, at, end = self.graph.code.words, self.row.start, self.row.end
+        while at < end and words[at] & 0xFFFF != opcode:
+            at += words[at] >> 16
+        return at < end
 
     @property
     def declaration(self) -> Instruction:
@@ -234,7 +222,7 @@ class Block:
 
     # The plain graph
 
-    @property
+    @cached_property
     def successors(self) -> list[Block]:
         return [*map(self.graph.block, self.graph.successors.of(self.number))]
 
@@ -243,8 +231,8 @@ class Block:
         return [Edge(self, target) for target in self.successors]
 
     def first_successors(self, most: int) -> list[Block]:
-        """Without paying for all of a large switch's."""
-        return [*map(self.graph.block, self.graph.successors.of(self.number)[:most])]
+        """Without paying each time for all of a large switch's."""
+        return self.successors[:most]
 
     @property
     def predecessors(self) -> Iterator[Block]:
@@ -262,12 +250,12 @@ class Block:
     def back_edge_targets(self) -> frozenset[int]:
         edges, is_back = self.graph.successors, self.graph.facts.is_back_edge
         numbers = range(edges.first[self.number], edges.first[self.number + 1])
-        return frozenset(edges.to[edge] for edge in numbers if is_back[edge])
+        return frozenset([edges.to[edge] for edge in numbers if is_back[edge]])
 
     @property
     def latches(self) -> Iterator[Block]:
         """The sources of the back edges that end here."""
-        return (parent for parent in self.predecessors if Edge(parent, self).is_back)
+        return (parent for parent in self.predecessors if self.number in parent.back_edge_targets)
 
     # Dominance
 
@@ -278,7 +266,7 @@ class Block:
     @property
     def is_structurally_reachable(self) -> bool:
         """Whether the entry leads here, if only by merge and continue edges."""
-        return self.rank != NONE
+        return self.node.rank != NONE
 
     @property
     def rank(self) -> int:
@@ -308,7 +296,7 @@ class Block:
 
     def structurally_dominates(self, other: Block) -> bool:
         tree = self.graph.facts.structural_dominators
-        return bool(lib.cfg_is_ancestor(tree, self.number, other.number))
+        return lib.cfg_is_ancestor(tree, self.number, other.number) != 0
 
     def structurally_post_dominates(self, other: Block) -> bool:
         tree = self.graph.facts.post_dominators

@@ -1,17 +1,20 @@
 """What a module declares about itself: version, capabilities, entry points and linkage."""
 
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 
+from spvcfg._base.caching import cached_property
 from spvcfg._binary import grammar, op
 from spvcfg._binary.names import UNKNOWN, enumerant
 from spvcfg._module.code import Code, Instruction
 from spvcfg._native import lib
 
+_CAPABILITIES = op.Capability, op.ConditionalCapabilityINTEL  # each ends with the capability
+
 
 @lru_cache(maxsize=1024)
-def _with_implied(value: int) -> frozenset[str]:
-    names = [enumerant("Capability", value)]
+def _with_implied(values: tuple[int, ...]) -> frozenset[str]:
+    names = [enumerant("Capability", value) for value in set(values)]
     for name in names:
         names += grammar.IMPLIED_CAPABILITIES.get(name, ())
     return frozenset(names)
@@ -28,12 +31,21 @@ class Settings:
         self._code = code
         self.version = code.words[1] >> 16, code.words[1] >> 8 & 0xFF
 
+    def take_over(self, alike: "Settings") -> None:
+        """From a module with the same settings."""
+        self.capabilities, self.is_shader = alike.capabilities, alike.is_shader
+        self.addressing_model = alike.addressing_model
+        if not alike.reconverging:
+            self.reconverging = []
+
     def _all(self, opcode: int) -> list[Instruction]:
         return [setting for setting in self._code.settings if setting.opcode == opcode]
 
     @cached_property
     def capabilities(self) -> frozenset[str]:
-        return frozenset().union(*(_with_implied(i.words[1]) for i in self._all(op.Capability)))
+        words, offsets = self._code.words, self._code.index(lib.CFG_SETTINGS)
+        ends = [at + (words[at] >> 16) for at in offsets if words[at] & 0xFFFF in _CAPABILITIES]
+        return _with_implied(tuple([words[end - 1] for end in ends]))
 
     def may_have(self, *capabilities: str) -> bool:
         """Whether any of these is declared, or might be implied by one newer than the grammar."""
@@ -72,7 +84,7 @@ class Settings:
             for mode in self._all(op.ExecutionMode)
             if enumerant("ExecutionMode", mode.mode) == "MaximallyReconvergesKHR"
         }
-        return [entry for entry in self.entry_points if entry.function_id in ids]
+        return [entry for entry in self.entry_points if entry.function_id in ids] if ids else []
 
     @cached_property
     def imports(self) -> dict[int, Instruction]:

@@ -1,6 +1,7 @@
 """What a rule is, what it yields, and the one table that holds them all."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from enum import Enum, auto
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -9,7 +10,7 @@ from spvcfg._execution.hazards import Hazard
 from spvcfg._module.code import Instruction
 from spvcfg._module.facts import NONE
 from spvcfg._module.graph import Block, Edge
-from spvcfg._module.indexes import Index, Subject
+from spvcfg._module.indexes import Index, Subject, Symptom
 from spvcfg._module.module import Module
 from spvcfg._rules.remedies import Remedy, Repair
 
@@ -75,7 +76,8 @@ Check = Callable[[Subject, Module], Violations]
 Finder = Callable[[Module, str], Iterable[Subject]]  # it is given the rule's id
 
 
-class Rule(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Rule:
     id: str
     check: Check[Any]
     subjects: Index[Any]
@@ -88,10 +90,8 @@ class Rule(NamedTuple):
     says: Sequence[str]
     may_say: Sequence[str]
     find: Finder[Any]
-
-    @property
-    def citation(self) -> str:
-        return f"SPIR-V specification, section {self.spec}" if self.spec[0].isdigit() else self.spec
+    symptom: int
+    citation: str
 
 
 RULES: dict[str, Rule] = {}
@@ -104,6 +104,7 @@ def rule(
     needs: Needs = Needs.NOTHING,
     *,
     repair: Repair,
+    symptom: int = Symptom.ANY,
     rank: int | None = None,
     blames_header: bool = False,
     says: Sequence[str] = (),
@@ -114,6 +115,7 @@ def rule(
 
     Its docstring is the rule's manual; docs/internals/architecture.md gives the form.
 
+    `symptom` spares it the subjects that are in its index for the sake of other rules.
     `repair` is the remedy that `fix` applies, or the reason why there is none.
     `rank` orders folded findings, from the most specific cause to the most remote consequence; a
     rule without one stands alone. `blames_header` means that it finds fault with a declaration,
@@ -136,6 +138,8 @@ def rule(
             says,
             may_say,
             find,
+            symptom,
+            f"SPIR-V specification, section {spec}" if spec[0].isdigit() else spec,
         )
         return check
 
