@@ -658,6 +658,7 @@ class _Library:
     CFG_BUFFER_POINTERS: int
     CFG_BUFFER_RESETS: int
     CFG_CALLS: int
+    CFG_CAP_BLOCK_ORDER: int
     CFG_CAP_COUNT: int
     CFG_CAP_INLINED_SIZE: int
     CFG_CAP_LATE_READS: int

@@ -2,10 +2,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cfg_evidence.h"
 #include "cfg_generate.h"
 #include "cfg_graphs.h"
 #include "cfg_proof.h"
 #include "cfg_rewrite.h"
+#include "cfg_symptoms.h"
 #include "cfg_uniformity.h"
 #include "spvcfg_structurize.h"
 
@@ -81,6 +83,34 @@ static void ask_about_shapes(cfg_module *m) {
     (void)cfg_find_shapes(m);
 }
 
+static void ask_about_faults(const cfg_module *m) {
+    uint32_t *room = malloc(2 * (size_t)m->word_count * sizeof *room), all = cfg_all_symptoms(m);
+    for (uint32_t index = 0; room && index < CFG_SETTINGS; index++)
+        if (m->indexes[index].count <= m->word_count)
+            require(cfg_list_suspects(m, index, all, room) <= 2 * m->indexes[index].count);
+    if (room) require(cfg_list_volatile(m, room) <= m->tables.instructions.count);
+    free(room);
+    for (uint32_t b = 0; b < m->block_count && b < 32; b++) {
+        uint32_t merge = m->nodes[b].merge;
+        if (merge != CFG_NONE && m->nodes[b].rank != CFG_NONE &&
+            m->blocks[merge].function == m->blocks[b].function &&
+            !cfg_is_ancestor(m->structural_dominators, b, merge))
+            require(cfg_find_route(m, b, merge, true).count <= CFG_ROUTE_ROOM);
+    }
+}
+
+/* Of two modules whose instructions are taken to correspond where their offsets are alike. */
+static void compare_versions(const cfg_module *before, const cfg_module *after) {
+    const cfg_list *old = &before->tables.instructions, *new = &after->tables.instructions;
+    word_offset *origins = calloc(new->count + 1, sizeof *origins);
+    cfg_edit *edits = malloc((new->count + 1) * sizeof *edits);
+    for (uint32_t i = 0; origins && i < new->count && i < old->count; i++)
+        origins[i] = old->items[i] % 3 == new->items[i] % 3 ? old->items[i] : 0;
+    if (origins && edits) (void)cfg_find_edits(before, after, origins, edits);
+    free(origins);
+    free(edits);
+}
+
 /* Each function is rewritten, whatever else is wrong with it, and the result goes to the proof. */
 static void rewrite_and_prove(cfg_module *m, const cfg_limits *limits) {
     cfg_request requests[8];
@@ -101,7 +131,7 @@ static void rewrite_and_prove(cfg_module *m, const cfg_limits *limits) {
     if (bytes && body) memcpy(bytes + head, out->body.items, body);
     cfg_module *after = bytes ? cfg_open(bytes, head + body, limits) : NULL;
     cfg_proof *proof = after && is_sound(after) ? cfg_prove(m, after, NULL, 0) : NULL;
-    if (proof) cfg_free_proof(proof);
+    if (proof) cfg_free_proof(proof), compare_versions(m, after);
     if (after) cfg_close(after);
     free(bytes);
     cfg_free_rewritten(out);
@@ -132,6 +162,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (!m) return 0;
     for (uint32_t b = 0; is_sound(m) && b < m->block_count; b++) ask_about_block(m, b);
     if (is_sound(m) && m->block_count) ask_about_graph(m);
+    if (is_sound(m)) ask_about_faults(m);
     if (is_sound(m)) ask_about_uniformity(m);
     if (is_sound(m)) run_workgroups(m);
     if (is_sound(m)) ask_about_shapes(m);

@@ -19,6 +19,8 @@ static void read_case_list(cfg_module *m, case_mark *marks, block_index header) 
     const cfg_block *block = &m->blocks[header];
     const cfg_tree_node *tree = m->structural_dominators;
     uint32_t previous = NONE;
+    /* One of its cases may be the continue target, to which an edge looks like any continue. */
+    if (is_loop_header(m, header)) note_switch(m, marks, header);
     for (uint32_t i = block->first_target; i < end_of_targets(m, header); i++) {
         block_index b = block_labelled(m, m->words[m->tables.targets.items[i]], block->function);
         if (b == NONE || b == previous) continue;

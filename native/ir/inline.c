@@ -190,11 +190,19 @@ static void end_block(inliner *in, block_index source) {
     if (may_go_on(b)) leave_function(in);
 }
 
-/* Lowers up to the next call, or to the end of a block. Returns false at a recursive call. */
+/* Wrong merges can rank a block ahead of its dominator. A baseline or a kernel lets them pass. */
+static bool follows_dominator(const cfg_module *m, block_index b) {
+    block_index above = m->dominators[b].parent;
+    return above == NONE || m->nodes[above].rank < m->nodes[b].rank;
+}
+
+/* Lowers up to the next call, or to the end of a block. Returns false if it cannot go on. */
 static bool lower_stretch(inliner *in) {
     builder *b = &in->b;
     const cfg_module *m = b->m;
     block_index source = m->own->ranked[top(in)->rank];
+    if (!follows_dominator(m, source))
+        return note_cap(m, CFG_CAP_BLOCK_ORDER, m->blocks[source].start), false;
     for (word_offset at = top(in)->at; at < m->blocks[source].end && may_go_on(b);
          at += length_at(m, at), b->budget->spent++) {
         uint32_t opcode = opcode_at(m, at);

@@ -29,10 +29,6 @@ class Builder:
     def add(self, instruction: Instruction) -> None:
         self._words += instruction.words
 
-    def add_phi(self, label: int, phi: Instruction) -> None:
-        """To an earlier block, whose parents are known by now."""
-        self._blocks[label][2:2] = phi.words
-
     def emit(self, opcode: int, *operands: int) -> None:
         self._words += (len(operands) + 1 << 16 | opcode, *operands)
 

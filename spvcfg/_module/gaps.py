@@ -25,6 +25,7 @@ class Reason(Enum):
     LATE_READS = auto()
     INLINED_SIZE = auto()
     RECURSION = auto()
+    BLOCK_ORDER = auto()
     UNDEFINED_STEPS = auto()
     UNDEFINED_USES = auto()
     UNDEFINED_SOURCES = auto()

@@ -89,6 +89,11 @@ _WORDS = {
     Reason.UNDEFINED_SOURCES: (_UNDEFINED, "too many variables are undefined at one use", _MEND),
     Reason.INLINED_SIZE: (_NO_PATHS, "the code is too large once its calls are inlined", _SPLIT),
     Reason.RECURSION: (_NO_PATHS, "a call is recursive", "turn the recursion into a loop"),
+    Reason.BLOCK_ORDER: (
+        _NO_PATHS,
+        "the merge instructions contradict the order in which the blocks run",
+        "correct the merges that the other findings name",
+    ),
     Reason.LEAVES: (
         _UNDEFINED,
         "a variable that is written in parts has too many to tell apart",

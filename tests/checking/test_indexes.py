@@ -6,6 +6,7 @@ from itertools import chain
 import pytest
 
 import spvcfg
+from devtools.generators.fragments import complete
 from spvcfg._base.options import DEFAULTS
 from spvcfg._check.engine import faults
 from spvcfg._fuzz.compare import filtered_out
@@ -36,6 +37,17 @@ def test_no_index_omits_a_fault():
         assert filtered_out(data, options) is None, data.hex()
         fired.update(fault.rule.id for fault in faults(open_module(data, options)))
     assert len(fired) == len(VALIDITY_RULES) - 1
+
+
+def test_a_case_that_falls_into_the_continue_target_of_its_header_is_listed(oracle):
+    text = complete("""%entry = OpLabel  OpBranch %loop
+        %loop = OpLabel  OpLoopMerge %done %next None  OpSwitch %one %done 2 %next 1 %case
+        %case = OpLabel  OpBranch %next
+        %next = OpLabel  OpBranchConditional %p %done %loop
+        %done = OpLabel  OpReturn""")
+    data = oracle.assemble(text.encode(), DEFAULTS.target_env, False)
+    assert "case-order" in {fault.rule.id for fault in faults(open_module(data))}
+    assert filtered_out(data, DEFAULTS) is None
 
 
 SYMPTOMS = {name: bit for name, bit in vars(indexes.Symptom).items() if name.isupper()}

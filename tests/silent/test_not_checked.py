@@ -209,6 +209,14 @@ def test_many_loops_and_deep_calls_are_checked(name, rule, found):
     assert {each["rule"] for each in found(write(name, silent(name)))} == {rule}
 
 
+def test_merges_that_put_a_block_ahead_of_its_dominator_are_reported(oracle, cli):
+    text = complete("""%entry = OpLabel  OpSelectionMerge %join None  OpSwitch %one %loop
+        %loop = OpLabel  OpBranch %join
+        %join = OpLabel  OpBranch %loop""")
+    assert cli("--write-baseline", "known.json", write("a.spvasm", text)).status == 0
+    assert f'"{Reason.BLOCK_ORDER.key} / OpLabel"' in Path("known.json").read_text()
+
+
 def test_a_recursive_call_is_reported(oracle):
     text = complete("""%main = OpFunction %void None %fn
         %entry = OpLabel  %slot = OpVariable %int_ptr Function
