@@ -87,8 +87,9 @@ def _verdict(options: Options, data: bytes) -> _Verdict:
     except MalformedModuleError:
         return _MALFORMED
     errors, warnings = set[str](), set[str]()
-    for rule, _, is_error in faults(module):
-        (errors if is_error else warnings).add(rule.id)
+    module.code.spelling = {}  # no message is read, so its ids need no names
+    for fault in faults(module):
+        (errors if fault.is_error else warnings).add(fault.rule.id)
     close_facts(module.facts)
     return _Verdict(frozenset(errors), frozenset(warnings))
 
