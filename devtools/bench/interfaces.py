@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from random import Random
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import spvcfg
 from devtools.bench import workloads
@@ -39,7 +39,7 @@ def _prepare(size: Size) -> Path:
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     bare = module(program(Random(2071), size.blocks))
-    valid = cast(bytes, spvcfg.fix(bare).data)
+    valid = spvcfg.fix(bare).data
     (folder / "valid.spv").write_bytes(valid)
     (folder / "invalid.spv").write_bytes(shapes.with_edge_broken(valid))
     (folder / "bare.spv").write_bytes(bare)
