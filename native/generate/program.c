@@ -153,7 +153,7 @@ static uint32_t list_targets(writer *w, spv_id merge, uint32_t case_count, spv_i
     bool lists_default = default_label != merge && chance(w->dice, 0.3);
     uint32_t count = 0;
     targets[count++] = default_label;
-    for (spv_id label = merge + 1; label <= merge + case_count; label++)
+    for (spv_id label = merge + 1; label != merge + case_count + 1; label++)
         if (label != default_label || lists_default)
             for (uint32_t times = PICK(w->dice, 1, 1, 2); times; times--) targets[count++] = label;
     if (chance(w->dice, 0.2)) targets[count++] = merge;
@@ -185,7 +185,7 @@ static void write_switch(writer *w, const scope *around) {
     scope inside = {{merge}, 1, around->loop_merge, around->continue_target, around->may_return};
     if (inside.loop_merge && may_jump) inside.exits[inside.exit_count++] = inside.loop_merge;
     if (inside.loop_merge) inside.exits[inside.exit_count++] = inside.continue_target;
-    for (spv_id label = merge + 1, last = merge + case_count; label <= last; label++) {
+    for (spv_id label = merge + 1, last = merge + case_count; label != last + 1; label++) {
         open_block(w, label, value);
         write_sequence(w, &inside);
         bool falls_through = may_jump && chance(w->dice, 0.4) && label != last;
