@@ -92,6 +92,7 @@ class Bench:
             f"{workloads.BROKEN_COUNT:,} invalid modules": (workloads.broken(), 1),
             "the small ones among them": (workloads.broken_small(), 1),
             "heavy shaders": (workloads.heavy(), 0),
+            "small modules": (workloads.small(self.arguments.corpus), 0),
         }
         for name, (folder, status) in work.items():
             modules, times = [path.read_bytes() for path in folder.iterdir()], []
@@ -114,6 +115,8 @@ class Bench:
                 raise SystemExit("a heavy shader was found invalid")
             rate = sum(map(len, sample)) / 1e6 / (time.process_time() - start)
             row(f"`validate` on heavy shaders, `--decoder {decoder}`", f"{rate:,.1f} MB/s")
+        (cost,) = costs((self.ours, "fuzz", "-j1", "--count=30000"), runs=3)
+        row("`fuzz`, in CPU time with spirv-val's", f"{30_000 / cost.cpu:,.0f} modules/s")
         start = time.perf_counter()
         total = fuzz(count=60_000).total
         row("`fuzz` on all cores", f"{total / (time.perf_counter() - start):,.0f} modules/s")
