@@ -224,7 +224,7 @@ static bool visit(walker *w, word_offset offset) {
     case OpFunctionParameter:
         if (w->function == NONE || w->next_block != m->functions[w->function].first_block)
             return false;
-        w->expects = EXPECT_PARAMETERS;
+        w->expects = expected;
         return true;
     case OpFunctionEnd: return w->function != NONE;
     case OpLabel:
@@ -237,7 +237,7 @@ static bool visit(walker *w, word_offset offset) {
     case OpNoLine: w->expects = expected; return true;
     case OpVariable:
     case OpUntypedVariableKHR:
-        w->expects = expected;
+        if (expected != EXPECT_PARAMETERS) w->expects = expected;
         m->own->has_own_variables |=
             w->function != NONE || variable_storage(m, offset) == StorageClassPrivate;
         m->own->has_shared_memory |=
@@ -249,7 +249,7 @@ static bool visit(walker *w, word_offset offset) {
             note(m, CFG_ODD_VARIABLES, offset);
         break;
     case OpPhi:
-        w->expects = expected;
+        if (expected != EXPECT_PARAMETERS) w->expects = expected;
         note(m, CFG_PHIS, offset);
         if (expected != EXPECT_PHIS) note(m, CFG_LATE_PHIS, offset);
         break;

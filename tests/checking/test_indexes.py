@@ -50,6 +50,22 @@ def test_a_case_that_falls_into_the_continue_target_of_its_header_is_listed(orac
     assert filtered_out(data, DEFAULTS) is None
 
 
+@pytest.mark.parametrize("place", [0, 1])
+@pytest.mark.parametrize(
+    "stray", ["OpVariable %int_ptr Function", "OpPhi %int %one %body", "OpIAdd %int %one %one"]
+)
+def test_a_variable_behind_a_stray_among_the_parameters_is_listed(stray, place, oracle):
+    head = ["%given = OpFunctionParameter %int"]
+    head.insert(place, f"%stray = {stray}")
+    text = complete(f"""%takes = OpTypeFunction %void %int
+        %main = OpFunction %void None %fn  %entry = OpLabel  OpReturn  OpFunctionEnd
+        %other = OpFunction %void None %takes  {"  ".join(head)}
+        %body = OpLabel  %late = OpVariable %int_ptr Function  OpReturn  OpFunctionEnd""")
+    data = oracle.assemble(text.encode(), DEFAULTS.target_env, False)
+    assert "variable-position" in {fault.rule.id for fault in faults(open_module(data))}
+    assert filtered_out(data, DEFAULTS) is None
+
+
 SYMPTOMS = {name: bit for name, bit in vars(indexes.Symptom).items() if name.isupper()}
 
 
