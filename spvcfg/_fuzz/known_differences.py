@@ -6,11 +6,14 @@ docs/differences.md describes them under the same names.
 import re
 
 from spvcfg._base.options import DEFAULTS
+from spvcfg._binary import op
+from spvcfg._binary.words import words_for_bits
 from spvcfg._check.engine import Fault, faults
 from spvcfg._module.cases import pairs
 from spvcfg._module.graph import Block, Function
 from spvcfg._module.module import Module
 from spvcfg._native import lib
+from spvcfg._rules.spirv_val_patterns import ZERO_ID
 
 
 def _leaks_past_limit(function: Function, limit: int) -> bool:
@@ -58,12 +61,25 @@ def _is_missed(fault: Fault, module: Module) -> str | None:
     return None
 
 
+def _has_zero_label(fault: Fault, module: Module) -> bool:
+    """If a function were a selector of its return type, as it is to spirv-val's parser."""
+    switch = fault.violation.at if fault.rule.id == "switch-selector" else None
+    function = module.code.definition(switch.selector) if switch else None
+    if not switch or not function or function.opcode != op.Function:
+        return False
+    kind = module.code.definition(function.words[1])
+    size = 1 + words_for_bits(kind.width) if kind and kind.opcode == op.TypeInt else 0
+    return size > 0 and 0 in switch.words[2 + size :: size]
+
+
 def known_cause(module: Module, message: str | None, theirs: tuple[str, ...]) -> str | None:
     options = module.options
     if message is None:
         causes = (_is_missed(fault, module) for fault in faults(module) if fault.is_error)
         first = next(causes, None)
         return first if first and all(causes) else None
+    if ZERO_ID in message and any(_has_zero_label(fault, module) for fault in faults(module)):
+        return "function-as-selector"
     if theirs == ("limit-nesting",) and "limit-nesting" not in options.skipped:
         limit = options.max_control_flow_nesting_depth
         leaks = any(_leaks_past_limit(function, limit) for function in module.graph.functions)

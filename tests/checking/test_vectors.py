@@ -21,6 +21,7 @@ KNOWN = {
     "limit-nesting-loops-in-a-row-default": "leaked-loop-depth",
     "limit-switch-flag-hits-globals": "switch-limit-flag",
     "limit-switch-flag-ignored": "switch-limit-flag",
+    "switch-selector-function": "function-as-selector",
 }
 
 
