@@ -60,7 +60,7 @@ static inline spv_id label_of(const cfg_module *m, block_index b) {
     return declared_id(m, m->blocks[b].start);
 }
 
-/* Past any strays that follow its terminator. */
+/* Past any misplaced instructions that follow its terminator. */
 static inline word_offset block_extent(const cfg_module *m, block_index b) {
     const cfg_function *f = &m->functions[m->blocks[b].function];
     return b + 1 < f->first_block + f->block_count ? m->blocks[b + 1].start : f->end - f->has_end;

@@ -52,11 +52,11 @@ def test_a_case_that_falls_into_the_continue_target_of_its_header_is_listed(orac
 
 @pytest.mark.parametrize("place", [0, 1])
 @pytest.mark.parametrize(
-    "stray", ["OpVariable %int_ptr Function", "OpPhi %int %one %body", "OpIAdd %int %one %one"]
+    "code", ["OpVariable %int_ptr Function", "OpPhi %int %one %body", "OpIAdd %int %one %one"]
 )
-def test_a_variable_behind_a_stray_among_the_parameters_is_listed(stray, place, oracle):
+def test_a_variable_behind_other_code_among_the_parameters_is_listed(code, place, oracle):
     head = ["%given = OpFunctionParameter %int"]
-    head.insert(place, f"%stray = {stray}")
+    head.insert(place, f"%misplaced = {code}")
     text = complete(f"""%takes = OpTypeFunction %void %int
         %main = OpFunction %void None %fn  %entry = OpLabel  OpReturn  OpFunctionEnd
         %other = OpFunction %void None %takes  {"  ".join(head)}
