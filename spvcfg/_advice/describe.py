@@ -103,8 +103,7 @@ class _Describer(Places):
                 also, blocks = [*also, (shown, f"bypasses {avoided.short}")], [*blocks, source]
         if violation.note:
             notes.append(violation.note)
-        if violation.tolerated or not self._is_shader:
-            notes += self.severity_notes(fault)
+        notes += self.severity_notes(fault)
         notes += self._common_notes
         display, key = _FOLDED, _NO_KEY
         if caused_by is None or self._shows_consequences or not at:
