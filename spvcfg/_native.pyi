@@ -433,6 +433,7 @@ class cfg_simulation:
     shared_bytes: int
     has_failed: bool
     rests_on_defaults: bool
+    assumes_subgroup_size: bool
     added_barrier_diverges: bool
     has_ended: bool
     overflows: int

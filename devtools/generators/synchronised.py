@@ -113,14 +113,34 @@ class _Writer:
         return [("for", i, self.random.choice(("count", "4")), body), *self.barrier(place)]
 
     def tickets(self, place):
-        array, counter = self.random.choice("ab"), self.name() % 8
+        array, counter = self.random.choice("ab"), self.name() % self.random.choice((2, 8))
         ticket = f"k{self.name()}"
-        use = self.store(array, f"{ticket} % 16")
-        if self.chance(0.5):
-            use = ("if", f"{ticket} == {self.random.choice((0, 7))}", [self.store(array, "3")], [])
-        body = self.guarded(place, [("ticket", ticket, counter), use])
-        reads = [("load", array, self.index(place, False))]
+        index = self.random.choice(("{}", "{}", "{} + 1", "2 * {}", "{} % 16", "{} >> 1"))
+        use = ("if", f"{ticket} < 8", [self.store(array, index.format(ticket))], [])
+        if self.chance(0.4):
+            test = self.random.choice(("== 0", "== 7", "== mode", "== t", "< 2"))
+            use = ("if", f"{ticket} {test}", [self.store(array, "3")], [])
+        reset = [("if", "t == 3", [("reset", counter)], [])]
+        between = [*self.barrier(place), *reset * self.chance(0.5), *self.barrier(place)]
+        body = [("ticket", ticket, counter, False, False), *between * self.chance(0.15), use]
+        if use[1].endswith("< 8") and self.chance(0.3):
+            second = f"k{self.name()}"
+            again = self.store(array, (index if self.chance(self.care) else "{}").format(second))
+            drawn = ("ticket", second, counter, False, False)
+            body.append(("if", "t == 5", [drawn, ("if", f"{second} < 8", [again], [])], []))
+        body = body if len(body) > 2 else self.guarded(place, body)
+        reads = [("load", array, self.index(place, False)), *reset * self.chance(0.3)]
         return [*body, *self.barrier(place), *reads, *self.barrier(place)]
+
+    def last_one(self, place):
+        array, ticket = self.random.choice("ab"), f"k{self.name()}"
+        releases, acquires = self.chance(self.care), self.chance(self.care)
+        last = 7 if self.chance(self.care) else 6
+        reads = [("acquire",)] * (not acquires and self.chance(0.5)) + [("load", array, "5")]
+        body = [self.store(array, "t"), *[("release",)] * (not releases and self.chance(0.5))]
+        body += [("ticket", ticket, self.name() % 8, releases, acquires)]
+        body += [("if", f"{ticket} == {last}", reads, [])]
+        return [*self.guarded(place, body), *self.barrier(place)]
 
     def histogram(self, place):
         array = self.random.choice("ab")
@@ -154,11 +174,12 @@ class _Writer:
         return [("if", test, *arms), *self.barrier(place)]
 
     def body(self, place):
-        weights = {self.exchange: 10, self.histogram: 1, self.tickets: 1.5 * (not place.counters)}
+        weights = {self.exchange: 10, self.histogram: 1, self.tickets: 1.5}
         if place.depth < 2:
             weights |= {self.loop: 3 * (not place.counters), self.branch: 3}
         if not place.depth:
             weights |= {self.double_buffer: 2, self.message: 0.5, self.late_iteration: 0.5}
+            weights |= {self.last_one: 0.5}
         count = self.random.randint(1, 2 if place.depth else 3)
         parts = self.random.choices(list(weights), list(weights.values()), k=count)
         return [statement for part in parts for statement in part(place)]
@@ -189,6 +210,9 @@ def _lines(statements):
         elif kind == "receive":
             yield f"if (atomicLoad(flags[{parts[0]}], {_atomic(parts[1], 'Acquire')}) == 1) {{"
             yield from (*_lines(parts[2]), "}")
+        elif kind == "ticket":
+            order = "Acquire" * parts[3] + "Release" * parts[2]
+            yield f"uint {parts[0]} = atomicAdd(tickets[{parts[1]}], 1u, {_atomic(order, order)});"
         elif kind == "send":
             yield f"atomicStore(flags[{parts[0]}], 1u, {_atomic(parts[1], 'Release')});"
         else:
@@ -196,7 +220,7 @@ def _lines(statements):
                 "store": "{}[{}] = {};",
                 "load": "sum += {}[{}];",
                 "add": "atomicAdd({}[{}], 1);",
-                "ticket": "uint {} = atomicAdd(tickets[{}], 1);",
+                "reset": "atomicExchange(tickets[{}], 0);",
                 "flip": "side ^= 1;",
                 "barrier": "barrier();",
                 "subgroup barrier": "subgroupBarrier();",

@@ -48,7 +48,8 @@ def _lines(statements, numbers):
             yield f"yield {kind!r}"
         else:
             yield {
-                "ticket": "{} = run.ticket({})",
+                "ticket": "{} = run.ticket(t, {}, {}, {}); yield None",
+                "reset": "run.reset(t, {})",
                 "send": "run.send(t, {}, {})",
                 "flip": "side ^= 1",
                 "release": "run.release(t)",
@@ -74,9 +75,19 @@ class _Run:
                 self.races.add(frozenset((number, other_number)))
         others[t, kind, number] = known[t]
 
-    def ticket(self, counter):
-        self.tickets[counter] = self.tickets.get(counter, -1) + 1
-        return self.tickets[counter]
+    def ticket(self, t, counter, releases, acquires):
+        count, given = self.tickets.get(counter, (0, [0] * SIZE))
+        self.awaited[t] = _joined(self.awaited[t], given)
+        if acquires:
+            self.known[t] = _joined(self.known[t], given)
+        own = self._tick(t) if releases else self.released[t]
+        self.tickets[counter] = count + 1, _joined(given, own)
+        return count
+
+    def reset(self, t, counter):
+        """It is an exchange, so it passes on what was released."""
+        self.ticket(t, counter, False, False)
+        self.tickets[counter] = 0, self.tickets[counter][1]
 
     def _tick(self, t):
         """Returns what it knew, which its later accesses are no part of."""
@@ -113,6 +124,15 @@ class _Run:
                 self.known[t] = _joined(self.known[t], together)
 
 
+def _advance(running, order, takes_turns):
+    """Runs invocations up to their next barriers. Others may get a turn after each ticket."""
+    waits = dict.fromkeys(order)
+    while None in waits.values():
+        for t in [t for t in waits if not waits[t]]:
+            waits[t] = next(running[t] if takes_turns else filter(None, running[t]))
+    return waits
+
+
 class Judge:
     def __init__(self, statements):
         body = _lines(statements, iter(range(10**6)))
@@ -127,7 +147,9 @@ class Judge:
         """The pairs of statements that race in one run. Any subgroup may be made to start late."""
         run, random = _Run(), Random(str(inputs.order))
         running = {t: self._invocation(run, t, *inputs[:-1]) for t in inputs.order}
-        waits = {t: "subgroup barrier" if may_start_late else next(running[t]) for t in running}
+        takes_turns, waits = random.random() < 0.5, dict.fromkeys(running, "subgroup barrier")
+        if not may_start_late:
+            waits = _advance(running, inputs.order, takes_turns)
         subgroups = [range(first, first + SUBGROUP) for first in range(0, SIZE, SUBGROUP)]
         while set(waits.values()) != {"end"}:
             ready = [each for each in subgroups if waits[each[0]] == "subgroup barrier"]
@@ -136,7 +158,7 @@ class Judge:
                 (kind,) = {waits[t] for t in group}
                 run.meet(group, kind)
             going = (t for t in inputs.order if not ready or any(t in each for each in ready))
-            waits |= {t: next(running[t]) for t in going}
+            waits |= _advance(running, going, takes_turns)
         return run.races
 
     def outcomes(self, random):

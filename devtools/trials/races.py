@@ -204,7 +204,8 @@ def _opened(has_host, path):
     data = Path(path).read_bytes()
     constants = llama_constants(open_module(data)) if has_host else {}
     spec = tuple((str(id), str(value)) for id, value in constants.items())
-    return open_module(data, DEFAULTS._replace(spec=spec))
+    sizes = (32,) if has_host else ()
+    return open_module(data, DEFAULTS._replace(spec=spec, subgroup_sizes=sizes))
 
 
 def verdicts_trial(has_host, path):

@@ -30,7 +30,7 @@ static uint32_t excuse_for(prover *c, const accesses *earlier, uint32_t low, uin
         if (c->ignores_itself && c->address->spread == BY_WORKGROUP) return CFG_DISTINCT_ITERATIONS;
         if (k->now.doubt != BY_WORKGROUP || c->lanes <= c->words) return CFG_DISTINCT_INDEXES;
     }
-    return k->now.doubt == BY_DATA ? CFG_ONE_PASSES : CFG_CONFLICT;
+    return k->now.doubt == BY_DATA && !may_all_be_there(&k->now) ? CFG_ONE_PASSES : CFG_CONFLICT;
 }
 
 static void note_conflict(prover *c, const object *o, uint32_t other, uint32_t doubt) {
@@ -50,13 +50,18 @@ static void note_conflict(prover *c, const object *o, uint32_t other, uint32_t d
         c->inexact = !first->is_exact ? first->at : !second->is_exact ? second->at : 0;
     cfg_conflict made = {doubt, first->at, second->at, o->id};
     k->steps += count / 16;
-    for (const cfg_conflict *each = ROWS(cfg_conflict, c->conflicts);
-         count && each < ROWS(cfg_conflict, c->conflicts) + count; each++)
-        if (is_same_conflict(each, &made)) return;
+    if (has_conflict(&c->conflicts, &made)) return;
     c->unexcused += doubt == CFG_CONFLICT;
     k->has_conflict = c->unexcused;
     if (count == CFG_MOST_FINDINGS) k->has_stopped = true;
     else APPEND(k->arena, &c->conflicts, made);
+}
+
+/* Whether atomics keep the access at hand from racing with any by a site. */
+static bool is_settled_by_atomics(prover *c, uint32_t other) {
+    return c->r.k.p->has_any_atomic &&
+           (cfg_have_other_tickets(&c->r.k, &c->tickets, c->site, other) ||
+            (c->signals && cfg_is_signalled(c->signals, c->site, other)));
 }
 
 static bool has_met(const machine *k, const accesses *earlier, uint32_t low, uint32_t high) {
@@ -75,15 +80,15 @@ static void compare(prover *c, const object *o, const accesses *earlier, uint32_
     if (is_itself ? c->ignores_itself
                   : has_met(k, earlier, low, high) || (p->request->lockstep && is_one_subgroup))
         return;
-    if (earlier->site == earlier->other_site &&
-        are_mutually_ordered(site_at(p, earlier->site), site_at(p, c->site), is_one_subgroup))
-        return;
-    note_conflict(c, o, earlier->site,
-                  earlier->site == c->site ? excuse_for(c, earlier, low, high) : CFG_CONFLICT);
-    if (earlier->other_site != earlier->site)
-        note_conflict(c, o, earlier->other_site,
-                      earlier->other_site == c->site ? excuse_for(c, earlier, low, high)
-                                                     : CFG_CONFLICT);
+    const uint32_t sites[] = {earlier->site, earlier->other_site};
+    for (uint32_t i = 0; i < 1u + (sites[0] != sites[1]); i++) {
+        if (!earlier->has_more_sites &&
+            (are_mutually_ordered(site_at(p, sites[i]), site_at(p, c->site), is_one_subgroup) ||
+             is_settled_by_atomics(c, sites[i])))
+            continue;
+        note_conflict(c, o, sites[i],
+                      sites[i] == c->site ? excuse_for(c, earlier, low, high) : CFG_CONFLICT);
+    }
 }
 
 /* Bit i: an access of this kind conflicts with one of cfg_access_kind i. */
@@ -127,8 +132,7 @@ static page **slots_to_write(recorder *r, uint32_t number) {
 
 static accesses made_by(const prover *c, uint32_t low, uint32_t high) {
     uint16_t own = (uint16_t)c->site;
-    return (accesses){(uint16_t)low, (uint16_t)high, own, own, PENDING, PENDING, 0, 0,
-                      c->execution};
+    return (accesses){(uint16_t)low, (uint16_t)high, own, own, .execution = c->execution};
 }
 
 static inline void compare_cells(prover *c, const footprint *f, page *const *slots) {
@@ -271,6 +275,7 @@ static bool find_collisions(prover *c, const object *o, const uint64_t *lanes, u
     if (c->address->spread != BY_WORKGROUP || own->lines > 1 || own->accessor != EACH_INVOCATION ||
         span + own->bytes > o->size || c->execution >> (32 - CLAIM_BITS) || own->kind != CFG_WRITES)
         return false;
+    if (is_settled_by_atomics(c, c->site)) return true;
     if (!span && c->lanes > 1 && cfg_stores_one_value(c->stored, k, c->site, NONE, NONE, true)) {
         note_conflict(c, o, c->site, CFG_EQUAL_VALUES);
         return true;
@@ -429,6 +434,7 @@ static void check_access(machine *k, const step *it, const uint64_t *lanes) {
     own->coverage = (uint8_t)most(
         own->coverage, address->is_known && own->is_exact ? CFG_REACHED : CFG_UNKNOWN_ADDRESS);
     own->is_reached_unwidened = own->is_reached_unwidened || !is_in_widened_loop(k);
+    if (c->survey) cfg_survey_access(c->survey, k, it, lanes);
     if (c->only_looks) return;
     if (!own->pointer ||
         (own->stride && (!stride->is_known || cfg_spread_of(k, stride, lanes) != BY_WORKGROUP))) {
@@ -469,10 +475,16 @@ static void pass_barrier(machine *k, const step *it) {
     cfg_order_record(&c->r, it->mode);
 }
 
+static void note_branch(machine *k, const scheduled_block *block) {
+    prover *c = (prover *)k;
+    if (c->survey) cfg_survey_branch(c->survey, k, block);
+}
+
 static void ignore(machine *k, const step *it) { (void)k, (void)it; }
 
-static const listener proving = {cfg_share_record, cfg_join_records, cfg_drop_record,
-                                 check_access,     pass_barrier,     .watch = ignore};
+static const listener proving = {cfg_share_record,     cfg_join_records, cfg_drop_record,
+                                 check_access,         pass_barrier,     .watch = ignore,
+                                 .branch = note_branch};
 
 bool cfg_prepare_prover(prover *c) {
     machine *k = &c->r.k;

@@ -125,7 +125,9 @@ static void store_to(race_finder *f, shadowed_word word, touch now) {
     check_pair(f, word, it->reads, now, is_same && it->first_writer < it->last_writer);
     check_pair(f, word, it->updates, now, false);
     if (site_at(f->k.p, now.site)->is_unrecorded) return;
-    if (it->write.site != now.site) it->other_write = it->write;
+    if (it->write.site != now.site ||
+        (races && !is_same && it->other_write.time < f->order.ordered))
+        it->other_write = it->write;
     it->write = now;
     it->first_writer = is_same ? (uint16_t)least(it->first_writer, now.lane) : now.lane;
     it->last_writer = is_same ? (uint16_t)most(it->last_writer, now.lane) : now.lane;
@@ -156,6 +158,8 @@ void cfg_touch_word(race_finder *f, shadowed_word word, touch now) {
     bool has_stored = own->kind == CFG_READS && it->first_writer < it->last_writer &&
                       it->first_writer <= now.lane && now.lane <= it->last_writer;
     if (is_unordered(f, it->write, now)) cfg_note_race(f, word, it->write, now, has_stored);
+    else if (is_unordered(f, it->other_write, now))
+        cfg_note_race(f, word, it->other_write, now, has_stored);
     check_pair(f, word, it->updates, now, false);
     if (is_writing(own->kind)) check_pair(f, word, it->reads, now, false);
     if (!own->is_unrecorded) remember(f, is_writing(own->kind) ? it->updates : it->reads, now);

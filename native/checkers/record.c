@@ -67,9 +67,7 @@ void *cfg_share_record(machine *k, void *memory, bool is_apart) {
 /* Whether `into` would conflict with more, if `from` were merged into it. */
 static bool adds_conflicts(const accesses *into, const accesses *from) {
     if (are_same_accesses(into, from)) return false;
-    return from->low < into->low || from->high > into->high ||
-           (into->other_site == into->site &&
-            (from->site != into->site || from->other_site != into->site)) ||
+    return from->low < into->low || from->high > into->high || !has_sites_of(into, from) ||
            from->in_workgroup < into->in_workgroup || from->in_subgroup < into->in_subgroup ||
            from->first_met > into->first_met || from->last_met < into->last_met ||
            (into->execution & IS_LONE && into->execution != from->execution);

@@ -2,8 +2,10 @@
 
    For the pass:
      record.c        who may have touched each cell, with nothing ordering that yet
-     conflicts.c     the pairs of accesses that it cannot order, and the assumptions that excuse
-   some
+     atomic_results.c  the results of atomics, in indexes and in tests
+     tickets.c       accesses that are apart because a counter gives each invocation another number
+     signals.c       accesses that a release and an acquire order
+     conflicts.c     the pairs of accesses that are left, and the assumptions that excuse some
 
    For a run:
      order.c         which accesses happen before which
@@ -52,9 +54,10 @@ typedef enum { PENDING, RELEASED, ARRIVED, WAITED_FOR, ACQUIRED } stage;
 typedef struct {
     uint16_t low, high;        /* the invocations that made them lie between these */
     uint16_t site, other_site; /* two of their instructions; the same if there is only one */
-    uint8_t in_workgroup, in_subgroup; /* each a stage */
-    uint8_t first_met, last_met;       /* the lanes of their subgroup that have waited for them */
-    uint32_t execution;                /* of an instruction, if one made them all; else 0 */
+    uint8_t in_workgroup : 4, in_subgroup : 4; /* each a stage */
+    bool has_more_sites;                       /* than those two */
+    uint8_t first_met, last_met; /* the lanes of their subgroup that have waited for them */
+    uint32_t execution;          /* of an instruction, if one made them all; else 0 */
 } accesses;
 
 /* Neighbouring cells often have the same accesses, so a loop over cells remembers the latest. This
@@ -65,11 +68,21 @@ static inline bool are_same_accesses(const accesses *a, const accesses *b) {
     return !memcmp(a, b, sizeof *a);
 }
 
+static inline bool has_site(const accesses *a, uint32_t number) {
+    return a->site == number || a->other_site == number;
+}
+
+static inline bool has_sites_of(const accesses *a, const accesses *b) {
+    return a->has_more_sites ||
+           (!b->has_more_sites && has_site(a, b->site) && has_site(a, b->other_site));
+}
+
 static inline void merge_accesses(accesses *into, const accesses *from) {
     if (from->low < into->low) into->low = from->low;
     if (from->high > into->high) into->high = from->high;
     if (into->other_site == into->site)
         into->other_site = from->site == into->site ? from->other_site : from->site;
+    into->has_more_sites |= !has_sites_of(into, from);
     if (from->in_workgroup < into->in_workgroup) into->in_workgroup = from->in_workgroup;
     if (from->in_subgroup < into->in_subgroup) into->in_subgroup = from->in_subgroup;
     if (from->first_met > into->first_met) into->first_met = from->first_met;
@@ -129,6 +142,39 @@ static inline page *page_to_write(recorder *r, page **slot) {
     return *slot && (*slot)->users == 1 ? *slot : cfg_copy_page(r, slot);
 }
 
+/* atomic_results.c */
+
+/* `factor` times what an atomic on examined memory returns, plus `offset`. */
+typedef struct {
+    uint32_t site; /* NONE for any other value */
+    int64_t factor, offset;
+} atomic_result;
+
+typedef struct {
+    atomic_result result;
+    test test; /* which has that on its left */
+} result_test;
+
+enum { MOST_RESULT_TESTS = 8 };
+
+atomic_result cfg_atomic_result_in(const program *p, ir_value n, ir_label block);
+
+/* Those that an invocation has passed if it runs a block. Returns their number. */
+uint32_t cfg_list_result_tests(const program *p, ir_label block,
+                               result_test found[MOST_RESULT_TESTS]);
+
+/* tickets.c. `*known` starts as NULL. */
+typedef struct site_tickets site_tickets;
+bool cfg_have_other_tickets(machine *k, site_tickets **known, uint32_t site, uint32_t other);
+
+/* signals.c. One pass surveys the program, and later ones can then ask. */
+typedef struct signals signals;
+signals *cfg_begin_survey(const machine *k); /* NULL if there can be no signal */
+void cfg_survey_access(signals *s, machine *k, const step *it, const uint64_t *lanes);
+void cfg_survey_branch(signals *s, const machine *k, const scheduled_block *block);
+bool cfg_find_signals(signals *s); /* returns whether there are any */
+bool cfg_is_signalled(const signals *s, uint32_t site, uint32_t other);
+
 /* conflicts.c */
 
 /* What the passes have learnt of a site. */
@@ -153,9 +199,12 @@ typedef struct {
     word_offset inexact; /* an access in one of those that could not be followed */
     uint32_t patience;   /* with a conflict, it stops after so many steps; or 0 */
     bool added_barrier_diverges;
-    bool only_looks;   /* for the accesses that it reaches */
-    uint64_t *written; /* a bit for each cell that some store may have reached */
-    uint32_t *claims;  /* by cell: an execution, and the first invocation that stored there in it */
+    bool only_looks; /* for the accesses that it reaches */
+    site_tickets *tickets;
+    signals *survey;        /* that this pass makes; or NULL */
+    const signals *signals; /* that an earlier one has found; or NULL */
+    uint64_t *written;      /* a bit for each cell that some store may have reached */
+    uint32_t *claims; /* by cell: an execution, and the first invocation that stored there in it */
 
     /* The access at hand. */
     uint32_t executions, site, execution, words, lanes;
@@ -163,9 +212,14 @@ typedef struct {
     bool ignores_itself;
 } prover;
 
-static inline bool is_same_conflict(const cfg_conflict *a, const cfg_conflict *b) {
-    return a->doubt == b->doubt && least(a->first, a->second) == least(b->first, b->second) &&
-           most(a->first, a->second) == most(b->first, b->second);
+static inline bool has_conflict(const cfg_list *conflicts, const cfg_conflict *a) {
+    for (uint32_t i = 0; i < ROW_COUNT(cfg_conflict, *conflicts); i++) {
+        const cfg_conflict *b = &ROWS(cfg_conflict, *conflicts)[i];
+        if (a->doubt == b->doubt && least(a->first, a->second) == least(b->first, b->second) &&
+            most(a->first, a->second) == most(b->first, b->second))
+            return true;
+    }
+    return false;
 }
 
 static inline bool is_out_of_patience(const prover *c) {
@@ -222,7 +276,8 @@ typedef struct {
 } touch;
 
 typedef struct {
-    touch write, other_write; /* the second is the latest by another instruction */
+    touch write,
+        other_write; /* the second is by another instruction, or else races with the first */
     touch reads[2], updates[2];
     uint16_t first_writer, last_writer; /* of the stores of one value that the latest is among */
     uint32_t initialised;               /* a time */

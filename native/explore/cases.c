@@ -20,10 +20,7 @@ enum {
 void cfg_add_conflicts(cfg_arena *arena, cfg_list *to, const cfg_list *from, uint32_t doubts) {
     for (uint32_t i = 0; i < ROW_COUNT(cfg_conflict, *from); i++) {
         cfg_conflict row = ROWS(cfg_conflict, *from)[i];
-        bool is_new = doubts >> row.doubt & 1;
-        for (uint32_t k = 0; is_new && k < ROW_COUNT(cfg_conflict, *to); k++)
-            is_new = !is_same_conflict(&ROWS(cfg_conflict, *to)[k], &row);
-        if (is_new) APPEND(arena, to, row);
+        if (doubts >> row.doubt & 1 && !has_conflict(to, &row)) APPEND(arena, to, row);
     }
 }
 

@@ -88,7 +88,7 @@ static uint32_t verdict_of(const attempt *a) {
     if (a->outcome != CFG_SIMULATED)
         return a->outcome == CFG_NOTHING_TO_SIMULATE ? CFG_NO_VERDICT : CFG_NOT_CHECKED;
     return cfg_has_doubt(&a->conflicts, ALL_DOUBTS & ~ASSUMPTIONS) ? CFG_UNDECIDED
-           : a->conflicts.count                                    ? CFG_ASSUMED
+           : a->conflicts.count || a->assumes_subgroup_size        ? CFG_ASSUMED
                                                                    : CFG_PROVED;
 }
 
@@ -122,6 +122,13 @@ static void make_attempt(cfg_explorer *e, uint32_t size, bool needs_one_race) {
     if (e->a.outcome == CFG_SIMULATED) examine(&e->a, !(e->request.purpose & CFG_ONLY_PASS));
 }
 
+/* Keeps those that fit at every workgroup size. */
+static void note_subgroup_sizes(cfg_simulation *r, const attempt *a) {
+    if (!a->stored.depends_on_subgroups) return;
+    r->subgroup_sizes = a->subgroup_sizes & (r->subgroup_sizes ? r->subgroup_sizes : NONE);
+    r->assumes_subgroup_size |= a->assumes_subgroup_size;
+}
+
 /* A race at every size that fits is a finding. Otherwise the host is taken to choose one that has
  * no conflict. */
 static void try_sizes(cfg_explorer *e) {
@@ -136,7 +143,7 @@ static void try_sizes(cfg_explorer *e) {
         racy |= verdict == CFG_FOUND ? size : 0;
         if (verdict > CFG_ASSUMED) continue;
         r->tried_sizes |= shown = size;
-        r->subgroup_sizes |= e->a.stored.depends_on_subgroups ? e->a.subgroup_sizes : 0;
+        note_subgroup_sizes(r, &e->a);
         cfg_add_conflicts(&e->arena, &e->conflicts, &e->a.conflicts, ASSUMPTIONS);
         /* One such size settles the verdict. The others only add to the list of assumptions. */
         if (needs_only_verdict(e)) return;
@@ -227,7 +234,7 @@ void cfg_explore(cfg_explorer *e) {
     r->tried_size = e->request.size;
     r->rests_on_defaults = a->p.rests_on_defaults;
     r->added_barrier_diverges = a->added_barrier_diverges;
-    r->subgroup_sizes |= a->stored.depends_on_subgroups ? a->subgroup_sizes : 0;
+    note_subgroup_sizes(r, a);
     memcpy(r->size, a->axes, sizeof r->size);
     cfg_add_conflicts(&e->arena, &e->conflicts, &a->conflicts, ALL_DOUBTS);
     if (!e->is_brief) list_sites(e), r->shared_bytes = shared_bytes(&a->p);

@@ -32,7 +32,9 @@ typedef struct {
     uint32_t outcome;
     word_offset gap;
     uint32_t subgroup_sizes,
-        suspect_sizes; /* sums of those that fit, and of those with conflicts */
+        suspect_sizes;          /* sums of those that fit, and of those with conflicts */
+    bool tries_unusual_size;    /* of subgroups, at which a conflict is no finding */
+    bool assumes_subgroup_size; /* some size is not among those that fit */
     bool added_barrier_diverges;
     bool may_give_up, has_given_up; /* as cfg_screen_workgroups does */
 

@@ -18,9 +18,9 @@ static bool make_pass(attempt *a, uint32_t subgroup_size, bool is_precise) {
     k->is_precise = is_precise;
     for (uint32_t i = 0; is_precise && !a->subgroup_sizes && i < ROW_COUNT(site, a->p.sites); i++)
         a->of_site[i] = (site_findings){0};
-    a->passes.patience = a->may_give_up ? 16 * COSTLY_STEPS : 0;
+    a->passes.patience = a->may_give_up || a->tries_unusual_size ? 16 * COSTLY_STEPS : 0;
     bool has_ended = cfg_make_pass(&a->passes);
-    a->has_given_up |= is_out_of_patience(&a->passes);
+    a->has_given_up |= !a->tries_unusual_size && is_out_of_patience(&a->passes);
     a->passes.patience = 0;
     return has_ended;
 }
@@ -43,17 +43,31 @@ static void drop_unfit_conflicts(prover *c) {
 
 static bool is_guessed(const program *p) { return p->rests_on_defaults || p->request->size; }
 
+/* One pass finds the signals, and another then knows which accesses they order. */
+static bool pass_with_signals(attempt *a, uint32_t subgroup_size) {
+    prover *c = &a->passes;
+    signals *found = c->survey = cfg_begin_survey(&c->r.k);
+    if (!found) return true;
+    bool has_ended = make_pass(a, subgroup_size, true);
+    c->survey = NULL;
+    if (!has_ended || !cfg_find_signals(found)) return has_ended;
+    c->signals = found;
+    return make_pass(a, subgroup_size, true);
+}
+
 /* The quick pass, and the precise one if that leaves doubt. With sizes that are only guessed, the
    quick one is believed if it sees an overrun. Returns whether the last came to its end. */
 static bool make_passes_in_turn(attempt *a, uint32_t subgroup_size, word_offset *overrun) {
     prover *c = &a->passes;
     const machine *k = &c->r.k;
+    c->signals = NULL;
     bool has_ended = make_pass(a, subgroup_size, false), is_believed = is_guessed(&a->p);
     if (is_believed && !*overrun) *overrun = k->overrun;
     if (is_believed && k->overrun && k->stops_at_overrun) return has_ended;
     if (!has_ended || (c->conflicts.count && k->has_cut_short) || (k->overrun && !is_believed) ||
         c->added_barrier_diverges)
         has_ended = make_pass(a, subgroup_size, true);
+    if (has_ended && c->unexcused && !k->overrun) has_ended = pass_with_signals(a, subgroup_size);
     if (!*overrun) *overrun = k->overrun;
     return has_ended;
 }
@@ -85,6 +99,10 @@ static bool pass_without_unfit(attempt *a, uint32_t subgroup_size, word_offset *
     }
 }
 
+static void forget_overruns(const program *p) {
+    for (uint32_t i = 0; i < ROW_COUNT(object, p->objects); i++) object_at(p, i)->is_unfit = false;
+}
+
 /* An overrun at a size that the host has not named only means that it needs another. */
 static void pass_with(attempt *a, uint32_t subgroup_size, bool may_not_fit) {
     prover *c = &a->passes;
@@ -98,8 +116,7 @@ static void pass_with(attempt *a, uint32_t subgroup_size, bool may_not_fit) {
     if (a->outcome == CFG_TOO_LARGE || a->has_given_up) return;
     has_ended |= overrun && p->request->size;
     if (overrun && may_not_fit) {
-        for (uint32_t i = 0; i < ROW_COUNT(object, p->objects); i++)
-            object_at(p, i)->is_unfit = false;
+        forget_overruns(p);
         return;
     }
     drop_unfit_conflicts(c);
@@ -164,9 +181,41 @@ static void pass_with_other_sizes(attempt *a, uint32_t sizes) {
         a->passes.r.k.stops_at_overrun = a->p.request->size;
         make_pass(a, lowest_bit(sizes), false);
         a->passes.only_looks = false;
-        for (uint32_t i = 0; i < ROW_COUNT(object, a->p.objects); i++)
-            object_at(&a->p, i)->is_unfit = false;
+        forget_overruns(&a->p);
         if (count_unreached(&a->p) < unreached) pass_with(a, lowest_bit(sizes), false);
+    }
+}
+
+/* Whether the pass has no doubt at this size that it has not at the usual ones. */
+static bool holds_at(attempt *a, uint32_t subgroup_size) {
+    prover *c = &a->passes;
+    word_offset overrun = 0;
+    c->r.k.stops_at_overrun = true;
+    bool has_ended = make_passes_in_turn(a, subgroup_size, &overrun);
+    forget_overruns(&a->p);
+    if (!has_ended || overrun || c->inexact || c->added_barrier_diverges) return false;
+    if (c->unexcused) cfg_split_cases(c);
+    for (uint32_t i = 0; i < ROW_COUNT(cfg_conflict, c->conflicts); i++)
+        if (!has_conflict(&a->conflicts, &ROWS(cfg_conflict, c->conflicts)[i])) return false;
+    return true;
+}
+
+/* A shader need not be meant for every subgroup size, so a conflict at an unusual one is no
+   finding. But a proof then rests on an assumption about the size. */
+static void try_unusual_sizes(attempt *a, uint32_t usual) {
+    uint32_t sizes = ALL_SUBGROUP_SIZES & ~usual & ~a->subgroup_sizes;
+    bool has_doubts = a->conflicts.count || a->p.request->size;
+    if (a->outcome != CFG_SIMULATED || a->has_given_up || (a->may_give_up && has_doubts) ||
+        cfg_has_doubt(&a->conflicts, 1 << CFG_CONFLICT))
+        return;
+    /* The runs are to go by what was found at the usual sizes. */
+    if (!(a->passes.of_site = NEW_ZEROS(&a->arena, site_findings, ROW_COUNT(site, a->p.sites))))
+        return;
+    a->tries_unusual_size = true;
+    a->assumes_subgroup_size = usual & ~a->subgroup_sizes;
+    for (; sizes && !(a->may_give_up && a->assumes_subgroup_size); sizes &= sizes - 1) {
+        if (holds_at(a, lowest_bit(sizes))) a->subgroup_sizes |= lowest_bit(sizes);
+        else a->assumes_subgroup_size = true;
     }
 }
 
@@ -184,5 +233,7 @@ void cfg_make_passes(attempt *a) {
          rest && a->stored.depends_on_subgroups && a->outcome < CFG_OUT_OF_BOUNDS; rest &= rest - 1)
         pass_with(a, lowest_bit(rest), !given);
     if (!given && p->reads_subgroup_size) pass_with_other_sizes(a, ALL_SUBGROUP_SIZES & ~sizes);
-    if (!examines_resets(p)) note_private_accesses(a);
+    if (examines_resets(p)) return;
+    if (!given && a->stored.depends_on_subgroups) try_unusual_sizes(a, sizes);
+    note_private_accesses(a);
 }

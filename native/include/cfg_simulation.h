@@ -235,11 +235,12 @@ typedef struct {
     uint32_t size[3];
     uint32_t tried_size;     /* along x, if `size` stands in for a placeholder; else 0 */
     uint32_t tried_sizes;    /* for a placeholder: the sum of those at which there is no conflict */
-    uint32_t subgroup_sizes; /* the sum of those that were tried; 0 if they play no part */
+    uint32_t subgroup_sizes; /* the sum of those that it holds for; 0 if they play no part */
     uint32_t runs;
-    uint32_t shared_bytes;  /* of the workgroup memory that it accesses */
-    bool has_failed;        /* for lack of memory */
-    bool rests_on_defaults; /* some specialisation constant that it needs is not set */
+    uint32_t shared_bytes;      /* of the workgroup memory that it accesses */
+    bool has_failed;            /* for lack of memory */
+    bool rests_on_defaults;     /* some specialisation constant that it needs is not set */
+    bool assumes_subgroup_size; /* the host has named none, and it does not hold for all */
     bool added_barrier_diverges;
     bool has_ended;     /* the latest replay came to its end */
     uint32_t overflows; /* bit i: there are more of cfg_finding_kind i than are listed */

@@ -165,15 +165,21 @@ static void add_image_access(program *p, ir_value n) {
 /* A reset conflicts with arithmetic, and not with another reset. That is just how a read conflicts
    with an atomic update, so it is listed as one. NONE for an atomic that is neither: an exchange
    whose result is used takes the sum so far, and adding 0 only reads. */
-static uint32_t kind_among_resets(program *p, ir_value n) {
-    const ir_node *node = &p->ir->nodes[n];
-    uint32_t code = node->code;
-    scalar operand = constant_of(p, operand_of(p->ir, n, 3));
-    if (code == OpAtomicStore || (code == OpAtomicExchange && use_of(p, n) == IS_UNUSED))
+static uint32_t kind_among_resets(program *p, const site *own) {
+    uint32_t code = p->ir->nodes[own->node].code;
+    if (code == OpAtomicStore || (code == OpAtomicExchange && use_of(p, own->node) == IS_UNUSED))
         return CFG_READS;
-    bool only_reads = operand.is_known && !operand.bits &&
-                      (code == OpAtomicIAdd || code == OpAtomicOr || code == OpAtomicUMax);
-    return code >= OpAtomicIIncrement && !only_reads ? CFG_WRITES_ATOMICALLY : NONE;
+    return code >= OpAtomicIIncrement && !own->only_reads ? CFG_WRITES_ATOMICALLY : NONE;
+}
+
+static void note_update(const program *p, site *made) {
+    uint32_t code = p->ir->nodes[made->node].code;
+    scalar operand = constant_of(p, operand_of(p->ir, made->node, 3));
+    if (code == OpAtomicIIncrement) code = OpAtomicIAdd, operand = (scalar){1, true, false};
+    if (!operand.is_known || operand.bits > LARGEST_INCREMENT) return;
+    made->only_reads =
+        !operand.bits && (code == OpAtomicIAdd || code == OpAtomicOr || code == OpAtomicUMax);
+    if (code == OpAtomicIAdd) made->increment = (uint8_t)operand.bits;
 }
 
 static void add_atomic(program *p, ir_value n) {
@@ -194,7 +200,8 @@ static void add_atomic(program *p, ir_value n) {
     if (scope == ScopeInvocation) made.kind = code == OpAtomicLoad ? CFG_READS : CFG_WRITES;
     made.is_of_subgroup = scope == ScopeSubgroup;
     made.initialises = code == OpAtomicStore || code == OpAtomicExchange;
-    if (examines_resets(p)) made.kind = kind_among_resets(p, n), made.is_of_subgroup = false;
+    if (scope != ScopeInvocation) note_update(p, &made);
+    if (examines_resets(p)) made.kind = kind_among_resets(p, &made), made.is_of_subgroup = false;
     if (made.kind == NONE) return;
     if (!examines_images(p)) add_site(p, made);
     else if (p->ir->nodes[made.pointer].code == OpImageTexelPointer)

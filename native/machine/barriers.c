@@ -68,7 +68,7 @@ void cfg_add_barrier(program *p, ir_value n) {
     const cfg_ir *ir = p->ir;
     uint32_t code = ir->nodes[n].code, first = code != OpMemoryBarrier, waits = 0;
     uint32_t orders = orders_of(p, operand_of(ir, n, first), operand_of(ir, n, first + 1), false);
-    barrier row = {n, orders & FULL_BARRIER, orders & RELEASES_TO_DEVICE, false};
+    barrier row = {n, orders & FULL_BARRIER, .releases_to_device = orders & RELEASES_TO_DEVICE};
     uint32_t scope = first ? scope_of(p, operand_of(ir, n, 0)) : ScopeInvocation;
     if (scope == ScopeSubgroup && code == OpControlBarrier) waits = WAITS_FOR_SUBGROUP;
     if (scope == ScopeWorkgroup)

@@ -92,6 +92,10 @@ static void compute_truths(machine *k, uint32_t code, value *out, value *a, valu
         }
         lanes[lane] = truth;
     }
+    uint8_t first = truths_by_inputs(a), second = truths_by_inputs(b);
+    out->by_inputs =
+        (uint8_t)(code == OpLogicalNot ? first >> 1 | (first & 1) << 1
+                                       : (first & second) | ((first | second) & 1 << deciding));
     out->width = 1;
     out->is_known = is_known;
     const value *single =

@@ -33,6 +33,9 @@ bool cfg_absorb(machine *k, flow *into, const flow *from) {
         into->changed_at = ++k->time;
         return true;
     }
+    into->is_open_to_all = !are_concurrent(into, from) &&
+                           are_equal_masks(k, into->mask, from->mask) &&
+                           (may_all_be_there(into) || may_all_be_there(from));
     if (!k->p->is_for_runs) into->doubt = (uint8_t)spread_between(k, into, from);
     FOR_WORDS(i, k) new_lanes |= from->mask[i] & ~into->mask[i], into->mask[i] |= from->mask[i];
     if (into->lone != from->lone) into->lone = 0;

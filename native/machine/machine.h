@@ -37,9 +37,10 @@ typedef struct {
     uint8_t origin;    /* in a run: cfg_origin bits */
     ir_value producer; /* in a run: the node that computed it, phis aside */
     bool lone_truth;
-    uint32_t set_in; /* of a built-in: the pass or run, since once is enough */
-    uint32_t lone;   /* if at most one invocation has that truth: a name for that one; else 0 */
-    uint64_t step;   /* of an address: its members lie this far apart; or 0 */
+    uint8_t by_inputs; /* see truths_by_inputs */
+    uint32_t set_in;   /* of a built-in: the pass or run, since once is enough */
+    uint32_t lone;     /* if at most one invocation has that truth: a name for that one; else 0 */
+    uint64_t step;     /* of an address: its members lie this far apart; or 0 */
     range unknown;
 } value;
 
@@ -54,6 +55,7 @@ typedef struct {
     uint64_t left, right;
     uint32_t changed_at, compared_at; /* times, so that one flow takes in another's record once */
     uint32_t lone;                    /* as of a value: only that one is there */
+    bool is_open_to_all;              /* see may_all_be_there */
     uint8_t doubt; /* a spread: in which groups the mask's invocations are all there or none is */
 } flow;
 
@@ -79,9 +81,11 @@ typedef struct {
     void (*access)(machine *k, const step *it, const uint64_t *lanes);
     void (*barrier)(machine *k, const step *it);
     void (*atomic)(machine *k, const step *it, uint32_t lane, uint64_t address);
-    void (*watch)(machine *k, const step *it);                /* also a PROBE or a RESULT */
-    void (*test)(machine *k, step *it);                       /* a comparison, in a run */
-    void (*branch)(machine *k, const scheduled_block *block); /* a switch, in a run */
+    void (*watch)(machine *k, const step *it); /* also a PROBE or a RESULT */
+    void (*test)(machine *k, step *it);        /* a comparison, in a run */
+    void (*branch)(
+        machine *k,
+        const scheduled_block *block); /* a switch in a run; an unknown one in the pass */
 } listener;
 
 /* One case of a split. The pass takes a value to lie in a range; it is one that all invocations
@@ -217,6 +221,20 @@ static inline void set_known(value *v, uint64_t bits, uint32_t width) {
 }
 
 static inline spread wider(spread a, spread b) { return a > b ? a : b; }
+
+/* Bit i: some inputs give a bool the truth i in all invocations, whatever their own data is. So
+   `mode == 1 || key[t] == wanted` may be true in all. This only withholds an assumption, so it need
+   not be sound. */
+static inline uint8_t truths_by_inputs(const value *v) {
+    if (v->is_varying) return 0;
+    if (v->is_known) return (uint8_t)(1 << (v->bits & 1));
+    return v->spread == BY_WORKGROUP ? 3 : v->by_inputs;
+}
+
+/* Likewise, whether some inputs bring all the invocations of its mask there. */
+static inline bool may_all_be_there(const flow *f) {
+    return f->doubt == BY_WORKGROUP || f->is_open_to_all;
+}
 
 static inline bool has_lane(const uint64_t *mask, uint32_t lane) {
     return mask[lane / 64] >> lane % 64 & 1;

@@ -255,7 +255,20 @@ void cfg_run_store(machine *k, const step *it) {
     spend_on_lanes(k, 8);
 }
 
-/* The seed picks the order in which the invocations get their turn. A counter that several update
+typedef struct {
+    uint32_t first, stride;
+} turns;
+
+/* The seed picks the order in which invocations get their turn at an atomic: backwards, forwards,
+   or from any of them on. */
+static turns turns_of(const machine *k) {
+    uint32_t seed = k->inputs.seed, stride = seed % 4 == 3 ? seed / 2 % k->size + 1 : 1;
+    if (seed % 4 == 0) return (turns){k->size - 1, k->size - 1};
+    while (common_divisor(stride, k->size) > 1) stride++;
+    return (turns){seed % 4 == 1 ? 0 : (uint32_t)(scrambled(seed) % k->size), stride};
+}
+
+/* A counter that several update
    with an order in mind starts from 0, as its host would set it. */
 void cfg_run_atomic(machine *k, const step *it) {
     value *out = &k->registers[it->out];
@@ -268,11 +281,9 @@ void cfg_run_atomic(machine *k, const step *it) {
     uint8_t origin = pointer->origin & (CFG_FROM_UNKNOWN | CFG_FROM_CHOICE);
     set_known(out, 0, width);
     uint64_t *lanes = cfg_lanes_to_write(k, out);
+    turns order = turns_of(k);
     for (uint32_t turn = 0; turn < k->size; turn++) {
-        uint32_t lane =
-            k->inputs.seed % 4 == 0
-                ? k->size - 1 - turn
-                : (turn + (k->inputs.seed % 4 == 1 ? 0 : k->inputs.seed * 37)) % k->size;
+        uint32_t lane = (order.first + turn * order.stride) % k->size;
         if (!has_lane(k->now.mask, lane)) continue;
         uint64_t address = lane_of(pointer, lane), given = lane_of(operand, lane);
         if (is_counter && kind_behind(k, address) == BUFFER && !find_word(k, address, 0, false))

@@ -5,6 +5,7 @@
      objects.c       the variables, and the access chains into them
      barriers.c      what barriers, fences and atomics order
      accesses.c      the accesses to the memory that is examined
+     intervals.c     what is written between two barriers
      slice.c         which nodes and branches decide whether those run, and at which address
      dependences.c   what each value is computed from, and what decides whether a block runs
      group_steps.c   from group operations to steps
@@ -20,6 +21,7 @@ typedef uint32_t position;       /* of a block in the schedule */
 /* A pointer has the row of its variable's id, and an offset that starts in the middle of its bits,
    so that a negative one still names that variable. */
 enum { OFFSET_BITS = 40, MOST_ROWS = 1 << 21, MOST_SITES = 0xFFFF, MOST_CELLS = 1 << 19 };
+enum { LARGEST_INCREMENT = 16 };
 #define ZERO_OFFSET (UINT64_C(1) << (OFFSET_BITS - 1))
 #define OUT_OF_BOUNDS (UINT64_C(1) << 62)
 
@@ -81,6 +83,9 @@ typedef struct {
     bool is_private;     /* it lacks what the Vulkan memory model needs to order it */
     bool needs_barrier_operation; /* it does not make itself available or visible */
     bool is_coherent;
+    uint8_t increment; /* of an atomic that adds a small positive constant; else 0 */
+    bool only_reads;   /* an atomic update that changes nothing, as by adding 0 */
+    bool may_be_reset; /* between the same barriers, its variable is written by other than these */
     bool is_reached_unwidened; /* by a pass, in iterations whose counters it knew */
     uint32_t address_depends_on, guards_depend_on; /* in a search: see dependences.c */
     bool is_never_inside;                          /* the analysis of values says so of an index */
@@ -92,6 +97,8 @@ typedef struct {
     uint32_t orders; /* without RELEASES_TO_DEVICE */
     bool releases_to_device;
     bool is_idle; /* it is less than a full one, and no needed access follows before the next */
+    uint64_t
+        reset_after; /* of a full one: a bit_of each variable that may be reset before the next */
 } barrier;
 
 /* A shuffle, a broadcast or a shift, whose operand picks a lane or a bit. */
@@ -267,6 +274,7 @@ typedef struct {
     uint64_t slice_steps;
 
     register_index *register_of;          /* by node */
+    register_index truths[2];             /* of false and true */
     uint32_t register_count, setup_count; /* so many steps come first, and set constants */
     cfg_list steps, blocks, edges, cases, moves, phis, live_outs;
 } program;
@@ -314,9 +322,16 @@ void cfg_settle_barriers(program *p);
 /* accesses.c */
 bool cfg_list_accesses(program *p);
 
+/* intervals.c */
+bool cfg_choose_sites(program *p); /* sets `is_needed` */
+bool cfg_find_resets(program *p);  /* sets `may_be_reset` and `reset_after` */
+
+static inline uint64_t bit_of(uint32_t object_number) {
+    return object_number == NONE ? UINT64_MAX : UINT64_C(1) << least(object_number, 63);
+}
+
 /* slice.c */
 bool cfg_find_deciders(program *p);
-bool cfg_choose_sites(program *p); /* sets `is_needed` */
 bool cfg_slice(program *p);
 spv_id cfg_table_behind(const program *p, ir_value load); /* the constant that it reads, or 0 */
 ir_value cfg_watched_value(const program *p, const cfg_watch *watch, ir_label block);
@@ -352,6 +367,14 @@ static inline object *object_at(const program *p, uint32_t i) {
 static inline step *step_at(const program *p, uint32_t i) { return &ROWS(step, p->steps)[i]; }
 static inline scheduled_block *block_in(const program *p, position at) {
     return &ROWS(scheduled_block, p->blocks)[at];
+}
+
+static inline ir_label block_of(const program *p, ir_value n) { return p->ir->nodes[n].block; }
+
+/* In reverse post-order, so only a back edge can lead from the second node to the first. */
+static inline bool is_earlier(const program *p, ir_value first, ir_value second) {
+    ir_label a = block_of(p, first), b = block_of(p, second);
+    return a == b ? first < second : a < b;
 }
 
 static inline uint32_t use_of(const program *p, ir_value n) {

@@ -33,7 +33,7 @@ void cfg_set_unknown(value *v, range members, spread how) {
     v->is_known = is_one;
     v->unknown = is_empty(members) ? cfg_range_any(members.width) : members;
     v->spread = (uint8_t)how;
-    v->step = v->lone = 0;
+    v->step = v->lone = v->by_inputs = 0;
 }
 
 static spread spread_of_known_part(const machine *k, const value *v, const uint64_t *mask) {
@@ -72,11 +72,6 @@ spread cfg_spread_of_mask(const machine *k, const uint64_t *part, const uint64_t
     return any_in && any_out ? BY_SUBGROUP : BY_WORKGROUP;
 }
 
-static range sum_of(range a, range b) {
-    const range operands[] = {a, b, b};
-    return cfg_range_apply((operation){OpIAdd, (uint8_t)a.width, (uint8_t)a.width}, operands);
-}
-
 range cfg_range_of_value(const machine *k, const value *v, const uint64_t *mask) {
     range known = cfg_range_of(v->bits, v->width);
     if (v->width == 1 && !v->is_known) return cfg_range_any(1);
@@ -93,7 +88,7 @@ range cfg_range_of_value(const machine *k, const value *v, const uint64_t *mask)
         known = cfg_range_with_low_bits((range){{halves[0], halves[1]}, 0, 0, v->width}, first,
                                         trailing_zeros(differing));
     }
-    return v->is_known ? known : sum_of(known, v->unknown);
+    return v->is_known ? known : range_sum(known, v->unknown);
 }
 
 /* An invocation that is in both keeps its truth only if they agree. */
@@ -101,6 +96,9 @@ static void merge_truths(machine *k, value *into, const uint64_t *defined, value
                          const uint64_t *mask, spread choice) {
     spread found = wider(into->is_known ? BY_WORKGROUP : into->spread,
                          from->is_known ? BY_WORKGROUP : from->spread);
+    uint8_t by_inputs = choice == BY_WORKGROUP && are_equal_masks(k, defined, mask)
+                            ? truths_by_inputs(into) | truths_by_inputs(from)
+                            : 0;
     bool has_disagreed = false, are_both_unknown = !into->is_known && !from->is_known;
     /* The unknown truths are one and the same only if all come about in the same way. */
     bool are_alike = (!into->is_varying && into->is_known && from->is_known) ||
@@ -124,6 +122,7 @@ static void merge_truths(machine *k, value *into, const uint64_t *defined, value
             mixed = wider(mixed, BY_ID);
     }
     into->is_known &= from->is_known && !has_disagreed;
+    into->by_inputs = by_inputs;
     into->spread =
         (uint8_t)(has_disagreed || are_both_unknown ? wider(found, wider(choice, mixed)) : found);
 }
@@ -169,7 +168,7 @@ void cfg_merge_value(machine *k, value *into, const uint64_t *defined, value *fr
         if (into->is_known && from->is_known && !shift) return;
         into->unknown = cfg_range_join(
             into->is_known ? zero : into->unknown,
-            sum_of(from->is_known ? zero : from->unknown, cfg_range_of(shift, into->width)));
+            range_sum(from->is_known ? zero : from->unknown, cfg_range_of(shift, into->width)));
         into->spread = (uint8_t)wider(choice, wider(into->is_known ? BY_WORKGROUP : into->spread,
                                                     from->is_known ? BY_WORKGROUP : from->spread));
         into->is_known = false;
@@ -186,7 +185,7 @@ void cfg_merge_value(machine *k, value *into, const uint64_t *defined, value *fr
 void cfg_narrow_value(value *v, range members) {
     if (v->is_known || v->is_varying || v->width != members.width) return;
     if (v->width > 1)
-        members = cfg_range_meet(members, sum_of(v->unknown, cfg_range_of(v->bits, v->width)));
+        members = cfg_range_meet(members, range_sum(v->unknown, cfg_range_of(v->bits, v->width)));
     if (!is_empty(members) && (v->width > 1 || is_single(members)))
         cfg_set_unknown(v, members, (spread)v->spread);
 }

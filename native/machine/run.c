@@ -220,6 +220,8 @@ static void run_fork(machine *k, const scheduled_block *block, const value *cond
     if (has_two && !are_exclusive) arms[0].left |= bit, arms[1].right |= bit;
     for (uint32_t i = 0; i < 2; i++) {
         arms[i].mask = masks + i * k->words;
+        arms[i].is_open_to_all =
+            may_all_be_there(&k->now) && (!is_unsure || truths_by_inputs(condition) >> !i & 1);
         if (is_unsure)
             arms[i].doubt = (uint8_t)wider(wider(k->now.doubt, condition->spread),
                                            cfg_spread_of_mask(k, unsure, arms[i].mask));
@@ -236,6 +238,7 @@ static void run_switch(machine *k, const scheduled_block *block, const value *se
     if (how != BY_WORKGROUP)
         going.left |= UINT64_C(1) << k->at % 64, going.right |= UINT64_C(1) << k->at % 64;
     if (!selector->is_known) going.doubt = (uint8_t)wider(going.doubt, how);
+    going.is_open_to_all &= selector->is_known || how == BY_WORKGROUP;
     memcpy(rest, k->now.mask, k->words * sizeof *rest);
     for (uint32_t i = block->first_case; i < block->end_case; i++, k->steps++) {
         range literal = cfg_range_of(cases[i].literal, members.width);
@@ -263,7 +266,7 @@ static void run_branch(machine *k, const scheduled_block *block) {
     if (k->cut_after && cfg_cut_loop(k, block)) return;
     if (k->p->is_for_runs && condition->origin & CFG_FROM_UNKNOWN)
         k->guessed_test = last_of(k->p->ir, block->block);
-    if (k->p->is_for_runs && block->is_switch) k->listener->branch(k, block);
+    if (k->p->is_for_runs ? block->is_switch : !condition->is_known) k->listener->branch(k, block);
     if (block->is_switch) run_switch(k, block, condition);
     else run_fork(k, block, condition);
 }

@@ -109,6 +109,12 @@ static bool find_live_outs(scheduler *s) {
     return true;
 }
 
+/* `a || b` is a phi of `a` and `b`, and on its edge `a` is known. A run keeps it, to aim by it. */
+static register_index register_on_edge(const program *p, ir_value n, ir_label from, ir_label to) {
+    uint32_t truth = p->is_for_runs ? NONE : cfg_truth_on_edge(p->ir, n, from, to);
+    return truth == NONE ? p->register_of[n] : p->truths[truth];
+}
+
 static void add_edge(scheduler *s, ir_label from, ir_label to) {
     program *p = s->p;
     const cfg_ir *ir = p->ir;
@@ -121,7 +127,8 @@ static void add_edge(scheduler *s, ir_label from, ir_label to) {
         if (!p->node_marks[phi] || !cfg_reserve(p->arena, &p->moves, 2)) continue;
         register_index from_register = 0;
         FOR_INPUTS(incoming, i, ir, phi)
-            if (incoming_block(ir, phi, i) == from) from_register = p->register_of[incoming];
+            if (incoming_block(ir, phi, i) == from)
+                from_register = register_on_edge(p, incoming, from, to);
         push(p->arena, &p->moves, p->register_of[phi] + 1);
         push(p->arena, &p->moves, from_register);
         made.move_count++;

@@ -299,6 +299,7 @@ static register_index lower_node(program *p, ir_value n) {
 /* Constants, variables and undefined values are set once. A phi gets its registers. */
 void cfg_add_setup_steps(program *p) {
     const cfg_ir *ir = p->ir;
+    p->truths[0] = number(p, 0, 1), p->truths[1] = number(p, 1, 1);
     FOR_MARKED(n, p) {
         const ir_node *node = &ir->nodes[n];
         scalar constant = constant_of(p, n);

@@ -66,6 +66,11 @@ static inline uint32_t swapped(uint32_t orders) {
     return (orders & EQUAL) | (orders & LESS ? GREATER : 0) | (orders & GREATER ? LESS : 0);
 }
 
+static inline range range_sum(range a, range b) {
+    const range operands[] = {a, b, b};
+    return cfg_range_apply((operation){OpIAdd, (uint8_t)a.width, (uint8_t)a.width}, operands);
+}
+
 static inline bool has_half(range r, uint32_t i) { return r.half[i].low <= r.half[i].high; }
 
 static inline bool is_empty(range r) { return !has_half(r, 0) && !has_half(r, 1); }

@@ -81,6 +81,20 @@ uint32_t cfg_add_edge_tests(cfg_values *v, ir_label from, ir_label to, uint32_t 
         v, (test){.left = condition, .orders = true_label(m, at) == label ? GREATER : EQUAL}, list);
 }
 
+uint32_t cfg_truth_on_edge(const cfg_ir *ir, ir_value n, ir_label from, ir_label to) {
+    const cfg_module *m = ir->m;
+    word_offset at = m->blocks[ir->blocks[from].source].terminator;
+    if (ir->nodes[n].width != 1 || to == NONE) return NONE;
+    if (ir->nodes[n].kind == IR_CONSTANT) return ir->nodes[n].bits & 1;
+    if (opcode_at(m, at) != OpBranchConditional || degree(&ir->successors, from) != 2) return NONE;
+    bool truth = declared_id(m, m->blocks[ir->blocks[to].source].start) == true_label(m, at);
+    ir_value condition = ir->blocks[from].condition;
+    if (condition == n) return truth;
+    bool is_negated =
+        ir->nodes[condition].kind == IR_SCALAR && ir->nodes[condition].code == OpLogicalNot;
+    return is_negated && operand_of(ir, condition, 0) == n ? !truth : NONE;
+}
+
 /* A block is guarded by an edge that is its only way in, apart from its own back edges. */
 bool cfg_find_guards(cfg_values *v) {
     const cfg_ir *ir = v->ir;

@@ -74,6 +74,7 @@ bool cfg_is_inevitable(cfg_values *v, ir_label from, ir_label block);
 
 /* tests.c. Those that add tests put them in front of a list, and return the new one. */
 bool cfg_find_guards(cfg_values *v);
+uint32_t cfg_truth_on_edge(const cfg_ir *ir, ir_value n, ir_label from, ir_label to); /* or NONE */
 uint32_t cfg_add_test(cfg_values *v, test new, uint32_t list);
 uint32_t cfg_add_edge_tests(cfg_values *v, ir_label from, ir_label to, uint32_t list);
 
@@ -97,6 +98,8 @@ enum { ATOM_STEPS = 64, ATOM_LOCAL_ID, ATOM_WORKGROUP_ID };
 static inline uint64_t atom_named(uint32_t kind, uint32_t subject) {
     return (uint64_t)subject << 8 | kind;
 }
+
+static inline uint32_t subject_of_atom(uint64_t atom) { return (uint32_t)(atom >> 8); }
 
 static inline bool is_integer(const ir_node *node) { return node->width && !node->is_float; }
 

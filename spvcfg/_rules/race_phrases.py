@@ -168,7 +168,7 @@ def race_help(found: MissingBarrier, module: Module) -> str:
         step = f"split the statement at {where}, with a {kind} between its two accesses"
     else:
         step = f"put a {kind} {_position(place, where, module, found.second)}"
-    narrow = f"subgroups of {listed(sizes, 'or')}" if sizes else ""
+    narrow = f"subgroups of {listed(sizes, 'or', 8)}" if sizes else ""
     if not spans_workgroup:
         return f"{step}; with that and {narrow}, this race is proved gone"
     enough = f". With {narrow}, a subgroup barrier is enough" * bool(sizes)

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from spvcfg._execution.workgroups import doubts, races
 from spvcfg._module.module import Module
-from spvcfg._native import lib
 from spvcfg._rules.race_phrases import deed, race_help, race_violation
 from spvcfg._rules.registry import Violation, Violations, execution_rule
 
@@ -119,16 +118,6 @@ def race_same_value(found: MissingBarrier, module: Module) -> Violations:
     )
 
 
-_TO_SETTLE = {
-    lib.CFG_DISTINCT_INDEXES: "see that the host's data keeps them apart",
-    lib.CFG_DISTINCT_ITERATIONS: "see that the host's inputs keep them apart",
-    lib.CFG_ONE_PASSES: "see that the data lets only one pass, or choose one with an atomic",
-    lib.CFG_EQUAL_VALUES: "let one invocation store it",
-    lib.CFG_CONFLICT: "put a barrier between them, unless you know why they never meet",
-    lib.CFG_NOT_SHARED: "give it NonPrivatePointer, and MakePointerAvailable or MakePointerVisible",
-}
-
-
 @execution_rule(doubts, _MEMORY_MODEL, repair="there may be nothing wrong")
 def race_possible(doubt: Doubt, module: Module) -> Violations:
     """A workgroup is proved free of races, with no assumption.
@@ -147,18 +136,18 @@ def race_possible(doubt: Doubt, module: Module) -> Violations:
           %word = OpTypePointer Workgroup %int  %slot = OpVariable %word Workgroup
           %workgroup = OpConstant %int 2
           %entry = OpLabel  %lane = OpLoad %int %id
-          %ticket = OpAtomicIIncrement %int %slot %workgroup %zero
-        - %own = OpAccessChain %word %tile %ticket
-        + %own = OpAccessChain %word %tile %lane
+        - %ticket = OpAtomicIAdd %int %slot %workgroup %zero %lane
+        + %ticket = OpAtomicIIncrement %int %slot %workgroup %zero
+          %own = OpAccessChain %word %tile %ticket
           OpStore %own %lane  OpReturn
     """
-    from spvcfg._execution.doubts import message_for
+    from spvcfg._execution.doubts import help_for, message_for
 
     yield Violation(
         "the proof of no race assumes that " * doubt.is_assumption + message_for(doubt),
         doubt.at,
         "assumed" if doubt.is_assumption else "undecided",
-        _TO_SETTLE.get(doubt.kind, "give the size by --workgroup-size or --spec"),
+        help_for(doubt),
         [(doubt.other, "the other access")] * bool(doubt.other),
         tolerated=True,
         mark=[str(doubt.kind), doubt.at, *filter(None, [doubt.other])],

@@ -110,7 +110,7 @@ def headline(simulation: Simulation) -> str:
     if simulation.has_run and not simulation.tried_sizes:
         parts.append(f", at a size of {' x '.join(map(str, simulation.size))}")
     if simulation.has_run and simulation.subgroup_sizes:
-        parts.append(f", with subgroups of {listed(simulation.subgroup_sizes, 'or')}")
+        parts.append(f", with subgroups of {listed(simulation.subgroup_sizes, 'or', 8)}")
     if reason := OF_OUTCOMES.get(simulation.outcome):
         parts.append(f"; {why(reason)}")
     return f"workgroup memory of {simulation.entry.string(3)}: {''.join(parts)}"

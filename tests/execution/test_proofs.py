@@ -44,7 +44,7 @@ PROVED = {
     "the others return": "if (t != count) return; n = t; dst[0] = n;",
     "neighbours in a subgroup": "s[t] = t; subgroupBarrier(); dst[t] = s[t ^ 1u];",
     "fences round a bare barrier": f"s[t] = t; {FENCE(RELEASE)} {BARE} {FENCE(ACQUIRE)} dst[t] = s[63 - t];",
-    "bins for each subgroup": "for (uint i = gl_SubgroupInvocationID; i < 64; i += gl_SubgroupSize) s[gl_SubgroupID * 64 + i] = 0; subgroupBarrier(); atomicAdd(s[gl_SubgroupID * 64 + src[t] % 64], 1);",
+    "bins for each subgroup": "for (uint i = gl_SubgroupInvocationID; i < 16; i += gl_SubgroupSize) s[gl_SubgroupID * 16 + i] = 0; subgroupBarrier(); atomicAdd(s[gl_SubgroupID * 16 + src[t] % 16], 1);",
     "a switch that the optimiser adds for a return": "if (mode == 9) return; s[t] = t; subgroupBarrier(); dst[t] = s[t ^ 1u];",
     "operations within their bounds": "s[clamp((int(t) + 1) % 64, 0, 63) + bitfieldInsert(0u, 1u, 6, 1) + subgroupBallotFindLSB(uvec4(2))] = t;",
     "a cluster and a component that exist": "s[t + subgroupClusteredAdd(0u, 4u) + uvec4(0, 64, 0, 64)[t % 4]] = t;",
@@ -54,9 +54,11 @@ PROVED = {
 ASSUMED = {
     "s[src[t]] = t;": "indexes at which this stores to s differ",
     "s[uint(floats[t])] = t;": "indexes at which this stores to s differ",
-    "s[atomicAdd(n, 1u)] = t;": "indexes at which this stores to s differ",
+    "s[atomicAdd(n, src[t])] = t;": "indexes at which this stores to s differ",
     "for (uint i = 0; i < count; i++) s[i * mode + t] = t;": "no two iterations",
     "if (src[t] == count) n = t;": "at most one invocation passes",
+    "if (mode == 1 && src[t] == count) n = t;": "at most one invocation passes",
+    "if (mode == 1 ? src[t] == 3 : src[t] == count) n = t;": "at most one invocation passes",
     "if (src[t] > 0) n = t;": "at most one invocation passes",
     "n = count + src[3];": "store one value to n",
     "s[t / 2] = src[t / 2];": "store one value to s",
@@ -73,6 +75,8 @@ FOUND = {
     "one test on the data of two invocations": "if (t == 0) { if (src[t] == 3) n = 1; } if (t == 1) { if (src[t] == 4) dst[0] = n; }",
     "an acquire for the subgroup alone": "s[t] = t; controlBarrier(gl_ScopeWorkgroup, gl_ScopeWorkgroup, gl_StorageSemanticsShared, gl_SemanticsRelease);"
     "memoryBarrier(gl_ScopeSubgroup, gl_StorageSemanticsShared, gl_SemanticsAcquire); dst[t] = s[t ^ 16u];",
+    "an input lets all pass": "if (mode == 1 || src[t] == count) n = t;",
+    "an input skips the test": "do { if (mode != 1) { if (src[t] != count) break; } n = t; } while (false);",
     "all but one pass": "if (t != count) n = t;",
     "two always pass": "if (t < 2 || src[t] == 7) n = t;",
     "each passes in its iteration": "for (uint i = 0; i < count; i++) if (t == i) n = t;",
@@ -100,7 +104,7 @@ NEVER_PROVED = {
     )
     + "uint i = 0; for (;;) { if (i >= 200 - t) break; i++; } s[i + t] = t;",
 }
-UNDECIDED = f"""if (t == 0) n = 0; barrier(); if (t == 1) {{ s[0] = 1; atomicStore(n, 1u, {RELEASE}); }}
+UNDECIDED = f"""if (t == 0) n = 0; barrier(); if (t == 1) {{ s[0] = 1; atomicOr(n, 1u, {RELEASE}); }}
     if (t == 2 && atomicLoad(n, {ACQUIRE}) == 1) dst[0] = s[0];"""
 RULES = ["race-shared"]
 
@@ -216,8 +220,9 @@ def test_the_first_iteration_of_an_unbounded_loop_may_read_an_unwritten_word(gls
     assert rules_of(spvcfg.validate(data)) == ["undefined-value"]
 
 
-def test_a_store_that_all_make_in_the_first_iteration_is_not_excused(shader):
-    body = "for (uint i = 0, end = count; i < end; i++) { if (i == 0 || src[t] == i) n = t; barrier(); }"
+@pytest.mark.parametrize("when", [0, 1, 2])
+def test_a_store_that_all_make_in_one_iteration_is_not_excused(when, shader):
+    body = f"for (uint i = 0, end = count; i < end; i++) {{ if (i == {when} || src[t] == i) n = t; barrier(); }}"
     assert spvcfg.validate(shader(body), select=RULES).races == "found"
 
 
@@ -230,6 +235,36 @@ def test_a_subgroup_size_is_run_for_an_access_that_only_widening_reaches_at_the_
     head = "layout(constant_id = 0) const bool HALVE = false; shared uint s[64];"
     data = glsl(f"{head} void main() {{ uint w = gl_SubgroupSize; s[t] = t; {loop} }}")
     assert spvcfg.validate(data, select=RULES).races == "found"
+
+
+@pytest.mark.parametrize(
+    ("body", "sizes"),
+    [
+        ("s[t] = t; subgroupBarrier(); dst[t] = s[t ^ 8u];", "16, 32, 64 or 128"),
+        ("if (subgroupElect()) two[0][gl_SubgroupID * 32] = t;", "32, 64 or 128"),
+        (
+            "s[t] = t; for (uint i = 0; i < count; i += gl_SubgroupSize) if ((i & 8) != 0) dst[t] += s[0];",
+            "16, 32, 64 or 128",
+        ),
+        (
+            "if (gl_SubgroupInvocationID % 64 == 0) s[gl_SubgroupID] = t;",
+            "4, 8, 16, 32 or 64",
+        ),
+    ],
+)
+def test_a_proof_that_needs_some_subgroup_sizes_assumes_them(body, sizes, shader):
+    data = shader(body, "", size=f"layout(local_size_x = {64 if '128' in sizes else 128}) in;")
+    report = spvcfg.validate(data, select=RULES)
+    assert (report.races, report.findings) == ("assumed", ())
+    assert [each.message for each in report.assumptions] == [f"subgroups have {sizes} invocations"]
+    assert spvcfg.validate(data, select=RULES, subgroup_sizes=32).races == "proved"
+
+
+def test_a_specialisation_constant_does_not_settle_the_subgroup_size(glsl):
+    head = "layout(constant_id = 0) const uint N = 1; shared uint s[64];"
+    data = glsl(f"{head} void main() {{ s[t] = N; subgroupBarrier(); dst[t] = s[t ^ 16u]; }}")
+    (assumption,) = spvcfg.validate(data).assumptions
+    assert assumption.message == "subgroups have 32, 64 or 128 invocations"
 
 
 def test_a_guard_on_the_counter_of_an_unbounded_loop_keeps_an_index_in_bounds(glsl):
@@ -263,7 +298,7 @@ def test_defaults_that_overrun_some_variables_leave_the_others_checked(body, gls
     [
         (
             "s[t] = t;\ndst[t] = s[t ^ 1u];",
-            "With subgroups of 16, 32 or 64, a subgroup barrier is enough",
+            "With subgroups of 4, 8, 16, 32, 64 or 128, a subgroup barrier is enough",
         ),
         (
             "if (gl_SubgroupID == 0) { s[t] = t;\ndst[t] = s[t ^ 1u]; }",
