@@ -9,12 +9,6 @@
 #include "checkers/checkers.h"
 #include "machine/program.h"
 
-static ir_label outermost_loop(const cfg_values *v, ir_label block) {
-    ir_label header = loop_of(v, block);
-    while (header != NONE && v->loops[header].parent != NONE) header = v->loops[header].parent;
-    return header;
-}
-
 /* It is so if a phi of the header has a value there that no back edge can bring. */
 static bool is_only_in_first_iteration(cfg_values *v, ir_label block, ir_label header) {
     const cfg_ir *ir = v->ir;
@@ -68,15 +62,11 @@ static bool is_uniform_branch(cfg_values *v, ir_label fork) {
     return true;
 }
 
-/* The atomic loads of workgroup memory that no store can come between, as WGSL's
-   workgroupUniformLoad has them. NULL if there is no atomic load. */
+/* The loads of workgroup memory that no store can come between, as WGSL's workgroupUniformLoad has
+   them. NULL if there is no atomic, since the uniformity analysis then trusts every such load. */
 static const bool *find_steady_loads(cfg_values *v) {
     const cfg_ir *ir = v->ir;
-    ir_value first = 0;
-    while (first < ir->node_count &&
-           (ir->nodes[first].kind != IR_OPAQUE || ir->nodes[first].code != OpAtomicLoad))
-        first++;
-    if (first == ir->node_count) return NULL;
+    if (!ir->has_atomic) return NULL;
     cfg_arena arena = {0};
     program p = {ir, ir->m, &arena, .request = &(cfg_simulation_request){.entry = ir->entry},
                  .values = v};
@@ -88,7 +78,7 @@ static const bool *find_steady_loads(cfg_values *v) {
     for (uint32_t i = 0; is_listed && i < ROW_COUNT(site, p.sites); i++) {
         const site *each = site_at(&p, i);
         is_steady[each->node] =
-            each->kind == CFG_READS_ATOMICALLY && each->object != NONE && !each->is_needed;
+            !is_writing(each->kind) && each->is_exact && each->object != NONE && !each->is_needed;
     }
     v->arena->has_failed |= !cfg_end_arena(&arena);
     return is_steady;

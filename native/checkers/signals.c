@@ -98,16 +98,10 @@ void cfg_survey_branch(signals *s, const machine *k, const scheduled_block *bloc
     s->is_unknown[block->block] |= staying > 1;
 }
 
-static ir_label outermost_loop(const program *p, ir_label b) {
-    ir_label found = NONE;
-    for (ir_label loop = loop_of(p->values, b); loop != NONE; loop = p->values->loops[loop].parent)
-        found = loop;
-    return found;
-}
-
 /* Whether no path leads from the second node to the first. */
 static bool cannot_follow(const program *p, ir_value first, ir_value second) {
-    ir_label a = outermost_loop(p, block_of(p, first)), b = outermost_loop(p, block_of(p, second));
+    ir_label a = outermost_loop(p->values, block_of(p, first)),
+             b = outermost_loop(p->values, block_of(p, second));
     if (a == NONE && b == NONE) return is_earlier(p, first, second);
     return (a == NONE ? block_of(p, first) : a) < (b == NONE ? block_of(p, second) : b);
 }

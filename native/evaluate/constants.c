@@ -182,8 +182,8 @@ static void read_declaration(cfg_globals *g, const axis_setting *axes, word_offs
     } else if (opcode == OpVariable || opcode == OpUntypedVariableKHR) {
         push(g->arena, &g->variables, result_id(m, at));
     } else if (!(form_of(opcode).traits & TRAIT_TYPED)) {
-        scalar length = cfg_constant_leaf(g, opcode == OpTypeArray ? element_count(m, at) : 0, 0);
-        cfg_lay_out_type(g, at, length);
+        bool has_length = opcode == OpTypeArray || opcode == OpTypeVectorIdEXT;
+        cfg_lay_out_type(g, at, cfg_constant_leaf(g, has_length ? element_count(m, at) : 0, 0));
     }
 }
 

@@ -71,7 +71,7 @@ static void lay_out_members(cfg_globals *g, type_layout *t, word_offset at) {
     t->unit = lowest_bit(units);
 }
 
-/* `length` is that of an array, or 0. */
+/* `length` is that of an array, or of a vector that has it as an id; else 0. */
 void cfg_lay_out_type(cfg_globals *g, word_offset at, scalar length) {
     const cfg_module *m = g->m;
     type_layout t = ROWS(type_layout, g->types)[0];
@@ -92,6 +92,7 @@ void cfg_lay_out_type(cfg_globals *g, word_offset at, scalar length) {
         break;
     case OpTypeVector:
     case OpTypeMatrix: lay_out_elements(g, &t, at, component_count(m, at)); break;
+    case OpTypeVectorIdEXT: t.opcode = OpTypeVector; /* fall through */
     case OpTypeArray:
     case OpTypeRuntimeArray:
         lay_out_elements(g, &t, at, bounded(length.bits));

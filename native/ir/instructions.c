@@ -119,6 +119,11 @@ static bool rearrange(builder *b, word_offset at) {
     } else if (opcode == OpVectorShuffle) {
         ir_leaves low = leaves_of(b, first_operand(m, at)),
                   high = leaves_of(b, second_operand(m, at));
+        const type_layout *first = layout_of_value(b, first_operand(m, at)),
+                          *second = layout_of_value(b, second_operand(m, at));
+        if (!is_split(first) || !is_split(second) || first->has_default_length ||
+            second->has_default_length)
+            return false;
         for (; count < wanted; count++) {
             uint32_t picked = word_at(m, at, FIRST_COMPONENT + count);
             leaves[count] =

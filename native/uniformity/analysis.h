@@ -168,6 +168,8 @@ struct cfg_uniformity {
     word_offset entry;
     uint32_t options;
     bool is_shader, is_coarse, knows_writes;
+    bool hands_over;        /* some atomic acquires workgroup memory */
+    bool *is_per_workgroup; /* by definition: it may differ between workgroups; NULL until needed */
     const bool *is_accepted; /* by block, or NULL: its terminator causes no divergence */
     cfg_budget work;
 

@@ -68,8 +68,17 @@ static void insert(const result *r) {
     if (!inserted || member.is_weak) use(r, INSERT_COMPOSITE, LEAF(r->leaf), AS_IT_IS);
 }
 
+/* A long vector has one leaf for all its components. */
+static bool is_short_vector(const result *r, spv_id type) {
+    return opcode_of(r->m, type) == OpTypeVector && !(marks_of(r->u, type) & IS_COLLAPSED);
+}
+
 static void construct(const result *r) {
-    bool is_vector = opcode_of(r->m, r->words[RESULT_TYPE]) == OpTypeVector;
+    bool is_vector = is_short_vector(r, r->words[RESULT_TYPE]);
+    if (leaf_count(r->u, r->words[RESULT_TYPE]) == 1) {
+        use_from(r, FIRST_CONSTITUENT, AS_IT_IS);
+        return;
+    }
     place member = cfg_whole_place(0, r->words[RESULT_TYPE]);
     for (uint32_t i = FIRST_CONSTITUENT; i < r->length; i++) {
         if (!is_vector) {
@@ -85,7 +94,11 @@ static void construct(const result *r) {
 static void shuffle_vector(const result *r) {
     uint32_t component = word_at(r->m, r->at, FIRST_COMPONENT + r->leaf),
              first = leaves_at(r, FIRST_OPERAND);
-    if (component < first) use(r, FIRST_OPERAND, LEAF(component), AS_IT_IS);
+    if (!is_short_vector(r, r->words[RESULT_TYPE]) ||
+        !is_short_vector(r, type_of(r->m, r->words[FIRST_OPERAND])) ||
+        !is_short_vector(r, type_of(r->m, r->words[SECOND_OPERAND])))
+        cfg_use_operands(r->u, r->n, r->at, r->block, AS_IT_IS);
+    else if (component < first) use(r, FIRST_OPERAND, LEAF(component), AS_IT_IS);
     else if (component - first < 64) use(r, SECOND_OPERAND, LEAF(component - first), AS_IT_IS);
 }
 

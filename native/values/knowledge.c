@@ -6,7 +6,7 @@
 void cfg_make_atom(const cfg_values *v, fact *f, ir_value n) {
     range r = f->range;
     f->form = cfg_form_of_constant(r.low_bits, r.width);
-    f->is_unsigned_sum = true;
+    f->is_unsigned_sum |= is_empty(r) || highest(r, false) < MODEST;
     f->has_counter = false;
     if (is_empty(r) || r.known_bits >= r.width) return;
     uint32_t shift = r.known_bits;
@@ -20,6 +20,7 @@ fact cfg_unknown_fact(const cfg_values *v, ir_value n) {
     fact f;
     f.range = cfg_range_any(width_of(v->ir, n));
     f.variance = (variance){loop_of(v, v->ir->nodes[n].block), false};
+    f.is_unsigned_sum = false;
     cfg_make_atom(v, &f, n);
     return f;
 }

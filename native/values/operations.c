@@ -76,7 +76,7 @@ static bool is_constant_fact(const fact *f) { return !f->form.count && !is_empty
 /* Whether the host can keep a sum from wrapping by keeping its inputs small. It cannot if the
    constants and the ids alone come near the end of the type, or if something is subtracted. */
 static bool is_modest(const form *f) {
-    uint64_t limit = UINT64_C(1) << 24;
+    const uint64_t limit = MODEST;
     bool is_small = f->width >= 32 && (uint64_t)f->constant < limit;
     for (const term *t = f->terms; t < f->terms + f->count; t++) {
         uint64_t factor = (uint64_t)t->factor;
@@ -84,6 +84,27 @@ static bool is_modest(const form *f) {
                     (t->variance.is_uniform || (t->high < limit && t->high * factor < limit));
     }
     return is_small;
+}
+
+bool cfg_stays_small(const fact *f) {
+    return f->is_unsigned_sum && (f->form.width < 32 || is_modest(&f->form));
+}
+
+bool cfg_keeps_small(uint32_t code, bool is_first_small, bool is_second_small) {
+    switch (code) {
+    case OpUDiv:
+    case OpShiftRightLogical: return is_first_small;
+    case OpUMod:
+    case OpBitwiseAnd:
+    case EXTENDED + GlslUMin: return is_first_small || is_second_small;
+    case OpIMul:
+    case OpShiftLeftLogical:
+    case OpBitwiseOr:
+    case OpSelect:
+    case OpUConvert:
+    case EXTENDED + GlslUMax: return is_first_small && is_second_small;
+    default: return false;
+    }
 }
 
 static bool evaluate_sum(const ir_node *node, const fact *x, fact *f) {
@@ -101,9 +122,8 @@ static bool evaluate_sum(const ir_node *node, const fact *x, fact *f) {
     if (code == OpNot) f->form.constant = -1;
     f->has_counter = x[0].has_counter || x[1].has_counter;
     if (!cfg_form_add(&f->form, &scaled->form, (int64_t)factor)) return false;
-    f->is_unsigned_sum = node->is_unsigned && factor >> 24 == 0 && x[0].is_unsigned_sum &&
-                         x[1].is_unsigned_sum && is_modest(&x[0].form) && is_modest(&x[1].form) &&
-                         is_modest(&f->form);
+    f->is_unsigned_sum = node->is_unsigned && factor < MODEST && cfg_stays_small(&x[0]) &&
+                         cfg_stays_small(&x[1]) && is_modest(&f->form);
     return true;
 }
 
@@ -130,7 +150,7 @@ static bool evaluate_division(const ir_node *node, const fact *x, fact *f) {
         !cfg_form_split(&x[side].form, divisor, &rest))
         return false;
     f->variance.is_uniform |= !is_remainder;
-    f->is_unsigned_sum = true;
+    f->is_unsigned_sum |= is_remainder;
     return is_remainder && cfg_form_add(&f->form, &rest, 1);
 }
 
@@ -177,6 +197,9 @@ static bool evaluate_scalar(const cfg_values *v, const ir_node *node, const fact
     const range ranges[] = {x[0].range, x[1].range, x[2].range};
     f->range =
         cfg_range_apply((operation){node->code, (uint8_t)x[0].range.width, node->width}, ranges);
+    uint32_t first = node->code == OpSelect;
+    f->is_unsigned_sum =
+        cfg_keeps_small(node->code, cfg_stays_small(&x[first]), cfg_stays_small(&x[first + 1]));
     if (cfg_orders_of(node->code)) evaluate_comparison(v, node, x, f);
     switch (node->code) {
     case OpIAdd:
@@ -226,7 +249,9 @@ void cfg_evaluate_operation(cfg_values *v, ir_value n, fact *f) {
                                             : cfg_range_any(width_of(ir, n));
     f->form = cfg_form_of_constant(0, f->range.width);
     f->variance = FIXED;
-    f->is_unsigned_sum = f->has_counter = false;
+    f->is_unsigned_sum =
+        node->is_unsigned && (node->kind == IR_READ_ONLY || node->kind == IR_SPECIALISED);
+    f->has_counter = false;
     FOR_INPUTS(operand, i, ir, n) {
         cfg_know(v, &x[least(i, 3)], operand, v->first_test[node->block], node->block);
         f->variance = combined(v, f->variance, x[least(i, 3)].variance);

@@ -40,7 +40,7 @@ static void evaluate_join(cfg_values *v, ir_value phi, fact *f) {
     const cfg_ir *ir = v->ir;
     ir_label block = ir->nodes[phi].block;
     ir_value only = NONE;
-    bool has_choice = false;
+    bool has_choice = false, stays_small = true;
     fact each;
     f->range = cfg_range_empty(width_of(ir, phi));
     f->variance = (variance){NONE, true};
@@ -52,11 +52,13 @@ static void evaluate_join(cfg_values *v, ir_value phi, fact *f) {
         /* What a test on the way says of a value does not make it uniform among those that join. */
         cfg_know(v, &each, incoming, 0, block);
         f->variance = combined(v, f->variance, each.variance);
+        stays_small &= cfg_stays_small(&each);
         has_choice |= only != NONE && only != incoming;
         only = incoming;
     }
     if (has_choice) f->variance = combined(v, f->variance, variance_of_choice(v, block));
     if (has_choice || only == NONE) {
+        f->is_unsigned_sum = stays_small;
         cfg_make_atom(v, f, phi);
     } else {
         each.range = f->range;
@@ -147,12 +149,14 @@ static void evaluate_header(cfg_values *v, ir_value phi, uint32_t entering, fact
     uint32_t kept = v->tests.count;
     range reached;
     variance how = {header, false};
-    bool has_form = false;
+    bool has_form = false, was_small = cfg_stays_small(f), stays_small = false;
     u.tests = cfg_add_edge_tests(v, latch, header, v->first_test[latch]);
     if (is_integer(&ir->nodes[phi]) && find_update(v, &u, latch)) {
         /* An attempt that lacks a fact is thrown away, so it need not guess. */
         reached = v->wanted.count > wanted ? f->range : invariant_range(v, &u, f->range);
         how.is_uniform = f->variance.is_uniform && u.other.variance.is_uniform;
+        stays_small = was_small && !u.side &&
+                      cfg_keeps_small(u.operation.code, true, cfg_stays_small(&u.other));
         has_form = !is_empty(reached) && add_steps(v, &u, f, reached);
     } else {
         cfg_know(v, &u.other, u.next, u.tests, latch);
@@ -162,6 +166,7 @@ static void evaluate_header(cfg_values *v, ir_value phi, uint32_t entering, fact
     f->range = reached;
     if (has_form) return;
     f->variance = how;
+    f->is_unsigned_sum = stays_small;
     cfg_make_atom(v, f, phi);
 }
 

@@ -50,7 +50,7 @@ static void evaluate_opaque(cfg_values *v, ir_value n, fact *f) {
     ir_label block = v->ir->nodes[n].block;
     fact pointer;
     *f = cfg_unknown_fact(v, n);
-    if (!v->is_steady || !v->is_steady[n]) return;
+    if (!v->is_steady || !v->is_steady[n - v->ir->nodes[n].leaf]) return;
     cfg_know(v, &pointer, operand_of(v->ir, n, 0), v->first_test[block], block);
     f->variance.is_uniform = pointer.variance.is_uniform;
     cfg_make_atom(v, f, n);
@@ -59,9 +59,9 @@ static void evaluate_opaque(cfg_values *v, ir_value n, fact *f) {
 static void evaluate(cfg_values *v, ir_value n, fact *f) {
     switch (v->ir->nodes[n].kind) {
     case IR_PHI: cfg_evaluate_phi(v, n, f); break;
+    case IR_LOAD:
     case IR_OPAQUE: evaluate_opaque(v, n, f); break;
     case IR_UNDEFINED:
-    case IR_LOAD:
     case IR_STORE:
     case IR_REMOVED: *f = cfg_unknown_fact(v, n); break;
     default:

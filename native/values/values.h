@@ -20,7 +20,7 @@
 typedef struct {
     range range; /* of one bit for all but integers and bools; empty in code that cannot run */
     variance variance;
-    bool is_unsigned_sum; /* its form is built from unsigned sums and products alone */
+    bool is_unsigned_sum; /* of unsigned inputs and small numbers, with nothing subtracted */
     bool has_counter;     /* and has the iterations of a loop among its atoms */
     form form;
 } fact;
@@ -61,6 +61,9 @@ struct cfg_values {
     uint32_t *visited, visit; /* by block, for searches */
 };
 
+/* What counts as small, where sums are assumed not to wrap. */
+enum { MODEST = 1 << 24 };
+
 enum { NO_ROW, BEING_SOLVED, FIRST_ROW };
 
 /* solve.c. Without memory the first gives NULL. The others work out whatever they need. */
@@ -89,6 +92,8 @@ void cfg_make_atom(const cfg_values *v, fact *f, ir_value n);
 void cfg_settle(const cfg_values *v, fact *f, ir_value n);
 
 /* operations.c and phis.c */
+bool cfg_stays_small(const fact *f); /* if the host's inputs do */
+bool cfg_keeps_small(uint32_t code, bool is_first_small, bool is_second_small);
 void cfg_evaluate_operation(cfg_values *v, ir_value n, fact *f);
 void cfg_evaluate_phi(cfg_values *v, ir_value n, fact *f);
 
@@ -109,6 +114,12 @@ static inline uint32_t width_of(const cfg_ir *ir, ir_value n) {
 
 static inline ir_label loop_of(const cfg_values *v, ir_label block) {
     return v->loop_kinds[block] ? block : v->loops[block].parent;
+}
+
+static inline ir_label outermost_loop(const cfg_values *v, ir_label block) {
+    ir_label header = loop_of(v, block);
+    while (header != NONE && v->loops[header].parent != NONE) header = v->loops[header].parent;
+    return header;
 }
 
 static inline bool is_in_loop(const cfg_values *v, ir_label block, ir_label header) {

@@ -33,6 +33,7 @@ CLEARED = [
     "for (uint i = t; i < 64 * count; i += 64) barrier();",
     "for (int i = int(t); i < 256; i += 64) barrier();",
     "for (uint i = count + t; i < mode + t; i++) barrier();",
+    "for (uint i = count * mode + t; i < max(count, mode / 2) + t; i++) barrier();",
     "for (uint i = 0; i < count; i++) if (i * 64 + t < 128) barrier();",
     "for (uint i = 0; i <= t; i++) if (i == 0) barrier();",
     "leave(false);",
@@ -57,6 +58,11 @@ WARNED = [
     "uint k = 5; if (t == 3) k = t; if (k == 5) return;",
     "for (uint i = t; i < 250; i += 64) barrier();",
     "for (uint i = count - t; i < mode - t; i++) barrier();",
+    "for (uint i = (count - 1) * mode + t; i < mode + t; i++) barrier();",
+    "uint first = 0; if (mode == 0) first = ~0u; for (uint i = first + t; i < 4 + t; i++) barrier();",
+    "for (uint i = t; i < count + t; i += mode > 0 ? 1u : ~0u) barrier();",
+    "for (uint i = t; i < uint(findMSB(count)) + t; i++) barrier();",
+    "for (uint i = t; i < (count | 0xFFFFFFF0u) + t; i++) barrier();",
     "for (int i = int(count + t); i < int(mode + t); i++) barrier();",
     "for (uint i = 0; i <= t; i++) if (i == 1) barrier();",
     "for (uint i = 0; i < t; i++) if (i == 0) barrier();",
@@ -88,6 +94,49 @@ def test_what_is_proved_moves_to_a_rule_that_is_off(text, glsl, oracle):
 @pytest.mark.parametrize("text", WARNED)
 def test_what_is_not_proved_keeps_its_warning(text, glsl):
     assert rules(glsl(f"{HEAD} void main() {{ {text} barrier(); }}"), "uniform-barrier")
+
+
+FLAGS = """layout(binding = 2) coherent buffer F { uint flags[]; };
+layout(binding = 3, r32ui) coherent uniform uimage2D image; shared uint ticket;
+uint flag(uint i) { return flags[i]; }  void own(out uint i) { i = gl_WorkGroupID.x; }
+#define TEST(i) if (flags[i] != 0) return; barrier(); atomicOr(flags[i], 1u);
+#define TEXEL(p) if (imageLoad(image, p).x != 0) return; barrier(); imageAtomicOr(image, p, 1u);
+"""
+
+
+@pytest.mark.parametrize(
+    ("text", "is_contended"),
+    [
+        ("uint k = count + 1; TEST(k)", True),
+        ("if (flag(0) != 0) return; TEST(gl_WorkGroupID.x)", True),
+        ("TEST(flags.length() - gl_NumWorkGroups.x)", True),
+        ("for (uint i = 0; i < count; i++) { TEST(src[i]) }", True),
+        ("TEXEL(ivec2(0))", True),
+        ("TEXEL(ivec2(gl_WorkGroupID.xy))", False),
+        ("uint k; own(k); if (flag(k) != 0) return; TEST(src[k])", False),
+        ("if (t == 0) ticket = atomicAdd(total, 1u); barrier(); TEST(ticket)", False),
+    ],
+)
+def test_a_flag_varies_if_other_workgroups_read_and_write_it(text, is_contended, glsl, oracle):
+    data = glsl(f"{FLAGS} void main() {{ {text} }}")
+    assert [bool(rules(form(data), "uniform-barrier")) for form in (bytes, optimised)] == [
+        is_contended
+    ] * 2
+
+
+@pytest.mark.parametrize(("between", "is_handed_over"), [("", True), ("barrier();", False)])
+def test_a_word_varies_if_subgroups_take_turns_at_it(between, is_handed_over, glsl):
+    order = "gl_ScopeWorkgroup, gl_StorageSemanticsShared, gl_Semantics"
+    text = f"""while (atomicLoad(s[0], {order}Acquire) != gl_SubgroupID); {between} uint seen = s[1]; {between}
+        subgroupBarrier(); if (subgroupElect()) {{ s[1]++; atomicAdd(s[0], 1u, {order}Release); }}"""
+    data = glsl(f"{HEAD} void main() {{ {text} if (seen == 0) barrier(); }}")
+    assert bool(rules(data, "uniform-barrier")) == is_handed_over
+
+
+def test_a_late_component_of_a_long_vector_varies(glsl):
+    body = f"if (vector<uint, 17>({'uvec4(0), ' * 4}t)[16] == 0) barrier();"
+    data = glsl(f"#extension GL_EXT_long_vector : require\n{HEAD} void main() {{ {body} }}")
+    assert rules(data, "uniform-barrier")
 
 
 def test_a_constant_counts_once_the_host_has_set_it(glsl):
