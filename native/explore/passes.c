@@ -214,7 +214,11 @@ static void try_unusual_sizes(attempt *a, uint32_t usual) {
     a->tries_unusual_size = true;
     a->assumes_subgroup_size = usual & ~a->subgroup_sizes;
     for (; sizes && !(a->may_give_up && a->assumes_subgroup_size); sizes &= sizes - 1) {
-        if (holds_at(a, lowest_bit(sizes))) a->subgroup_sizes |= lowest_bit(sizes);
+        uint32_t size = lowest_bit(sizes);
+        /* Once one subgroup holds the workgroup, a larger one only has more missing lanes. */
+        bool is_alike =
+            a->subgroup_sizes & size / 2 && size / 2 >= a->size && !a->p.sees_missing_lanes;
+        if (is_alike || holds_at(a, size)) a->subgroup_sizes |= size;
         else a->assumes_subgroup_size = true;
     }
 }

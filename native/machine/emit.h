@@ -63,5 +63,7 @@ static inline register_index built_in(program *p, uint32_t which, uint32_t compo
         which >= BuiltInSubgroupSize && which <= BuiltInSubgroupLocalInvocationId;
     p->has_subgroup_scope |= which >= BuiltInSubgroupEqMask && which <= BuiltInSubgroupLtMask;
     p->reads_subgroup_size |= which >= BuiltInSubgroupSize && which <= BuiltInNumEnqueuedSubgroups;
+    p->sees_missing_lanes |= which == BuiltInSubgroupSize || which == BuiltInSubgroupMaxSize ||
+                             which == BuiltInSubgroupGeMask || which == BuiltInSubgroupGtMask;
     return emit(p, (step){which, BUILT_IN, .operation = on(0, width), .count = component});
 }

@@ -113,6 +113,7 @@ register_index cfg_lower_group(program *p, ir_value n) {
         return across(p, group, group_operation(p->m, node->at), on(combining, width), own);
     }
     if (source != NONE && node->operand_count <= after + 1 + (source == FROM_ROTATED)) {
+        p->sees_missing_lanes |= source == FROM_ROTATED;
         group.b = input(p, n, after);
         group.c = input(p, n, after + 1);
         if (code == OpGroupNonUniformQuadSwap)

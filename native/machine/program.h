@@ -262,6 +262,7 @@ typedef struct {
     bool has_any_atomic,
         has_lone_fence; /* the latter releases or acquires, and waits for no one else */
     bool has_one_sided_order, reads_subgroup_size;
+    bool sees_missing_lanes; /* it can tell a subgroup that is not full from a smaller one */
     bool has_ordering_atomic, has_subgroup_scope, rests_on_defaults;
 
     bool is_for_runs; /* then memory and floats are computed too */
