@@ -1,18 +1,9 @@
-/* The pass compares each access with the record of earlier ones. Two conflict if they may touch one
-   cell, one of them writes, and different invocations may make them. No conflict means no race.
-
-   An unknown address stands for all the words in its range. Only a conflict of one store with
-   itself can be excused, by an assumption about the host's data. */
+/* Two accesses to a cell conflict if one of them writes, different invocations may make them, and
+   nothing orders them. No conflict means no race. Only a conflict of one store with itself can be
+   excused, by an assumption about the host's data. */
 #include "checkers/workgroup.h"
 
 enum { CLAIM_BITS = 12 };
-
-/* Some words of an object: `count` of them, `spacing` bytes apart. */
-typedef struct {
-    const object *object; /* NULL if it may be any word of the site's objects */
-    int64_t first;
-    uint64_t count, spacing;
-} candidates;
 
 static uint32_t excuse_for(prover *c, const accesses *earlier, uint32_t low, uint32_t high) {
     const machine *k = &c->r.k;
@@ -64,14 +55,31 @@ static bool is_settled_by_atomics(prover *c, uint32_t other) {
             (c->signals && cfg_is_signalled(c->signals, c->site, other)));
 }
 
-static bool has_met(const machine *k, const accesses *earlier, uint32_t low, uint32_t high) {
-    uint32_t start = earlier->low & ~(k->subgroup_size - 1);
-    return earlier->in_subgroup == ACQUIRED && earlier->high < start + k->subgroup_size &&
-           low >= start + earlier->first_met && high <= start + earlier->last_met;
+/* A cell's record names only two sites. The others are among those of that kind and variable from
+   which no barrier keeps the access at hand. */
+static bool are_all_settled(prover *c, const object *o, uint32_t kind) {
+    const program *p = c->r.k.p;
+    site_findings *own = &c->of_site[c->site];
+    ir_value n = site_at(p, c->site)->node;
+    if (site_at(p, c->site)->object == NONE) return false;
+    if (own->settled_in[kind] == c->r.k.run) return true;
+    for (uint32_t i = 0; i < ROW_COUNT(site, p->sites) && !is_stopped(&c->r.k); i++) {
+        const site *each = site_at(p, i);
+        if (each->kind != kind || !each->is_needed ||
+            (each->object != NONE && object_at(p, each->object) != o) ||
+            is_settled_by_atomics(c, i))
+            continue;
+        c->r.k.steps += ROW_COUNT(barrier, p->barriers) / 4;
+        if (!cfg_is_barrier_between(p, each->node, n) && !cfg_is_barrier_between(p, n, each->node))
+            return false;
+    }
+    c->r.k.steps += ROW_COUNT(site, p->sites) / 8;
+    own->settled_in[kind] = c->r.k.run;
+    return true;
 }
 
-static void compare(prover *c, const object *o, const accesses *earlier, uint32_t low,
-                    uint32_t high) {
+void cfg_compare_accesses(prover *c, const object *o, const accesses *earlier, uint32_t low,
+                          uint32_t high) {
     const machine *k = &c->r.k;
     const program *p = k->p;
     bool is_one_subgroup = least(low, earlier->low) >> k->subgroup_shift ==
@@ -79,6 +87,9 @@ static void compare(prover *c, const object *o, const accesses *earlier, uint32_
     bool is_itself = earlier->execution == c->execution;
     if (is_itself ? c->ignores_itself
                   : has_met(k, earlier, low, high) || (p->request->lockstep && is_one_subgroup))
+        return;
+    if (earlier->has_more_sites && is_settled_by_atomics(c, earlier->site) &&
+        are_all_settled(c, o, site_at(p, earlier->site)->kind))
         return;
     const uint32_t sites[] = {earlier->site, earlier->other_site};
     for (uint32_t i = 0; i < 1u + (sites[0] != sites[1]); i++) {
@@ -91,185 +102,9 @@ static void compare(prover *c, const object *o, const accesses *earlier, uint32_
     }
 }
 
-/* Bit i: an access of this kind conflicts with one of cfg_access_kind i. */
-static uint32_t kinds_against(const object *o, uint32_t kind) {
-    enum { READS = 1, WRITES = 2, ATOMIC_READS = 4, ATOMIC_WRITES = 8 };
-    static const uint8_t usual[] = {WRITES | ATOMIC_WRITES,
-                                    READS | WRITES | ATOMIC_READS | ATOMIC_WRITES, WRITES,
-                                    READS | WRITES};
-    uint32_t odd = !o->has_odd_atomics || !is_atomic_access(kind) ? 0
-                   : is_writing(kind)                             ? ATOMIC_READS | ATOMIC_WRITES
-                                                                  : ATOMIC_WRITES;
-    return (usual[kind] | odd) & o->kinds;
-}
-
-/* Whatever is ordered with an access is also ordered with those that it has waited for. So of those
-   only the instructions are kept, which still stand in the way of an assumption. */
-static void add_to_cell(const machine *k, accesses *cell, const accesses *made) {
-    if (has_met(k, cell, made->low, made->high))
-        cell->low = made->low, cell->high = made->high, cell->execution = 0;
-    merge_accesses(cell, made);
-}
-
-/* The invocations from `low` to `high` may touch some cells of one page. */
-typedef struct {
-    const object *object;
-    uint32_t against; /* its kinds_against */
-    uint32_t low, high;
-    uint32_t page;
-    uint64_t cells;
-} footprint;
-
-static footprint footprint_in(const prover *c, const object *o, uint32_t low, uint32_t high) {
-    return (footprint){o, kinds_against(o, site_at(c->r.k.p, c->site)->kind), low, high, 0, 0};
-}
-
-static page **slots_to_write(recorder *r, uint32_t number) {
-    record *own = r->k.now.memory;
-    cover(own, number * r->kinds, (number + 1) * r->kinds);
-    return own->pages + number * r->kinds;
-}
-
-static accesses made_by(const prover *c, uint32_t low, uint32_t high) {
-    uint16_t own = (uint16_t)c->site;
-    return (accesses){(uint16_t)low, (uint16_t)high, own, own, .execution = c->execution};
-}
-
-static inline void compare_cells(prover *c, const footprint *f, page *const *slots) {
-    accesses compared = NO_ACCESSES;
-    for (uint32_t kinds = f->against; kinds; kinds &= kinds - 1) {
-        const page *other = slots[trailing_zeros(kinds)];
-        FOR_CELLS(i, other ? other->used & f->cells : 0) {
-            const accesses *earlier = &other->cells[i];
-            bool is_own = earlier->low == f->high && earlier->high == f->low;
-            if (is_own || are_same_accesses(earlier, &compared)) continue;
-            compare(c, f->object, earlier, f->low, f->high);
-            compared = *earlier;
-        }
-    }
-}
-
-static inline void record_cells(const prover *c, const footprint *f, page *mine) {
-    const accesses made = made_by(c, f->low, f->high), *merged = NULL;
-    accesses before = NO_ACCESSES;
-    FOR_CELLS(i, f->cells & mine->used) {
-        accesses *cell = &mine->cells[i];
-        if (merged && are_same_accesses(cell, &before)) *cell = *merged;
-        else before = *cell, add_to_cell(&c->r.k, cell, &made), merged = cell;
-    }
-    FOR_CELLS(i, f->cells & ~mine->used) mine->cells[i] = made;
-    mine->used |= f->cells;
-}
-
-static void touch_cells(prover *c, const footprint *f) {
-    const site *own = site_at(c->r.k.p, c->site);
-    uint64_t unwritten = f->cells & ~c->written[f->page];
-    if (own->initialises) c->written[f->page] |= unwritten;
-    else if (unwritten && own->is_surely_used && c->address->is_known && own->is_exact &&
-             !c->of_site[c->site].unwritten_cell)
-        c->of_site[c->site].unwritten_cell = f->page * PAGE_CELLS + trailing_zeros(unwritten) + 1;
-    if (!own->is_needed || !f->cells) return;
-    page **slots = slots_to_write(&c->r, f->page), *mine;
-    compare_cells(c, f, slots);
-    if (!own->is_unrecorded && (mine = page_to_write(&c->r, slots + own->kind)))
-        record_cells(c, f, mine);
-}
-
-/* Adds the bytes from `start` up to `end`. What it had is touched first, if that is of another page
-   or is among them, since an access may conflict with itself. */
-static void add_bytes(prover *c, footprint *f, int64_t start, int64_t end) {
-    const object *o = f->object;
-    if (start < 0) start = 0;
-    if (end > o->size) end = o->size;
-    if (start >= end) return;
-    uint32_t first = o->first_cell + (uint32_t)(start >> o->shift),
-             last = o->first_cell + (uint32_t)((end - 1) >> o->shift);
-    c->r.k.steps += (last - first) / 4;
-    for (; first <= last; first = (first | (PAGE_CELLS - 1)) + 1) {
-        uint64_t cells = low_bits(last - first + 1) << first % PAGE_CELLS;
-        if (f->cells && (first / PAGE_CELLS != f->page || f->cells & cells))
-            touch_cells(c, f), f->cells = 0;
-        f->page = first / PAGE_CELLS, f->cells |= cells;
-    }
-}
-
-static void touch_bytes(prover *c, const object *o, int64_t start, int64_t end, uint32_t low,
-                        uint32_t high) {
-    footprint f = footprint_in(c, o, low, high);
-    add_bytes(c, &f, start, end);
-    touch_cells(c, &f);
-}
-
-static void touch_everything(prover *c, uint32_t low, uint32_t high) {
-    const program *p = c->r.k.p;
-    uint32_t own = site_at(p, c->site)->object;
-    for (uint32_t i = own == NONE ? 0 : own;
-         i < (own == NONE ? ROW_COUNT(object, p->objects) : own + 1); i++) {
-        const object *o = object_at(p, i);
-        if (!o->cell_count) continue;
-        touch_bytes(c, o, 0, o->size, low, high);
-        /* This finds its conflict with itself. */
-        if (is_writing(site_at(p, c->site)->kind)) touch_bytes(c, o, 0, o->size, low, high);
-    }
-}
-
-/* An argument may be longer than was assumed. Its further words are taken for the first ones again,
-   which can only add conflicts. */
-static candidates wrapped(candidates all) {
-    uint64_t size = all.object->size, spacing = common_divisor(all.spacing, size);
-    return (candidates){all.object, (int64_t)((uint64_t)all.first % spacing), size / spacing,
-                        spacing};
-}
-
-/* What an address may be, if its known part lies from `base` to `base + span`. */
-static candidates candidates_of(const prover *c, uint64_t base, uint64_t span) {
-    const value *address = c->address;
-    uint64_t low = base, spacing = 1;
-    if (!address->is_known) {
-        uint64_t more = highest(address->unknown, true) - lowest(address->unknown, true);
-        if (address->width != 64 || more >> OFFSET_BITS) return (candidates){0};
-        low += lowest(address->unknown, true);
-        if (!span)
-            spacing = address->step ? address->step
-                                    : UINT64_C(1) << least(address->unknown.known_bits, 30);
-        span += more;
-    }
-    uint32_t number = object_behind(c->r.k.p, low);
-    if (low >> OFFSET_BITS != (low + span) >> OFFSET_BITS || number == NONE) return (candidates){0};
-    candidates found = {object_at(c->r.k.p, number), offset_in(low), span / spacing + 1, spacing};
-    uint64_t below = found.first >= 0 ? 0 : ((uint64_t)-found.first + spacing - 1) / spacing;
-    found.count -= below < found.count ? below : found.count;
-    found.first += (int64_t)(below * spacing);
-    uint64_t room = found.first < found.object->size
-                        ? (found.object->size - (uint64_t)found.first + spacing - 1) / spacing
-                        : 0;
-    if (room < found.count && found.object->is_open_ended) return wrapped(found);
-    if (room < found.count) found.count = room;
-    return found;
-}
-
-static void touch_candidates(prover *c, candidates at, int64_t stride, uint32_t low,
-                             uint32_t high) {
-    const site *own = site_at(c->r.k.p, c->site);
-    if (at.count > 1 && at.spacing <= own->bytes) {
-        int64_t reach = stride * (own->lines - 1),
-                end = at.first + (int64_t)((at.count - 1) * at.spacing) + own->bytes;
-        touch_bytes(c, at.object, at.first + (reach < 0 ? reach : 0), end + (reach < 0 ? 0 : reach),
-                    low, high);
-        return;
-    }
-    footprint f = footprint_in(c, at.object, low, high);
-    for (uint64_t i = 0; i < at.count; i++)
-        for (int64_t line = 0, start = at.first + (int64_t)(i * at.spacing); line < own->lines;
-             line++, start += stride)
-            add_bytes(c, &f, start, start + own->bytes);
-    touch_cells(c, &f);
-    c->r.k.steps += (uint32_t)(at.count * own->lines / 4);
-}
-
 /* Where all invocations add one unknown to their known parts, those alone decide who collides. */
-static bool find_collisions(prover *c, const object *o, const uint64_t *lanes, uint64_t base,
-                            uint64_t span) {
+bool cfg_find_collisions(prover *c, const object *o, const uint64_t *lanes, uint64_t base,
+                         uint64_t span) {
     const machine *k = &c->r.k;
     const site *own = site_at(k->p, c->site);
     if (c->address->spread != BY_WORKGROUP || own->lines > 1 || own->accessor != EACH_INVOCATION ||
@@ -295,211 +130,4 @@ static bool find_collisions(prover *c, const object *o, const uint64_t *lanes, u
     }
     c->words = words;
     return true;
-}
-
-static bool may_share_word(const site *own) {
-    return !is_writing(own->kind) || (own->kind == CFG_WRITES_ATOMICALLY && !own->is_of_subgroup);
-}
-
-/* Returns false if each invocation is to be taken by itself, since their words may lie apart. */
-static bool touch_as_one(prover *c, const uint64_t *lanes, int64_t stride) {
-    machine *k = &c->r.k;
-    const site *own = site_at(k->p, c->site);
-    uint32_t first = next_bit(lanes, 0, k->size), last = first, party = party_size(k, own);
-    uint64_t base = lane_of(c->address, first);
-    int64_t below = 0, above = 0;
-    uint32_t touches = 0;
-    c->lanes = 0;
-    FOR_LANES(lane, k, lanes) {
-        touches += !may_share_word(own) || lane == first ||
-                   lane_of(c->address, lane) != lane_of(c->address, last);
-        int64_t distance = (int64_t)(lane_of(c->address, last = lane) - base);
-        below = distance < below ? distance : below, above = distance > above ? distance : above;
-        c->lanes++;
-    }
-    spend_on_lanes(k, 2);
-    first = first / party * party, last = least(last / party * party + party, k->size) - 1;
-    uint64_t span = (uint64_t)above - (uint64_t)below;
-    candidates all =
-        span >> OFFSET_BITS ? (candidates){0} : candidates_of(c, base + (uint64_t)below, span);
-    if (!all.object) {
-        c->words =
-            own->object == NONE ? NONE : object_at(k->p, own->object)->size / most(own->bytes, 1);
-        touch_everything(c, first, last);
-        return true;
-    }
-    if (!all.object->cell_count) return true;
-    c->words = (uint32_t)(span ? (all.count + own->bytes - 1) / most(own->bytes, 1) : all.count);
-    c->ignores_itself =
-        c->ignores_itself || find_collisions(c, all.object, lanes, base + (uint64_t)below, span);
-    if (span && touches * candidates_of(c, base, 0).count <= 8 * (uint64_t)all.object->cell_count)
-        return false;
-    touch_candidates(c, all, stride, first, last);
-    if (is_writing(own->kind) && !c->ignores_itself && last - first >= party)
-        touch_candidates(c, all, stride, first, last);
-    return true;
-}
-
-/* The last invocation that is recorded at once with this one, since they share a word and do not
-   conflict by that. */
-static uint32_t last_sharing(const prover *c, const uint64_t *lanes, uint32_t lane) {
-    while (lane + 1 < c->r.k.size && lane_of(c->address, lane + 1) == lane_of(c->address, lane) &&
-           has_lane(lanes, lane + 1))
-        lane++;
-    return lane;
-}
-
-/* Takes the invocations from `lane` up to `end`, all of them active, for as long as each has cells
-   of its own in one page, and none that are `taken`. Returns the first that has not. */
-static uint32_t record_fresh_cells(prover *c, const footprint *f, page *mine, uint64_t taken,
-                                   uint32_t lane, uint32_t end) {
-    const object *o = f->object;
-    const site *own = site_at(c->r.k.p, c->site);
-    const uint32_t shift = o->shift, count = own->bytes >> shift;
-    const uint64_t *addresses = c->address->lanes, span = low_bits(count),
-                   origin = address_of(c->r.k.p->m, o->id), room = o->size - own->bytes,
-                   start = (uint64_t)f->page * PAGE_CELLS - o->first_cell;
-    const accesses made = made_by(c, 0, 0);
-    uint64_t now_taken = taken;
-    for (; lane < end; lane++) {
-        uint64_t offset = addresses[lane] - origin, first = (offset >> shift) - start;
-        if (offset > room || first > PAGE_CELLS - count || now_taken & span << first) break;
-        now_taken |= span << first;
-        for (accesses *cell = mine->cells + first; cell < mine->cells + first + count; cell++)
-            *cell = made, cell->low = cell->high = (uint16_t)lane;
-    }
-    mine->used |= now_taken ^ taken;
-    if (own->initialises) c->written[f->page] |= now_taken ^ taken;
-    return lane;
-}
-
-/* The commonest access: each invocation has a known address, within the variable and one page.
-   Returns the first invocation for which that does not hold. */
-static uint32_t touch_known_cells(prover *c, const uint64_t *lanes) {
-    recorder *r = &c->r;
-    const site *own = site_at(r->k.p, c->site);
-    const object *o = object_at(r->k.p, own->object);
-    const uint32_t size = r->k.size, count = own->bytes >> o->shift;
-    const uint64_t origin = address_of(r->k.p->m, o->id);
-    footprint f = footprint_in(c, o, 0, 0);
-    for (uint32_t lane = next_bit(lanes, 0, size); lane < size && !is_stopped(&r->k);
-         lane = next_bit(lanes, f.high + 1, size)) {
-        uint64_t offset = c->address->lanes[lane] - origin;
-        uint32_t cell = o->first_cell + (uint32_t)(offset >> o->shift), first = cell % PAGE_CELLS;
-        if (offset > o->size - own->bytes || first + count > PAGE_CELLS) return lane;
-        page **slots = slots_to_write(r, f.page = cell / PAGE_CELLS);
-        page *mine = page_to_write(r, slots + own->kind);
-        if (!mine) return lane;
-        uint64_t taken = mine->used;
-        for (uint32_t kind = 0; kind < r->kinds; kind++)
-            taken |= f.against >> kind & 1 && slots[kind] ? slots[kind]->used : 0;
-        f.cells = low_bits(count) << first;
-        f.low = lane, f.high = may_share_word(own) ? last_sharing(c, lanes, lane) : lane;
-        if (f.high == lane && !(taken & f.cells)) {
-            f.high = record_fresh_cells(c, &f, mine, taken, lane, next_gap(lanes, lane, size)) - 1;
-            continue;
-        }
-        if (own->initialises) c->written[f.page] |= f.cells;
-        compare_cells(c, &f, slots);
-        record_cells(c, &f, mine);
-    }
-    return size;
-}
-
-static bool is_plain(const prover *c, const site *own) {
-    const object *o = own->object == NONE ? NULL : object_at(c->r.k.p, own->object);
-    return o && c->address->is_known && c->address->is_varying && own->lines == 1 &&
-           own->accessor == EACH_INVOCATION && own->is_needed && !own->is_surely_used &&
-           !own->is_unrecorded && own->bytes && own->bytes <= o->size;
-}
-
-static bool is_in_widened_loop(const machine *k) {
-    for (position at = block_in(k->p, k->at)->loop; at != NONE; at = block_in(k->p, at)->outer)
-        if (k->loops[at].is_widened) return true;
-    return false;
-}
-
-static void check_access(machine *k, const step *it, const uint64_t *lanes) {
-    prover *c = (prover *)k;
-    site *own = site_at(k->p, it->count);
-    const value *address = c->address = &k->registers[it->a], *stride = &k->registers[it->c];
-    uint32_t party = party_size(k, own);
-    k->has_stopped |= is_out_of_patience(c);
-    c->site = it->count;
-    /* All that one invocation does counts as one execution, which cannot conflict with itself. */
-    bool is_lone = k->now.lone && party == 1;
-    c->execution = is_lone ? IS_LONE | k->now.lone : ++c->executions;
-    c->words = 0;
-    c->ignores_itself = is_lone;
-    own->coverage = (uint8_t)most(
-        own->coverage, address->is_known && own->is_exact ? CFG_REACHED : CFG_UNKNOWN_ADDRESS);
-    own->is_reached_unwidened = own->is_reached_unwidened || !is_in_widened_loop(k);
-    if (c->survey) cfg_survey_access(c->survey, k, it, lanes);
-    if (c->only_looks) return;
-    if (!own->pointer ||
-        (own->stride && (!stride->is_known || cfg_spread_of(k, stride, lanes) != BY_WORKGROUP))) {
-        touch_everything(c, 0, k->size - 1);
-        return;
-    }
-    int64_t line = line_stride(k, it, next_bit(lanes, 0, k->size));
-    if (!address->is_known && touch_as_one(c, lanes, line)) return;
-    spend_on_lanes(k, 4);
-    uint32_t start = is_plain(c, own) ? touch_known_cells(c, lanes) : next_bit(lanes, 0, k->size);
-    for (uint32_t lane = start, last; lane < k->size && !is_stopped(k);
-         lane = next_bit(lanes, last + 1, k->size)) {
-        uint64_t base = lane_of(address, lane);
-        uint32_t first = lane & ~(party - 1);
-        last = least(first + party, k->size) - 1;
-        if (party == 1 && may_share_word(own)) last = last_sharing(c, lanes, lane);
-        uint32_t number = address->is_known ? object_behind(k->p, base) : NONE;
-        candidates at = number == NONE
-                            ? candidates_of(c, base, 0)
-                            : (candidates){object_at(k->p, number), offset_in(base), 1, 1};
-        if (at.object && !at.object->cell_count) continue;
-        int64_t end = at.first + line * (own->lines - 1) + own->bytes;
-        if (at.object && address->is_known && (at.first < 0 || end > at.object->size))
-            note_overrun(k, own);
-        if (!at.object) touch_everything(c, first, last);
-        else if (address->is_known && own->lines == 1)
-            touch_bytes(c, at.object, at.first, end, first, last);
-        else touch_candidates(c, at, line, first, last);
-    }
-}
-
-static void pass_barrier(machine *k, const step *it) {
-    prover *c = (prover *)k;
-    spread allowed = it->mode == FULL_BARRIER ? BY_WORKGROUP : BY_SUBGROUP;
-    if (it->is_added)
-        c->added_barrier_diverges |=
-            wider((spread)k->now.doubt, cfg_spread_of_mask(k, k->now.mask, k->everyone)) > allowed;
-    cfg_order_record(&c->r, it->mode);
-}
-
-static void note_branch(machine *k, const scheduled_block *block) {
-    prover *c = (prover *)k;
-    if (c->survey) cfg_survey_branch(c->survey, k, block);
-}
-
-static void ignore(machine *k, const step *it) { (void)k, (void)it; }
-
-static const listener proving = {cfg_share_record,     cfg_join_records, cfg_drop_record,
-                                 check_access,         pass_barrier,     .watch = ignore,
-                                 .branch = note_branch};
-
-bool cfg_prepare_prover(prover *c) {
-    machine *k = &c->r.k;
-    k->listener = &proving;
-    c->written = NEW(k->arena, uint64_t, k->p->cell_count / 64 + 1);
-    c->claims = NEW_ZEROS(k->arena, uint32_t, k->p->cell_count);
-    return cfg_prepare_recorder(&c->r);
-}
-
-bool cfg_make_pass(prover *c) {
-    machine *k = &c->r.k;
-    record *empty = cfg_new_record(&c->r);
-    c->conflicts.count = c->unexcused = c->inexact = 0;
-    c->added_barrier_diverges = false;
-    memset(c->written, 0, (k->p->cell_count / 64 + 1) * sizeof *c->written);
-    for (uint32_t i = 0; i < ROW_COUNT(site, k->p->sites); i++) c->of_site[i].partner = 0;
-    return empty && cfg_run_machine(k, empty);
 }

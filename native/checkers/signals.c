@@ -98,20 +98,6 @@ void cfg_survey_branch(signals *s, const machine *k, const scheduled_block *bloc
     s->is_unknown[block->block] |= staying > 1;
 }
 
-/* Whether no path leads from the second node to the first. */
-static bool cannot_follow(const program *p, ir_value first, ir_value second) {
-    ir_label a = outermost_loop(p->values, block_of(p, first)),
-             b = outermost_loop(p->values, block_of(p, second));
-    if (a == NONE && b == NONE) return is_earlier(p, first, second);
-    return (a == NONE ? block_of(p, first) : a) < (b == NONE ? block_of(p, second) : b);
-}
-
-/* Whether every path to the second node passes the first. */
-static bool must_precede(const program *p, ir_value first, ir_value second) {
-    return dominates(p->ir, block_of(p, first), block_of(p, second)) &&
-           is_earlier(p, first, second);
-}
-
 /* Whether the pass knew every branch that decides who runs a block. */
 static bool surely_runs(signals *s, ir_label block) {
     const program *p = s->k->p;
@@ -132,13 +118,8 @@ static bool is_initialised(signals *s, uint32_t reader) {
     if (o->is_zeroed) return true;
     if (!initialiser || !*initialiser) return false;
     ir_value store = site_at(p, *initialiser - 1u)->node;
-    for (uint32_t i = 0; i < ROW_COUNT(barrier, p->barriers); i++, s->steps++) {
-        const barrier *each = &ROWS(barrier, p->barriers)[i];
-        if (each->orders == FULL_BARRIER && cannot_follow(p, store, each->node) &&
-            must_precede(p, each->node, own->node))
-            return surely_runs(s, block_of(p, store));
-    }
-    return false;
+    s->steps += ROW_COUNT(barrier, p->barriers);
+    return cfg_is_barrier_between(p, store, own->node) && surely_runs(s, block_of(p, store));
 }
 
 static bool touches_one_word(const signals *s, uint32_t number) {

@@ -1,24 +1,26 @@
 /* The checks on what the machine does. They are its listeners.
 
    For the pass:
-     record.c        who may have touched each cell, with nothing ordering that yet
-     atomic_results.c  the results of atomics, in indexes and in tests
-     tickets.c       accesses that are apart because a counter gives each invocation another number
-     signals.c       accesses that a release and an acquire order
-     conflicts.c     the pairs of accesses that are left, and the assumptions that excuse some
+     record.c           who may have touched each cell, with nothing ordering that yet
+     atomic_results.c   the results of atomics, in indexes and in tests
+     tickets.c          accesses that are apart because a counter gives each its own number
+     signals.c          accesses that a release and an acquire order
+     conflicts.c        the pairs that are left, and the assumptions that excuse some
+     footprints.c       the cells that an access may touch
+     prover.c           one pass
 
    For a run:
-     order.c         which accesses happen before which
-     races.c         two accesses that nothing orders; and reads of words that no one wrote
-     buffers.c       the same for buffers and images, also between workgroups
-     leniency.c      which of those are not reported
-     bounds.c        an index outside its array
-     lanes.c         a shuffle or a shift whose result is undefined, and is used
-     touches.c       who touches what, for a picture
-     watches.c       an invocation that is missing from a barrier or a collective
+     order.c            which accesses happen before which
+     races.c            two accesses that nothing orders; and reads of words that no one wrote
+     buffers.c          the same for buffers and images, also between workgroups
+     leniency.c         which of those are not reported
+     bounds.c           an index outside its array
+     lanes.c            a shuffle or a shift whose result is undefined, and is used
+     touches.c          who touches what, for a picture
+     watches.c          an invocation that is missing from a barrier or a collective
 
    For both:
-     equal_stores.c  whether two invocations surely store one value */
+     equal_stores.c     whether two invocations surely store one value */
 #pragma once
 #include "machine/machine.h"
 
@@ -181,6 +183,7 @@ bool cfg_is_signalled(const signals *s, uint32_t site, uint32_t other);
 typedef struct {
     uint32_t partner;        /* of its latest conflict, with the doubt, to spare a search */
     uint32_t unwritten_cell; /* from 1: it reads this one, which no store can have reached */
+    uint32_t settled_in[4];  /* by cfg_access_kind: a pass in which atomics settle all such pairs */
     uint8_t own_doubts;      /* bit i: cfg_doubt i stands between it and itself */
     bool is_written_later;   /* some store may reach that cell afterwards */
 } site_findings;
@@ -226,6 +229,22 @@ static inline bool is_out_of_patience(const prover *c) {
     return c->patience && c->unexcused && c->r.k.steps > c->patience;
 }
 
+/* Whether a subgroup barrier has ordered them with the invocations from `low` to `high`. */
+static inline bool has_met(const machine *k, const accesses *earlier, uint32_t low, uint32_t high) {
+    uint32_t start = earlier->low & ~(k->subgroup_size - 1);
+    return earlier->in_subgroup == ACQUIRED && earlier->high < start + k->subgroup_size &&
+           low >= start + earlier->first_met && high <= start + earlier->last_met;
+}
+
+void cfg_compare_accesses(prover *c, const object *o, const accesses *earlier, uint32_t low,
+                          uint32_t high);
+bool cfg_find_collisions(prover *c, const object *o, const uint64_t *lanes, uint64_t base,
+                         uint64_t span);
+
+/* footprints.c */
+void cfg_record_access(machine *k, const step *it, const uint64_t *lanes);
+
+/* prover.c */
 bool cfg_prepare_prover(prover *c);
 bool cfg_make_pass(prover *c); /* returns whether it came to the end */
 

@@ -57,7 +57,7 @@ static void add_site(program *p, site made) {
         made.pointer = UNKNOWN_VALUE; /* its padding and its matrices may lie anyhow */
     }
     made.is_exact = made.pointer;
-    made.initialises |= made.kind == CFG_WRITES;
+    made.initialises |= made.kind == CFG_WRITES && !is_atomic(p->ir->nodes[made.node].code);
     p->units |= units;
     for (uint32_t i = o ? made.object : 0; i < (o              ? made.object + 1
                                                 : is_search(p) ? 0
@@ -199,6 +199,7 @@ static void add_atomic(program *p, ir_value n) {
     uint32_t scope = cfg_reach_of(constant_of(p, operand_of(p->ir, n, 1)));
     if (scope == ScopeInvocation) made.kind = code == OpAtomicLoad ? CFG_READS : CFG_WRITES;
     made.is_of_subgroup = scope == ScopeSubgroup;
+    made.needs_barrier_operation = p->has_vulkan_model && scope != ScopeWorkgroup;
     made.initialises = code == OpAtomicStore || code == OpAtomicExchange;
     if (scope != ScopeInvocation) note_update(p, &made);
     if (examines_resets(p)) made.kind = kind_among_resets(p, &made), made.is_of_subgroup = false;
@@ -329,8 +330,10 @@ bool cfg_list_accesses(program *p) {
     }
     for (uint32_t i = 0; i < ROW_COUNT(site, p->sites); i++) {
         site *each = site_at(p, i);
-        each->is_private |= each->needs_barrier_operation &&
-                            (each->kind == CFG_READS ? p->lacks_visibility : p->lacks_availability);
+        bool reads = !each->initialises || p->ir->nodes[each->node].code == OpAtomicExchange;
+        each->is_private |=
+            each->needs_barrier_operation &&
+            ((reads && p->lacks_visibility) || (is_writing(each->kind) && p->lacks_availability));
         for (uint32_t k = 0; k < p->request->unrecorded_count; k++)
             each->is_unrecorded |= p->request->unrecorded[k] == each->at;
     }

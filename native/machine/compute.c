@@ -266,12 +266,12 @@ void cfg_run_index(machine *k, const step *it) {
     value *out = &k->registers[it->out], *base = &k->registers[it->a],
           *index = &k->registers[it->b];
     bounds more = {0, 0};
-    uint64_t stray = 0, stride = it->bits, count = it->count;
+    uint64_t outside = 0, stride = it->bits, count = it->count;
     if (!index->is_known) {
         cfg_copy_value(k, &k->scratch, index);
         index = &k->scratch;
         if (index->width == 1) cfg_set_unknown(index, cfg_range_any(32), BY_DATA);
-        if (!bound_index(k, it, index, &more)) stray = OUT_OF_BOUNDS;
+        if (!bound_index(k, it, index, &more)) outside = OUT_OF_BOUNDS;
     }
     uint64_t sign = !index->is_known || !count ? sign_bit(index->width) : 0;
     uint64_t limit = index->is_known && count ? count : UINT64_MAX, padded = k->padded;
@@ -281,12 +281,12 @@ void cfg_run_index(machine *k, const step *it) {
         FOR_ALL(lane, padded)
             lanes[lane] = indexes[lane] > limit - (limit == count)
                               ? bases[lane] | OUT_OF_BOUNDS
-                              : (bases[lane] + ((indexes[lane] ^ sign) - sign) * stride) | stray;
+                              : (bases[lane] + ((indexes[lane] ^ sign) - sign) * stride) | outside;
     } else {
         set_known(out,
                   index->bits > limit - (limit == count)
                       ? base->bits | OUT_OF_BOUNDS
-                      : (base->bits + ((index->bits ^ sign) - sign) * stride) | stray,
+                      : (base->bits + ((index->bits ^ sign) - sign) * stride) | outside,
                   64);
     }
     out->width = 64;

@@ -126,12 +126,41 @@ bool cfg_choose_sites(program *p) {
     return p->has_chosen_sites = true;
 }
 
+bool cfg_is_barrier_between(const program *p, ir_value first, ir_value second) {
+    for (uint32_t i = 0; i < ROW_COUNT(barrier, p->barriers); i++) {
+        const barrier *each = &ROWS(barrier, p->barriers)[i];
+        if (each->orders == FULL_BARRIER && cannot_follow(p, first, each->node) &&
+            must_precede(p, each->node, second))
+            return true;
+    }
+    return false;
+}
+
+/* The leaves of its variable that a site may touch, as a first one and an end. */
+static interval leaves_of(const program *p, const site *each) {
+    const ir_place *place = place_of(p->ir, each->pointer);
+    if (!place || each->lines > 1 || each->accessor != EACH_INVOCATION) return (interval){0, NONE};
+    return (interval){place->first_leaf, place->first_leaf + most(place->leaf_count, 1)};
+}
+
+/* A counter may share a struct with the list that it counts. */
 static bool may_reset(const program *p, const site *each) {
-    return (void)p, !each->increment && !each->only_reads;
+    if (each->increment || each->only_reads) return false;
+    const object *o = each->object == NONE ? NULL : object_at(p, each->object);
+    return !o ||
+           (leaves_of(p, each).low < o->counters_end && o->first_counter < leaves_of(p, each).high);
 }
 
 bool cfg_find_resets(program *p) {
     written_variables w;
+    for (uint32_t i = 0; i < ROW_COUNT(site, p->sites); i++) {
+        const site *each = site_at(p, i);
+        if (!each->increment || each->object == NONE) continue;
+        object *o = object_at(p, each->object);
+        interval own = leaves_of(p, each);
+        o->first_counter = least(o->counters_end ? o->first_counter : NONE, (uint32_t)own.low);
+        o->counters_end = most(o->counters_end, (uint32_t)own.high);
+    }
     if (!find_writes(p, &w, may_reset)) return false;
     for (uint32_t i = 0, row = 0; i < ROW_COUNT(site, p->sites); i++) {
         site *each = site_at(p, i);

@@ -11,7 +11,8 @@
      groups.c      built-ins and group operations
      flows.c       the invocations that wait at each block
      cuts.c        how a search skips the rest of a long loop
-     run.c         steps, branches and loops */
+     iterations.c  when a loop is widened, and when it ends
+     run.c         steps, branches and blocks */
 #pragma once
 #include "machine/program.h"
 
@@ -205,12 +206,20 @@ void cfg_clear_flow(machine *k, flow *f);
 /* cuts.c. Returns whether it has dealt with the branch. */
 bool cfg_cut_loop(machine *k, const scheduled_block *block);
 
+/* iterations.c. The second is for the loop with a header, once all of an iteration has run. */
+void cfg_enter_loop(machine *k, const scheduled_block *header);
+void cfg_end_iteration(machine *k, position at);
+
 /* run.c. The second returns whether it came to the end. */
 bool cfg_prepare_machine(machine *k);
 bool cfg_run_machine(machine *k, void *memory);
 
 static inline uint64_t lane_of(const value *v, uint32_t lane) {
     return v->is_varying ? v->lanes[lane] : v->bits;
+}
+
+static inline value *phi_at(const machine *k, uint32_t i) {
+    return &k->registers[k->p->register_of[k->p->phis.items[i]]];
 }
 
 static inline void set_known(value *v, uint64_t bits, uint32_t width) {

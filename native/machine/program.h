@@ -41,6 +41,7 @@ typedef struct {
     bool is_unfit;        /* the default constants overrun it, so it is not examined */
     bool is_suspect;      /* the pass has left runs something to look for in it */
     uint32_t atomic_bytes;
+    uint32_t first_counter, counters_end;   /* the leaves that atomics add to lie between these */
     uint32_t shift, first_cell, cell_count; /* a cell has 2^shift bytes, which no access divides */
     uint32_t blurred_in; /* the run in which it got contents that are not modelled */
 } object;
@@ -325,7 +326,8 @@ bool cfg_list_accesses(program *p);
 
 /* intervals.c */
 bool cfg_choose_sites(program *p); /* sets `is_needed` */
-bool cfg_find_resets(program *p);  /* sets `may_be_reset` and `reset_after` */
+bool cfg_is_barrier_between(const program *p, ir_value first, ir_value second);
+bool cfg_find_resets(program *p); /* sets `may_be_reset` and `reset_after` */
 
 static inline uint64_t bit_of(uint32_t object_number) {
     return object_number == NONE ? UINT64_MAX : UINT64_C(1) << least(object_number, 63);
@@ -376,6 +378,20 @@ static inline ir_label block_of(const program *p, ir_value n) { return p->ir->no
 static inline bool is_earlier(const program *p, ir_value first, ir_value second) {
     ir_label a = block_of(p, first), b = block_of(p, second);
     return a == b ? first < second : a < b;
+}
+
+/* Whether no path leads from the second node to the first. */
+static inline bool cannot_follow(const program *p, ir_value first, ir_value second) {
+    ir_label a = outermost_loop(p->values, block_of(p, first)),
+             b = outermost_loop(p->values, block_of(p, second));
+    if (a == NONE && b == NONE) return is_earlier(p, first, second);
+    return (a == NONE ? block_of(p, first) : a) < (b == NONE ? block_of(p, second) : b);
+}
+
+/* Whether every path to the second node passes the first. */
+static inline bool must_precede(const program *p, ir_value first, ir_value second) {
+    return dominates(p->ir, block_of(p, first), block_of(p, second)) &&
+           is_earlier(p, first, second);
 }
 
 static inline uint32_t use_of(const program *p, ir_value n) {

@@ -6,6 +6,7 @@ import spvcfg
 from devtools.trials.divergence import optimised
 
 HEAD = """shared uint s[256], two[4][64], n, m, bins[4];
+struct List { uint size, items[64]; }; shared List list;
 #define ORDER(order) gl_ScopeWorkgroup, gl_StorageSemanticsShared, order
 #define ACQUIRE ORDER(gl_SemanticsAcquire)
 #define RELEASE ORDER(gl_SemanticsRelease)
@@ -24,7 +25,9 @@ PROVED = {
     "a signed ticket": "s[int(atomicAdd(n, 1u)) + 3] = t;",
     "two additions": "if (src[t] > 5) s[atomicAdd(n, 1u)] = t; if (src[t] < 9) s[atomicAdd(n, 1u)] = 1;",
     "a slot that its owner reads": "uint k = atomicAdd(n, 1u); s[k] = t; dst[t] = s[k];",
-    "three slots at once": "uint k = atomicAdd(n, 3u); s[k] = t; s[k + 2] = 1;",
+    "three slots at once": "uint k = atomicAdd(n, 3u); s[k] = t; s[k + 1] = 0; s[k + 2] = 1;",
+    "three slots in a cleared list": "s[t] = 0; barrier(); uint k = atomicAdd(n, 3u); s[k] = t; s[k + 1] = 0; s[k + 2] = 1;",
+    "a counter beside its list": "list.items[atomicAdd(list.size, 1u)] = t; barrier(); dst[t] = list.items[count];",
     "a pair for each ticket": "uint k = atomicAdd(n, 1u); s[2 * k] = t; s[2 * k + 1] = 1;",
     "a list for each bin": "uint b = src[t] % 4; two[b][atomicAdd(bins[b], 1u)] = t;",
     "compaction in place": "uint v = s[t], k = atomicAdd(n, 1u); barrier(); s[k] = v;",
@@ -50,6 +53,9 @@ RACY = {
     "nothing is added": "s[atomicAdd(n, 0u)] = t;",
     "a subtraction": "s[atomicAdd(n, 1u)] = t; atomicAdd(n, ~0u);",
     "an atomic reset": "s[atomicAdd(n, 1u)] = t; if (t == 9) atomicExchange(n, 0u);",
+    "a reset of the whole struct": "s[atomicAdd(list.size, 1u)] = t; if (t == 9) list = List(0, list.items);",
+    "a fourth slot of three": "uint k = atomicAdd(n, 3u); s[k] = t; s[k + 1] = 0; s[k + 2] = 1; s[k + 3] = 2;",
+    "a fourth slot that comes third": "uint k = atomicAdd(n, 3u); s[k + 1] = t; s[k + 2] = 0; s[k] = 1; s[k + 3] = 2;",
     "a neighbour's slot": "uint k = atomicAdd(n, 1u); s[k] = t; dst[t] = s[k + 1];",
     "a slot past those taken": "uint k = atomicAdd(n, 3u); s[k] = t; s[k + 3] = 1;",
     "one slot too few for the other": "uint k = t < 9 ? 0 : 1; if (k == 0) s[atomicAdd(n, 1u) + 1] = t; else s[atomicAdd(n, 2u)] = 1;",
@@ -81,6 +87,7 @@ RACY = {
     "another flag": SEND + "if (t == 2) atomicStore(m, 1u, RELEASE);" + RECEIVE.replace("(n", "(m"),
     "a test that the clear flag passes": SEND + RECEIVE.replace("== 1", "<= 1"),
     "a flag that is still set": SEND + "barrier();" + SEND + RECEIVE,
+    "a flag that an update of its own scope has set": "if (t == 0) { n = 1; atomicAdd(n, 1u, gl_ScopeInvocation, 0, 0); } barrier();" + SEND.replace("1u", "2u") + RECEIVE.replace("== 1", "== 2"),
     "a test or another": SEND + "if (t == 40 || atomicLoad(n, ACQUIRE) == 1) dst[t] = s[0];",
     "the last but one": LAST.replace("63", "62"),
     "a counter that starts above 0": "if (t == 0) n = mode & 1u; barrier();" + LAST,
@@ -119,6 +126,7 @@ def test_a_race_is_not_proved_away(name, verdicts):
         ("if (t < count) two[0][t] = 1; if (t == 0) n = 0; barrier();", True),
         ("if (mode == 7) return; if (t == 0) atomicStore(n, 0u, RELAXED); barrier();", True),
         ("", False),
+        ("if (t == 0) atomicOr(n, 0u, gl_ScopeInvocation, 0, 0); barrier();", False),
         ("if (t == count) n = 0; barrier();", False),
         ("if (mode == 1) { if (t == 0) n = 0; } barrier();", False),
         ("if (t == 0) atomicStore(n, 0u, RELAXED);", False),
@@ -127,3 +135,17 @@ def test_a_race_is_not_proved_away(name, verdicts):
 )
 def test_a_flag_must_surely_start_clear(start, is_proved, verdicts):
     assert {each == "proved" for each in verdicts(start + SEND + RECEIVE)} == {is_proved}
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "if (t == 1) atomicStore(n, 7u, SCOPE, 0, 0); barrier(); dst[t] = n;",
+        "if (t == 1) n = 7; barrier(); dst[t] = atomicLoad(n, SCOPE, 0, 0);",
+    ],
+)
+@pytest.mark.parametrize("scope", ["Invocation", "Subgroup", "Workgroup"])
+def test_under_the_vulkan_model_an_atomic_is_seen_only_within_its_scope(body, scope, glsl):
+    head = f"#pragma use_vulkan_memory_model\n#define SCOPE gl_Scope{scope}\nshared uint n;"
+    report = spvcfg.validate(glsl(f"{head} void main() {{ {body} }}"))
+    assert report.races == ("proved" if scope == "Workgroup" else "undecided")
