@@ -1,10 +1,11 @@
 """Runs each rule over the subjects of its index."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import groupby
 from typing import Any
 
+from spvcfg._base.caching import OnDemand
 from spvcfg._base.errors import Error
 from spvcfg._base.options import NOT_CHECKED
 from spvcfg._check.accepted import unaccepted
@@ -23,6 +24,8 @@ ADVISORY = "unknown-instruction"
 # An enum's members are slow to look up.
 _DECLARED, _PORTABLE, _VALID = Applies.DECLARED, Applies.PORTABLE, Applies.VALID
 _MOST_KNOWN = 2000  # errors that a check keeps in memory for a repair
+# An index, its rules by the symptoms of a subject, and all of their symptoms.
+_IndexRules = tuple[Index[Any], dict[int, list[Rule]], int]
 
 
 class Fault:
@@ -62,25 +65,29 @@ def _error_test(module: Module) -> Callable[[Module, Rule, Violation], bool]:
     return _is_strict_error if module.options.strict else is_rejected
 
 
+def _with_symptoms(rules: list[Rule], symptoms: int) -> list[Rule]:
+    return [rule for rule in rules if rule.symptom & symptoms]
+
+
 @lru_cache(maxsize=16)
-def _rules_by_index(
-    skipped: frozenset[str], is_shader: bool
-) -> dict[int, tuple[Index[Any], list[Rule], int]]:
-    """By its bit of `Module.noted`: each index, with its rules and their symptoms."""
+def _rules_by_index(skipped: frozenset[str], is_shader: bool) -> dict[int, _IndexRules]:
+    """By its bit of `Module.noted`."""
     found: dict[Index[Any], list[Rule]] = {}
     for rule in sorted(VALIDITY_RULES.values(), key=lambda rule: rule.subjects.number):
         if rule.id not in skipped and (is_shader or rule.applies is not Applies.SHADER):
             found.setdefault(rule.subjects, []).append(rule)
     return {
-        1 << index.number: (index, rules, sum({rule.symptom for rule in rules}))
+        1 << index.number: (
+            index,
+            OnDemand(partial(_with_symptoms, rules)),
+            sum({rule.symptom for rule in rules}),
+        )
         for index, rules in found.items()
     }
 
 
 @lru_cache(maxsize=1024)
-def _noted_indexes(
-    noted: int, skipped: frozenset[str], is_shader: bool
-) -> list[tuple[Index[Any], list[Rule], int]]:
+def _noted_indexes(noted: int, skipped: frozenset[str], is_shader: bool) -> list[_IndexRules]:
     return [each for bit, each in _rules_by_index(skipped, is_shader).items() if bit & noted]
 
 
@@ -95,13 +102,11 @@ def faults(module: Module) -> Iterator[Fault]:
     if not module.noted:
         return
     applying = _noted_indexes(module.noted, module.options.skipped, module.settings.is_shader)
-    graph, is_whole = module.graph, not module.noted & MAY_LACK_GRAPH
+    graph, is_whole = module.graph, not (module.noted & MAY_LACK_GRAPH and module.lacking_graph)
     is_error_by = _error_test(module)
     for index, rules, wanted in applying:
         for subject, symptoms in module.suspects(index, wanted):
-            for rule in rules:
-                if not rule.symptom & symptoms:
-                    continue
+            for rule in rules[symptoms]:
                 if is_whole or not _is_passed_over(module, rule, subject):
                     for violation in rule.check(subject, module):
                         is_error = is_error_by(module, rule, violation)
@@ -117,7 +122,7 @@ def _is_accepted(module: Module, fault: Fault) -> bool:
 @lru_cache(maxsize=1024)
 def _by_rank(noted: int, is_shader: bool) -> list[Rule]:
     found = (
-        rule for _, rules, _ in _noted_indexes(noted, frozenset(), is_shader) for rule in rules
+        rule for _, rules, _ in _noted_indexes(noted, frozenset(), is_shader) for rule in rules[-1]
     )
     return sorted(found, key=lambda rule: rule.rank or 0)
 
