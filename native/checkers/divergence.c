@@ -66,7 +66,9 @@ static bool is_uniform_branch(cfg_values *v, ir_label fork) {
    them. NULL if there is no atomic, since the uniformity analysis then trusts every such load. */
 static const bool *find_steady_loads(cfg_values *v) {
     const cfg_ir *ir = v->ir;
-    if (!ir->has_atomic) return NULL;
+    bool has_atomic = false;
+    FOR_EFFECTS(n, ir) has_atomic |= is_atomic(ir->nodes[n].code);
+    if (!has_atomic) return NULL;
     cfg_arena arena = {0};
     program p = {ir, ir->m, &arena, .request = &(cfg_simulation_request){.entry = ir->entry},
                  .values = v};

@@ -3,8 +3,6 @@
    word, or since each waits for the ticket that it drew earlier. */
 #include "checkers/checkers.h"
 
-static bool is_atomic(uint32_t code) { return code >= OpAtomicLoad && code <= OpAtomicXor; }
-
 /* Adding 0 only reads, and so does swapping a value for itself. */
 static bool only_reads(cfg_values *v, ir_value n) {
     const ir_node *node = &v->ir->nodes[n];

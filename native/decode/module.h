@@ -60,6 +60,20 @@ static inline bool is_array(uint32_t opcode) {
     return opcode == OpTypeArray || opcode == OpTypeRuntimeArray;
 }
 
+static inline bool is_workgroup_storage(uint32_t storage) {
+    return storage == StorageClassWorkgroup || storage == StorageClassTaskPayloadWorkgroupEXT;
+}
+
+static inline bool is_buffer_storage(uint32_t storage) {
+    return storage == StorageClassStorageBuffer || storage == StorageClassUniform ||
+           storage == StorageClassPhysicalStorageBuffer || storage == StorageClassCrossWorkgroup;
+}
+
+static inline bool is_atomic(uint32_t code) {
+    return (code >= OpAtomicLoad && code <= OpAtomicXor) || code == OpAtomicFAddEXT ||
+           code == OpAtomicFMinEXT || code == OpAtomicFMaxEXT;
+}
+
 static inline bool is_chain(uint32_t opcode) {
     return opcode == OpAccessChain || opcode == OpInBoundsAccessChain;
 }

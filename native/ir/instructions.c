@@ -103,6 +103,11 @@ static bool rearrange(builder *b, word_offset at) {
     spv_id whole = opcode == OpCompositeExtract ? extract_composite(m, at) : result_id(m, at);
     ir_value leaves[MOST_LEAVES];
     if (!has_parts(b, whole) || has_index_past_default(b, at)) return false;
+    /* It may list more components than the default length has room for. */
+    if (opcode != OpCompositeExtract && opcode != OpCompositeInsert &&
+        layout_of_value(b, whole)->opcode == OpTypeVector &&
+        layout_of_value(b, whole)->has_default_length)
+        return false;
     if (opcode == OpCompositeExtract) {
         ir_leaves all = leaves_of(b, whole);
         uint32_t first =

@@ -433,15 +433,6 @@ static inline bool rests_on_placeholders(const program *p, uint32_t depends_on) 
            (p->request->size || (proof && (proof->seen & CFG_OUTCOME) > CFG_SIMULATED));
 }
 
-static inline bool is_workgroup_storage(uint32_t storage) {
-    return storage == StorageClassWorkgroup || storage == StorageClassTaskPayloadWorkgroupEXT;
-}
-
-static inline bool is_buffer_storage(uint32_t storage) {
-    return storage == StorageClassStorageBuffer || storage == StorageClassUniform ||
-           storage == StorageClassPhysicalStorageBuffer || storage == StorageClassCrossWorkgroup;
-}
-
 static inline bool is_size_query(uint32_t code) {
     return code == OpArrayLength || (code >= OpImageQuerySizeLod && code <= OpImageQuerySize);
 }
@@ -492,11 +483,6 @@ static inline bool is_writing(uint32_t kind) {
     return kind == CFG_WRITES || kind == CFG_WRITES_ATOMICALLY;
 }
 static inline bool is_atomic_access(uint32_t kind) { return kind >= CFG_READS_ATOMICALLY; }
-
-static inline bool is_atomic(uint32_t code) {
-    return (code >= OpAtomicLoad && code <= OpAtomicXor) || code == OpAtomicFAddEXT ||
-           code == OpAtomicFMinEXT || code == OpAtomicFMaxEXT;
-}
 
 static inline bool is_group_operation(uint32_t code) {
     return form_of(code).role >= ROLE_VOTE ||

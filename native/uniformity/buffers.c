@@ -13,70 +13,114 @@ enum { MOST_ROUNDS = 8 };
         for (word_offset at = (u)->m->functions[(u)->order[rank_]].start; \
              at < (u)->m->functions[(u)->order[rank_]].end; at += length_at((u)->m, at))
 
-static bool is_buffer(uint32_t storage) {
-    return storage == StorageClassStorageBuffer || storage == StorageClassUniform ||
-           storage == StorageClassPhysicalStorageBuffer || storage == StorageClassCrossWorkgroup;
-}
-
 /* The key of a WRITTEN node. A buffer that is reached by its address is known only by its type. */
 typedef struct {
     uint32_t buffer, member;
 } key;
 
-static key key_of(const cfg_module *m, spv_id pointer) {
+/* In a key: a buffer that a helper's parameter or a cast hides; all members, or one that is not
+   known; and, beside the key of each write, some buffer and some member. */
+enum { HIDDEN = 0, SOME = INT32_MAX };
+
+static key key_of(const analysis *u, spv_id pointer) {
+    const cfg_module *m = u->m;
     buffer_place where = cfg_place_in_buffer(m, pointer);
-    bool is_address = storage_of(m, pointer) == StorageClassPhysicalStorageBuffer;
-    key found = {is_address ? type_of(m, where.root) : where.root, NONE};
-    if (!cfg_read_constant(m, where.member, &found.member)) found.member = NONE;
+    word_offset root = offset_of(m, where.root);
+    key found = {where.root, NONE};
+    if (storage_of(m, pointer) == StorageClassPhysicalStorageBuffer)
+        found.buffer = type_of(m, where.root);
+    else if (root >= m->functions[0].start && (opcode_at(m, root) != OpFunctionParameter ||
+                                               u->first_call[cfg_function_at(m, root)] != NONE))
+        return (key){HIDDEN, NONE};
+    if (storage_of(m, where.root) == StorageClassUniformConstant ||
+        !cfg_read_constant(m, where.member, &found.member))
+        found.member = NONE;
     return found;
 }
 
-static spv_id image_variable(const cfg_module *m, spv_id image) {
+/* The pointer from which an image was loaded, or 0. */
+static spv_id image_pointer(const cfg_module *m, spv_id image) {
     word_offset at = offset_of(m, image);
-    return opcode_at(m, at) == OpLoad ? cfg_place_in_buffer(m, load_pointer(m, at)).root : 0;
+    return opcode_at(m, at) == OpLoad ? load_pointer(m, at) : 0;
 }
 
 static spv_id written_pointer(const cfg_module *m, word_offset at) {
     uint32_t opcode = opcode_at(m, at);
-    if (opcode == OpStore || opcode == OpCopyMemory || opcode == OpAtomicStore)
+    if (opcode == OpStore || opcode == OpCopyMemory || opcode == OpAtomicStore ||
+        opcode == OpCooperativeMatrixStoreKHR || opcode == OpCooperativeMatrixStoreNV ||
+        opcode == OpCooperativeVectorStoreNV)
         return m->words[at + STORE_POINTER];
     return form_of(opcode).role == ROLE_SOURCE && opcode != OpAtomicLoad ? load_pointer(m, at) : 0;
 }
 
-static bool acquires_workgroup_memory(const cfg_module *m, word_offset at) {
+/* The pointer that an instruction reads through, if its result can be uniform; else 0. */
+static spv_id read_pointer(const cfg_module *m, word_offset at) {
+    uint32_t opcode = opcode_at(m, at);
+    if (opcode == OpLoad || opcode == OpCooperativeVectorLoadNV) return load_pointer(m, at);
+    if (opcode != OpExtInst) return opcode == OpCopyMemory ? copy_source(m, at) : 0;
+    FOR_OPERANDS(id, m, at)
+        if (storage_of(m, id) != NONE) return id; /* as vloadn does */
+    return 0;
+}
+
+static bool acquires_workgroup_memory(const cfg_module *m, spv_id semantics) {
     enum {
         ACQUIRES = MemorySemanticsAcquire | MemorySemanticsAcquireRelease |
         MemorySemanticsSequentiallyConsistent
     };
-    uint32_t opcode = opcode_at(m, at), bits;
-    return opcode >= OpAtomicLoad && opcode <= OpAtomicXor && opcode != OpAtomicStore &&
-           cfg_read_constant(m, atomic_semantics(m, at), &bits) && bits & ACQUIRES &&
+    uint32_t bits;
+    return cfg_read_constant(m, semantics, &bits) && bits & ACQUIRES &&
            bits & MemorySemanticsWorkgroupMemory;
+}
+
+/* It takes an atomic that acquires; or any atomic, and a fence that belongs to no barrier. */
+static bool can_hand_over(const analysis *u) {
+    const cfg_module *m = u->m;
+    bool has_atomic = false, has_lone_fence = false, is_fence_open = false, follows_barrier = false;
+    FOR_CODE(at, u) {
+        uint32_t opcode = opcode_at(m, at);
+        if (opcode == OpMemoryBarrier)
+            is_fence_open |=
+                !follows_barrier && acquires_workgroup_memory(m, fence_semantics(m, at));
+        if (opcode == OpMemoryBarrier || opcode == OpLine || opcode == OpExtInst) continue;
+        follows_barrier = opcode == OpControlBarrier;
+        has_lone_fence |= is_fence_open && !follows_barrier;
+        is_fence_open = false;
+        if (!is_atomic(opcode) || opcode == OpAtomicStore) continue;
+        if (acquires_workgroup_memory(m, atomic_semantics(m, at))) return true;
+        has_atomic = true;
+    }
+    return has_atomic && has_lone_fence;
 }
 
 static void find_writes(analysis *u) {
     const cfg_module *m = u->m;
     u->knows_writes = true;
+    u->hands_over = can_hand_over(u);
     FOR_CODE(at, u) {
-        spv_id pointer = written_pointer(m, at);
-        u->hands_over |= acquires_workgroup_memory(m, at);
-        if (opcode_at(m, at) == OpImageWrite)
-            cfg_node_for(u, WRITTEN, image_variable(m, m->words[at + 1]), NONE, 0);
-        if (storage_of(m, pointer) == StorageClassImage)
-            cfg_node_for(u, WRITTEN, cfg_place_in_buffer(m, pointer).root, NONE, 0);
-        if (!pointer || !is_buffer(storage_of(m, pointer))) continue;
-        key written = key_of(m, pointer);
-        cfg_node_for(u, WRITTEN, written.buffer, written.member, 0);
+        bool is_texel = opcode_at(m, at) == OpImageWrite;
+        spv_id pointer = is_texel ? image_pointer(m, m->words[at + 1]) : written_pointer(m, at);
+        uint32_t storage = storage_of(m, pointer);
+        if (!is_texel && storage != StorageClassImage && !is_buffer_storage(storage)) continue;
+        key written = key_of(u, pointer);
+        uint32_t is_image = !is_buffer_storage(storage);
+        cfg_node_for(u, WRITTEN, written.buffer, written.member, is_image);
+        cfg_node_for(u, WRITTEN, written.buffer, SOME, is_image);
+        cfg_node_for(u, WRITTEN, SOME, SOME, is_image);
     }
 }
 
-/* Whether an operand of an instruction is marked, or is an input that tells workgroups apart. */
-static bool has_own_operand(const analysis *u, word_offset at) {
-    const cfg_module *m = u->m;
-    const cfg_list *uses = &m->tables.uses;
-    for (uint32_t i = first_use(m, at); i < uses->count && uses->items[i] < at + length_at(m, at);
-         i++)
-        if (u->is_per_workgroup[id_row(m, m->words[uses->items[i]])]) return true;
+static bool is_written(const analysis *u, key read, bool is_image) {
+    if (read.buffer == HIDDEN) return cfg_find_node(u, WRITTEN, SOME, SOME, is_image);
+    return cfg_find_node(u, WRITTEN, read.buffer, read.member == NONE ? SOME : read.member,
+                         is_image) ||
+           cfg_find_node(u, WRITTEN, read.buffer, NONE, is_image) ||
+           cfg_find_node(u, WRITTEN, HIDDEN, NONE, is_image);
+}
+
+static bool has_marked_operand(const analysis *u, word_offset at) {
+    FOR_OPERANDS(id, u->m, at)
+        if (u->is_per_workgroup[id_row(u->m, id)]) return true;
     return false;
 }
 
@@ -89,7 +133,7 @@ static bool mark(analysis *u, spv_id id) {
 /* A variable is marked for what it holds. */
 static bool mark_variable(analysis *u, spv_id pointer) {
     uint32_t storage = storage_of(u->m, pointer);
-    bool is_resource = is_buffer(storage) || storage == StorageClassImage ||
+    bool is_resource = is_buffer_storage(storage) || storage == StorageClassImage ||
                        storage == StorageClassUniformConstant;
     return storage != NONE && !is_resource && mark(u, cfg_place_in_buffer(u->m, pointer).root);
 }
@@ -112,7 +156,7 @@ static bool mark_effects(analysis *u, word_offset at, uint32_t function) {
     const cfg_module *m = u->m;
     uint32_t opcode = opcode_at(m, at), callee = opcode == OpFunctionCall ? callee_of(m, at) : NONE;
     bool has_new = callee != NONE && mark_parameters(u, at, &m->functions[callee]);
-    if (!has_own_operand(u, at) && !cfg_varies_by_itself(m, at)) return has_new;
+    if (!has_marked_operand(u, at) && !cfg_varies_by_itself(m, at)) return has_new;
     if (opcode == OpReturnValue) return mark(u, result_id(m, m->functions[function].start));
     if (written_pointer(m, at)) has_new |= mark_variable(u, written_pointer(m, at));
     return (form_of(opcode).traits & TRAIT_TYPED && mark(u, result_id(m, at))) || has_new;
@@ -141,37 +185,38 @@ static bool find_own_values(analysis *u) {
 }
 
 /* Whether a read is of a place that this shader writes, and that all workgroups pick alike. */
-static bool is_contended(analysis *u, word_offset read, key wanted) {
+static bool is_contended(analysis *u, word_offset read, spv_id pointer, bool is_image) {
     if (!u->knows_writes) find_writes(u);
-    return (cfg_find_node(u, WRITTEN, wanted.buffer, wanted.member, 0) ||
-            cfg_find_node(u, WRITTEN, wanted.buffer, NONE, 0)) &&
-           (u->is_per_workgroup || find_own_values(u)) && !has_own_operand(u, read);
+    return is_written(u, key_of(u, pointer), is_image) &&
+           (u->is_per_workgroup || find_own_values(u)) && !has_marked_operand(u, read);
 }
 
 static bool may_texel_change(analysis *u, word_offset at) {
     enum { READ_OPERANDS = 5, VOLATILE_TEXEL = 0x800 };
-    spv_id variable = image_variable(u->m, first_operand(u->m, at));
+    spv_id pointer = image_pointer(u->m, first_operand(u->m, at));
     return word_at(u->m, at, READ_OPERANDS) & VOLATILE_TEXEL ||
-           marks_of(u, variable) & IS_VOLATILE || is_contended(u, at, (key){variable, NONE});
+           marks_of(u, cfg_place_in_buffer(u->m, pointer).root) & IS_VOLATILE ||
+           is_contended(u, at, pointer, true);
 }
 
 bool cfg_may_change_between_reads(analysis *u, uint32_t read) {
     const cfg_module *m = u->m;
     uint32_t opcode = opcode_at(m, read);
     if (opcode == OpImageRead || opcode == OpImageSparseRead) return may_texel_change(u, read);
-    if (opcode != OpLoad && opcode != OpCopyMemory) return false;
-    uint32_t position = opcode == OpLoad ? LOAD_POINTER : COPY_SOURCE;
-    spv_id pointer = m->words[read + position];
-    if (storage_of(m, pointer) == StorageClassWorkgroup) {
+    spv_id pointer = read_pointer(m, read);
+    if (is_workgroup_storage(storage_of(m, pointer))) {
         if (!u->knows_writes) find_writes(u);
         return u->hands_over;
     }
-    if (!is_buffer(storage_of(m, pointer))) return false;
+    if (!is_buffer_storage(storage_of(m, pointer))) return false;
     spv_id root = cfg_place_in_buffer(m, pointer).root;
-    uint32_t block = pointee_of(m, root);
+    uint32_t block = pointee_of(m, root),
+             operands = opcode == OpLoad                      ? word_at(m, read, LOAD_POINTER + 1)
+                        : opcode == OpCopyMemory              ? word_at(m, read, COPY_SOURCE + 1)
+                        : opcode == OpCooperativeVectorLoadNV ? word_at(m, read, LOAD_POINTER + 2)
+                                                              : 0;
     if (is_array(opcode_of(m, block))) block = element_type(m, offset_of(m, block));
-    if (word_at(m, read, position + 1) & MemoryAccessVolatile ||
-        (marks_of(u, root) | marks_of(u, block)) & IS_VOLATILE)
-        return true;
-    return is_contended(u, read, key_of(m, pointer));
+    return operands & MemoryAccessVolatile ||
+           (marks_of(u, root) | marks_of(u, block)) & IS_VOLATILE ||
+           is_contended(u, read, pointer, false);
 }

@@ -235,6 +235,33 @@ static uint32_t chosen_operand(const ir_node *node, const fact *x) {
     return NONE;
 }
 
+/* Whether a constant is an unsigned one that the host sets, or a small one, or a sum of such. */
+static bool is_unsigned_constant(const cfg_module *m, spv_id id) {
+    enum { LONGEST = 32 };
+    spv_id pending[LONGEST + 2] = {id};
+    for (uint32_t i = 0, count = 1; i < count; i++) {
+        word_offset at = offset_of(m, pending[i]), type = offset_of(m, type_of(m, pending[i]));
+        uint32_t opcode = opcode_at(m, at), code = constant_operation(m, at);
+        if (opcode_at(m, type) != OpTypeInt || int_signedness(m, type) || count > LONGEST)
+            return false;
+        if (opcode == OpSpecConstant) continue;
+        if (opcode == OpConstant && word_at(m, at, RESULT_ID + 1) < MODEST &&
+            !word_at(m, at, RESULT_ID + 2))
+            continue;
+        if (opcode != OpSpecConstantOp || (code != OpIAdd && !cfg_keeps_small(code, true, true)))
+            return false;
+        for (uint32_t k = 1; k <= 2; k++) pending[count++] = word_at(m, at, CONSTANT_OPERATION + k);
+    }
+    return true;
+}
+
+/* A kernel's integers have no sign, so any of its inputs may be meant to be negative. */
+static bool is_unsigned_input(const cfg_ir *ir, const ir_node *node) {
+    if (!node->is_unsigned || entry_model(ir->m, ir->entry) == ExecutionModelKernel) return false;
+    return node->kind == IR_READ_ONLY || (node->kind == IR_SPECIALISED &&
+                                          is_unsigned_constant(ir->m, result_id(ir->m, node->at)));
+}
+
 void cfg_evaluate_operation(cfg_values *v, ir_value n, fact *f) {
     const cfg_ir *ir = v->ir;
     const ir_node *node = &ir->nodes[n];
@@ -249,8 +276,7 @@ void cfg_evaluate_operation(cfg_values *v, ir_value n, fact *f) {
                                             : cfg_range_any(width_of(ir, n));
     f->form = cfg_form_of_constant(0, f->range.width);
     f->variance = FIXED;
-    f->is_unsigned_sum =
-        node->is_unsigned && (node->kind == IR_READ_ONLY || node->kind == IR_SPECIALISED);
+    f->is_unsigned_sum = is_unsigned_input(ir, node);
     f->has_counter = false;
     FOR_INPUTS(operand, i, ir, n) {
         cfg_know(v, &x[least(i, 3)], operand, v->first_test[node->block], node->block);

@@ -67,7 +67,7 @@ def source_name(hazard: Hazard, module: Module) -> str:
     if not source:
         return "the result of an instruction that spvcfg does not know"
     if source.opcode in (op.Load, op.CopyMemory):
-        return "a word of a buffer that others may write meanwhile"
+        return "a word that others may write meanwhile"
     while source.opcode in ACCESS_CHAINS:
         base = code.definition(source.pointer)
         if not base or base.offset >= source.offset:

@@ -5,10 +5,12 @@ import pytest
 import spvcfg
 from devtools.trials.divergence import optimised
 
-from helpers import compile_file, rules_of, write
+from helpers import ROOT, compile_file, rules_of, write
 
+DIVERGENT = ROOT / "tests/execution/divergent"
 HEAD = """shared uint s[64];
 layout(constant_id = 0) const uint SIZE = 64;
+layout(constant_id = 1) const int OFFSET = -1;
 #define g gl_GlobalInvocationID.x
 uint lane() { return t; }
 void leave(bool early) { if (early && src[t] == 0) return; barrier(); }
@@ -33,6 +35,8 @@ CLEARED = [
     "for (uint i = t; i < 64 * count; i += 64) barrier();",
     "for (int i = int(t); i < 256; i += 64) barrier();",
     "for (uint i = count + t; i < mode + t; i++) barrier();",
+    "for (uint i = SIZE * 2 + t; i < mode + t; i++) barrier();",
+    "if (t == 0) atomicStore(s[0], count, gl_ScopeWorkgroup, 0, 0); barrier(); if (atomicLoad(s[0], gl_ScopeWorkgroup, 0, 0) == 0) return;",
     "for (uint i = count * mode + t; i < max(count, mode / 2) + t; i++) barrier();",
     "for (uint i = 0; i < count; i++) if (i * 64 + t < 128) barrier();",
     "for (uint i = 0; i <= t; i++) if (i == 0) barrier();",
@@ -61,6 +65,9 @@ WARNED = [
     "for (uint i = (count - 1) * mode + t; i < mode + t; i++) barrier();",
     "uint first = 0; if (mode == 0) first = ~0u; for (uint i = first + t; i < 4 + t; i++) barrier();",
     "for (uint i = t; i < count + t; i += mode > 0 ? 1u : ~0u) barrier();",
+    "for (uint i = t + OFFSET; i < count + t; i++) barrier();",
+    "for (uint i = t + (SIZE - 1); i < count + t; i++) barrier();",
+    "while (atomicExchange(s[0], 1u) != 0); memoryBarrierShared(); uint x = s[1]++; memoryBarrierShared(); atomicExchange(s[0], 0u); if (x == 0) return;",
     "for (uint i = t; i < uint(findMSB(count)) + t; i++) barrier();",
     "for (uint i = t; i < (count | 0xFFFFFFF0u) + t; i++) barrier();",
     "for (int i = int(count + t); i < int(mode + t); i++) barrier();",
@@ -131,6 +138,23 @@ def test_a_word_varies_if_subgroups_take_turns_at_it(between, is_handed_over, gl
         subgroupBarrier(); if (subgroupElect()) {{ s[1]++; atomicAdd(s[0], 1u, {order}Release); }}"""
     data = glsl(f"{HEAD} void main() {{ {text} if (seen == 0) barrier(); }}")
     assert bool(rules(data, "uniform-barrier")) == is_handed_over
+
+
+def test_a_fence_beside_a_barrier_hands_nothing_over(glsl):
+    text = "atomicAdd(s[0], 1u); memoryBarrierShared(); barrier(); memoryBarrierShared(); if (s[0] > 3) return;"
+    data = glsl(f"{HEAD} void main() {{ {text} barrier(); }}")
+    assert rules(data, "uniform-barrier", "uniform-possible") == set()
+
+
+@pytest.mark.parametrize("path", sorted(DIVERGENT.iterdir()), ids=lambda path: path.stem)
+def test_divergent_assembly_is_warned_of(path, oracle):
+    assert rules(path, "uniform-barrier")
+
+
+def test_a_cooperative_vector_from_a_volatile_buffer_varies(glsl):
+    head = "#extension GL_NV_cooperative_vector : require\nlayout(binding = 2) volatile buffer F { uint f[]; };"
+    body = "coopvecNV<uint, 4> v; coopVecLoadNV(v, f, 0u); if (v[0] != 0) barrier();"
+    assert rules(glsl(f"{head} void main() {{ {body} }}"), "uniform-barrier")
 
 
 def test_a_late_component_of_a_long_vector_varies(glsl):

@@ -18,11 +18,7 @@ from helpers import OF_PATHS, ROOT, Vector, compile_file, rules_of, write
 CASES = ROOT / "tests/uniformity/cases"
 EXPECTED = [row.split("\t")[:2] for row in (CASES / "EXPECTED.tsv").read_text().splitlines()[1:]]
 BARRIER, INDEX = Vector("uniform-barrier"), Vector("uniform-index")
-CHANGED_BY_THE_OPTIMISER = (
-    "subgroup-op-in-break-block.bad.comp",
-    "ignore-hides-return.comp",
-    "vector-of-id-length-shuffled.spvasm",  # on which it crashes
-)
+CHANGED_BY_THE_OPTIMISER = ("subgroup-op-in-break-block.bad.comp", "ignore-hides-return.comp")
 HEADS = {
     "comp": "layout(local_size_x = 64) in; shared uint common_;\n"
     "#define lane gl_LocalInvocationIndex",
