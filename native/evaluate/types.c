@@ -46,6 +46,19 @@ static void lay_out_elements(const cfg_globals *g, type_layout *t, word_offset a
     if (t->opcode == OpTypeVector && count <= 16) t->alignment *= most(count == 3 ? 4 : count, 1);
 }
 
+/* An explicit layout puts the columns of a matrix, or its rows, a stride apart. */
+static uint32_t size_of_member(const cfg_globals *g, spv_id whole, uint32_t index,
+                               const type_layout *own) {
+    word_offset stride = own->opcode == OpTypeMatrix
+                             ? cfg_find_decoration(g, whole, index, DecorationMatrixStride)
+                             : 0;
+    if (!stride) return own->size;
+    uint32_t lines = cfg_find_decoration(g, whole, index, DecorationRowMajor)
+                         ? layout_of(g, own->part)->count
+                         : own->count;
+    return most(own->size, bounded((uint64_t)lines * decoration_value(g->m, stride)));
+}
+
 static void lay_out_members(cfg_globals *g, type_layout *t, word_offset at) {
     spv_id id = declared_id(g->m, at);
     uint32_t units = 8;
@@ -61,8 +74,7 @@ static void lay_out_members(cfg_globals *g, type_layout *t, word_offset at) {
             given ? bounded(decoration_value(g->m, given)) : aligned(t->size, own->alignment);
         member_layout member = {g->m->words[at + i], offset, t->leaves};
         if (APPEND(g->arena, &g->members, member) == NONE) return;
-        t->count++;
-        t->size = most(t->size, bounded((uint64_t)offset + own->size));
+        t->size = most(t->size, bounded((uint64_t)offset + size_of_member(g, id, t->count++, own)));
         t->leaves = bounded((uint64_t)t->leaves + own->leaves);
         t->alignment = most(t->alignment, own->alignment);
         t->has_default_length |= own->has_default_length;

@@ -96,6 +96,11 @@ static bool has_index_past_default(const builder *b, word_offset at) {
                LARGEST_TYPE;
 }
 
+static bool is_vector_of_default_length(const builder *b, spv_id id) {
+    return layout_of_value(b, id)->opcode == OpTypeVector &&
+           layout_of_value(b, id)->has_default_length;
+}
+
 static bool rearrange(builder *b, word_offset at) {
     const cfg_module *m = b->m;
     uint32_t opcode = opcode_at(m, at), count = 0;
@@ -105,8 +110,7 @@ static bool rearrange(builder *b, word_offset at) {
     if (!has_parts(b, whole) || has_index_past_default(b, at)) return false;
     /* It may list more components than the default length has room for. */
     if (opcode != OpCompositeExtract && opcode != OpCompositeInsert &&
-        layout_of_value(b, whole)->opcode == OpTypeVector &&
-        layout_of_value(b, whole)->has_default_length)
+        is_vector_of_default_length(b, whole))
         return false;
     if (opcode == OpCompositeExtract) {
         ir_leaves all = leaves_of(b, whole);
@@ -137,7 +141,9 @@ static bool rearrange(builder *b, word_offset at) {
     } else {
         for (uint32_t i = FIRST_CONSTITUENT; i < length_at(m, at); i++) {
             ir_leaves part = leaves_of(b, m->words[at + i]);
-            if (!is_split(layout_of_value(b, m->words[at + i]))) return false;
+            if (!is_split(layout_of_value(b, m->words[at + i])) ||
+                is_vector_of_default_length(b, m->words[at + i]))
+                return false;
             for (uint32_t k = 0; k < part.count && count < wanted; k++)
                 leaves[count++] = leaf_at(b, part, k);
         }

@@ -61,9 +61,10 @@ static void spread_at_least(value *v, spread how) {
 }
 
 /* An iteration of a widened loop stands for many, and invocations may leave in different ones. */
-static void leave_loop(machine *k, position header, const edge *taken, const flow *going) {
+static void leave_loop(machine *k, position header, const edge *taken, flow *going) {
     const program *p = k->p;
     loop_state *loop = &k->loops[header];
+    if (loop->is_widened && going->lone != loop->entry_lone) going->lone = 0;
     flow bare = *going;
     spread least_spread = loop->is_widened ? (spread)going->doubt : BY_WORKGROUP;
     loop->was_left = true;

@@ -138,7 +138,7 @@ static bool run_in_group(const machine *k, const step *it, uint32_t start, uint3
                                 ? first - start
                                 : cfg_source_lane(it->mode, lane - start, lane_of(b, lane), size);
             bool is_there = from < end - start && has_lane(mask, start + (uint32_t)from);
-            is_defined &= is_there;
+            is_defined &= is_there && (it->mode != FROM_QUAD_LANE || lane_of(b, lane) < 4);
             total = is_there ? lane_of(a, start + (uint32_t)from) : own;
         } else if (it->mode != BALLOT) {
             total = cfg_calculate(it->operation, total, own, 0);

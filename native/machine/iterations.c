@@ -18,6 +18,7 @@ void cfg_enter_loop(machine *k, const scheduled_block *header) {
     for (uint32_t i = header->first_live_out; i; i = ROWS(live_out, p->live_outs)[i - 1].next)
         FOR_WORDS(w, k) k->gathered_masks[(size_t)(i - 1) * k->words + w] = 0;
     *loop = (loop_state){.entry_step = k->steps,
+                         .entry_lone = k->now.lone,
                          .had_unknown_exit = loop->had_unknown_exit,
                          .entry_doubt = k->now.doubt,
                          .exited = loop->exited,

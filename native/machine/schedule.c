@@ -183,10 +183,11 @@ static void add_edges(scheduler *s, scheduled_block *own) {
 static position rejoined(const scheduler *s, ir_label b) {
     const program *p = s->p;
     ir_label loop = p->loops[b].parent;
-    /* If the loop can be left only through it, some may get here in a later iteration. */
-    if (loop != NONE && is_ancestor(p->post_dominators, b, loop))
-        FOR_ADJACENT(latch, p->ir->predecessors, loop)
-            if (is_inside(p, latch, loop) && !dominates(p->ir, b, latch)) return NONE;
+    /* If a loop can be left only through it, some may get here in a later iteration. */
+    for (ir_label around = loop; around != NONE && is_ancestor(p->post_dominators, b, around);
+         around = p->loops[around].parent)
+        FOR_ADJACENT(latch, p->ir->predecessors, around)
+            if (is_inside(p, latch, around) && !dominates(p->ir, b, latch)) return NONE;
     for (ir_label above = p->ir->dominators[b].parent;
          above != NONE && is_ancestor(p->post_dominators, b, above);
          above = p->ir->dominators[above].parent)

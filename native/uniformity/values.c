@@ -75,7 +75,10 @@ static bool is_short_vector(const result *r, spv_id type) {
 
 static void construct(const result *r) {
     bool is_vector = is_short_vector(r, r->words[RESULT_TYPE]);
-    if (leaf_count(r->u, r->words[RESULT_TYPE]) == 1) {
+    bool has_long_part = false;
+    for (uint32_t i = FIRST_CONSTITUENT; is_vector && i < r->length; i++)
+        has_long_part |= opcode_of(r->m, type_of(r->m, r->words[i])) == OpTypeVectorIdEXT;
+    if (has_long_part || leaf_count(r->u, r->words[RESULT_TYPE]) == 1) {
         use_from(r, FIRST_CONSTITUENT, AS_IT_IS);
         return;
     }

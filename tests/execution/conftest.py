@@ -5,7 +5,7 @@ from helpers import compile_file, write
 EXTENSIONS = """
     KHR_shader_subgroup_basic KHR_shader_subgroup_arithmetic KHR_shader_subgroup_ballot
     KHR_shader_subgroup_vote KHR_shader_subgroup_clustered KHR_shader_subgroup_shuffle_relative
-    KHR_memory_scope_semantics KHR_cooperative_matrix
+    KHR_shader_subgroup_quad KHR_memory_scope_semantics KHR_cooperative_matrix
     EXT_shader_explicit_arithmetic_types EXT_shared_memory_block
 """.split()
 HEAD = "#version 460\n" + "".join(f"#extension GL_{each} : enable\n" for each in EXTENSIONS)

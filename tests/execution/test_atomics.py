@@ -100,11 +100,12 @@ RACY = {
 
 @pytest.fixture
 def verdicts(glsl, oracle):
-    def of(body):
+    def of(body, **options):
         kept = "barrier(); total = s[count] + m + two[mode & 3u][t];"
         data = glsl(f"{HEAD}void main() {{ {body} {kept} }}")
         return {
-            spvcfg.validate(each, select=["race-shared"]).races for each in (data, optimised(data))
+            spvcfg.validate(each, select=["race-shared"], **options).races
+            for each in (data, optimised(data))
         }
 
     return of
@@ -117,7 +118,7 @@ def test_proved(name, verdicts):
 
 @pytest.mark.parametrize("name", RACY)
 def test_a_race_is_not_proved_away(name, verdicts):
-    assert verdicts(CLEAR + RACY[name]) <= {"assumed", "undecided", "found"}
+    assert verdicts(CLEAR + RACY[name], subgroup_sizes=32) <= {"assumed", "undecided", "found"}
 
 
 @pytest.mark.parametrize(

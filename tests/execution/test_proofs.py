@@ -62,6 +62,7 @@ ASSUMED = {
     "if (src[t] > 0) n = t;": "at most one invocation passes",
     "n = count + src[3];": "store one value to n",
     "s[t / 2] = src[t / 2];": "store one value to s",
+    "switch (gl_SubgroupID) { case 0: case 1: s[gl_SubgroupID] = subgroupAdd(t); }": "store one value to s",
     "s[gl_SubgroupID] = subgroupAdd(src[t]);": "store one value to s",
 }
 FOUND = {
@@ -98,6 +99,7 @@ NEVER_PROVED = {
     "the first lane of an empty ballot": "s[t + subgroupBallotFindLSB(subgroupBallot(false))] = t; dst[t] = s[t];",
     "a cluster larger than its subgroup": "s[t + subgroupClusteredAdd(0u, 64u)] = t;",
     "a component past the end of its vector": "s[t + uvec4(0, 64, 0, 64)[t]] = t;",
+    "a lane past the end of its quad": "if (subgroupQuadBroadcast(t, (t & 4) == 0 ? 4u : 0u) != ((t | 4) & ~3u)) n = t;",
     "one never leaves its loop": "if (t == 0) { for (;;) n = 1; } else dst[t] = n;",
     "they leave a loop at different times": "".join(
         f"if (src[t] == {i}) return;" for i in range(64)
@@ -116,10 +118,10 @@ def shader(glsl):
     return lambda body, end=kept, **size: glsl(f"{SHARED}void main() {{ {body}{end} }}", **size)
 
 
-def verdicts(data, name=""):
+def verdicts(data, name="", **options):
     """The optimiser moves a block that stands ahead of a break out of its loop."""
     forms = [bytes] if "ahead of a break" in name else [bytes, optimised]
-    return [spvcfg.validate(form(data), select=RULES) for form in forms]
+    return [spvcfg.validate(form(data), select=RULES, **options) for form in forms]
 
 
 @pytest.mark.parametrize("name", PROVED)
@@ -144,12 +146,41 @@ def test_found(name, shader, oracle):
 
 @pytest.mark.parametrize("name", NEVER_PROVED)
 def test_a_race_that_runs_may_miss_is_not_proved_away(name, shader, oracle):
-    assert "proved" not in {each.races for each in verdicts(shader(NEVER_PROVED[name]))}
+    reports = verdicts(shader(NEVER_PROVED[name]), subgroup_sizes=32)
+    assert "proved" not in {each.races for each in reports}
 
 
 @pytest.mark.parametrize("path", sorted(UNPROVED.iterdir()), ids=lambda path: path.stem)
 def test_racy_assembly_is_not_proved(path, oracle):
     assert spvcfg.validate(path).races in ("found", "undecided")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "void f() { for (uint i = 0;; i++) if (t == i + count) { if (i == 0) return; break; } n = t; }",
+        """void g() { for (uint j = 0;; j++) for (uint k = 0;; k++) { if (j == 0 && src[t] > 0) break;
+        subgroupBarrier(); if (j == 0) dst[t] = s[t ^ 1]; if (k >= count) return; } }
+        void f() { s[t] = t; g(); }""",
+        """void f() { if (t < 2) { uint v; for (uint i = 0;; i++) {
+        v = s[0]; subgroupBarrier(); if (i == t) break; s[0] = 7; } n = v; } }""",
+        "void f() { switch (t & 1) { case 0: case 1: s[gl_SubgroupID] = subgroupBroadcastFirst(t); } }",
+    ],
+    ids=["one leaves in each iteration", "outer loop", "loads of two iterations", "two selectors"],
+)
+def test_invocations_are_not_taken_to_be_together(text, glsl):
+    data = glsl(f"{SHARED} {text} void main() {{ f(); }}")
+    assert spvcfg.validate(data, select=RULES).races in ("found", "undecided")
+
+
+@pytest.mark.parametrize(("layout", "kind"), [("std140", "mat2"), ("row_major", "mat3x4")])
+def test_a_matrix_reaches_as_far_as_its_stride(layout, kind, glsl):
+    last = "x[1][{} & 1]" if kind == "mat2" else "x[{} & 1][3]"
+    body = (
+        f"if (t == 0) {last.format('count')} = 1; if (t == 1) dst[0] = uint({last.format('mode')});"
+    )
+    data = glsl(f"layout({layout}) shared B {{ {kind} x; }}; void main() {{ {body} }}")
+    assert spvcfg.validate(data, select=RULES).races == "found"
 
 
 def test_a_run_ends_in_a_loop_that_computes_nothing(shader):
