@@ -87,28 +87,6 @@ static uint32_t of_built_in(const ir_node *node, const ir_place *place, bool is_
     }
 }
 
-/* Whether the switch that ends a block has several literals for one of its cases. */
-static bool has_several_literals(stored_values *s, ir_label fork, ir_label target) {
-    const cfg_module *m = s->p->m;
-    word_offset at = m->blocks[s->p->ir->blocks[fork].source].terminator;
-    if (opcode_at(m, at) != OpSwitch || !holds_offset(s->p->ir, fork, at)) return false;
-    spv_id label = declared_id(m, m->blocks[s->p->ir->blocks[target].source].start);
-    uint32_t pair = cfg_case_words(m, at), count = 0;
-    for (uint32_t i = FIRST_CASE; pair && i < length_at(m, at); i += pair, s->budget.spent++)
-        count += m->words[at + i + pair - 1] == label;
-    return count > 1;
-}
-
-/* Invocations that came into a case with different selectors need not run it together. */
-static void visit_selectors(stored_values *s, ir_label block) {
-    const cfg_ir *ir = s->p->ir;
-    for (ir_label above; (above = ir->dominators[block].parent) != NONE;
-         block = above, s->budget.spent++)
-        if (s->p->block_marks[block] & HAS_SEVERAL_SELECTORS ||
-            has_several_literals(s, above, block))
-            visit(s, ir->blocks[above].condition, IS_EARLIER);
-}
-
 static uint32_t of_group_operation(stored_values *s, ir_value n) {
     const program *p = s->p;
     const ir_node *node = &p->ir->nodes[n];
@@ -122,7 +100,10 @@ static uint32_t of_group_operation(stored_values *s, ir_value n) {
     /* Those that have run it in different iterations may have different results. */
     for (ir_label loop = loop_around(p, node->block); loop != NONE; loop = p->loops[loop].parent)
         visit(s, loop, IS_BLOCK | IS_EARLIER);
-    visit_selectors(s, node->block);
+    /* So may those that came into a case with different selectors. */
+    for (ir_label fork = shared_switch_of(p, node->block); fork != NONE;
+         fork = shared_switch_of(p, fork))
+        visit(s, p->ir->blocks[fork].condition, IS_EARLIER);
     return !is_shared                                                       ? BY_ANYTHING
            : constant_of(p, operand_of(p->ir, n, 0)).bits == ScopeWorkgroup ? 0
                                                                             : BY_ITS_SUBGROUP;

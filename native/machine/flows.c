@@ -166,18 +166,15 @@ bool cfg_begin_block(machine *k) {
     k->waiting[k->at] = spare;
     cfg_clear_flow(k, &k->waiting[k->at]);
     if (p->is_for_runs || !k->now.memory) return true;
-    bool may_be_apart = !block->is_repeat && p->block_marks[block->block] & HAS_SEVERAL_SELECTORS &&
-                        k->now.left & k->now.right;
     if (k->now.left | k->now.right) meet_concurrent_flows(k);
-    if (may_be_apart) {
-        k->now.doubt = (uint8_t)wider((spread)k->now.doubt, BY_ID);
-    } else if (block->rejoins != NONE && !k->loops[k->at].is_repeating) {
+    if (block->rejoins != NONE && !k->loops[k->at].is_repeating) {
         bool is_after_loop =
             block_in(p, block->rejoins)->loop == block->rejoins && block->outer != block->rejoins;
         k->now.doubt =
             (uint8_t)least(k->now.doubt, is_after_loop ? k->loops[block->rejoins].entry_doubt
                                                        : k->doubts[block->rejoins]);
     }
+    k->now.doubt = (uint8_t)wider((spread)k->now.doubt, spread_of_case(k));
     k->doubts[k->at] = k->now.doubt;
     return true;
 }

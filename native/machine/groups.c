@@ -184,5 +184,5 @@ void cfg_run_group(machine *k, const step *it) {
     if (is_idempotent && cfg_spread_of(k, a, k->now.mask) <= whole) cfg_copy_value(k, out, a);
     else
         cfg_set_unknown(out, cfg_range_any(it->operation.width),
-                        is_shared && !is_clustered ? whole : BY_DATA);
+                        is_shared && !is_clustered && spread_of_case(k) <= whole ? whole : BY_DATA);
 }

@@ -125,7 +125,9 @@ struct machine {
     flow now, *waiting;   /* the latter by position */
     uint64_t *is_waiting; /* likewise, a bit each */
     uint8_t *doubts;      /* likewise: of the flow that last ran there */
-    loop_state *loops;    /* likewise, for headers */
+    uint8_t
+        *selectors;    /* likewise, for switches: the spread of the selector, or of one around it */
+    loop_state *loops; /* likewise, for headers */
     uint64_t *everyone, *masks, *gathered_masks;
     position at;
     uint32_t time, steps, step_limit;
@@ -279,6 +281,12 @@ static inline bool are_equal_masks(const machine *k, const uint64_t *a, const ui
     uint64_t differing = 0;
     for (uint32_t i = 0; i < k->words; i++) differing |= a[i] ^ b[i];
     return !differing;
+}
+
+/* Among which of the active invocations it is sure that they run the block together. */
+static inline spread spread_of_case(const machine *k) {
+    position fork = block_in(k->p, k->at)->shared_switch;
+    return fork == NONE ? BY_WORKGROUP : (spread)k->selectors[fork];
 }
 
 static inline bool is_stopped(const machine *k) {

@@ -188,8 +188,9 @@ typedef struct {
     uint32_t first_step, end_step, first_edge, edge_count, first_case, end_case;
     uint32_t first_phi, end_phi; /* each has three registers: itself, what arrives, and an anchor */
     register_index condition;
-    position loop;    /* the header of the innermost loop, which may be this block; or NONE */
-    position rejoins; /* a block whose invocations all come here; or NONE */
+    position loop;          /* the header of the innermost loop, which may be this block; or NONE */
+    position rejoins;       /* a block whose invocations all come here; or NONE */
+    position shared_switch; /* see shared_switch_of */
     bool is_repeat, is_switch;
     bool has_barrier; /* between its branch and the block at which all its paths meet */
     /* Of a loop's header. */
@@ -199,7 +200,7 @@ typedef struct {
     uint32_t first_live_out; /* from 1 */
 } scheduled_block;
 
-enum { IS_NEEDED = 1, FEEDS_ADDRESS = 2, HAS_NEEDED_BRANCH = 4, HAS_SEVERAL_SELECTORS = 8 };
+enum { IS_NEEDED = 1, FEEDS_ADDRESS = 2, HAS_NEEDED_BRANCH = 4 };
 enum { MAY_POINT_PAST_END = 4 }; /* of a pointer that is moved before it is used */
 
 /* What a value is computed from. These only choose what a search looks at and reports, so they need
@@ -268,7 +269,8 @@ typedef struct {
 
     bool is_for_runs; /* then memory and floats are computed too */
     uint8_t *node_marks, *block_marks;
-    cfg_list marked; /* the nodes that have marks, in order */
+    ir_label *shared_switch; /* NULL, or by block: see shared_switch_of */
+    cfg_list marked;         /* the nodes that have marks, in order */
     cfg_list work, stores, queries;
     const cfg_tree_node *post_dominators;
     bool has_chosen_sites;
@@ -392,6 +394,12 @@ static inline bool cannot_follow(const program *p, ir_value first, ir_value seco
 static inline bool must_precede(const program *p, ir_value first, ir_value second) {
     return dominates(p->ir, block_of(p, first), block_of(p, second)) &&
            is_earlier(p, first, second);
+}
+
+/* The innermost switch in one of whose cases a block lies, among the cases that invocations with
+   different selectors may run, together or apart. NONE if there is none. */
+static inline ir_label shared_switch_of(const program *p, ir_label b) {
+    return p->shared_switch ? p->shared_switch[b] : NONE;
 }
 
 static inline uint32_t use_of(const program *p, ir_value n) {

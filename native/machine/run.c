@@ -18,6 +18,7 @@ bool cfg_prepare_machine(machine *k) {
     k->waiting = NEW_ZEROS(k->arena, flow, count);
     k->loops = NEW_ZEROS(k->arena, loop_state, count);
     k->doubts = NEW_ZEROS(k->arena, uint8_t, count);
+    k->selectors = NEW_ZEROS(k->arena, uint8_t, count);
     k->is_waiting = NEW_ZEROS(k->arena, uint64_t, count / 64 + 1);
     k->scratch.lanes = NEW_ZEROS(k->arena, uint64_t, 2 * k->padded);
     k->ended_at = NEW_ZEROS(k->arena, word_offset, k->size);
@@ -224,6 +225,7 @@ static void run_switch(machine *k, const scheduled_block *block, const value *se
     spread how = cfg_spread_of(k, selector, k->now.mask);
     range members = cfg_range_of_value(k, selector, k->now.mask), others = members;
     flow going = k->now;
+    k->selectors[k->at] = (uint8_t)wider(how, spread_of_case(k));
     if (how != BY_WORKGROUP)
         going.left |= UINT64_C(1) << k->at % 64, going.right |= UINT64_C(1) << k->at % 64;
     if (!selector->is_known) going.doubt = (uint8_t)wider(going.doubt, how);

@@ -37,9 +37,11 @@ static bool place_blocks(scheduler *s) {
         own->outer = outer == NONE ? NONE : s->position_of[outer];
         own->loop = is_header(s, b) ? at : own->outer;
         own->repeat = *place - 1;
+        own->shared_switch =
+            shared_switch_of(p, b) == NONE ? NONE : s->position_of[shared_switch_of(p, b)];
         if (is_header(s, b))
-            *block_in(p, own->repeat) =
-                (scheduled_block){b, .loop = at, .rejoins = NONE, .is_repeat = true};
+            *block_in(p, own->repeat) = (scheduled_block){b, .loop = at, .rejoins = NONE,
+                                                          .shared_switch = NONE, .is_repeat = true};
         room[b] = at + 1;
     }
     return !p->arena->has_failed;
@@ -191,7 +193,8 @@ static position rejoined(const scheduler *s, ir_label b) {
     for (ir_label above = p->ir->dominators[b].parent;
          above != NONE && is_ancestor(p->post_dominators, b, above);
          above = p->ir->dominators[above].parent)
-        if (p->block_marks[above] && (p->loops[above].parent == loop || above == loop))
+        if (p->block_marks[above] && (p->loops[above].parent == loop || above == loop) &&
+            shared_switch_of(p, above) == shared_switch_of(p, b))
             return s->position_of[above];
     return NONE;
 }

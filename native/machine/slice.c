@@ -127,29 +127,63 @@ ir_value cfg_watched_value(const program *p, const cfg_watch *watch, ir_label bl
     return UNKNOWN_VALUE;
 }
 
-/* Only invocations with one selector are sure to run a case together. Others may get there by the
-   default, by another literal, or by falling through. */
+/* Marks the cases that invocations with different selectors may run: by the default, by several
+   literals, or by falling through. `entries` is scratch space, by source block. */
+static bool mark_shared_cases(program *p, ir_label fork, uint32_t *entries, cfg_list *blocks) {
+    const cfg_ir *ir = p->ir;
+    const cfg_module *m = p->m;
+    const cfg_block *source = &m->blocks[ir->blocks[fork].source];
+    word_offset at = source->terminator;
+    uint32_t pair = cfg_case_words(m, at);
+    bool has_any = false;
+    FOR_ADJACENT(target, ir->successors, fork)
+        entries[ir->blocks[target].source] = degree(&ir->predecessors, target) - 1;
+    for (uint32_t i = FIRST_CASE; pair && i < length_at(m, at); i += pair) {
+        block_index target = block_labelled(m, m->words[at + i + pair - 1], source->function);
+        if (target != NONE) entries[target]++;
+    }
+    FOR_ADJACENT(target, ir->successors, fork) {
+        block_index own = ir->blocks[target].source;
+        bool is_default = declared_id(m, m->blocks[own].start) == switch_default(m, at);
+        if (own == m->nodes[ir->blocks[fork].source].merge || (entries[own] < 2 && !is_default))
+            continue;
+        need_block(p, target, blocks);
+        p->shared_switch[target] = fork;
+        has_any = true;
+    }
+    return has_any;
+}
+
+static bool ends_in_open_switch(const program *p, ir_label b) {
+    const cfg_ir *ir = p->ir;
+    word_offset at = p->m->blocks[ir->blocks[b].source].terminator;
+    return opcode_at(p->m, at) == OpSwitch && holds_offset(ir, b, at) && is_reachable(ir, b) &&
+           ir->nodes[ir->blocks[b].condition].kind != IR_CONSTANT;
+}
+
+/* Only invocations with one selector are sure to run a case together. That lasts up to the merge.
+ */
 static void need_shared_cases(program *p, cfg_list *blocks) {
     const cfg_ir *ir = p->ir;
-    for (ir_label b = 0;
-         b < ir->block_count && entry_model(p->m, ir->entry) != ExecutionModelKernel; b++) {
-        word_offset at = p->m->blocks[ir->blocks[b].source].terminator;
-        if (opcode_at(p->m, at) != OpSwitch || !holds_offset(ir, b, at) ||
-            ir->nodes[ir->blocks[b].condition].kind == IR_CONSTANT)
-            continue;
-        FOR_ADJACENT(target, ir->successors, b) {
-            bool is_merge = ir->blocks[target].source == p->m->nodes[ir->blocks[b].source].merge;
-            bool is_default = declared_id(p->m, p->m->blocks[ir->blocks[target].source].start) ==
-                              switch_default(p->m, at);
-            if (is_merge || (degree(&ir->predecessors, target) < 2 && !is_default) ||
-                !is_reachable(ir, b))
-                continue;
-            need_block(p, b, blocks);
-            need_block(p, target, blocks);
-            need(p, ir->blocks[b].condition, IS_NEEDED);
-            p->block_marks[b] |= HAS_NEEDED_BRANCH;
-            p->block_marks[target] |= HAS_SEVERAL_SELECTORS;
+    uint32_t *entries = NULL;
+    for (ir_label b = 0; b < ir->block_count; b++) {
+        ir_label above = ir->dominators[b].parent;
+        if (p->shared_switch && p->shared_switch[b] == NONE && above != NONE) {
+            ir_label fork = p->shared_switch[above];
+            bool is_merge =
+                fork != NONE && p->m->nodes[ir->blocks[fork].source].merge == ir->blocks[b].source;
+            p->shared_switch[b] = is_merge ? p->shared_switch[fork] : fork;
         }
+        if (!ends_in_open_switch(p, b)) continue;
+        if (!p->shared_switch) {
+            entries = NEW(p->arena, uint32_t, p->m->block_count);
+            if (!entries || !(p->shared_switch = NEW_NONES(p->arena, ir_label, ir->block_count)))
+                return;
+        }
+        if (!mark_shared_cases(p, b, entries, blocks)) continue;
+        need_block(p, b, blocks);
+        need(p, ir->blocks[b].condition, IS_NEEDED);
+        p->block_marks[b] |= HAS_NEEDED_BRANCH;
     }
 }
 
@@ -238,7 +272,9 @@ bool cfg_slice(program *p) {
     for (uint32_t i = 0; i < ROW_COUNT(object, p->objects); i++) object_at(p, i)->is_loaded = false;
     need_block(p, 0, &blocks);
     need_roots(p, &blocks);
-    if (!is_search(p)) need_shared_cases(p, &blocks);
+    p->shared_switch = NULL;
+    if (!is_search(p) && entry_model(p->m, ir->entry) != ExecutionModelKernel)
+        need_shared_cases(p, &blocks);
     while ((p->work.count || blocks.count) && !p->is_too_large) {
         if (p->work.count) {
             need_operands(p, p->work.items[--p->work.count], &blocks);

@@ -48,6 +48,8 @@ PROVED = {
     "a switch that the optimiser adds for a return": "if (mode == 9) return; s[t] = t; subgroupBarrier(); dst[t] = s[t ^ 1u];",
     "operations within their bounds": "s[clamp((int(t) + 1) % 64, 0, 63) + bitfieldInsert(0u, 1u, 6, 1) + subgroupBallotFindLSB(uvec4(2))] = t;",
     "a cluster and a component that exist": "s[t + subgroupClusteredAdd(0u, 4u) + uvec4(0, 64, 0, 64)[t % 4]] = t;",
+    "a case for whole subgroups": "s[t] = t; switch (gl_SubgroupID) { case 0: dst[t] = 1; default: subgroupBarrier(); dst[t] = s[t ^ 1u]; }",
+    "a subgroup barrier after a switch": "switch (t & 1u) { case 0: s[t] = 1; default: s[t] = 2; } subgroupBarrier(); dst[t] = s[t ^ 1u];",
     "atomics alone": "atomicAdd(s[src[t] % 256], 1);",
     "a block ahead of a break": "for (uint i = 0;; i++) if (i == t % 2) { s[gl_SubgroupID * gl_SubgroupSize + 2 * subgroupExclusiveAdd(1u) + i] = t; break; }",
 }
@@ -91,6 +93,8 @@ NEVER_PROVED = {
         if (turn == 0) {{ if (t == 0) n = 1; }} else dst[t + 2] = n;""",
     "a case is fallen into": "switch (src[t]) { case 0: dst[t] = 1; default: s[t] = t; subgroupBarrier(); dst[t] = s[t ^ 1u]; }",
     "several selectors take the default": "switch (t & 3u) { case 0: break; default: if (subgroupElect()) s[gl_SubgroupID] = t; }",
+    "an election in a case of two literals": "switch (t & 1u) { case 0: case 1: if (subgroupElect()) s[gl_SubgroupID] = t; }",
+    "a case that all fall into": "switch (t & 1u) { case 0: s[t] = 1; case 1: s[t] = 2; default: subgroupBarrier(); dst[t] = s[t ^ 1u]; }",
     "zeros of both signs are equal": "if (subgroupAllEqual(t % 2 == 0 ? 0.0 : -0.0)) n = t;",
     "a counter wraps": "uint c = 0; for (uint i = count + t; i < count + 64; i += 64) c++; if (t == (c > 0 ? 63 : 0)) n = t;",
     "a remainder of a negative number": "s[(int(t) - 1) % 64] = t;",

@@ -99,7 +99,7 @@ BODIES = {
         barrier();
         tile[t] = t;
         memoryBarrierShared();
-        if (atomicAdd(n, 1u) == 63u) {
+        if (atomicAdd(n, t + 1u) + t + 1u == 2080u) {
             memoryBarrierShared();
             values[0] = tile[0];
         }
