@@ -7,8 +7,7 @@
        part[t] = x;   if (atomicAdd(done, 1, acquire and release) == SIZE - 1) sum(part);
 
    All that the senders did ahead of their release then happens before all that the test guards. The
-   word must have been initialised, and all its other stores must be of values that fail the test.
- */
+   word must have been initialised, and its other stores must be of values that fail the test. */
 #include "checkers/checkers.h"
 #include "checkers/workgroup.h"
 
@@ -21,19 +20,17 @@ typedef struct {
     uint64_t sent, received; /* a bit for each signal */
 } surveyed_site;
 
-/* Its points are where the release and the acquire are: at the atomic, or at a fence. */
 typedef struct {
     uint32_t sender, reader; /* sites */
-    ir_value release;
-    range early; /* what the reader may see before all have sent */
+    ir_value release;        /* the sender, or a fence ahead of it */
+    range early;             /* what the reader may see before all have sent */
 } signal_word;
 
 struct signals {
     const machine *k;
     surveyed_site *of_site;
-    uint16_t
-        *initialisers; /* by cell: the first site that stored there at a known address, from 1 */
-    bool *is_unknown;  /* by block: the pass did not always know who takes which of its edges */
+    uint16_t *initialisers; /* by cell, from 1: the first site that is known to store there */
+    bool *is_unknown; /* by block: the pass did not always know who takes which of its edges */
     uint32_t count, steps;
 };
 
@@ -88,8 +85,7 @@ void cfg_survey_access(signals *s, machine *k, const step *it, const uint64_t *l
     spend_on_lanes(k, 2);
 }
 
-/* A branch that only lets some return hides no initialisation, since all reach the barrier after.
- */
+/* A test for a return cannot skip an initialisation, since all must reach the barrier after it. */
 void cfg_survey_branch(signals *s, const machine *k, const scheduled_block *block) {
     uint32_t staying = 0;
     for (uint32_t i = 0; i < block->edge_count; i++)

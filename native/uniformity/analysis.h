@@ -14,7 +14,10 @@
      dependences.c    nodes and edges
      regions.c        the exits from each construct
      uses.c           how an instruction depends on an operand
-     descriptors.c, buffers.c, memory.c, flow.c, values.c   the rules that expand nodes
+     descriptors.c    which descriptor an access goes through
+     per_workgroup.c  which values may differ between workgroups
+     buffers.c        loads of one address that can differ
+     memory.c, flow.c, values.c   the rules that expand nodes
      solve.c          call summaries, and the flow of variation
      hazards.c        the demands that are not met, and their causes
      demands.c        which instructions need what; the public functions
@@ -78,7 +81,7 @@ typedef enum {
     /* Tables that share the index of nodes, and are never expanded. */
     SLOT,   /* function, root, leaf */
     SPREAD, /* -, root, leaf: its writes have been sorted by function */
-    WRITTEN /* buffer, member: the shader writes there */
+    WRITTEN /* buffer, member, whether it is an image: the shader writes there */
 } node_kind;
 
 /* An edge changes the scopes by one of the first three, and may cross a call. */
@@ -268,6 +271,10 @@ bool cfg_varies_by_itself(const cfg_module *m, word_offset at);
 buffer_place cfg_place_in_buffer(const cfg_module *m, spv_id pointer);
 void cfg_expand_descriptor(analysis *u, uint32_t n, spv_id pointer, block_index block);
 
+/* per_workgroup.c */
+spv_id cfg_written_pointer(const cfg_module *m, word_offset at); /* or 0 */
+bool cfg_has_operand_per_workgroup(analysis *u, word_offset at);
+
 /* buffers.c */
 bool cfg_may_change_between_reads(analysis *u, uint32_t read);
 
@@ -298,6 +305,10 @@ void cfg_keep_hazards(analysis *u, cfg_list *hazards); /* those of its demands t
 #define FOR_LEAVES(i, mask)                          \
     for (uint32_t i = 0; i < 64 && (mask) >> i; i++) \
         if ((mask) >> i & 1)
+#define FOR_CODE(at, u)                                                   \
+    for (uint32_t rank_ = 0; rank_ < (u)->order_count; rank_++)           \
+        for (word_offset at = (u)->m->functions[(u)->order[rank_]].start; \
+             at < (u)->m->functions[(u)->order[rank_]].end; at += length_at((u)->m, at))
 #define FOR_NEIGHBOURS(b, graph, of)            \
     for (uint32_t e_##b = (graph).first[of], b; \
          e_##b < (graph).first[(of) + 1] && (b = (graph).to[e_##b], true); e_##b++)
