@@ -172,8 +172,11 @@ static void touch_candidates(prover *c, candidates at, int64_t stride, uint32_t 
     if (at.count > 1 && at.spacing <= own->bytes) {
         int64_t reach = stride * (own->lines - 1),
                 end = at.first + (int64_t)((at.count - 1) * at.spacing) + own->bytes;
-        touch_bytes(c, at.object, at.first + (reach < 0 ? reach : 0), end + (reach < 0 ? 0 : reach),
-                    low, high);
+        /* A second time finds the conflict of a matrix whose lines overlap. */
+        bool overlaps = own->lines > 1 && is_writing(own->kind) && magnitude(stride) < own->bytes;
+        for (uint32_t i = 0; i < 1u + overlaps; i++)
+            touch_bytes(c, at.object, at.first + (reach < 0 ? reach : 0),
+                        end + (reach < 0 ? 0 : reach), low, high);
         return;
     }
     footprint f = footprint_in(c, at.object, low, high);

@@ -35,8 +35,26 @@ static bool read_globals(cfg_explorer *e, const cfg_host *host) {
     return kept;
 }
 
-/* The program of the entry point, with a size along x in place of a placeholder unless that is 0.
- */
+/* The axis along which sizes are tried. A shader that uses only its local id along y, as a vertical
+   filter does, is meant for a workgroup that is one wide. */
+static uint32_t open_axis(const program *p) {
+    const cfg_ir *ir = p->ir;
+    uint32_t open = 0, used = 0;
+    for (uint32_t axis = 0; axis < 3; axis++)
+        open |= (uint32_t)(ir->size[axis].is_default || !ir->size[axis].is_known) << axis;
+    for (ir_value n = 1; open > 1 && n < ir->node_count; n++) {
+        const ir_place *place =
+            ir->nodes[n].kind == IR_READ_ONLY ? place_of(ir, operand_of(ir, n, 0)) : NULL;
+        if (!place || use_of(p, n) == IS_UNUSED) continue;
+        bool is_whole = operand_of(ir, n, 0) == place->variable;
+        if (place->built_in == BuiltInLocalInvocationId)
+            used |= 1u << (is_whole ? ir->nodes[n].position % 3 : place->first_leaf % 3);
+        used |= place->built_in == BuiltInLocalInvocationIndex;
+    }
+    return used & open && !(used & 1) ? trailing_zeros(used & open) : 0;
+}
+
+/* The program of the entry point, with a size in place of a placeholder unless that is 0. */
 static uint32_t begin_attempt(cfg_explorer *e, uint32_t size) {
     attempt *a = &e->a;
     cfg_module *m = e->m;
@@ -49,11 +67,12 @@ static uint32_t begin_attempt(cfg_explorer *e, uint32_t size) {
                    .p = {.m = m, .arena = &a->arena, .request = &e->request},
                    .stored.p = &a->p,
                    .may_give_up = e->is_brief};
-    if (size) host.workgroup_size[0] = size, host.workgroup_size[1] = host.workgroup_size[2] = 1;
     if (m->own->definition_count > MOST_ROWS || !(a->p.ir = cfg_ir_of(m, e->request.entry)) ||
-        !find_entry_facts(&a->p, e->request.entry) || !read_globals(e, &host) ||
-        !cfg_list_accesses(&a->p))
+        !find_entry_facts(&a->p, e->request.entry))
         return CFG_TOO_LARGE;
+    for (uint32_t axis = 0, along = size ? open_axis(&a->p) : 0; size && axis < 3; axis++)
+        host.workgroup_size[axis] = axis == along ? size : 1;
+    if (!read_globals(e, &host) || !cfg_list_accesses(&a->p)) return CFG_TOO_LARGE;
     if (examines_resets(&a->p)) cfg_drop_ordered_resets(a);
     if (!a->p.sites.count && !e->request.watch_count && e->request.subject != CFG_LANES)
         return CFG_NOTHING_TO_SIMULATE;

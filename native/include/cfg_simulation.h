@@ -203,7 +203,7 @@ typedef struct {
 typedef struct {
     word_offset entry;
     uint32_t subject, purpose;
-    uint32_t size;       /* along x, in place of a placeholder; or 0 to try the usual ones */
+    uint32_t size;       /* in place of a placeholder; or 0 to try the usual ones */
     uint32_t lockstep;   /* subgroups of this size are taken to run in lockstep; or 0 */
     word_offset pair[2]; /* if they are not 0, no other accesses are examined */
     const cfg_watch *watches;
@@ -233,7 +233,7 @@ typedef struct {
     uint32_t outcome, verdict;
     word_offset gap; /* the instruction that an outcome other than CFG_SIMULATED concerns, or 0 */
     uint32_t size[3];
-    uint32_t tried_size;     /* along x, if `size` stands in for a placeholder; else 0 */
+    uint32_t tried_size;     /* if `size` stands in for a placeholder; else 0 */
     uint32_t tried_sizes;    /* for a placeholder: the sum of those at which there is no conflict */
     uint32_t subgroup_sizes; /* the sum of those that it holds for; 0 if they play no part */
     uint32_t runs;

@@ -174,7 +174,7 @@ bool cfg_begin_block(machine *k) {
             (uint8_t)least(k->now.doubt, is_after_loop ? k->loops[block->rejoins].entry_doubt
                                                        : k->doubts[block->rejoins]);
     }
-    k->now.doubt = (uint8_t)wider((spread)k->now.doubt, spread_of_case(k));
+    k->now.doubt = (uint8_t)most(k->now.doubt, least(spread_of_case(k), BY_ID));
     k->doubts[k->at] = k->now.doubt;
     return true;
 }

@@ -127,6 +127,12 @@ ir_value cfg_watched_value(const program *p, const cfg_watch *watch, ir_label bl
     return UNKNOWN_VALUE;
 }
 
+/* In a kernel, a switch need not declare one. */
+static bool is_merge_of(const program *p, ir_label fork, ir_label b) {
+    block_index merge = p->m->nodes[p->ir->blocks[fork].source].merge;
+    return merge == NONE ? p->post_dominators[fork].parent == b : merge == p->ir->blocks[b].source;
+}
+
 /* Marks the cases that invocations with different selectors may run: by the default, by several
    literals, or by falling through. `entries` is scratch space, by source block. */
 static bool mark_shared_cases(program *p, ir_label fork, uint32_t *entries, cfg_list *blocks) {
@@ -145,8 +151,7 @@ static bool mark_shared_cases(program *p, ir_label fork, uint32_t *entries, cfg_
     FOR_ADJACENT(target, ir->successors, fork) {
         block_index own = ir->blocks[target].source;
         bool is_default = declared_id(m, m->blocks[own].start) == switch_default(m, at);
-        if (own == m->nodes[ir->blocks[fork].source].merge || (entries[own] < 2 && !is_default))
-            continue;
+        if (is_merge_of(p, fork, target) || (entries[own] < 2 && !is_default)) continue;
         need_block(p, target, blocks);
         p->shared_switch[target] = fork;
         has_any = true;
@@ -170,9 +175,8 @@ static void need_shared_cases(program *p, cfg_list *blocks) {
         ir_label above = ir->dominators[b].parent;
         if (p->shared_switch && p->shared_switch[b] == NONE && above != NONE) {
             ir_label fork = p->shared_switch[above];
-            bool is_merge =
-                fork != NONE && p->m->nodes[ir->blocks[fork].source].merge == ir->blocks[b].source;
-            p->shared_switch[b] = is_merge ? p->shared_switch[fork] : fork;
+            p->shared_switch[b] =
+                fork != NONE && is_merge_of(p, fork, b) ? p->shared_switch[fork] : fork;
         }
         if (!ends_in_open_switch(p, b)) continue;
         if (!p->shared_switch) {
@@ -273,8 +277,7 @@ bool cfg_slice(program *p) {
     need_block(p, 0, &blocks);
     need_roots(p, &blocks);
     p->shared_switch = NULL;
-    if (!is_search(p) && entry_model(p->m, ir->entry) != ExecutionModelKernel)
-        need_shared_cases(p, &blocks);
+    if (!is_search(p)) need_shared_cases(p, &blocks);
     while ((p->work.count || blocks.count) && !p->is_too_large) {
         if (p->work.count) {
             need_operands(p, p->work.items[--p->work.count], &blocks);

@@ -296,7 +296,16 @@ static register_index lower_node(program *p, ir_value n) {
     }
 }
 
-/* Constants, variables and undefined values are set once. A phi gets its registers. */
+static void add_node(program *p, ir_value n) {
+    uint32_t first = ROW_COUNT(step, p->steps);
+    register_index out = p->register_of[n] = lower_node(p, n);
+    uint32_t end = ROW_COUNT(step, p->steps);
+    for (uint32_t i = first; i < end; i++)
+        step_at(p, i)->feeds_address = p->node_marks[n] & FEEDS_ADDRESS;
+    if (end > first && step_at(p, end - 1)->out == out) step_at(p, end - 1)->node = n;
+}
+
+/* Constants, variables, arguments and undefined values are set once. A phi gets its registers. */
 void cfg_add_setup_steps(program *p) {
     const cfg_ir *ir = p->ir;
     p->truths[0] = number(p, 0, 1), p->truths[1] = number(p, 1, 1);
@@ -314,7 +323,9 @@ void cfg_add_setup_steps(program *p) {
         } else if (node->kind == IR_PHI) {
             p->register_of[n] = p->register_count;
             p->register_count += 3;
-        } else if (!node->operand_count && node->kind != IR_READ_ONLY) {
+        } else if (!node->operand_count && node->kind == IR_READ_ONLY) {
+            add_node(p, n);
+        } else if (!node->operand_count) {
             p->register_of[n] =
                 guessed(p, n, node->kind == IR_PURE ? BY_WORKGROUP : BY_DATA, CFG_FROM_UNKNOWN);
         }
@@ -355,15 +366,6 @@ static void add_access(program *p, uint32_t number_of_site) {
                            .a = made.c, .b = p->register_of[own->coordinates[axis]],
                            .count = 1 << CFG_COORDINATE_BITS});
     emit(p, made);
-}
-
-static void add_node(program *p, ir_value n) {
-    uint32_t first = ROW_COUNT(step, p->steps);
-    register_index out = p->register_of[n] = lower_node(p, n);
-    uint32_t end = ROW_COUNT(step, p->steps);
-    for (uint32_t i = first; i < end; i++)
-        step_at(p, i)->feeds_address = p->node_marks[n] & FEEDS_ADDRESS;
-    if (end > first && step_at(p, end - 1)->out == out) step_at(p, end - 1)->node = n;
 }
 
 void cfg_add_steps_of(program *p, ir_label b) {

@@ -80,6 +80,7 @@ FOUND = {
     "memoryBarrier(gl_ScopeSubgroup, gl_StorageSemanticsShared, gl_SemanticsAcquire); dst[t] = s[t ^ 16u];",
     "an input lets all pass": "if (mode == 1 || src[t] == count) n = t;",
     "an input skips the test": "do { if (mode != 1) { if (src[t] != count) break; } n = t; } while (false);",
+    "a default that all data takes": "switch (src[t] & 1u) { case 2: dst[t] = 1; default: n = t; }",
     "all but one pass": "if (t != count) n = t;",
     "two always pass": "if (t < 2 || src[t] == 7) n = t;",
     "each passes in its iteration": "for (uint i = 0; i < count; i++) if (t == i) n = t;",
@@ -187,6 +188,16 @@ def test_a_matrix_reaches_as_far_as_its_stride(layout, kind, glsl):
     assert spvcfg.validate(data, select=RULES).races == "found"
 
 
+@pytest.mark.parametrize(("stride", "verdict"), [(8, "undecided"), (16, "proved")])
+def test_a_matrix_whose_rows_overlap_is_not_proved(stride, verdict, glsl):
+    matrix = "coopmat<float, gl_ScopeSubgroup, 16, 16, gl_MatrixUseAccumulator>(1)"
+    text = (
+        f"shared float s[512]; void main() {{ coopMatStore({matrix}, s, count * 4, {stride}, 0); }}"
+    )
+    data = glsl(text, size="layout(local_size_x = 32) in;")
+    assert spvcfg.validate(data, subgroup_sizes=32).races == verdict
+
+
 def test_a_run_ends_in_a_loop_that_computes_nothing(shader):
     body = "bool spins = src[t] > 0; s[0] = t; while (spins); s[1] = t;"
     assert spvcfg.validate(shader(body), select=RULES).races == "found"
@@ -238,6 +249,22 @@ def test_the_summary_json_and_inspect_give_the_verdicts(shader, glsl, cli):
 def test_a_placeholder_is_tried_at_the_usual_sizes(body, verdict, words, shader):
     report = spvcfg.validate(shader(body, size="layout(local_size_x_id = 0) in;"), select=RULES)
     assert (report.races, words in f"{report} {report.assumptions}") == (verdict, True)
+
+
+@pytest.mark.parametrize(("size", "verdict"), [("", "found"), (", local_size_y_id = 1", "assumed")])
+def test_a_placeholder_is_tried_along_the_axis_that_is_used(size, verdict, glsl):
+    text = (
+        "shared uint s[256]; void main() { s[gl_LocalInvocationID.y] = gl_GlobalInvocationID.x; }"
+    )
+    data = glsl(text, size=f"layout(local_size_x_id = 0{size}) in;")
+    assert spvcfg.validate(data, select=RULES).races == verdict
+
+
+def test_a_kernels_argument_is_one_input_for_all(oracle):
+    text = (ROOT / "tests/execution/offset-by-argument.spvasm").read_text()
+    assert spvcfg.validate(write("a.spvasm", text)).races == "proved"
+    pairs = text.replace("OpIAdd %uint %id %offset", "OpIAdd %uint %half %offset")
+    assert spvcfg.validate(write("b.spvasm", pairs)).races == "found"
 
 
 @pytest.mark.parametrize("body", [*PROVED.values(), *ASSUMED, *FOUND.values()])
