@@ -151,9 +151,11 @@ class Judge:
         if not may_start_late:
             waits = _advance(running, inputs.order, takes_turns)
         subgroups = [range(first, first + SUBGROUP) for first in range(0, SIZE, SUBGROUP)]
+        picks = [slice(None), slice(1), slice(-1, None)]
+        picks = random.choice([picks, picks[1:2], picks[2:]])  # one subgroup may stay far ahead
         while set(waits.values()) != {"end"}:
             ready = [each for each in subgroups if waits[each[0]] == "subgroup barrier"]
-            ready = random.choice([ready, ready[:1], ready[-1:]])
+            ready = ready[random.choice(picks)]
             for group in ready or [range(SIZE)]:
                 (kind,) = {waits[t] for t in group}
                 run.meet(group, kind)
