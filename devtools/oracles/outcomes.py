@@ -144,7 +144,7 @@ class Judge:
         self._invocation = scope["invocation"]
 
     def races(self, inputs, may_start_late=False):
-        """The pairs of statements that race in one run. Any subgroup may be made to start late."""
+        """The pairs of statements that race in one run. A subgroup may leave a barrier late."""
         run, random = _Run(), Random(str(inputs.order))
         running = {t: self._invocation(run, t, *inputs[:-1]) for t in inputs.order}
         takes_turns, waits = random.random() < 0.5, dict.fromkeys(running, "subgroup barrier")
@@ -159,6 +159,9 @@ class Judge:
             for group in ready or [range(SIZE)]:
                 (kind,) = {waits[t] for t in group}
                 run.meet(group, kind)
+            if may_start_late and kind == "barrier":
+                waits = dict.fromkeys(running, "subgroup barrier")
+                continue
             going = (t for t in inputs.order if not ready or any(t in each for each in ready))
             waits |= _advance(running, going, takes_turns)
         return run.races
