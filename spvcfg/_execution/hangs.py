@@ -13,8 +13,8 @@ from spvcfg._native import lib
 
 class EndlessLoop(NamedTuple):
     header: Block
-    # By the offset of a branch that might have left it: a `cfg_loop_fact`, and where it goes.
-    exits: dict[int, tuple[int, Block | None]]
+    # By the offset of a branch that might have left it: a `cfg_loop_fact`, and its target's index.
+    exits: dict[int, tuple[int, int]]
     constants: set[int]  # the specialisation constants that this rests on
 
 
@@ -26,20 +26,18 @@ class SpinLock(NamedTuple):
 def endless_loops(module: Module, rule: str) -> list[EndlessLoop]:
     """Of the copies of a loop that calls and entry points make, the first stands for all."""
     paths = find_paths(module.facts, lib.CFG_FIND_HANGS)
-    found, exits, constants = (
-        dict[int, EndlessLoop](),
-        dict[int, tuple[int, Block | None]](),
-        set[int](),
-    )
+    found, exits, rests_on = dict[int, EndlessLoop](), dict[int, tuple[int, int]](), set[int]()
     for row in (paths.loops[i] for i in range(paths.loop_row_count)):
         if row.fact == lib.CFG_RESTS_ON:
-            constants |= module.host.settable_in(Instruction(module.code, row.at).result)
+            rests_on.add(row.at)
         elif row.fact == lib.CFG_REPEATS:
+            ids = (Instruction(module.code, at).result for at in rests_on)
+            constants = {each for id in ids for each in module.host.settable_in(id)}
             loop = EndlessLoop(module.graph.block(row.header), exits, constants)
             found.setdefault(row.header, loop)
-            exits, constants = {}, set()
+            exits, rests_on = {}, set()
         else:
-            exits[row.at] = row.fact, module.graph.maybe_block(row.stays)
+            exits[row.at] = row.fact, row.stays
     return [found[header] for header in sorted(found)]
 
 

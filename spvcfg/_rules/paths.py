@@ -10,7 +10,6 @@ from spvcfg._execution.excesses import OutOfRange
 from spvcfg._execution.hangs import EndlessLoop, SpinLock, endless_loops, spin_locks
 from spvcfg._execution.undefined import UndefinedUse, undefined_values
 from spvcfg._module.code import ACCESS_CHAINS, Instruction
-from spvcfg._module.graph import Block
 from spvcfg._module.module import Module
 from spvcfg._module.types import held_type, member_names
 from spvcfg._native import lib
@@ -18,6 +17,7 @@ from spvcfg._rules.places import outcome_label, place_name
 from spvcfg._rules.ranges import undefined_result
 from spvcfg._rules.registry import Violation, Violations, execution_rule
 
+_MOST_EXITS = 8  # that a finding points to
 _UNKNOWN_VALUE = "only the author knows the value that was meant"
 _UNKNOWN_END = "only the author knows when the loop should end"
 _USES = {
@@ -192,9 +192,9 @@ def undefined_value(found: UndefinedUse | OutOfRange, module: Module) -> Violati
         yield _undefined_use(found, module)
 
 
-def _closed_exit(module: Module, at: int, why: int, stays: Block | None) -> tuple[Instruction, str]:
+def _closed_exit(module: Module, at: int, why: int, block: int) -> tuple[Instruction, str]:
     branch = Instruction(module.code, at)
-    fork = module.graph.block_of(branch)
+    fork, stays = module.graph.block_of(branch), module.graph.maybe_block(block)
     way = f", so it {outcome_label(fork, stays)} each time" if fork and stays else ""
     return branch, _REASONS[why] + way
 
@@ -218,13 +218,15 @@ def hang_loop(loop: EndlessLoop, module: Module) -> Violations:
           %body = OpLabel  %next = OpISub %int %i %one  OpBranch %loop
           %done = OpLabel  OpReturn
     """
-    whys = [why for _, (why, _) in sorted(loop.exits.items())]
-    reasons = [_closed_exit(module, at, *rest) for at, rest in sorted(loop.exits.items())]
+    shown = sorted(loop.exits)[:_MOST_EXITS]
+    whys = [loop.exits[at][0] for at in shown]
+    reasons = [_closed_exit(module, at, *loop.exits[at]) for at in shown]
     cause = _REASONS[whys[0]].replace("this test", "its test") if whys else "it has no exit"
     (at, label), *others = reasons or [(loop.header.declaration, "it has no exit")]
     values = listed(module.host.setting_of(id) for id in sorted(loop.constants))
+    rest = f", and none of its {len(loop.exits):,} exits helps" * (len(loop.exits) > len(shown))
     yield Violation(
-        f"this loop never ends once it repeats: {cause}",
+        f"this loop never ends once it repeats: {cause}{rest}",
         at,
         label,
         "count with a signed integer, or test before the counter wraps; or change the step"

@@ -297,3 +297,10 @@ def test_it_finds_all_that_clang_does(program):
     }
     assert len(theirs) >= 40
     assert sorted(theirs - ours) == []
+
+
+def test_an_endless_loop_with_many_exits_shows_the_first_few(glsl):
+    exits = "".join(f"if (k > {100 + n}u) break;\n" for n in range(30))
+    (finding,) = validate(glsl(f"void main() {{ uint k = 1; for (;;) {{\n{exits} }} }}")).findings
+    assert finding.message.endswith("exits helps")
+    assert 8 <= len(finding.chain) < 12
