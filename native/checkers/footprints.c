@@ -23,7 +23,7 @@ static uint32_t kinds_against(const object *o, uint32_t kind) {
 
 /* Whatever is ordered with an access is also ordered with those that it has waited for. So of those
    only the instructions are kept, which still stand in the way of an assumption. */
-static void add_to_cell(const machine *k, accesses *cell, const accesses *made) {
+static inline void add_to_cell(const machine *k, accesses *cell, const accesses *made) {
     if (has_met(k, cell, made->low, made->high))
         cell->low = made->low, cell->high = made->high, cell->execution = 0;
     merge_accesses(cell, made);
@@ -48,44 +48,61 @@ static page **slots_to_write(recorder *r, uint32_t number) {
     return own->pages + number * r->kinds;
 }
 
-static accesses made_by(const prover *c, uint32_t low, uint32_t high) {
+static inline accesses made_by(const prover *c, uint32_t low, uint32_t high) {
     uint16_t own = (uint16_t)c->site;
     return (accesses){(uint16_t)low, (uint16_t)high, own, own, .execution = c->execution};
 }
 
-static inline void compare_cells(prover *c, const footprint *f, page *const *slots) {
-    accesses compared = NO_ACCESSES;
+static inline uint64_t used_in(page *const *slots, uint32_t kinds) {
+    uint64_t cells = 0;
+    for (; kinds; kinds &= kinds - 1)
+        cells |= slots[trailing_zeros(kinds)] ? slots[trailing_zeros(kinds)]->used : 0;
+    return cells;
+}
+
+static ALWAYS_INLINE void compare_cells(prover *c, const footprint *f, page *const *slots) {
+    const accesses *compared = NULL;
     for (uint32_t kinds = f->against; kinds; kinds &= kinds - 1) {
         const page *other = slots[trailing_zeros(kinds)];
         FOR_CELLS(i, other ? other->used & f->cells : 0) {
             const accesses *earlier = &other->cells[i];
             bool is_own = earlier->low == f->high && earlier->high == f->low;
-            if (is_own || are_same_accesses(earlier, &compared)) continue;
-            cfg_compare_accesses(c, f->object, earlier, f->low, f->high);
-            compared = *earlier;
+            if (is_own || (compared && are_same_accesses(earlier, compared))) continue;
+            cfg_compare_accesses(c, f->object, compared = earlier, f->low, f->high);
         }
     }
 }
 
-static inline void record_cells(const prover *c, const footprint *f, page *mine) {
-    const accesses made = made_by(c, f->low, f->high), *merged = NULL;
-    accesses before = NO_ACCESSES;
-    FOR_CELLS(i, f->cells & mine->used) {
-        accesses *cell = &mine->cells[i];
-        if (merged && are_same_accesses(cell, &before)) *cell = *merged;
-        else before = *cell, add_to_cell(&c->r.k, cell, &made), merged = cell;
-    }
-    FOR_CELLS(i, f->cells & ~mine->used) mine->cells[i] = made;
+static ALWAYS_INLINE void record_cells(const prover *c, const footprint *f, page *mine) {
+    const accesses made = made_by(c, f->low, f->high);
+    uint64_t old = f->cells & mine->used;
+    FOR_CELLS(i, f->cells & ~old) mine->cells[i] = made;
     mine->used |= f->cells;
+    /* An access of several cells mostly finds them alike, so the first is merged for all. */
+    while (old) {
+        accesses *first = &mine->cells[trailing_zeros(old)];
+        uint64_t alike = 0;
+        for (old &= old - 1; old && are_same_accesses(&mine->cells[trailing_zeros(old)], first);
+             old &= old - 1)
+            alike |= old & (0 - old);
+        add_to_cell(&c->r.k, first, &made);
+        FOR_CELLS(i, alike) mine->cells[i] = *first;
+    }
+}
+
+static ALWAYS_INLINE void note_initialisation(prover *c, const site *own, const footprint *f) {
+    if (own->initialises) {
+        c->written[f->page] |= f->cells;
+    } else if (own->is_surely_used && c->address->is_known && own->is_exact) {
+        uint64_t unwritten = f->cells & ~c->written[f->page];
+        uint32_t *noted = &c->of_site[c->site].unwritten_cell;
+        if (unwritten && !*noted) *noted = f->page * PAGE_CELLS + trailing_zeros(unwritten) + 1;
+    }
 }
 
 static void touch_cells(prover *c, const footprint *f) {
     const site *own = site_at(c->r.k.p, c->site);
-    uint64_t unwritten = f->cells & ~c->written[f->page];
-    if (own->initialises) c->written[f->page] |= unwritten;
-    else if (unwritten && own->is_surely_used && c->address->is_known && own->is_exact &&
-             !c->of_site[c->site].unwritten_cell)
-        c->of_site[c->site].unwritten_cell = f->page * PAGE_CELLS + trailing_zeros(unwritten) + 1;
+    note_initialisation(c, own, f);
     if (!own->is_needed || !f->cells) return;
     page **slots = slots_to_write(&c->r, f->page), *mine;
     compare_cells(c, f, slots);
@@ -231,75 +248,54 @@ static bool touch_as_one(prover *c, const uint64_t *lanes, int64_t stride) {
     return true;
 }
 
-/* The last invocation that is recorded at once with this one, since they share a word and do not
-   conflict by that. */
-static uint32_t last_sharing(const prover *c, const uint64_t *lanes, uint32_t lane) {
-    while (lane + 1 < c->r.k.size && lane_of(c->address, lane + 1) == lane_of(c->address, lane) &&
-           has_lane(lanes, lane + 1))
-        lane++;
+/* The last invocation before `end` that shares a word with this one, and so is recorded with it. */
+static inline uint32_t last_sharing(const value *address, uint32_t lane, uint32_t end) {
+    if (!address->is_varying) return end - 1;
+    while (lane + 1 < end && address->lanes[lane + 1] == address->lanes[lane]) lane++;
     return lane;
 }
 
-/* Takes the invocations from `lane` up to `end`, all of them active, for as long as each has cells
-   of its own in one page, and none that are `taken`. Returns the first that has not. */
-static uint32_t record_fresh_cells(prover *c, const footprint *f, page *mine, uint64_t taken,
-                                   uint32_t lane, uint32_t end) {
-    const object *o = f->object;
-    const site *own = site_at(c->r.k.p, c->site);
-    const uint32_t shift = o->shift, count = own->bytes >> shift;
-    const uint64_t *addresses = c->address->lanes, span = low_bits(count),
-                   origin = address_of(c->r.k.p->m, o->id), room = o->size - own->bytes,
-                   start = (uint64_t)f->page * PAGE_CELLS - o->first_cell;
-    const accesses made = made_by(c, 0, 0);
-    uint64_t now_taken = taken;
-    for (; lane < end; lane++) {
-        uint64_t offset = addresses[lane] - origin, first = (offset >> shift) - start;
-        if (offset > room || first > PAGE_CELLS - count || now_taken & span << first) break;
-        now_taken |= span << first;
-        for (accesses *cell = mine->cells + first; cell < mine->cells + first + count; cell++)
-            *cell = made, cell->low = cell->high = (uint16_t)lane;
-    }
-    mine->used |= now_taken ^ taken;
-    if (own->initialises) c->written[f->page] |= now_taken ^ taken;
-    return lane;
-}
-
-/* The commonest access: each invocation has a known address, within the variable and one page.
-   Returns the first invocation for which that does not hold. */
+/* The commonest access: each invocation has a known address, within the variable and one page. It
+   does what touch_cells does, but finds a page once for all who touch it in a row. Returns the
+   first invocation for which that does not hold. */
 static uint32_t touch_known_cells(prover *c, const uint64_t *lanes) {
     recorder *r = &c->r;
-    const site *own = site_at(r->k.p, c->site);
-    const object *o = object_at(r->k.p, own->object);
-    const uint32_t size = r->k.size, count = own->bytes >> o->shift;
-    const uint64_t origin = address_of(r->k.p->m, o->id);
-    footprint f = footprint_in(c, o, 0, 0);
-    for (uint32_t lane = next_bit(lanes, 0, size); lane < size && !is_stopped(&r->k);
-         lane = next_bit(lanes, f.high + 1, size)) {
-        uint64_t offset = c->address->lanes[lane] - origin;
-        uint32_t cell = o->first_cell + (uint32_t)(offset >> o->shift), first = cell % PAGE_CELLS;
-        if (offset > o->size - own->bytes || first + count > PAGE_CELLS) return lane;
-        page **slots = slots_to_write(r, f.page = cell / PAGE_CELLS);
-        page *mine = page_to_write(r, slots + own->kind);
-        if (!mine) return lane;
-        uint64_t taken = mine->used;
-        for (uint32_t kind = 0; kind < r->kinds; kind++)
-            taken |= f.against >> kind & 1 && slots[kind] ? slots[kind]->used : 0;
-        f.cells = low_bits(count) << first;
-        f.low = lane, f.high = may_share_word(own) ? last_sharing(c, lanes, lane) : lane;
-        if (f.high == lane && !(taken & f.cells)) {
-            f.high = record_fresh_cells(c, &f, mine, taken, lane, next_gap(lanes, lane, size)) - 1;
-            continue;
+    const site own = *site_at(r->k.p, c->site);
+    const object o = *object_at(r->k.p, own.object);
+    const uint32_t count = own.bytes >> o.shift, against = kinds_against(&o, own.kind);
+    const uint64_t origin = address_of(r->k.p->m, o.id), span = low_bits(count),
+                   *addresses = c->address->lanes;
+    const bool shares = may_share_word(&own);
+    uint32_t number = NONE;
+    uint64_t contested = 0;
+    page **slots = NULL, *mine = NULL;
+    FOR_STRETCHES(start, end, &r->k, lanes)
+        for (uint32_t low = start, high; low < end; low = high + 1) {
+            uint64_t offset = addresses[low] - origin;
+            uint32_t cell = o.first_cell + (uint32_t)(offset >> o.shift), first = cell % PAGE_CELLS;
+            if (offset > o.size - own.bytes || first + count > PAGE_CELLS) return low;
+            if (cell / PAGE_CELLS != number) {
+                slots = slots_to_write(r, number = cell / PAGE_CELLS);
+                if (!(mine = page_to_write(r, slots + own.kind))) return low;
+                contested = used_in(slots, against & ~(1u << own.kind));
+            }
+            high = shares ? last_sharing(c->address, low, end) : low;
+            footprint f = {object_at(r->k.p, own.object), against, low, high, number, span << first};
+            note_initialisation(c, &own, &f);
+            if ((contested | (against >> own.kind & 1 ? mine->used : 0)) & f.cells) {
+                compare_cells(c, &f, slots);
+                if (r->k.has_stopped) return r->k.size;
+            }
+            record_cells(c, &f, mine);
         }
-        touch_cells(c, &f);
-    }
-    return size;
+    return r->k.size;
 }
 
 static bool is_plain(const prover *c, const site *own) {
     const object *o = own->object == NONE ? NULL : object_at(c->r.k.p, own->object);
     return o && c->address->is_known && c->address->is_varying && own->lines == 1 &&
-           own->accessor == EACH_INVOCATION && own->is_needed && !own->is_surely_used &&
-           !own->is_unrecorded && own->bytes && own->bytes <= o->size;
+           own->accessor == EACH_INVOCATION && own->is_needed && !own->is_unrecorded &&
+           own->bytes && own->bytes <= o->size;
 }
 
 static bool is_in_widened_loop(const machine *k) {
@@ -339,7 +335,7 @@ void cfg_record_access(machine *k, const step *it, const uint64_t *lanes) {
         uint64_t base = lane_of(address, lane);
         uint32_t first = lane & ~(party - 1);
         last = least(first + party, k->size) - 1;
-        if (party == 1 && may_share_word(own)) last = last_sharing(c, lanes, lane);
+        if (party == 1 && may_share_word(own)) last = last_sharing(address, lane, next_gap(lanes, lane, k->size));
         uint32_t number = address->is_known ? object_behind(k->p, base) : NONE;
         candidates at = number == NONE
                             ? candidates_of(c, base, 0)

@@ -91,7 +91,7 @@ void cfg_check_probe(machine *k, cfg_list *rows, const garbler *g, const step *i
     if (operand->origin & (CFG_FROM_UNKNOWN | CFG_FROM_CHOICE) || !node->width) return;
     /* Also where nothing is replaced, so that each run takes the same steps. */
     if (g->results && it->a)
-        cfg_lanes_of(k, &k->registers[it->a]), lanes = cfg_lanes_to_write(k, &k->registers[it->a]);
+        lanes_of(k, &k->registers[it->a]), lanes = lanes_to_write(k, &k->registers[it->a]);
     spend_on_lanes(k, 2);
     uint32_t steps = k->steps;
     FOR_ACTIVE(lane, k) {

@@ -86,3 +86,7 @@ static inline bool is_signed_remainder(uint32_t code) { return code == OpSRem ||
     X(EXTENDED + GlslUMax, a > b ? a : b)                   \
     X(EXTENDED + GlslSMin, (a ^ sign) < (b ^ sign) ? a : b) \
     X(EXTENDED + GlslSMax, (a ^ sign) > (b ^ sign) ? a : b)
+
+#define DIVISIONS(X) \
+    X(OpUDiv, b ? a / b : 0) \
+    X(OpUMod, b ? a % b : 0)

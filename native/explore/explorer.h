@@ -102,7 +102,7 @@ static inline uint32_t first_subgroup_size(uint32_t sizes) {
 }
 
 static inline machine machine_for(attempt *a) {
-    machine made = {&a->p, &a->arena, .owner = a, .size = a->size};
+    machine made = {&a->p, &a->arena, .owner = a, .size = a->size, .traced = {NONE}};
     memcpy(made.axes, a->axes, sizeof made.axes);
     return made;
 }

@@ -76,7 +76,6 @@ bool cfg_prepare_runs(attempt *a) {
     if (!cfg_make_program(p, true)) return false;
     *f = (race_finder){.k = machine_for(a), .stored = &a->stored, .of_site = a->of_site};
     f->k.listener = &running;
-    f->k.traced[0] = NONE;
     limit_runs(a, request->purpose & CFG_COMPUTE_ALL ? COMPLETE_RUN : LONG_RUN);
     f->watches = NEW(&a->arena, cfg_watch, request->watch_count);
     a->step_of = NEW_ZEROS(&a->arena, uint32_t, p->register_count);

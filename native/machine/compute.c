@@ -19,17 +19,16 @@ static void compute_lanes(operation o, size_t padded, uint64_t *restrict out,
     uint64_t mask = low_bits(o.result_width), sign = sign_bit(o.width);
     switch (o.code) {
         PLAIN_OPERATIONS(AS_LOOP)
-    default: FOR_ALL(lane, padded) out[lane] = cfg_calculate(o, as[lane], bs[lane], cs[lane]);
+        DIVISIONS(AS_LOOP)
+    default:
+        for (size_t lane = 0; lane < padded; lane++)
+            out[lane] = cfg_calculate(o, as[lane], bs[lane], cs[lane]);
     }
 }
 
-static void compute_known(machine *k, operation o, value *out, value *a, value *b, value *c) {
-    if (!a->is_varying && !b->is_varying && !c->is_varying) {
-        set_known(out, cfg_calculate(o, a->bits, b->bits, c->bits), o.result_width);
-        return;
-    }
-    const uint64_t *as = cfg_lanes_of(k, a);
-    uint64_t *lanes = cfg_lanes_to_write(k, out), by = b->bits, padded = k->padded;
+static void compute_varying(machine *k, operation o, value *out, value *a, value *b, value *c) {
+    const uint64_t *as = lanes_of(k, a);
+    uint64_t *lanes = lanes_to_write(k, out), by = b->bits, padded = k->padded;
     out->is_known = true;
     out->width = o.result_width;
     /* Most divisions are of an id by a power of two. */
@@ -38,8 +37,13 @@ static void compute_known(machine *k, operation o, value *out, value *a, value *
         uint64_t mask = o.code == OpUDiv ? UINT64_MAX : by - 1;
         FOR_ALL(lane, padded) lanes[lane] = as[lane] >> shift & mask;
     } else {
-        compute_lanes(o, padded, lanes, as, cfg_lanes_of(k, b), cfg_lanes_of(k, c));
+        compute_lanes(o, padded, lanes, as, lanes_of(k, b), lanes_of(k, c));
     }
+}
+
+static inline void compute_known(machine *k, operation o, value *out, value *a, value *b, value *c) {
+    if (a->is_varying | b->is_varying | c->is_varying) compute_varying(k, o, out, a, b, c);
+    else set_known(out, cfg_calculate(o, a->bits, b->bits, c->bits), o.result_width);
 }
 
 static bool is_undefined(operation o, uint64_t a, uint64_t b, uint64_t c) {
@@ -56,17 +60,14 @@ static bool is_undefined(operation o, uint64_t a, uint64_t b, uint64_t c) {
     }
 }
 
-/* Whether SPIR-V or Vulkan may leave the result undefined in some invocation. */
+/* Whether SPIR-V or Vulkan may leave the result of a partial operation undefined in some
+   invocation. */
 static bool may_be_undefined(const machine *k, operation o, const value *a, const value *b,
                              const value *c) {
-    bool is_field = o.code == OpBitFieldSExtract || o.code == OpBitFieldUExtract;
-    bool is_clamp = o.code == EXTENDED + GlslUClamp || o.code == EXTENDED + GlslSClamp;
     bool rests_on_b = is_shift(o.code) || o.code == OpUDiv || o.code == OpUMod;
-    if (!rests_on_b && !is_field && !is_clamp && !is_division(o.code)) return false;
-    FOR_ACTIVE(lane, k) {
+    if (rests_on_b && !b->is_varying) return is_undefined(o, 0, b->bits, 0);
+    FOR_ACTIVE(lane, k)
         if (is_undefined(o, lane_of(a, lane), lane_of(b, lane), lane_of(c, lane))) return true;
-        if (rests_on_b && !b->is_varying) break;
-    }
     return false;
 }
 
@@ -76,7 +77,7 @@ static spread own_spread(const value *v) { return v->is_known ? BY_WORKGROUP : (
 static void compute_truths(machine *k, uint32_t code, value *out, value *a, value *b) {
     const uint64_t *mask = k->now.mask;
     uint64_t deciding = code == OpLogicalOr,
-             *lanes = a->is_varying || b->is_varying ? cfg_lanes_to_write(k, out) : NULL;
+             *lanes = a->is_varying || b->is_varying ? lanes_to_write(k, out) : NULL;
     bool is_known = true, is_one_unknown = a->is_known || b->is_known || code == OpLogicalNot;
     FOR_ACTIVE(lane, k) {
         uint64_t x = lane_of(a, lane), y = lane_of(b, lane);
@@ -111,7 +112,7 @@ static void compute_truths(machine *k, uint32_t code, value *out, value *a, valu
 
 static void compute_select(machine *k, value *out, value *condition, value *a, value *b) {
     uint64_t *is_true = k->masks, *is_false = k->masks + k->words;
-    FOR_WORDS(i, k) is_true[i] = is_false[i] = 0;
+    clear_mask(k, is_true), clear_mask(k, is_false);
     FOR_ACTIVE(lane, k) {
         if (lane_of(condition, lane)) add_lane(is_true, lane);
         if (lane_of(condition, lane) != 1) add_lane(is_false, lane);
@@ -178,56 +179,66 @@ static bool is_rising(const machine *k, const value *v) {
     return true;
 }
 
-void cfg_run_compute(machine *k, const step *it) {
-    operation o = it->operation;
-    value *out = &k->registers[it->out], *a = &k->registers[it->a], *b = &k->registers[it->b],
-          *c = &k->registers[it->c];
+static spread spread_of_operands(const machine *k, const value *a, const value *b, const value *c) {
+    spread how = wider(own_spread(a), wider(own_spread(b), own_spread(c)));
+    const value *operands[] = {a, b, c};
+    for (uint32_t i = 0; i < 3 && how < BY_ID; i++)
+        if (operands[i]->is_varying && (!i || operands[i] != operands[i - 1]))
+            how = wider(how, cfg_spread_of(k, operands[i], k->now.mask));
+    return how;
+}
+
+static range range_of_result(const machine *k, operation o, const value *a, const value *b,
+                             const value *c) {
     const uint64_t *mask = k->now.mask;
-    /* A device may round floats differently, so the pass takes no result of theirs for known. */
-    bool is_exact = k->p->is_for_runs || (cfg_class_of_operation(o.code) == ON_INTEGERS &&
-                                          o.code != OpConvertUToF && o.code != OpConvertSToF);
+    range operands[3] = {cfg_range_of_value(k, a, mask)};
+    operands[1] = b == a ? operands[0] : cfg_range_of_value(k, b, mask);
+    operands[2] = c == b || c->width != o.width ? operands[1] : cfg_range_of_value(k, c, mask);
+    return cfg_range_apply(o, operands);
+}
+
+static void compute_unknown(machine *k, const step *it, value *out, value *a, value *b, value *c) {
+    operation o = it->operation;
     bool are_known = a->is_known && b->is_known && c->is_known;
-    if (k->p->is_for_runs || (are_known && is_exact && !may_be_undefined(k, o, a, b, c))) {
-        compute_known(k, o, out, a, b, c);
-        out->origin = a->origin | b->origin | c->origin;
-        /* A search makes up amounts and divisors that no host would give. */
-        if (k->cut_after && b->origin && may_be_undefined(k, o, a, b, c))
-            out->origin |= CFG_FROM_UNKNOWN;
-        return;
-    }
     if ((o.code == OpIMul || o.code == OpBitwiseAnd) && a->is_known) c = a, a = b, b = c;
-    bool is_typed = is_exact && a->width == o.width &&
-                    (b->width == o.width || o.code == OpSelect || is_shift(o.code));
     /* Ranges cost the most, and the quick pass needs them only for addresses. */
-    is_typed &= k->is_precise || it->feeds_address || o.width == 1;
+    bool is_typed = (k->is_precise || it->feeds_address || o.width == 1) && it->mode & IS_EXACT &&
+                    a->width == o.width &&
+                    (b->width == o.width || o.code == OpSelect || is_shift(o.code));
     if (is_typed && o.code == OpSelect && b->width == o.result_width &&
         c->width == o.result_width) {
         compute_select(k, out, a, b, c);
     } else if (is_typed && o.width == 1 && o.code >= OpLogicalOr && o.code <= OpLogicalNot) {
         compute_truths(k, o.code, out, a, b);
     } else if (!is_typed || are_known || !compute_parts(k, o, out, a, b)) {
-        range members = cfg_range_any(o.result_width);
-        spread how = wider(own_spread(a), own_spread(b));
-        const value *operands_of[] = {a, b, c};
-        for (uint32_t i = 0; i < 3 && how < BY_DATA; i++)
-            if (!i || operands_of[i] != operands_of[i - 1])
-                how = wider(how, cfg_spread_of(k, operands_of[i], mask));
-        if (is_typed && o.code != OpSelect) {
-            range operands[] = {cfg_range_of_value(k, a, mask), cfg_range_of_value(k, b, mask),
-                                members};
-            operands[2] =
-                c == b || c->width != o.width ? operands[1] : cfg_range_of_value(k, c, mask);
-            members = cfg_range_apply(o, operands);
-        }
+        spread how = spread_of_operands(k, a, b, c);
         /* At most one invocation has an id that equals an input. */
         const value *id = a->is_varying ? a : b;
         bool picks_one = (o.code == OpIEqual || o.code == OpINotEqual) && how == BY_ID &&
                          a->is_varying != b->is_varying && own_spread(a) == BY_WORKGROUP &&
                          own_spread(b) == BY_WORKGROUP && o.width > 1 && is_rising(k, id);
         spend_on_lanes(k, a->is_varying + b->is_varying);
-        cfg_set_unknown(out, members, how);
+        if (is_typed && o.code != OpSelect) cfg_set_unknown(out, range_of_result(k, o, a, b, c), how);
+        else set_any(out, o.result_width, how);
         if (picks_one) out->lone = ++k->time, out->lone_truth = o.code == OpIEqual;
     }
+}
+
+void cfg_run_compute(machine *k, const step *it) {
+    operation o = it->operation;
+    value *out = &k->registers[it->out], *a = &k->registers[it->a], *b = &k->registers[it->b],
+          *c = &k->registers[it->c];
+    bool is_partial = it->mode & IS_PARTIAL;
+    if (!k->p->is_for_runs && (!(a->is_known & b->is_known & c->is_known) || !(it->mode & IS_EXACT) ||
+                               (is_partial && may_be_undefined(k, o, a, b, c)))) {
+        compute_unknown(k, it, out, a, b, c);
+        return;
+    }
+    compute_known(k, o, out, a, b, c);
+    out->origin = a->origin | b->origin | c->origin;
+    /* A search makes up amounts and divisors that no host would give. */
+    if (is_partial && k->cut_after && b->origin && may_be_undefined(k, o, a, b, c))
+        out->origin |= CFG_FROM_UNKNOWN;
 }
 
 /* The unknown part of an index, as far as it keeps some invocation in bounds. Returns false if none
@@ -262,6 +273,29 @@ static bool bound_index(machine *k, const step *it, value *index, bounds *found)
     return true;
 }
 
+typedef struct {
+    uint64_t stride, last; /* an index past the last is out of bounds */
+    uint64_t sign;         /* the sign bit of an index, if it may be negative; else 0 */
+    uint64_t outside;      /* OUT_OF_BOUNDS if it is so in any case */
+} indexing;
+
+static inline uint64_t element_at(indexing how, uint64_t base, uint64_t index) {
+    return index > how.last ? base | OUT_OF_BOUNDS
+                            : (base + ((index ^ how.sign) - how.sign) * how.stride) | how.outside;
+}
+
+/* The first two cases are the commonest, and their loops are far shorter. */
+static void index_lanes(machine *k, indexing how, value *out, value *base, value *index) {
+    const uint64_t *bases = lanes_of(k, base), *indexes = lanes_of(k, index), padded = k->padded;
+    uint64_t *lanes = lanes_to_write(k, out), one = index->bits;
+    indexing plain = {how.stride, how.last, 0, 0};
+    if (!index->is_varying && one <= how.last && !how.outside)
+        FOR_ALL(lane, padded) lanes[lane] = element_at((indexing){how.stride, UINT64_MAX, how.sign, 0}, bases[lane], one);
+    else if (!how.sign && !how.outside)
+        FOR_ALL(lane, padded) lanes[lane] = element_at(plain, bases[lane], indexes[lane]);
+    else FOR_ALL(lane, padded) lanes[lane] = element_at(how, bases[lane], indexes[lane]);
+}
+
 void cfg_run_index(machine *k, const step *it) {
     value *out = &k->registers[it->out], *base = &k->registers[it->a],
           *index = &k->registers[it->b];
@@ -270,25 +304,13 @@ void cfg_run_index(machine *k, const step *it) {
     if (!index->is_known) {
         cfg_copy_value(k, &k->scratch, index);
         index = &k->scratch;
-        if (index->width == 1) cfg_set_unknown(index, cfg_range_any(32), BY_DATA);
+        if (index->width == 1) set_any(index, 32, BY_DATA);
         if (!bound_index(k, it, index, &more)) outside = OUT_OF_BOUNDS;
     }
-    uint64_t sign = !index->is_known || !count ? sign_bit(index->width) : 0;
-    uint64_t limit = index->is_known && count ? count : UINT64_MAX, padded = k->padded;
-    if (base->is_varying || index->is_varying) {
-        const uint64_t *bases = cfg_lanes_of(k, base), *indexes = cfg_lanes_of(k, index);
-        uint64_t *lanes = cfg_lanes_to_write(k, out);
-        FOR_ALL(lane, padded)
-            lanes[lane] = indexes[lane] > limit - (limit == count)
-                              ? bases[lane] | OUT_OF_BOUNDS
-                              : (bases[lane] + ((indexes[lane] ^ sign) - sign) * stride) | outside;
-    } else {
-        set_known(out,
-                  index->bits > limit - (limit == count)
-                      ? base->bits | OUT_OF_BOUNDS
-                      : (base->bits + ((index->bits ^ sign) - sign) * stride) | outside,
-                  64);
-    }
+    indexing how = {it->bits, index->is_known && count ? count - 1 : UINT64_MAX,
+                    !index->is_known || !count ? sign_bit(index->width) : 0, outside};
+    if (base->is_varying || index->is_varying) index_lanes(k, how, out, base, index);
+    else set_known(out, element_at(how, base->bits, index->bits), 64);
     out->width = 64;
     out->origin = base->origin | index->origin;
     out->is_known = base->is_known && index->is_known;

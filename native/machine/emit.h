@@ -4,7 +4,17 @@
 
 enum { BALLOT_WORDS = 4 };
 
+static inline uint8_t traits_of(uint32_t code) {
+    bool is_exact = cfg_class_of_operation(code) == ON_INTEGERS && code != OpConvertUToF &&
+                    code != OpConvertSToF;
+    bool is_partial = is_shift(code) || is_division(code) || code == OpBitFieldSExtract ||
+                      code == OpBitFieldUExtract || code == EXTENDED + GlslUClamp ||
+                      code == EXTENDED + GlslSClamp;
+    return (uint8_t)((is_exact ? IS_EXACT : 0) | (is_partial ? IS_PARTIAL : 0));
+}
+
 static inline register_index emit(program *p, step made) {
+    if (made.kind == COMPUTE) made.mode = traits_of(made.operation.code);
     if (made.kind < STORE) made.out = p->register_count++;
     APPEND(p->arena, &p->steps, made);
     return made.out;

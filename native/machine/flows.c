@@ -22,17 +22,23 @@ spread cfg_choice_between(const machine *k, const flow *a, const flow *b) {
     return wider(BY_SUBGROUP, spread_between(k, a, b));
 }
 
+/* `into` is empty, and gets the very record of `from`. */
+static void take_over(machine *k, flow *into, const flow *from) {
+    uint64_t *mask = copy_mask(k, into->mask, from->mask);
+    *into = *from;
+    into->mask = mask;
+    into->changed_at = ++k->time;
+}
+
 /* Returns whether `into` has changed. `from` keeps its record of accesses. */
 bool cfg_absorb(machine *k, flow *into, const flow *from) {
-    flow before = *into;
-    uint64_t new_lanes = 0;
     if (!has_any(k, into->mask)) {
-        *into = *from;
-        into->mask = memcpy(before.mask, from->mask, k->words * sizeof *from->mask);
-        into->memory = from->memory ? k->listener->share(k, from->memory, false) : NULL;
-        into->changed_at = ++k->time;
+        take_over(k, into, from);
+        if (from->memory) into->memory = k->listener->share(k, from->memory, false);
         return true;
     }
+    flow before = *into;
+    uint64_t new_lanes = 0;
     into->is_open_to_all = !are_concurrent(into, from) &&
                            are_equal_masks(k, into->mask, from->mask) &&
                            (may_all_be_there(into) || may_all_be_there(from));
@@ -51,7 +57,7 @@ bool cfg_absorb(machine *k, flow *into, const flow *from) {
 void cfg_clear_flow(machine *k, flow *f) {
     if (f->memory) k->listener->drop(k, f->memory);
     f->memory = NULL;
-    FOR_WORDS(i, k) f->mask[i] = 0;
+    clear_mask(k, f->mask);
 }
 
 static void spread_at_least(value *v, spread how) {
@@ -129,10 +135,10 @@ void cfg_take_edge(machine *k, const edge *taken, flow *going) {
          header != NONE && (taken->target < header || taken->target > block_in(p, header)->repeat);
          header = block_in(p, header)->outer, k->steps++)
         leave_loop(k, header, taken, going);
-    if (p->is_for_runs) trace(k, taken, going->mask);
-    cfg_absorb(k, there, going);
+    if (k->traced[0] != NONE || p->request->watch_count) trace(k, taken, going->mask);
     add_lane(k->is_waiting, taken->target);
-    k->listener->drop(k, going->memory);
+    if (has_any(k, there->mask)) cfg_absorb(k, there, going), k->listener->drop(k, going->memory);
+    else take_over(k, there, going);
     going->memory = NULL;
 }
 
@@ -160,11 +166,12 @@ bool cfg_begin_block(machine *k) {
     position exit = ROW_COUNT(scheduled_block, p->blocks) - 1;
     if ((k->at = next_bit(k->is_waiting, k->at, exit)) == exit) return false;
     const scheduled_block *block = block_in(p, k->at);
-    flow spare = k->now;
+    flow *waiting = &k->waiting[k->at];
+    uint64_t *empty = k->now.mask;
     k->is_waiting[k->at / 64] &= ~(UINT64_C(1) << k->at % 64);
-    k->now = k->waiting[k->at];
-    k->waiting[k->at] = spare;
-    cfg_clear_flow(k, &k->waiting[k->at]);
+    cfg_clear_flow(k, &k->now);
+    k->now = *waiting;
+    waiting->mask = empty, waiting->memory = NULL;
     if (p->is_for_runs || !k->now.memory) return true;
     if (k->now.left | k->now.right) meet_concurrent_flows(k);
     if (block->rejoins != NONE && !k->loops[k->at].is_repeating) {

@@ -85,7 +85,7 @@ void cfg_run_built_in(machine *k, const step *it) {
     bool is_id = which == BuiltInGlobalInvocationId || which == BuiltInLocalInvocationId;
     if ((cfg_class_of_built_in(which) != PER_COMMAND || is_partial(k, which)) &&
         !(is_id && k->axes[axis] == 1)) {
-        uint64_t *lanes = cfg_lanes_to_write(k, out);
+        uint64_t *lanes = lanes_to_write(k, out);
         fill_lanes(k, it, lanes, start, low_bits(width));
     }
     if (group.is_known) return;
@@ -168,7 +168,7 @@ void cfg_run_group(machine *k, const step *it) {
         size = least(size, (uint32_t)cluster->bits | (cluster->bits >> 32 ? size : 0));
     if (k->p->is_for_runs || is_known) {
         set_known(out, 0, it->operation.width);
-        uint64_t *lanes = cfg_lanes_to_write(k, out);
+        uint64_t *lanes = lanes_to_write(k, out);
         for (uint32_t start = 0; start < k->size; start += size)
             is_known &= run_in_group(k, it, start, size, lanes);
         out->origin = a->origin | (it->b ? b->origin : 0);
@@ -183,6 +183,5 @@ void cfg_run_group(machine *k, const step *it) {
                      (it->mode == FROM_LANE && cfg_spread_of(k, b, k->now.mask) <= whole);
     if (is_idempotent && cfg_spread_of(k, a, k->now.mask) <= whole) cfg_copy_value(k, out, a);
     else
-        cfg_set_unknown(out, cfg_range_any(it->operation.width),
-                        is_shared && !is_clustered && spread_of_case(k) <= whole ? whole : BY_DATA);
+        set_any(out, it->operation.width, is_shared && !is_clustered && spread_of_case(k) <= whole ? whole : BY_DATA);
 }

@@ -16,7 +16,7 @@ void cfg_enter_loop(machine *k, const scheduled_block *header) {
     cfg_clear_flow(k, &loop->exited);
     cfg_clear_flow(k, &loop->invariant);
     for (uint32_t i = header->first_live_out; i; i = ROWS(live_out, p->live_outs)[i - 1].next)
-        FOR_WORDS(w, k) k->gathered_masks[(size_t)(i - 1) * k->words + w] = 0;
+        clear_mask(k, k->gathered_masks + (size_t)(i - 1) * k->words);
     *loop = (loop_state){.entry_step = k->steps,
                          .entry_lone = k->now.lone,
                          .had_unknown_exit = loop->had_unknown_exit,
@@ -30,7 +30,7 @@ void cfg_enter_loop(machine *k, const scheduled_block *header) {
     k->listener->drop(k, loop->invariant.memory);
     loop->invariant.memory = k->listener->share(k, k->now.memory, true);
     for (uint32_t i = header->first_phi; i < header->end_phi; i++) {
-        cfg_widen_value(k, phi_at(k, i) + 2, k->now.mask, phi_at(k, i) + 1, k->now.mask, NULL);
+        cfg_widen_value(k, phi_at(k, i) + 2, k->now.mask, phi_at(k, i) + 1, k->now.mask, false, NULL);
         cfg_copy_value(k, phi_at(k, i) + 1, phi_at(k, i) + 2);
     }
 }
@@ -81,10 +81,12 @@ static bool widen(machine *k, const scheduled_block *header, loop_state *loop) {
     for (uint32_t i = header->first_phi; i < header->end_phi; i++) {
         ir_value phi = k->p->phis.items[i];
         bool has_limit = k->is_precise && is_integer(&k->p->ir->nodes[phi]);
+        /* The quick pass keeps no other range, so it would lose this one in the next iteration. */
+        bool has_range = k->is_precise || k->p->node_marks[phi] & FEEDS_ADDRESS;
         range limit = has_limit ? limit_of(k, phi) : cfg_range_any(1);
         has_changed |=
             cfg_widen_value(k, phi_at(k, i) + 2, is_first ? k->now.mask : loop->invariant.mask,
-                            phi_at(k, i) + 1, k->now.mask, has_limit ? &limit : NULL);
+                            phi_at(k, i) + 1, k->now.mask, has_range, has_limit ? &limit : NULL);
         cfg_copy_value(k, phi_at(k, i) + 1, phi_at(k, i) + 2);
     }
     has_changed |= cfg_absorb(k, &loop->invariant, &k->now);

@@ -166,8 +166,8 @@ struct machine {
 };
 
 /* registers.c */
-uint64_t *cfg_lanes_to_write(machine *k, value *v);
-const uint64_t *cfg_lanes_of(machine *k, value *v);
+void cfg_allocate_lanes(machine *k, value *v);
+const uint64_t *cfg_fill_lanes(machine *k, value *v);
 void cfg_copy_value(machine *k, value *to, const value *from);
 void cfg_set_unknown(value *v, range members, spread how);
 spread cfg_spread_of(const machine *k, const value *v, const uint64_t *mask);
@@ -177,7 +177,7 @@ void cfg_merge_value(machine *k, value *into, const uint64_t *defined, value *fr
                      const uint64_t *mask, spread choice);
 void cfg_narrow_value(value *v, range members);
 bool cfg_widen_value(machine *k, value *anchor, const uint64_t *defined, value *next,
-                     const uint64_t *mask, const range *limit);
+                     const uint64_t *mask, bool keeps_low_bits, const range *limit);
 
 /* compute.c */
 void cfg_run_compute(machine *k, const step *it);
@@ -231,6 +231,14 @@ static inline void set_known(value *v, uint64_t bits, uint32_t width) {
     v->is_known = true;
 }
 
+static inline void set_any(value *v, uint32_t width, spread how) {
+    set_known(v, width == 1 ? MAYBE : 0, width);
+    v->is_known = false;
+    v->unknown = cfg_range_any(width);
+    v->spread = (uint8_t)how;
+    v->step = v->lone = v->by_inputs = 0;
+}
+
 static inline spread wider(spread a, spread b) { return a > b ? a : b; }
 
 /* Bit i: some inputs give a bool the truth i in all invocations, whatever their own data is. So
@@ -271,10 +279,23 @@ static inline uint32_t next_gap(const uint64_t *mask, uint32_t lane, uint32_t si
     return size;
 }
 
+/* Most masks have one word, for which these three spare a loop or a call. */
 static inline bool has_any(const machine *k, const uint64_t *mask) {
-    for (uint32_t i = 0; i < k->words; i++)
+    if (mask[0]) return true;
+    for (uint32_t i = 1; i < k->words; i++)
         if (mask[i]) return true;
     return false;
+}
+
+static inline uint64_t *copy_mask(const machine *k, uint64_t *to, const uint64_t *from) {
+    to[0] = from[0];
+    if (k->words > 1) memcpy(to, from, k->words * sizeof *to);
+    return to;
+}
+
+static inline void clear_mask(const machine *k, uint64_t *mask) {
+    mask[0] = 0;
+    if (k->words > 1) memset(mask, 0, k->words * sizeof *mask);
 }
 
 static inline bool are_equal_masks(const machine *k, const uint64_t *a, const uint64_t *b) {
@@ -340,16 +361,36 @@ static inline void spend_on_lanes(machine *k, uint32_t times) {
     k->steps += times * (k->padded / 32 + 1);
 }
 
+static inline uint64_t *lanes_to_write(machine *k, value *v) {
+    if (!v->lanes) cfg_allocate_lanes(k, v);
+    v->is_varying = v->is_filled = true;
+    spend_on_lanes(k, 1);
+    return v->lanes;
+}
+
+static inline const uint64_t *lanes_of(machine *k, value *v) {
+    return v->is_varying || v->is_filled ? v->lanes : cfg_fill_lanes(k, v);
+}
+
 /* Active invocations mostly lie side by side, so the mask is read only at the ends of a stretch. */
 #define FOR_BITS(bit, mask, first, end)                                                          \
     for (uint32_t bit = next_bit(mask, first, end), gap_ = next_gap(mask, bit, end); bit < gap_; \
          ++bit == gap_ ? bit = next_bit(mask, bit, end), gap_ = next_gap(mask, bit, end) : 0)
+#define FOR_STRETCHES(start, end, k, mask)                                       \
+    for (uint32_t start = next_bit(mask, 0, (k)->size), end;                     \
+         start < (k)->size && (end = next_gap(mask, start, (k)->size), true); \
+         start = next_bit(mask, end, (k)->size))
 #define FOR_LANES(lane, k, mask) FOR_BITS(lane, mask, 0, (k)->size)
 #define FOR_ACTIVE(lane, k) FOR_LANES(lane, k, (k)->now.mask)
 #define FOR_WORDS(i, k) for (uint32_t i = 0; i < (k)->words; i++)
 
 /* In chunks of a fixed length, which compilers vectorise even at -O2. */
 enum { CHUNK = 8 };
+#ifdef __GNUC__
+#define UNROLLED _Pragma("GCC unroll 8")
+#else
+#define UNROLLED
+#endif
 #define FOR_ALL(lane, padded)                                   \
     for (size_t chunk_ = 0; chunk_ < (padded); chunk_ += CHUNK) \
-        for (size_t i_ = 0, lane = chunk_; i_ < CHUNK; i_++, lane++)
+        UNROLLED for (size_t i_ = 0, lane = chunk_; i_ < CHUNK; i_++, lane++)

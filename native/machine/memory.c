@@ -162,7 +162,7 @@ static void note_input(machine *k, uint64_t address, uint64_t bits, uint32_t wid
 
 void cfg_read_dispatch(machine *k, value *out, uint32_t byte, uint32_t width) {
     if (!k->p->is_for_runs) {
-        cfg_set_unknown(out, cfg_range_any(width), BY_WORKGROUP);
+        set_any(out, width, BY_WORKGROUP);
         return;
     }
     out->origin = 0;
@@ -179,11 +179,11 @@ void cfg_run_guess(machine *k, const step *it) {
     if (!k->p->is_for_runs) {
         spread how = wider(it->a ? cfg_spread_of(k, a, k->now.mask) : BY_WORKGROUP,
                            it->b ? cfg_spread_of(k, b, k->now.mask) : BY_WORKGROUP);
-        cfg_set_unknown(out, cfg_range_any(width), wider(how, (spread)it->mode));
+        set_any(out, width, wider(how, (spread)it->mode));
         return;
     }
     set_known(out, 0, width);
-    uint64_t *lanes = a->is_varying || b->is_varying ? cfg_lanes_to_write(k, out) : &out->bits;
+    uint64_t *lanes = a->is_varying || b->is_varying ? lanes_to_write(k, out) : &out->bits;
     for (uint32_t lane = 0; lane < (out->is_varying ? k->size : 1); lane++) {
         uint64_t noise =
             scrambled(scrambled(lane_of(a, lane) + it->bits + k->inputs.seed) + lane_of(b, lane));
@@ -215,7 +215,7 @@ void cfg_run_load(machine *k, const step *it) {
     uint8_t origin = pointer->origin & (CFG_FROM_UNKNOWN | CFG_FROM_CHOICE);
     if (is_known) {
         set_known(out, 0, width);
-        uint64_t *lanes = is_one ? NULL : cfg_lanes_to_write(k, out);
+        uint64_t *lanes = is_one ? NULL : lanes_to_write(k, out);
         FOR_ACTIVE(lane, k) {
             uint64_t address = lane_of(pointer, lane) + it->bits;
             *(is_one ? &out->bits : &lanes[lane]) =
@@ -230,8 +230,7 @@ void cfg_run_load(machine *k, const step *it) {
             it->kind == LOAD ? origin : pointer->origin | (is_known ? 0 : CFG_FROM_UNKNOWN);
     }
     if (!is_known && !k->p->is_for_runs)
-        cfg_set_unknown(out, cfg_range_any(width),
-                        how >= BY_ID || (it->is_volatile && it->kind == LOAD) ? BY_DATA : how);
+        set_any(out, width, how >= BY_ID || (it->is_volatile && it->kind == LOAD) ? BY_DATA : how);
 }
 
 static void write_word(machine *k, uint64_t address, uint32_t lane, uint64_t bits,
@@ -280,7 +279,7 @@ void cfg_run_atomic(machine *k, const step *it) {
                                                next_bit(k->now.mask, first + 1, k->size) < k->size);
     uint8_t origin = pointer->origin & (CFG_FROM_UNKNOWN | CFG_FROM_CHOICE);
     set_known(out, 0, width);
-    uint64_t *lanes = cfg_lanes_to_write(k, out);
+    uint64_t *lanes = lanes_to_write(k, out);
     turns order = turns_of(k);
     for (uint32_t turn = 0; turn < k->size; turn++) {
         uint32_t lane = (order.first + turn * order.stride) % k->size;

@@ -111,7 +111,7 @@ typedef struct {
 
 /* Each with what it does to the registers `out`, `a`, `b` and `c`. */
 typedef enum {
-    COMPUTE,  /* out = the operation on a, b and c */
+    COMPUTE,  /* out = the operation on a, b and c; `mode` has its traits */
     GUESS,    /* out = something of a and b that is not modelled; `mode` is its least spread */
     CONSTANT, /* out = `bits`, with the origin `mode` */
     BUILT_IN, /* out = component `count` of the built-in `bits` */
@@ -129,6 +129,10 @@ typedef enum {
     RESULT,  /* the instruction at the offset `count` lets others see a */
     WATCH    /* watch `count`, on the operand a */
 } step_kind;
+
+/* A device may round floats differently, so the pass takes only an exact result for known. A
+   partial operation is undefined for some operands. */
+enum { IS_EXACT = 1, IS_PARTIAL = 2 };
 
 typedef enum { AN_INTEGER, A_FLOAT, A_POINTER } leaf_kind;
 

@@ -2,18 +2,13 @@
 #include "machine/machine.h"
 
 /* Without memory, all registers share one array, and the machine is about to stop. */
-uint64_t *cfg_lanes_to_write(machine *k, value *v) {
-    if (!v->lanes && !(v->lanes = NEW_ZEROS(k->arena, uint64_t, k->padded)))
-        v->lanes = k->scratch.lanes;
-    v->is_varying = v->is_filled = true;
-    spend_on_lanes(k, 1);
-    return v->lanes;
+void cfg_allocate_lanes(machine *k, value *v) {
+    if (!(v->lanes = NEW_ZEROS(k->arena, uint64_t, k->padded))) v->lanes = k->scratch.lanes;
 }
 
-const uint64_t *cfg_lanes_of(machine *k, value *v) {
-    if (v->is_varying || v->is_filled) return v->lanes;
-    uint64_t *lanes = cfg_lanes_to_write(k, v), bits = v->bits;
-    FOR_ALL(lane, k->padded) lanes[lane] = bits;
+const uint64_t *cfg_fill_lanes(machine *k, value *v) {
+    uint64_t *lanes = lanes_to_write(k, v), bits = v->bits, padded = k->padded;
+    FOR_ALL(lane, padded) lanes[lane] = bits;
     v->is_varying = false;
     return lanes;
 }
@@ -24,7 +19,7 @@ void cfg_copy_value(machine *k, value *to, const value *from) {
     *to = *from;
     to->lanes = own;
     to->is_filled = false;
-    if (from->is_varying) memmove(cfg_lanes_to_write(k, to), from->lanes, k->padded * sizeof *own);
+    if (from->is_varying) memmove(lanes_to_write(k, to), from->lanes, k->padded * sizeof *own);
 }
 
 void cfg_set_unknown(value *v, range members, spread how) {
@@ -36,16 +31,23 @@ void cfg_set_unknown(value *v, range members, spread how) {
     v->step = v->lone = v->by_inputs = 0;
 }
 
+static bool are_all_equal(const uint64_t *lanes, uint32_t start, uint32_t end) {
+    return !memcmp(lanes + start, lanes + start + 1, (end - start - 1) * sizeof *lanes);
+}
+
 static spread spread_of_known_part(const machine *k, const value *v, const uint64_t *mask) {
     spread found = BY_WORKGROUP;
     uint32_t before = NONE;
     if (!v->is_varying) return found;
-    FOR_LANES(lane, k, mask) {
-        if (before != NONE && v->lanes[lane] != v->lanes[before]) {
-            if (lane >> k->subgroup_shift == before >> k->subgroup_shift) return BY_ID;
+    FOR_STRETCHES(start, end, k, mask) {
+        end = least(end, (start | (k->subgroup_size - 1)) + 1);
+        if (v->lanes[start] != v->lanes[end - 1] || !are_all_equal(v->lanes, start, end))
+            return BY_ID;
+        if (before != NONE && v->lanes[start] != v->lanes[before]) {
+            if (start >> k->subgroup_shift == before >> k->subgroup_shift) return BY_ID;
             found = BY_SUBGROUP;
         }
-        before = lane;
+        before = start;
     }
     return found;
 }
@@ -72,22 +74,40 @@ spread cfg_spread_of_mask(const machine *k, const uint64_t *part, const uint64_t
     return any_in && any_out ? BY_SUBGROUP : BY_WORKGROUP;
 }
 
-range cfg_range_of_value(const machine *k, const value *v, const uint64_t *mask) {
-    range known = cfg_range_of(v->bits, v->width);
-    if (v->width == 1 && !v->is_known) return cfg_range_any(1);
-    if (v->is_varying && has_any(k, mask)) {
-        uint64_t first = v->lanes[next_bit(mask, 0, k->size)], differing = 0;
-        interval halves[2] = {{UINT64_MAX, 0}, {UINT64_MAX, 0}};
-        FOR_LANES(lane, k, mask) {
-            uint64_t bits = v->lanes[lane];
-            interval *half = &halves[bits >> (v->width - 1) & 1];
-            if (bits < half->low) half->low = bits;
-            if (bits > half->high) half->high = bits;
-            differing |= bits ^ first;
+/* Of the known parts, with their top bit flipped if `sign` has it. */
+static interval hull_of_lanes(const machine *k, const uint64_t *lanes, const uint64_t *mask,
+                              uint64_t sign, uint64_t *differing) {
+    uint64_t first = lanes[next_bit(mask, 0, k->size)] ^ sign, low = first, high = first, any = 0;
+    FOR_STRETCHES(start, end, k, mask) {
+        UNROLLED for (size_t lane = start; lane < end; lane++) {
+            uint64_t bits = lanes[lane] ^ sign;
+            low = bits < low ? bits : low, high = bits > high ? bits : high;
+            any |= bits ^ first;
         }
-        known = cfg_range_with_low_bits((range){{halves[0], halves[1]}, 0, 0, v->width}, first,
-                                        trailing_zeros(differing));
     }
+    *differing = any;
+    return (interval){low ^ sign, high ^ sign};
+}
+
+static range range_of_lanes(const machine *k, const value *v, const uint64_t *mask) {
+    uint64_t sign = sign_bit(v->width), differing;
+    interval all = hull_of_lanes(k, v->lanes, mask, 0, &differing);
+    range found = cfg_range_empty(v->width);
+    if (differing & sign) {
+        interval as_signed = hull_of_lanes(k, v->lanes, mask, sign, &differing);
+        found.half[0] = (interval){all.low, as_signed.high};
+        found.half[1] = (interval){as_signed.low, all.high};
+    } else {
+        found.half[(all.low & sign) != 0] = all;
+    }
+    return cfg_range_with_low_bits(found, all.low, trailing_zeros(differing));
+}
+
+range cfg_range_of_value(const machine *k, const value *v, const uint64_t *mask) {
+    if (!v->is_known && (v->width == 1 || is_any(v->unknown))) return cfg_range_any(v->width);
+    bool is_varying = v->is_varying && has_any(k, mask);
+    if (!v->is_known && !is_varying && !v->bits) return v->unknown;
+    range known = is_varying ? range_of_lanes(k, v, mask) : cfg_range_of(v->bits, v->width);
     return v->is_known ? known : range_sum(known, v->unknown);
 }
 
@@ -111,8 +131,8 @@ static void merge_truths(machine *k, value *into, const uint64_t *defined, value
         has_disagreed = into->bits != from->bits;
         if (has_disagreed) into->bits = MAYBE, into->is_filled = false;
     } else {
-        cfg_lanes_of(k, into);
-        uint64_t *lanes = cfg_lanes_to_write(k, into);
+        lanes_of(k, into);
+        uint64_t *lanes = lanes_to_write(k, into);
         FOR_LANES(lane, k, mask) {
             bool disagrees = has_lane(defined, lane) && lanes[lane] != lane_of(from, lane);
             has_disagreed |= disagrees;
@@ -155,13 +175,13 @@ void cfg_merge_value(machine *k, value *into, const uint64_t *defined, value *fr
     if (into->width == 1 && from->width == 1) {
         merge_truths(k, into, defined, from, mask, choice);
     } else if (into->width != from->width) {
-        if (!k->p->is_for_runs) cfg_set_unknown(into, cfg_range_any(into->width), BY_DATA);
+        if (!k->p->is_for_runs) set_any(into, into->width, BY_DATA);
     } else if (find_shift(k, into, defined, from, mask, &shift)) {
         range zero = cfg_range_of(0, into->width);
         if (into->is_varying || from->is_varying ||
             ((into->bits + shift) & low_bits(into->width)) != from->bits) {
-            cfg_lanes_of(k, into);
-            uint64_t *lanes = cfg_lanes_to_write(k, into);
+            lanes_of(k, into);
+            uint64_t *lanes = lanes_to_write(k, into);
             FOR_LANES(lane, k, mask)
                 lanes[lane] = (lane_of(from, lane) - shift) & low_bits(into->width);
         }
@@ -190,10 +210,10 @@ void cfg_narrow_value(value *v, range members) {
         cfg_set_unknown(v, members, (spread)v->spread);
 }
 
-/* Lets `anchor` cover a later iteration's value too, and all that have its low bits, within a
-   `limit` if there is one. Returns whether it had to change. */
+/* Lets `anchor` cover a later iteration's value too, and all others, or all that have its low bits;
+   within a `limit` if there is one. Returns whether it had to change. */
 bool cfg_widen_value(machine *k, value *anchor, const uint64_t *defined, value *next,
-                     const uint64_t *mask, const range *limit) {
+                     const uint64_t *mask, bool keeps_low_bits, const range *limit) {
     value *before = &k->scratch;
     cfg_copy_value(k, before, anchor);
     cfg_merge_value(k, anchor, defined, next, mask, BY_WORKGROUP);
@@ -207,9 +227,9 @@ bool cfg_widen_value(machine *k, value *anchor, const uint64_t *defined, value *
     if (!has_changed && anchor->bits == before->bits &&
         cfg_range_includes(before->unknown, anchor->unknown))
         return false;
+    uint32_t kept = keeps_low_bits ? least(anchor->unknown.known_bits, anchor->width - 1u) : 0;
     anchor->unknown =
-        cfg_range_with_low_bits(cfg_range_any(anchor->width), anchor->unknown.low_bits,
-                                least(anchor->unknown.known_bits, anchor->width - 1u));
+        cfg_range_with_low_bits(cfg_range_any(anchor->width), anchor->unknown.low_bits, kept);
     if (limit) cfg_narrow_value(anchor, *limit);
     return has_changed || anchor->is_known || anchor->bits != before->bits ||
            !cfg_range_includes(before->unknown, anchor->unknown);

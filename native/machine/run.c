@@ -34,7 +34,7 @@ bool cfg_prepare_machine(machine *k) {
     k->masks = masks + 2 * k->words;
     for (uint32_t lane = 0; lane < k->size; lane++) add_lane(k->everyone, lane);
     for (register_index r = 0; r < p->register_count; r++) set_known(&k->registers[r], 0, 64);
-    if (!p->is_for_runs) cfg_set_unknown(&k->registers[0], cfg_range_any(64), BY_DATA);
+    if (!p->is_for_runs) set_any(&k->registers[0], 64, BY_DATA);
     else k->registers[0].origin = CFG_FROM_UNKNOWN, cfg_list_constants(k);
     return !k->arena->has_failed;
 }
@@ -56,11 +56,11 @@ static void run_access(machine *k, const step *it) {
     const value *address = &k->registers[it->a];
     uint64_t *inside = k->masks + 4 * k->words, any = address->bits, hash = 0;
     if (address->is_varying) {
-        const uint64_t *lanes = address->lanes;
+        const uint64_t *lanes = address->lanes, padded = k->padded;
         any = 0;
-        FOR_ALL(lane, k->padded) any |= lanes[lane], hash += lanes[lane] ^ lane << 8;
+        FOR_ALL(lane, padded) any |= lanes[lane], hash += lanes[lane] ^ lane << 8;
     }
-    memcpy(inside, k->now.mask, k->words * sizeof *inside);
+    copy_mask(k, inside, k->now.mask);
     /* What is unknown of it may be the choice of another pointer. */
     bool is_near =
         address->is_known ||
@@ -182,6 +182,18 @@ static void send(machine *k, const scheduled_block *block, uint32_t number, flow
     cfg_take_edge(k, taken, &going);
 }
 
+/* A chunk's truths go into the bytes of a word, whose lowest bits one product then gathers. */
+static void gather_truths(const uint64_t *lanes, uint32_t count, uint64_t *ones, uint64_t *maybes) {
+    const uint64_t lowest_bits = 0x0101010101010101, gatherer = 0x0102040810204080;
+    *ones = *maybes = 0;
+    for (uint32_t start = 0; start < count; start += CHUNK) {
+        uint64_t bytes = 0;
+        FOR_ALL(lane, CHUNK) bytes |= (lanes[start + lane] & 0xFF) << 8 * lane;
+        *ones |= (bytes & lowest_bits) * gatherer >> 56 << start;
+        *maybes |= (bytes >> 1 & lowest_bits) * gatherer >> 56 << start;
+    }
+}
+
 static void run_fork(machine *k, const scheduled_block *block, const value *condition) {
     uint64_t *masks = k->masks + 5 * k->words, *unsure = masks + 2 * k->words,
              bit = UINT64_C(1) << k->at % 64;
@@ -189,12 +201,8 @@ static void run_fork(machine *k, const scheduled_block *block, const value *cond
     FOR_WORDS(i, k) {
         uint64_t ones = condition->bits == 1 ? UINT64_MAX : 0,
                  maybes = condition->bits > 1 ? UINT64_MAX : 0;
-        if (condition->is_varying) {
-            ones = maybes = 0;
-            for (uint32_t lane = k->now.mask[i] ? least(64 * i + 64, k->size) : 0; lane-- > 64 * i;)
-                ones = ones << 1 | (condition->lanes[lane] & 1),
-                maybes = maybes << 1 | (condition->lanes[lane] >> 1 & 1);
-        }
+        if (condition->is_varying && k->now.mask[i])
+            gather_truths(condition->lanes + 64 * i, least(k->padded - 64 * i, 64), &ones, &maybes);
         if (condition->width != 1 && !condition->is_known) ones = 0, maybes = UINT64_MAX;
         unsure[i] = k->now.mask[i] & maybes;
         masks[i] = k->now.mask[i] & (ones | maybes);
@@ -230,7 +238,7 @@ static void run_switch(machine *k, const scheduled_block *block, const value *se
         going.left |= UINT64_C(1) << k->at % 64, going.right |= UINT64_C(1) << k->at % 64;
     if (!selector->is_known) going.doubt = (uint8_t)wider(going.doubt, how);
     going.is_open_to_all &= selector->is_known || how == BY_WORKGROUP;
-    memcpy(rest, k->now.mask, k->words * sizeof *rest);
+    copy_mask(k, rest, k->now.mask);
     for (uint32_t i = block->first_case; i < block->end_case; i++, k->steps++) {
         range literal = cfg_range_of(cases[i].literal, members.width);
         if (!cfg_range_includes(members, literal)) continue;
@@ -258,8 +266,14 @@ static void run_branch(machine *k, const scheduled_block *block) {
     if (k->p->is_for_runs && condition->origin & CFG_FROM_UNKNOWN)
         k->guessed_test = last_of(k->p->ir, block->block);
     if (k->p->is_for_runs ? block->is_switch : !condition->is_known) k->listener->branch(k, block);
-    if (block->is_switch) run_switch(k, block, condition);
-    else run_fork(k, block, condition);
+    if (block->is_switch) {
+        run_switch(k, block, condition);
+    } else if (condition->is_known && !condition->is_varying && condition->bits <= 1) {
+        k->now.is_open_to_all = may_all_be_there(&k->now);
+        send(k, block, !condition->bits, k->now, false);
+    } else {
+        run_fork(k, block, condition);
+    }
 }
 
 /* Blocks */
@@ -300,7 +314,7 @@ bool cfg_run_machine(machine *k, void *memory) {
     for (uint32_t i = 0; i < k->inputs.choice_count; i++)
         k->is_forced |= k->inputs.choices[i].address >= CFG_FORCED;
     memset(k->ended_at, 0, k->size * sizeof *k->ended_at);
-    k->now = (flow){memcpy(k->now.mask, k->everyone, k->words * sizeof *k->everyone), memory,
+    k->now = (flow){copy_mask(k, k->now.mask, k->everyone), memory,
                     .doubt = BY_WORKGROUP};
     for (uint32_t i = 0; i < p->setup_count; i++) run_step(k, step_at(p, i));
     cfg_take_edge(k, &(edge){0, 0, 0, 0}, &k->now);

@@ -8,6 +8,12 @@
 
 #define NONE CFG_NONE
 
+#ifdef __GNUC__
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+#else
+#define ALWAYS_INLINE inline
+#endif
+
 void *cfg_allocate(cfg_arena *arena, size_t count, size_t size);
 void *cfg_allocate_filled(cfg_arena *arena, size_t count, size_t size, int byte);
 void cfg_release(void *memory);
