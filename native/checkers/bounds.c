@@ -7,6 +7,10 @@ static bool is_kernel(const program *p) {
     return entry_model(p->m, p->ir->entry) == ExecutionModelKernel;
 }
 
+static bool is_below(range members, uint32_t length) {
+    return is_empty(members) || highest(members, false) < length;
+}
+
 static bool is_suspect(program *p, site *own) {
     chain_index indexes[CFG_DEEPEST_INDEX];
     ir_label block = p->ir->nodes[own->node].block;
@@ -22,8 +26,10 @@ static bool is_suspect(program *p, site *own) {
         uint32_t depends_on =
             cfg_dependences_at(p, each->node, block) | (each->has_default_length ? ON_DEFAULT : 0);
         if (rests_on_placeholders(p, depends_on | p->entry->of_block[block].guards)) continue;
+        /* The other checks have mostly worked this one out already. */
+        if (is_below(cfg_fact_at(p->values, each->node, block).range, each->length)) continue;
         range members = cfg_range_in_search(p, each->node, block);
-        if (is_empty(members) || highest(members, false) < each->length) continue;
+        if (is_below(members, each->length)) continue;
         bool is_never_inside = each->length && lowest(members, false) >= each->length;
         if (!is_never_inside &&
             depends_on & (ON_INPUT | ON_DATA | p->entry->of_block[block].limited))

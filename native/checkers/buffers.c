@@ -71,7 +71,7 @@ bool cfg_choose_buffer_sites(program *p) {
     return has_any;
 }
 
-static uint32_t *row_for(const word_table *words, uint64_t key) {
+static inline uint32_t *row_for(const word_table *words, uint64_t key) {
     const keyed_shadow *all = ROWS(keyed_shadow, words->shadows);
     uint32_t at = (uint32_t)(key * UINT64_C(0x9E3779B97F4A7C15) >> 40), last = words->size - 1;
     while (words->rows[at & last] && all[words->rows[at & last] - 1].key != key) at++;
@@ -124,25 +124,28 @@ static void compare_workgroups(race_finder *f, shadowed_word word, touch earlier
     made->weak_barrier = made->before = 0;
 }
 
-static void touch_key(race_finder *f, word_table *words, uint64_t key, shadowed_word word,
-                      touch now, bool is_kept) {
+static void compare_with_first(race_finder *f, const shadow *first, shadowed_word word, touch now) {
+    const touch earlier[] = {first->write, first->other_write, first->reads[0], first->updates[0]};
+    for (uint32_t i = 0; i < 4; i++) compare_workgroups(f, word, earlier[i], now);
+}
+
+static ALWAYS_INLINE void touch_key(race_finder *f, word_table *words, uint64_t key,
+                                    shadowed_word word, touch now, bool is_kept) {
     keyed_shadow *all = ROWS(keyed_shadow, words->shadows);
     uint32_t *row = row_for(words, key);
-    if (f->k.workgroup && *row) {
-        const shadow *first = &all[*row - 1].shadow;
-        const touch earlier[] = {first->write, first->other_write, first->reads[0],
-                                 first->updates[0]};
-        for (uint32_t i = 0; i < 4; i++) compare_workgroups(f, word, earlier[i], now);
-    }
+    if (f->k.workgroup && *row) compare_with_first(f, &all[*row - 1].shadow, word, now);
     if (!is_kept) return;
     if (f->k.workgroup) row = row_for(words, key = scrambled(key + f->k.workgroup));
-    if (!*row) {
-        all[ROW_COUNT(keyed_shadow, words->shadows)] = (keyed_shadow){.key = key};
-        words->shadows.count += sizeof(keyed_shadow) / sizeof(uint32_t);
-        *row = ROW_COUNT(keyed_shadow, words->shadows);
+    if (*row) {
+        word.shadow = &all[*row - 1].shadow;
+        cfg_touch_word(f, word, now);
+        return;
     }
-    word.shadow = &all[*row - 1].shadow;
-    cfg_touch_word(f, word, now);
+    keyed_shadow *made = &all[ROW_COUNT(keyed_shadow, words->shadows)];
+    made->key = key;
+    begin_shadow(&made->shadow, site_at(f->k.p, now.site), now);
+    words->shadows.count += sizeof(keyed_shadow) / sizeof(uint32_t);
+    *row = ROW_COUNT(keyed_shadow, words->shadows);
 }
 
 /* A neighbour mostly does what the first workgroup did. So among its own accesses it looks for
@@ -162,25 +165,25 @@ void cfg_check_buffer_access(race_finder *f, word_table *words, const step *it,
     if (!k->workgroup) seen->made_in = k->dispatch;
     bool is_kept = !k->workgroup || seen->made_in != k->dispatch;
     if (!make_room(k, words, is_kept ? each * ((k->size - 1) / party + 1) : 0)) return;
+    uint64_t origin = variable ? address_of(p->m, variable) : 0;
     for (uint32_t lane = next_bit(lanes, 0, k->size); lane < k->size;
          lane = next_bit(lanes, (lane | (party - 1)) + 1, k->size)) {
-        uint64_t start = lane_of(&k->registers[it->a], lane),
-                 texel = lane_of(&k->registers[it->c], lane);
+        uint64_t start = lane_of(&k->registers[it->a], lane);
         touch now = {f->order.time, (uint16_t)it->count, (uint16_t)lane};
         if (own->coordinates[0]) {
+            uint64_t texel = lane_of(&k->registers[it->c], lane);
             if (!(texel & OUT_OF_BOUNDS))
                 touch_key(f, words, scrambled(start) + texel,
                           (shadowed_word){NULL, texel, variable}, now, is_kept);
             continue;
         }
-        for (uint32_t line = 0; line < own->lines;
-             line++, start += (uint64_t)line_stride(k, it, lane))
-            for (uint64_t cell = 0; cell < cells; cell += spacing) {
-                uint64_t address = start + (cell << shift),
-                         byte = variable ? address - address_of(p->m, variable) : address;
-                if ((int64_t)byte >= 0 && !is_in_unused_leaf(p, own, cell << shift))
-                    touch_key(f, words, address, (shadowed_word){NULL, byte, variable}, now,
-                              is_kept);
+        uint64_t stride = own->lines > 1 ? (uint64_t)line_stride(k, it, lane) : 0;
+        for (uint32_t lines = own->lines; lines--; start += stride)
+            for (uint64_t offset = 0; offset < (uint64_t)cells << shift;
+                 offset += (uint64_t)spacing << shift) {
+                shadowed_word word = {NULL, start + offset - origin, variable};
+                if ((int64_t)word.byte >= 0 && !(own->leaves && is_in_unused_leaf(p, own, offset)))
+                    touch_key(f, words, start + offset, word, now, is_kept);
             }
     }
     spend_on_lanes(k, 6 * (1 + each / party));

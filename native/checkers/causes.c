@@ -94,7 +94,7 @@ static void transfer(const undefined_values *u, ir_value n, cause_set *set) {
 
 /* Some outcomes may well never be taken: the missing default of a switch, the end of a search that
    always succeeds, and what a constant decides that the host has yet to set. */
-static bool is_plausible(cfg_values *v, ir_label fork, ir_label arm) {
+static bool may_be_taken(cfg_values *v, ir_label fork, ir_label arm) {
     const cfg_ir *ir = v->ir;
     const cfg_module *m = ir->m;
     block_index source = ir->blocks[fork].source, ended = m->nodes[ir->blocks[arm].source].merge_of;
@@ -108,18 +108,32 @@ static bool is_plausible(cfg_values *v, ir_label fork, ir_label arm) {
     return cfg_can_happen(v, fork, edge, 1);
 }
 
+/* Each phi of a join asks this of the same edge, in each pass. */
+static bool is_plausible(undefined_values *u, cfg_values *v, ir_label fork, ir_label arm) {
+    enum { WIDEST = 16 };
+    const cfg_graph *edges = &u->ir->successors;
+    uint32_t e = edges->first[fork];
+    if (!u->is_plausible)
+        u->is_plausible = NEW_ZEROS(v->arena, uint8_t, edges->first[u->ir->block_count]);
+    if (!u->is_plausible || degree(edges, fork) > WIDEST) return may_be_taken(v, fork, arm);
+    while (edges->to[e] != arm) e++;
+    if (!u->is_plausible[e]) u->is_plausible[e] = 1u + may_be_taken(v, fork, arm);
+    return u->is_plausible[e] - 1;
+}
+
 /* Finds the branch outcome after which an edge is sure to be taken. */
-bool cfg_find_outcome(checked_entry *e, ir_label from, ir_label to, cause *found) {
-    const cfg_ir *ir = e->ir;
-    cfg_values *v = values_of(e, true);
+bool cfg_find_outcome(undefined_values *u, ir_label from, ir_label to, cause *found) {
+    const cfg_ir *ir = u->ir;
+    cfg_values *v = cfg_values_of(ir, WITH_DEFAULTS);
     found->fork = from;
     found->arm = to;
-    if (!v || degree(&ir->successors, from) > 1) return v && is_plausible(v, from, to);
+    if (!v || degree(&ir->successors, from) > 1) return v && is_plausible(u, v, from, to);
     do found->fork = ir->dominators[found->fork].parent, v->search_budget.spent++;
     while (found->fork != NONE && cfg_is_inevitable(v, found->fork, from));
     if (found->fork != NONE)
         FOR_ADJACENT(arm, ir->successors, found->fork)
-            if (cfg_is_inevitable(v, found->arm = arm, from) && is_plausible(v, found->fork, arm))
+            if (cfg_is_inevitable(v, found->arm = arm, from) &&
+                is_plausible(u, v, found->fork, arm))
                 return true;
     return false;
 }
@@ -144,14 +158,14 @@ static bool is_shared(const undefined_values *u, ir_value phi, cause *c, bool sk
 static bool pin_to_edge(undefined_values *u, ir_value phi, uint32_t edge, cause *c) {
     const cfg_ir *ir = u->ir;
     ir_label block = ir->nodes[phi].block, parent = incoming_block(ir, phi, edge), latch = NONE;
-    cfg_values *v = values_of(u->entry, true);
+    cfg_values *v = cfg_values_of(u->ir, WITH_DEFAULTS);
     for (uint32_t i = 0; i < ir->nodes[phi].operand_count; i++)
         if (incoming_block(ir, phi, i) >= block) latch = incoming_block(ir, phi, i);
     if (!v || c->latch != NONE || (latch != NONE && ir->nodes[phi].operand_count > 2)) return false;
     c->latch = latch;
     if (!is_always(*c))
         return degree(&ir->successors, parent) < 2 && cfg_is_inevitable(v, c->arm, parent);
-    if (latch == NONE) return cfg_find_outcome(u->entry, parent, block, c);
+    if (latch == NONE) return cfg_find_outcome(u, parent, block, c);
     c->fork = c->arm = block;
     return true;
 }

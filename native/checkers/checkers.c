@@ -4,7 +4,6 @@
 struct cfg_found_paths {
     cfg_paths paths;
     uint32_t searches;
-    checked_entry *entries; /* by position among the settings */
     cfg_list undefined, loops, locks;
 };
 
@@ -21,17 +20,10 @@ static struct cfg_found_paths *state_of(cfg_module *m) {
     const cfg_list *settings = &m->indexes[CFG_SETTINGS];
     struct cfg_found_paths *own = m->own->paths;
     if (!own && (own = m->own->paths = NEW_ZEROS(m->arena, struct cfg_found_paths, 1))) {
-        own->entries = NEW_ZEROS(m->arena, checked_entry, settings->count);
         for (uint32_t i = 0; i < settings->count; i++)
             own->paths.has_once |= is_once_setting(m, settings->items[i]);
     }
     return m->arena->has_failed ? NULL : own;
-}
-
-/* NULL for any other setting, and for an entry point that could not be lowered. */
-static checked_entry *entry_at(cfg_module *m, uint32_t position) {
-    checked_entry *e = state_of(m) ? &m->own->paths->entries[position] : NULL;
-    return e && (e->ir = cfg_ir_of(m, m->indexes[CFG_SETTINGS].items[position])) ? e : NULL;
 }
 
 /* The searches for which the module has anything at all: a variable, an OpUndef, an OpUnreachable
@@ -54,11 +46,11 @@ const cfg_paths *cfg_find_paths(cfg_module *m, uint32_t searches) {
     own->searches |= searches;
     if (searches) searches &= possible_searches(m);
     for (uint32_t i = 0; searches && i < m->indexes[CFG_SETTINGS].count; i++) {
-        checked_entry *e = entry_at(m, i);
-        if (e && searches & CFG_FIND_UNDEFINED) cfg_check_undefined(e, &own->undefined);
-        if (!e || !(searches & CFG_FIND_HANGS) || !e->ir->has_loop) continue;
-        cfg_check_loops(e, &own->loops);
-        cfg_check_locks(e, &own->locks);
+        const cfg_ir *ir = cfg_ir_of(m, m->indexes[CFG_SETTINGS].items[i]);
+        if (ir && searches & CFG_FIND_UNDEFINED) cfg_check_undefined(ir, &own->undefined);
+        if (!ir || !(searches & CFG_FIND_HANGS) || !ir->has_loop) continue;
+        cfg_check_loops(ir, &own->loops);
+        cfg_check_locks(ir, &own->locks);
     }
     own->paths = (cfg_paths){ROWS(cfg_undefined_use, own->undefined),
                              ROWS(cfg_loop_row, own->loops),
@@ -76,9 +68,9 @@ uint32_t cfg_list_uniform_branches(cfg_module *m, word_offset target, block_inde
     uint32_t count = 0;
     for (uint32_t i = 0; i < settings->count; i++) {
         if (opcode_at(m, settings->items[i]) != OpEntryPoint) continue;
-        checked_entry *e = entry_at(m, i);
-        if (!e) return 0;
-        cfg_check_branches(e, target, may_diverge);
+        const cfg_ir *ir = cfg_ir_of(m, settings->items[i]);
+        if (!ir) return 0;
+        cfg_check_branches(ir, target, may_diverge);
     }
     for (block_index b = 0; b < m->block_count && !m->arena->has_failed; b++)
         if (degree(&m->successors, b) > 1 && !may_diverge[b]) blocks[count++] = b;
@@ -86,8 +78,8 @@ uint32_t cfg_list_uniform_branches(cfg_module *m, word_offset target, block_inde
 }
 
 cfg_inlined_graph cfg_inline_entry_point(cfg_module *m, word_offset entry) {
-    checked_entry *e = entry_at(m, lower_bound(&m->indexes[CFG_SETTINGS], entry));
-    if (!e || !values_of(e, false)) return (cfg_inlined_graph){0};
-    return (cfg_inlined_graph){e->ir->blocks, e->ir->block_count, e->ir->successors,
-                               values_of(e, false)};
+    const cfg_ir *ir = cfg_ir_of(m, entry);
+    cfg_values *v = ir ? cfg_values_of(ir, FOR_CLEARING) : NULL;
+    if (!v) return (cfg_inlined_graph){0};
+    return (cfg_inlined_graph){ir->blocks, ir->block_count, ir->successors, v};
 }

@@ -10,18 +10,6 @@
 #include "cfg_paths.h"
 #include "values/values.h"
 
-/* An entry point under check. Its values are analysed only if a checker asks for them. */
-typedef struct {
-    const cfg_ir *ir;
-    cfg_values *values[2]; /* without the defaults of specialisation constants, and with them */
-} checked_entry;
-
-static inline cfg_values *values_of(checked_entry *e, bool uses_defaults) {
-    if (!e->values[uses_defaults])
-        e->values[uses_defaults] = cfg_begin_values(e->ir, uses_defaults, NONE);
-    return e->values[uses_defaults];
-}
-
 /* Why a value is undefined: always, or whenever one branch goes one way. "On some path" would be no
    use, since most real shaders have that. */
 typedef struct {
@@ -40,11 +28,11 @@ typedef struct {
 } cause_list;
 
 typedef struct {
-    checked_entry *entry;
     const cfg_ir *ir;
     cfg_list causes;
     cause_list *of_node;
-    cfg_list touched; /* the nodes with an undefined operand, in order */
+    cfg_list touched;      /* the nodes with an undefined operand, in order */
+    uint8_t *is_plausible; /* by edge: 0 until it is asked, and then 1 + the answer */
     cfg_budget budget;
 } undefined_values;
 
@@ -55,15 +43,15 @@ typedef struct {
          c != end_##c; c++)
 
 bool cfg_find_causes(undefined_values *u); /* false if it could not finish */
-bool cfg_find_outcome(checked_entry *e, ir_label from, ir_label to, cause *found);
+bool cfg_find_outcome(undefined_values *u, ir_label from, ir_label to, cause *found);
 
 /* These add rows of the types in cfg_paths.h. */
-void cfg_check_undefined(checked_entry *e, cfg_list *rows);
-void cfg_check_loops(checked_entry *e, cfg_list *rows);
-void cfg_check_locks(checked_entry *e, cfg_list *rows);
+void cfg_check_undefined(const cfg_ir *ir, cfg_list *rows);
+void cfg_check_loops(const cfg_ir *ir, cfg_list *rows);
+void cfg_check_locks(const cfg_ir *ir, cfg_list *rows);
 
 /* Sets `may_diverge` for the module's blocks whose branch is not proved uniform. */
-void cfg_check_branches(checked_entry *e, word_offset target, bool *may_diverge);
+void cfg_check_branches(const cfg_ir *ir, word_offset target, bool *may_diverge);
 
 /* The nodes that some values are computed from, as far as there is room. */
 enum { LARGEST_SLICE = 64 };

@@ -86,9 +86,8 @@ static const bool *find_steady_loads(cfg_values *v) {
     return is_steady;
 }
 
-void cfg_check_branches(checked_entry *e, word_offset target, bool *may_diverge) {
-    const cfg_ir *ir = e->ir;
-    cfg_values *v = values_of(e, false);
+void cfg_check_branches(const cfg_ir *ir, word_offset target, bool *may_diverge) {
+    cfg_values *v = cfg_values_of(ir, FOR_CLEARING);
     if (v && !v->is_steady) v->is_steady = find_steady_loads(v);
     const bool *matters = v ? cfg_find_live_blocks(v) : NULL;
     if (matters && target) {
@@ -97,7 +96,7 @@ void cfg_check_branches(checked_entry *e, word_offset target, bool *may_diverge)
             if (matters[b] && ir->blocks[b].start <= target && target < ir->blocks[b].end)
                 push(v->arena, &copies, b);
         ir_label header = loop_that_runs_once(v, &copies);
-        if (header != NONE) v = cfg_begin_values(ir, false, header);
+        if (header != NONE) v = cfg_begin_values(ir, FOR_CLEARING, header);
         matters = v ? find_earlier(v, matters, &copies) : NULL;
     }
     for (ir_label b = 0; matters && b < ir->block_count; b++) {

@@ -150,7 +150,7 @@ static void touch_everything(prover *c, uint32_t low, uint32_t high) {
 
 /* An argument may be longer than was assumed. Its further words are taken for the first ones again,
    which can only add conflicts. */
-static candidates wrapped(candidates all) {
+static candidates folded_back(candidates all) {
     uint64_t size = all.object->size, spacing = common_divisor(all.spacing, size);
     return (candidates){all.object, (int64_t)((uint64_t)all.first % spacing), size / spacing,
                         spacing};
@@ -178,7 +178,7 @@ static candidates candidates_of(const prover *c, uint64_t base, uint64_t span) {
     uint64_t room = found.first < found.object->size
                         ? (found.object->size - (uint64_t)found.first + spacing - 1) / spacing
                         : 0;
-    if (room < found.count && found.object->is_open_ended) return wrapped(found);
+    if (room < found.count && found.object->is_open_ended) return folded_back(found);
     if (room < found.count) found.count = room;
     return found;
 }
@@ -280,7 +280,8 @@ static uint32_t touch_known_cells(prover *c, const uint64_t *lanes) {
                 contested = used_in(slots, against & ~(1u << own.kind));
             }
             high = shares ? last_sharing(c->address, low, end) : low;
-            footprint f = {object_at(r->k.p, own.object), against, low, high, number, span << first};
+            footprint f = {
+                object_at(r->k.p, own.object), against, low, high, number, span << first};
             note_initialisation(c, &own, &f);
             if ((contested | (against >> own.kind & 1 ? mine->used : 0)) & f.cells) {
                 compare_cells(c, &f, slots);
@@ -335,7 +336,8 @@ void cfg_record_access(machine *k, const step *it, const uint64_t *lanes) {
         uint64_t base = lane_of(address, lane);
         uint32_t first = lane & ~(party - 1);
         last = least(first + party, k->size) - 1;
-        if (party == 1 && may_share_word(own)) last = last_sharing(address, lane, next_gap(lanes, lane, k->size));
+        if (party == 1 && may_share_word(own))
+            last = last_sharing(address, lane, next_gap(lanes, lane, k->size));
         uint32_t number = address->is_known ? object_behind(k->p, base) : NONE;
         candidates at = number == NONE
                             ? candidates_of(c, base, 0)

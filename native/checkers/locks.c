@@ -77,9 +77,8 @@ static ir_value find_release(cfg_values *v, const cfg_list *accesses, ir_label h
     return found;
 }
 
-void cfg_check_locks(checked_entry *e, cfg_list *rows) {
-    const cfg_ir *ir = e->ir;
-    cfg_values *v = ir->has_atomic ? values_of(e, true) : NULL;
+void cfg_check_locks(const cfg_ir *ir, cfg_list *rows) {
+    cfg_values *v = ir->has_atomic ? cfg_values_of(ir, WITH_DEFAULTS) : NULL;
     cfg_list accesses = {0};
     for (ir_value n = 0; v && n < ir->node_count; n++)
         if (ir->nodes[n].kind == IR_STORE ||

@@ -50,7 +50,7 @@ static void note_use(undefined_values *u, cfg_list *rows, cfg_undefined_use row,
     uint32_t first_row = ROW_COUNT(cfg_undefined_use, *rows);
     for (uint32_t leaf = 0; leaf < count; leaf++)
         FOR_CAUSES(c, u, leaves[leaf]) {
-            cfg_values *v = values_of(u->entry, true);
+            cfg_values *v = cfg_values_of(u->ir, WITH_DEFAULTS);
             uint32_t i = first_row;
             row.source = u->ir->nodes[c->source].at;
             row.leaves = UINT64_C(1) << leaf;
@@ -98,8 +98,8 @@ static bool may_end_invocation(const cfg_ir *ir, ir_label block) {
 
 /* A compiler that knows a switch to be complete ends its default with OpUnreachable. In kernels,
    which come from LLVM, one behind a branch states an assumption. Neither is a fault. */
-static void note_unreachable(checked_entry *e, cfg_list *rows, ir_label block) {
-    const cfg_ir *ir = e->ir;
+static void note_unreachable(undefined_values *u, cfg_list *rows, ir_label block) {
+    const cfg_ir *ir = u->ir;
     word_offset at = ir->m->blocks[ir->blocks[block].source].terminator;
     cfg_undefined_use row = {1, at, CFG_STEERS, .source = at};
     cause c = {UNKNOWN_VALUE, 0, NONE, NONE, NONE};
@@ -108,7 +108,7 @@ static void note_unreachable(checked_entry *e, cfg_list *rows, ir_label block) {
             if (!is_reachable(ir, parent) ||
                 opcode_at(ir->m, last_of(ir, parent)) != OpBranchConditional)
                 continue;
-            if (cfg_find_outcome(e, parent, to, &c)) add_row(ir, rows, row, c, block);
+            if (cfg_find_outcome(u, parent, to, &c)) add_row(ir, rows, row, c, block);
             return;
         }
         if (!to) add_row(ir, rows, row, c, block);
@@ -118,10 +118,9 @@ static void note_unreachable(checked_entry *e, cfg_list *rows, ir_label block) {
     }
 }
 
-void cfg_check_undefined(checked_entry *e, cfg_list *rows) {
-    const cfg_ir *ir = e->ir;
+void cfg_check_undefined(const cfg_ir *ir, cfg_list *rows) {
     const cfg_module *m = ir->m;
-    undefined_values u = {.entry = e, .ir = ir};
+    undefined_values u = {.ir = ir};
     bool has_causes = ir->undefined.count && cfg_find_causes(&u);
     if (ir->undefined.count && !has_causes)
         note_cap(m, CFG_CAP_UNDEFINED_STEPS, ir->blocks[0].start);
@@ -137,6 +136,6 @@ void cfg_check_undefined(checked_entry *e, cfg_list *rows) {
         if (has_causes) note_use(&u, rows, row, b, &block->condition, 1);
         if (opcode_at(m, last) == OpUnreachable && !degree(&ir->successors, b) &&
             entry_model(m, ir->entry) != ExecutionModelKernel)
-            note_unreachable(e, rows, b);
+            note_unreachable(&u, rows, b);
     }
 }

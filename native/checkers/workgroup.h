@@ -302,6 +302,14 @@ typedef struct {
     uint32_t initialised;               /* a time */
 } shadow;
 
+/* Of a word that is touched for the first time, which can race with nothing. */
+static inline void begin_shadow(shadow *it, const site *own, touch now) {
+    *it = (shadow){0};
+    if (own->is_unrecorded) return;
+    if (own->kind == CFG_WRITES) it->write = now, it->first_writer = it->last_writer = now.lane;
+    else (is_writing(own->kind) ? it->updates : it->reads)[0] = now;
+}
+
 typedef struct {
     shadow *shadow;
     uint64_t byte; /* as in a cfg_race */

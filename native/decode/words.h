@@ -32,8 +32,8 @@ struct cfg_private {
     struct cfg_declarations *declared;
     struct cfg_screening *screening;
     struct cfg_explored *explored;
-    const struct cfg_values *latest_values; /* others of its entry point share its graphs */
-    word_offset caps[CFG_CAP_COUNT];        /* where each was first reached */
+    struct cfg_analysed *analysed;   /* by position among the settings */
+    word_offset caps[CFG_CAP_COUNT]; /* where each was first reached */
     struct cfg_globals *globals;
     struct cfg_lowered *lowered;
     struct cfg_found_paths *paths;

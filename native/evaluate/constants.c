@@ -139,6 +139,7 @@ static void note_decoration(cfg_globals *g, word_offset at, spv_id id, uint32_t 
             g->size_constant = g->size_constant && g->size_constant != id ? NONE : id;
     } else if (is_kept(kind) || (member == NONE && passes_by_value(m, at))) {
         g->has_matrix_strides |= kind == DecorationMatrixStride;
+        g->decoration_kinds |= UINT64_C(1) << kind % 64;
         keyed_decoration row = {cfg_decoration_key(id, member, kind), at, 0};
         APPEND(g->arena, &g->decorations, row);
     }
@@ -174,7 +175,7 @@ static void read_annotation(cfg_globals *g, word_offset at, cfg_list *of_groups)
 static void read_declaration(cfg_globals *g, const axis_setting *axes, word_offset at) {
     const cfg_module *m = g->m;
     uint32_t opcode = opcode_at(m, at);
-    if (opcode == OpConstant) return;
+    if (opcode == OpConstant || opcode == OpConstantComposite || opcode < OpTypeVoid) return;
     if (is_settable(opcode) || opcode == OpSpecConstantOp) {
         scalar value = opcode == OpSpecConstantOp ? folded(g, at) : specialised(g, axes, at);
         uint32_t row = APPEND(g->arena, &g->scalars, value);

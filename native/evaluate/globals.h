@@ -35,8 +35,9 @@ typedef struct cfg_globals {
     cfg_host host;
     uint32_t *rows; /* by definition: its row of types or scalars; a variable's built-in + 1 */
     cfg_list types, members, scalars, variables;
-    cfg_list decorations; /* those that matter here, as sorted keys and offsets */
-    bool has_constants;   /* that the host sets, other than the workgroup's size */
+    cfg_list decorations;      /* those that matter here, as sorted keys and offsets */
+    uint64_t decoration_kinds; /* a bit for each of those, modulo 64 */
+    bool has_constants;        /* that the host sets, other than the workgroup's size */
     bool has_matrix_strides;
     spv_id size_constant;  /* the one with the built-in WorkgroupSize; NONE if several have it */
     word_offset size_mode; /* the entry point's LocalSize or LocalSizeId */

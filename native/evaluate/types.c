@@ -15,6 +15,7 @@ uint64_t cfg_decoration_key(spv_id id, uint32_t member, uint32_t kind) {
 }
 
 word_offset cfg_find_decoration(const cfg_globals *g, spv_id id, uint32_t member, uint32_t kind) {
+    if (!(g->decoration_kinds >> kind % 64 & 1)) return 0;
     const keyed_decoration *rows = ROWS(keyed_decoration, g->decorations);
     uint32_t low = 0, count = ROW_COUNT(keyed_decoration, g->decorations);
     uint64_t key = cfg_decoration_key(id, member, kind);

@@ -17,11 +17,8 @@ static bool find_entry_facts(program *p, word_offset at) {
     if (!cfg_explored_of(m)) return false;
     entry_facts *entry = p->entry =
         &m->own->explored->entries[lower_bound(&m->indexes[CFG_SETTINGS], at)];
-    if (!entry->values && (entry->values = cfg_begin_values(p->ir, true, NONE))) {
-        entry->values->lets_counters_wrap = true;
-        entry->loops = cfg_find_loop_constructs(entry->values);
-    }
-    p->values = entry->values;
+    p->values = cfg_values_of(p->ir, WITH_DEFAULTS);
+    if (p->values && !entry->loops) entry->loops = cfg_find_loop_constructs(p->values);
     return (p->loops = entry->loops);
 }
 

@@ -14,18 +14,28 @@ enum {
 };
 
 /* A value that has left a loop also depends on when the loop ended. */
-uint32_t cfg_dependences_at(const program *p, ir_value n, ir_label user) {
+static uint32_t of_exits(const program *p, ir_label source, ir_label user) {
     const cfg_values *v = p->values;
-    uint32_t found = p->entry->of_node[n], depth = 0;
-    for (ir_label loop = found & ON_COUNTER ? loop_of(v, p->ir->nodes[n].block) : NONE;
+    uint32_t found = 0, depth = 0;
+    for (ir_label loop = loop_of(v, source);
          loop != NONE && !is_in_loop(v, user, loop) && depth++ < LONGEST_WALK;
          loop = v->loops[loop].parent)
         found |= p->entry->of_block[loop].exits;
     return found;
 }
 
+static inline uint32_t of_operand(const program *p, ir_value n, ir_label user) {
+    uint32_t found = p->entry->of_node[n];
+    bool may_have_left = (found & ON_COUNTER) != 0 && block_of(p, n) != user;
+    return may_have_left ? found | of_exits(p, block_of(p, n), user) : found;
+}
+
+uint32_t cfg_dependences_at(const program *p, ir_value n, ir_label user) {
+    return of_operand(p, n, user);
+}
+
 static uint32_t of_test(const program *p, ir_label fork) {
-    return cfg_dependences_at(p, p->ir->blocks[fork].condition, fork);
+    return of_operand(p, p->ir->blocks[fork].condition, fork);
 }
 
 static uint32_t of_built_in(const program *p, ir_value n, const ir_place *place) {
@@ -94,8 +104,9 @@ static uint32_t of_node(const program *p, ir_value n) {
     uint32_t found = 0;
     if (node->kind == IR_SPECIALISED) return ON_DEFAULT;
     if (node->kind == IR_REMOVED || is_root(p, n)) return 0;
-    for (uint32_t i = 0; i < (node->kind == IR_LOAD ? 1 : node->operand_count); i++)
-        found |= cfg_dependences_at(p, operand_of(ir, n, i), node->block);
+    const ir_value *operands = ir->operands + node->first_operand;
+    for (uint32_t i = 0, count = node->kind == IR_LOAD ? 1 : node->operand_count; i < count; i++)
+        found |= of_operand(p, operands[i], node->block);
     switch (node->kind) {
     case IR_ADDRESS: note_indexes(p, n, found); return found;
     case IR_SCALAR:
@@ -228,7 +239,7 @@ range cfg_range_in_search(program *p, ir_value n, ir_label block) {
     range found = cfg_range_empty(width_of(p->ir, n));
     for (uint32_t sizes = subgroup_sizes_for(p) & 0xFF; sizes; sizes &= sizes - 1) {
         cfg_values **own = &p->entry->in_subgroups[trailing_zeros(sizes)];
-        if (!*own && (*own = cfg_begin_values(p->ir, true, NONE)))
+        if (!*own && (*own = cfg_begin_values(p->ir, WITH_DEFAULTS, NONE)))
             (*own)->subgroup_size = lowest_bit(sizes);
         if (*own) found = cfg_range_join(found, cfg_fact_at(*own, n, block).range);
     }

@@ -109,7 +109,8 @@ typedef struct {
 
 typedef struct {
     uint64_t address, bits;
-    uint32_t lane, run, origin, unused;
+    uint32_t run;
+    uint16_t lane, origin;
 } memory_word;
 
 struct machine {
@@ -376,8 +377,8 @@ static inline const uint64_t *lanes_of(machine *k, value *v) {
 #define FOR_BITS(bit, mask, first, end)                                                          \
     for (uint32_t bit = next_bit(mask, first, end), gap_ = next_gap(mask, bit, end); bit < gap_; \
          ++bit == gap_ ? bit = next_bit(mask, bit, end), gap_ = next_gap(mask, bit, end) : 0)
-#define FOR_STRETCHES(start, end, k, mask)                                       \
-    for (uint32_t start = next_bit(mask, 0, (k)->size), end;                     \
+#define FOR_STRETCHES(start, end, k, mask)                                    \
+    for (uint32_t start = next_bit(mask, 0, (k)->size), end;                  \
          start < (k)->size && (end = next_gap(mask, start, (k)->size), true); \
          start = next_bit(mask, end, (k)->size))
 #define FOR_LANES(lane, k, mask) FOR_BITS(lane, mask, 0, (k)->size)
@@ -386,11 +387,6 @@ static inline const uint64_t *lanes_of(machine *k, value *v) {
 
 /* In chunks of a fixed length, which compilers vectorise even at -O2. */
 enum { CHUNK = 8 };
-#ifdef __GNUC__
-#define UNROLLED _Pragma("GCC unroll 8")
-#else
-#define UNROLLED
-#endif
 #define FOR_ALL(lane, padded)                                   \
     for (size_t chunk_ = 0; chunk_ < (padded); chunk_ += CHUNK) \
-        UNROLLED for (size_t i_ = 0, lane = chunk_; i_ < CHUNK; i_++, lane++)
+    UNROLLED for (size_t i_ = 0, lane = chunk_; i_ < CHUNK; i_++, lane++)

@@ -61,10 +61,17 @@ static uint64_t made_up(const machine *k, uint64_t noise, bool is_mixed, uint32_
     return bits & low_bits(width);
 }
 
-static uint32_t kind_behind(const machine *k, uint64_t address) {
+static inline object *object_of_address(const machine *k, uint64_t address) {
     uint32_t number = object_behind(k->p, address);
-    if (number != NONE) return object_at(k->p, number)->kind;
-    return address >> OFFSET_BITS || address < DISPATCH_BYTES ? SETTINGS : BUFFER;
+    return number == NONE ? NULL : object_at(k->p, number);
+}
+
+static inline uint32_t kind_of(const object *o, uint64_t address) {
+    return o ? o->kind : address >> OFFSET_BITS || address < DISPATCH_BYTES ? SETTINGS : BUFFER;
+}
+
+static uint32_t kind_behind(const machine *k, uint64_t address) {
+    return kind_of(object_of_address(k, address), address);
 }
 
 /* Tells apart the copies of a word that each workgroup or each invocation has. */
@@ -80,38 +87,43 @@ static uint64_t unrelated(uint64_t noise, uint32_t seed, uint32_t width) {
                       : ((factor | 1) << 5 | (noise >> 57) << 32) & low_bits(width);
 }
 
-/* NULL if it has not been stored, and is not to be. */
-static memory_word *find_word(machine *k, uint64_t address, uint32_t lane, bool is_stored) {
-    if (is_stored && 2 * k->stored_count >= k->memory_size) {
-        uint32_t old_size = k->memory_size, size = most(4 * old_size, 1024);
-        memory_word *old = k->memory,
-                    *new = size <= MOST_WORDS ? NEW_ZEROS(k->arena, memory_word, size) : NULL;
-        if (!new) return k->has_stopped = true, NULL;
-        k->memory = new, k->memory_size = size;
-        for (uint32_t i = 0; i < old_size; i++) {
-            uint64_t at = scrambled(old[i].address + ((uint64_t)old[i].lane << 24));
-            while (old[i].run == k->dispatch && new[at & (size - 1)].run) at++;
-            if (old[i].run == k->dispatch) new[at & (size - 1)] = old[i];
-        }
-        if (old) cfg_release(old);
-    }
-    for (uint64_t at = scrambled(address + ((uint64_t)lane << 24)); k->memory_size; at++) {
+/* The word itself, or the free place for it. Fibonacci hashing spreads the words of an array
+   evenly. */
+static inline memory_word *place_for(const machine *k, uint64_t address, uint32_t lane) {
+    uint64_t at = (address + ((uint64_t)lane << 24)) * UINT64_C(0x9E3779B97F4A7C15) >>
+                  (64 - trailing_zeros(k->memory_size));
+    for (;; at++) {
         memory_word *word = &k->memory[at & (k->memory_size - 1)];
-        if (word->run == k->dispatch && (word->address != address || word->lane != lane)) continue;
-        if (word->run != k->dispatch && is_stored)
-            *word = (memory_word){address, 0, lane, k->dispatch, 0, 0}, k->stored_count++;
-        return word->run == k->dispatch ? word : NULL;
+        if (word->run != k->dispatch || (word->address == address && word->lane == lane))
+            return word;
     }
-    return NULL;
+}
+
+static bool grow_memory(machine *k) {
+    uint32_t old_size = k->memory_size, size = most(4 * old_size, 1024);
+    memory_word *old = k->memory,
+                *new = size <= MOST_WORDS ? NEW_ZEROS(k->arena, memory_word, size) : NULL;
+    if (!new) return k->has_stopped = true, false;
+    k->memory = new, k->memory_size = size;
+    for (uint32_t i = 0; i < old_size; i++)
+        if (old[i].run == k->dispatch) *place_for(k, old[i].address, old[i].lane) = old[i];
+    if (old) cfg_release(old);
+    return true;
+}
+
+/* NULL if it has not been stored. */
+static inline const memory_word *find_word(const machine *k, uint64_t address, uint32_t lane) {
+    const memory_word *word = k->stored_count ? place_for(k, address, lane) : NULL;
+    return word && word->run == k->dispatch ? word : NULL;
 }
 
 uint64_t cfg_read_word(machine *k, uint64_t address, uint32_t lane, uint32_t width, uint32_t leaf,
                        uint8_t *origin) {
     const cfg_inputs *inputs = &k->inputs;
-    uint32_t kind = kind_behind(k, address), number = object_behind(k->p, address);
-    const object *o = number == NONE ? NULL : object_at(k->p, number);
+    const object *o = object_of_address(k, address);
+    uint32_t kind = kind_of(o, address);
     const memory_word *word =
-        k->stored_count ? find_word(k, address, owner_of(k, kind, lane), false) : NULL;
+        !o || o->stored_in == k->dispatch ? find_word(k, address, owner_of(k, kind, lane)) : NULL;
     if (address & OUT_OF_BOUNDS || (o && (o->blurred_in == k->dispatch || o->is_aliased)))
         *origin |= CFG_FROM_UNKNOWN;
     if (word) return *origin |= (uint8_t)word->origin, word->bits & low_bits(width);
@@ -233,23 +245,26 @@ void cfg_run_load(machine *k, const step *it) {
         set_any(out, width, how >= BY_ID || (it->is_volatile && it->kind == LOAD) ? BY_DATA : how);
 }
 
-static void write_word(machine *k, uint64_t address, uint32_t lane, uint64_t bits,
-                       uint32_t origin) {
-    memory_word *word =
-        address & OUT_OF_BOUNDS
-            ? NULL
-            : find_word(k, address, owner_of(k, kind_behind(k, address), lane), true);
-    if (word) word->bits = bits, word->origin = origin;
+static inline void write_word(machine *k, uint64_t address, uint32_t lane, uint64_t bits,
+                              uint32_t origin) {
+    if (address & OUT_OF_BOUNDS || (2 * k->stored_count >= k->memory_size && !grow_memory(k)))
+        return;
+    object *o = object_of_address(k, address);
+    uint32_t owner = owner_of(k, kind_of(o, address), lane);
+    memory_word *word = place_for(k, address, owner);
+    if (o) o->stored_in = k->dispatch;
+    k->stored_count += word->run != k->dispatch;
+    *word = (memory_word){address, bits, k->dispatch, (uint16_t)owner, (uint16_t)origin};
 }
 
 void cfg_run_store(machine *k, const step *it) {
     const value *pointer = &k->registers[it->a], *stored = &k->registers[it->b];
+    bool is_modelled = it->kind == STORE && !(pointer->origin & CFG_FROM_UNKNOWN);
     FOR_ACTIVE(lane, k) {
         uint64_t address = lane_of(pointer, lane) + it->bits;
-        uint32_t number = object_behind(k->p, address);
-        if (it->kind == STORE && !(pointer->origin & CFG_FROM_UNKNOWN))
-            write_word(k, address, lane, lane_of(stored, lane), stored->origin);
-        else if (number != NONE) object_at(k->p, number)->blurred_in = k->dispatch;
+        object *blurred = is_modelled ? NULL : object_of_address(k, address);
+        if (is_modelled) write_word(k, address, lane, lane_of(stored, lane), stored->origin);
+        if (blurred) blurred->blurred_in = k->dispatch;
     }
     spend_on_lanes(k, 8);
 }
@@ -285,7 +300,7 @@ void cfg_run_atomic(machine *k, const step *it) {
         uint32_t lane = (order.first + turn * order.stride) % k->size;
         if (!has_lane(k->now.mask, lane)) continue;
         uint64_t address = lane_of(pointer, lane), given = lane_of(operand, lane);
-        if (is_counter && kind_behind(k, address) == BUFFER && !find_word(k, address, 0, false))
+        if (is_counter && kind_behind(k, address) == BUFFER && !find_word(k, address, 0))
             write_word(k, address, lane, 0, 0);
         uint64_t old = lanes[lane] =
             code == OpAtomicStore ? 0 : cfg_read_word(k, address, lane, width, it->mode, &origin);

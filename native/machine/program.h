@@ -43,6 +43,7 @@ typedef struct {
     uint32_t atomic_bytes;
     uint32_t first_counter, counters_end;   /* the leaves that atomics add to lie between these */
     uint32_t shift, first_cell, cell_count; /* a cell has 2^shift bytes, which no access divides */
+    uint32_t stored_in;                     /* the latest run that has stored to it */
     uint32_t blurred_in; /* the run in which it got contents that are not modelled */
 } object;
 
@@ -232,7 +233,6 @@ typedef struct {
 
 /* What all the programs of one entry point share. It lasts as long as the module. */
 typedef struct {
-    cfg_values *values;
     const cfg_tree_node *loops; /* see loops.c */
     cfg_frontiers deciders;     /* by block: the branches that it is control dependent on */
     bool has_deciders;
@@ -515,8 +515,9 @@ static inline bool is_any_chain(const ir_node *node) {
 /* A variable, an untyped one, or a kernel's parameter that is a pointer. */
 static inline bool is_root(const program *p, ir_value n) {
     const ir_node *node = &p->ir->nodes[n];
+    if (node->kind == IR_VARIABLE || node->kind == IR_SCALAR) return node->kind == IR_VARIABLE;
     uint32_t opcode = opcode_at(p->m, node->at);
-    return node->kind == IR_VARIABLE || opcode == OpUntypedVariableKHR ||
+    return opcode == OpUntypedVariableKHR ||
            (opcode == OpFunctionParameter && storage_of(p->m, result_id(p->m, node->at)) != NONE);
 }
 

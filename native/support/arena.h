@@ -10,8 +10,10 @@
 
 #ifdef __GNUC__
 #define ALWAYS_INLINE inline __attribute__((always_inline))
+#define UNROLLED _Pragma("GCC unroll 8")
 #else
 #define ALWAYS_INLINE inline
+#define UNROLLED
 #endif
 
 void *cfg_allocate(cfg_arena *arena, size_t count, size_t size);

@@ -3,18 +3,6 @@
 
 #define LARGEST_TERM (INT64_C(1) << 59) /* so that a sum of all terms cannot overflow */
 
-static int64_t wrapped(uint64_t bits, uint32_t width) {
-    return as_signed(bits & low_bits(width), width);
-}
-
-form cfg_form_of_constant(uint64_t bits, uint32_t width) {
-    form f;
-    f.constant = wrapped(bits, width);
-    f.count = 0;
-    f.width = width;
-    return f;
-}
-
 bool cfg_form_add(form *sum, const form *other, int64_t factor) {
     uint32_t width = sum->width;
     sum->constant =
@@ -75,7 +63,7 @@ static int64_t floor_quotient(int64_t n, int64_t divisor) {
 
 bool cfg_form_split(const form *f, uint64_t step, form *rest) {
     bounds sum;
-    *rest = cfg_form_of_constant((uint64_t)f->constant, 64);
+    set_constant(rest, (uint64_t)f->constant, 64);
     for (const term *t = f->terms; t < f->terms + f->count; t++)
         if (!t->variance.is_uniform || magnitude(t->factor) % step) rest->terms[rest->count++] = *t;
     if (step > LARGEST_TERM || !cfg_form_bounds(rest, &sum)) return false;
@@ -86,7 +74,7 @@ bool cfg_form_split(const form *f, uint64_t step, form *rest) {
 
 /* In 64 bits, so that the difference of two narrower forms does not wrap. */
 static bool subtract(const form *a, const form *b, form *difference) {
-    *difference = cfg_form_of_constant(0, 64);
+    set_constant(difference, 0, 64);
     return cfg_form_add(difference, a, 1) && cfg_form_add(difference, b, -1);
 }
 

@@ -34,7 +34,15 @@ typedef struct {
     int64_t low, high;
 } bounds;
 
-form cfg_form_of_constant(uint64_t bits, uint32_t width);
+static inline int64_t wrapped(uint64_t bits, uint32_t width) {
+    return as_signed(bits & low_bits(width), width);
+}
+
+static inline void set_constant(form *f, uint64_t bits, uint32_t width) {
+    f->constant = wrapped(bits, width);
+    f->count = 0;
+    f->width = width;
+}
 
 /* Adds a multiple of `other`. Returns false, and spoils `sum`, if there would be too many terms. */
 bool cfg_form_add(form *sum, const form *other, int64_t factor);

@@ -5,7 +5,7 @@
 /* The low bits that are known go into the constant, so that the factor shows them. */
 void cfg_make_atom(const cfg_values *v, fact *f, ir_value n) {
     range r = f->range;
-    f->form = cfg_form_of_constant(r.low_bits, r.width);
+    set_constant(&f->form, r.low_bits, r.width);
     f->is_unsigned_sum |= is_empty(r) || highest(r, false) < MODEST;
     f->has_counter = false;
     if (is_empty(r) || r.known_bits >= r.width) return;
@@ -16,13 +16,11 @@ void cfg_make_atom(const cfg_values *v, fact *f, ir_value n) {
                highest(r, false) >> shift, f->variance};
 }
 
-fact cfg_unknown_fact(const cfg_values *v, ir_value n) {
-    fact f;
-    f.range = cfg_range_any(width_of(v->ir, n));
-    f.variance = (variance){loop_of(v, v->ir->nodes[n].block), false};
-    f.is_unsigned_sum = false;
-    cfg_make_atom(v, &f, n);
-    return f;
+void cfg_know_nothing(const cfg_values *v, fact *f, ir_value n) {
+    f->range = cfg_range_any(width_of(v->ir, n));
+    f->variance = (variance){loop_of(v, v->ir->nodes[n].block), false};
+    f->is_unsigned_sum = false;
+    cfg_make_atom(v, f, n);
 }
 
 /* Lets the range, the form and the variance each narrow the others. */
@@ -38,7 +36,8 @@ void cfg_settle(const cfg_values *v, fact *f, ir_value n) {
 }
 
 static const fact *stored_fact(cfg_values *v, ir_value n) {
-    if (v->row_of[n] >= FIRST_ROW) return &ROWS(fact, v->facts)[v->row_of[n] - FIRST_ROW];
+    if (v->row_of[n] >= FIRST_ROW)
+        return (const fact *)(const void *)(v->facts.items + v->row_of[n] - FIRST_ROW);
     if (v->row_of[n] == NO_ROW && v->budget.spent <= v->budget.limit) push(v->arena, &v->wanted, n);
     return NULL;
 }
@@ -79,7 +78,8 @@ static void leave_loops(cfg_values *v, variance *own, ir_label block) {
 
 void cfg_know(cfg_values *v, fact *f, ir_value n, uint32_t tests, ir_label block) {
     const fact *stored = stored_fact(v, n);
-    *f = stored ? *stored : cfg_unknown_fact(v, n);
+    if (stored) memcpy(f, stored, size_of_fact(stored));
+    else cfg_know_nothing(v, f, n);
     leave_loops(v, &f->variance, block);
     for (uint32_t i = 0; i < f->form.count; i++) leave_loops(v, &f->form.terms[i].variance, block);
     if (!f->form.count || !cfg_refine_by_tests(v, n, &f->range, tests)) return;

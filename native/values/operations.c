@@ -156,7 +156,8 @@ static bool evaluate_division(const ir_node *node, const fact *x, fact *f) {
 
 static void evaluate_comparison(const cfg_values *v, const ir_node *node, const fact *x, fact *f) {
     bool is_signed = is_signed_comparison(node->code), is_equality = node->code <= OpINotEqual;
-    form difference = cfg_form_of_constant(0, is_equality ? x[0].form.width : 64);
+    form difference;
+    set_constant(&difference, 0, is_equality ? x[0].form.width : 64);
     if ((is_equality ||
          (cfg_form_is_exact(&x[0].form, is_signed) && cfg_form_is_exact(&x[1].form, is_signed))) &&
         cfg_form_add(&difference, &x[0].form, 1) && cfg_form_add(&difference, &x[1].form, -1)) {
@@ -168,8 +169,7 @@ static void evaluate_comparison(const cfg_values *v, const ir_node *node, const 
         }
     }
     /* The one assumption: where a loop's counter is compared, unsigned sums do not wrap. */
-    bool never_wrap =
-        !is_signed && !v->lets_counters_wrap && (x[0].has_counter || x[1].has_counter);
+    bool never_wrap = !is_signed && v->assumes_no_wrap && (x[0].has_counter || x[1].has_counter);
     for (uint32_t i = 0; i < 2; i++) never_wrap &= x[i].is_unsigned_sum && is_modest(&x[i].form);
     f->variance.is_uniform |=
         !f->variance.is_uniform &&
@@ -274,7 +274,7 @@ void cfg_evaluate_operation(cfg_values *v, ir_value n, fact *f) {
         given->kind == IR_CONSTANT || (given->kind == IR_SPECIALISED && v->uses_defaults);
     f->range = is_known && is_integer(node) ? cfg_range_of(given->bits, node->width)
                                             : cfg_range_any(width_of(ir, n));
-    f->form = cfg_form_of_constant(0, f->range.width);
+    set_constant(&f->form, 0, f->range.width);
     f->variance = FIXED;
     f->is_unsigned_sum = is_unsigned_input(ir, node);
     f->has_counter = false;

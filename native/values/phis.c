@@ -129,7 +129,8 @@ static bool add_steps(const cfg_values *v, const update *u, fact *f, range reach
     if (is_sum && !step->count && factor > 0 && highest(reached, false) <= most_steps - divisor)
         most_steps = highest(reached, false) / divisor;
     variance how = {v->ir->nodes[u->phi].block, u->other.variance.is_uniform};
-    form steps = cfg_form_of_constant(0, step->width);
+    form steps;
+    set_constant(&steps, 0, step->width);
     steps.terms[steps.count++] = (term){atom_named(ATOM_STEPS, u->phi), 1, 0, most_steps, how};
     bool is_upward = u->other.is_unsigned_sum && step->constant >= 0;
     for (uint32_t i = 0; i < step->count; i++) is_upward &= step->terms[i].factor > 0;
@@ -184,6 +185,6 @@ void cfg_evaluate_phi(cfg_values *v, ir_value phi, fact *f) {
                           v->loop_kinds[block] == CFG_REDUCIBLE;
     if (is_well_typed && !back_edges) evaluate_join(v, phi, f);
     else if (is_well_typed && is_simple_loop) evaluate_header(v, phi, entering, f);
-    else *f = cfg_unknown_fact(v, phi);
+    else cfg_know_nothing(v, f, phi);
     cfg_settle(v, f, phi);
 }

@@ -1,9 +1,7 @@
 /* Transfer functions on ranges. Each works on one half of each operand at a time. */
 #include "values/range.h"
 
-#define FOR_HALVES(i, r)             \
-    for (uint32_t i = 0; i < 2; i++) \
-        if (has_half(r, i))
+#define FOR_HALVES(i, r) UNROLLED for (uint32_t i = 0; i < 2; i++) if (has_half(r, i))
 
 static uint64_t smaller(uint64_t a, uint64_t b) { return a < b ? a : b; }
 static uint64_t larger(uint64_t a, uint64_t b) { return a > b ? a : b; }
@@ -26,19 +24,23 @@ static void include_from(range *r, uint64_t start, uint64_t span) {
     if (high < low) include(r, 0, high);
 }
 
+static inline interval aligned(interval own, uint64_t bits, uint64_t mask) {
+    uint64_t up = (bits - own.low) & mask, down = (own.high - bits) & mask;
+    if (own.low > own.high || up > own.high - own.low) return NOTHING;
+    return (interval){own.low + up, own.high - down};
+}
+
 /* Adds a congruence, and moves the ends of the intervals onto it. A single value then has all its
    bits known. */
-static inline void align(range *r, uint64_t bits, uint32_t count) {
+static ALWAYS_INLINE void align(range *r, uint64_t bits, uint32_t count) {
     count = least(count, r->width);
     if ((r->low_bits ^ bits) & low_bits(least(r->known_bits, count)))
         r->half[0] = r->half[1] = NOTHING;
     if (count > r->known_bits) r->known_bits = count, r->low_bits = bits & low_bits(count);
     uint64_t mask = low_bits(r->known_bits);
-    for (uint32_t i = 0; i < 2 && mask; i++) {
-        interval *own = &r->half[i];
-        if (!has_half(*r, i)) continue;
-        uint64_t up = (r->low_bits - own->low) & mask, down = (own->high - r->low_bits) & mask;
-        *own = up > own->high - own->low ? NOTHING : (interval){own->low + up, own->high - down};
+    if (mask) {
+        r->half[0] = aligned(r->half[0], r->low_bits, mask);
+        r->half[1] = aligned(r->half[1], r->low_bits, mask);
     }
     if (!is_empty(*r) && is_single(*r)) r->known_bits = r->width, r->low_bits = lowest(*r, false);
 }
@@ -213,10 +215,24 @@ static uint32_t known_bits_of(uint32_t code, range a, range b) {
     }
 }
 
+static range compared(operation o, uint32_t orders, const range *a, const range *b) {
+    bool is_signed = is_signed_comparison(o.code);
+    uint64_t flip = is_signed ? sign_bit(a->width) : 0;
+    uint32_t possible =
+        ((lowest(*a, is_signed) ^ flip) < (highest(*b, is_signed) ^ flip) ? LESS : 0) |
+        ((highest(*a, is_signed) ^ flip) > (lowest(*b, is_signed) ^ flip) ? GREATER : 0);
+    bool is_open = possible & orders && possible & ~orders;
+    if (!is_open && !is_empty(cfg_range_meet(*a, *b))) possible |= EQUAL;
+    return !(possible & orders)    ? cfg_range_of(0, o.result_width)
+           : !(possible & ~orders) ? cfg_range_of(1, o.result_width)
+                                   : cfg_range_from(0, 1, o.result_width);
+}
+
 static range apply_to_two(operation o, range a, range b) {
     range r = cfg_range_empty(o.result_width);
     uint32_t orders = cfg_orders_of(o.code);
     if (is_empty(a) || is_empty(b)) return r;
+    if (orders) return compared(o, orders, &a, &b);
     if (o.code == OpShiftLeftLogical && highest(b, false) < o.width) {
         uint64_t factor = UINT64_C(1) << lowest(b, false);
         range factors =
@@ -224,11 +240,7 @@ static range apply_to_two(operation o, range a, range b) {
         b = cfg_range_with_low_bits(factors, 0, (uint32_t)lowest(b, false));
         o.code = OpIMul;
     }
-    for (uint64_t holds = 0; holds < 2 && orders; holds++)
-        if (!is_empty(cfg_range_refine(a, holds ? orders : ANY_ORDER & ~orders, b,
-                                       is_signed_comparison(o.code))))
-            include(&r, holds, holds);
-    if (!orders && !include_all_results(&r, o, &a, &b)) r = cfg_range_any(r.width);
+    if (!include_all_results(&r, o, &a, &b)) r = cfg_range_any(r.width);
     uint32_t known = known_bits_of(o.code, a, b);
     align(&r, known ? cfg_calculate(o, a.low_bits, b.low_bits, 0) : 0, known);
     return r;

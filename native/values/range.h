@@ -77,11 +77,11 @@ static inline bool is_empty(range r) { return !has_half(r, 0) && !has_half(r, 1)
 
 /* As bits; of a range that is not empty. */
 static inline uint64_t lowest(range r, bool is_signed) {
-    return r.half[has_half(r, is_signed) ? is_signed : !is_signed].low;
+    return (is_signed ? has_half(r, 1) : !has_half(r, 0)) ? r.half[1].low : r.half[0].low;
 }
 
 static inline uint64_t highest(range r, bool is_signed) {
-    return r.half[has_half(r, !is_signed) ? !is_signed : is_signed].high;
+    return (is_signed ? !has_half(r, 0) : has_half(r, 1)) ? r.half[1].high : r.half[0].high;
 }
 
 static inline bool is_single(range r) { return lowest(r, false) == highest(r, false); }

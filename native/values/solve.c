@@ -27,29 +27,53 @@ static bool share_graphs(cfg_values *v, const cfg_values *other) {
     return true;
 }
 
-cfg_values *cfg_begin_values(const cfg_ir *ir, bool uses_defaults, ir_label without_back_edges) {
-    cfg_arena *arena = ir->m->arena;
-    cfg_values *v = NEW(arena, cfg_values, 1);
-    if (!v) return NULL;
-    /* If the size is only a placeholder, so are the other defaults. */
+struct cfg_analysed {
+    cfg_values *of_kind[2];
+    const cfg_values *first; /* of any kind; later ones share its graphs */
+};
+
+static struct cfg_analysed *analyses_of(const cfg_ir *ir) {
+    cfg_module *m = ir->m;
+    const cfg_list *settings = &m->indexes[CFG_SETTINGS];
+    if (!m->own->analysed)
+        m->own->analysed = NEW_ZEROS(m->arena, struct cfg_analysed, settings->count);
+    return m->own->analysed ? &m->own->analysed[lower_bound(settings, ir->entry)] : NULL;
+}
+
+/* If the size is only a placeholder, so are the other defaults. */
+static bool has_placeholder_size(const cfg_ir *ir) {
     const scalar *size = ir->size;
-    if (size[0].bits <= 1 && size[1].bits <= 1 && size[2].bits <= 1)
-        uses_defaults &= !size[0].is_default && !size[1].is_default && !size[2].is_default;
-    *v = (cfg_values){ir, arena, uses_defaults, without_back_edges, .numbers = NULL};
+    return size[0].bits <= 1 && size[1].bits <= 1 && size[2].bits <= 1 &&
+           (size[0].is_default || size[1].is_default || size[2].is_default);
+}
+
+cfg_values *cfg_begin_values(const cfg_ir *ir, values_kind kind, ir_label without_back_edges) {
+    cfg_arena *arena = ir->m->arena;
+    struct cfg_analysed *all = analyses_of(ir);
+    cfg_values *v = NEW(arena, cfg_values, 1);
+    if (!v || !all) return NULL;
+    *v = (cfg_values){ir, arena, kind == WITH_DEFAULTS && !has_placeholder_size(ir),
+                      without_back_edges, .assumes_no_wrap = kind == FOR_CLEARING};
     v->budget.limit = LEAST_STEPS + STEPS_EACH * ((uint64_t)ir->node_count + ir->block_count);
     v->search_budget.limit = LEAST_SEARCH_STEPS + 8 * (uint64_t)ir->block_count;
     v->visited = NEW_ZEROS(arena, uint32_t, ir->block_count);
     v->row_of = NEW_ZEROS(arena, uint32_t, ir->node_count);
-    const cfg_values *other = ir->m->own->latest_values;
-    if (arena->has_failed || !(other && other->ir == ir ? share_graphs(v, other) : find_graphs(v)))
+    if (arena->has_failed || !(all->first ? share_graphs(v, all->first) : find_graphs(v)))
         return NULL;
-    return ir->m->own->latest_values = v, v;
+    if (!all->first) all->first = v;
+    return v;
+}
+
+cfg_values *cfg_values_of(const cfg_ir *ir, values_kind kind) {
+    struct cfg_analysed *all = analyses_of(ir);
+    if (all && !all->of_kind[kind]) all->of_kind[kind] = cfg_begin_values(ir, kind, NONE);
+    return all ? all->of_kind[kind] : NULL;
 }
 
 static void evaluate_opaque(cfg_values *v, ir_value n, fact *f) {
     ir_label block = v->ir->nodes[n].block;
     fact pointer;
-    *f = cfg_unknown_fact(v, n);
+    cfg_know_nothing(v, f, n);
     if (!v->is_steady || !v->is_steady[n - v->ir->nodes[n].leaf]) return;
     cfg_know(v, &pointer, operand_of(v->ir, n, 0), v->first_test[block], block);
     f->variance.is_uniform = pointer.variance.is_uniform;
@@ -63,7 +87,7 @@ static void evaluate(cfg_values *v, ir_value n, fact *f) {
     case IR_OPAQUE: evaluate_opaque(v, n, f); break;
     case IR_UNDEFINED:
     case IR_STORE:
-    case IR_REMOVED: *f = cfg_unknown_fact(v, n); break;
+    case IR_REMOVED: cfg_know_nothing(v, f, n); break;
     default:
         if (!cfg_want_operands(v, n)) cfg_evaluate_operation(v, n, f);
     }
@@ -81,8 +105,9 @@ static bool solve_wanted(cfg_values *v) {
             v->budget.spent += 4 + v->ir->nodes[n].operand_count;
             evaluate(v, n, &f);
             if (v->wanted.count > height) continue;
-            uint32_t row = APPEND(v->arena, &v->facts, f);
-            if (row != NONE) v->row_of[n] = FIRST_ROW + row;
+            uint32_t start = v->facts.count;
+            if (append(v->arena, &v->facts, &f, size_of_fact(&f)) != NONE)
+                v->row_of[n] = FIRST_ROW + start;
         }
         v->wanted.count--;
     }

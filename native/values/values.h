@@ -41,9 +41,9 @@ struct cfg_values {
     ir_label without_back_edges; /* a loop that is taken to be in its first iteration, or NONE */
     cfg_budget budget, search_budget; /* for facts, and for searches of paths */
     const ir_value *numbers;
-    bool lets_counters_wrap; /* so it makes no assumption at all */
-    uint32_t subgroup_size;  /* to be taken for granted, with subgroups that are full; or 0 */
-    const bool *is_steady;   /* by node, or NULL: a load of a word that nothing writes meanwhile */
+    bool assumes_no_wrap;   /* of unsigned sums, where a loop's counter is compared */
+    uint32_t subgroup_size; /* to be taken for granted, with subgroups that are full; or 0 */
+    const bool *is_steady;  /* by node, or NULL: a load of a word that nothing writes meanwhile */
 
     cfg_tree_node *loops;
     uint8_t *loop_kinds; /* by block: the cfg_loop_kind of the loop that it heads */
@@ -55,8 +55,8 @@ struct cfg_values {
     uint32_t *first_test; /* by block: the list of those that hold whenever it runs */
     ir_label *guard;      /* by block: its nearest dominator that one edge of a branch leads to */
 
-    cfg_list facts;
-    uint32_t *row_of;         /* by node: its fact, from FIRST_ROW on */
+    cfg_list facts;           /* each as long as size_of_fact says */
+    uint32_t *row_of;         /* by node: where its fact starts, from FIRST_ROW on */
     cfg_list wanted;          /* the nodes whose facts were asked for, and are not there yet */
     uint32_t *visited, visit; /* by block, for searches */
 };
@@ -66,8 +66,13 @@ enum { MODEST = 1 << 24 };
 
 enum { NO_ROW, BEING_SOLVED, FIRST_ROW };
 
-/* solve.c. Without memory the first gives NULL. The others work out whatever they need. */
-cfg_values *cfg_begin_values(const cfg_ir *ir, bool uses_defaults, ir_label without_back_edges);
+/* One that clears warnings holds for any value of a specialisation constant that is not set, and
+   assumes that sums do not wrap. The other takes the defaults, and assumes nothing else. */
+typedef enum { FOR_CLEARING, WITH_DEFAULTS } values_kind;
+
+/* solve.c. Without memory the first two give NULL. The others work out whatever they need. */
+cfg_values *cfg_values_of(const cfg_ir *ir, values_kind kind); /* one for all checks */
+cfg_values *cfg_begin_values(const cfg_ir *ir, values_kind kind, ir_label without_back_edges);
 fact cfg_fact_at(cfg_values *v, ir_value n, ir_label block);
 const bool *cfg_find_live_blocks(cfg_values *v);
 
@@ -82,7 +87,7 @@ uint32_t cfg_add_test(cfg_values *v, test new, uint32_t list);
 uint32_t cfg_add_edge_tests(cfg_values *v, ir_label from, ir_label to, uint32_t list);
 
 /* knowledge.c. These only note what they lack, in `wanted`, and then assume nothing of it. */
-fact cfg_unknown_fact(const cfg_values *v, ir_value n);
+void cfg_know_nothing(const cfg_values *v, fact *f, ir_value n);
 void cfg_know(cfg_values *v, fact *found, ir_value n, uint32_t tests, ir_label block);
 bool cfg_want_operands(cfg_values *v, ir_value n); /* returns whether it lacks any */
 bool cfg_refine_by_tests(cfg_values *v, ir_value n, range *known, uint32_t tests); /* if any */
@@ -135,6 +140,11 @@ static inline variance combined(const cfg_values *v, variance a, variance b) {
 static inline bool changes_in(cfg_values *v, ir_value n, ir_label header) {
     ir_label loop = cfg_fact_at(v, n, v->ir->nodes[n].block).variance.loop;
     return loop != NONE && is_in_loop(v, loop, header);
+}
+
+/* Most forms have far fewer terms than there is room for. */
+static inline size_t size_of_fact(const fact *f) {
+    return offsetof(fact, form.terms) + f->form.count * sizeof(term);
 }
 
 static inline test test_at(const cfg_values *v, uint32_t number) {
