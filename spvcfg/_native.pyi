@@ -124,6 +124,13 @@ class cfg_dispatched:
     header: int
     entries: cfg_span
 
+class cfg_doubt_row:
+    def __getitem__(self, index: int) -> cfg_doubt_row: ...
+    kind: int
+    at: int
+    earlier: int
+    subject: int
+
 class cfg_edit:
     def __getitem__(self, index: int) -> cfg_edit: ...
     at: int
@@ -417,8 +424,9 @@ class cfg_screening:
     entry: int
     at: int
     left_out: int
-    has_strings: int
     verdict: int
+    assumption_count: int
+    assumptions: cfg_doubt_row
 
 class cfg_simulation:
     def __getitem__(self, index: int) -> cfg_simulation: ...
@@ -430,6 +438,7 @@ class cfg_simulation:
     tried_sizes: int
     subgroup_sizes: int
     runs: int
+    steps: int
     shared_bytes: int
     has_failed: bool
     rests_on_defaults: bool
@@ -441,6 +450,7 @@ class cfg_simulation:
     inputs: cfg_input
     sites: cfg_site
     conflicts: cfg_conflict
+    doubts: cfg_doubt_row
     races: cfg_race
     unwritten: cfg_unwritten_read
     excesses: cfg_excess
@@ -450,6 +460,7 @@ class cfg_simulation:
     input_count: int
     site_count: int
     conflict_count: int
+    doubt_count: int
     race_count: int
     unwritten_count: int
     excess_count: int
@@ -535,6 +546,17 @@ class cfg_tree_node:
     parent: int
     enter: int
     leave: int
+
+class cfg_triaged:
+    def __getitem__(self, index: int) -> cfg_triaged: ...
+    suspects: int
+    outcome: int
+    verdict: int
+    has_strings: int
+    word_count: int
+    analyses: int
+    workgroups: cfg_screening
+    subjects: cfg_suspicions
 
 class cfg_undeclared:
     def __getitem__(self, index: int) -> cfg_undeclared: ...
@@ -647,10 +669,12 @@ class _Library:
     CFG_ADDED: int
     CFG_ALIKE: int
     CFG_ALL_BLOCKS: int
+    CFG_ALL_SUSPECT: int
     CFG_ALL_VALUES: int
     CFG_ALL_WORDS: int
     CFG_ANY_POINTER: int
     CFG_ASSUMED: int
+    CFG_ASSUMPTIONS: int
     CFG_AS_VARIABLE_POINTER: int
     CFG_AVOIDED_LATCH: int
     CFG_BARRIER_FLOW: int
@@ -793,7 +817,6 @@ class _Library:
     CFG_IRREDUCIBLE: int
     CFG_IS_OPERAND: int
     CFG_IS_STORED: int
-    CFG_IS_SUSPECT: int
     CFG_KILL: int
     CFG_LANES: int
     CFG_LANES_FALLING: int
@@ -805,6 +828,7 @@ class _Library:
     CFG_LEAVES_CONTINUE: int
     CFG_LINKAGE: int
     CFG_LISTED: int
+    CFG_LIST_ASSUMPTIONS: int
     CFG_LONE_SWITCH: int
     CFG_LOOP: int
     CFG_LOOP_BREAK: int
@@ -826,6 +850,7 @@ class _Library:
     CFG_MISPLACED: int
     CFG_MISSING_LANE: int
     CFG_MIXED_DATA: int
+    CFG_MOST_ASSUMPTIONS: int
     CFG_MOST_CHOICES: int
     CFG_MOST_FINDINGS: int
     CFG_MOST_STATEMENTS: int
@@ -933,6 +958,7 @@ class _Library:
     CFG_STRAY_TARGETS: int
     CFG_STRUCTURE: int
     CFG_SUBGROUP: int
+    CFG_SUBGROUP_SIZE: int
     CFG_SUBJECTS: int
     CFG_SUBJECT_COUNT: int
     CFG_SWITCH: int
@@ -943,6 +969,7 @@ class _Library:
     CFG_TOO_MANY_COPIES: int
     CFG_TO_CONTINUE: int
     CFG_TRACE_ALL: int
+    CFG_TRIED_SIZE: int
     CFG_UNCHANGED_TEST: int
     CFG_UNDECIDED: int
     CFG_UNDECLARED: int
@@ -1050,20 +1077,24 @@ class _Library:
     def cfg_open(self, _0: bytes, _1: int, _2: cfg_limits, /) -> cfg_module: ...
     def cfg_open_decoded(self, _0: bytes, _1: int, _2: cfg_limits, _3: cfg_tables, /) -> cfg_module: ...
     def cfg_prove(self, _0: cfg_module, _1: cfg_module, _2: Pointer[int], _3: int, /) -> cfg_proof: ...
-    def cfg_replay(self, _0: cfg_simulation, _1: cfg_inputs, _2: Pointer[int], _3: Pointer[int], /) -> None: ...
+    def cfg_purpose_of(self, _0: int, /) -> int: ...
+    def cfg_replay(self, _0: cfg_simulation, _1: cfg_inputs, _2: Pointer[int], _3: Pointer[int], _4: int, /) -> None: ...
+    def cfg_resume_triage(self, _0: cfg_module, _1: bytes, /) -> bool: ...
     def cfg_rewrite(self, _0: cfg_module, _1: cfg_request, _2: int, _3: Pointer[int], _4: int, _5: int, /) -> cfg_rewritten: ...
     def cfg_roll(self, _0: cfg_dice, /) -> int: ...
-    def cfg_screen(self, _0: cfg_module, _1: int, /) -> cfg_screening: ...
+    def cfg_screen(self, _0: cfg_module, _1: int, /) -> cfg_triaged: ...
     def cfg_screen_subjects(self, _0: cfg_module, _1: int, _2: bool, /) -> cfg_suspicions: ...
-    def cfg_screen_workgroups(self, _0: cfg_module, _1: bool, /) -> cfg_screening: ...
+    def cfg_screen_workgroups(self, _0: cfg_module, _1: int, /) -> cfg_screening: ...
     def cfg_seed(self, _0: cfg_dice, _1: bytes, _2: int, /) -> None: ...
     def cfg_select(self, _0: cfg_module, _1: bytes, _2: Pointer[int], /) -> int: ...
     def cfg_simulate(self, _0: cfg_module, _1: cfg_simulation_request, /) -> cfg_simulation: ...
     def cfg_simulated_word(self, _0: cfg_simulation, _1: int, _2: int, _3: int, _4: bool, /) -> int: ...
     def cfg_size_under(self, _0: cfg_module, _1: int, _2: int, /) -> cfg_scalar: ...
+    def cfg_skip_paths(self, _0: cfg_module, _1: int, /) -> None: ...
     def cfg_specialise(self, _0: cfg_module, _1: cfg_specialisation, _2: int, /) -> None: ...
+    def cfg_take_screenings(self, _0: cfg_module, _1: cfg_screening, _2: int, _3: cfg_suspicions, /) -> None: ...
     def cfg_trace_back(self, _0: cfg_module, _1: Pointer[int], _2: Pointer[int], _3: int, /) -> None: ...
-    def cfg_triage(self, _0: bytes, _1: int, _2: cfg_limits, _3: int, _4: cfg_screening, /) -> None: ...
+    def cfg_triage(self, _0: bytes, _1: int, _2: cfg_limits, _3: int, _4: cfg_triaged, /) -> None: ...
     def cfg_variable_at(self, _0: cfg_simulation, _1: int, /) -> int: ...
     def cfg_varying_scopes(self, _0: cfg_uniformity, _1: int, _2: int, /) -> int: ...
     def cfg_write_program(self, _0: cfg_dice, _1: Pointer[int], _2: int, _3: cfg_style, _4: int, _5: cfg_output, /) -> None: ...

@@ -3,6 +3,7 @@
 
 #include "cfg_paths.h"
 #include "cfg_simulation.h"
+#include "cfg_triage.h"
 #include "cfg_values.h"
 
 void run_workgroups(cfg_module *m);
@@ -20,7 +21,7 @@ static void replay_findings(cfg_simulation *found) {
         const uint32_t alone[] = {excess.access.invocation, CFG_NONE};
         const word_offset at[] = {excess.access.at, excess.access.at};
         require(excess.depth <= CFG_DEEPEST_INDEX);
-        cfg_replay(found, &excess.inputs, alone, at);
+        cfg_replay(found, &excess.inputs, alone, at, CFG_NONE);
     }
     if (!found->race_count) return;
     cfg_race race = found->races[0];
@@ -29,7 +30,7 @@ static void replay_findings(cfg_simulation *found) {
     require(race.first.invocation != race.second.invocation || race.first.is_collective ||
             race.second.is_collective);
     (void)cfg_indexes_of(found, race.variable, race.byte, indexes, 4);
-    cfg_replay(found, &race.inputs, traced, until);
+    cfg_replay(found, &race.inputs, traced, until, CFG_NONE);
     (void)cfg_simulated_word(found, race.variable, race.byte, 32, false);
 }
 
@@ -68,7 +69,7 @@ void run_workgroups(cfg_module *m) {
     word_offset *entries = malloc((m->indexes[CFG_SETTINGS].count + 1) * sizeof *entries);
     if (m->word_count % 4)
         m->host = (cfg_host){.workgroup_size = {m->word_count % 70 + 1, m->word_count % 2 + 1, 1}};
-    (void)cfg_screen_workgroups(m, m->word_count % 2);
+    (void)cfg_screen_workgroups(m, cfg_purpose_of(m->word_count));
     (void)cfg_screen_subjects(m, (1u << CFG_SUBJECT_COUNT) - 2, m->word_count % 2);
     const uint32_t subjects[] = {CFG_WORKGROUP_MEMORY, m->word_count / 3 % CFG_SUBJECT_COUNT};
     for (uint32_t i = 0; entries && i < 2; i++)

@@ -62,6 +62,10 @@ const cfg_paths *cfg_find_paths(cfg_module *m, uint32_t searches) {
     return m->arena->has_failed ? &nothing : &own->paths;
 }
 
+void cfg_skip_paths(cfg_module *m, uint32_t searches) {
+    if (state_of(m)) m->own->paths->searches |= searches;
+}
+
 uint32_t cfg_list_uniform_branches(cfg_module *m, word_offset target, block_index *blocks) {
     const cfg_list *settings = &m->indexes[CFG_SETTINGS];
     bool *may_diverge = NEW_ZEROS(m->arena, bool, m->block_count);

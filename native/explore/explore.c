@@ -129,12 +129,18 @@ static void examine(attempt *a, bool may_run) {
 }
 
 static bool needs_only_verdict(const cfg_explorer *e) {
+    return e->is_brief && !(e->request.purpose & (CFG_FIND_SAME_VALUES | CFG_LIST_ASSUMPTIONS));
+}
+
+/* A screening words nothing, so one race says all that it needs to. */
+static bool needs_one_race_only(const cfg_explorer *e) {
     return e->is_brief && !(e->request.purpose & CFG_FIND_SAME_VALUES);
 }
 
 static void make_attempt(cfg_explorer *e, uint32_t size, bool needs_one_race) {
     e->a.outcome = begin_attempt(e, size);
-    e->a.needs_one_race = needs_one_race || needs_only_verdict(e);
+    e->a.needs_one_race = needs_one_race || needs_one_race_only(e);
+    e->a.needs_only_verdict = needs_only_verdict(e);
     if (e->a.outcome == CFG_SIMULATED) examine(&e->a, !(e->request.purpose & CFG_ONLY_PASS));
 }
 
@@ -166,7 +172,7 @@ static void try_sizes(cfg_explorer *e) {
     }
     uint32_t open = racy == fitting ? fitting : fitting & ~racy;
     if (!shown) shown = open & SHOWN_SIZE ? SHOWN_SIZE : lowest_bit(open);
-    if (shown != e->request.size || (shown & racy && !needs_only_verdict(e)))
+    if (shown != e->request.size || (shown & racy && !needs_one_race_only(e)))
         make_attempt(e, shown, false);
 }
 
@@ -210,6 +216,28 @@ static void list_sites(cfg_explorer *e) {
     }
 }
 
+static bool has_raced(const attempt *a, const cfg_conflict *conflict) {
+    for (uint32_t i = 0; i < ROW_COUNT(cfg_race, a->runs.races); i++) {
+        const cfg_race *race = &ROWS(cfg_race, a->runs.races)[i];
+        if (!race->is_same_value && is_between(race, conflict->first, conflict->second))
+            return true;
+    }
+    return false;
+}
+
+static void list_doubts(cfg_explorer *e, word_offset function) {
+    const cfg_simulation *r = &e->result;
+    cfg_doubt_row size = {CFG_TRIED_SIZE, function, function, r->tried_sizes},
+                  subgroup_size = {CFG_SUBGROUP_SIZE, function, function, r->subgroup_sizes};
+    if (r->tried_sizes) APPEND(&e->arena, &e->doubts, size);
+    if (r->assumes_subgroup_size) APPEND(&e->arena, &e->doubts, subgroup_size);
+    for (uint32_t i = 0; i < ROW_COUNT(cfg_conflict, e->conflicts); i++) {
+        const cfg_conflict *each = &ROWS(cfg_conflict, e->conflicts)[i];
+        cfg_doubt_row row = {(int32_t)each->doubt, each->second, each->first, each->variable};
+        if (!has_raced(&e->a, each)) APPEND(&e->arena, &e->doubts, row);
+    }
+}
+
 #define PUBLISH(field, count, type, list) \
     r->field = ROWS(type, list), r->count = ROW_COUNT(type, list)
 
@@ -217,11 +245,12 @@ static void publish(cfg_explorer *e) {
     cfg_simulation *r = &e->result;
     const race_finder *f = &e->a.runs;
     r->has_failed = e->arena.has_failed || e->a.arena.has_failed || e->m->arena->has_failed;
-    r->runs = f->k.run, r->overflows = f->overflows, r->split = f->k.split;
+    r->runs = f->k.run, r->steps = f->steps, r->overflows = f->overflows, r->split = f->k.split;
     r->watches = f->watches, r->watch_count = f->watches ? e->request.watch_count : 0;
     PUBLISH(inputs, input_count, cfg_input, f->k.known_inputs);
     PUBLISH(sites, site_count, cfg_site, e->sites);
     PUBLISH(conflicts, conflict_count, cfg_conflict, e->conflicts);
+    PUBLISH(doubts, doubt_count, cfg_doubt_row, e->doubts);
     PUBLISH(races, race_count, cfg_race, f->races);
     PUBLISH(unwritten, unwritten_count, cfg_unwritten_read, f->unwritten);
     PUBLISH(excesses, excess_count, cfg_excess, e->a.excesses);
@@ -253,6 +282,7 @@ void cfg_explore(cfg_explorer *e) {
     note_subgroup_sizes(r, a);
     memcpy(r->size, a->axes, sizeof r->size);
     cfg_add_conflicts(&e->arena, &e->conflicts, &a->conflicts, ALL_DOUBTS);
+    list_doubts(e, m->functions[function].start);
     if (!e->is_brief) list_sites(e), r->shared_bytes = shared_bytes(&a->p);
     publish(e);
 }
@@ -276,7 +306,7 @@ void cfg_end_simulation(cfg_simulation *simulation) {
 }
 
 void cfg_replay(cfg_simulation *simulation, const cfg_inputs *inputs, const uint32_t *traced,
-                const word_offset *until) {
+                const word_offset *until, uint32_t most_steps) {
     attempt *a = &simulation->explorer->a;
     race_finder *f = &a->runs;
     if (!a->can_run || a->arena.has_failed) return;
@@ -288,7 +318,10 @@ void cfg_replay(cfg_simulation *simulation, const cfg_inputs *inputs, const uint
     f->k.traced[0] = are_there ? traced[0] : NONE;
     f->k.traced[1] = traced[1];
     memcpy(f->until, until, sizeof f->until);
+    uint32_t usual_limit = f->k.step_limit;
+    f->k.step_limit = least(usual_limit, most_steps);
     simulation->has_ended = cfg_make_run(f, inputs);
+    f->k.step_limit = usual_limit;
     publish(simulation->explorer);
 }
 

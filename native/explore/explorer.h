@@ -37,6 +37,7 @@ typedef struct {
     bool assumes_subgroup_size; /* some size is not among those that fit */
     bool added_barrier_diverges;
     bool may_give_up, has_given_up; /* as cfg_screen_workgroups does */
+    bool needs_only_verdict;        /* so one assumption is as good as all */
 
     race_finder runs;
     word_table words;
@@ -65,7 +66,7 @@ struct cfg_explorer {
     cfg_arena arena,
         scratch;   /* the first outlasts the attempts, and the second has their spare space */
     bool is_brief; /* it ends before any other entry point is looked at */
-    cfg_list conflicts, sites;
+    cfg_list conflicts, doubts, sites;
     attempt a;
 };
 

@@ -205,7 +205,7 @@ static bool holds_at(attempt *a, uint32_t subgroup_size) {
 static void try_unusual_sizes(attempt *a, uint32_t usual) {
     uint32_t sizes = ALL_SUBGROUP_SIZES & ~usual & ~a->subgroup_sizes;
     bool has_doubts = a->conflicts.count || a->p.request->size;
-    if (a->outcome != CFG_SIMULATED || a->has_given_up || (a->may_give_up && has_doubts) ||
+    if (a->outcome != CFG_SIMULATED || a->has_given_up || (a->needs_only_verdict && has_doubts) ||
         cfg_has_doubt(&a->conflicts, 1 << CFG_CONFLICT))
         return;
     /* The runs are to go by what was found at the usual sizes. */
@@ -213,7 +213,7 @@ static void try_unusual_sizes(attempt *a, uint32_t usual) {
         return;
     a->tries_unusual_size = true;
     a->assumes_subgroup_size = usual & ~a->subgroup_sizes;
-    for (; sizes && !(a->may_give_up && a->assumes_subgroup_size); sizes &= sizes - 1) {
+    for (; sizes && !(a->needs_only_verdict && a->assumes_subgroup_size); sizes &= sizes - 1) {
         uint32_t size = lowest_bit(sizes);
         /* Once one subgroup holds the workgroup, a larger one only has more missing lanes. */
         bool is_alike =

@@ -37,6 +37,9 @@ void cfg_add_to_screening(cfg_screening *all, word_offset entry, const cfg_simul
                  (r->unwritten_count || r->overflows & ~(1u << CFG_SAME_VALUE) ? CFG_SAW_FAULT : 0);
     for (uint32_t i = 0; i < r->race_count; i++)
         all->seen |= r->races[i].is_same_value ? CFG_SAW_SAME_VALUE : CFG_SAW_FAULT;
+    for (uint32_t i = 0; i < r->doubt_count; i++)
+        if (r->doubts[i].kind < CFG_CONFLICT && all->assumption_count++ < CFG_MOST_ASSUMPTIONS)
+            all->assumptions[all->assumption_count - 1] = r->doubts[i];
     if (worst > CFG_SIMULATED && r->outcome > CFG_SIMULATED) all->seen |= CFG_SAW_SEVERAL_GAPS;
     if (r->outcome <= worst) return;
     all->seen += r->outcome - worst;
@@ -58,7 +61,7 @@ static bool has_shared_pointer(const cfg_module *m) {
 }
 
 static cfg_screening screen(cfg_module *m, uint32_t purpose) {
-    cfg_screening all = {.seen = CFG_NOTHING_TO_SIMULATE, .has_strings = m->has_strings};
+    cfg_screening all = {.seen = CFG_NOTHING_TO_SIMULATE};
     uint64_t words = 0;
     for (uint32_t i = 0; i < m->indexes[CFG_SETTINGS].count; i++) {
         cfg_simulation_request request = {.entry = m->indexes[CFG_SETTINGS].items[i],
@@ -83,11 +86,14 @@ static cfg_screening screen(cfg_module *m, uint32_t purpose) {
     return all;
 }
 
-cfg_screening cfg_screen_workgroups(cfg_module *m, bool finds_same_values) {
+static void keep(cfg_module *m, const cfg_screening *found) {
+    if ((m->own->screening = NEW(m->arena, cfg_screening, 1))) *m->own->screening = *found;
+}
+
+cfg_screening cfg_screen_workgroups(cfg_module *m, uint32_t purpose) {
     if (m->own->screening) return *m->own->screening;
-    cfg_screening found =
-        screen(m, CFG_FIND_RACES | (finds_same_values ? CFG_FIND_SAME_VALUES : 0));
-    if ((m->own->screening = NEW(m->arena, cfg_screening, 1))) *m->own->screening = found;
+    cfg_screening found = screen(m, purpose);
+    keep(m, &found);
     return found;
 }
 
@@ -182,4 +188,11 @@ cfg_suspicions cfg_screen_subjects(cfg_module *m, uint32_t subjects, bool finds_
     }
     own->found.has_failed |= m->arena->has_failed;
     return own->found;
+}
+
+void cfg_take_screenings(cfg_module *m, const cfg_screening *workgroups, uint32_t subjects,
+                         const cfg_suspicions *found) {
+    struct cfg_explored *own = cfg_explored_of(m);
+    if (workgroups) keep(m, workgroups);
+    if (own) own->screened = subjects, own->found = *found;
 }

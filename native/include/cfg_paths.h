@@ -54,6 +54,7 @@ typedef struct {
 /* Each is made only once, in every entry point. */
 enum cfg_path_search { CFG_FIND_UNDEFINED = 1, CFG_FIND_HANGS = 2 };
 const cfg_paths *cfg_find_paths(cfg_module *m, uint32_t searches);
+void cfg_skip_paths(cfg_module *m, uint32_t searches); /* they are known to find nothing */
 
 /* Lists the blocks whose branch is proved not to diverge within a workgroup, and counts them. With
    a `target`, it is enough that a branch does not diverge before that instruction last runs.

@@ -143,6 +143,15 @@ typedef struct {
     spv_id variable;
 } cfg_conflict;
 
+/* A conflict that no run has confirmed, with its cfg_doubt and its variable. Or an assumption on
+   sizes, with their sum; it is at the entry point's function. Baselines record these numbers. */
+enum { CFG_TRIED_SIZE = -1, CFG_SUBGROUP_SIZE = -2 };
+typedef struct {
+    int32_t kind;
+    word_offset at, earlier;
+    uint32_t subject;
+} cfg_doubt_row;
+
 /* A read of a word that no invocation has written. */
 typedef struct {
     cfg_access read;
@@ -191,7 +200,8 @@ enum cfg_purpose {
     CFG_FIND_SAME_VALUES = 2, /* also to confirm that stores of one value meet */
     CFG_ONLY_PASS = 4,
     CFG_COMPUTE_ALL = 8, /* no search; a replay computes all that is stored to workgroup memory */
-    CFG_TRACE_ALL = 16   /* no search; a replay takes every branch, and lists the touches */
+    CFG_TRACE_ALL = 16,  /* no search; a replay takes every branch, and lists the touches */
+    CFG_LIST_ASSUMPTIONS = 32 /* else a screening ends once it has the verdict */
 };
 
 /* A barrier that runs just ahead of an instruction. */
@@ -237,6 +247,7 @@ typedef struct {
     uint32_t tried_sizes;    /* for a placeholder: the sum of those at which there is no conflict */
     uint32_t subgroup_sizes; /* the sum of those that it holds for; 0 if they play no part */
     uint32_t runs;
+    uint32_t steps;             /* of the latest replay */
     uint32_t shared_bytes;      /* of the workgroup memory that it accesses */
     bool has_failed;            /* for lack of memory */
     bool rests_on_defaults;     /* some specialisation constant that it needs is not set */
@@ -248,14 +259,15 @@ typedef struct {
     cfg_input *inputs;
     cfg_site *sites;
     cfg_conflict *conflicts;
+    cfg_doubt_row *doubts;
     cfg_race *races;
     cfg_unwritten_read *unwritten;
     cfg_excess *excesses;
     cfg_watch *watches;
     cfg_visit *visits;
     cfg_touch *touches;
-    uint32_t input_count, site_count, conflict_count, race_count, unwritten_count, excess_count,
-        watch_count, visit_count, touch_count;
+    uint32_t input_count, site_count, conflict_count, doubt_count, race_count, unwritten_count,
+        excess_count, watch_count, visit_count, touch_count;
     cfg_explorer *explorer;
 } cfg_simulation;
 
@@ -265,9 +277,9 @@ void cfg_end_simulation(cfg_simulation *simulation);
 
 /* Forgets what runs have found, and makes just one. It traces two invocations, unless they are
    CFG_NONE, and ends at a race between the two instructions `until`, or at a witness for the first.
- */
+   Each workgroup stops after `most_steps`, if that is less than the usual limit. */
 void cfg_replay(cfg_simulation *simulation, const cfg_inputs *inputs, const uint32_t *traced,
-                const word_offset *until);
+                const word_offset *until, uint32_t most_steps);
 
 /* After a replay: a word of a shared variable; or of a buffer or block, as that run made it up. */
 uint64_t cfg_simulated_word(cfg_simulation *simulation, spv_id variable, uint64_t byte,
@@ -291,18 +303,20 @@ enum cfg_observation {
     CFG_SAW_SEVERAL_GAPS = 128, /* more than one entry point has a gap */
     CFG_GAVE_UP = 256
 };
+#define CFG_MOST_ASSUMPTIONS 8
 typedef struct cfg_screening {
-    uint32_t seen;         /* the worst cfg_outcome, plus cfg_observation bits */
-    word_offset entry, at; /* of that gap */
-    word_offset left_out;  /* the first entry point for which no time was left, or 0 */
-    uint32_t has_strings;  /* as in the module; without them, no comment can accept the gap */
-    uint32_t verdict;      /* the worst */
+    uint32_t seen;             /* the worst cfg_outcome, plus cfg_observation bits */
+    word_offset entry, at;     /* of that gap */
+    word_offset left_out;      /* the first entry point for which no time was left, or 0 */
+    uint32_t verdict;          /* the worst */
+    uint32_t assumption_count; /* it may be more than there is room for */
+    cfg_doubt_row assumptions[CFG_MOST_ASSUMPTIONS];
 } cfg_screening;
 
 /* Examines every entry point that has workgroup memory, once. It gives up at a conflict that is
-   costly to decide, since a race would have to be found again to be told. Then only `left_out` and
-   `has_strings` are known, and the caller adds the simulation of each entry point. */
-cfg_screening cfg_screen_workgroups(cfg_module *m, bool finds_same_values);
+   costly to decide, since a race would have to be found again to be told. Then only `left_out` is
+   known, and the caller adds the simulation of each entry point. */
+cfg_screening cfg_screen_workgroups(cfg_module *m, uint32_t purpose);
 void cfg_add_to_screening(cfg_screening *all, word_offset entry, const cfg_simulation *simulation);
 
 /* Each has a bit for each cfg_subject. */
@@ -316,3 +330,8 @@ typedef struct cfg_suspicions {
 
 /* Examines every entry point for some of the other subjects, and for each only once. */
 cfg_suspicions cfg_screen_subjects(cfg_module *m, uint32_t subjects, bool finds_same_values);
+
+/* Takes the results of those two from an earlier opening of the module, in place of calling them.
+ */
+void cfg_take_screenings(cfg_module *m, const cfg_screening *workgroups, uint32_t subjects,
+                         const cfg_suspicions *found);

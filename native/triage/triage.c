@@ -34,13 +34,17 @@ static size_t read_small_file(const char *path, char *buffer) {
 #endif
 }
 
-static bool has_odd_paths(cfg_module *m, uint32_t analyses) {
-    uint32_t searches = (analyses & CFG_UNDEFINED ? CFG_FIND_UNDEFINED : 0) |
-                        (analyses & CFG_HANGS ? CFG_FIND_HANGS : 0);
-    if (!searches && !(analyses & CFG_ONCE)) return false;
-    const cfg_paths *found = cfg_find_paths(m, searches);
-    return found->undefined_count || found->loop_row_count || found->lock_count ||
-           (found->has_once && analyses & CFG_ONCE);
+static uint32_t path_searches(uint32_t analyses) {
+    return (analyses & CFG_UNDEFINED ? CFG_FIND_UNDEFINED : 0) |
+           (analyses & CFG_HANGS ? CFG_FIND_HANGS : 0);
+}
+
+static uint32_t suspects_on_paths(cfg_module *m, uint32_t analyses) {
+    if (!path_searches(analyses) && !(analyses & CFG_ONCE)) return 0;
+    const cfg_paths *found = cfg_find_paths(m, path_searches(analyses));
+    return (found->undefined_count ? CFG_UNDEFINED : 0) |
+           (found->loop_row_count || found->lock_count ? CFG_HANGS : 0) |
+           (found->has_once ? analyses & CFG_ONCE : 0);
 }
 
 static bool has_reached_a_cap(const cfg_module *m) {
@@ -49,39 +53,62 @@ static bool has_reached_a_cap(const cfg_module *m) {
     return false;
 }
 
-static const cfg_screening SUSPECT = {.seen = CFG_IS_SUSPECT};
+uint32_t cfg_purpose_of(uint32_t analyses) {
+    return CFG_FIND_RACES | (analyses & CFG_SAME_VALUES ? CFG_FIND_SAME_VALUES : 0) |
+           (analyses & CFG_ASSUMPTIONS ? CFG_LIST_ASSUMPTIONS : 0);
+}
 
-cfg_screening cfg_screen(cfg_module *m, uint32_t analyses) {
-    if (m->is_malformed || m->noted) return SUSPECT;
-    if (analyses & CFG_UNIFORMITY && cfg_find_hazards(m).count) return SUSPECT;
-    if (has_odd_paths(m, analyses) || has_reached_a_cap(m)) return SUSPECT;
-    cfg_screening found = analyses & CFG_RACES
-                              ? cfg_screen_workgroups(m, analyses & CFG_SAME_VALUES)
-                              : (cfg_screening){0};
+static uint32_t suspects_in_workgroups(const cfg_screening *found, uint32_t analyses) {
     uint32_t harmless = CFG_OUTCOME | (analyses & CFG_SAME_VALUES ? 0 : CFG_SAW_SAME_VALUE);
-    if (found.seen & ~harmless || found.left_out || m->arena->has_failed) return SUSPECT;
-    if (analyses & CFG_DOUBTS && found.verdict > CFG_PROVED) return SUSPECT;
-    found.seen &= CFG_OUTCOME;
-    if (analyses < CFG_SUBJECTS) return found;
-    cfg_suspicions more =
-        cfg_screen_subjects(m, analyses / CFG_SUBJECTS, analyses & CFG_SAME_VALUES);
-    /* One gap already asks for the constants. */
-    bool needs_constants = more.with_defaults && found.seen <= CFG_SIMULATED;
-    if (more.faults || more.same_values || more.too_large || more.left_out || more.has_failed ||
-        needs_constants || has_reached_a_cap(m))
-        return SUSPECT;
-    return found;
+    return (found->seen & ~harmless || found->left_out ? CFG_RACES : 0) |
+           (found->verdict > CFG_PROVED ? analyses & CFG_DOUBTS : 0);
+}
+
+static uint32_t suspect_subjects(const cfg_triaged *row) {
+    const cfg_suspicions *found = &row->subjects;
+    /* A gap in the proof already asks for the constants. */
+    bool is_told = row->outcome > CFG_SIMULATED && !(row->suspects & CFG_RACES);
+    uint32_t subjects = found->faults | found->same_values | found->too_large |
+                        (is_told ? 0 : found->with_defaults);
+    return CFG_SUBJECTS * (found->left_out ? row->analyses / CFG_SUBJECTS : subjects);
+}
+
+static const cfg_triaged UNKNOWN = {.suspects = CFG_ALL_SUSPECT};
+
+cfg_triaged cfg_screen(cfg_module *m, uint32_t analyses) {
+    cfg_triaged row = {
+        .has_strings = m->has_strings, .word_count = m->word_count, .analyses = analyses};
+    if (analyses & CFG_UNIFORMITY && cfg_find_hazards(m).count) row.suspects |= CFG_UNIFORMITY;
+    row.suspects |= suspects_on_paths(m, analyses);
+    if (analyses & CFG_RACES) row.workgroups = cfg_screen_workgroups(m, cfg_purpose_of(analyses));
+    row.outcome = row.workgroups.seen & CFG_OUTCOME, row.verdict = row.workgroups.verdict;
+    row.suspects |= suspects_in_workgroups(&row.workgroups, analyses);
+    if (analyses >= CFG_SUBJECTS)
+        row.subjects = cfg_screen_subjects(m, analyses / CFG_SUBJECTS, analyses & CFG_SAME_VALUES);
+    row.suspects |= suspect_subjects(&row);
+    return m->arena->has_failed || row.subjects.has_failed || has_reached_a_cap(m) ? UNKNOWN : row;
 }
 
 void cfg_triage(const char *paths, uint32_t count, const cfg_limits *limits, uint32_t analyses,
-                cfg_screening *verdicts) {
+                cfg_triaged *rows) {
     char *buffer = malloc(BUFFER_BYTES + SCRATCH_BYTES);
     for (uint32_t i = 0; i < count; i++, paths += strlen(paths) + 1) {
         size_t size = buffer ? read_small_file(paths, buffer) : 0;
         cfg_module *m =
             size ? cfg_open_in(buffer, size, limits, buffer + BUFFER_BYTES, SCRATCH_BYTES) : NULL;
-        verdicts[i] = m ? cfg_screen(m, analyses) : SUSPECT;
+        bool is_plain = m && !m->is_malformed && !m->noted && !m->arena->has_failed;
+        rows[i] = is_plain ? cfg_screen(m, analyses) : UNKNOWN;
         if (m) cfg_close(m);
     }
     free(buffer);
+}
+
+bool cfg_resume_triage(cfg_module *m, const char *bytes) {
+    cfg_triaged row;
+    memcpy(&row, bytes, sizeof row);
+    if (row.suspects == CFG_ALL_SUSPECT || row.word_count != m->word_count) return false;
+    cfg_skip_paths(m, path_searches(row.analyses & ~row.suspects));
+    cfg_take_screenings(m, row.analyses & CFG_RACES ? &row.workgroups : NULL,
+                        row.analyses / CFG_SUBJECTS, &row.subjects);
+    return true;
 }

@@ -10,6 +10,7 @@ from spvcfg._base.errors import Error
 from spvcfg._base.options import NOT_CHECKED
 from spvcfg._check.accepted import unaccepted
 from spvcfg._module.comments import is_accepted
+from spvcfg._module.facts import analyses_of
 from spvcfg._module.gaps import Gap, Reason
 from spvcfg._module.graph import Block, Edge, Function, Graph
 from spvcfg._module.indexes import ODD_SHAPES, Index
@@ -214,23 +215,24 @@ def _faults_by(rule: Rule, subjects: Iterable[Any], module: Module) -> Iterator[
         yield Fault(module.graph, rule, violation, module.options.strict)
 
 
-def gap_faults(module: Module, gaps: Iterable[Gap]) -> Iterator[Fault]:
-    rule = EXECUTION_RULES[NOT_CHECKED]
-    return _faults_by(rule, gaps if module.options.runs(rule.id) else (), module)
-
-
 def _is_told(gap: Gap, hangs: bool, overruns: Collection[int]) -> bool:
     if gap.reason is Reason.OUT_OF_BOUNDS:
         return gap.at in overruns
     return hangs and gap.reason is Reason.OVER_BUDGET
 
 
+@lru_cache(maxsize=256)
+def _execution_rules(suspects: int) -> list[str]:
+    """Those that may find a fault, by the screening."""
+    return [id for id in EXECUTION_RULES if analyses_of(id) & suspects]
+
+
 def _execution_faults(module: Module) -> Iterator[Fault]:
     hangs, overruns = False, set[int]()
-    for id, rule in EXECUTION_RULES.items():
+    for id in filter(module.options.runs, _execution_rules(module.screening.suspects)):
+        rule = EXECUTION_RULES[id]
         try:
-            is_run = id != NOT_CHECKED and module.options.runs(id)
-            for fault in _faults_by(rule, rule.find(module, id) if is_run else (), module):
+            for fault in _faults_by(rule, rule.find(module, id), module):
                 hangs |= id.startswith("hang-")
                 if id == "index-bounds" and fault.violation.at:
                     overruns.add(fault.violation.at.offset)
@@ -241,11 +243,13 @@ def _execution_faults(module: Module) -> Iterator[Fault]:
         # The verdict on control flow, and the other rules' findings, are still worth having.
         except Exception:
             module.note_gap(Reason.ANALYSIS_FAILED, subject=id)
-    gaps = EXECUTION_RULES[NOT_CHECKED].find(module, NOT_CHECKED)
+    rule = EXECUTION_RULES[NOT_CHECKED]
+    gaps = rule.find(module, NOT_CHECKED)
     # That a hang or an overrun has left a gap is no news, unless a baseline may accept it.
     if not module.options.has_baseline:
-        gaps = (each for each in gaps if not _is_told(each, hangs, overruns))
-    yield from gap_faults(module, gaps)
+        gaps = [each for each in gaps if not _is_told(each, hangs, overruns)]
+    if gaps and module.options.runs(NOT_CHECKED):
+        yield from _faults_by(rule, gaps, module)
 
 
 def _note_functions_passed_over(module: Module, invalid: Collection[Function | None]) -> None:

@@ -12,7 +12,7 @@ from spvcfg._base.options import DECODERS, NOT_CHECKED, Options
 from spvcfg._base.pool import core_count, spread
 from spvcfg._base.text import printable
 from spvcfg._cli.arguments import add_compiling
-from spvcfg._cli.selecting import Job, Selection, add_selecting, plainly_valid, problem_with, select
+from spvcfg._cli.selecting import Job, Selection, add_selecting, problem_with, select, triaged
 from spvcfg._cli.terminal import Progress, complain, emit, remark_lines, wants_color
 from spvcfg._formats import FORMATS
 from spvcfg._formats.results import Results, Style
@@ -103,7 +103,7 @@ def _tellers(
         screening = plain.get(path)
         if screening and screening.has_gap and selection.options_for(path).runs(NOT_CHECKED):
             is_alike = is_counted and not screening.has_strings
-            found[path] = firsts.setdefault(screening.seen, path) if is_alike else path
+            found[path] = firsts.setdefault(screening.outcome, path) if is_alike else path
         elif screening and screening.has_assumptions and selection.options.shows_assumptions:
             found[path] = path
     return found
@@ -119,8 +119,14 @@ def _check_files(selection: Selection, arguments: Namespace) -> Results:
     ordinary = [path for path in files if path not in special]
     total = len(ordinary) + sum(len(selection.project.builds(path)) for path in special)
     with Progress(total, "files", arguments.quiet) as progress:
-        plain = plainly_valid(ordinary, selection.options, cores, progress)
-        jobs = [job for path in files if path not in plain for job in selection.jobs(path)]
+        seen = triaged(ordinary, selection.options, cores, progress)
+        plain = {path: each for path, each in seen.items() if not each.suspects}
+        others = (path for path in files if path not in plain)
+        jobs = [
+            job._replace(screening=seen.get(path))
+            for path in others
+            for job in selection.jobs(path)
+        ]
         slow, told_by = len(jobs), _tellers(plain, selection, arguments)
         for path in dict.fromkeys(told_by.values()):
             jobs.append(selection.job(path)._replace(screening=plain.pop(path)))
@@ -148,7 +154,7 @@ def _check_files(selection: Selection, arguments: Namespace) -> Results:
                 results.problems.append(told._replace(path=path))
                 continue
             gap = told[0].findings if told else ()
-            coverage = Coverage(outcome=plain[path].seen, races=plain[path].verdict)
+            coverage = Coverage(outcome=plain[path].outcome, races=plain[path].verdict)
             results.reports.append(Report(path, None, gap, coverage=coverage))
         else:
             _add(results, outcomes[path])

@@ -15,7 +15,7 @@ from spvcfg._base.errors import Error
 from spvcfg._base.files import descriptor_named, write_together, write_whole
 from spvcfg._base.pool import core_count, spread, tidily, undisturbed
 from spvcfg._cli.outputs import claim_for_module, looks_like_a_glob, missing_name
-from spvcfg._cli.selecting import Job, add_selecting, plainly_valid, problem_with, select
+from spvcfg._cli.selecting import Job, add_selecting, problem_with, select, triaged
 from spvcfg._cli.terminal import Progress, complain, emit, emit_bytes, remark_lines, wants_color
 from spvcfg._formats import repairs
 from spvcfg._formats.repairs import Repaired
@@ -154,7 +154,8 @@ def run(arguments: Namespace) -> int:
     worded = None if arguments.report_format == "json" else repairs.MOST_REPAIRS
     task = _Task(output, *flags, arguments.module, arguments.oracle, places, not is_slip, worded)
     with Progress(len(files), "files", arguments.quiet) as progress:
-        plain = {} if task.prunes else plainly_valid(files, selection.options, cores, progress)
+        seen = {} if task.prunes else triaged(files, selection.options, cores, progress)
+        plain = {path for path, each in seen.items() if not each.suspects}
         rest = [path for path in files if path not in plain]
         jobs = arguments.jobs or min(cores, len(rest) // _FILES_PER_JOB) or 1
         size = min(len(rest) // (8 * jobs) + 1, _FILES_PER_BATCH)

@@ -21,7 +21,7 @@ from spvcfg._inputs.discover import (
     expanded,
     is_module_name,
 )
-from spvcfg._module.facts import SUSPECT, Screening, triage
+from spvcfg._module.facts import Screening, triage
 from spvcfg._sources.builds import HOST_FIELDS, Build, Project, Settings
 
 if TYPE_CHECKING:
@@ -210,22 +210,23 @@ def select(arguments: Namespace, obeys_exclusions: bool = True) -> Selection:
     )
 
 
-def plainly_valid(
+def triaged(
     files: list[str], options: Options, jobs: int, progress: Callable[[int], None]
 ) -> dict[str, Screening]:
-    """The files in which no rule could find a fault, each with the outcome of its simulation."""
-    starts, plain = iter(range(0, len(files), _BATCH_SIZE)), dict[str, Screening]()
+    """What the C core has seen in each file. `progress` counts those that need no more."""
+    starts, seen, done = iter(range(0, len(files), _BATCH_SIZE)), dict[str, Screening](), [0]
 
     def sift(_: int) -> None:
         for start in starts:
             batch = files[start : start + _BATCH_SIZE]
-            verdicts = zip(batch, triage(batch, options), strict=True)
-            plain.update([each for each in verdicts if each[1].seen != SUSPECT])
-            progress(len(plain))
+            found = triage(batch, options)
+            seen.update(zip(batch, found, strict=True))
+            done.append(len([each for each in found if not each.suspects]))
+            progress(sum(done))
 
     if len(files) > 1:
         in_threads(sift, range(min(jobs, len(files) // _BATCH_SIZE + 1)))
-    return plain
+    return seen
 
 
 def problem_with(path: str, error: Exception) -> Problem:

@@ -1,18 +1,22 @@
 """What stands between an entry point and a proof: assumptions, and undecided conflicts."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
 
 from spvcfg._base.text import listed
-from spvcfg._execution.simulation import Simulation
-from spvcfg._execution.witnesses import variable_name
-from spvcfg._module.code import Instruction
+from spvcfg._module.code import Code, Instruction
+from spvcfg._module.facts import powers
+from spvcfg._module.types import variable_name
 from spvcfg._native import lib
 
-TRIED_SIZE, SUBGROUP_SIZE = -1, -2  # beside the values of `cfg_doubt`
+if TYPE_CHECKING:
+    from spvcfg._execution.simulation import Simulation
+    from spvcfg._native import cfg_doubt_row
+
 _MESSAGES = {
-    TRIED_SIZE: "the host makes the workgroup {} invocations long",
-    SUBGROUP_SIZE: "subgroups have {} invocations",
+    lib.CFG_TRIED_SIZE: "the host makes the workgroup {} invocations long",
+    lib.CFG_SUBGROUP_SIZE: "subgroups have {} invocations",
     lib.CFG_DISTINCT_INDEXES: "the indexes at which this stores to {} differ between invocations",
     lib.CFG_DISTINCT_ITERATIONS: "no two iterations store to the same word of {} here",
     lib.CFG_ONE_PASSES: "at most one invocation passes the tests ahead of this store to {}",
@@ -22,8 +26,8 @@ _MESSAGES = {
     "makes it available or visible",
 }
 _TO_SETTLE = {
-    TRIED_SIZE: "give the size by --workgroup-size or --spec",
-    SUBGROUP_SIZE: "see that the host requires such a size, and give it by --subgroup-size",
+    lib.CFG_TRIED_SIZE: "give the size by --workgroup-size or --spec",
+    lib.CFG_SUBGROUP_SIZE: "see that the host requires such a size, and give it by --subgroup-size",
     lib.CFG_DISTINCT_INDEXES: "see that the host's data keeps them apart",
     lib.CFG_DISTINCT_ITERATIONS: "see that the host's inputs keep them apart",
     lib.CFG_ONE_PASSES: "see that the data lets only one pass, or choose one with an atomic",
@@ -52,15 +56,16 @@ def help_for(doubt: Doubt) -> str:
     return _TO_SETTLE[doubt.kind]
 
 
-def doubts_of(simulation: Simulation) -> Iterator[Doubt]:
+def doubt_of(code: Code, row: cfg_doubt_row) -> Doubt:
+    other = Instruction(code, row.earlier) if row.earlier != row.at else None
+    if row.kind < 0:
+        subject = listed(powers(row.subject), "or")
+    else:
+        subject = variable_name(code, row.subject) if row.subject else "workgroup memory"
+    return Doubt(row.kind, Instruction(code, row.at), other, subject)
+
+
+def doubts_of(simulation: Simulation) -> list[Doubt]:
     """Conflicts that a run has confirmed are races, and are left out."""
-    code, raced = simulation.module.code, {r.pair for r in simulation.races if not r.is_same_value}
-    function = code.definition(simulation.entry.entry_function) or simulation.entry
-    if sizes := simulation.tried_sizes:
-        yield Doubt(TRIED_SIZE, function, None, listed(sizes, "or"))
-    if simulation.raw.assumes_subgroup_size:
-        yield Doubt(SUBGROUP_SIZE, function, None, listed(simulation.subgroup_sizes, "or"))
-    for each in (each for each in simulation.conflicts if each.pair not in raced):
-        other = Instruction(code, each.first) if each.first != each.second else None
-        name = variable_name(code, each.variable) if each.variable else "workgroup memory"
-        yield Doubt(each.doubt, Instruction(code, each.second), other, name)
+    code, raw = simulation.module.code, simulation.raw
+    return [doubt_of(code, raw.doubts[i]) for i in range(raw.doubt_count)]

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from math import prod
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from spvcfg._module.code import Instruction
-from spvcfg._module.facts import NONE
+from spvcfg._module.facts import NONE, powers
 from spvcfg._module.module import Module
 from spvcfg._native import ffi, lib
 
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from spvcfg._native import cfg_access, cfg_excess, cfg_inputs, cfg_race
 
 Pair = frozenset[int]  # the offsets of two accesses, which may be the same
+_PATIENCE, _LEAST_STEPS = 2, 4000
 
 
 class Choice(NamedTuple):
@@ -39,6 +40,9 @@ class Inputs(NamedTuple):
         others = tuple(each for each in self.choices if each.address != address)
         chosen = others if bits is None else (*others, Choice(address, bits))
         return self._replace(choices=chosen[-lib.CFG_MOST_CHOICES :])
+
+
+Shows = Callable[[Inputs], object]  # it replays them, and says whether a fault is still there
 
 
 def _inputs(row: cfg_inputs) -> Inputs:
@@ -144,7 +148,7 @@ class Excess(NamedTuple):
 
 
 def _excess(row: cfg_excess) -> Excess:
-    lists = _powers(row.subgroup_sizes), [row.indexes[i] for i in range(row.depth)]
+    lists = powers(row.subgroup_sizes), [row.indexes[i] for i in range(row.depth)]
     rest = (getattr(row, name) for name in Excess._fields[4:])
     return Excess._make((_access(row.access), _inputs(row.inputs), *lists, *rest))
 
@@ -212,15 +216,12 @@ def _two(offsets: Iterable[int]) -> list[int]:
     return [found[0], found[-1]]
 
 
-def _powers(total: int) -> list[int]:
-    return [1 << bit for bit in range(total.bit_length()) if total >> bit & 1]
-
-
 class Simulation:
     """Examines one entry point. Its properties tell of the latest run, which `replay` can make."""
 
     def __init__(self, module: Module, entry: Instruction, request: Request) -> None:
         self.module, self.entry, self.request = module, entry, request
+        self._most_steps = NONE
         self._watches = {watch: number for number, watch in enumerate(request.watches)}
         lists = request.watches, request.added_barriers, request.unrecorded
         kinds = "cfg_watch[]", "cfg_added_barrier[]", "uint32_t[]"
@@ -234,9 +235,7 @@ class Simulation:
             raise MemoryError
         self.outcome, self.verdict = made.outcome, made.verdict
         self.size = tuple(made.size[axis] for axis in range(3))
-        self.tried_sizes, self.subgroup_sizes = map(
-            _powers, (made.tried_sizes, made.subgroup_sizes)
-        )
+        self.tried_sizes, self.subgroup_sizes = map(powers, (made.tried_sizes, made.subgroup_sizes))
         self.races, self.excesses = self.latest_races, self.latest_excesses
         self.conflicts = [
             Conflict(row.doubt, row.first, row.second, row.variable)
@@ -281,9 +280,22 @@ class Simulation:
     ) -> None:
         row: Any = ffi.new("cfg_inputs *", (*inputs[:-1], len(inputs.choices), inputs.choices))
         pairs: Any = _two(traced), _two(until)
-        lib.cfg_replay(self.raw, row, *pairs)
+        lib.cfg_replay(self.raw, row, *pairs, self._most_steps)
         if self.raw.has_failed:
             raise MemoryError
+
+    def hurried(self, shows: Shows) -> Shows:
+        """The same, but its replay gives up once it is far longer than the latest one was."""
+        most_steps = min(_PATIENCE * self.raw.steps + _LEAST_STEPS, NONE)
+
+        def shows_soon(inputs: Inputs) -> object:
+            self._most_steps = most_steps
+            try:
+                return shows(inputs)
+            finally:
+                self._most_steps = NONE
+
+        return shows_soon
 
     def _rows(self, name: str, count: int) -> list[Any]:
         return [getattr(self.raw, name)[i] for i in range(count)]

@@ -1,18 +1,18 @@
 """From a run that shows a fault to what a reader needs of it: few inputs, by their names."""
 
 import struct
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from spvcfg._binary import op
 from spvcfg._binary.names import enumerant
-from spvcfg._execution.simulation import Input, Inputs, Simulation
+from spvcfg._execution.simulation import Input, Inputs, Shows, Simulation
 from spvcfg._execution.traces import Pattern, Trace, trace
 from spvcfg._module.code import Code, Instruction
 from spvcfg._module.facts import NONE
 from spvcfg._module.host import FLOAT_FORMATS
 from spvcfg._module.module import Module
-from spvcfg._module.types import held_type, member_names
+from spvcfg._module.types import held_type, member_names, variable_name
 from spvcfg._native import lib
 
 _DISPATCH = [f"{name}.{axis}" for name in ("WorkgroupId", "NumWorkgroups") for axis in "xyz"]
@@ -51,11 +51,6 @@ class Witness(NamedTuple):
         )
         data = ["some contents of the buffers"] * self.needs_data
         return [*(f"{name} = {value}" for name, value in self.inputs), *subgroups, *data]
-
-
-def variable_name(code: Code, id: int) -> str:
-    """As in the source, without the id that tells it from a type of the same name."""
-    return code.short(id)[1:].removesuffix(f"_{id}") if id in code.names else code.short(id)
 
 
 def _located(simulation: Simulation, id: int, byte: int) -> tuple[str, Instruction | None]:
@@ -132,20 +127,21 @@ def _named(simulation: Simulation, variable: int, byte: int, bits: int) -> tuple
     return name, _spelled(bits, kind)
 
 
-def _needed(
-    simulation: Simulation, run: Inputs, shows: Callable[[Inputs], object]
-) -> Iterator[tuple[str, str]]:
+def _needed(simulation: Simulation, run: Inputs, shows: Shows) -> Iterator[tuple[str, str]]:
     """An input is needed if the fault goes with some other value of it."""
     shows(run)
     read: list[Input] = simulation.inputs_read
     chosen = {each.address: each.bits for each in run.choices if not each.test}
-    size = simulation.invocations
+    size, soon = simulation.invocations, simulation.hurried(shows)
+
+    def shows_with(word: Input, bits: int) -> object:
+        return (soon if bits <= word.bits else shows)(run.with_choice(word.address, bits))
+
     for each in read[:_MOST_TRIED]:
         is_default_id = not each.variable and not each.bits
         others = (0, 1, 16 * size) if not each.is_float else (0,)
         if (each.address in chosen and not simulation.is_search) or (
-            not is_default_id
-            and not all(shows(run.with_choice(each.address, bits)) for bits in others)
+            not is_default_id and not all(shows_with(each, bits) for bits in others)
         ):
             yield _named(simulation, each.variable, each.byte, each.bits)
         chosen.pop(each.address, None)
@@ -158,7 +154,7 @@ def _needed(
         yield name.replace("[0]", "[i]", 1) if is_each else name, value
 
 
-def simplest(simulation: Simulation, run: Inputs, shows: Callable[[Inputs], object]) -> Inputs:
+def simplest(simulation: Simulation, run: Inputs, shows: Shows) -> Inputs:
     """Without the choices that were made for other ends, and with small values where those do."""
     for address, _, _ in run.choices:
         run = fewer if shows(fewer := run.with_choice(address, None)) else run
@@ -166,10 +162,12 @@ def simplest(simulation: Simulation, run: Inputs, shows: Callable[[Inputs], obje
     # A search's inputs are huge, and so would be the indexes that it names.
     sizes = (simulation.invocations << shift for shift in range(4))
     values = (0, *_SMALL, *sizes) if simulation.is_search else _SMALL
+    # A value that does not show it soon is no simpler, and its run may be very long.
+    soon = simulation.hurried(shows)
     for each in simulation.inputs_read[:_MOST_TRIED]:
         is_large = each.variable and not each.is_float and each.bits > _SMALL[-1]
-        if is_large and (simulation.is_search or not shows(run.with_choice(each.address, 0))):
-            run = next(filter(shows, (run.with_choice(each.address, n) for n in values)), run)
+        if is_large and (simulation.is_search or not soon(run.with_choice(each.address, 0))):
+            run = next(filter(soon, (run.with_choice(each.address, n) for n in values)), run)
     return run
 
 
@@ -178,10 +176,10 @@ def witness(
     run: Inputs,
     invocations: tuple[int, ...],
     stops: Sequence[int],
-    shows: Callable[[Inputs], object],
+    shows: Shows,
 ) -> Witness:
-    """`shows` replays some inputs, and says whether the fault is still there. `stops` has for each
-    invocation the instruction at which it stops, or 0. The simulation is left with that run."""
+    """`stops` has for each invocation the instruction at which it stops, or 0. The simulation is
+    left with that run."""
     inputs = tuple(_needed(simulation, run, shows))
     sizes = simulation.module.options.subgroup_sizes or (16, 64)
     is_by_subgroup = not all(

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, cast
 from spvcfg._execution.searches import suspect_simulations
 from spvcfg._module.code import Instruction
 from spvcfg._module.comments import is_accepted
+from spvcfg._module.facts import analyses
 from spvcfg._module.gaps import OF_OUTCOMES, Reason
 from spvcfg._module.module import Module
 from spvcfg._module.recorded import Recorded
@@ -22,7 +23,7 @@ _MOST_SEARCHES = 256
 
 
 def _screen(module: Module) -> "cfg_screening":
-    return lib.cfg_screen_workgroups(module.facts, module.options.runs("race-same-value"))
+    return lib.cfg_screen_workgroups(module.facts, lib.cfg_purpose_of(analyses(module.options)))
 
 
 def _screening(module: Module) -> "cfg_screening":
@@ -30,6 +31,7 @@ def _screening(module: Module) -> "cfg_screening":
     if found.seen & lib.CFG_GAVE_UP:
         found.seen = lib.CFG_TOO_LARGE if found.left_out else lib.CFG_NOTHING_TO_SIMULATE
         found.verdict = lib.CFG_NOT_CHECKED if found.left_out else lib.CFG_NO_VERDICT
+        found.assumption_count = 0
         for each in simulations(module):
             lib.cfg_add_to_screening(cast(Any, ffi).addressof(found), each.entry.offset, each.raw)
     if found.seen & lib.CFG_SAW_NO_MEMORY:
@@ -166,6 +168,15 @@ def doubts(module: Module, rule: str) -> list["Doubt"]:
     from spvcfg._execution.doubts import doubts_of
 
     return [each for simulation in simulations(module) for each in doubts_of(simulation)]
+
+
+def assumptions(module: Module) -> list["Doubt"]:
+    from spvcfg._execution.doubts import doubt_of
+
+    found = module.once(_screening, module)
+    if found.assumption_count > lib.CFG_MOST_ASSUMPTIONS:
+        return [each for each in doubts(module, "") if each.is_assumption]
+    return [doubt_of(module.code, found.assumptions[i]) for i in range(found.assumption_count)]
 
 
 def with_unwritten_reads(module: Module) -> Iterator["Simulation"]:

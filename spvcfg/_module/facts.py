@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from functools import lru_cache, partial
-from struct import iter_unpack
+from struct import Struct
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, cast
 
 from spvcfg._base.errors import MalformedModuleError
@@ -15,7 +15,7 @@ from spvcfg._native import ffi, lib
 if TYPE_CHECKING:
     from spvcfg._native import cfg_limits, cfg_list, cfg_module, cfg_paths
 
-NONE, SUSPECT = lib.CFG_NONE, lib.CFG_IS_SUSPECT
+NONE = lib.CFG_NONE
 _with_finaliser = cast(Any, ffi).gc
 
 
@@ -32,6 +32,11 @@ def copied(pointer: Any, count: int) -> list[int]:
     """Quicker to make than `integers`, if the array is short or all of it will be read."""
     found: Any = ffi.unpack(pointer, count) if count else []
     return found  # type: ignore[no-any-return]
+
+
+def powers(total: int) -> list[int]:
+    """The C core gives a set of sizes, each a power of two, as their sum."""
+    return [1 << bit for bit in range(total.bit_length()) if total >> bit & 1]
 
 
 @lru_cache(maxsize=16)
@@ -165,6 +170,12 @@ def subjects_of(rule: str) -> Sequence[int]:
     return _SUBJECTS.get(rule, ())
 
 
+def analyses_of(rule: str) -> int:
+    """The `cfg_analyses` in which a rule's faults show."""
+    own = sum(bit for bit, rules in _ANALYSES.items() if rule in rules.split())
+    return own + sum(lib.CFG_SUBJECTS << subject for subject in subjects_of(rule))
+
+
 @lru_cache(maxsize=16)
 def analyses(options: Options) -> int:
     """The `cfg_analyses` that some rule needs, found without loading the rules."""
@@ -172,43 +183,49 @@ def analyses(options: Options) -> int:
         return 0
     subjects = {each for rule in filter(options.runs, _SUBJECTS) for each in _SUBJECTS[rule]}
     bits = (bit for bit, rules in _ANALYSES.items() if any(map(options.runs, rules.split())))
-    return sum(bits) + sum(lib.CFG_SUBJECTS << subject for subject in subjects)
+    listed = lib.CFG_ASSUMPTIONS if options.shows_assumptions else 0
+    return sum(bits) + listed + sum(lib.CFG_SUBJECTS << subject for subject in subjects)
 
 
 class Screening(NamedTuple):
-    """See `cfg_screening`."""
+    """See `cfg_triaged`."""
 
-    seen: int  # SUSPECT, or else the `cfg_outcome` of the simulation
-    entry: int = 0
-    at: int = 0
-    has_strings: int = 0
+    suspects: int = lib.CFG_ALL_SUSPECT
+    outcome: int = lib.CFG_NOTHING_TO_SIMULATE
     verdict: int = lib.CFG_NO_VERDICT
+    has_strings: int = 0
+    rest: bytes = b""  # of its row, if it is from the triage
 
     @property
     def has_gap(self) -> bool:
-        return lib.CFG_SIMULATED < self.seen < SUSPECT
+        return self.outcome > lib.CFG_SIMULATED
 
     @property
     def has_assumptions(self) -> bool:
         return self.verdict == lib.CFG_ASSUMED
 
 
-def screen(facts: cfg_module, options: Options) -> Screening:
+_ROW = Struct(f"4I{ffi.sizeof('cfg_triaged') - 16}s")  # far quicker than cffi's own fields
+
+
+def screen(facts: cfg_module, options: Options, known: Screening | None = None) -> Screening:
+    """`known` is what the triage has found in the same bytes."""
+    if known and lib.cfg_resume_triage(facts, _ROW.pack(*known)):
+        return known
     found = lib.cfg_screen(facts, analyses(options))
-    return Screening(found.seen, found.entry, found.at, found.has_strings, found.verdict)
+    return Screening(found.suspects, found.outcome, found.verdict, found.has_strings)
 
 
 def triage(paths: Sequence[str], options: Options) -> list[Screening]:
-    """What `screen` would give for each file; SUSPECT for all but binary modules."""
+    """What `screen` would give for each file that is a binary module with no noted index."""
     joined = "\0".join(paths)
     has_host = options.spec or options.workgroup_size or options.subgroup_sizes
     is_ordinary = options.decoder == "native" and not options.portable and not has_host
     if not is_ordinary or "-" in paths or joined.count("\0") >= len(paths):
-        return [Screening(SUSPECT)] * len(paths)
-    verdicts: Any = ffi.new("cfg_screening[]", len(paths))
-    lib.cfg_triage(os.fsencode(joined), len(paths), _limits(options), analyses(options), verdicts)
-    rows = iter_unpack("III4xII", ffi.buffer(verdicts))  # far quicker than cffi's own fields
-    return list(map(Screening._make, rows))
+        return [Screening()] * len(paths)
+    rows: Any = ffi.new("cfg_triaged[]", len(paths))
+    lib.cfg_triage(os.fsencode(joined), len(paths), _limits(options), analyses(options), rows)
+    return list(map(Screening._make, _ROW.iter_unpack(ffi.buffer(rows))))
 
 
 def close_facts(facts: cfg_module) -> None:

@@ -14,7 +14,7 @@ from spvcfg._module import indexes
 from spvcfg._module.calls import Calls
 from spvcfg._module.cases import Cases, pairs
 from spvcfg._module.code import Code, Instruction
-from spvcfg._module.facts import find_shapes, open_facts
+from spvcfg._module.facts import Screening, find_shapes, open_facts, screen
 from spvcfg._module.gaps import Gap, Reason
 from spvcfg._module.graph import Block, Function, Graph
 from spvcfg._module.host import Host
@@ -77,6 +77,11 @@ class Module:
     @cached_property
     def host(self) -> Host:
         return Host(self.code)
+
+    @cached_property
+    def screening(self) -> Screening:
+        """Of a module that is valid, or whose errors a baseline may accept."""
+        return screen(self.facts, self.options)
 
     def note_gap(self, reason: Reason, at: int = 0, entry: int = 0, subject: str = "") -> None:
         self.gaps[Gap(reason, at, entry, subject)] = None

@@ -25,3 +25,8 @@ def access_path(code: Code, pointer: int) -> tuple[Instruction | None, list[int]
             break
         indexes, found = [*found.words[4:], *indexes], code.value(found.pointer)
     return found, indexes
+
+
+def variable_name(code: Code, id: int) -> str:
+    """As in the source, without the id that tells it from a type of the same name."""
+    return code.short(id)[1:].removesuffix(f"_{id}") if id in code.names else code.short(id)

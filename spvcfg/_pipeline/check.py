@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from spvcfg._base.errors import MalformedModuleError
 from spvcfg._base.options import NOT_CHECKED, Options
 from spvcfg._inputs.unit import Unit
-from spvcfg._module.facts import SUSPECT, Screening, close_facts, find_shapes, open_facts, screen
+from spvcfg._module.facts import Screening, close_facts, find_shapes, open_facts, screen
 from spvcfg._native import lib
 from spvcfg._report.report import BaselineFacts, Coverage, Report
 
@@ -92,18 +92,6 @@ def report_on(unit: Unit, module: Module) -> Report:
     return _report_of(unit, module, reported_faults(module))
 
 
-def _report_on_gap(unit: Unit, module: Module, screening: Screening) -> Report:
-    """For a module in which the C core has found nothing else, so that nothing need run again."""
-    from spvcfg._check.engine import gap_faults
-    from spvcfg._module.gaps import OF_OUTCOMES, Gap
-
-    if module.may_accept:  # then this gap may be accepted, and another not
-        return report_on(unit, module)
-    module.simulation, module.races = screening.seen, screening.verdict
-    gap = Gap(OF_OUTCOMES[screening.seen], screening.at, screening.entry)
-    return _report_of(unit, module, gap_faults(module, [gap]))
-
-
 def _first_error(unit: Unit, module: Module) -> Report:
     from dataclasses import replace
 
@@ -117,25 +105,32 @@ def _first_error(unit: Unit, module: Module) -> Report:
     )
 
 
+def _screened(
+    unit: Unit, facts: cfg_module, options: Options, module: Module | None, screening: Screening
+) -> Report:
+    """For a valid module. Most need no word, and so no rule and no `Module`."""
+    has_faults = screening.suspects or (screening.has_gap and options.runs(NOT_CHECKED))
+    if not has_faults and not (screening.has_assumptions and options.shows_assumptions):
+        coverage = Coverage(outcome=screening.outcome, races=screening.verdict)
+        return Report(unit.path, unit.name, coverage=coverage)
+    module = module or module_of(unit, facts, options)
+    module.screening = screening
+    if has_faults:
+        return report_on(unit, module)
+    module.simulation, module.races = screening.outcome, screening.verdict
+    return _report_of(unit, module, ())
+
+
 def _checked(unit: Unit, facts: cfg_module, options: Options, known: Screening | None) -> Report:
     module = module_of(unit, facts, options) if options.spec else None  # which sets them
     is_in_doubt = unit.excerpt or (module and module.host.unmatched_names(options.spec))
     is_odd = facts.noted or is_in_doubt or (options.portable and find_shapes(facts))
     if options.quick and facts.noted:
         report = _first_error(unit, module or module_of(unit, facts, options))
-    elif (is_odd and not options.quick) or (
-        screening := known or screen(facts, options)
-    ).seen == SUSPECT:
+    elif is_odd and not options.quick:
         report = report_on(unit, module or module_of(unit, facts, options))
-    elif screening.has_gap and options.runs(NOT_CHECKED):
-        report = _report_on_gap(unit, module or module_of(unit, facts, options), screening)
-    elif screening.has_assumptions and options.shows_assumptions:
-        screened = module or module_of(unit, facts, options)
-        screened.simulation, screened.races = screening.seen, screening.verdict
-        report = _report_of(unit, screened, ())
     else:
-        coverage = Coverage(outcome=screening.seen, races=screening.verdict)
-        report = Report(unit.path, unit.name, coverage=coverage)
+        report = _screened(unit, facts, options, module, screen(facts, options, known))
     if module:
         return report.replaced(coverage=report.coverage._replace(constants=module.host.keys))
     return report

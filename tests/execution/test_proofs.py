@@ -271,7 +271,7 @@ def test_a_kernels_argument_is_one_input_for_all(oracle):
 def test_screening_a_placeholder_gives_the_verdict_of_all_sizes(body, shader):
     data = shader(body, size="layout(local_size_x_id = 0) in;")
     module = open_module(data)
-    screening = lib.cfg_screen_workgroups(module.facts, False)
+    screening = lib.cfg_screen_workgroups(module.facts, lib.CFG_FIND_RACES)
     whole = Simulation(module, workgroup_entries(module)[0], Request())
     assert screening.seen & lib.CFG_GAVE_UP or screening.verdict == whole.verdict
 
