@@ -19,7 +19,7 @@ void cfg_enter_loop(machine *k, const scheduled_block *header) {
         clear_mask(k, k->gathered_masks + (size_t)(i - 1) * k->words);
     *loop = (loop_state){.entry_step = k->steps,
                          .entry_lone = k->now.lone,
-                         .had_unknown_exit = loop->had_unknown_exit,
+                         .had_unknown_exit = loop->had_unknown_exit, .was_long = loop->was_long,
                          .entry_doubt = k->now.doubt,
                          .exited = loop->exited,
                          .invariant = loop->invariant};
@@ -44,9 +44,10 @@ static uint32_t period_of(const loop_state *loop) {
 
 static void decide_on_widening(machine *k, const scheduled_block *header, loop_state *loop) {
     uint32_t period = period_of(loop);
-    /* Once there is a conflict, going on with known counters can lead to no proof. */
-    uint32_t allowed =
-        k->has_conflict && loop->has_unknown_exit ? MOST_LOOP_STEPS / 64 : MOST_LOOP_STEPS;
+    /* Once there is a conflict, known counters can lead to no proof. They are then kept up only
+       for a loop that may yet end with them. */
+    bool will_be_widened = loop->has_unknown_exit || loop->was_long;
+    uint32_t allowed = k->has_conflict && will_be_widened ? MOST_LOOP_STEPS / 64 : MOST_LOOP_STEPS;
     bool is_long = loop->iteration >= MOST_ITERATIONS || k->steps - loop->entry_step > allowed;
     if (!k->is_precise && loop->has_unknown_exit && !header->feeds_address) period = 1;
     if (!is_long && !(period && (loop->has_unknown_exit ||
@@ -56,6 +57,7 @@ static void decide_on_widening(machine *k, const scheduled_block *header, loop_s
     loop->period = k->is_precise && period == 1 ? 2 : most(period, 1);
     loop->is_widened = true;
     loop->was_left = false;
+    loop->was_long |= is_long;
     k->has_cut_short |= !loop->has_unknown_exit;
     loop->next_widening =
         loop->iteration + (loop->period == 1 && !k->is_precise ? 0 : loop->period);
