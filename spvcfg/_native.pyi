@@ -284,6 +284,7 @@ class cfg_module:
     words: Pointer[int]
     word_count: int
     has_strings: int
+    declares_shader: bool
     limits: cfg_limits
     host: cfg_host
     tables: cfg_tables
@@ -760,8 +761,6 @@ class _Library:
     CFG_EQUAL_LABELS: int
     CFG_EQUAL_VALUES: int
     CFG_ESCAPES: int
-    CFG_FALL_THROUGH: int
-    CFG_FALL_THROUGHS: int
     CFG_FIND_HANGS: int
     CFG_FIND_RACES: int
     CFG_FIND_SAME_VALUES: int
@@ -828,13 +827,13 @@ class _Library:
     CFG_LEAVES_CONTINUE: int
     CFG_LINKAGE: int
     CFG_LISTED: int
+    CFG_LISTED_APART: int
     CFG_LIST_ASSUMPTIONS: int
     CFG_LONE_SWITCH: int
     CFG_LOOP: int
     CFG_LOOP_BREAK: int
     CFG_LOOP_CONTINUE: int
     CFG_LOOP_HINTS: int
-    CFG_MANY_LITERALS: int
     CFG_MAY_ANYTHING: int
     CFG_MAY_BREAK: int
     CFG_MAY_CONTINUE: int
@@ -876,6 +875,7 @@ class _Library:
     CFG_ODD_CALLS: int
     CFG_ODD_CONDITION: int
     CFG_ODD_CONDITIONALS: int
+    CFG_ODD_FALL_THROUGH: int
     CFG_ODD_FUNCTIONS: int
     CFG_ODD_HEADERS: int
     CFG_ODD_MERGES: int
@@ -938,6 +938,7 @@ class _Library:
     CFG_SETTINGS: int
     CFG_SHADER: int
     CFG_SHARED_CONTINUE: int
+    CFG_SHARED_FALL_THROUGH: int
     CFG_SHARED_MERGES: int
     CFG_SIMULATED: int
     CFG_SPECIAL_EXITS: int

@@ -13,7 +13,7 @@ typedef struct {
     word_offset globals_end; /* where the first function starts */
     word_offset run_start;
     expectation expects;
-    bool has_memory_model, declares_shader, has_other_stage; /* other than Fragment */
+    bool has_memory_model, has_other_stage; /* other than Fragment */
     uint32_t
         *first_naming; /* by block: the first merge instruction that names it, NONE once noted */
 } walker;
@@ -167,17 +167,23 @@ static bool is_plain_conditional(const cfg_module *m, word_offset offset) {
            opcode_of(m, type_of(m, words[BRANCH_CONDITION])) == OpTypeBool;
 }
 
+static uint64_t literal_at(const uint32_t *pair, uint32_t pair_words) {
+    return pair_words == 2 ? pair[0] : (uint64_t)pair[1] << 32 | pair[0];
+}
+
 static bool is_plain_switch(const cfg_module *m, word_offset offset) {
     const uint32_t *words = &m->words[offset];
-    uint32_t length = length_at(m, offset);
-    if (cfg_case_words(m, offset) != 2 || (length - FIRST_CASE) / 2 > m->limits.switch_pairs)
+    uint32_t length = length_at(m, offset), pair = cfg_case_words(m, offset);
+    if ((pair != 2 && pair != 3) || (length - FIRST_CASE) / pair > m->limits.switch_pairs)
         return false;
-    if (m->words[offset_of(m, type_of(m, words[SWITCH_SELECTOR])) + TYPE_WIDTH] != 32) return false;
+    if (m->words[offset_of(m, type_of(m, words[SWITCH_SELECTOR])) + TYPE_WIDTH] != 32 * (pair - 1))
+        return false;
     /* Each literal is compared with all before it in a small switch; a large one must be sorted. */
-    for (uint32_t i = FIRST_CASE + 2; i < length; i += 2) {
-        if (length > SMALL_SWITCH_WORDS && words[i] <= words[i - 2]) return false;
-        for (uint32_t j = FIRST_CASE; length <= SMALL_SWITCH_WORDS && j < i; j += 2)
-            if (words[i] == words[j]) return false;
+    for (uint32_t i = FIRST_CASE + pair; i < length; i += pair) {
+        uint64_t own = literal_at(words + i, pair);
+        if (length > SMALL_SWITCH_WORDS && own <= literal_at(words + i - pair, pair)) return false;
+        for (uint32_t j = FIRST_CASE; length <= SMALL_SWITCH_WORDS && j < i; j += pair)
+            if (own == literal_at(words + j, pair)) return false;
     }
     return true;
 }
@@ -198,7 +204,7 @@ static void visit_setting(walker *w, word_offset offset) {
     note(m, CFG_SETTINGS, offset);
     if (opcode == OpConditionalEntryPointINTEL) w->has_other_stage = true;
     if (opcode == OpCapability && m->words[offset + DECLARED_CAPABILITY] == CapabilityShader)
-        w->declares_shader = true;
+        m->declares_shader = true;
     if (opcode == OpCapability &&
         m->words[offset + DECLARED_CAPABILITY] == CapabilityVariablePointers)
         m->own->chooses_descriptors = true;
@@ -269,7 +275,7 @@ static bool visit(walker *w, word_offset offset) {
         if (!is_plain_return(w, offset)) note(m, CFG_ODD_RETURNS, offset);
         break;
     case OpKill:
-        if (!w->declares_shader || w->has_other_stage) note(m, CFG_SPECIAL_EXITS, offset);
+        if (!m->declares_shader || w->has_other_stage) note(m, CFG_SPECIAL_EXITS, offset);
         break;
     case OpBranch:
     case OpUnreachable: break;

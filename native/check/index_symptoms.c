@@ -11,6 +11,10 @@ static bool dominates(const cfg_module *m, block_index a, block_index b) {
     return is_ancestor(m->structural_dominators, a, b);
 }
 
+static spv_id label_of(const cfg_module *m, block_index b) {
+    return declared_id(m, m->blocks[b].start);
+}
+
 static bool separates(const cfg_module *m, uint32_t c, block_index inside, block_index outside) {
     return c != NONE && cfg_contains(m, c, inside) && !cfg_contains(m, c, outside);
 }
@@ -36,7 +40,7 @@ static uint32_t of_merge(const cfg_module *m, word_offset at) {
     word_offset end = at + length_at(m, at);
     uint32_t next = end < m->word_count ? opcode_at(m, end) : OpNop;
     block_index b = cfg_block_at(m, at);
-    spv_id header = b == NONE ? 0 : declared_id(m, m->blocks[b].start);
+    spv_id header = b == NONE ? 0 : label_of(m, b);
     return symptom(CFG_DETACHED,
                    next != OpBranchConditional && next != (is_loop ? OpBranch : OpSwitch)) |
            symptom(CFG_RARE_CONTROL, !has_plain_control(m, at)) |
@@ -75,29 +79,86 @@ static uint32_t of_header(const cfg_module *m, block_index b) {
     return found | symptom(CFG_AVOIDED_LATCH, !is_ancestor(m->post_dominators, latch, target));
 }
 
-static uint32_t falls_into(const cfg_module *m, block_index header, block_index target) {
+/* The distinct pairs of a case and the target that it falls through to. */
+enum { MOST_FALLS = 8 };
+typedef struct {
+    block_index from[MOST_FALLS], to[MOST_FALLS];
+    uint32_t count;
+    bool is_in_doubt;
+} fall_throughs;
+
+static void add_fall(const cfg_module *m, fall_throughs *all, block_index header, block_index from,
+                     block_index to) {
+    for (int step = 0; m->structural_dominators[from].parent != header; step++) {
+        from = m->structural_dominators[from].parent;
+        if ((all->is_in_doubt |= step == MOST_STEPS)) return;
+    }
+    for (uint32_t i = 0; i < all->count; i++)
+        if (all->from[i] == from && all->to[i] == to) return;
+    if (from == to || (all->is_in_doubt |= all->count == MOST_FALLS)) return;
+    all->from[all->count] = from, all->to[all->count++] = to;
+}
+
+static void add_falls_into(const cfg_module *m, fall_throughs *all, block_index header,
+                           block_index target) {
     const cfg_graph *parents = &m->predecessors;
     bool is_own = m->structural_dominators[target].parent == header;
-    if (!is_own && degree(parents, target) > MOST_STEPS) return MOST_STEPS;
-    uint32_t count = 0;
-    for (uint32_t e = parents->first[target]; e < parents->first[target + 1]; e++) {
-        block_index from = parents->to[e];
-        count +=
-            from != header && dominates(m, header, from) && !(is_own && dominates(m, target, from));
+    all->is_in_doubt |= !is_own && degree(parents, target) > MOST_STEPS;
+    for (uint32_t e = parents->first[target]; e < parents->first[target + 1] && !all->is_in_doubt;
+         e++)
+        if (parents->to[e] != header && dominates(m, header, parents->to[e]))
+            add_fall(m, all, header, parents->to[e], target);
+}
+
+/* Number 0 is the default. Past the end it is 0. */
+static spv_id listed_label(const cfg_module *m, block_index header, uint32_t number) {
+    uint32_t i = m->blocks[header].first_target + number;
+    return i < end_of_targets(m, header) ? m->words[m->tables.targets.items[i]] : 0;
+}
+
+static bool is_listed_ahead_of(const cfg_module *m, block_index header, spv_id from, spv_id to) {
+    for (uint32_t i = 1; listed_label(m, header, i); i++) {
+        spv_id next = listed_label(m, header, i + 1);
+        if (listed_label(m, header, i) == from && next != from && next != to) return false;
     }
-    return count;
+    return true;
+}
+
+static bool may_list_apart(const cfg_module *m, block_index header) {
+    spv_id merge = label_of(m, m->nodes[header].merge);
+    for (uint32_t i = 3, label; (label = listed_label(m, header, i)); i++) {
+        if (i == MOST_STEPS) return true;
+        for (uint32_t k = 1; label != merge && label != listed_label(m, header, i - 1) && k < i;
+             k++)
+            if (listed_label(m, header, k) == label) return true;
+    }
+    return false;
 }
 
 static uint32_t of_switch(const cfg_module *m, block_index b) {
-    uint32_t found = 0, falls = 0, literals = end_of_targets(m, b) - m->blocks[b].first_target - 1;
-    for (uint32_t e = m->successors.first[b]; e < m->successors.first[b + 1]; e++) {
+    uint32_t found = symptom(CFG_LISTED_APART, may_list_apart(m, b));
+    fall_throughs all = {.count = 0};
+    FOR_EDGES(e, m->successors, b) {
         block_index target = m->successors.to[e];
         if (target == m->nodes[b].merge) continue;
         found |= symptom(CFG_STRAY_CASE, m->structural_dominators[target].parent != b);
-        falls += falls_into(m, b, target);
+        add_falls_into(m, &all, b, target);
     }
-    return found | symptom(CFG_FALL_THROUGH, falls > 0) | symptom(CFG_FALL_THROUGHS, falls > 1) |
-           symptom(CFG_MANY_LITERALS, literals > 2);
+    for (uint32_t i = 0; i < all.count; i++) {
+        found |= symptom(CFG_ODD_FALL_THROUGH, !is_listed_ahead_of(m, b, label_of(m, all.from[i]),
+                                                                   label_of(m, all.to[i])));
+        for (uint32_t k = 0; k < i; k++)
+            found |= symptom(CFG_SHARED_FALL_THROUGH,
+                             all.from[i] == all.from[k] || all.to[i] == all.to[k]);
+    }
+    return all.is_in_doubt ? found | CFG_ODD_FALL_THROUGH | CFG_SHARED_FALL_THROUGH : found;
+}
+
+static bool is_surely_parent(const cfg_module *m, block_index parent, block_index b) {
+    const cfg_graph *parents = &m->predecessors;
+    for (uint32_t i = 0; i < least(degree(parents, b), MOST_STEPS); i++)
+        if (parents->to[parents->first[b] + i] == parent) return true;
+    return false;
 }
 
 static bool continues_from_outside(const cfg_module *m, block_index from, block_index to) {
@@ -129,7 +190,8 @@ static uint32_t of_edge(const cfg_module *m, uint32_t edge) {
            symptom(CFG_ENTERS,
                    separates(m, above, to, from) || continue_separates(m, to, from, to)) |
            symptom(CFG_TO_CONTINUE, !m->is_back_edge[edge] && continues_from_outside(m, from, to)) |
-           symptom(CFG_WITHIN_SWITCH, is_in_switch && to != m->nodes[dominator].merge);
+           symptom(CFG_WITHIN_SWITCH, is_in_switch && to != m->nodes[dominator].merge &&
+                                          !is_surely_parent(m, dominator, to));
 }
 
 static uint32_t symptoms_of(const cfg_module *m, uint32_t index, uint32_t item) {

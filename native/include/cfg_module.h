@@ -141,6 +141,7 @@ typedef struct {
     uint64_t noted;           /* bit i: index i is not empty */
     const uint32_t *words;    /* in the machine's byte order */
     uint32_t word_count, has_strings;
+    bool declares_shader; /* by name; another capability may imply it */
     cfg_limits limits;
     cfg_host host; /* the caller may set it, before it asks for any analysis */
     cfg_tables tables;

@@ -23,16 +23,17 @@ enum cfg_symptom {
     CFG_AVOIDED_LATCH = 4096, /* it does, but the latch does not post-dominate the target */
     CFG_MERGES_OUTSIDE = 8192,
     /* Of switches. */
-    CFG_STRAY_CASE = 16384,    /* it is not the immediate dominator of a case */
-    CFG_FALL_THROUGH = 32768,  /* a branch goes to a case from elsewhere under the switch */
-    CFG_FALL_THROUGHS = 65536, /* several do */
-    CFG_MANY_LITERALS = 131072,
+    CFG_STRAY_CASE = 16384,          /* it is not the immediate dominator of a case */
+    CFG_ODD_FALL_THROUGH = 32768,    /* to another block than the one that is listed next */
+    CFG_SHARED_FALL_THROUGH = 65536, /* two come from one case, or go to one */
+    CFG_LISTED_APART = 131072,       /* a case has several runs of literals */
     /* Of edges. */
     CFG_LEAVES = 262144, /* a selection, switch or loop, and not for its merge block */
     CFG_LEAVES_CONTINUE = 524288,
-    CFG_ENTERS = 1048576,       /* a construct, past its first block */
-    CFG_TO_CONTINUE = 2097152,  /* from outside the loop's body */
-    CFG_WITHIN_SWITCH = 4194304 /* to a block that a switch immediately dominates */
+    CFG_ENTERS = 1048576,      /* a construct, past its first block */
+    CFG_TO_CONTINUE = 2097152, /* from outside the loop's body */
+    CFG_WITHIN_SWITCH =
+        4194304 /* to a block that a switch immediately dominates, and does not name */
 };
 
 /* Writes a pair for each item of an index that has a wanted symptom: the item, and all its

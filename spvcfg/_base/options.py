@@ -60,6 +60,7 @@ class Options(NamedTuple):
     has_baseline: bool = False  # then every fault gets a finding, with what a baseline knows it by
     recorded: Recorded | None = frozenset()  # in the baseline for this file; None stands for all
     zeroes_privates: bool = False  # the language does, though its compiler leaves them undefined
+    oracle_names_ids: bool = True  # in its messages, for which it reads a module once more
     passed_on: tuple[tuple[str, str | None], ...] = ()  # to SPIRV-Tools: a flag, and any value
 
     def runs(self, rule: str) -> bool:

@@ -78,8 +78,10 @@ class Summary:
         self.total += times
         self.valid += 0 if comparison.errors else times
         self.outcomes[comparison.outcome] += times
-        self.rules.update(dict.fromkeys(comparison.errors | comparison.warnings, times))
-        self.known.update({comparison.cause: times} if comparison.cause else {})
+        for rule in comparison.errors | comparison.warnings:
+            self.rules[rule] += times
+        if comparison.cause:
+            self.known[comparison.cause] += times
 
 
 class _Batch(NamedTuple):
@@ -89,14 +91,15 @@ class _Batch(NamedTuple):
 
 def _run_batch(plan: Plan) -> _Batch:
     oracle, batch = connect(plan.oracle, plan.timeout), _Batch(Counter(), [])
+    options = plan.options._replace(oracle_names_ids=False)
     for start in range(0, len(plan.numbers), _SENT_TOGETHER):
         numbers = plan.numbers[start : start + _SENT_TOGETHER]
         modules = [plan.source.module(number) for number in numbers]
-        compared = compare_all(modules, plan.options, oracle)
+        compared = compare_all(modules, options, oracle)
         for number, data, against_oracle in zip(numbers, modules, compared, strict=True):
             hidden = None if number % _UNFILTERED_SHARE else filtered_out(data, plan.options)
             comparison = hidden or against_oracle
-            batch.counts[comparison._replace(message=None)] += 1
+            batch.counts[Comparison(*comparison[:3], (), None, comparison.cause)] += 1
             if comparison.outcome in (*_UNEXPLAINED, CRASHED, TIMED_OUT):
                 batch.examples.append((number, comparison))
     return batch

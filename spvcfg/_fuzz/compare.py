@@ -17,7 +17,7 @@ from spvcfg._explain.spirv_val_messages import (
     rules_named_by,
 )
 from spvcfg._fuzz.known_differences import known_cause
-from spvcfg._module.facts import close_facts
+from spvcfg._module.facts import close_facts, open_facts
 from spvcfg._module.module import Module, open_module
 from spvcfg._tools.interface import Answer, CrashedError, TimedOutError, Tools
 
@@ -83,14 +83,16 @@ _MALFORMED = _Verdict(frozenset({"malformed-module"}), frozenset())
 
 def _verdict(options: Options, data: bytes) -> _Verdict:
     try:
-        module = open_module(data, options)
+        facts = open_facts(data, options)
     except MalformedModuleError:
         return _MALFORMED
     errors, warnings = set[str](), set[str]()
-    module.code.spelling = {}  # no message is read, so its ids need no names
-    for fault in faults(module):
-        (errors if fault.is_error else warnings).add(fault.rule.id)
-    close_facts(module.facts)
+    if facts.noted:
+        module = Module(data, facts, options)
+        module.code.spelling = {}  # no message is read, so its ids need no names
+        for fault in faults(module):
+            (errors if fault.is_error else warnings).add(fault.rule.id)
+    close_facts(facts)
     return _Verdict(frozenset(errors), frozenset(warnings))
 
 

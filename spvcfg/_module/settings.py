@@ -53,7 +53,7 @@ class Settings:
 
     @cached_property
     def is_shader(self) -> bool:
-        return "Shader" in self.capabilities
+        return self._code.facts.declares_shader or "Shader" in self.capabilities
 
     @cached_property
     def extensions(self) -> frozenset[str]:

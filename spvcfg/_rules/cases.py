@@ -121,7 +121,7 @@ def _repeats(
 @structure_rule(
     indexes.ODD_SWITCHES,
     "2.11.3",
-    symptom=Symptom.FALL_THROUGHS,
+    symptom=Symptom.SHARED_FALL_THROUGH,
     rank=250,
     says=["multiple other case construct"],
 )
@@ -158,7 +158,7 @@ def case_one_out(header: Block, module: Module) -> Violations:
 @structure_rule(
     indexes.ODD_SWITCHES,
     "2.11.3",
-    symptom=Symptom.FALL_THROUGHS,
+    symptom=Symptom.SHARED_FALL_THROUGH,
     rank=260,
     says=["Multiple case constructs"],
 )
@@ -195,7 +195,7 @@ def case_one_in(header: Block, module: Module) -> Violations:
 @structure_rule(
     indexes.ODD_SWITCHES,
     "2.11.3",
-    symptom=Symptom.FALL_THROUGH,
+    symptom=Symptom.ODD_FALL_THROUGH,
     repair=Remedy.CASE_ORDER,
     rank=270,
     says=["does not immediately precede it"],
@@ -234,7 +234,7 @@ def case_order(header: Block, module: Module) -> Violations:
 
 
 @structure_rule(
-    indexes.ODD_SWITCHES, "2.11.3", symptom=Symptom.MANY_LITERALS, repair=Remedy.CASE_ORDER
+    indexes.ODD_SWITCHES, "2.11.3", symptom=Symptom.LISTED_APART, repair=Remedy.CASE_ORDER
 )
 def case_labels_adjacent(header: Block, module: Module) -> Violations:
     """The pairs of an OpSwitch that name the same case are next to each other.

@@ -1,6 +1,7 @@
 """cffi bindings to libSPIRV-Tools, in ABI mode. It can abort the process: see worker.py."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
 from cffi import FFI
@@ -18,6 +19,7 @@ bool spvParseTargetEnv(const char *name, int *env);
 void *spvContextCreate(int env);
 void *spvValidatorOptionsCreate(void);
 void spvValidatorOptionsSetUniversalLimit(void *options, int limit, uint32_t value);
+void spvValidatorOptionsSetFriendlyNames(void *options, bool is_on);
 int spvValidateWithOptions(void *context, void *options, binary *module, diagnostic **error);
 int spvTextToBinaryWithOptions(void *context, const char *source, size_t size, uint32_t options,
                                binary **module, diagnostic **error);
@@ -82,6 +84,9 @@ class Library:
             settings += [(name, None) for name in SWITCHES if getattr(options, name)]
             for name, value in (*settings, *options.passed_on):
                 self._set(handle, name, value)
+            if not options.oracle_names_ids:
+                with suppress(AttributeError):  # an older library always does
+                    self._lib.spvValidatorOptionsSetFriendlyNames(handle, False)
             self._options[options] = handle
         return self._options[options]
 

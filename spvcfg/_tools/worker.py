@@ -52,7 +52,7 @@ def serve() -> None:
                     reply = getattr(library, method)(*arguments)
                 except Error as error:
                     reply = error
-                _set_deadline(0)
+                _set_deadline(0)  # a full pipe may keep it waiting
                 replies.write(pickle.dumps(reply))
                 replies.flush()
 
