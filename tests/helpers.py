@@ -13,15 +13,19 @@ import pytest
 
 from devtools.paths import ROOT
 from spvcfg._base.errors import MalformedModuleError
-from spvcfg._base.options import Options
+from spvcfg._base.options import DEFAULTS, Options
 from spvcfg._binary import codec, op
 from spvcfg._binary.words import encode_string, swapped
+from spvcfg._formats.json import module_json
 from spvcfg._generate import preamble as ids
 from spvcfg._generate.module_sources import Generated
 from spvcfg._inputs.assembly import tied_to_text
+from spvcfg._inputs.unit import Unit
 from spvcfg._ir.nodes import make
 from spvcfg._ir.rewriter import Rewriter
+from spvcfg._module.facts import triage
 from spvcfg._module.module import open_module
+from spvcfg._pipeline.check import check, report_on
 
 VECTORS, EXAMPLES = ROOT / "test_vectors", ROOT / "examples"
 RECORDS = json.loads((VECTORS / "spirv-val-2026.4.json").read_text())
@@ -78,6 +82,15 @@ WARNED = Vector("weights-nonzero").data
 
 def rules_of(report):
     return sorted(finding.rule for finding in report.findings)
+
+
+def assert_screening_hides_nothing(data, options=DEFAULTS):
+    """The triage, a screening and all rules with neither must give the same report."""
+    unit = Unit(None, data)
+    (triaged,) = triage([str(write("triaged.spv", data))], options)
+    unscreened = report_on(unit, open_module(data, options))
+    for report in (check(unit, options), check(unit, options, triaged)):
+        assert module_json(report) == module_json(unscreened)
 
 
 def run_process(*arguments, **options):

@@ -39,20 +39,20 @@ static void simulate(cfg_module *m, word_offset entry, uint32_t subject) {
     const cfg_list *watched = &m->indexes[CFG_WATCHED], *all = &m->tables.instructions;
     cfg_watch watches[MOST_WATCHES] = {0};
     cfg_added_barrier barrier = {all->items[m->word_count % all->count], m->word_count / 2 % 2};
-    cfg_simulation_request request = {
-        entry,
-        subject,
-        m->word_count % 3 ? CFG_FIND_RACES | (m->word_count & CFG_FIND_SAME_VALUES)
-                          : m->word_count & (CFG_TRACE_ALL | CFG_COMPUTE_ALL),
-        0,
-        m->word_count % 7 ? 0 : 8,
-        {0},
-        watches,
-        &barrier,
-        all->items,
-        0,
-        m->word_count % 2,
-        m->word_count % 5 ? 0 : all->count / 2};
+    cfg_simulation_request request = {entry,
+                                      subject,
+                                      m->word_count % 3
+                                          ? CFG_FIND_RACES | (m->word_count & CFG_FIND_SAME_VALUES)
+                                          : m->word_count & (CFG_TRACE_ALL | CFG_COMPUTE_ALL),
+                                      0,
+                                      m->word_count % 7 ? 0 : 8,
+                                      {0},
+                                      watches,
+                                      &barrier,
+                                      all->items,
+                                      0,
+                                      m->word_count % 2,
+                                      m->word_count % 5 ? 0 : all->count / 2};
     for (; request.watch_count < watched->count && request.watch_count < MOST_WATCHES;
          request.watch_count++)
         watches[request.watch_count] =

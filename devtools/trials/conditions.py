@@ -8,7 +8,7 @@ from devtools.oracles import splitting
 from devtools.trials.divergence import forms
 from devtools.trials.races import compiled
 from spvcfg._execution.clearing import CLEARABLE, Clearing
-from spvcfg._execution.hazards import hazards
+from spvcfg._execution.hazards import hazard_rows
 from spvcfg._module.code import Instruction
 from spvcfg._module.module import open_module
 from spvcfg._module.source_lines import Sources
@@ -20,11 +20,11 @@ def cleared_lines(data):
     module = open_module(data)
     clearing, sources = Clearing(module), Sources(module.code)
 
-    def lines(found, apart_from=()):
-        offsets = {at for each in found for at in each.offsets}.difference(apart_from)
+    def lines(offsets):
         return {sources.of(Instruction(module.code, at)).line for at in offsets}
 
-    return lines(hazards(CLEARABLE, module.graph)) - lines(clearing.left, clearing.instructions)
+    found = (row.at for row in hazard_rows(CLEARABLE, module.graph))
+    return lines(found) - lines(clearing.left - clearing.instructions)
 
 
 def trial(seed, is_plain, numbers):

@@ -146,8 +146,9 @@ static void test_ranges(void) {
 
 /* The forms have a uniform atom u and a varying one t, with any constant and any factors. */
 static form form_numbered(uint32_t number, uint64_t u_high, uint64_t t_high) {
-    form f;
- set_constant(&f, number % size, width), set_constant(&atom, 0, width);
+    form f, atom;
+    set_constant(&f, number % size, width);
+    set_constant(&atom, 0, width);
     atom.count = 1;
     atom.terms[0] = (term){1, 1, 0, u_high, {NONE, true}};
     cfg_form_add(&f, &atom, number / size % size);

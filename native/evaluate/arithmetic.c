@@ -74,7 +74,7 @@ static uint64_t reversed_bits(uint64_t a, uint32_t width) {
 }
 
 #define OTHER_INTEGER_OPERATIONS(X)                                                            \
-    DIVISIONS(X) \
+    DIVISIONS(X)                                                                               \
     X(OpSDiv, signed_division(OpSDiv, as_signed(a, o.width), as_signed(b, o.width)))           \
     X(OpSRem, signed_division(OpSRem, as_signed(a, o.width), as_signed(b, o.width)))           \
     X(OpSMod, signed_division(OpSMod, as_signed(a, o.width), as_signed(b, o.width)))           \

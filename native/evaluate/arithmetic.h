@@ -87,6 +87,6 @@ static inline bool is_signed_remainder(uint32_t code) { return code == OpSRem ||
     X(EXTENDED + GlslSMin, (a ^ sign) < (b ^ sign) ? a : b) \
     X(EXTENDED + GlslSMax, (a ^ sign) > (b ^ sign) ? a : b)
 
-#define DIVISIONS(X) \
+#define DIVISIONS(X)         \
     X(OpUDiv, b ? a / b : 0) \
     X(OpUMod, b ? a % b : 0)

@@ -41,7 +41,8 @@ static void compute_varying(machine *k, operation o, value *out, value *a, value
     }
 }
 
-static inline void compute_known(machine *k, operation o, value *out, value *a, value *b, value *c) {
+static inline void compute_known(machine *k, operation o, value *out, value *a, value *b,
+                                 value *c) {
     if (a->is_varying | b->is_varying | c->is_varying) compute_varying(k, o, out, a, b, c);
     else set_known(out, cfg_calculate(o, a->bits, b->bits, c->bits), o.result_width);
 }
@@ -218,7 +219,8 @@ static void compute_unknown(machine *k, const step *it, value *out, value *a, va
                          a->is_varying != b->is_varying && own_spread(a) == BY_WORKGROUP &&
                          own_spread(b) == BY_WORKGROUP && o.width > 1 && is_rising(k, id);
         spend_on_lanes(k, a->is_varying + b->is_varying);
-        if (is_typed && o.code != OpSelect) cfg_set_unknown(out, range_of_result(k, o, a, b, c), how);
+        if (is_typed && o.code != OpSelect)
+            cfg_set_unknown(out, range_of_result(k, o, a, b, c), how);
         else set_any(out, o.result_width, how);
         if (picks_one) out->lone = ++k->time, out->lone_truth = o.code == OpIEqual;
     }
@@ -229,8 +231,9 @@ void cfg_run_compute(machine *k, const step *it) {
     value *out = &k->registers[it->out], *a = &k->registers[it->a], *b = &k->registers[it->b],
           *c = &k->registers[it->c];
     bool is_partial = it->mode & IS_PARTIAL;
-    if (!k->p->is_for_runs && (!(a->is_known & b->is_known & c->is_known) || !(it->mode & IS_EXACT) ||
-                               (is_partial && may_be_undefined(k, o, a, b, c)))) {
+    if (!k->p->is_for_runs &&
+        (!(a->is_known & b->is_known & c->is_known) || !(it->mode & IS_EXACT) ||
+         (is_partial && may_be_undefined(k, o, a, b, c)))) {
         compute_unknown(k, it, out, a, b, c);
         return;
     }
@@ -290,10 +293,13 @@ static void index_lanes(machine *k, indexing how, value *out, value *base, value
     uint64_t *lanes = lanes_to_write(k, out), one = index->bits;
     indexing plain = {how.stride, how.last, 0, 0};
     if (!index->is_varying && one <= how.last && !how.outside)
-        FOR_ALL(lane, padded) lanes[lane] = element_at((indexing){how.stride, UINT64_MAX, how.sign, 0}, bases[lane], one);
+        FOR_ALL(lane, padded)
+            lanes[lane] =
+                element_at((indexing){how.stride, UINT64_MAX, how.sign, 0}, bases[lane], one);
     else if (!how.sign && !how.outside)
         FOR_ALL(lane, padded) lanes[lane] = element_at(plain, bases[lane], indexes[lane]);
-    else FOR_ALL(lane, padded) lanes[lane] = element_at(how, bases[lane], indexes[lane]);
+    else
+        FOR_ALL(lane, padded) lanes[lane] = element_at(how, bases[lane], indexes[lane]);
 }
 
 void cfg_run_index(machine *k, const step *it) {

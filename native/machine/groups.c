@@ -183,5 +183,6 @@ void cfg_run_group(machine *k, const step *it) {
                      (it->mode == FROM_LANE && cfg_spread_of(k, b, k->now.mask) <= whole);
     if (is_idempotent && cfg_spread_of(k, a, k->now.mask) <= whole) cfg_copy_value(k, out, a);
     else
-        set_any(out, it->operation.width, is_shared && !is_clustered && spread_of_case(k) <= whole ? whole : BY_DATA);
+        set_any(out, it->operation.width,
+                is_shared && !is_clustered && spread_of_case(k) <= whole ? whole : BY_DATA);
 }

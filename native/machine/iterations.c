@@ -19,7 +19,8 @@ void cfg_enter_loop(machine *k, const scheduled_block *header) {
         clear_mask(k, k->gathered_masks + (size_t)(i - 1) * k->words);
     *loop = (loop_state){.entry_step = k->steps,
                          .entry_lone = k->now.lone,
-                         .had_unknown_exit = loop->had_unknown_exit, .was_long = loop->was_long,
+                         .had_unknown_exit = loop->had_unknown_exit,
+                         .was_long = loop->was_long,
                          .entry_doubt = k->now.doubt,
                          .exited = loop->exited,
                          .invariant = loop->invariant};
@@ -30,7 +31,8 @@ void cfg_enter_loop(machine *k, const scheduled_block *header) {
     k->listener->drop(k, loop->invariant.memory);
     loop->invariant.memory = k->listener->share(k, k->now.memory, true);
     for (uint32_t i = header->first_phi; i < header->end_phi; i++) {
-        cfg_widen_value(k, phi_at(k, i) + 2, k->now.mask, phi_at(k, i) + 1, k->now.mask, false, NULL);
+        cfg_widen_value(k, phi_at(k, i) + 2, k->now.mask, phi_at(k, i) + 1, k->now.mask, false,
+                        NULL);
         cfg_copy_value(k, phi_at(k, i) + 1, phi_at(k, i) + 2);
     }
 }

@@ -5,10 +5,9 @@ from functools import partial
 from itertools import count
 
 from spvcfg._execution.clearing import CLEARABLE, Clearing
-from spvcfg._execution.hazards import Hazard, hazards
+from spvcfg._execution.hazards import Hazard, hazard_rows, hazards
 from spvcfg._module.code import Instruction
 from spvcfg._module.comments import accepted_causes, is_accepted
-from spvcfg._module.facts import find_hazards
 from spvcfg._module.gaps import Reason
 from spvcfg._module.module import Module
 
@@ -46,7 +45,7 @@ def _layers(
 
 
 def unaccepted_hazards(demands: tuple[int, ...], module: Module, rule: str) -> list[Hazard]:
-    if not find_hazards(module.facts) or not hazards(demands, module.graph):
+    if not hazard_rows(demands, module.graph):
         return []
     clearing = module.once(Clearing, module) if demands[0] in CLEARABLE else None
     found = list(_layers(module, rule, demands, clearing))
@@ -58,9 +57,9 @@ def unaccepted_hazards(demands: tuple[int, ...], module: Module, rule: str) -> l
 
 
 def cleared_hazards(module: Module, rule: str) -> Iterator[Hazard]:
-    if not find_hazards(module.facts) or not (found := hazards(CLEARABLE, module.graph)):
+    if not (found := hazards(CLEARABLE, module.graph)):
         return
     clearing, has_comment = module.once(Clearing, module), partial(is_accepted, module, rule)
-    shown = {at for each in clearing.left for at in each.offsets} - clearing.instructions
+    shown = clearing.left - clearing.instructions
     for hazard in (each for each in found if not has_comment(each.branch)):
         yield from filter(None, [hazard.without(lambda at: at.offset in shown or has_comment(at))])

@@ -1,9 +1,10 @@
 """Which barriers and collective operations all invocations are proved to reach, though the
 uniformity analysis, which knows only where values come from, cannot tell."""
 
+from itertools import islice
 from typing import Any
 
-from spvcfg._execution.hazards import hazards
+from spvcfg._execution.hazards import hazard_rows
 from spvcfg._module.facts import require_memory
 from spvcfg._module.module import Module
 from spvcfg._native import ffi, lib
@@ -23,13 +24,14 @@ class Clearing:
     def __init__(self, module: Module) -> None:
         graph = module.graph
         self.uniform_branches = _uniform_branches(module)  # by the numbers of their blocks
-        self.left = hazards(CLEARABLE, graph, self.uniform_branches)
+        left = hazard_rows(CLEARABLE, graph, self.uniform_branches)
+        branches = {row.at: row.branch for row in left}
+        self.left = branches.keys()  # the offsets of the instructions that those do not clear
         # The offsets of instructions that are past before any branch that leads to them diverges.
         self.instructions = set[int]()
-        causes = {at: graph.block_of(each.branch) for each in self.left for at in each.offsets}
-        for at, cause in sorted(causes.items())[:_MOST_TARGETS]:
-            uniform = _uniform_branches(module, at)
-            if not cause or cause.number not in uniform:
+        for at, branch in islice(branches.items(), _MOST_TARGETS):
+            uniform = _uniform_branches(module, at) if branch else set()
+            if lib.cfg_block_at(module.facts, branch) not in uniform:
                 continue
-            if not any(at in each.offsets for each in hazards(CLEARABLE, graph, uniform)):
+            if all(row.at != at for row in hazard_rows(CLEARABLE, graph, uniform)):
                 self.instructions.add(at)

@@ -77,6 +77,8 @@ class Hazard:
 
     def without(self, is_accepted: Callable[[Instruction], bool]) -> Hazard | None:
         rows = [row for row in self._rows if not is_accepted(Instruction(self.at.code, row.at))]
+        if len(rows) == len(self._rows):
+            return self
         return Hazard(self._graph, rows, self.layer) if rows else None
 
     def by_instruction(self) -> Iterator[Hazard]:
@@ -95,7 +97,13 @@ class Hazard:
         ]
 
 
-def _rows(graph: Graph, accepted: Collection[int]) -> list[cfg_hazard]:
+def hazard_rows(
+    demands: tuple[int, ...], graph: Graph, accepted: Collection[int] = ()
+) -> list[cfg_hazard]:
+    """In the module's order.
+
+    `accepted` has the numbers of the blocks whose terminators are taken to cause no divergence.
+    """
     facts = graph.facts
     blocks: Any = list(accepted)
     found = (
@@ -104,18 +112,15 @@ def _rows(graph: Graph, accepted: Collection[int]) -> list[cfg_hazard]:
         else lib.cfg_find_hazards(facts)
     )
     require_memory(facts)
-    return [found.rows[number] for number in range(found.count)]
+    rows = (found.rows[number] for number in range(found.count))
+    return sorted((row for row in rows if row.demand in demands), key=lambda row: row.at)
 
 
 def hazards(
     demands: tuple[int, ...], graph: Graph, accepted: Collection[int] = (), layer: int = 0
 ) -> list[Hazard]:
-    """One for each nearest branch; for an operand, one for each source.
-
-    `accepted` has the numbers of the blocks whose terminators are taken to cause no divergence.
-    """
-    rows = (row for row in _rows(graph, accepted) if row.demand in demands)
+    """One for each nearest branch; for an operand, one for each source."""
     by_cause: dict[tuple[int, int], list[cfg_hazard]] = {}
-    for row in sorted(rows, key=lambda row: row.at):
+    for row in hazard_rows(demands, graph, accepted):
         by_cause.setdefault((row.branch or row.source, row.operand and row.demand), []).append(row)
     return [Hazard(graph, each, layer) for each in by_cause.values()]

@@ -280,7 +280,7 @@ class Simulation:
     ) -> None:
         row: Any = ffi.new("cfg_inputs *", (*inputs[:-1], len(inputs.choices), inputs.choices))
         pairs: Any = _two(traced), _two(until)
-        lib.cfg_replay(self.raw, row, *pairs, self._most_steps)
+        lib.cfg_replay(self.raw, row, pairs[0], pairs[1], self._most_steps)
         if self.raw.has_failed:
             raise MemoryError
 

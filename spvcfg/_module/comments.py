@@ -34,7 +34,8 @@ def rules_ignored_at(module: Module, instruction: Instruction) -> list[str]:
 
 
 def is_accepted(module: Module, rule: str, *instructions: Instruction | None) -> bool:
-    return any(ignores(lines_of(module, each), rule) for each in filter(None, instructions))
+    places = filter(None, instructions)
+    return module.may_accept and any(ignores(lines_of(module, each), rule) for each in places)
 
 
 def _condition(block: Block) -> Iterator[Instruction]:

@@ -111,13 +111,6 @@ def require_memory(facts: cfg_module) -> None:
         raise MemoryError
 
 
-def find_hazards(facts: cfg_module) -> int:
-    """Runs the uniformity analysis, once. Returns how many hazards there are."""
-    count = lib.cfg_find_hazards(facts).count
-    require_memory(facts)
-    return count
-
-
 def find_paths(facts: cfg_module, searches: int) -> cfg_paths:
     """Makes each `cfg_path_search` once."""
     found = lib.cfg_find_paths(facts, searches)

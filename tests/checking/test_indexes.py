@@ -1,7 +1,9 @@
 """An index is only a shortcut: rules that are shown every subject must find nothing more."""
 
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
+from random import Random
 
 import pytest
 
@@ -17,7 +19,7 @@ from spvcfg._native import lib
 from spvcfg._rules import VALIDITY_RULES
 from spvcfg.differential import fuzz
 
-from helpers import ALL_VECTORS, edited_modules
+from helpers import ALL_VECTORS, edited_modules, graph_module
 
 INDEXES = {name: each for name, each in vars(indexes).items() if isinstance(each, indexes.Index)}
 VECTORS = [(v.data, v.options) for v in ALL_VECTORS if v.name != "malformed-module"]
@@ -48,6 +50,46 @@ def test_a_case_that_falls_into_the_continue_target_of_its_header_is_listed(orac
     data = oracle.assemble(text.encode(), DEFAULTS.target_env, False)
     assert "case-order" in {fault.rule.id for fault in faults(open_module(data))}
     assert filtered_out(data, DEFAULTS) is None
+
+
+def test_no_symptom_omits_a_fault_of_a_switch():
+    """Cases that fall through at random, directly or from a block of their own."""
+    random, fired = Random(0), Counter()
+    for _ in range(600):
+        count = random.choice((2, 3, 4, 12))
+        merge = 2 * count + 1
+        listed = random.choices([*range(1, count + 1), merge], k=random.randint(3, count + 4))
+        if random.random() < 0.5:
+            listed.sort()
+        blocks = [(listed, merge, None)]
+        blocks += [([count + case], None, None) for case in range(1, count + 1)]
+        for case in range(1, count + 1):
+            ways = merge, merge, min(case + 1, count), random.randint(1, count)
+            blocks.append((random.sample(ways, random.choice((1, 1, 1, 2))), None, None))
+        data = graph_module([*blocks, ([], None, None)])
+        assert filtered_out(data, DEFAULTS) is None, data.hex()
+        fired.update({fault.rule.id for fault in faults(open_module(data))})
+    assert (
+        min(fired[f"case-{each}"] for each in ("order", "one-in", "one-out", "labels-adjacent")) > 9
+    )
+
+
+@pytest.mark.parametrize(
+    ("literals", "repeats"),
+    [
+        ([1, 1 << 32, 1 + (1 << 32)], False),
+        ([1 << 32, 2, 1 << 32], True),
+        ([n << 32 for n in range(60)], False),
+        ([*(n << 32 for n in range(60)), 59 << 32], True),
+    ],
+)
+def test_literals_of_64_bits_are_compared_whole(literals, repeats, oracle):
+    pairs = " ".join(f"{each} %done" for each in literals)
+    text = complete(f"""OpCapability Int64  %long = OpTypeInt 64 0  %wide = OpConstant %long 1
+        %entry = OpLabel  OpSelectionMerge %done None  OpSwitch %wide %done {pairs}
+        %done = OpLabel  OpReturn""")
+    module = open_module(oracle.assemble(text.encode(), DEFAULTS.target_env, False))
+    assert (bool(module.noted), len(list(faults(module)))) == (repeats, repeats)
 
 
 @pytest.mark.parametrize("place", [0, 1])

@@ -12,7 +12,7 @@ from devtools.oracles import oclgrind
 from devtools.trials import arithmetic, counting, races
 from devtools.trials.divergence import optimised
 
-from helpers import ROOT, compile_file, rules_of, write
+from helpers import ROOT, assert_screening_hides_nothing, compile_file, rules_of, write
 
 CASES = ROOT / "tests/execution/cases"
 EXPECTED = [row.split("\t")[:3] for row in (CASES / "EXPECTED.tsv").read_text().splitlines()[1:]]
@@ -33,6 +33,7 @@ def test_reported_faults_and_their_fixes(name, rule, options, program, oracle, c
         status, out, _ = cli("check", "--format=json", *options.split(), write("a.spv", data))
         found = {each["rule"] for each in json.loads(out)["modules"][0]["findings"]}
         assert (status, found) == (0, {rule} - {"-"})
+    assert_screening_hides_nothing(forms[0])
 
 
 # Each races without its barrier BAR, and not with it.
