@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import Any, Literal
 
 from spvcfg._module.code import Instruction
@@ -66,5 +67,6 @@ class Uniformity:
         return None if varying is None else scope_names(self.scopes & ~varying)
 
 
+@cache
 def scope_names(bits: int) -> tuple[Scope, ...]:
     return tuple(name for bit, name in SCOPES.items() if bit & bits)

@@ -18,6 +18,7 @@ def _drop_newly_dead(rewriter: Rewriter, now: Module) -> None:
     dead = (block.id for block in now.graph.blocks if not block.is_structurally_reachable)
     olds = filter(None, map(rewriter.source.graph.block_named, dead))
     rewriter.detach_blocks(rewriter.block(old.id) for old in olds if old.is_structurally_reachable)
+    rewriter.mend_phis()
 
 
 def _without_interface(entry: Instruction, id: int) -> Instruction:
@@ -49,7 +50,9 @@ def _drop_dangling(rewriter: Rewriter, now: Module) -> None:
 
 
 def tidied(rewriter: Rewriter) -> Module:
-    _drop_newly_dead(rewriter, rewriter.reopen())
-    rewriter.mend_phis()
-    _drop_dangling(rewriter, rewriter.reopen())
-    return rewriter.reopen()
+    now = rewriter.reopen()
+    for tidy in (_drop_newly_dead, _drop_dangling):
+        changes = len(rewriter)
+        tidy(rewriter, now)
+        now = rewriter.reopen() if len(rewriter) > changes else now
+    return now

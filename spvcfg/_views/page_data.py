@@ -1,10 +1,11 @@
 """All that the page shows: what `inspect` gives, with the listing, findings, source and repair."""
 
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 from spvcfg._analysis.convergence import Need, sensitive_instructions
-from spvcfg._analysis.uniformity import Uniformity
+from spvcfg._analysis.uniformity import Scope, Uniformity
 from spvcfg._base.errors import Error
 from spvcfg._base.source import Source
 from spvcfg._base.text import clipped, listed, printable
@@ -38,18 +39,22 @@ def _named(thing: Block | Function, start: int, end: int) -> Json:
     }
 
 
-def _scope(uniformity: Uniformity, varying: int | None) -> str:
-    """Short, for a label. A quad lies within each of the other scopes."""
-    scopes = uniformity.uniform_over(varying) or ()
+@cache
+def _label_of(scopes: tuple[Scope, ...]) -> str:
+    """Short, since a quad lies within each of the other scopes."""
     widest = [scope for scope in scopes if scope != "quad"] or scopes
-    return "" if not varying else f"per {listed(widest)}" if widest else "varying"
+    return f"per {listed(widest)}" if widest else "varying"
+
+
+def _scope(uniformity: Uniformity, varying: int | None) -> str:
+    return _label_of(uniformity.uniform_over(varying)) if varying else ""
 
 
 def _function(view: View, function: Function) -> Json:
     uniformity, code = view.uniformity(None), view.module.code
     found, flow = function_json(view, function, uniformity), view.flow(function)
     found["varying_values"] = [
-        (code.ordinal(definition.offset), _scope(uniformity, uniformity.of_value(each["id"])))
+        (code.ordinal(definition.offset), _label_of(each["uniform_over"]))
         for each in found["varying_values"]
         if (definition := code.definition(each["id"]))
     ]

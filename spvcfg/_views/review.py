@@ -40,7 +40,7 @@ def _mark_rows(before: Json, after: Json, old: Code, outcome: Outcome) -> None:
     for row, (each, origin) in enumerate(rows):
         if origin and before["twins"][twin := old.ordinal(origin)] < 0:
             before["twins"][twin], after["twins"][row] = row, twin
-            if list(each.words) != list(old.around(origin).words):
+            if each.words != old.instructions[twin].words:
                 before["changed"].append(twin)
                 after["changed"].append(row)
 
