@@ -26,7 +26,7 @@ static bool is_suspect(program *p, site *own) {
         uint32_t depends_on =
             cfg_dependences_at(p, each->node, block) | (each->has_default_length ? ON_DEFAULT : 0);
         if (rests_on_placeholders(p, depends_on | p->entry->of_block[block].guards)) continue;
-        /* The other checks have mostly worked this one out already. */
+        /* The shared facts cost less than those of a search, and clear most indexes. */
         if (is_below(cfg_fact_at(p->values, each->node, block).range, each->length)) continue;
         range members = cfg_range_in_search(p, each->node, block);
         if (is_below(members, each->length)) continue;

@@ -124,7 +124,7 @@ static bool is_plausible(undefined_values *u, cfg_values *v, ir_label fork, ir_l
 /* Finds the branch outcome after which an edge is sure to be taken. */
 bool cfg_find_outcome(undefined_values *u, ir_label from, ir_label to, cause *found) {
     const cfg_ir *ir = u->ir;
-    cfg_values *v = cfg_values_of(ir, WITH_DEFAULTS);
+    cfg_values *v = cfg_values_of(ir, FOR_PATHS);
     found->fork = from;
     found->arm = to;
     if (!v || degree(&ir->successors, from) > 1) return v && is_plausible(u, v, from, to);
@@ -158,7 +158,7 @@ static bool is_shared(const undefined_values *u, ir_value phi, cause *c, bool sk
 static bool pin_to_edge(undefined_values *u, ir_value phi, uint32_t edge, cause *c) {
     const cfg_ir *ir = u->ir;
     ir_label block = ir->nodes[phi].block, parent = incoming_block(ir, phi, edge), latch = NONE;
-    cfg_values *v = cfg_values_of(u->ir, WITH_DEFAULTS);
+    cfg_values *v = cfg_values_of(u->ir, FOR_PATHS);
     for (uint32_t i = 0; i < ir->nodes[phi].operand_count; i++)
         if (incoming_block(ir, phi, i) >= block) latch = incoming_block(ir, phi, i);
     if (!v || c->latch != NONE || (latch != NONE && ir->nodes[phi].operand_count > 2)) return false;

@@ -68,7 +68,7 @@ static void describe_loop(cfg_values *v, cfg_list *rows, ir_label header, const 
 }
 
 void cfg_check_loops(const cfg_ir *ir, cfg_list *rows) {
-    cfg_values *v = cfg_values_of(ir, WITH_DEFAULTS);
+    cfg_values *v = cfg_values_of(ir, FOR_PATHS);
     uint32_t *first_closed =
         NEW_ZEROS(ir->m->arena, uint32_t, ir->block_count); /* NONE if it can end */
     cfg_list exits = {0};

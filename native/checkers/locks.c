@@ -78,7 +78,7 @@ static ir_value find_release(cfg_values *v, const cfg_list *accesses, ir_label h
 }
 
 void cfg_check_locks(const cfg_ir *ir, cfg_list *rows) {
-    cfg_values *v = ir->has_atomic ? cfg_values_of(ir, WITH_DEFAULTS) : NULL;
+    cfg_values *v = ir->has_atomic ? cfg_values_of(ir, FOR_PATHS) : NULL;
     cfg_list accesses = {0};
     for (ir_value n = 0; v && n < ir->node_count; n++)
         if (ir->nodes[n].kind == IR_STORE ||

@@ -50,7 +50,7 @@ static void note_use(undefined_values *u, cfg_list *rows, cfg_undefined_use row,
     uint32_t first_row = ROW_COUNT(cfg_undefined_use, *rows);
     for (uint32_t leaf = 0; leaf < count; leaf++)
         FOR_CAUSES(c, u, leaves[leaf]) {
-            cfg_values *v = cfg_values_of(u->ir, WITH_DEFAULTS);
+            cfg_values *v = cfg_values_of(u->ir, FOR_PATHS);
             uint32_t i = first_row;
             row.source = u->ir->nodes[c->source].at;
             row.leaves = UINT64_C(1) << leaf;

@@ -10,8 +10,6 @@ void cfg_check_watch(machine *k, const step *it) {
     uint32_t size = watch->scope == CFG_SUBGROUP ? k->subgroup_size
                     : watch->scope == CFG_QUAD   ? 4
                                                  : k->size;
-    /* Past a guessed test no watch gets a witness, so a run that is only for them is over. */
-    k->has_stopped |= k->guessed_test && !k->p->request->purpose;
     if (watch->has_witness || k->guessed_test ||
         (watch->operand && operand->origin & CFG_FROM_UNKNOWN))
         return;

@@ -17,7 +17,7 @@ static bool find_entry_facts(program *p, word_offset at) {
     if (!cfg_explored_of(m)) return false;
     entry_facts *entry = p->entry =
         &m->own->explored->entries[lower_bound(&m->indexes[CFG_SETTINGS], at)];
-    p->values = cfg_values_of(p->ir, WITH_DEFAULTS);
+    p->values = cfg_values_of(p->ir, FOR_WORKGROUPS);
     if (p->values && !entry->loops) entry->loops = cfg_find_loop_constructs(p->values);
     return (p->loops = entry->loops);
 }
@@ -128,19 +128,19 @@ static void examine(attempt *a, bool may_run) {
         cfg_search_runs(a);
 }
 
-static bool needs_only_verdict(const cfg_explorer *e) {
+static bool lists_nothing(const cfg_explorer *e) {
     return e->is_brief && !(e->request.purpose & (CFG_FIND_SAME_VALUES | CFG_LIST_ASSUMPTIONS));
 }
 
 /* A screening words nothing, so one race says all that it needs to. */
-static bool needs_one_race_only(const cfg_explorer *e) {
+static bool stops_at_first_race(const cfg_explorer *e) {
     return e->is_brief && !(e->request.purpose & CFG_FIND_SAME_VALUES);
 }
 
 static void make_attempt(cfg_explorer *e, uint32_t size, bool needs_one_race) {
     e->a.outcome = begin_attempt(e, size);
-    e->a.needs_one_race = needs_one_race || needs_one_race_only(e);
-    e->a.needs_only_verdict = needs_only_verdict(e);
+    e->a.needs_one_race = needs_one_race || stops_at_first_race(e);
+    e->a.needs_only_verdict = lists_nothing(e);
     if (e->a.outcome == CFG_SIMULATED) examine(&e->a, !(e->request.purpose & CFG_ONLY_PASS));
 }
 
@@ -168,11 +168,11 @@ static void try_sizes(cfg_explorer *e) {
         note_subgroup_sizes(r, &e->a);
         cfg_add_conflicts(&e->arena, &e->conflicts, &e->a.conflicts, ASSUMPTIONS);
         /* One such size settles the verdict. The others only add to the list of assumptions. */
-        if (needs_only_verdict(e)) return;
+        if (lists_nothing(e)) return;
     }
     uint32_t open = racy == fitting ? fitting : fitting & ~racy;
     if (!shown) shown = open & SHOWN_SIZE ? SHOWN_SIZE : lowest_bit(open);
-    if (shown != e->request.size || (shown & racy && !needs_one_race_only(e)))
+    if (shown != e->request.size || (shown & racy && !stops_at_first_race(e)))
         make_attempt(e, shown, false);
 }
 

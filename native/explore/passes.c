@@ -178,7 +178,7 @@ static void pass_with_other_sizes(attempt *a, uint32_t sizes) {
          sizes && a->outcome == CFG_SIMULATED && (unreached = count_unreached(&a->p));
          sizes &= sizes - 1) {
         a->passes.only_looks = true;
-        a->passes.r.k.stops_at_overrun = true;
+        a->passes.r.k.stops_at_overrun = a->p.request->size;
         make_pass(a, lowest_bit(sizes), false);
         a->passes.only_looks = false;
         forget_overruns(&a->p);

@@ -21,7 +21,7 @@ typedef struct {
     uint32_t suspects;
     uint32_t outcome, verdict; /* of `workgroups` */
     uint32_t has_strings;      /* as in the module; without them, no comment can accept a gap */
-    uint32_t word_count, analyses;
+    uint32_t checksum, analyses;
     cfg_screening workgroups;
     cfg_suspicions subjects;
 } cfg_triaged;
@@ -35,7 +35,7 @@ void cfg_triage(const char *paths, uint32_t count, const cfg_limits *limits, uin
                 cfg_triaged *rows);
 
 /* Gives a module the row of its triage, so that what was clean there does not run again. Returns
-   false if that tells nothing, or is of another module. */
-bool cfg_resume_triage(cfg_module *m, const char *row);
+   false if that tells nothing, or was made for other words or other analyses. */
+bool cfg_resume_triage(cfg_module *m, uint32_t analyses, const char *row);
 
 uint32_t cfg_purpose_of(uint32_t analyses); /* for cfg_screen_workgroups */

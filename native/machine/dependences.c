@@ -239,7 +239,7 @@ range cfg_range_in_search(program *p, ir_value n, ir_label block) {
     range found = cfg_range_empty(width_of(p->ir, n));
     for (uint32_t sizes = subgroup_sizes_for(p) & 0xFF; sizes; sizes &= sizes - 1) {
         cfg_values **own = &p->entry->in_subgroups[trailing_zeros(sizes)];
-        if (!*own && (*own = cfg_begin_values(p->ir, WITH_DEFAULTS, NONE)))
+        if (!*own && (*own = cfg_begin_values(p->ir, FOR_WORKGROUPS, NONE)))
             (*own)->subgroup_size = lowest_bit(sizes);
         if (*own) found = cfg_range_join(found, cfg_fact_at(*own, n, block).range);
     }

@@ -20,7 +20,6 @@ void cfg_enter_loop(machine *k, const scheduled_block *header) {
     *loop = (loop_state){.entry_step = k->steps,
                          .entry_lone = k->now.lone,
                          .had_unknown_exit = loop->had_unknown_exit,
-                         .was_long = loop->was_long,
                          .entry_doubt = k->now.doubt,
                          .exited = loop->exited,
                          .invariant = loop->invariant};
@@ -46,10 +45,9 @@ static uint32_t period_of(const loop_state *loop) {
 
 static void decide_on_widening(machine *k, const scheduled_block *header, loop_state *loop) {
     uint32_t period = period_of(loop);
-    /* Once there is a conflict, known counters can lead to no proof. They are then kept up only
-       for a loop that may yet end with them. */
-    bool will_be_widened = loop->has_unknown_exit || loop->was_long;
-    uint32_t allowed = k->has_conflict && will_be_widened ? MOST_LOOP_STEPS / 64 : MOST_LOOP_STEPS;
+    /* Once there is a conflict, going on with known counters can lead to no proof. */
+    uint32_t allowed =
+        k->has_conflict && loop->has_unknown_exit ? MOST_LOOP_STEPS / 64 : MOST_LOOP_STEPS;
     bool is_long = loop->iteration >= MOST_ITERATIONS || k->steps - loop->entry_step > allowed;
     if (!k->is_precise && loop->has_unknown_exit && !header->feeds_address) period = 1;
     if (!is_long && !(period && (loop->has_unknown_exit ||
@@ -59,7 +57,6 @@ static void decide_on_widening(machine *k, const scheduled_block *header, loop_s
     loop->period = k->is_precise && period == 1 ? 2 : most(period, 1);
     loop->is_widened = true;
     loop->was_left = false;
-    loop->was_long |= is_long;
     k->has_cut_short |= !loop->has_unknown_exit;
     loop->next_widening =
         loop->iteration + (loop->period == 1 && !k->is_precise ? 0 : loop->period);
@@ -85,12 +82,12 @@ static bool widen(machine *k, const scheduled_block *header, loop_state *loop) {
     for (uint32_t i = header->first_phi; i < header->end_phi; i++) {
         ir_value phi = k->p->phis.items[i];
         bool has_limit = k->is_precise && is_integer(&k->p->ir->nodes[phi]);
-        /* The quick pass keeps no other range, so it would lose this one in the next iteration. */
-        bool has_range = k->is_precise || k->p->node_marks[phi] & FEEDS_ADDRESS;
+        /* The quick pass has ranges only for addresses, so other low bits would soon be lost. */
+        bool keeps_low_bits = k->is_precise || k->p->node_marks[phi] & FEEDS_ADDRESS;
         range limit = has_limit ? limit_of(k, phi) : cfg_range_any(1);
-        has_changed |=
-            cfg_widen_value(k, phi_at(k, i) + 2, is_first ? k->now.mask : loop->invariant.mask,
-                            phi_at(k, i) + 1, k->now.mask, has_range, has_limit ? &limit : NULL);
+        has_changed |= cfg_widen_value(
+            k, phi_at(k, i) + 2, is_first ? k->now.mask : loop->invariant.mask, phi_at(k, i) + 1,
+            k->now.mask, keeps_low_bits, has_limit ? &limit : NULL);
         cfg_copy_value(k, phi_at(k, i) + 1, phi_at(k, i) + 2);
     }
     has_changed |= cfg_absorb(k, &loop->invariant, &k->now);

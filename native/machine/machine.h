@@ -66,8 +66,8 @@ typedef struct {
     uint64_t signatures[LONGEST_PERIOD + 1]; /* of the accesses in the latest iterations */
     uint64_t outer_signature;                /* of the iteration of the loop around it */
     uint32_t iteration, period, next_widening, entry_step, entry_lone;
-    bool was_left;                   /* by some flow, in this period */
-    bool had_unknown_exit, was_long; /* at any time in this pass */
+    bool was_left;         /* by some flow, in this period */
+    bool had_unknown_exit; /* at any time in this pass */
     bool has_unknown_exit, is_widened, is_repeating, is_cut;
     uint8_t entry_doubt;
     flow exited;    /* all that have left it so far */

@@ -210,8 +210,8 @@ void cfg_narrow_value(value *v, range members) {
         cfg_set_unknown(v, members, (spread)v->spread);
 }
 
-/* Lets `anchor` cover a later iteration's value too, and all others, or all that have its low bits;
-   within a `limit` if there is one. Returns whether it had to change. */
+/* Widens `anchor` to any value if `next`, of a later iteration, is not yet covered. It keeps its
+   known low bits if `keeps_low_bits`, and stays within a `limit`. Returns whether it changed. */
 bool cfg_widen_value(machine *k, value *anchor, const uint64_t *defined, value *next,
                      const uint64_t *mask, bool keeps_low_bits, const range *limit) {
     value *before = &k->scratch;

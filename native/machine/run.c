@@ -310,8 +310,7 @@ bool cfg_run_machine(machine *k, void *memory) {
         k->stored_count = k->split = k->known_inputs.count = k->visits.count = 0;
     }
     k->has_stopped = k->is_forced = k->cannot_suppose = k->has_cut_short = false;
-    for (position at = 0; at < count; at++)
-        k->loops[at].had_unknown_exit = k->loops[at].was_long = false;
+    for (position at = 0; at < count; at++) k->loops[at].had_unknown_exit = false;
     for (uint32_t i = 0; i < k->inputs.choice_count; i++)
         k->is_forced |= k->inputs.choices[i].address >= CFG_FORCED;
     memset(k->ended_at, 0, k->size * sizeof *k->ended_at);

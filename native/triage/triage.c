@@ -76,8 +76,7 @@ static uint32_t suspect_subjects(const cfg_triaged *row) {
 static const cfg_triaged UNKNOWN = {.suspects = CFG_ALL_SUSPECT};
 
 cfg_triaged cfg_screen(cfg_module *m, uint32_t analyses) {
-    cfg_triaged row = {
-        .has_strings = m->has_strings, .word_count = m->word_count, .analyses = analyses};
+    cfg_triaged row = {.has_strings = m->has_strings, .analyses = analyses};
     if (analyses & CFG_UNIFORMITY && cfg_find_hazards(m).count) row.suspects |= CFG_UNIFORMITY;
     row.suspects |= suspects_on_paths(m, analyses);
     if (analyses & CFG_RACES) row.workgroups = cfg_screen_workgroups(m, cfg_purpose_of(analyses));
@@ -89,6 +88,13 @@ cfg_triaged cfg_screen(cfg_module *m, uint32_t analyses) {
     return m->arena->has_failed || row.subjects.has_failed || has_reached_a_cap(m) ? UNKNOWN : row;
 }
 
+/* Only to notice a file that was rebuilt between its triage and its check. */
+static uint32_t checksum(const cfg_module *m) {
+    uint32_t sum = m->word_count;
+    for (uint32_t i = 0; i < m->word_count; i++) sum += m->words[i] * (2 * i + 1);
+    return sum;
+}
+
 void cfg_triage(const char *paths, uint32_t count, const cfg_limits *limits, uint32_t analyses,
                 cfg_triaged *rows) {
     char *buffer = malloc(BUFFER_BYTES + SCRATCH_BYTES);
@@ -98,15 +104,17 @@ void cfg_triage(const char *paths, uint32_t count, const cfg_limits *limits, uin
             size ? cfg_open_in(buffer, size, limits, buffer + BUFFER_BYTES, SCRATCH_BYTES) : NULL;
         bool is_plain = m && !m->is_malformed && !m->noted && !m->arena->has_failed;
         rows[i] = is_plain ? cfg_screen(m, analyses) : UNKNOWN;
+        if (is_plain && analyses) rows[i].checksum = checksum(m);
         if (m) cfg_close(m);
     }
     free(buffer);
 }
 
-bool cfg_resume_triage(cfg_module *m, const char *bytes) {
+bool cfg_resume_triage(cfg_module *m, uint32_t analyses, const char *bytes) {
     cfg_triaged row;
     memcpy(&row, bytes, sizeof row);
-    if (row.suspects == CFG_ALL_SUSPECT || row.word_count != m->word_count) return false;
+    if (row.suspects == CFG_ALL_SUSPECT || row.analyses != analyses || row.checksum != checksum(m))
+        return false;
     cfg_skip_paths(m, path_searches(row.analyses & ~row.suspects));
     cfg_take_screenings(m, row.analyses & CFG_RACES ? &row.workgroups : NULL,
                         row.analyses / CFG_SUBJECTS, &row.subjects);

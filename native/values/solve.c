@@ -28,8 +28,8 @@ static bool share_graphs(cfg_values *v, const cfg_values *other) {
 }
 
 struct cfg_analysed {
-    cfg_values *of_kind[2];
-    const cfg_values *first; /* of any kind; later ones share its graphs */
+    cfg_values *for_clearing, *with_defaults;
+    const cfg_values *first; /* later ones share its graphs */
 };
 
 static struct cfg_analysed *analyses_of(const cfg_ir *ir) {
@@ -47,13 +47,17 @@ static bool has_placeholder_size(const cfg_ir *ir) {
            (size[0].is_default || size[1].is_default || size[2].is_default);
 }
 
-cfg_values *cfg_begin_values(const cfg_ir *ir, values_kind kind, ir_label without_back_edges) {
+cfg_values *cfg_begin_values(const cfg_ir *ir, values_user user, ir_label without_back_edges) {
     cfg_arena *arena = ir->m->arena;
     struct cfg_analysed *all = analyses_of(ir);
     cfg_values *v = NEW(arena, cfg_values, 1);
     if (!v || !all) return NULL;
-    *v = (cfg_values){ir, arena, kind == WITH_DEFAULTS && !has_placeholder_size(ir),
-                      without_back_edges, .assumes_no_wrap = kind == FOR_CLEARING};
+    *v = (cfg_values){ir,
+                      arena,
+                      user != FOR_CLEARING && !has_placeholder_size(ir),
+                      without_back_edges,
+                      .user = user,
+                      .assumes_no_wrap = user == FOR_CLEARING};
     v->budget.limit = LEAST_STEPS + STEPS_EACH * ((uint64_t)ir->node_count + ir->block_count);
     v->search_budget.limit = LEAST_SEARCH_STEPS + 8 * (uint64_t)ir->block_count;
     v->visited = NEW_ZEROS(arena, uint32_t, ir->block_count);
@@ -64,10 +68,16 @@ cfg_values *cfg_begin_values(const cfg_ir *ir, values_kind kind, ir_label withou
     return v;
 }
 
-cfg_values *cfg_values_of(const cfg_ir *ir, values_kind kind) {
+cfg_values *cfg_values_of(const cfg_ir *ir, values_user user) {
     struct cfg_analysed *all = analyses_of(ir);
-    if (all && !all->of_kind[kind]) all->of_kind[kind] = cfg_begin_values(ir, kind, NONE);
-    return all ? all->of_kind[kind] : NULL;
+    if (!all) return NULL;
+    cfg_values **kept = user == FOR_CLEARING ? &all->for_clearing : &all->with_defaults, *v = *kept;
+    if (v && v->user == user) return v;
+    /* Each user gets a whole budget. Facts that were found past one are too weak to hand on. */
+    if (!v || v->budget.spent > v->budget.limit) return *kept = cfg_begin_values(ir, user, NONE);
+    v->user = user;
+    v->budget.spent = v->search_budget.spent = 0;
+    return v;
 }
 
 static void evaluate_opaque(cfg_values *v, ir_value n, fact *f) {

@@ -34,6 +34,10 @@ typedef struct {
     bool is_signed;
 } test;
 
+/* Facts that clear warnings hold for any value of a specialisation constant that is not set, and
+   assume that sums do not wrap. The other users share facts that take the defaults. */
+typedef enum { FOR_CLEARING, FOR_PATHS, FOR_WORKGROUPS } values_user;
+
 struct cfg_values {
     const cfg_ir *ir;
     cfg_arena *arena;
@@ -41,6 +45,7 @@ struct cfg_values {
     ir_label without_back_edges; /* a loop that is taken to be in its first iteration, or NONE */
     cfg_budget budget, search_budget; /* for facts, and for searches of paths */
     const ir_value *numbers;
+    values_user user;       /* the latest */
     bool assumes_no_wrap;   /* of unsigned sums, where a loop's counter is compared */
     uint32_t subgroup_size; /* to be taken for granted, with subgroups that are full; or 0 */
     const bool *is_steady;  /* by node, or NULL: a load of a word that nothing writes meanwhile */
@@ -66,13 +71,9 @@ enum { MODEST = 1 << 24 };
 
 enum { NO_ROW, BEING_SOLVED, FIRST_ROW };
 
-/* One that clears warnings holds for any value of a specialisation constant that is not set, and
-   assumes that sums do not wrap. The other takes the defaults, and assumes nothing else. */
-typedef enum { FOR_CLEARING, WITH_DEFAULTS } values_kind;
-
 /* solve.c. Without memory the first two give NULL. The others work out whatever they need. */
-cfg_values *cfg_values_of(const cfg_ir *ir, values_kind kind); /* one for all checks */
-cfg_values *cfg_begin_values(const cfg_ir *ir, values_kind kind, ir_label without_back_edges);
+cfg_values *cfg_values_of(const cfg_ir *ir, values_user user);
+cfg_values *cfg_begin_values(const cfg_ir *ir, values_user user, ir_label without_back_edges);
 fact cfg_fact_at(cfg_values *v, ir_value n, ir_label block);
 const bool *cfg_find_live_blocks(cfg_values *v);
 

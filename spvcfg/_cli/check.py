@@ -18,7 +18,7 @@ from spvcfg._formats import FORMATS
 from spvcfg._formats.results import Results, Style
 from spvcfg._inputs.discover import Problem, is_module_name
 from spvcfg._inputs.forms import units_at
-from spvcfg._module.facts import Screening
+from spvcfg._module.facts import Screening, analyses
 from spvcfg._pipeline.check import check_all
 from spvcfg._report.report import Coverage, Report
 from spvcfg._sources.builds import LANGUAGES, WGSL
@@ -101,8 +101,13 @@ def _tellers(
     firsts, found = dict[int, str](), dict[str, str]()
     for path in selection.files:
         screening = plain.get(path)
-        if screening and screening.has_gap and selection.options_for(path).runs(NOT_CHECKED):
-            is_alike = is_counted and not screening.has_strings
+        if (
+            screening
+            and screening.has_gap
+            and (own := selection.options_for(path)).runs(NOT_CHECKED)
+        ):
+            has_same_rules = analyses(own) == analyses(selection.options)
+            is_alike = is_counted and has_same_rules and not screening.has_strings
             found[path] = firsts.setdefault(screening.outcome, path) if is_alike else path
         elif screening and screening.has_assumptions and selection.options.shows_assumptions:
             found[path] = path

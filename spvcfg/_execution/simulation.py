@@ -285,7 +285,7 @@ class Simulation:
             raise MemoryError
 
     def hurried(self, shows: Shows) -> Shows:
-        """The same, but its replay gives up once it is far longer than the latest one was."""
+        """A `shows` that also says no if its replay gets far longer than the latest one was."""
         most_steps = min(_PATIENCE * self.raw.steps + _LEAST_STEPS, NONE)
 
         def shows_soon(inputs: Inputs) -> object:

@@ -132,16 +132,13 @@ def _needed(simulation: Simulation, run: Inputs, shows: Shows) -> Iterator[tuple
     shows(run)
     read: list[Input] = simulation.inputs_read
     chosen = {each.address: each.bits for each in run.choices if not each.test}
-    size, soon = simulation.invocations, simulation.hurried(shows)
-
-    def shows_with(word: Input, bits: int) -> object:
-        return (soon if bits <= word.bits else shows)(run.with_choice(word.address, bits))
-
+    size = simulation.invocations
     for each in read[:_MOST_TRIED]:
         is_default_id = not each.variable and not each.bits
         others = (0, 1, 16 * size) if not each.is_float else (0,)
         if (each.address in chosen and not simulation.is_search) or (
-            not is_default_id and not all(shows_with(each, bits) for bits in others)
+            not is_default_id
+            and not all(shows(run.with_choice(each.address, bits)) for bits in others)
         ):
             yield _named(simulation, each.variable, each.byte, each.bits)
         chosen.pop(each.address, None)

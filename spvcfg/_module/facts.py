@@ -202,8 +202,8 @@ _ROW = Struct(f"4I{ffi.sizeof('cfg_triaged') - 16}s")  # far quicker than cffi's
 
 
 def screen(facts: cfg_module, options: Options, known: Screening | None = None) -> Screening:
-    """`known` is what the triage has found in the same bytes."""
-    if known and lib.cfg_resume_triage(facts, _ROW.pack(*known)):
+    """`known` is what the triage has found in the same file."""
+    if known and lib.cfg_resume_triage(facts, analyses(options), _ROW.pack(*known)):
         return known
     found = lib.cfg_screen(facts, analyses(options))
     return Screening(found.suspects, found.outcome, found.verdict, found.has_strings)

@@ -276,3 +276,27 @@ def test_quick_knows_the_constants_of_an_invalid_module(glsl, cli):
     data = glsl("layout(constant_id = 3) const uint N = 1; void main() { if (t < N) dst[t] = 1; }")
     status, _, err = cli("--quick", "--spec", "3=8", write("a.spv", without_merges(data)))
     assert (status, err) == (1, "")
+
+
+def test_a_race_at_one_subgroup_size_is_found_behind_an_overrun_at_that_size(glsl):
+    data = glsl("""shared uint part[4], s[64]; void main() {
+        if (subgroupElect()) part[gl_SubgroupID] = t; barrier(); dst[t] = part[0];
+        if (gl_SubgroupSize == 8) { s[t] = t; dst[t] += s[63 - t]; } }""")
+    assert "race-shared" in rules_of(spvcfg.validate(data))
+
+
+def test_an_overrun_is_seen_in_a_loop_that_was_too_long_the_time_before(glsl):
+    data = glsl("""shared uint s[64], big[8192], u[64]; void main() {
+        s[t] = t; barrier(); uint q = s[t]; barrier(); s[q] = t; dst[t] = s[q]; barrier();
+        for (uint j = 0; j < 2; j++) { uint n = j == 0 ? 5000 : 200;
+            for (uint i = 0; i < n; i++) { big[(i * 64 + t) % 8192] = i; if (j == 1 && i == 150) u[t + i] = 1; }
+            barrier(); dst[t] += big[t] + u[t]; barrier(); } }""")
+    assert spvcfg.validate(data).simulation == "out-of-bounds"
+
+
+def test_a_witness_does_not_name_a_stride_that_only_makes_the_run_longer(glsl):
+    data = glsl("""shared uint s[64]; void main() { uint v = t;
+        for (uint i = 0; i < 600; i += mode + 1) v = (v * 5 + i * 2) & 63;
+        s[t] = t; dst[t] = s[(v + 1) & 63]; }""")
+    (finding,) = spvcfg.validate(data).findings
+    assert (finding.rule, finding.witness.inputs) == ("race-shared", ())

@@ -1,11 +1,12 @@
 """A screening decides which rules run, so a mistake in it would be a silent pass."""
 
+import json
+
 import pytest
 
 import spvcfg
 from spvcfg._base.options import DEFAULTS, NOT_CHECKED
 from spvcfg._execution.simulation import Request, Simulation, workgroup_entries
-from spvcfg._formats.json import module_json
 from spvcfg._inputs.unit import Unit
 from spvcfg._module.facts import analyses_of, triage
 from spvcfg._module.module import open_module
@@ -13,7 +14,7 @@ from spvcfg._native import lib
 from spvcfg._pipeline.check import check
 from spvcfg._rules import EXECUTION_RULES
 
-from helpers import ALL_VECTORS, VALID, Vector, assert_screening_hides_nothing, rules_of, write
+from helpers import ALL_VECTORS, assert_screening_hides_nothing, rules_of, write
 
 FAMILIES = "races", "paths", "once", "uniformity", "ranges", "not_checked"
 OF_EXECUTION = [each for each in ALL_VECTORS if each.source.parent.name in FAMILIES]
@@ -48,12 +49,37 @@ def test_all_assumptions_are_listed_however_many_the_screening_holds(more, glsl)
     assert_screening_hides_nothing(data)
 
 
-def test_the_triage_of_a_file_that_has_since_changed_is_not_used():
-    (stale,) = triage([str(write("a.spv", VALID))], DEFAULTS)
-    unit = Unit(None, Vector("race-shared").data)
-    report = check(unit, DEFAULTS, stale)
-    assert (stale.suspects, rules_of(report)) == (0, ["race-shared"])
-    assert module_json(report) == module_json(check(unit, DEFAULTS))
+def test_the_triage_of_a_file_that_has_since_changed_is_not_used(glsl):
+    text = "shared uint s[64]; void main() {{ s[t] = t; dst[t] = s[t {} 63u]; }}".format
+    before, after = glsl(text("&")), glsl(text("^"))
+    (stale,) = triage([str(write("a.spv", before))], DEFAULTS)
+    assert (len(before), stale.suspects) == (len(after), 0)
+    assert rules_of(check(Unit(None, after), DEFAULTS, stale)) == ["race-shared"]
+
+
+@pytest.mark.parametrize("ignoring", ["*.spv", "a.spv"])
+def test_a_file_that_ignores_races_still_gets_the_gaps_of_its_other_rules(ignoring, glsl, cli):
+    data = glsl("""layout(constant_id = 0) const uint N = 1; shared uint s[N];
+        void main() { s[t] = t; barrier(); dst[t] = s[63 - t]; }""")
+    write("spvcfg.toml", f'[per-file-ignores]\n"{ignoring}" = ["race-shared", "undefined-value"]')
+    paths = [write(name, data) for name in ("a.spv", "b.spv")]
+
+    def reports(*files):
+        return json.loads(cli(*files, "--format=json").out)["modules"]
+
+    together = reports(*paths)
+    assert together == [*reports(paths[0]), *reports(paths[1])]
+    assert [each["rule"] for each in together[0]["findings"]] == [NOT_CHECKED]
+
+
+def test_the_rules_on_hangs_do_not_use_up_the_steps_of_the_proof(glsl):
+    locks = [f"dst[{n}]" for n in range(700)]
+    data = glsl(f"""shared uint n, s[256]; void main() {{ if (t == 0) n = 0; barrier();
+        s[atomicAdd(n, 2) + 1] = t; barrier();
+        {"".join(f"while (atomicCompSwap({each}, 0, 1) != 0) {{}}" for each in locks)}
+        {"".join(f"atomicExchange({each}, 0);" for each in locks)} }}""")
+    report = check(Unit(None, data), DEFAULTS._replace(skipped=frozenset(["hang-loop"])))
+    assert (report.races, NOT_CHECKED in rules_of(report)) == ("proved", True)
 
 
 def test_only_a_hurried_replay_gives_up_on_a_longer_run(glsl):
