@@ -892,6 +892,7 @@ class _Library:
     CFG_OF_VALUE: int
     CFG_ONCE: int
     CFG_ONE_PASSES: int
+    CFG_ONE_RACE: int
     CFG_ONLY_PASS: int
     CFG_OPAQUE_PHIS: int
     CFG_OPEN_BLOCKS: int

@@ -134,7 +134,8 @@ static bool lists_nothing(const cfg_explorer *e) {
 
 /* A screening words nothing, so one race says all that it needs to. */
 static bool stops_at_first_race(const cfg_explorer *e) {
-    return e->is_brief && !(e->request.purpose & CFG_FIND_SAME_VALUES);
+    return e->request.purpose & CFG_ONE_RACE ||
+           (e->is_brief && !(e->request.purpose & CFG_FIND_SAME_VALUES));
 }
 
 static void make_attempt(cfg_explorer *e, uint32_t size, bool needs_one_race) {

@@ -201,7 +201,8 @@ enum cfg_purpose {
     CFG_ONLY_PASS = 4,
     CFG_COMPUTE_ALL = 8, /* no search; a replay computes all that is stored to workgroup memory */
     CFG_TRACE_ALL = 16,  /* no search; a replay takes every branch, and lists the touches */
-    CFG_LIST_ASSUMPTIONS = 32 /* else a screening ends once it has the verdict */
+    CFG_LIST_ASSUMPTIONS = 32, /* else a screening ends once it has the verdict */
+    CFG_ONE_RACE = 64          /* the runs end at the first */
 };
 
 /* A barrier that runs just ahead of an instruction. */

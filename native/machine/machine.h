@@ -112,6 +112,7 @@ typedef struct {
     uint32_t run;
     uint16_t lane, origin;
 } memory_word;
+_Static_assert(4 * CFG_LARGEST_WORKGROUP <= 1 << 16, "`lane` numbers those of four workgroups");
 
 struct machine {
     program *p;

@@ -11,6 +11,8 @@ from typing import IO, AnyStr, TextIO
 from spvcfg._base.errors import Error
 from spvcfg._base.text import printable
 
+_PIECE = 1 << 16  # encoding a long report at once would copy it three times
+
 
 def _is_terminal(stream: TextIO | None) -> bool:
     return stream is not None and stream.isatty() and os.environ.get("TERM") != "dumb"
@@ -67,7 +69,9 @@ def emit(text: str, output: str | None = None) -> None:
         write_whole(str(output), text.encode("utf-8", "backslashreplace"))
     elif sys.stdout:
         encoding = sys.stdout.encoding or "utf-8"
-        _write(sys.stdout, text.encode(encoding, "backslashreplace").decode(encoding))
+        for start in range(0, len(text), _PIECE):
+            piece = text[start : start + _PIECE]
+            _write(sys.stdout, piece.encode(encoding, "backslashreplace").decode(encoding))
 
 
 def emit_bytes(data: bytes) -> None:

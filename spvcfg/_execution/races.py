@@ -50,22 +50,30 @@ def _harmful(simulation: Simulation) -> list[Race]:
     return [each for each in simulation.races if not (simulation.is_search and each.is_same_value)]
 
 
+def _reached_without_race(change: tuple[Simulation, int, int]) -> set[int]:
+    """With one constant set to a value: the accesses that run, or none if there is a race."""
+    simulation, spec_id, value = change
+    module, purpose = simulation.module, simulation.request.purpose | lib.CFG_ONE_RACE
+    spec = overridden(module.options.spec, [(str(spec_id), str(value))])
+    changed = open_module(module.data, module.options._replace(spec=spec))
+    request = simulation.request._replace(purpose=purpose, size=simulation.raw.tried_size)
+    other = Simulation(changed, simulation.entry, request)
+    if other.outcome != lib.CFG_SIMULATED or _harmful(other):
+        return set()
+    return {site.at for site in other.sites if site.coverage != lib.CFG_NEVER_RUNS}
+
+
 def _needs_the_defaults(simulation: Simulation, race: Race) -> bool:
     """Whether it goes when one constant that the host has yet to set is doubled or halved."""
     module, defaults = simulation.module, dict[int, int]()
     host, code = module.host, module.code
-    request = simulation.request._replace(size=simulation.raw.tried_size)
     for id, spec_id in host.spec_ids.items() if race.origin & lib.CFG_FROM_DEFAULT else ():
         constant, kind = code.definition(id), code.type_of(id)
         if constant and kind and kind.opcode == op.TypeInt and id not in host.values:
             defaults[spec_id] = max(defaults.get(spec_id, 0), constant.literal)
     for spec_id, default in list(defaults.items())[:_MOST_CONSTANTS]:
         for value in {2 * default, default // 2} - {0, default} if default < 1 << 14 else ():
-            spec = overridden(module.options.spec, [(str(spec_id), str(value))])
-            changed = open_module(module.data, module.options._replace(spec=spec))
-            other = Simulation(changed, simulation.entry, request)
-            reached = {site.at for site in other.sites if site.coverage != lib.CFG_NEVER_RUNS}
-            if other.outcome == lib.CFG_SIMULATED and race.pair <= reached and not _harmful(other):
+            if race.pair <= module.once(_reached_without_race, (simulation, spec_id, value)):
                 return True
     return False
 
