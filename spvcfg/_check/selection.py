@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 from spvcfg._base.errors import Error
 from spvcfg._base.options import NOT_CHECKED, OPTIONAL_RULES, Options
+from spvcfg._base.outside_rules import OUTSIDE
 from spvcfg._base.text import suggestion
 from spvcfg._rules import PORTABLE_RULES, RULES
-from spvcfg._rules.external import OUTSIDE
 
 
 def unknown_rule(name: str) -> Error:

@@ -7,12 +7,12 @@ from collections.abc import Callable
 from spvcfg._base.errors import Error
 from spvcfg._base.files import write_whole
 from spvcfg._base.options import Options
+from spvcfg._base.outside_rules import SPIRV_VAL
 from spvcfg._base.text import counted, listed
 from spvcfg._cli.outputs import claim_for_report
 from spvcfg._cli.terminal import remark
 from spvcfg._formats.results import Results, title
 from spvcfg._report.baseline import Baseline
-from spvcfg._rules.external import SPIRV_VAL
 
 _MOST_SHOWN = 5
 

@@ -5,6 +5,7 @@ import textwrap
 from argparse import ArgumentParser, Namespace
 
 from spvcfg._base.errors import Error
+from spvcfg._base.outside_rules import OUTSIDE
 from spvcfg._base.text import listed, printable
 from spvcfg._check.selection import expand
 from spvcfg._cli.terminal import emit
@@ -13,7 +14,6 @@ from spvcfg._explain.rule_manual import by_family, indented, manual, repairabili
 from spvcfg._inputs.plain_text import verbatim
 from spvcfg._inputs.read import read_file
 from spvcfg._rules import PORTABLE_RULES, RULES
-from spvcfg._rules.external import OUTSIDE
 from spvcfg._rules.registry import Rule
 
 _WIDTH, _LONGEST = 96, 10_000_000

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from spvcfg._base.outside_rules import OUTSIDE
 from spvcfg._base.text import printable
 from spvcfg._base.version import VERSION
 from spvcfg._explain.rule_manual import manual, markdown
@@ -20,7 +21,6 @@ from spvcfg._report.findings import Finding
 from spvcfg._report.printing import byte_place, helps, omissions
 from spvcfg._report.report import Report
 from spvcfg._rules import RULES
-from spvcfg._rules.external import OUTSIDE
 
 Json = dict[str, Any]
 

@@ -4,11 +4,11 @@ from hashlib import sha256
 
 from spvcfg._base.errors import Error, MalformedModuleError
 from spvcfg._base.options import Options
+from spvcfg._base.outside_rules import SPIRV_VAL
 from spvcfg._binary.words import BIG_MAGIC, swapped
 from spvcfg._inputs.unit import Unit
 from spvcfg._report.report import Coverage, Report
 from spvcfg._report.unchecked import not_checked
-from spvcfg._rules.external import SPIRV_VAL
 from spvcfg._tools.interface import CrashedError, TimedOutError
 from spvcfg._tools.locate import connect, locate
 

@@ -19,6 +19,7 @@ from functools import cached_property
 
 from spvcfg._base.errors import Error
 from spvcfg._base.options import NOT_CHECKED, Identity, Recorded
+from spvcfg._base.outside_rules import SPIRV_VAL
 from spvcfg._base.text import unicode_only
 from spvcfg._inputs.plain_text import decode
 from spvcfg._inputs.read import read_file
@@ -28,7 +29,6 @@ from spvcfg._report.findings import Finding
 from spvcfg._report.matching import Age, Digest, Entry, Matching, Place, entry_of, regrouped
 from spvcfg._report.report import Report
 from spvcfg._rules import EXECUTION_RULES
-from spvcfg._rules.external import SPIRV_VAL
 
 VERSION = 1
 _DIGEST_FIELDS = "path", "module", "sha256"

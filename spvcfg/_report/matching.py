@@ -8,13 +8,13 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from spvcfg._base.options import NOT_CHECKED, Identity
+from spvcfg._base.outside_rules import OUTSIDE
 from spvcfg._base.text import unicode_only
 from spvcfg._module.gaps import Reason
 from spvcfg._module.marks import JOINT, code_in, function_mark, identity, readings, unspaced
 from spvcfg._report.findings import MOST_PER_RULE, Finding
 from spvcfg._report.report import Report
 from spvcfg._rules import EXECUTION_RULES, VALIDITY_RULES
-from spvcfg._rules.external import OUTSIDE
 
 Place = tuple[str, str]  # a path and a module
 Digest = tuple[str, str | None]  # of a module, with the host's settings if those were recorded

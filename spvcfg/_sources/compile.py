@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from spvcfg._base.errors import Error
 from spvcfg._base.options import Options
+from spvcfg._base.outside_rules import COMPILE
 from spvcfg._base.source import Source
 from spvcfg._base.text import clipped
 from spvcfg._inputs.forms import units_in
@@ -17,7 +18,6 @@ from spvcfg._processes.command import OUTPUT, Ran, parse, run_in_scratch
 from spvcfg._report.findings import MOST_PER_RULE, Finding
 from spvcfg._report.report import Report
 from spvcfg._report.unchecked import stopped_by
-from spvcfg._rules.external import COMPILE
 from spvcfg._sources import compilers, diagnostics
 from spvcfg._sources.builds import Build
 from spvcfg._sources.compilers import SECONDS

@@ -4,10 +4,10 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 
+from spvcfg._base.outside_rules import COMPILE
 from spvcfg._base.source import Source
 from spvcfg._base.text import clipped, printable
 from spvcfg._report.findings import Finding
-from spvcfg._rules.external import COMPILE
 from spvcfg._sources.texts import (
     CR_LINE_ENDS,
     has_byte_order_mark,

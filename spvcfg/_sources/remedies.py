@@ -9,11 +9,11 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
+from spvcfg._base.outside_rules import COMPILE
 from spvcfg._base.text import counted, listed
 from spvcfg._inputs.discover import files_under
 from spvcfg._report.findings import Finding
 from spvcfg._report.report import Report
-from spvcfg._rules.external import COMPILE
 from spvcfg._sources import repository
 from spvcfg._sources.builds import Project
 from spvcfg._sources.diagnostics import MISSING_FILE

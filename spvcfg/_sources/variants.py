@@ -5,10 +5,10 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from hashlib import sha256
 
+from spvcfg._base.outside_rules import OUTSIDE
 from spvcfg._base.text import listed, printable
 from spvcfg._report.findings import Finding
 from spvcfg._report.report import BaselineFacts, Coverage, Report
-from spvcfg._rules.external import OUTSIDE
 
 _MOST_NAMED = 6
 

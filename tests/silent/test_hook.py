@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -178,3 +179,13 @@ def test_the_hook_judges_a_constant_as_a_full_run_does(change, status, table, ho
     shader(GOOD, "b.comp"), write("spvcfg.toml", table + "spec = {TILE = 4}"), commit()
     change()
     assert (hook().status, sources(".").status) == (status, status)
+
+
+def test_a_clean_shader_loads_no_rule(hook, oracle):
+    shader(GOOD)
+    script = "import sys; from spvcfg._cli.main import main; print(main(), *sys.modules)"
+    command = sys.executable, "-c", script, "-q", "--full", "--includers", "--sources", "a.comp"
+    status, *loaded = subprocess.check_output(command, text=True).split()
+    assert status == "0"
+    assert "spvcfg._sources.compile" in loaded
+    assert "spvcfg._rules" not in loaded

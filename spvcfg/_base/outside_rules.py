@@ -1,4 +1,4 @@
-"""The rule ids of findings that come from other programs."""
+"""The rule ids of findings that come from other programs. Naming them loads no rule."""
 
 SPIRV_VAL, COMPILE = "spirv-val", "compile"
 OUTSIDE = {
