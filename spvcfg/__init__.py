@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from spvcfg._base.source import Source
     from spvcfg._fix.results import Doubt, Refusal, Repair, Shape
     from spvcfg._pipeline.fix import FixResult
-    from spvcfg._report.findings import Finding, Link, Ref, Witness
-    from spvcfg._report.report import Assumption, Report
+    from spvcfg._report.findings import Assumption, Finding, Link, Ref, Witness
+    from spvcfg._report.report import Report
 
 __version__ = VERSION
 __all__ = [
@@ -51,12 +51,12 @@ _HOMES = {
     **dict.fromkeys(__all__, "_api.model"),
     **dict.fromkeys(["fix", "load", "validate"], "_api.functions"),
     **dict.fromkeys(["Error", "MalformedModuleError"], "_base.errors"),
-    **dict.fromkeys(["Finding", "Link", "Ref", "Witness"], "_report.findings"),
+    **dict.fromkeys(["Assumption", "Finding", "Link", "Ref", "Witness"], "_report.findings"),
     "FixResult": "_pipeline.fix",
     **dict.fromkeys(["Doubt", "Refusal", "Repair", "Shape"], "_fix.results"),
     "Uniformity": "_api.uniformity",
     "Source": "_base.source",
-    **dict.fromkeys(["Assumption", "Report"], "_report.report"),
+    "Report": "_report.report",
 }
 
 if not TYPE_CHECKING:

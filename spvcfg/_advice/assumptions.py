@@ -5,8 +5,8 @@ from spvcfg._execution.doubts import message_for
 from spvcfg._execution.workgroups import assumptions
 from spvcfg._inputs.unit import Unit
 from spvcfg._module.module import Module
+from spvcfg._report.findings import Assumption
 from spvcfg._report.places import Places
-from spvcfg._report.report import Assumption
 
 
 def assumptions_of(module: Module, unit: Unit) -> tuple[Assumption, ...]:

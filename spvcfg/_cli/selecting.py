@@ -1,7 +1,5 @@
 """What `check` and `fix` share: from flags and the configuration to files and their options."""
 
-from __future__ import annotations
-
 import os
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Callable
@@ -26,6 +24,8 @@ from spvcfg._sources.builds import HOST_FIELDS, Build, Project, Settings
 
 if TYPE_CHECKING:
     from spvcfg._sources.scope import Sources
+else:
+    Sources = object  # for annotations, which in a NamedTuple are slow if they are strings
 
 _BATCH_SIZE = 64
 

@@ -10,11 +10,11 @@ from spvcfg._base.text import clipped, unicode_only
 from spvcfg._formats.results import Results, Style
 from spvcfg._inputs.discover import Problem
 from spvcfg._report.printing import SOURCE_WIDTH
-from spvcfg._report.report import Assumption, Report
+from spvcfg._report.report import Report
 
 if TYPE_CHECKING:
     from spvcfg._base.source import Source
-    from spvcfg._report.findings import Edit, Finding, Link, Ref, Witness
+    from spvcfg._report.findings import Assumption, Edit, Finding, Link, Ref, Witness
 
 _LONGEST_NAME = 4096
 _encode = json.JSONEncoder(check_circular=False).encode

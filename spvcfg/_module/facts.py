@@ -1,7 +1,5 @@
 """The way into the C core: bytes in, a `cfg_module` out. See native/include."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 from functools import lru_cache, partial
@@ -24,7 +22,7 @@ def integers(pointer: Any, count: int) -> Sequence[int]:
     return memoryview(ffi.buffer(pointer, 4 * count)).cast("I") if count else ()
 
 
-def items(table: cfg_list) -> Sequence[int]:
+def items(table: "cfg_list") -> Sequence[int]:
     return integers(table.items, table.count)
 
 
@@ -40,12 +38,12 @@ def powers(total: int) -> list[int]:
 
 
 @lru_cache(maxsize=16)
-def _limits(options: Options) -> cfg_limits:
+def _limits(options: Options) -> "cfg_limits":
     depth, pairs = options.max_control_flow_nesting_depth, options.max_switch_branches
     return cast("cfg_limits", ffi.new("cfg_limits *", (options.max_id_bound, depth, pairs)))
 
 
-def _explain(facts: cfg_module, data: bytes, options: Options) -> NoReturn:
+def _explain(facts: "cfg_module", data: bytes, options: Options) -> NoReturn:
     """Have the construct decoder say what the scanner stopped at."""
     from spvcfg._binary import codec
 
@@ -60,7 +58,7 @@ def _explain(facts: cfg_module, data: bytes, options: Options) -> NoReturn:
     raise AssertionError(f"only the scanner rejects word {facts.error_offset}")
 
 
-def _owned(facts: cfg_module, *borrowed: object) -> cfg_module:
+def _owned(facts: "cfg_module", *borrowed: object) -> "cfg_module":
     """Tie the C memory, and the Python memory that it points into, to the pointer's life."""
     if facts:
         close = partial(lib.cfg_close)  # a finaliser written in Python would swallow Ctrl-C
@@ -71,7 +69,7 @@ def _owned(facts: cfg_module, *borrowed: object) -> cfg_module:
     return facts
 
 
-def _decode(data: bytes, options: Options) -> cfg_module:
+def _decode(data: bytes, options: Options) -> "cfg_module":
     from spvcfg._binary import codec, layout
 
     header = codec.parse_header(data, options.max_id_bound)
@@ -82,7 +80,7 @@ def _decode(data: bytes, options: Options) -> cfg_module:
     return _owned(lib.cfg_open_decoded(pinned, len(data), _limits(options), tables), pinned, arrays)
 
 
-def _scan(data: bytes, options: Options, explains: bool) -> cfg_module:
+def _scan(data: bytes, options: Options, explains: bool) -> "cfg_module":
     pinned: Any = ffi.from_buffer(data)  # the facts point into it
     facts = _owned(lib.cfg_open(pinned, len(data), _limits(options)), pinned)
     if facts.is_malformed and not explains:
@@ -93,7 +91,7 @@ def _scan(data: bytes, options: Options, explains: bool) -> cfg_module:
     return facts
 
 
-def open_facts(data: bytes, options: Options, explains: bool = True) -> cfg_module:
+def open_facts(data: bytes, options: Options, explains: bool = True) -> "cfg_module":
     """Decode and analyse a binary module, or raise MalformedModuleError."""
     facts = (
         _decode(data, options) if options.decoder == "construct" else _scan(data, options, explains)
@@ -106,31 +104,31 @@ def open_facts(data: bytes, options: Options, explains: bool = True) -> cfg_modu
     return facts
 
 
-def require_memory(facts: cfg_module) -> None:
+def require_memory(facts: "cfg_module") -> None:
     if facts.arena.has_failed:
         raise MemoryError
 
 
-def find_paths(facts: cfg_module, searches: int) -> cfg_paths:
+def find_paths(facts: "cfg_module", searches: int) -> "cfg_paths":
     """Makes each `cfg_path_search` once."""
     found = lib.cfg_find_paths(facts, searches)
     require_memory(facts)
     return found
 
 
-def find_shapes(facts: cfg_module) -> int:
+def find_shapes(facts: "cfg_module") -> int:
     """Fills in the index for the portable rules, and returns its size."""
     if not lib.cfg_find_shapes(facts):
         raise MemoryError
     return facts.indexes[lib.CFG_ODD_SHAPES].count
 
 
-def escapes(facts: cfg_module) -> Sequence[int]:
+def escapes(facts: "cfg_module") -> Sequence[int]:
     """After `find_shapes`: where access chains and selectors are used outside their constructs."""
     return items(facts.indexes[lib.CFG_ESCAPES])
 
 
-def late_reads(facts: cfg_module, function: int) -> list[tuple[int, int]]:
+def late_reads(facts: "cfg_module", function: int) -> list[tuple[int, int]]:
     """By block of the function: the `use` and the `constant_use` of its `cfg_late_read`."""
     rows: Any = ffi.new("cfg_late_read[]", facts.functions[function].block_count)
     lib.cfg_find_late_reads(facts, function, rows)
@@ -201,7 +199,7 @@ class Screening(NamedTuple):
 _ROW = Struct(f"4I{ffi.sizeof('cfg_triaged') - 16}s")  # far quicker than cffi's own fields
 
 
-def screen(facts: cfg_module, options: Options, known: Screening | None = None) -> Screening:
+def screen(facts: "cfg_module", options: Options, known: Screening | None = None) -> Screening:
     """`known` is what the triage has found in the same file."""
     if known and lib.cfg_resume_triage(facts, analyses(options), _ROW.pack(*known)):
         return known
@@ -221,6 +219,6 @@ def triage(paths: Sequence[str], options: Options) -> list[Screening]:
     return list(map(Screening._make, _ROW.iter_unpack(ffi.buffer(rows))))
 
 
-def close_facts(facts: cfg_module) -> None:
+def close_facts(facts: "cfg_module") -> None:
     """Free the C memory now; nothing made from these facts may be used afterwards."""
     ffi.release(cast(Any, facts))

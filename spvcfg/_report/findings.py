@@ -35,6 +35,14 @@ class Row(NamedTuple):
     line: int | None  # in assembly text
 
 
+class Assumption(NamedTuple):
+    """What the host must see to, for a module to be free of races. `offset` is in bytes."""
+
+    message: str
+    offset: int
+    source: Source | None
+
+
 @dataclass(frozen=True)
 class Link:
     """A step from a warning back to its cause. `offset` is in bytes."""

@@ -1,7 +1,5 @@
 """The verdict on one module."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -9,16 +7,7 @@ from spvcfg._report.outcomes import OUTCOMES, VERDICTS
 from spvcfg._report.printing import findings_text
 
 if TYPE_CHECKING:  # importing dataclasses would add a fifth to the time for a valid file
-    from spvcfg._base.source import Source
-    from spvcfg._report.findings import Finding
-
-
-class Assumption(NamedTuple):
-    """What the host must see to, for a module to be free of races. `offset` is in bytes."""
-
-    message: str
-    offset: int
-    source: Source | None
+    from spvcfg._report.findings import Assumption, Finding
 
 
 class Coverage(NamedTuple):
@@ -27,7 +16,7 @@ class Coverage(NamedTuple):
     note: str = ""  # what could not be checked
     outcome: int = 0  # of the simulation: a `cfg_outcome`
     races: int = 0  # a `cfg_verdict`
-    assumptions: tuple[Assumption, ...] = ()
+    assumptions: tuple["Assumption", ...] = ()
     is_unread: bool = False  # nothing was checked, and no error says so
     is_library: bool = False  # it has no entry point, so it is checked only where it is imported
     variants: int = 1
@@ -35,16 +24,7 @@ class Coverage(NamedTuple):
     constants: tuple[str, ...] | None = ()
 
 
-class BaselineFacts(NamedTuple):
-    """What a baseline needs to know of a module, besides its findings."""
-
-    digest: str = ""  # of the module, if it has findings and there is a baseline
-    host: str = ""  # what the host had set for it
-    partly_seen: str = ""  # the module's digest, if spirv-val stopped at an error
-    if_accepted: Report | None = None  # what to report instead if the baseline has all its errors
-
-
-_WHOLE, _NO_FACTS = Coverage(), BaselineFacts()
+_WHOLE = Coverage()
 
 
 class Report:
@@ -70,10 +50,10 @@ class Report:
         self,
         path: str | None,
         name: str | None = None,
-        findings: tuple[Finding, ...] = (),
+        findings: tuple["Finding", ...] = (),
         omitted: Mapping[str, int] | None = None,
         coverage: Coverage = _WHOLE,
-        baseline: BaselineFacts = _NO_FACTS,
+        baseline: "BaselineFacts | None" = None,
     ) -> None:
         self._pending: Callable[[], Report] | None = None
         self.path = path
@@ -81,15 +61,15 @@ class Report:
         self.findings = findings
         self.omitted: Mapping[str, int] = omitted or {}
         self.coverage = coverage
-        self.baseline = baseline
+        self.baseline = baseline or _NO_FACTS
         self.valid = not findings or all(finding.severity != "error" for finding in findings)
         self.fails = not self.valid
         self.in_baseline = 0
 
     @classmethod
     def deferred(
-        cls, path: str | None, name: str | None, valid: bool, compute: Callable[[], Report]
-    ) -> Report:
+        cls, path: str | None, name: str | None, valid: bool, compute: Callable[[], "Report"]
+    ) -> "Report":
         """Its other attributes stay unset until one is read."""
         report = cls.__new__(cls)
         report.path, report.name, report.valid = path, name, valid
@@ -114,12 +94,12 @@ class Report:
 
     def replaced(
         self,
-        findings: Iterable[Finding] | None = None,
+        findings: Iterable["Finding"] | None = None,
         omitted: Mapping[str, int] | None = None,
         *,
         coverage: Coverage | None = None,
-        baseline: BaselineFacts | None = None,
-    ) -> Report:
+        baseline: "BaselineFacts | None" = None,
+    ) -> "Report":
         """A copy with the given parts. Its verdict follows from its findings."""
         return Report(
             self.path,
@@ -142,7 +122,7 @@ class Report:
         return VERDICTS[self.coverage.races]
 
     @property
-    def assumptions(self) -> tuple[Assumption, ...]:
+    def assumptions(self) -> tuple["Assumption", ...]:
         """Those on which `races` is `assumed`."""
         return self.coverage.assumptions
 
@@ -158,3 +138,15 @@ class Report:
         return (
             findings_text(self.path, self.name, self.findings, self.omitted, False) or "no findings"
         )
+
+
+class BaselineFacts(NamedTuple):
+    """What a baseline needs to know of a module, besides its findings."""
+
+    digest: str = ""  # of the module, if it has findings and there is a baseline
+    host: str = ""  # what the host had set for it
+    partly_seen: str = ""  # the module's digest, if spirv-val stopped at an error
+    if_accepted: Report | None = None  # what to report instead if the baseline has all its errors
+
+
+_NO_FACTS = BaselineFacts()

@@ -366,6 +366,16 @@ def test_a_valid_file_loads_nothing_slow():
     assert not {"construct", "dataclasses", "json", "subprocess", "spvcfg._rules"} & set(loaded)
 
 
+def test_a_valid_file_compiles_no_annotation():
+    """A NamedTuple compiles those that are strings, and the first takes 5% of the whole run."""
+    script = (
+        "import typing; typing.ForwardRef.__init__ = None; "
+        "from spvcfg._cli.main import main; print(main(['-q', 'a.spv']))"
+    )
+    write("a.spv", VALID)
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["0"]
+
+
 def test_the_verdict_comes_first_and_the_rest_when_it_is_read(monkeypatch):
     calls, whole = [], verdict.check
     monkeypatch.setattr(verdict, "check", lambda *given: calls.append(1) or whole(*given))
