@@ -3,7 +3,7 @@
 import os
 import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
-from functools import partial
+from functools import cache, partial
 from importlib import import_module
 from typing import NamedTuple
 
@@ -100,16 +100,13 @@ def _tellers(
     is_counted = arguments.format in (None, "text") and not selection.options.has_baseline
     firsts, found = dict[int, str](), dict[str, str]()
     for path in selection.files:
-        screening = plain.get(path)
-        if (
-            screening
-            and screening.has_gap
-            and (own := selection.options_for(path)).runs(NOT_CHECKED)
-        ):
+        if not (screening := plain.get(path)) or not (screening.outcome or screening.verdict):
+            continue  # nothing was simulated, as in most files
+        if screening.has_gap and (own := selection.options_for(path)).runs(NOT_CHECKED):
             has_same_rules = analyses(own) == analyses(selection.options)
             is_alike = is_counted and has_same_rules and not screening.has_strings
             found[path] = firsts.setdefault(screening.outcome, path) if is_alike else path
-        elif screening and screening.has_assumptions and selection.options.shows_assumptions:
+        elif screening.has_assumptions and selection.options.shows_assumptions:
             found[path] = path
     return found
 
@@ -151,7 +148,7 @@ def _check_files(selection: Selection, arguments: Namespace) -> Results:
     outcomes = dict[str, list[tuple[Job, list[Report] | Problem]]]()
     for job, outcome in zip(jobs, found, strict=True):
         outcomes.setdefault(job.path, []).append((job, outcome))
-    results = Results([], [])
+    results, coverage_of = Results([], []), cache(Coverage)  # most files have the same
     for path in files:
         if path in plain:
             told = outcomes[told_by[path]][0][1] if path in told_by else []
@@ -159,8 +156,8 @@ def _check_files(selection: Selection, arguments: Namespace) -> Results:
                 results.problems.append(told._replace(path=path))
                 continue
             gap = told[0].findings if told else ()
-            coverage = Coverage(outcome=plain[path].outcome, races=plain[path].verdict)
-            results.reports.append(Report(path, None, gap, coverage=coverage))
+            coverage = coverage_of("", plain[path].outcome, plain[path].verdict)
+            results.reports.append(Report(path, None, gap, None, coverage))
         else:
             _add(results, outcomes[path])
     return results

@@ -77,12 +77,12 @@ def _gaps(reports: list[Report], color: bool) -> Iterator[str]:
 
 
 def render(results: Results, style: Style) -> str:
-    parts = []
-    for report in (each for each in results.reports if each not in style.repeats):
+    parts, noted = [], [each for each in results.reports if each.findings or each.omitted]
+    for report in (each for each in noted if each not in style.repeats):
         if (faults := [each for each in report.findings if not each.gap_reason]) or report.omitted:
             omitted = report.omitted
             parts.append(findings_text(report.path, report.name, faults, omitted, style.color))
-    parts += _gaps(results.reports, style.color)
+    parts += _gaps(noted, style.color)
     partial = (
         r for r in results.reports if r.baseline.partly_seen and r.coverage.note and not r.findings
     )
