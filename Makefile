@@ -59,8 +59,12 @@ $(VENV)/installed: $(NATIVE) setup.cfg setup.py pyproject.toml | $(BIN)/python
 	@$(BIN)/python -m compileall -q spvcfg
 	@touch $@
 
+# By name, since asking pip for the extra would compile the C core again.
 $(VENV)/extra-%: setup.cfg | $(VENV)/installed
-	$(INSTALL) --editable '.[$*]'
+	$(BIN)/python -c \
+		'import configparser; c = configparser.ConfigParser(); c.read("setup.cfg"); print(c["options.extras_require"]["$*"])' \
+		>$@.txt
+	$(INSTALL) --requirement $@.txt
 	@touch $@
 
 tools: $(if $(CONDA),$(SPIRV_VAL) $(LAVAPIPE))
